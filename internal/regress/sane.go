@@ -1,0 +1,95 @@
+package regress
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+const (
+	// fewestToTrim is how many points it takes to tell an outlier from the rest.
+	fewestToTrim = 5
+	// An outlier is off the resistant line by outlierSigmas robust deviations and by outlierFactor.
+	outlierSigmas, outlierFactor = 4, 2
+	// narrowRange is the ratio of largest to smallest X below which a slope needs proof, at
+	// slopeLevel. Noise over a narrow range gives any slope at all.
+	narrowRange, slopeLevel = 1.5, 0.05
+)
+
+// Sane is Fit for measurements that are never negative and do not fall as X grows. It leaves out
+// gross outliers, and falls back to the mean, or to a line through the origin, where the free line
+// would predict nonsense.
+func Sane(points []Point) Line {
+	kept := trim(points)
+	l := Fit(kept)
+	if len(kept) > 0 {
+		byX := func(a, b Point) int { return cmp.Compare(a.X, b.X) }
+		least, most := slices.MinFunc(kept, byX).X, slices.MaxFunc(kept, byX).X
+		switch {
+		case l.B < 0, most < narrowRange*least && !(l.P < slopeLevel):
+			p := l.P
+			l = flat(kept)
+			l.P = p
+		case l.A < 0 && (l.freedom < 1 || l.At(least) <= 0):
+			l = proportional(kept)
+		}
+	}
+	l.Outliers = len(points) - len(kept)
+	return l
+}
+
+// trim leaves out the points far from a line that they cannot pull.
+func trim(points []Point) []Point {
+	if len(points) < fewestToTrim {
+		return points
+	}
+	a, b := resistant(points)
+	misses := make([]float64, len(points))
+	for i, p := range points {
+		misses[i] = math.Abs(p.Y - a - b*p.X)
+	}
+	const madToSigma = 1.4826
+	limit := outlierSigmas * madToSigma * Median(misses)
+	kept := make([]Point, 0, len(points))
+	for i, p := range points {
+		expected := a + b*p.X
+		if misses[i] <= limit || p.Y <= outlierFactor*expected && expected <= outlierFactor*p.Y {
+			kept = append(kept, p)
+		}
+	}
+	// So many are no accidents, but a second kind of task under the same name.
+	if len(points)-len(kept) > max(1, len(points)/5) {
+		return points
+	}
+	return kept
+}
+
+// resistant is the Theil–Sen line, over a bounded number of pairs.
+func resistant(points []Point) (a, b float64) {
+	const mostPartners = 8
+	sorted := slices.SortedFunc(slices.Values(points), func(a, b Point) int { return cmp.Compare(a.X, b.X) })
+	n := len(sorted)
+	values := make([]float64, 0, n*mostPartners)
+	for i, p := range sorted {
+		for j := n - 1; j > i; j -= 1 + n/mostPartners {
+			if q := sorted[j]; q.X > p.X {
+				values = append(values, (q.Y-p.Y)/(q.X-p.X))
+			}
+		}
+	}
+	b, values = max(0, Median(values)), values[:0]
+	for _, p := range points {
+		values = append(values, p.Y-b*p.X)
+	}
+	return Median(values), b
+}
+
+// Median is 0 for no values.
+func Median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	sorted := slices.Clone(values)
+	slices.Sort(sorted)
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
