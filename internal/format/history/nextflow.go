@@ -1,0 +1,62 @@
+package history
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/format/sheet"
+	"github.com/tierwise/tierwise/internal/units"
+)
+
+// isNextflow looks for fields that only Nextflow has. Its traces must not pass for plain CSV files:
+// their duration includes queueing, and their time and memory are what was asked for.
+func isNextflow(h sheet.Header) bool {
+	has := func(names ...string) bool { return h.Has(nil, names...) }
+	return has("process", "name") && !has("kind", "runtime") &&
+		(has("realtime", "native_id", "peak_rss", "peak_vmem", "rchar") || has("task_id") && has("hash"))
+}
+
+func readNextflow(t *table) (records []Record) {
+	kind, runtime, status := t.column(nil, "process", "name"), t.column(nil, "realtime"), t.column(nil, "status")
+	input, output := t.column(nil, "rchar"), t.column(nil, "wchar")
+	memory, cpu := t.column(nil, "peak_rss"), t.column(nil, "%cpu")
+	if !runtime.Exists() {
+		t.failf(t.HeaderLine, "this Nextflow trace has no realtime, and a duration includes queueing; add realtime to trace.fields")
+	}
+	if !status.Exists() {
+		t.failf(t.HeaderLine, "this Nextflow trace has no status, so failed tasks cannot be told apart; add status to trace.fields")
+	}
+	if t.errs.Err() != nil && t.Header.Has(nil, "script", "env") {
+		t.failf(t.HeaderLine, "Nextflow writes script and env over several lines without quotes; leave them out of trace.fields")
+	}
+	runtime.Unit = "ms" // bare numbers come from trace.raw
+	notation := t.Notation(runtime, input, output, memory, cpu)
+	for _, row := range t.Rows {
+		if word := strings.ToUpper(row.Cell(status)); word != "COMPLETED" && word != "CACHED" {
+			continue
+		}
+		seconds := t.quantity(row, runtime, notation, units.ParseSeconds)
+		if seconds == nil {
+			continue
+		}
+		process, _, _ := strings.Cut(t.kind(row, kind), " (")
+		records = append(records, Record{
+			Kind: process, Seconds: *seconds,
+			InputBytes:  t.quantity(row, input, notation, parseBinaryBytes),
+			OutputBytes: t.quantity(row, output, notation, parseBinaryBytes),
+			Memory:      t.quantity(row, memory, notation, parseBinaryBytes),
+			CPU:         t.quantity(row, cpu, notation, percentOf(*seconds)),
+		})
+	}
+	return records
+}
+
+var sizeUnit = regexp.MustCompile(`(?i)([KMGTP])B$`)
+
+// parseBinaryBytes reads Nextflow's KB, MB and so on, which are powers of 1024.
+func parseBinaryBytes(text string) (float64, error) {
+	if bytes, err := units.ParseBytes(sizeUnit.ReplaceAllString(text, "${1}iB")); err == nil {
+		return bytes, nil
+	}
+	return units.ParseBytes(text) // for a message that quotes what was written
+}

@@ -1,0 +1,68 @@
+package history
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/format/wfformat"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+func readWfFormat(path, text string) (records []Record, warnings []string, err error) {
+	doc, err := tree.Parse(path, text)
+	if err != nil {
+		return nil, nil, err
+	}
+	root := doc.Root()
+	if !wfformat.Matches(root) {
+		root.Failf("this JSON has no schemaVersion, so it is no WfFormat trace; give such a trace, a CSV file or a Nextflow trace")
+		return nil, nil, doc.Err()
+	}
+	var w workflow.Workflow
+	wfformat.Decode(root, &w)
+	sizes := make(map[string]float64, len(w.Files))
+	for _, file := range w.Files {
+		sizes[file.Name] = *file.Size
+	}
+	// Planning has no use for avgCPU, so Decode passes over it.
+	percents := make(map[string]tree.Node, len(w.Tasks))
+	for node := range root.Get("workflow").Get("execution").Get("tasks").Items() {
+		if percent := node.Get("avgCPU"); percent.Exists() && percent.Kind() != tree.Null {
+			percents[node.Get("id").Raw()] = percent
+		}
+	}
+	for _, task := range w.Tasks {
+		if task.Runtime == nil {
+			continue
+		}
+		r := Record{Kind: task.KindName(), Seconds: *task.Runtime, InputBytes: total(task.Inputs, sizes), OutputBytes: total(task.Outputs, sizes)}
+		if task.Memory > 0 {
+			r.Memory = new(task.Memory)
+		}
+		if percent, measured := percents[task.ID]; measured {
+			r.CPU = new(percent.Quantity(percentOf(r.Seconds)))
+		}
+		records = append(records, r)
+	}
+	if err := doc.Err(); err != nil {
+		return nil, nil, err
+	}
+	if untimed := len(w.Tasks) - len(records); untimed > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s: %d of %d tasks are left out, because they have no runtimeInSeconds", path, untimed, len(w.Tasks)))
+	}
+	return records, warnings, nil
+}
+
+// total is nil unless every file has a size.
+func total(files []string, sizes map[string]float64) *float64 {
+	sum := 0.0
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(files))) {
+		size, known := sizes[name]
+		if !known {
+			return nil
+		}
+		sum += size
+	}
+	return &sum
+}
