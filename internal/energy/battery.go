@@ -1,0 +1,80 @@
+package energy
+
+import (
+	"math"
+	"time"
+)
+
+// batteries integrates the draw on the machine's batteries, for as long as they alone feed it.
+type batteries struct {
+	root         string
+	at           time.Time
+	watts, total float64
+	void         bool
+}
+
+func openBatteries(root string) []counter {
+	watts, ok := discharge(root)
+	if !ok {
+		return nil
+	}
+	return []counter{&batteries{root: root, at: time.Now(), watts: watts}}
+}
+
+// discharge lists the supplies anew, since a charger may appear only when it is plugged in.
+func discharge(root string) (watts float64, ok bool) {
+	for _, d := range devices(root, "power_supply") {
+		if d.text("scope") == "Device" { // a mouse or a headset
+			continue
+		}
+		if d.text("type") != "Battery" {
+			if online := d.text("online"); online != "" && online != "0" {
+				return 0, false
+			}
+			continue
+		}
+		switch d.text("status") {
+		case "Charging":
+			return 0, false
+		case "Discharging":
+			draw, known := d.draw()
+			if !known {
+				return 0, false
+			}
+			watts += draw
+		}
+	}
+	return watts, watts > 0
+}
+
+// draw drops the sign, on which drivers disagree.
+func (d device) draw() (watts float64, ok bool) {
+	if watts, ok := d.micros("power_now"); ok && watts != 0 {
+		return math.Abs(watts), true
+	}
+	amperes, hasCurrent := d.micros("current_now")
+	volts, hasVoltage := d.micros("voltage_now")
+	if hasCurrent && hasVoltage {
+		return math.Abs(amperes * volts), true
+	}
+	return 0, d.text("power_now") == "0"
+}
+
+func (b *batteries) poll() {
+	if b.void {
+		return
+	}
+	watts, ok := discharge(b.root)
+	now := time.Now()
+	b.total += (b.watts + watts) / 2 * now.Sub(b.at).Seconds()
+	b.at, b.watts, b.void = now, watts, !ok
+}
+
+func (b *batteries) joules() float64 {
+	if b.void {
+		return 0
+	}
+	return b.total
+}
+
+func (*batteries) source() string { return Battery }
