@@ -99,6 +99,9 @@ type Site struct {
 	ColdStart, KeepWarm float64
 
 	Power Power
+	// Carbon is the grams of CO2 in a kWh of the device's electricity, or 0 when unknown.
+	Carbon float64
+
 	Price Price
 	Reach Reach
 	// Line is where the site stands in the platform file, or 0.

@@ -107,7 +107,7 @@ func (s *Site) numberFaults() (causes []string) {
 	}{
 		{"cores", s.Cores}, {"startup", s.Startup}, {"latency", s.Latency}, {"boot", s.Boot},
 		{"cold_start", s.ColdStart}, {"keep_warm", s.KeepWarm},
-		{"power.idle", s.Power.Idle}, {"power.busy", s.Power.Busy}, {"power.transfer", s.Power.Transfer},
+		{"power.idle", s.Power.Idle}, {"power.busy", s.Power.Busy}, {"power.transfer", s.Power.Transfer}, {"carbon", s.Carbon},
 		{"price.per_hour", s.Price.PerHour}, {"price.per_core_hour", s.Price.PerCoreHour},
 		{"price.per_call", s.Price.PerCall}, {"price.per_gb_second", s.Price.PerGBSecond},
 		{"price.per_gb_out", s.Price.PerGBOut},
@@ -131,6 +131,7 @@ func (s *Site) numberFaults() (causes []string) {
 		require(s.Reach.Lambda == nil || s.Timeout <= LambdaTimeout, "timeout: Lambda allows 15 minutes at most")
 		require(len(s.Tiers) == 0, "tiers: a function always gives a task all its cores")
 	}
+	require(s.Kind == Device || s.Carbon == 0, "carbon applies only to the device")
 	require(s.Kind == VM || s.Boot == 0 && s.Price.PerHour == 0 && s.Price.PerCoreHour == 0,
 		"boot, price.per_hour and price.per_core_hour apply only to a vm")
 	require(s.Kind == Function || s.Price.PerCall == 0 && s.Price.PerGBSecond == 0,

@@ -11,7 +11,7 @@ import (
 const office = `network: ideal
 accounting: per_task
 sites:
-  desk: {kind: device, cores: 4, memory: 16GiB, up: 40Mbit/s, latency: 15ms, power: {idle: 8W, busy: 45W}}
+  desk: {kind: device, cores: 4, memory: 16GiB, up: 40Mbit/s, latency: 15ms, power: {idle: 8W, busy: 45W}, carbon: 350}
   rack:
     kind: vm
     cores: 8
@@ -41,7 +41,7 @@ func TestPlatform(t *testing.T) {
 	p := readPlatform(t, office)
 	desk := platform.NewSite("desk", platform.Device)
 	desk.Cores, desk.Memory, desk.Up, desk.Latency, desk.Line = 4, 16<<30, 5e6, 0.015, 4
-	desk.Power = platform.Power{Idle: 8, Busy: 45, Transfer: 8}
+	desk.Power, desk.Carbon = platform.Power{Idle: 8, Busy: 45, Transfer: 8}, 350
 	rack := platform.NewSite("rack", platform.VM)
 	rack.Cores, rack.Tiers, rack.Boot, rack.Direct, rack.Zone, rack.Line = 8, []float64{0.5, 8}, 60, true, "basement", 5
 	rack.Price.PerHour = 0.17
@@ -74,6 +74,18 @@ func TestPlatformRoundTrip(t *testing.T) {
 	equal(t, "platform", back, p)
 }
 
+func TestCarbonTurnsJoulesIntoGrams(t *testing.T) {
+	for value, want := range map[string]float64{"350": 700, "350g/kWh": 700, "0.35 kg/kWh": 700, "0": 0} {
+		grams, known := readPlatform(t, "sites: {a: {kind: device, carbon: "+value+"}}").Grams(7.2e6)
+		if grams != want || known != (want > 0) {
+			t.Errorf("carbon: %s gave %v, %v", value, grams, known)
+		}
+	}
+	if _, known := platform.Identical(1).Grams(1); known {
+		t.Error("known without a device")
+	}
+}
+
 func TestBadPlatforms(t *testing.T) {
 	for _, c := range [][2]string{
 		{"tasks: {}", "this is a workflow"},
@@ -83,6 +95,8 @@ func TestBadPlatforms(t *testing.T) {
 		{"sites: {a: {kind: vm, pbs: {}}}", "sites.a.pbs: unknown key"},
 		{"sites: {a: {kind: device, ssh: h}}", "does not apply to a device, only to a vm"},
 		{"sites: {a: {kind: vm, price: {per_call: 1}}}", "sites.a.price.per_call: this key does not apply to a vm"},
+		{"sites: {a: {kind: vm, carbon: 350}}", "sites.a.carbon: this key does not apply to a vm"},
+		{"sites: {a: {kind: device, carbon: 350g}}", "such as 350g/kWh"},
 		{"sites: {a: {kind: vm, up: 40Mb/s}}", "bits or bytes"},
 		{"sites: {a: {kind: vm, local: true, ssh: h}}", "one way only"},
 		{"sites: {a: {kind: vm, ssh: -v h}}", "is not a host"},

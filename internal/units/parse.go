@@ -140,6 +140,7 @@ type factor struct {
 var (
 	energyUnits = []factor{{"J", 1}, {"joules", 1}, {"mJ", 1e-3}, {"kJ", 1e3}, {"MJ", 1e6}, {"mWh", 3.6}, {"Wh", 3600}, {"kWh", 3.6e6}, {"MWh", 3.6e9}}
 	powerUnits  = []factor{{"W", 1}, {"watt", 1}, {"watts", 1}, {"mW", 1e-3}, {"kW", 1e3}}
+	carbonUnits = []factor{{"g/kWh", 1}, {"gCO2/kWh", 1}, {"gCO2e/kWh", 1}, {"gCO2eq/kWh", 1}, {"kg/kWh", 1e3}, {"kg/MWh", 1}}
 )
 
 // ParseJoules reads an energy such as 400J or 20Wh.
@@ -150,6 +151,11 @@ func ParseJoules(text string) (float64, error) {
 // ParseWatts reads a power such as 45W.
 func ParseWatts(text string) (float64, error) {
 	return scaled(text, powerUnits, "write a power such as 500mW or 45W")
+}
+
+// ParseCarbon reads the CO2 in electricity, such as 350g/kWh, and returns grams per kWh.
+func ParseCarbon(text string) (float64, error) {
+	return scaled(text, carbonUnits, "write the CO2 in electricity, such as 350g/kWh or 0.35kg/kWh")
 }
 
 func scaled(text string, factors []factor, hint string) (float64, error) {

@@ -59,6 +59,7 @@ var siteKeys = keyTable{
 	{name: "stop", kinds: vms},
 	{name: "lacks", kinds: workers},
 	{name: "power", kinds: devices},
+	{"carbon", devices, units.ParseCarbon, func(s *site) *float64 { return &s.Carbon }},
 	{name: "price", kinds: everyKind},
 	{name: "local", kinds: remotes},
 	{name: "ssh", kinds: vms},
