@@ -31,7 +31,8 @@ func newProbeCommand() *cobra.Command {
 		Short: "Measure the sites, and write what is found into the platform file",
 		Long: `Probe measures each site's speed, bandwidth, latency, start-up and cold start, and looks there
 for the programs that the workflow needs. It runs about twenty short tasks on each site and sends
-it up to 200 MB, which the site's provider may charge for. The file's comments are kept.`,
+it up to 200 MB, which the site's provider may charge for. Where a discharging battery or RAPL
+can be read, it also measures this machine's power. The file's comments are kept.`,
 		Example: `  tierwise probe
   tierwise probe workflow.yaml -p cloud.yaml --site big --dry-run`,
 		Args: optionalWorkflow,
@@ -49,12 +50,17 @@ func (f *probeFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
+	before, err := format.EditPlatform(p.Path)
+	if err != nil {
+		return err
+	}
+	f.Stated = before.States
 	f.Progress = func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), text) }
 	found, err := probe.Run(cmd.Context(), p, f.Options)
 	if found == nil || cmd.Context().Err() != nil {
 		return err
 	}
-	// The file is read only now, in case it was edited meanwhile.
+	// The file is read again, in case it was edited meanwhile.
 	editor, editErr := format.EditPlatform(p.Path)
 	if editErr != nil {
 		return errors.Join(err, editErr)

@@ -62,6 +62,13 @@ var errRelayed = errors.New("the sites cannot reach each other")
 // nothing on the way can compress or remember them.
 func (pr *prober) measureLine(ctx context.Context, spec *platform.Site, found *Site) error {
 	device := pr.device.Name
+	move := func(ref store.Ref, from, to string) (seconds float64, err error) {
+		// A stand-in's own work would be counted as the device's, and no network would.
+		if s, ok := meter(func() { seconds, err = pr.move(ctx, ref, from, to) }); ok && err == nil && !spec.Reach.Local {
+			pr.transfers = append(pr.transfers, s)
+		}
+		return seconds, err
+	}
 	fixed, up, down, err := rates(func(bytes int64) (there, back float64, err error) {
 		file, err := os.CreateTemp(pr.dir, "trial")
 		if err != nil {
@@ -74,10 +81,10 @@ func (pr *prober) measureLine(ctx context.Context, spec *platform.Site, found *S
 		time.Sleep(30 * time.Millisecond) // a file that has only just changed would be hashed again on its way
 		seen, err := pr.fleet.Import(ctx, file.Name(), store.Sighting{})
 		if err == nil {
-			there, err = pr.move(ctx, seen.Ref, device, spec.Name)
+			there, err = move(seen.Ref, device, spec.Name)
 		}
 		if err = errors.Join(err, os.Remove(file.Name())); err == nil {
-			back, err = pr.move(ctx, seen.Ref, spec.Name, device)
+			back, err = move(seen.Ref, spec.Name, device)
 		}
 		return there, back, err
 	}, largestFile)

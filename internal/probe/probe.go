@@ -22,6 +22,8 @@ type Options struct {
 	Sites []string
 	// Programs are looked for on each site. platform.Containers stands for any way to run one.
 	Programs []string
+	// Stated reports whether the platform's file has a key for a site.
+	Stated func(site, key string) bool
 	// Progress hears what is being measured.
 	Progress func(text string)
 }
@@ -30,6 +32,9 @@ type Options struct {
 type Findings struct {
 	Sites []*Site `json:"sites"`
 	Lines []Line  `json:"lines"`
+	// Power is nil if the device's draw was not measured, and NoPower then says why.
+	Power   *Power `json:"power,omitempty"`
+	NoPower string `json:"no_power,omitempty"`
 }
 
 // Site is what was found of one site. A figure that was not measured is nil.
@@ -66,6 +71,8 @@ type prober struct {
 	// devicePace is the gauge's reading that stands for the device's speed.
 	devicePace float64
 	jobs       int
+	// transfers are the readings taken while the device sent or received.
+	transfers []spell
 }
 
 // Run measures a platform with a device. A site that fails has an Error, and the rest go on. It
@@ -105,7 +112,13 @@ func Run(ctx context.Context, p *platform.Platform, opts Options) (*Findings, er
 		}
 	}
 	pr.measurePeers(ctx, up)
-	return &pr.Findings, errors.Join(pr.clearUp(ctx, up), ctx.Err())
+	err = pr.clearUp(ctx, up)
+	// This comes last: no paid site waits for it, and a battery's lag cannot carry its loads over
+	// into the transfers.
+	if ctx.Err() == nil && pr.Findings.Sites[0].Error == "" {
+		pr.measurePower(ctx, pr.deviceCores(), hold)
+	}
+	return &pr.Findings, errors.Join(err, ctx.Err())
 }
 
 // choose lists the device first and functions last, since they need the store.

@@ -46,6 +46,9 @@ func (f *Findings) Settings(p *platform.Platform, programs []string, stated func
 			}
 		}
 	}
+	if f.Power != nil {
+		settings = append(settings, f.Power.settings(p.Only(platform.Device), stated)...)
+	}
 	return settings
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/tierwise/tierwise/internal/energy"
 	"github.com/tierwise/tierwise/internal/format/platformfile"
 )
 
@@ -41,5 +42,27 @@ func (f *Findings) WriteText(w io.Writer, settings []platformfile.Setting) error
 			fmt.Fprintf(table, "%s lacks %q, so it gets no task that needs that.\n", site.Name, site.Lacks)
 		}
 	}
+	if f.Power != nil {
+		f.Power.writeText(table)
+	} else if f.NoPower != "" {
+		fmt.Fprintf(table, "The device's power was not measured: %s.\n", f.NoPower)
+	}
 	return table.Flush()
+}
+
+func (p *Power) writeText(w io.Writer) {
+	transfer := "no transfer over a real network was long enough to measure"
+	if p.Transfer != nil {
+		transfer = watts(*p.Transfer) + " in a transfer"
+	}
+	fmt.Fprintf(w, "The device draws %s idle and %s busy; %s.\n", watts(p.Idle), watts(p.Busy), transfer)
+	covers := "covers the whole machine"
+	if p.Source == energy.RAPL {
+		covers = "leaves out such parts as the screen, disks and radio"
+	}
+	var loads []string
+	for _, load := range p.Loads {
+		loads = append(loads, watts(load.Watts)+" at "+number(load.Cores))
+	}
+	fmt.Fprintf(w, "Source: %s, which %s. By cores in use: %s.\n", p.Source, covers, strings.Join(loads, ", "))
 }

@@ -11,7 +11,8 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// Setting is a new value for one key of a site: a quantity, or unless that is "", a list.
+// Setting is a new value for one key of a site: a quantity, or unless that is "", a list. A key
+// within a map is named as in "power.idle".
 type Setting struct {
 	Site  string   `json:"site"`
 	Key   string   `json:"key"`
@@ -63,7 +64,14 @@ func (e *Editor) site(name string) *yaml.Node {
 }
 
 // States reports whether the file gives a key for a site, there or through an alias.
-func (e *Editor) States(site, key string) bool { return states(e.site(site), key) }
+func (e *Editor) States(site, key string) bool {
+	body := e.site(site)
+	if outer, inner, nested := strings.Cut(key, "."); nested {
+		_, body = entry(body, outer)
+		key = inner
+	}
+	return states(body, key)
+}
 
 func states(node *yaml.Node, name string) bool {
 	switch {
@@ -99,19 +107,36 @@ func (e *Editor) Set(s Setting) error {
 	}
 	isJSON := body.Style&yaml.FlowStyle != 0 && body.Content[0].Style&yaml.DoubleQuotedStyle != 0
 	text := s.text(isJSON)
+	pair := func(key, value string) string {
+		if isJSON {
+			key = `"` + key + `"`
+		}
+		return key + ": " + value
+	}
+	if outer, inner, nested := strings.Cut(s.Key, "."); nested {
+		switch key, value := entry(body, outer); {
+		case key == nil && states(body, outer), key != nil && value.Kind == yaml.AliasNode:
+			return fmt.Errorf("%s is not written out in the site", outer)
+		case key != nil && len(value.Content) > 0:
+			body, s.Key = value, inner
+		default:
+			s.Key, text = outer, "{"+pair(inner, text)+"}"
+		}
+	}
 	if key, value := entry(body, s.Key); key != nil {
 		if value.Kind == yaml.SequenceNode && value.Style&yaml.FlowStyle == 0 {
 			return e.splice(e.end(key), e.end(value), ": "+text)
+		}
+		if value.Kind == yaml.ScalarNode && value.Value == "" && value.Style == 0 && value.Anchor == "" {
+			colon := e.end(key) + strings.IndexByte(e.text[e.end(key):], ':') + 1
+			return e.splice(colon, colon, " "+text)
 		}
 		if value.Anchor != "" {
 			text = "&" + value.Anchor + " " + text
 		}
 		return e.splice(e.offset(value), e.end(value), text)
 	}
-	if text = s.Key + ": " + text; isJSON {
-		text = strings.Replace(text, s.Key, `"`+s.Key+`"`, 1)
-	}
-	return e.add(body, text)
+	return e.add(body, pair(s.Key, text))
 }
 
 // add puts an entry after the last of a map's first run of one-line values.

@@ -34,3 +34,28 @@ func TestAKeyIsStatedThroughAnAlias(t *testing.T) {
 		t.Errorf("wrong about what is stated (%v)", err)
 	}
 }
+
+func TestEditingReachesIntoAMap(t *testing.T) {
+	const top = "sites:\n  d:\n    kind: device\n"
+	for before, want := range map[string]string{
+		top:                            top + "    power: {idle: 3W, busy: 9W}\n",
+		top + "    power: {} # none\n": top + "    power: {idle: 3W, busy: 9W} # none\n",
+		top + "    power: # none\n    cores: 2\n":           top + "    power: {idle: 3W, busy: 9W} # none\n    cores: 2\n",
+		top + "    power: {busy: 1, transfer: 4} # guess\n": top + "    power: {busy: 9W, transfer: 4, idle: 3W} # guess\n",
+		top + "    power:\n      idle: 1 # lid shut\n":      top + "    power:\n      idle: 3W # lid shut\n      busy: 9W\n",
+		`{"sites": {"d": {"kind": "device"}}}`:              `{"sites": {"d": {"kind": "device", "power": {"idle": "3W", "busy": "9W"}}}}`,
+	} {
+		e, err := NewEditor(before)
+		for _, s := range []Setting{{Site: "d", Key: "power.idle", Value: "3W"}, {Site: "d", Key: "power.busy", Value: "9W"}} {
+			if err == nil {
+				err = e.Set(s)
+			}
+		}
+		if err != nil || e.Text() != want {
+			t.Errorf("from\n%s\ngot %v and\n%s\nwant\n%s", before, err, e.Text(), want)
+		}
+		if !e.States("d", "power.idle") || e.States("d", "power.transfer") != strings.Contains(before, "transfer") {
+			t.Errorf("wrong about what is stated in\n%s", e.Text())
+		}
+	}
+}
