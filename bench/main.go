@@ -37,6 +37,7 @@ var tables = []table{
 	{"hhrl", (*bench).hhrl},
 	{"gocj", (*bench).gocj},
 	{"braun", (*bench).braun},
+	{"estimation", (*bench).estimation},
 	{"milp", (*bench).milp},
 	{"gnn", (*bench).gnn},
 	{"ablation", (*bench).ablation},

@@ -1,0 +1,269 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/checker"
+	"github.com/tierwise/tierwise/internal/format/history"
+	"github.com/tierwise/tierwise/internal/model"
+	"github.com/tierwise/tierwise/internal/regress"
+	"github.com/tierwise/tierwise/internal/solver"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+const (
+	estimationKinds, tasksOfAKind, folds = 3, 100, 10
+	// tracedMIPS is the speed, among the paper's VMs, that the traced machines are taken to have.
+	tracedMIPS = 1000
+)
+
+// estimationResult is the outcome of the HHRL paper's experiment on estimates.
+type estimationResult struct {
+	Kinds   []tracedKind
+	Solvers []trueMakespans
+}
+
+// tracedKind is the tasks of one kind in one trace.
+type tracedKind struct {
+	Trace, Name string
+	Tasks       []tracedTask
+	// Variation is the standard deviation of the input sizes over their mean, before tasks are drawn.
+	Variation float64
+	// Fit is of seconds on input bytes, over all of Tasks.
+	Fit regress.Line
+}
+
+// tracedTask has a task's sizes, its true seconds, and two estimates of them that did not see it.
+type tracedTask struct{ Input, Output, Seconds, ByRegression, BySize float64 }
+
+// trueMakespans holds, for each seed, how long a solver's plans really take, by what they were made from.
+type trueMakespans struct {
+	Solver                        string
+	BySize, ByRegression, ByTruth []float64
+}
+
+func (b *bench) estimation() error {
+	result, err := b.measureEstimation()
+	if err == nil {
+		result.print()
+	}
+	return err
+}
+
+func (b *bench) measureEstimation() (*estimationResult, error) {
+	kinds, err := b.variedKinds()
+	if err != nil {
+		return nil, err
+	}
+	dice := rand.New(rand.NewPCG(b.seed, 0))
+	p := cloud(dice)
+	for i := range kinds {
+		k := &kinds[i]
+		dice.Shuffle(len(k.Tasks), func(i, j int) { k.Tasks[i], k.Tasks[j] = k.Tasks[j], k.Tasks[i] })
+		k.Tasks = k.Tasks[:tasksOfAKind]
+		k.Fit = regress.Fit(points(k.Tasks, func(int) bool { return true }))
+	}
+	crossValidate(kinds)
+	var tasks []tracedTask
+	for _, k := range kinds {
+		tasks = append(tasks, k.Tasks...)
+	}
+	// Kinds arrive mixed, which matters to fifo.
+	dice.Shuffle(len(tasks), func(i, j int) { tasks[i], tasks[j] = tasks[j], tasks[i] })
+
+	result, solvers := &estimationResult{Kinds: kinds}, populationSolvers
+	if b.solver != "auto" {
+		solvers = strings.Split(b.solver, ",")
+	}
+	var bySize, byRegression, truth belief
+	if err := errors.Join(
+		bySize.set(tasks, p, func(t tracedTask) float64 { return t.BySize }),
+		byRegression.set(tasks, p, func(t tracedTask) float64 { return t.ByRegression }),
+		truth.set(tasks, p, func(t tracedTask) float64 { return t.Seconds }),
+	); err != nil {
+		return nil, err
+	}
+	for _, name := range solvers {
+		m := trueMakespans{Solver: name}
+		var errs [3]error
+		m.BySize, errs[0] = b.replay(name, bySize, truth)
+		m.ByRegression, errs[1] = b.replay(name, byRegression, truth)
+		m.ByTruth, errs[2] = b.replay(name, truth, truth)
+		if err := cmp.Or(errs[:]...); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		result.Solvers = append(result.Solvers, m)
+	}
+	return result, nil
+}
+
+// variedKinds picks, of the kinds with enough tasks in one trace, those whose input sizes vary most,
+// and at most one of each application. It never looks at a runtime.
+func (b *bench) variedKinds() ([]tracedKind, error) {
+	folder := filepath.Join(b.data, "wfinstances")
+	paths, err := filepath.Glob(filepath.Join(folder, "*.json*"))
+	if err != nil {
+		return nil, err
+	}
+	var candidates, chosen []tracedKind
+	for _, path := range paths {
+		records, _, err := history.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		trace, _, _ := strings.Cut(filepath.Base(path), ".json")
+		candidates = append(candidates, largeKinds(trace, records)...)
+	}
+	slices.SortFunc(candidates, func(a, b tracedKind) int {
+		return cmp.Or(cmp.Compare(b.Variation, a.Variation), cmp.Compare(a.Trace, b.Trace), cmp.Compare(a.Name, b.Name))
+	})
+	for _, k := range candidates {
+		application, _, _ := strings.Cut(k.Trace, "-")
+		if !slices.ContainsFunc(chosen, func(c tracedKind) bool { return strings.HasPrefix(c.Trace, application+"-") }) {
+			chosen = append(chosen, k)
+		}
+	}
+	if len(chosen) < estimationKinds {
+		return nil, fmt.Errorf("%s: %d applications have a kind with %d tasks of varying size, and %d are needed", folder, len(chosen), tasksOfAKind, estimationKinds)
+	}
+	return chosen[:estimationKinds], nil
+}
+
+func largeKinds(trace string, records []history.Record) (kinds []tracedKind) {
+	byKind := map[string][]tracedTask{}
+	for _, r := range records {
+		if r.InputBytes != nil && r.OutputBytes != nil {
+			byKind[r.Kind] = append(byKind[r.Kind], tracedTask{Input: *r.InputBytes, Output: *r.OutputBytes, Seconds: r.Seconds})
+		}
+	}
+	for name, tasks := range byKind {
+		sizes := make([]float64, len(tasks))
+		for i, t := range tasks {
+			sizes[i] = t.Input
+		}
+		if mean, deviation := stat.MeanStdDev(sizes, nil); len(tasks) >= tasksOfAKind && deviation > 0 {
+			kinds = append(kinds, tracedKind{Trace: trace, Name: name, Tasks: tasks, Variation: deviation / mean})
+		}
+	}
+	return kinds
+}
+
+func points(tasks []tracedTask, keep func(index int) bool) (kept []regress.Point) {
+	for i, t := range tasks {
+		if keep(i) {
+			kept = append(kept, regress.Point{X: t.Input, Y: t.Seconds})
+		}
+	}
+	return kept
+}
+
+// crossValidate estimates each fold from the others: by its kind's line, and by one rate for all
+// kinds. That rate gets the total work right, so that size alone errs only in telling tasks apart.
+func crossValidate(kinds []tracedKind) {
+	for fold := range folds {
+		lines := make([]regress.Line, len(kinds))
+		var seconds, bytes float64
+		for i, k := range kinds {
+			seen := points(k.Tasks, func(index int) bool { return index%folds != fold })
+			lines[i] = regress.Fit(seen)
+			for _, point := range seen {
+				seconds, bytes = seconds+point.Y, bytes+point.X
+			}
+		}
+		for i, k := range kinds {
+			for index := fold; index < len(k.Tasks); index += folds {
+				t := &k.Tasks[index]
+				t.ByRegression, t.BySize = lines[i].At(t.Input), t.Input*seconds/bytes
+			}
+		}
+	}
+}
+
+// belief is the problem under one set of runtimes. Its floor is proven once, for all solvers and seeds.
+type belief struct {
+	problem *model.Problem
+	floor   float64
+}
+
+func (b *belief) set(tasks []tracedTask, p *platform.Platform, seconds func(tracedTask) float64) error {
+	w := &workflow.Workflow{}
+	for i, t := range tasks {
+		id := strconv.Itoa(i)
+		w.Tasks = append(w.Tasks, workflow.Task{ID: id, Kind: "task", Runtime: new(seconds(t) * tracedMIPS), Inputs: []string{"in" + id}, Outputs: []string{"out" + id}})
+		w.Files = append(w.Files, workflow.File{Name: "in" + id, Size: &t.Input}, workflow.File{Name: "out" + id, Size: &t.Output})
+	}
+	project, err := tierwise.NewProject(w, p)
+	if err != nil {
+		return err
+	}
+	goal := schedule.Goal{Weights: schedule.Figures{Time: 1}}
+	plan, err := project.Plan(context.Background(), tierwise.PlanOptions{Goal: goal, Solver: "max-min"})
+	if err != nil {
+		return err
+	}
+	b.floor = plan.LowerBound
+	b.problem, err = model.Compile(project.Graph, p, goal)
+	return err
+}
+
+// replay plans with the believed runtimes, and times each plan's sites and order with the true ones.
+func (b *bench) replay(name string, believed, truth belief) (makespans []float64, err error) {
+	solve, err := solver.Named(name)
+	if err != nil {
+		return nil, err
+	}
+	seeds := max(1, b.seeds)
+	if solver.FamilyOf(name) == solver.List {
+		seeds = 1
+	}
+	for n := range uint64(seeds) {
+		solution, err := solve(context.Background(), believed.problem, solver.Options{
+			Seed: b.seed + n, Evaluations: tierwise.UsualEvaluations, Floor: func() float64 { return believed.floor },
+		})
+		if err == nil {
+			solution, err = truth.problem.SolutionOf(model.NewEvaluator(believed.problem).Plan(solution))
+		}
+		if err != nil {
+			return nil, err
+		}
+		plan := model.NewEvaluator(truth.problem).Plan(solution)
+		if _, err := checker.Check(truth.problem.Graph, truth.problem.Platform, plan); err != nil {
+			return nil, err
+		}
+		makespans = append(makespans, plan.Time)
+	}
+	return makespans, nil
+}
+
+func (r *estimationResult) print() {
+	fmt.Println("| kind | trace | variation of size | a | b | RMSE | R² | p |\n|---|---|---|---|---|---|---|---|")
+	for _, k := range r.Kinds {
+		fmt.Printf("| `%s` | %s | %.2f | %.3g s | %.3g s/MB | %.3g s | %.2f | %.1g |\n", k.Name, k.Trace, k.Variation, k.Fit.A, k.Fit.B*1e6, k.Fit.RMSE, k.Fit.R2, k.Fit.P)
+	}
+	fmt.Println("\n| solver | from size alone | from regression | from true runtimes | regression against size |\n|---|---|---|---|---|")
+	cell := func(makespans []float64) string {
+		mean, deviation := stat.MeanStdDev(makespans, nil)
+		if math.IsNaN(deviation) {
+			return fmt.Sprintf("%.2f", mean)
+		}
+		return fmt.Sprintf("%.2f ± %.2f", mean, deviation)
+	}
+	for _, m := range r.Solvers {
+		fmt.Printf("| `%s` | %s | %s | %s | %+.1f%% |\n", m.Solver, cell(m.BySize), cell(m.ByRegression), cell(m.ByTruth),
+			100*(stat.Mean(m.ByRegression, nil)/stat.Mean(m.BySize, nil)-1))
+	}
+}
