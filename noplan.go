@@ -23,6 +23,8 @@ type NoPlanError struct {
 
 func (e *NoPlanError) Error() string { return "no plan: " + e.Cause }
 
+var errStranded = &NoPlanError{Cause: "some files cannot reach the tasks that read them; make the VMs direct, link them, or add a device or a store"}
+
 func notLocal(problem *model.Problem) error {
 	if problem.Device == model.None {
 		return &NoPlanError{Cause: "the platform has no device; choose another solver"}

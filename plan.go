@@ -11,6 +11,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/bound"
 	"github.com/tierwise/tierwise/internal/checker"
+	"github.com/tierwise/tierwise/internal/forecast"
 	"github.com/tierwise/tierwise/internal/model"
 	"github.com/tierwise/tierwise/internal/solver"
 	"github.com/tierwise/tierwise/internal/solver/effort"
@@ -18,6 +19,7 @@ import (
 	"github.com/tierwise/tierwise/internal/solver/list"
 	"github.com/tierwise/tierwise/internal/solver/milp"
 	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // PlanOptions say what plan is wanted. The zero value asks the default solver for a balanced one.
@@ -25,6 +27,8 @@ type PlanOptions struct {
 	Goal   schedule.Goal
 	Solver string
 	Seed   uint64
+	// Confidence, if above 0, is the share of runs in which the limits are to hold, going by the forecast.
+	Confidence float64
 	// TimeLimit, if above 0, is the wall time for solving; a deadline on the context acts as one
 	// too. Without either, effort is counted in steps, so that equal inputs give an equal plan.
 	TimeLimit time.Duration
@@ -105,6 +109,13 @@ func (p *Project) newPlanner(opts PlanOptions) (*planner, error) {
 	if pl.solver, err = solver.Named(opts.Solver); err != nil {
 		return nil, err
 	}
+	if !(0 <= opts.Confidence && opts.Confidence < 1) {
+		return nil, errors.New("the confidence must be a share below 1")
+	}
+	if p.Graph.Workflow.Pending != nil && opts.Goal.Limits.Deadline != nil && opts.Goal.Weights == (schedule.Figures{}) {
+		// The cheapest plan would leave no time for the steps that are yet to be known.
+		opts.Goal.Weights, _ = schedule.Prefer("time")
+	}
 	if pl.problem, err = model.Compile(p.Graph, p.Platform, opts.Goal); err != nil {
 		return nil, err
 	}
@@ -178,7 +189,7 @@ func (pl *planner) solve(ctx, limited context.Context) (solved, error) {
 func (pl *planner) solveAbove(ctx, limited context.Context, floor func() float64) (solved, error) {
 	opts := pl.opts.solverOptions()
 	pl.program, opts.Floor, opts.Solved = nil, floor, func(program schedule.Program) { pl.program = &program }
-	solution, err := pl.solver(limited, pl.problem, opts)
+	solution, err := pl.solveSurely(limited, pl.problem, opts)
 	if errors.Is(err, list.ErrNotLocal) {
 		return solved{}, notLocal(pl.problem)
 	} else if err != nil {
@@ -195,13 +206,18 @@ func (pl *planner) writeOut(ctx context.Context, problem *model.Problem, solutio
 	plan := e.Plan(solution)
 	score := e.Score()
 	if score.Stranded > 0 {
-		return nil, &NoPlanError{Cause: "some files cannot reach the tasks that read them; make the VMs direct, link them, or add a device or a store"}
+		return nil, errStranded
 	}
 	plan.Solver, plan.SolveSeconds, plan.DeviceAlone, plan.Guesses = pl.opts.Solver, seconds, pl.alone(), pl.guesses()
-	plan.Resume, plan.Program = pl.Resume, pl.program
+	plan.Resume, plan.Program, plan.Estimates, plan.Pending = pl.Resume, pl.program, pl.Estimates, pl.Graph.Workflow.Pending
+	plan.Forecast = forecast.Of(e, solution, pl.opts.Confidence)
+	if grams, known := pl.Platform.Grams(plan.Energy); known {
+		plan.Grams = &grams
+	}
 	if score.Feasible() {
 		plan.LowerBound = floor()
 		plan.Optimal = plan.Objective <= plan.LowerBound*(1+schedule.OptimalWithin)
+		plan.Unmet = unsure(plan)
 	} else {
 		ctx, cancel := pl.overtime(ctx)
 		defer cancel()
@@ -230,7 +246,7 @@ func (p *Project) WriteMILP(w io.Writer, opts PlanOptions) error {
 func (p *Project) guesses() (count int) {
 	w := p.Graph.Workflow
 	for i := range w.Tasks {
-		if !w.Tasks[i].RuntimeKnown() {
+		if w.Tasks[i].Trust().Basis == workflow.Guessed {
 			count++
 		}
 	}

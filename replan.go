@@ -1,36 +1,141 @@
 package tierwise
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"time"
 
+	"github.com/tierwise/tierwise/internal/engine"
+	"github.com/tierwise/tierwise/internal/model"
+	"github.com/tierwise/tierwise/internal/solver/list"
 	"github.com/tierwise/tierwise/schedule"
 )
 
-// Replan is Plan for the rest of a run that has already used spent. Where the deadline or the
-// energy cap can no longer be met it returns the nearest plan, since stopping would not meet them
-// either. It never returns one that passes the budget.
-func (p *Project) Replan(ctx context.Context, opts PlanOptions, spent schedule.Figures) (*schedule.Plan, error) {
+const (
+	// worthChanging is by what share a new plan must beat the present one. Less could be an
+	// artefact, since the problem that is left only approximates what is under way.
+	worthChanging = 0.03
+	// A new plan aims to use only replanShare of what is left of each limit, since it too may slip.
+	replanShare = 0.97
+	// thinkingShare is the most of the rest of a run that a time limit may spend on planning it.
+	thinkingShare = 0.02
+)
+
+// Replanner plans the rest of a run as opts planned its start, within what is left of the limits.
+// Where they can no longer be met it gives the nearest plan, since stopping would not meet them either.
+func Replanner(opts PlanOptions) engine.Planner {
+	opts.Trace, opts.Rewards = nil, nil
+	return func(ctx context.Context, at engine.Midway) (*schedule.Plan, error) {
+		return replan(ctx, opts, at)
+	}
+}
+
+func replan(ctx context.Context, opts PlanOptions, at engine.Midway) (*schedule.Plan, error) {
 	less := func(limit *float64, used float64) *float64 {
 		if limit == nil {
 			return nil
 		}
-		return new(max(0, *limit-used))
+		return new(replanShare * max(0, *limit-used))
 	}
 	limits := &opts.Goal.Limits
-	limits.Deadline, limits.EnergyCap = less(limits.Deadline, spent.Time), less(limits.EnergyCap, spent.Energy)
-	limits.Budget = less(limits.Budget, spent.Cost)
-	plan, err := p.Plan(ctx, opts)
-	noPlan, missed := errors.AsType[*NoPlanError](err)
-	budget := schedule.Limits{Budget: limits.Budget}
-	switch {
-	case !missed || noPlan.Nearest == nil:
-		return plan, err
-	case Passed(noPlan.Nearest.Figures, budget) == "":
-		return noPlan.Nearest, nil
-	case *limits == budget:
+	limits.Deadline, limits.EnergyCap = less(limits.Deadline, at.Spent.Time), less(limits.EnergyCap, at.Spent.Energy)
+	limits.Budget = less(limits.Budget, at.Spent.Cost)
+	pl, err := (&Project{Graph: at.Rest, Platform: at.Platform}).newPlanner(opts)
+	if err != nil {
 		return nil, err
 	}
-	opts.Goal = schedule.Goal{Limits: budget}
-	return p.Plan(ctx, opts)
+	r := &replanner{planner: pl, at: at}
+	r.keepExchangeRates()
+	r.evaluator = model.NewEvaluator(pl.problem)
+	present, presentScore := r.present()
+	if present != nil && opts.TimeLimit > 0 {
+		pl.opts.TimeLimit = min(opts.TimeLimit, max(50*time.Millisecond, time.Duration(min(thinkingShare*presentScore.Time, 1e9)*float64(time.Second))))
+	}
+	best, score, err := r.search(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if present != nil {
+		// The search may have changed the goal.
+		handicapped, presentScore := score, r.score(present)
+		if handicapped.Objective *= 1 + worthChanging; !handicapped.Better(presentScore) {
+			best, score = present, presentScore
+		}
+	}
+	if score.Stranded > 0 {
+		return nil, errStranded
+	}
+	plan := r.evaluator.Plan(best)
+	scaled := schedule.Figures{Time: replanShare * plan.Time, Energy: replanShare * plan.Energy, Cost: replanShare * plan.Cost}
+	if Passed(scaled, *limits) != "" {
+		plan.Unmet = &schedule.Unmet{Reason: "the plan for the rest misses what is left of the limits"}
+	}
+	return plan, nil
+}
+
+type replanner struct {
+	*planner
+	at        engine.Midway
+	evaluator *model.Evaluator
+}
+
+// keepExchangeRates has a second, a joule and a coin count against each other as they do for the
+// whole workflow, whatever part of it is left.
+func (r *replanner) keepExchangeRates() {
+	whole, err := model.Compile(r.at.Whole, r.at.AllSites, r.problem.Goal)
+	if err == nil {
+		r.problem.Reference, r.problem.Rates = whole.Reference, whole.Rates
+	}
+}
+
+// present is the plan that is being followed, timed afresh; or nil if it can no longer be followed.
+func (r *replanner) present() (*model.Solution, model.Score) {
+	if len(r.at.Present) != r.problem.Tasks() {
+		return nil, model.Score{}
+	}
+	s, err := r.problem.SolutionOf(&schedule.Plan{Tasks: r.at.Present})
+	if err != nil {
+		return nil, model.Score{}
+	}
+	return s, r.score(s)
+}
+
+// score first moves the running tasks to the front, where solvers need not have left them.
+func (r *replanner) score(s *model.Solution) model.Score {
+	waits := func(task int32) int {
+		if r.at.Running[r.problem.Task(task).ID] {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(s.Order, func(a, b int32) int { return cmp.Compare(waits(a), waits(b)) })
+	return r.scoreSurely(r.evaluator, s)
+}
+
+// search gives up the other limits if it cannot keep to the budget with them.
+func (r *replanner) search(ctx context.Context) (*model.Solution, model.Score, error) {
+	ctx, cancel := r.limited(ctx)
+	defer cancel()
+	s, err := r.solveSurely(ctx, r.problem, r.opts.solverOptions())
+	if errors.Is(err, list.ErrNotLocal) {
+		err = notLocal(r.problem)
+	}
+	if err != nil {
+		return nil, model.Score{}, err
+	}
+	score, budget := r.score(s), schedule.Limits{Budget: r.problem.Goal.Limits.Budget}
+	if Passed(score.Figures, budget) == "" || r.problem.Goal.Limits == budget {
+		return s, score, nil
+	}
+	frugal, err := r.problem.WithGoal(schedule.Goal{Limits: budget})
+	if err != nil {
+		return nil, model.Score{}, err
+	}
+	r.problem, r.evaluator = frugal, model.NewEvaluator(frugal)
+	if s, err = r.solver(ctx, frugal, r.opts.solverOptions()); err != nil {
+		return nil, model.Score{}, err
+	}
+	return s, r.score(s), nil
 }

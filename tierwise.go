@@ -22,6 +22,8 @@ type Project struct {
 	Warnings []string
 	// Resume is set when Graph is only what earlier runs have left. Plans carry it.
 	Resume *schedule.Resume
+	// Estimates is set when Graph and Platform have those in place of what their files state. Plans carry it.
+	Estimates *schedule.Estimates
 }
 
 // LoadOptions say how to read a project.
@@ -60,14 +62,7 @@ func NewProject(w *workflow.Workflow, p *platform.Platform) (*Project, error) {
 	if err := p.Validate(); err != nil {
 		return nil, err
 	}
-	g, err := w.Graph()
-	if err != nil {
-		return nil, err
-	}
-	filled, err := estimate.Fill(g, p)
-	if err == nil && filled != w {
-		g, err = filled.Graph()
-	}
+	g, err := estimate.Filled(w, p)
 	if err != nil {
 		return nil, err
 	}
@@ -101,17 +96,19 @@ func strangeSites(w *workflow.Workflow, p *platform.Platform) (warnings []string
 	return warnings
 }
 
-// For returns the project that a plan is for: this one, or the part of it that the plan resumes.
-// Its Graph is nil if that part is empty.
+// For returns the project that a plan is for: this one, or the part of it that the plan resumes,
+// with the plan's estimates. Its Graph is nil if that part is empty.
 func (p *Project) For(plan *schedule.Plan) (*Project, error) {
-	if plan.Resume == nil {
-		return p, nil
-	}
-	g, err := remainder.Of(p.Graph, plan.Resume, nil)
+	g, sites, err := estimate.Apply(p.Graph, p.Platform, plan.Estimates)
 	if err != nil {
-		return nil, fmt.Errorf("resume: %w", err)
+		return nil, fmt.Errorf("estimates: %w", err)
 	}
-	return &Project{Graph: g, Platform: p.Platform, Resume: plan.Resume}, nil
+	if plan.Resume != nil {
+		if g, err = remainder.Of(g, plan.Resume, nil); err != nil {
+			return nil, fmt.Errorf("resume: %w", err)
+		}
+	}
+	return &Project{Graph: g, Platform: sites, Resume: plan.Resume, Estimates: plan.Estimates}, nil
 }
 
 // Reachable returns the project without the sites that a run has no way to reach, and their names.

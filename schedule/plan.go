@@ -37,12 +37,20 @@ type Plan struct {
 	Optimal bool `json:"optimal"`
 	// Guesses counts the runtimes and sizes that the plan assumes for want of data.
 	Guesses int `json:"guesses,omitempty"`
+	// Forecast allows for the doubt in the runtimes.
+	Forecast *Forecast `json:"forecast,omitempty"`
+	// Grams is the CO2 of the energy, where the platform states a carbon intensity.
+	Grams *float64 `json:"co2_grams,omitempty"`
+	// Pending names the steps that the plan leaves out, since their tasks are not yet known.
+	Pending []string `json:"pending,omitempty"`
 	// DeviceAlone is what the same work takes with no remote site, where that is possible.
 	DeviceAlone *Figures `json:"device_alone,omitempty"`
 	// Program is set by the solver milp.
 	Program *Program `json:"program,omitempty"`
 	// Resume is set on a plan that goes on from earlier runs. Tasks then lists only what is left.
 	Resume *Resume `json:"resume,omitempty"`
+	// Estimates is set on a plan that was made from history.
+	Estimates *Estimates `json:"estimates,omitempty"`
 	// Explanation is set when one was asked for.
 	Explanation *Explanation `json:"explanation,omitempty"`
 	// Tasks are listed by start, and a parent always before its child.

@@ -223,6 +223,11 @@ func (g *Graph) linkTasks(errs *faults.List) {
 		for _, file := range g.Inputs(task) {
 			add(g.Files[file].Producer)
 		}
+		for _, name := range t.ListedBy {
+			if file, ok := g.fileIndex[name]; ok {
+				add(g.Files[file].Producer)
+			}
+		}
 		for _, id := range t.After {
 			if parent, ok := g.taskIndex[id]; ok {
 				add(parent)

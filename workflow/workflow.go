@@ -24,6 +24,13 @@ type Workflow struct {
 	Files []File
 	// Results are the files that must end on the device. Nil means every output that no task reads.
 	Results []string
+
+	// Listings are the outputs from which steps take their tasks. Pending names the steps that are
+	// left out, because they wait for one that has not been read.
+	Listings []Listing
+	Pending  []string
+	// Expand reads the workflow again, with those listings that have a source. It is nil if there are none.
+	Expand func(listings []Listing) (*Workflow, error)
 }
 
 // File is what is known of one file.
@@ -50,6 +57,8 @@ type Task struct {
 	Runtime *float64
 	// RuntimeOn replaces Runtime / speed on the sites that it names.
 	RuntimeOn []SiteRuntime
+	// Learned is set where the runtimes come from history.
+	Learned *Trust
 	// Cores is the most cores that the task can use; 0 means 1.
 	Cores float64
 	// Memory is the bytes held while it runs.
@@ -57,6 +66,9 @@ type Task struct {
 	Inputs, Outputs []string
 	// After names tasks that must end first although no data moves.
 	After []string
+	// ListedBy names the listings that the task was expanded from. It waits for them, but a change
+	// in them does not put it out of date.
+	ListedBy []string
 	// Where lists the site names or kinds on which it may run; empty means anywhere.
 	Where []string
 	// SameSiteAs names a task whose site it must share.
@@ -71,8 +83,8 @@ type Task struct {
 
 // SiteRuntime is a task's runtime on one site.
 type SiteRuntime struct {
-	Site    string
-	Seconds float64
+	Site    string  `json:"site"`
+	Seconds float64 `json:"seconds"`
 }
 
 // CoresVariable is the environment variable that tells a command its share of cores.
@@ -83,6 +95,9 @@ type Command struct {
 	// Script is run by sh in a folder that holds only the task's inputs, tools and lists,
 	// each under its StagedPath.
 	Script string
+	// Template is the script before its placeholders were replaced, or "". History of a kind of task
+	// is outdated once that changes.
+	Template string
 	// Lists are files of names that the script reads.
 	Lists []List
 	// Tools are files shipped with the task.
@@ -131,6 +146,16 @@ func (t *Task) MaxCores() float64 {
 
 // RuntimeKnown reports whether BaseRuntime rests on anything but a guess.
 func (t *Task) RuntimeKnown() bool { return t.Runtime != nil || len(t.RuntimeOn) > 0 }
+
+// SecondsOn is how long the task computes on a site of the given speed, with all its cores.
+func (t *Task) SecondsOn(site string, speed float64) float64 {
+	for _, on := range t.RuntimeOn {
+		if on.Site == site {
+			return on.Seconds
+		}
+	}
+	return t.BaseRuntime() / speed
+}
 
 // BaseRuntime is the task's seconds at speed 1: Runtime, else the mean of RuntimeOn, else a guess.
 func (t *Task) BaseRuntime() float64 {

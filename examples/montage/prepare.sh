@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: prepare.sh [FOLDER]
 # Fills raw/ with the FITS tiles in FOLDER, plain or gzipped, or else with six synthetic ones. Then
-# writes region.hdr, the mosaic's outline, and pairs.csv, the tiles that overlap.
+# writes region.hdr, the mosaic's outline.
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -51,8 +51,5 @@ make_tiles() {
 if [ -n "$source" ]; then copy_tiles; else make_tiles; fi
 quietly sh "$here/table.sh" raw raw.tbl
 quietly mMakeHdr raw.tbl region.hdr
-quietly mOverlaps raw.tbl overlaps.tbl
-awk 'BEGIN { print "numbers,plus,minus" }
-    !/^[|\\]/ { sub(/\.fits$/, "", $3); sub(/\.fits$/, "", $4); print $1 "-" $2 "," $3 "," $4 }' overlaps.tbl > pairs.csv
-mv raw region.hdr pairs.csv "$here"
+mv raw region.hdr "$here"
 echo "Prepared $(ls "$here/raw" | grep -c .) tiles in $here/raw."

@@ -1,5 +1,5 @@
 # A mosaic of the tiles in raw/, with their backgrounds matched. Run prepare.sh first.
-# Runtimes and sizes are those of four 2MASS tiles of 512 by 1024 pixels.
+# Runtimes and sizes are hints for the first run, from 2MASS tiles of 512 by 1024 pixels.
 tasks:
   project:
     each: &tiles {tile: {glob: raw/*.fits}}
@@ -21,9 +21,19 @@ tasks:
     needs: mImgtbl
     runtime: 100ms
 
+  overlaps:
+    inputs: work/images.tbl
+    outputs: work/pairs.csv
+    output_size: 500B
+    run: sh pairs.sh {inputs} > {outputs}
+    tools: pairs.sh
+    needs: mOverlaps
+    runtime: 20ms
+
+  # Has a task for each row that overlaps writes, so it is planned once that has ended.
   # Fits a plane to the difference between two tiles where they overlap.
   fit:
-    each: {pair: {csv: pairs.csv}}
+    each: {pair: {csv: work/pairs.csv}}
     inputs:
       images: ["work/projected/{pair.plus}.fits", "work/projected/{pair.minus}.fits"]
       areas: ["work/projected/{pair.plus}_area.fits", "work/projected/{pair.minus}_area.fits"]

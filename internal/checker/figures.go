@@ -45,9 +45,7 @@ func (r *rules) measure(rows, retried []*schedule.Placement, hops []schedule.Tra
 		use(from, h.Finish)
 		use(to, h.Finish)
 		size := r.graph.Files[file].Size
-		if from.Zone != to.Zone {
-			f.Cost += from.Price.PerGBOut * size / platform.GB
-		}
+		f.Cost += hopCost(from, to, size)
 		if from == r.device || to == r.device {
 			deviceLinkSeconds += size / r.line(from, to).rate
 		}
@@ -67,6 +65,23 @@ func (r *rules) measure(rows, retried []*schedule.Placement, hops []schedule.Tra
 		}
 	}
 	return f
+}
+
+func hopCost(from, to *platform.Site, bytes float64) float64 {
+	if from.Zone == to.Zone {
+		return 0
+	}
+	return from.Price.PerGBOut * bytes / platform.GB
+}
+
+// HopCost is the price of one hop, rent aside.
+func HopCost(p *platform.Platform, from, to string, bytes float64) float64 {
+	return hopCost(p.Site(from), p.Site(to), bytes)
+}
+
+// TaskCost is the price of one attempt, apart from any rent by the wall clock.
+func TaskCost(p *platform.Platform, t *workflow.Task, row schedule.Placement) float64 {
+	return (&rules{platform: p}).taskCost(t, p.Site(row.Site), &row)
 }
 
 func callPrice(s *platform.Site, memory, seconds float64) float64 {

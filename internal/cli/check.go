@@ -34,7 +34,7 @@ func newCheckCommand() *cobra.Command {
 		Args: oneWorkflow,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var result checkResult
-			project, err := flags.load(cmd, args[0])
+			project, err := flags.stated(cmd, args[0])
 			if err == nil {
 				result.Tasks, result.Files, result.Sites = len(project.Graph.Workflow.Tasks), len(project.Graph.Files), len(project.Platform.Sites)
 				if planFile == "" {

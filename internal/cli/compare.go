@@ -22,6 +22,7 @@ type compareFlags struct {
 	loadFlags
 	searchFlags
 	weightFlags
+	historyFlags
 	solvers []string
 	seeds   int
 	csv     bool
@@ -40,6 +41,7 @@ func newCompareCommand() *cobra.Command {
 	flags.loadFlags.register(cmd)
 	flags.searchFlags.register(cmd)
 	flags.weightFlags.register(cmd)
+	flags.historyFlags.register(cmd)
 	cmd.Flags().Lookup("seed").Usage = "the first seed"
 	cmd.Flags().Lookup("evaluations").Usage += fmt.Sprintf(" (default %d)", tierwise.UsualEvaluations)
 	cmd.Flags().StringSliceVar(&flags.solvers, "solvers", []string{"auto", "heft", "greedy-tec", "hybrid-ga", "hhrl"},
@@ -79,10 +81,12 @@ func (f *compareFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	project, err := f.load(cmd, path)
+	w, err := f.whole(cmd, &f.loadFlags, path)
 	if err != nil {
 		return err
 	}
+	project := w.rest()
+	warnOfPending(cmd, project.Graph.Workflow.Pending)
 	status := io.Discard
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		status = os.Stderr

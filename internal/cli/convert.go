@@ -61,7 +61,7 @@ func (f *convertFlags) run(cmd *cobra.Command, path string) (err error) {
 	if f.slot.value != nil {
 		opts.Slot = *f.slot.value
 	}
-	project, err := f.load(cmd, path)
+	project, err := f.stated(cmd, path)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ type planFlags struct {
 	weightFlags
 	traceFile        string
 	pick             int
+	confidence       quantity
 	output, planFile string
 	// explain is the task to explain; only plan offers it.
 	explain string
@@ -28,9 +29,19 @@ func (f *planFlags) register(cmd *cobra.Command) {
 	f.weightFlags.register(cmd)
 	flags.StringVar(&f.traceFile, "trace", "", "write each round of a population solver to a CSV `FILE`")
 	flags.Lookup("table").Usage += ", and to save it in"
+	f.confidence.parse = parseConfidence
+	flags.Var(&f.confidence, "confidence", "keep to the limits in this `SHARE` of runs, such as 0.9")
 	flags.IntVar(&f.pick, "pick", 0, "use the plan with this `NUMBER` in the menu of tradeoffs")
 	flags.StringVarP(&f.output, "output", "o", "", "save the plan to `FILE`")
 	flags.StringVar(&f.planFile, "plan", "", "use the saved plan in `FILE`")
+}
+
+func (f *planFlags) planOptions() tierwise.PlanOptions {
+	opts := f.solveFlags.planOptions()
+	if f.confidence.value != nil {
+		opts.Confidence = *f.confidence.value
+	}
+	return opts
 }
 
 // plan comes by a plan, and saves it where asked. It also returns the project that the plan is for.
@@ -65,6 +76,9 @@ func (f *planFlags) solve(cmd *cobra.Command, w work) (plan *schedule.Plan, err 
 	if opts.Goal.Weights, err = f.weights(); err != nil {
 		return nil, err
 	}
+	if opts.Confidence > 0 && opts.Goal.Limits == (schedule.Limits{}) {
+		return nil, errors.New("--confidence says how surely a limit is to hold; add --deadline, --budget or --energy-cap")
+	}
 	var rounds []schedule.Round
 	if f.traceFile != "" {
 		opts.Trace = func(r schedule.Round) { rounds = append(rounds, r) }
@@ -95,7 +109,7 @@ func refuse(cmd *cobra.Command, beside string, names ...string) error {
 
 // picked works the menu out again, which gives the same one as long as the clock plays no part.
 func (f *planFlags) picked(cmd *cobra.Command, project *tierwise.Project) (*schedule.Plan, error) {
-	if err := refuse(cmd, "--pick", "prefer", "weights", "trace", "table"); err != nil {
+	if err := refuse(cmd, "--pick", "prefer", "weights", "trace", "table", "confidence"); err != nil {
 		return nil, err
 	}
 	if f.timeLimit.value != nil {
@@ -115,7 +129,7 @@ func (f *planFlags) picked(cmd *cobra.Command, project *tierwise.Project) (*sche
 
 // saved reads a plan and holds it to the rules and to the limits given. Its figures are worked out afresh.
 func (f *planFlags) saved(cmd *cobra.Command, whole *tierwise.Project) (*tierwise.Project, *schedule.Plan, error) {
-	if err := refuse(cmd, "--plan", "prefer", "weights", "solver", "seed", "time-limit", "evaluations", "pick"); err != nil {
+	if err := refuse(cmd, "--plan", "prefer", "weights", "solver", "seed", "time-limit", "evaluations", "pick", "confidence"); err != nil {
 		return nil, nil, err
 	}
 	plan, err := readPlan(f.planFile)
@@ -128,7 +142,7 @@ func (f *planFlags) saved(cmd *cobra.Command, whole *tierwise.Project) (*tierwis
 	}
 	if verdict.Confirm(plan) != nil {
 		plan.Figures, plan.Reference, plan.Objective = verdict.Figures, verdict.Reference, verdict.Objective
-		plan.LowerBound, plan.Optimal, plan.DeviceAlone, plan.Limits = 0, false, nil, schedule.Limits{}
+		plan.LowerBound, plan.Optimal, plan.DeviceAlone, plan.Forecast, plan.Limits = 0, false, nil, nil, schedule.Limits{}
 	}
 	if plan.Explanation = nil; plan.Unmet != nil { // to give it as the plan is to accept it
 		plan.Unmet, plan.Limits = nil, schedule.Limits{}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,21 +12,18 @@ import (
 
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/engine"
-	"github.com/tierwise/tierwise/internal/estimate"
 	"github.com/tierwise/tierwise/internal/failure"
 	"github.com/tierwise/tierwise/internal/progress"
 	"github.com/tierwise/tierwise/internal/report"
 	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/internal/workspace"
-	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
-	"github.com/tierwise/tierwise/workflow"
 )
 
 type runFlags struct {
 	planFlags
-	keepGoing bool
-	patience  quantity
+	keepGoing, keepPlan bool
+	patience            quantity
 }
 
 func newRunCommand() *cobra.Command {
@@ -44,6 +40,7 @@ func newRunCommand() *cobra.Command {
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.reuse.KeepAll, "keep-all", false, "bring every output to this machine, not only the results")
 	cmd.Flags().BoolVarP(&flags.keepGoing, "keep-going", "k", false, "after a failure, finish all that does not depend on it")
+	cmd.Flags().BoolVar(&flags.keepPlan, "keep-plan", false, "do not plan again when the run drifts (the default with --plan and --pick)")
 	cmd.Flags().Var(&flags.patience, "patience", "the `TIME` for which a site may be out of reach before its work goes elsewhere")
 	return cmd
 }
@@ -61,7 +58,7 @@ func (f *runFlags) run(cmd *cobra.Command, path string) error {
 		} else if exitStatus(err) != exitFailed {
 			return err // the run was refused
 		}
-		summary = &progress.Summary{Outcome: engine.Unstarted(project.Graph, status)}
+		summary = &progress.Summary{Outcome: engine.Unstarted(project.Graph, status), Plan: &schedule.Plan{}, Platform: project.Platform}
 	}
 	if f.json {
 		err = errors.Join(err, withStatus(exitFailed, summary.WriteJSON(cmd.OutOrStdout())))
@@ -71,15 +68,18 @@ func (f *runFlags) run(cmd *cobra.Command, path string) error {
 
 // carryOut plans and runs what is left of a project. The summary is nil if nothing was started.
 func (f *runFlags) carryOut(cmd *cobra.Command, project *tierwise.Project) (*progress.Summary, error) {
-	claimed, err := workspace.Claim(cmd.Context(), project.Graph, project.Platform, f.reuse)
+	opts, err := f.with(cmd, f.reuse)
+	if err != nil {
+		return nil, err
+	}
+	claimed, err := workspace.Claim(cmd.Context(), project.Graph, project.Platform, opts)
 	if failure.KindOf(err) == failure.Full {
 		return nil, withStatus(exitFailed, progress.Advise(err))
 	} else if err != nil {
 		return nil, err
 	}
 	defer claimed.Close()
-	w := work{claimed, project}
-	w.warn(cmd)
+	w := newWork(cmd, claimed, project)
 	planned, plan, err := f.plan(cmd, w)
 	if err = cmp.Or(cmd.Context().Err(), err); err != nil { // an interrupted solver gives its best so far
 		return nil, err
@@ -90,7 +90,7 @@ func (f *runFlags) carryOut(cmd *cobra.Command, project *tierwise.Project) (*pro
 		}
 	}
 	run, err := w.Prepare(plan, workspace.RunOptions{
-		Options:  engine.Options{KeepGoing: f.keepGoing, Planner: f.replanner(plan)},
+		Options:  f.engineOptions(cmd, plan),
 		Patience: max(time.Millisecond, seconds(*f.patience.value)),
 	})
 	if err != nil {
@@ -113,29 +113,34 @@ func (f *runFlags) carryOut(cmd *cobra.Command, project *tierwise.Project) (*pro
 	if view.Close(); err != nil {
 		return nil, withStatus(exitFailed, progress.Advise(err))
 	}
-	summary := &progress.Summary{Outcome: outcome, Predicted: plan.Figures, PowerKnown: project.Platform.Only(platform.Device).Power.Busy > 0}
+	summary := &progress.Summary{Outcome: outcome, Plan: plan, Platform: project.Platform}
 	err = summary.WriteText(prose)
 	if outcome.Placements != nil {
 		if changed := w.ChangedInputs(cmd.Context()); changed != nil {
 			fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s changed during the run; run again to bring the results up to date\n", someOf(changed))
 		}
 	}
-	return summary, withStatus(exitFailed, errors.Join(summary.Err(), err))
+	status := exitFailed
+	if outcome.OnlyUnpaid() {
+		status = exitNoPlan
+	}
+	return summary, withStatus(status, errors.Join(summary.Err(), err))
 }
 
-// replanner plans what is left as the first plan was, within what is left of its limits.
-func (f *runFlags) replanner(first *schedule.Plan) engine.Planner {
-	opts := f.planOptions()
-	opts.Goal.Weights = first.Weights
+// engineOptions have what is left planned as the first plan was.
+func (f *runFlags) engineOptions(cmd *cobra.Command, first *schedule.Plan) engine.Options {
+	opts, given := f.planOptions(), f.planFile != "" || f.pick != 0
+	if opts.Goal.Weights, _ = f.weights(); given {
+		opts.Goal.Weights = first.Weights
+	}
 	limits := &opts.Goal.Limits
 	*limits = schedule.Limits{
 		Deadline:  cmp.Or(limits.Deadline, first.Limits.Deadline),
 		EnergyCap: cmp.Or(limits.EnergyCap, first.Limits.EnergyCap),
 		Budget:    cmp.Or(limits.Budget, first.Limits.Budget),
 	}
-	return func(ctx context.Context, rest *workflow.Graph, p *platform.Platform, spent schedule.Figures) (*schedule.Plan, error) {
-		return (&tierwise.Project{Graph: rest, Platform: p}).Replan(ctx, opts, spent)
-	}
+	keepPlan := f.keepPlan || given && !cmd.Flags().Changed("keep-plan")
+	return engine.Options{KeepGoing: f.keepGoing, KeepPlan: keepPlan, Planner: tierwise.Replanner(opts), Limits: *limits}
 }
 
 // runnable loads a project, and refuses it before any solving if no plan could make it run.
@@ -144,13 +149,8 @@ func (f *runFlags) runnable(cmd *cobra.Command, path string) (*tierwise.Project,
 	if err != nil {
 		return nil, err
 	}
-	if err := engine.CheckInputs(project.Graph, project.Platform); err != nil {
-		return nil, err
-	}
-	if err := estimate.RequireInputs(project.Graph); err != nil {
-		return nil, err
-	}
-	if err := estimate.RequireRoom(project.Graph, project.Platform.Path, f.planFile, f.output); err != nil {
+	f.reuse.Spared = append([]string{f.planFile, f.output}, f.files...)
+	if err := workspace.CheckRunnable(project.Graph, project.Platform, f.reuse.Spared); err != nil {
 		return nil, err
 	}
 	if f.planFile != "" {

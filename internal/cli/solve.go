@@ -27,6 +27,7 @@ type searchFlags struct {
 type solveFlags struct {
 	loadFlags
 	searchFlags
+	historyFlags
 	solver string
 	reuse  workspace.Options
 }
@@ -59,6 +60,7 @@ func (f *searchFlags) register(cmd *cobra.Command) {
 func (f *solveFlags) register(cmd *cobra.Command) {
 	f.loadFlags.register(cmd)
 	f.searchFlags.register(cmd)
+	f.historyFlags.register(cmd)
 	registerForce(cmd, &f.reuse)
 	cmd.Flags().StringVar(&f.solver, "solver", solver.Default, "one of "+strings.Join(solver.Names(), ", "))
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return f.check(cmd, true, f.solver) }

@@ -25,23 +25,56 @@ func registerForce(cmd *cobra.Command, opts *workspace.Options) {
 
 // preview loads a project and finds what a run would do of it.
 func (f *solveFlags) preview(cmd *cobra.Command, path string) (work, error) {
+	opts, err := f.with(cmd, f.reuse)
+	if err != nil {
+		return work{}, err
+	}
+	return f.loadFlags.preview(cmd, path, opts)
+}
+
+func (f *loadFlags) preview(cmd *cobra.Command, path string, opts workspace.Options) (work, error) {
 	project, err := f.load(cmd, path)
 	if err != nil {
 		return work{}, err
 	}
-	left, err := workspace.Preview(cmd.Context(), project.Graph, project.Platform, f.reuse)
-	w := work{left, project}
-	if err == nil {
-		w.warn(cmd)
+	left, err := workspace.Preview(cmd.Context(), project.Graph, project.Platform, opts)
+	if err != nil {
+		return work{}, err
 	}
-	return w, err
+	return newWork(cmd, left, project), nil
 }
 
-func (w work) warn(cmd *cobra.Command) {
+// stated loads a project as its files state it, with the steps that earlier runs let it expand.
+func (f *loadFlags) stated(cmd *cobra.Command, path string) (*tierwise.Project, error) {
+	project, err := f.load(cmd, path)
+	if err != nil || project.Graph.Workflow.Listings == nil {
+		return project, err
+	}
+	left, err := workspace.Preview(cmd.Context(), project.Graph, project.Platform, workspace.Options{Whole: true, IgnoreHistory: true})
+	if err != nil {
+		return nil, err
+	}
+	warnOfPending(cmd, left.Graph.Workflow.Pending)
+	return &tierwise.Project{Graph: left.Graph, Platform: project.Platform}, nil
+}
+
+func warnOfPending(cmd *cobra.Command, steps []string) {
+	if steps != nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: leaving out %q, whose tasks are not known until the workflow has run\n", steps)
+	}
+}
+
+func newWork(cmd *cobra.Command, left *workspace.Work, project *tierwise.Project) work {
+	w := work{left, &tierwise.Project{Graph: left.Graph, Platform: project.Platform}}
+	if w.Unmatched != nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: --history has kinds such as %q, and none of this workflow's, such as %q; give each step the kind that it has there\n",
+			w.Unmatched, w.Graph.Workflow.Tasks[0].KindName())
+	}
 	if len(w.Edited) > 0 {
 		fmt.Fprintf(cmd.ErrOrStderr(), "warning: something else has changed %s; tasks go by what was written, so make the change in an input or a command\n",
 			someOf(w.Edited))
 	}
+	return w
 }
 
 // someOf names the first of some files, and counts the others.
@@ -54,7 +87,7 @@ func someOf(names []string) string {
 
 // rest is the project to plan. Its Graph is nil when no task must run.
 func (w work) rest() *tierwise.Project {
-	return &tierwise.Project{Graph: w.Rest, Platform: w.whole.Platform, Resume: w.Resume}
+	return &tierwise.Project{Graph: w.Rest, Platform: w.Sites, Resume: w.Resume, Estimates: w.Estimates}
 }
 
 func (w work) upToDate(id string) bool {

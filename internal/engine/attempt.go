@@ -44,8 +44,9 @@ func (f *follower) order(s *step) *order {
 	if s.earlier != nil {
 		return o
 	}
-	h.names++
-	o.job = f.job(s, fmt.Sprintf("%s-%d-%d", f.name, s.task, h.names))
+	f.jobs++
+	o.job = f.job(s, fmt.Sprintf("%s-%d", f.name, f.jobs))
+	s.cold = f.kindOf(s.site) == platform.Function && f.takeInstance(s.site)
 	a := f.ledger.Blank(s.task)
 	a.Name, a.Site, a.Cores, a.Began, a.Recipe = o.job.Name, s.site, s.cores, time.Now(), f.ledger.Recipe(s.task)
 	a.Outlives = f.kindOf(s.site) == platform.VM
@@ -61,7 +62,8 @@ func (f *follower) job(s *step, name string) *worker.Job {
 	command := f.taskOf(s).Command
 	job := &worker.Job{
 		Name: name, Script: command.Script, Needs: command.Needs, Cores: s.cores, Timeout: command.Timeout, Env: f.ledger.Env(s.task),
-		Container: command.Container, Memory: int64(min(f.taskOf(s).Memory, 1<<62)),
+		// A site may hold the job to its memory, which no estimate is sure enough for.
+		Container: command.Container, Memory: int64(min(f.ledger.Graph.Workflow.Tasks[s.task].Memory, 1<<62)),
 		Expected: time.Duration(min(s.planned.length(), 1e9) * float64(time.Second)),
 	}
 	for _, output := range f.graph.Outputs(s.task) {
@@ -95,7 +97,7 @@ func (f *follower) attempt(ctx context.Context, o *order, r *reply) {
 		}
 		result, r.err = f.fleet.Run(ctx, a.Site, *o.job)
 	}
-	r.attempt = a
+	r.attempt, r.result = a, result
 	if failure.KindOf(r.err) == failure.Missing {
 		r.absent = f.absent(ctx, o.inputs)
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/tierwise/tierwise/internal/ledger"
 	"github.com/tierwise/tierwise/schedule"
@@ -11,6 +12,9 @@ import (
 
 // diskWidth is how many files are imported, and how many published, at once.
 const diskWidth = 4
+
+// shortWait is the seconds, besides its boot, for which a VM stays on in case there is more work.
+const shortWait = 60
 
 // stage is one plan as steps. Its times count from the start of the run.
 type stage struct {
@@ -27,6 +31,12 @@ type stage struct {
 	covered map[fileAt]bool
 	// spared marks the outputs of tasks that proved up to date. They are wherever they were before.
 	spared map[*ledger.File]bool
+	// owed is the price of the hops that have not started.
+	owed float64
+	// slip is the most seconds by which a task has ended after its planned time, or before it.
+	// refuted means that one has shown an unmeasured estimate to be wrong.
+	slip    float64
+	refuted bool
 }
 
 type fileAt struct {
@@ -43,6 +53,9 @@ type compiler struct {
 	up    map[string]*fact
 	at    map[fileAt]*fact
 	ended []fact
+	// gates and published are facts about listings.
+	gates     map[string]*fact
+	published map[*ledger.File]*fact
 	// inbound is the plan's first hop of a file to a place.
 	inbound         map[fileAt]*schedule.Transfer
 	lanes           map[channel]*lane
@@ -54,6 +67,7 @@ func (r *Run) compile(plan *schedule.Plan, offset float64, running []*step) (*st
 	tasks := len(r.ledger.Tasks)
 	c := &compiler{
 		Run: r, up: map[string]*fact{}, at: map[fileAt]*fact{}, ended: make([]fact, tasks),
+		gates: map[string]*fact{}, published: map[*ledger.File]*fact{},
 		inbound: map[fileAt]*schedule.Transfer{}, lanes: map[channel]*lane{},
 		starts: &pool{width: math.MaxInt}, imports: &pool{width: diskWidth},
 		stage: &stage{
@@ -76,9 +90,12 @@ func (r *Run) compile(plan *schedule.Plan, offset float64, running []*step) (*st
 		}
 	}
 	c.addPublishing()
+	c.addListings()
 	c.addReleases()
 
-	c.rankSteps()
+	if c.rankSteps(); c.adapts() {
+		c.sendScouts()
+	}
 	for _, s := range c.steps {
 		s.queue.expect(s)
 	}
@@ -130,7 +147,8 @@ func (c *compiler) placeTasks(plan *schedule.Plan, running []*step) (waiting []*
 			s.need = load{a.Cores, c.taskOf(s).Memory}
 			c.siteQueue(s.site).occupy(s)
 		}
-		s.planned = span{c.begins, c.begins}
+		from := max(c.begins, s.actual.start) // it may have started while the plan was being made
+		s.planned = span{from, from}
 		c.addTask(s)
 	}
 	for _, row := range plan.Tasks {
@@ -168,6 +186,9 @@ func (c *compiler) feed(s *step) error {
 			s.await(&c.ended[parent])
 		}
 	}
+	for _, listing := range c.taskOf(s).ListedBy {
+		s.await(c.gate(listing))
+	}
 	for _, f := range c.ledger.Reads(s.task) {
 		// Plans leave tools out, so those go first.
 		when := beforePlan
@@ -198,22 +219,36 @@ func (c *compiler) addPublishing() {
 		} else if !c.overdue(f) {
 			continue
 		}
-		arrival := c.bring(f, l.Device, afterPlan)
-		c.add(&step{kind: publishFile, planned: afterPlan, queue: c.publishes, site: l.Device, file: f}).await(arrival)
+		when, isListing := c.listedAt(f)
+		arrival := c.bring(f, l.Device, when)
+		s := c.add(&step{kind: publishFile, planned: when, queue: c.publishes, site: l.Device, file: f})
+		if s.await(arrival); isListing {
+			c.published[f] = &fact{}
+			s.gives = []*fact{c.published[f]}
+		}
 	}
 }
 
 // addReleases has each VM that can be turned off released once every step that touches it is over.
 func (c *compiler) addReleases() {
 	steps := c.steps
-	for _, site := range c.ledger.Platform.Sites {
+	for _, site := range c.platform.Sites {
+		usable := c.ledger.Platform.Site(site.Name) != nil || slices.Contains(c.ledger.Closed, site.Name)
 		// One that only an earlier stage has used is released at once.
-		if site.Stop == "" || c.up[site.Name] == nil && c.sites[site.Name] == nil && c.begins == 0 {
+		if site.Stop == "" || !usable || c.up[site.Name] == nil && c.sites[site.Name] == nil && c.begins == 0 {
 			continue
 		}
 		release := c.add(&step{kind: releaseSite, planned: afterPlan, queue: c.starts, site: site.Name})
+		last := math.Inf(-1)
 		for _, s := range steps {
-			if s.site == site.Name || s.from == site.Name {
+			if (s.site == site.Name || s.from == site.Name) && s.inPlan() {
+				last = max(last, s.planned.finish)
+			}
+		}
+		for _, s := range steps {
+			// Pending steps may want it again sooner than it could be brought back.
+			awaited := s.kind == readListing && c.graph.Workflow.Pending != nil && s.planned.start < last+site.Boot+shortWait
+			if awaited || s.site == site.Name || s.from == site.Name {
 				over := &fact{}
 				s.gives = append(s.gives, over)
 				release.await(over)

@@ -1,7 +1,8 @@
 // Package engine follows a plan. The plan and the ledger are compiled to a stage: steps that wait
 // for facts. Follow hands out the steps that are ready and hears how they end. When something
 // happens that the stage has no answer to, what is left is planned again, and the next stage takes
-// over the running tasks. All state belongs to the goroutine that calls Follow, and all I/O to the
+// over the running tasks. A stage that has only drifted from its plan goes on while the next is planned.
+// All state belongs to the goroutine that calls Follow, and all I/O to the
 // Fleet and the Journal.
 package engine
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/fleet"
 	"github.com/tierwise/tierwise/internal/ledger"
+	"github.com/tierwise/tierwise/internal/sample"
 	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
@@ -62,16 +64,36 @@ type Journal interface {
 	End(a *state.Attempt, holder string) error
 	Copy(hash store.Hash, site string, held bool)
 	Saw(name string, f state.File)
+	Measured(sample.History)
 }
 
-// Planner plans what is left, for a run that has used so much already.
-type Planner func(ctx context.Context, rest *workflow.Graph, p *platform.Platform, spent schedule.Figures) (*schedule.Plan, error)
+// Planner plans what is left of a run. It may be called beside the run, and sets Unmet on a plan
+// that passes what is left of the limits.
+type Planner func(ctx context.Context, at Midway) (*schedule.Plan, error)
+
+// Midway is a run as a planner sees it.
+type Midway struct {
+	// Rest is what is left, on the sites in Platform. Whole is the workflow, on AllSites.
+	Rest, Whole        *workflow.Graph
+	Platform, AllSites *platform.Platform
+	// Present has the sites and the order that the present plan gives those tasks that it still can.
+	Present []schedule.Placement
+	// Running holds the ids of the tasks that are under way.
+	Running map[string]bool
+	Spent   schedule.Figures
+}
 
 // Options change what a run does.
 type Options struct {
 	// KeepGoing finishes all that does not depend on a failure.
 	KeepGoing bool
-	Planner   Planner
+	// KeepPlan plans again only when the plan cannot be followed.
+	KeepPlan bool
+	Planner  Planner
+	// Limits are watched: a plan that endangers the deadline is stale, and the budget is never passed.
+	Limits schedule.Limits
+	// History gains the run's samples. Without one, nothing is learned.
+	History *sample.History
 }
 
 // Observer hears how a run goes. The run waits for each call.
@@ -86,10 +108,12 @@ type Observer interface {
 type Run struct {
 	Options
 	ledger *ledger.Ledger
-	graph  *workflow.Graph
-	// platform has all the sites; the ledger's leaves out those that are lost.
-	platform *platform.Platform
-	stage    *stage
+	// graph and platform have the latest estimates; the ledger's platform leaves out lost sites.
+	graph            *workflow.Graph
+	platform, stated *platform.Platform
+	// estimates are those of the first plan.
+	estimates *schedule.Estimates
+	stage     *stage
 }
 
 // Prepare checks that a plan covers the work that an assessed ledger has left, and can be run from
@@ -98,8 +122,11 @@ func Prepare(l *ledger.Ledger, p *platform.Platform, plan *schedule.Plan, opts O
 	if err := checkRunnable(l, p, plan); err != nil {
 		return nil, err
 	}
-	r := &Run{Options: opts, ledger: l, graph: l.Graph, platform: p}
-	var err error
+	revised, err := l.Revise(p, plan.Estimates)
+	if err != nil {
+		return nil, err
+	}
+	r := &Run{Options: opts, ledger: l, graph: l.Estimated, platform: revised, stated: p, estimates: plan.Estimates}
 	r.stage, err = r.compile(plan, 0, nil)
 	return r, err
 }

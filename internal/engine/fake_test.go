@@ -181,6 +181,9 @@ func (w *world) work(ctx context.Context, j *job, spec worker.Job) {
 	if !special {
 		seconds = w.seconds[id]
 	}
+	if w.slowness != nil {
+		seconds *= w.slowness(j.site, w.now())
+	}
 	if j.err = w.spend(ctx, seconds); j.err != nil {
 		w.cancelled = append(w.cancelled, id+" on "+j.site)
 		return
@@ -205,6 +208,7 @@ func (w *world) work(ctx context.Context, j *job, spec worker.Job) {
 		j.result.Outputs = append(j.result.Outputs, content)
 		w.holds[blobAt{content.Hash, w.placeOf(j.site)}] = true
 	}
+	j.result.Elapsed = time.Duration(seconds * float64(time.Second))
 	w.successes[id]++
 }
 

@@ -26,6 +26,7 @@ type follower struct {
 	observer Observer
 	// name makes this run's job names differ from those of any other.
 	name  string
+	jobs  int
 	began time.Time
 
 	// supply is the context of all that only serves tasks yet to start.
@@ -43,6 +44,11 @@ type follower struct {
 	hops   HopProgress
 
 	upset
+	drift
+	measurer
+	purse
+	guard
+	// probes are the goroutines that end with supply.
 	probes sync.WaitGroup
 
 	histories []history
@@ -62,7 +68,9 @@ func (r *Run) Follow(ctx context.Context, fleet Fleet, journal Journal, observer
 		Run: r, fleet: fleet, journal: journal, observer: observer,
 		name: strings.ToLower(rand.Text()[:10]), began: time.Now(),
 		replies: make(chan reply), active: map[*step]struct{}{},
-		upset:     upset{lost: map[string]error{}, doubted: map[string]bool{}, returned: make(chan string)},
+		upset:    upset{lost: map[string]error{}, doubted: map[string]bool{}, returned: make(chan string)},
+		drift:    drift{proposals: make(chan proposal)},
+		measurer: newMeasurer(r.stated), purse: purse{stints: map[string]*stint{}},
 		histories: make([]history, len(r.ledger.Tasks)), kindStrikes: map[kindOn]int{},
 		tallies: map[string]*tally{}, closed: map[string][]string{}, told: map[string]bool{},
 	}
@@ -70,12 +78,7 @@ func (r *Run) Follow(ctx context.Context, fleet Fleet, journal Journal, observer
 	for _, name := range r.ledger.Unset {
 		observer.Notice(fmt.Sprintf("%s is not set here, so the tasks that name it in env run without it", name))
 	}
-	for _, file := range r.ledger.Files {
-		if file.Seen.Hash != "" {
-			fleet.Recall(r.pathOf(file), file.Seen.Sighting)
-			f.save(file)
-		}
-	}
+	f.recall()
 	f.enter(ctx, r.stage)
 
 	ticker := time.NewTicker(tick)
@@ -87,8 +90,12 @@ func (r *Run) Follow(ctx context.Context, fleet Fleet, journal Journal, observer
 			f.hear(ctx, reply)
 		case site := <-f.returned:
 			f.welcome(site)
+		case p := <-f.proposals:
+			f.consider(p)
 		case <-ticker.C:
 			f.measureLead()
+			f.watchSpending()
+			f.reconsider(ctx)
 			observer.Progress(f.snapshot(ctx))
 		}
 	}
@@ -119,6 +126,16 @@ func (f *follower) once(subject, text string) {
 	}
 }
 
+// recall tells the fleet of the files that the ledger has seen on the device.
+func (f *follower) recall() {
+	for _, file := range f.ledger.Files {
+		if file.Seen.Hash != "" {
+			f.fleet.Recall(f.pathOf(file), file.Seen.Sighting)
+			f.save(file)
+		}
+	}
+}
+
 func (f *follower) save(file *ledger.File) {
 	if file.Unsaved() {
 		f.journal.Saw(file.Name, file.Seen)
@@ -130,7 +147,7 @@ func (f *follower) fail(err error) {
 		f.told[text] = true
 		f.outcome.Failures = append(f.outcome.Failures, err)
 	}
-	if !f.KeepGoing || failure.KindOf(err) == failure.Full {
+	if !f.KeepGoing && !isUnpaid(err) || failure.KindOf(err) == failure.Full {
 		f.stop()
 	}
 }
@@ -194,7 +211,7 @@ func (f *follower) ready(s *step) {
 			f.stage.spared[l.Files[output]] = true
 		}
 	case s.kind == moveFile && f.stage.spared[s.file] && !f.homeward(s):
-		f.hops.Total--
+		f.hops.Total, f.stage.owed = f.hops.Total-1, f.stage.owed-s.owed
 	case s.kind == publishFile && (s.file.Published() || f.stage.spared[s.file] && !l.Wanted(s.file)):
 	default:
 		s.queue.push(s)
@@ -216,6 +233,9 @@ func (f *follower) succeed(s *step) {
 }
 
 func (f *follower) dispatch(ctx context.Context) {
+	if f.proposed != nil {
+		f.takeUp(ctx)
+	}
 	if f.mustReplan(ctx) && f.mayReplan() {
 		f.replan(ctx)
 	}
@@ -225,6 +245,9 @@ func (f *follower) dispatch(ctx context.Context) {
 	now := f.now()
 	at := moment{now: now, reached: now + f.lead}
 	for _, q := range f.stage.queues {
+		if f.proposed != nil && q == f.stage.publishes {
+			continue // the proposal waits for a moment with none under way
+		}
 		// Even after a failure, what succeeded and is on the device gets its real name.
 		for !f.ending && !f.outdated || f.ending && q == f.stage.publishes {
 			s := q.next(at)
@@ -239,7 +262,21 @@ func (f *follower) dispatch(ctx context.Context) {
 func (f *follower) start(ctx context.Context, s *step) {
 	s.state, s.actual.start = active, f.now()
 	f.active[s] = struct{}{}
+	f.stage.owed -= s.owed
+	if f.hire(s); !f.affords(s) {
+		f.retire(s)
+		s.state = abandoned
+		f.trip()
+		return
+	}
 	f.launch(ctx, s, 0)
+}
+
+func (f *follower) retire(s *step) {
+	delete(f.active, s)
+	if s.queue != nil {
+		s.queue.release(s)
+	}
 }
 
 // measureLead lets tasks fall overdue in a run that has got far ahead of its plan.
@@ -264,17 +301,19 @@ func (f *follower) hear(ctx context.Context, r reply) {
 	switch s.kind {
 	case runTask, awaitRival, stopStray:
 		v = f.judgeAttempt(r)
+	case readListing:
+		v = f.judgeListing(s)
 	default:
 		v = f.judgeCall(r)
 	}
-	if v.again && ctx.Err() == nil && (!f.ending || s.kind == publishFile) {
-		f.launch(ctx, s, v.after) // it keeps its cores and its place in the order
-		return
+	if v.again && !s.cut && ctx.Err() == nil && (!f.ending || s.kind == publishFile) {
+		if s.actual.start = f.now(); f.affords(s) {
+			f.launch(ctx, s, v.after) // it keeps its cores and its place in the order
+			return
+		}
+		defer f.trip()
 	}
-	delete(f.active, s)
-	if s.queue != nil {
-		s.queue.release(s)
-	}
+	f.retire(s)
 	switch {
 	case v.done:
 		f.succeed(s)

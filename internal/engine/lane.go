@@ -21,19 +21,11 @@ type channel struct{ from, to string }
 
 // channelOf returns a hop's channel, and the bytes that it could carry during its own latency.
 func channelOf(p *platform.Platform, from, to string) (channel, float64) {
-	source, target := p.Site(from), p.Site(to)
-	way, rate, latency := channel{from, to}, min(source.Up, target.Down), source.Latency+target.Latency
-	link := slices.IndexFunc(p.Links, func(l platform.Link) bool {
-		return l.Between == [2]string{from, to} || l.Between == [2]string{to, from}
-	})
+	way := channel{from, to}
+	rate, latency := p.Line(from, to)
 	switch {
-	case link >= 0:
-		rate = p.Links[link].Bandwidth
-		if own := p.Links[link].Latency; own != nil {
-			latency = *own
-		}
-	case math.IsInf(rate, 1):
-	case rate == source.Up:
+	case p.Link(from, to) != nil, math.IsInf(rate, 1):
+	case rate == p.Site(from).Up:
 		way.to = ""
 	default:
 		way.from = ""
@@ -63,7 +55,7 @@ func newLane(inTransit float64) *lane {
 }
 
 func (l *lane) expect(s *step) {
-	if s.file.Node != nil && s.file.Node.Size > l.smallUpTo && s.planned.length() > 0 {
+	if s.bytes > l.smallUpTo && s.planned.length() > 0 {
 		l.planned = append(l.planned, s.planned)
 	}
 }

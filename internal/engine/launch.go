@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/awake"
 	"github.com/tierwise/tierwise/internal/fleet"
 	"github.com/tierwise/tierwise/internal/ledger"
 	"github.com/tierwise/tierwise/internal/state"
@@ -43,7 +44,10 @@ type reply struct {
 	seen   store.Sighting
 	// attempt is nil if no job was submitted or waited for.
 	attempt *state.Attempt
+	result  worker.Result
 	adopted bool
+	// slept means that this process did not run for all of the call.
+	slept bool
 }
 
 // launch makes one call for a step, after a delay. The call reads nothing that the run goes on to change.
@@ -66,6 +70,7 @@ func (f *follower) launch(ctx context.Context, s *step, delay time.Duration) {
 		names := f.closed[site]
 		delete(f.closed, site)
 		call = func() { r.err = errors.Join(f.fleet.Forget(ctx, site, names), f.fleet.Release(ctx, site)) }
+	case readListing:
 	case importFile:
 		path, last := f.pathOf(s.file), s.file.Seen.Sighting
 		call = func() { r.seen, r.err = f.fleet.Import(ctx, path, last) }
@@ -93,6 +98,7 @@ func (f *follower) launch(ctx context.Context, s *step, delay time.Duration) {
 		if delay > 0 && r.err == nil {
 			r.err = pause(ctx, f.supply, delay)
 		}
+		watch := awake.Start()
 		for i := 0; i < len(moves) && r.err == nil; i++ {
 			m := &moves[i]
 			m.took.start = f.now()
@@ -106,6 +112,7 @@ func (f *follower) launch(ctx context.Context, s *step, delay time.Duration) {
 			call()
 		}
 		r.took.finish, r.cancelled = f.now(), ctx.Err() != nil || errors.Is(r.err, errCalledOff)
+		r.slept = watch.Slept()
 		f.replies <- r
 	}()
 }

@@ -37,7 +37,9 @@ type Outcome struct {
 	Status Status
 	// Actual has the measured time, and the energy and cost that the model gives the measured timeline.
 	Actual schedule.Figures
-	// Replans counts the plans after the first.
+	// Meter names what has measured the energy, if a caller has put that in place of the model's.
+	Meter string
+	// Replans counts the plans after the first, apart from those that only put its times right.
 	Replans int
 	// Tasks has a record for every task, in the workflow's order.
 	Tasks []TaskRecord
@@ -109,7 +111,7 @@ func (f *follower) spent() schedule.Figures {
 		rows = append(rows, schedule.Placement{ID: f.taskOf(s).ID, Site: s.site, Cores: s.cores, Start: s.actual.start, Finish: now})
 	}
 	figures := checker.Measure(f.measured(), f.platform, rows, f.outcome.Hops)
-	figures.Time = now
+	figures.Time, figures.Cost = now, f.costIf(func(*step) float64 { return now })
 	return figures
 }
 

@@ -6,9 +6,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/checker"
 	"github.com/tierwise/tierwise/internal/failure"
 	"github.com/tierwise/tierwise/internal/ledger"
 	"github.com/tierwise/tierwise/internal/state"
+	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -16,6 +18,7 @@ import (
 // recordFiles takes in what a call has shown of where files are.
 func (f *follower) recordFiles(r reply) {
 	s := r.step
+	f.measureCall(r)
 	for _, c := range r.carried {
 		f.recordHop(c)
 	}
@@ -69,6 +72,7 @@ func (f *follower) recordHop(c carry) {
 		return // the model has no place for tools
 	}
 	for i, to := range stops[1:] {
+		f.pay(checker.HopCost(f.platform, stops[i], to, float64(c.content.Size)), c.took.finish, stops[i], to)
 		f.outcome.Hops = append(f.outcome.Hops, schedule.Transfer{
 			File: c.file.Name, From: stops[i], To: to, Start: c.took.start, Finish: c.took.finish,
 		})
@@ -108,8 +112,15 @@ func (f *follower) recordAttempt(r reply) {
 	f.outcome.Placements = append(f.outcome.Placements, schedule.Placement{
 		ID: a.Task, Site: s.site, Cores: s.cores, Start: r.took.start, Finish: r.took.finish,
 	})
-	if a.Fate == state.Done && !r.adopted {
+	if f.pay(f.priceOf(s, r.took.length()), r.took.finish, s.site); f.kindOf(s.site) == platform.Function {
+		f.idle[s.site] = append(f.idle[s.site], r.took.finish)
+	}
+	if a.Fate != state.Done {
+		return
+	}
+	if f.measureTask(r); !r.adopted {
 		f.pace.add(s.planned.length(), r.took.length())
+		f.compareWithPlan(r)
 	}
 }
 

@@ -47,14 +47,15 @@ func (f *follower) mustReplan(ctx context.Context) bool {
 	return f.outdated && !f.ending && ctx.Err() == nil
 }
 
-// mayReplan waits out the steps that a new stage could not take over: a file being published, and
-// a task whose attempt the ledger does not know as its own.
 func (f *follower) mayReplan() bool {
-	if len(f.active) > 0 && f.now() < f.since+gathering {
-		return false
-	}
+	return (len(f.active) == 0 || f.now() >= f.since+gathering) && f.mayHandOver() && f.mayGrow()
+}
+
+// mayHandOver waits out the steps that a new stage could not take over: a file being published, one
+// that has been cut off, and a task whose attempt the ledger does not know as its own.
+func (f *follower) mayHandOver() bool {
 	for s := range f.active {
-		if s.kind == publishFile || s.kind == runTask && f.ledger.Tasks[s.task].Active == nil {
+		if s.cut || s.kind == publishFile || s.kind == runTask && f.ledger.Tasks[s.task].Active == nil {
 			return false
 		}
 	}
@@ -135,47 +136,95 @@ func (f *follower) displace(s *step, kind failure.Kind, cause error) bool {
 
 // replan plans what is left on the sites that are left, and enters that stage.
 func (f *follower) replan(ctx context.Context) {
-	running := f.running()
-	// A lost site that still owes an answer stays in the plan, for that task alone.
-	p := f.usable(running)
 	f.ledger.Platform = f.usable(nil)
 	f.audit(ctx)
+	f.ledger.Assess()
+	if err := f.grow(ctx); err != nil {
+		f.abort(ctx, err)
+		return
+	}
+	f.refit()
+	// A lost site that still owes an answer stays in the plan, for that task alone.
+	p := f.usable(f.running())
 	rest, err := f.placeable(p)
 	if f.ending {
 		return
 	}
 	plan := &schedule.Plan{}
 	if err == nil && rest != nil {
-		plan, err = f.Planner(ctx, rest, p, f.spent())
+		plan, err = f.Planner(ctx, f.midway(rest, p))
 	}
-	var next *stage
-	if err == nil {
-		next, err = f.compile(plan, f.now(), running)
+	switch {
+	case err != nil:
+		f.abort(ctx, fmt.Errorf("planning the rest: %w", err))
+	case f.tripped && f.thrift == spending && f.spent().Cost+plan.Cost > *f.Limits.Budget:
+		f.tighten()
+		f.replan(ctx)
+	case f.succeedWith(ctx, plan, f.now()):
+		f.outcome.Replans++
 	}
+}
+
+func (f *follower) abort(ctx context.Context, err error) {
+	if f.stop(); ctx.Err() == nil {
+		f.fail(err)
+	}
+}
+
+// succeedWith enters the stage of a plan that counts from the given time, and reports whether it could.
+func (f *follower) succeedWith(ctx context.Context, plan *schedule.Plan, offset float64) bool {
+	next, err := f.compile(plan, offset, f.running())
 	if err != nil {
-		if f.stop(); ctx.Err() == nil {
-			f.fail(fmt.Errorf("planning the rest: %w", err))
-		}
-		return
+		f.upsetPlan() // the running steps have left the present stage
+		f.abort(ctx, fmt.Errorf("planning the rest: %w", err))
+		return false
 	}
-	if plan.Unmet != nil {
-		f.once("unmet", "the limits will probably be passed: the plan for the rest misses what is left of them")
+	if plan.Unmet != nil && f.Limits != (schedule.Limits{Budget: f.Limits.Budget}) {
+		f.once("unmet", "the limits will probably be passed: "+plan.Unmet.Reason)
 	}
-	f.outdated = false
-	f.outcome.Replans++
+	f.outdated, f.tripped = false, false
 	f.enter(ctx, next)
+	return true
+}
+
+func (f *follower) midway(rest *workflow.Graph, p *platform.Platform) Midway {
+	at := Midway{Rest: rest, Whole: f.graph, Platform: p, AllSites: f.platform, Running: map[string]bool{}, Spent: f.spent()}
+	for i := range rest.Workflow.Tasks {
+		id := rest.Workflow.Tasks[i].ID
+		task, _ := f.graph.Task(id)
+		if s := f.stage.tasks[task]; s != nil && p.Site(s.site) != nil {
+			at.Present = append(at.Present, schedule.Placement{ID: id, Site: s.site, Cores: s.cores, Start: s.planned.start})
+		}
+		if f.ledger.Tasks[task].Active != nil {
+			at.Running[id] = true
+		}
+	}
+	return at
+}
+
+// rest is the work that is left. It goes by the stated figures if estimates leave a task no site.
+func (f *follower) rest(p *platform.Platform) (*workflow.Graph, error) {
+	rest, _, err := f.ledger.Rest(f.arriving())
+	if rest != nil && f.graph != f.ledger.Graph && model.Homeless(rest, p) != nil {
+		f.adopt(f.ledger.Revise(f.platform, nil))
+		rest, _, err = f.ledger.Rest(f.arriving())
+	}
+	return rest, err
 }
 
 // usable is the platform without its lost sites, except for those of the given tasks.
 func (f *follower) usable(running []*step) *platform.Platform {
 	p, _ := remainder.Sites(f.platform, func(site *platform.Site) bool {
-		return site.Reachable() && f.lost[site.Name] == nil || slices.ContainsFunc(running, func(s *step) bool {
+		return site.Reachable() && f.lost[site.Name] == nil && !f.shuns(site.Name) || slices.ContainsFunc(running, func(s *step) bool {
 			return s.kind == runTask && (s.site == site.Name || f.placeOf(s.site) == site.Name)
 		})
 	})
 	for i := range p.Sites {
-		if f.tallies[p.Sites[i].Name] != nil {
-			p.Sites[i].Boot = 0
+		// What is up, or warm, stays so.
+		if site := &p.Sites[i]; f.tallies[site.Name] != nil || f.timed[site.Name] && site.Stop == "" || f.stints[site.Name] != nil {
+			if site.Boot = 0; site.KeepWarm > 0 {
+				site.ColdStart = 0
+			}
 		}
 	}
 	return p
@@ -185,7 +234,7 @@ func (f *follower) usable(running []*step) *platform.Platform {
 func (f *follower) placeable(p *platform.Platform) (*workflow.Graph, error) {
 	for {
 		f.ledger.Assess()
-		rest, _, err := f.ledger.Rest()
+		rest, err := f.rest(p)
 		if rest == nil {
 			return nil, err
 		}
@@ -204,6 +253,7 @@ func (f *follower) placeable(p *platform.Platform) (*workflow.Graph, error) {
 		if stuck == nil || f.ending {
 			return rest, nil
 		}
+		f.refit()
 	}
 }
 
@@ -218,6 +268,9 @@ func (f *follower) whyStuck(task int32) error {
 	}
 	if cause := f.histories[task].displaced; cause != nil {
 		return cause
+	}
+	if f.thrift > spending {
+		return &BudgetError{*f.Limits.Budget}
 	}
 	return fmt.Errorf("task %q fits none of the sites that are left", f.graph.Workflow.Tasks[task].ID)
 }

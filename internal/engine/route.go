@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/tierwise/tierwise/internal/checker"
 	"github.com/tierwise/tierwise/internal/ledger"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -27,9 +28,15 @@ func (c *compiler) origin(f *ledger.File) string {
 		return c.placeOf(c.tasks[task].site)
 	}
 	holders, device := c.ledger.Holders(f), c.ledger.Device
-	if holders == nil {
+	listed := &fact{holds: true}
+	if folder := c.graph.Workflow.Within(f.Name); folder != "" {
+		listed = c.gate(folder)
+	}
+	if holders == nil || !listed.holds {
 		if !c.covered[fileAt{f, device}] {
-			c.delivers(c.add(&step{kind: importFile, planned: beforePlan, queue: c.imports, site: device, file: f}), f, device)
+			s := c.add(&step{kind: importFile, planned: beforePlan, queue: c.imports, site: device, file: f})
+			s.await(listed)
+			c.delivers(s, f, device)
 		}
 		return device
 	}
@@ -69,6 +76,11 @@ func (c *compiler) addHop(f *ledger.File, from, to string, planned span) {
 		c.queues = append(c.queues, c.lanes[way])
 	}
 	s := c.add(&step{kind: moveFile, planned: planned, queue: c.lanes[way], from: from, site: to, file: f})
+	if file, _ := c.graph.File(f.Name); f.Node != nil {
+		s.bytes = c.graph.Files[file].Size
+		s.owed = checker.HopCost(c.platform, from, to, s.bytes)
+		c.owed += s.owed
+	}
 	s.await(c.siteUp(from))
 	s.await(c.siteUp(to))
 	s.await(c.fileAt(f, from))

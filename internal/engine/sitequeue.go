@@ -61,8 +61,11 @@ func (q *siteQueue) reserve(placement schedule.Placement, task *workflow.Task) l
 }
 
 func (q *siteQueue) expect(s *step) {
-	if s.state == pending {
-		q.order, q.unstarted = append(q.order, s), q.unstarted+1
+	if s.state != pending {
+		return
+	}
+	if q.unstarted++; !s.scout { // nothing is held back for a scout
+		q.order = append(q.order, s)
 	}
 }
 
@@ -77,7 +80,7 @@ func (q *siteQueue) next(at moment) *step {
 	if q.running > 0 && !q.used.plus(s.need).within(q.capacity) {
 		return nil
 	}
-	if s != q.order[q.front] && !q.mayOvertake(s, at) {
+	if !s.scout && s != q.order[q.front] && !q.mayOvertake(s, at) {
 		return nil
 	}
 	q.ready.take()

@@ -12,8 +12,8 @@ type Snapshot struct {
 	Elapsed, Left float64
 	// Ending is how the run is about to end after a failure or an interrupt, and otherwise "".
 	Ending Status
-	// Cached counts the tasks that are up to date without having run.
-	Cached int
+	// Tasks counts all that are known so far, and Cached those that are up to date without having run.
+	Tasks, Cached int
 	// Sites are those with tasks, in the platform's order.
 	Sites []SiteProgress
 	Hops  HopProgress
@@ -68,7 +68,7 @@ func (f *follower) tally(site string) *tally {
 }
 
 func (f *follower) snapshot(ctx context.Context) Snapshot {
-	snap := Snapshot{Elapsed: f.now(), Cached: f.cached, Hops: f.hops}
+	snap := Snapshot{Elapsed: f.now(), Tasks: len(f.histories), Cached: f.cached, Hops: f.hops}
 	switch {
 	case f.finished():
 	case ctx.Err() != nil:

@@ -23,6 +23,8 @@ const (
 	stopStray
 	// releaseSite lets a VM be turned off.
 	releaseSite
+	// readListing sees whether a table or folder gives the tasks that were planned for.
+	readListing
 )
 
 type stepState uint8
@@ -72,9 +74,15 @@ type step struct {
 	earlier *state.Attempt
 	// tries counts a hop's failures.
 	tries int
+	// bytes is the size that a hop is planned for, and owed what it is planned to cost.
+	bytes, owed float64
+	// A scout goes ahead of the plan's order. cold is as in sample.Task.
+	scout, cold bool
+	// cut is set once the budget has cancelled it.
+	cut bool
 
 	state stepState
-	// actual runs from the first attempt's start to the last one's end.
+	// actual is the span of its latest attempt, with any wait before a retry.
 	actual span
 	cancel context.CancelFunc
 }

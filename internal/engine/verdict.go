@@ -60,10 +60,10 @@ func (r retry) delay(n int) time.Duration {
 // history is what has happened to one task in this run.
 type history struct {
 	TaskRecord
-	// names counts the job names used, and successes the times that it has been done.
-	names, successes int
-	failures         map[failure.Kind]int
-	answered         *atomic.Bool
+	// successes counts the times that it has been done.
+	successes int
+	failures  map[failure.Kind]int
+	answered  *atomic.Bool
 	// contested means that two attempts may be under way; alone, that it is to have a site to itself.
 	contested, alone bool
 	// displaced is why it had to leave its last site; it fails with that if no other will do.

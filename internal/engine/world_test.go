@@ -14,6 +14,7 @@ import (
 	"github.com/tierwise/tierwise/internal/engine"
 	"github.com/tierwise/tierwise/internal/failure"
 	"github.com/tierwise/tierwise/internal/ledger"
+	"github.com/tierwise/tierwise/internal/sample"
 	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
@@ -47,6 +48,8 @@ type world struct {
 	// seconds holds how long each task, "task on site" or site start takes.
 	seconds    map[string]float64
 	hopSeconds map[hop]float64
+	// slowness, unless nil, scales the tasks that start on a site at some time.
+	slowness func(site string, now float64) float64
 	// failures are how a task's next attempts end, and needs is the memory that it truly takes.
 	failures map[string][]failure.Kind
 	needs    map[string]float64
@@ -119,23 +122,25 @@ type options struct {
 	ledger.Options
 	keepGoing bool
 	force     []string
+	// learning, unless nil, replaces the engine's options, which otherwise learn nothing.
+	learning *engine.Options
 }
 
-func replan(ctx context.Context, rest *workflow.Graph, p *platform.Platform, _ schedule.Figures) (*schedule.Plan, error) {
-	return (&tierwise.Project{Graph: rest, Platform: p}).Plan(ctx, tierwise.PlanOptions{Solver: "heft"})
+func replan(ctx context.Context, at engine.Midway) (*schedule.Plan, error) {
+	return (&tierwise.Project{Graph: at.Rest, Platform: at.Platform}).Plan(ctx, tierwise.PlanOptions{Solver: "heft"})
 }
 
 func (w *world) assess(opts options) (*ledger.Ledger, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.dead, w.known.Open = false, slices.Collect(maps.Values(w.open))
+	opts.Forced = func(t *workflow.Task) bool { return slices.Contains(opts.force, t.ID) }
 	l := ledger.New(w.graph, w.platform, w.known, opts.Options)
 	err := l.Survey(context.Background(), ledger.Disk{
 		Identify: w.identify, Stored: func(ref store.Ref) bool { return w.holds[blobAt{ref.Hash, w.device()}] },
 	})
-	for _, id := range opts.force {
-		task, _ := w.graph.Task(id)
-		delete(w.known.Results, l.Force(task))
+	for _, key := range l.Revoked() {
+		delete(w.known.Results, key)
 	}
 	l.Assess()
 	return l, err
@@ -146,15 +151,18 @@ func (w *world) prepare(opts options) (*engine.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	rest, _, err := l.Rest()
+	rest, _, err := l.Rest(nil)
 	plan := w.plan
 	if plan == nil && err == nil {
 		if plan = (&schedule.Plan{}); rest != nil {
-			plan, err = replan(context.Background(), rest, w.platform, schedule.Figures{})
+			plan, err = replan(context.Background(), engine.Midway{Rest: rest, Platform: w.platform})
 		}
 	}
 	if err != nil {
 		return nil, err
+	}
+	if opts.learning != nil {
+		return engine.Prepare(l, w.platform, plan, *opts.learning)
 	}
 	return engine.Prepare(l, w.platform, plan, engine.Options{KeepGoing: opts.keepGoing, Planner: replan})
 }
@@ -277,5 +285,7 @@ func (w *world) copy(hash store.Hash, site string, held bool) {
 func (w *world) Copy(hash store.Hash, site string, held bool) {
 	_ = w.write(func() { w.copy(hash, site, held) })
 }
+
+func (w *world) Measured(sample.History) {}
 
 func (w *world) Saw(name string, f state.File) { _ = w.write(func() { w.known.Files[name] = f }) }

@@ -56,6 +56,19 @@ func Fill(g *workflow.Graph, p *platform.Platform) (*workflow.Workflow, error) {
 	return &filled, nil
 }
 
+// Filled checks a workflow, and returns its graph with the sizes that Fill gives.
+func Filled(w *workflow.Workflow, p *platform.Platform) (*workflow.Graph, error) {
+	g, err := w.Graph()
+	if err != nil {
+		return nil, err
+	}
+	filled, err := Fill(g, p)
+	if err == nil && filled != w {
+		return filled.Graph()
+	}
+	return g, err
+}
+
 func onDevice(node *workflow.Node, p *platform.Platform) bool {
 	device := p.Only(platform.Device)
 	return len(node.At) == 0 || device != nil && slices.Contains(node.At, device.Name)

@@ -50,16 +50,24 @@ func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, erro
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, defaultName)
 	}
-	doc, err := parse(path)
+	text, err := source.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%w; name a workflow file, or a folder that holds %s", err, defaultName)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	w := &workflow.Workflow{Path: path}
-	if w.Dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return decode(&workflow.Workflow{Path: path, Dir: dir}, text, candidates)
+}
+
+func decode(w *workflow.Workflow, text string, candidates []reader) (*workflow.Workflow, []string, error) {
+	doc, err := tree.Parse(w.Path, text)
+	if err != nil {
+		return nil, nil, err
 	}
 	for len(candidates) > 1 && !candidates[0].matches(doc.Root()) {
 		candidates = candidates[1:]
@@ -67,6 +75,13 @@ func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, erro
 	candidates[0].decode(doc.Root(), w)
 	if err := doc.Err(); err != nil {
 		return nil, doc.Warnings(), err
+	}
+	if path, dir := w.Path, w.Dir; w.Listings != nil {
+		// It keeps the text, so that editing the file does not change a run that is going on.
+		w.Expand = func(listings []workflow.Listing) (*workflow.Workflow, error) {
+			expanded, _, err := decode(&workflow.Workflow{Path: path, Dir: dir, Listings: listings}, text, candidates)
+			return expanded, err
+		}
 	}
 	return w, doc.Warnings(), nil
 }

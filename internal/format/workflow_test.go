@@ -51,15 +51,19 @@ func TestEveryKey(t *testing.T) {
 		ID: "shrink[photos/a.jpg]", Step: "shrink", Kind: "resize", Line: 15,
 		Runtime: new(1.5), RuntimeOn: []workflow.SiteRuntime{{Site: "fn", Seconds: 2}}, Cores: 2, Memory: 1 << 30,
 		Inputs: []string{"photos/a.jpg"}, Outputs: []string{"small/a.jpg"},
-		Command: &workflow.Command{Script: `shrink -j "${TIERWISE_CORES}" photos/a.jpg small/a.jpg`, Needs: []string{"shrink"}},
+		Command: &workflow.Command{
+			Script: `shrink -j "${TIERWISE_CORES}" photos/a.jpg small/a.jpg`, Needs: []string{"shrink"},
+			Template: "shrink -j {cores} {photo} {outputs.dir}/{photo.name}",
+		},
 	})
 	equal(t, "page", w.Tasks[2], workflow.Task{
 		ID: "page", Line: 5, Where: []string{"device", "vm"}, Private: true,
 		Inputs: []string{"small/a.jpg", "small/b.jpg", "style.css"}, Outputs: []string{"site/index.html"},
 		Command: &workflow.Command{
-			Script: "./page.sh .tierwise/lists/inputs.pictures style.css > site/index.html",
-			Lists:  []workflow.List{{Path: ".tierwise/lists/inputs.pictures", Names: []string{"small/a.jpg", "small/b.jpg"}}},
-			Tools:  []string{"page.sh"}, Env: []string{"SITE_TITLE"}, Retries: 2, Timeout: 90 * time.Minute,
+			Template: "./page.sh {inputs.pictures.listfile} {inputs.style} > {outputs}",
+			Script:   "./page.sh .tierwise/lists/inputs.pictures style.css > site/index.html",
+			Lists:    []workflow.List{{Path: ".tierwise/lists/inputs.pictures", Names: []string{"small/a.jpg", "small/b.jpg"}}},
+			Tools:    []string{"page.sh"}, Env: []string{"SITE_TITLE"}, Retries: 2, Timeout: 90 * time.Minute,
 		},
 	})
 	equal(t, "files", w.Files, []workflow.File{

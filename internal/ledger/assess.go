@@ -126,6 +126,9 @@ func (l *Ledger) findLosses(task int32) {
 // same inputs as before.
 func (l *Ledger) Spare(task int32) bool {
 	t := &l.Tasks[task]
+	if t.Status == UpToDate { // an assessment has found that since its plan was made
+		return true
+	}
 	if t.Status != Due || t.forced || t.Result == nil || t.Active != nil || !l.settled(task) ||
 		l.Recipe(task).Key != t.Result.Recipe.Key || len(t.Result.Outputs) != len(l.Graph.Outputs(task)) {
 		return false
@@ -146,7 +149,7 @@ func (l *Ledger) Spare(task int32) bool {
 func (l *Ledger) Allows(task int32, site *platform.Site) bool {
 	where := l.Graph.Workflow.Tasks[task].Where
 	return site.Works() && l.Graph.Workflow.Tasks[task].Memory <= site.Memory && !slices.Contains(l.Tasks[task].Barred, site.Name) &&
-		(len(where) == 0 || slices.Contains(where, site.Name) || slices.Contains(where, string(site.Kind)))
+		!slices.Contains(l.Closed, site.Name) && (len(where) == 0 || slices.Contains(where, site.Name) || slices.Contains(where, string(site.Kind)))
 }
 
 // Edited lists the outputs of up-to-date tasks that something else has changed on the device, and

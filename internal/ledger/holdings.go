@@ -51,10 +51,14 @@ func (l *Ledger) Holders(f *File) (sites []string) {
 func (l *Ledger) Saw(f *File, seen store.Sighting, written bool) {
 	now := state.File{Sighting: seen, Written: written || f.Seen.Written && f.Seen.Ref == seen.Ref}
 	if f.Producer() == workflow.None {
-		f.Content = new(worker.NewContent(seen.Ref, seen.Mode))
+		content := worker.NewContent(seen.Ref, seen.Mode)
+		if f.Content != nil && *f.Content != content {
+			l.forgetLineages()
+		}
+		f.Content = &content
 		now.Written, now.Supplied = false, true // whoever made it, it is the user's input now
 	}
-	f.Seen, f.unsaved = now, f.unsaved || now != f.Seen
+	f.Seen, f.unsaved, f.surveyed = now, f.unsaved || now != f.Seen, true
 	l.Hold(seen.Hash, l.Device)
 }
 

@@ -16,9 +16,11 @@ import (
 
 // Ledger serves one goroutine.
 type Ledger struct {
-	Graph *workflow.Graph
-	// Platform has the sites that can be used now.
+	// Graph is as the workflow states it, and Estimated the same with what has been learned.
+	Graph, Estimated *workflow.Graph
+	// Platform has the sites that can be used now. Those in Closed take no more tasks.
 	Platform *platform.Platform
+	Closed   []string
 	Device   string
 	// Files are by the graph's index, followed by the tools; Tasks are by the graph's index.
 	Files []*File
@@ -30,7 +32,11 @@ type Ledger struct {
 
 	// atFirst also has the sites that have been lost since.
 	atFirst *platform.Platform
-	keepAll bool
+	opts    Options
+	known   *state.Known
+	disk    Disk
+	// listed holds the content at which each listing was read.
+	listed  map[string]store.Hash
 	tools   map[string]*File
 	env     map[string]string
 	holders map[store.Hash][]string
@@ -54,6 +60,8 @@ type Task struct {
 	// Barred are the sites on which it has proved not to fit.
 	Barred []string
 	forced bool
+	// lineage is 0 until it has been worked out.
+	lineage uint64
 }
 
 // File is a file of the graph, or a tool.
@@ -67,6 +75,8 @@ type File struct {
 	Seen state.File
 	// unsaved means that the state has something else for Seen.
 	unsaved bool
+	// surveyed means that it has been looked for on the device.
+	surveyed bool
 	// formerInput names an input of an earlier run that this output is, or would hold.
 	formerInput string
 }
@@ -88,6 +98,10 @@ func (f *File) Published() bool {
 type Options struct {
 	// KeepAll wants every output on the device, not only the results.
 	KeepAll bool
+	// Forced, unless nil, picks the tasks that must run although they are up to date.
+	Forced func(*workflow.Task) bool
+	// Complete checks a workflow that has been expanded, and gives its files sizes. Nil only resolves its names.
+	Complete func(*workflow.Workflow) (*workflow.Graph, error)
 	// LookupEnv reads the device's environment; nil means os.LookupEnv.
 	LookupEnv func(name string) (value string, set bool)
 }
@@ -96,8 +110,9 @@ type Options struct {
 // with a device. It reads no file: call Survey, and then Assess.
 func New(g *workflow.Graph, p *platform.Platform, known *state.Known, opts Options) *Ledger {
 	l := &Ledger{
-		Graph: g, Platform: p, Device: p.Only(platform.Device).Name, Tasks: make([]Task, len(g.Workflow.Tasks)),
-		atFirst: p, keepAll: opts.KeepAll, tools: map[string]*File{}, env: map[string]string{}, holders: map[store.Hash][]string{},
+		Graph: g, Estimated: g, Platform: p, Device: p.Only(platform.Device).Name, Tasks: make([]Task, len(g.Workflow.Tasks)),
+		atFirst: p, opts: opts, known: known, listed: map[string]store.Hash{},
+		tools: map[string]*File{}, env: map[string]string{}, holders: map[store.Hash][]string{},
 	}
 	for hash, sites := range known.Copies {
 		l.holders[hash] = slices.Clone(sites)
@@ -119,6 +134,11 @@ func New(g *workflow.Graph, p *platform.Platform, known *state.Known, opts Optio
 	}
 	l.matchAttempts(known)
 	l.markFormerInputs(known)
+	for i := range l.Tasks {
+		if t := &l.Tasks[i]; opts.Forced != nil && opts.Forced(&g.Workflow.Tasks[i]) {
+			t.forced, l.Strays, t.Open = true, append(l.Strays, t.Open...), nil
+		}
+	}
 	return l
 }
 
@@ -137,15 +157,14 @@ func (l *Ledger) readEnv(name string, lookup func(string) (string, bool)) {
 	}
 }
 
-// Force makes a task run although it is up to date, and returns the key of the result that this
-// sets aside, or "".
-func (l *Ledger) Force(task int32) state.ResultKey {
-	t := &l.Tasks[task]
-	t.forced, l.Strays, t.Open = true, append(l.Strays, t.Open...), nil
-	if t.Result == nil {
-		return ""
+// Revoked lists the results that forcing their tasks sets aside.
+func (l *Ledger) Revoked() (keys []state.ResultKey) {
+	for i := range l.Tasks {
+		if l.Tasks[i].forced && l.Tasks[i].Result != nil {
+			keys = append(keys, l.Blank(int32(i)).Key())
+		}
 	}
-	return l.Blank(task).Key()
+	return keys
 }
 
 // Reads lists a task's inputs, and then those of its tools that are not inputs too.
@@ -175,7 +194,7 @@ func (l *Ledger) Env(task int32) (env []worker.Variable) {
 
 // Wanted reports whether an output must end on the device wherever it is made.
 func (l *Ledger) Wanted(f *File) bool {
-	return f.Producer() != workflow.None && (l.keepAll || f.Node.Result)
+	return f.Producer() != workflow.None && (l.opts.KeepAll || f.Node.Result)
 }
 
 // Finish takes an attempt as its task's result, with its outputs held at place. It reports whether

@@ -11,10 +11,11 @@ import (
 )
 
 // Rest states the work that Assess found left. The graph is nil if there is none, and resume is
-// nil if earlier runs have no bearing on it.
-func (l *Ledger) Rest() (rest *workflow.Graph, resume *schedule.Resume, err error) {
+// nil if earlier runs have no bearing on it. arriving lists, for files on their way, the sites that
+// are to count as holding them.
+func (l *Ledger) Rest(arriving map[*File][]string) (rest *workflow.Graph, resume *schedule.Resume, err error) {
 	resume = &schedule.Resume{}
-	fresh := true
+	fresh := l.Closed == nil
 	for i := range l.Tasks {
 		t, id := &l.Tasks[i], l.Graph.Workflow.Tasks[i].ID
 		fresh = fresh && t.Status == Due && t.Result == nil && t.Active == nil && t.Barred == nil
@@ -28,17 +29,23 @@ func (l *Ledger) Rest() (rest *workflow.Graph, resume *schedule.Resume, err erro
 		}
 	}
 	for i, f := range l.Files[:len(l.Graph.Files)] {
-		if sites := l.Holders(f); sites != nil && l.needed(int32(i)) && (f.Producer() != workflow.None || !slices.Equal(sites, []string{l.Device})) {
+		sites := l.Holders(f)
+		for _, site := range arriving[f] {
+			if sites != nil && !slices.Contains(sites, site) && l.Platform.Site(site) != nil {
+				sites = append(sites, site)
+			}
+		}
+		if sites != nil && l.needed(int32(i)) && (f.Producer() != workflow.None || !slices.Equal(sites, []string{l.Device})) {
 			resume.Held = append(resume.Held, schedule.Held{File: f.Name, Size: float64(f.Content.Size), Sites: slices.Sorted(slices.Values(sites))})
 		}
 	}
 	if fresh && resume.Held == nil {
-		return l.Graph, nil, nil
+		return l.Estimated, nil, nil
 	}
 	pairs := l.pairs()
-	rest, err = remainder.Of(l.Graph, resume, l.narrower(pairs))
+	rest, err = remainder.Of(l.Estimated, resume, l.narrower(pairs))
 	if rest != nil && pairs.release(l, rest) {
-		rest, err = remainder.Of(l.Graph, resume, l.narrower(pairs))
+		rest, err = remainder.Of(l.Estimated, resume, l.narrower(pairs))
 	}
 	return rest, resume, err
 }
@@ -52,19 +59,18 @@ func (l *Ledger) needed(file int32) bool {
 	return l.Wanted(f) && !l.Holds(f, l.Device) || slices.ContainsFunc(l.Graph.Readers(file), func(task int32) bool { return l.Tasks[task].Left() })
 }
 
-// timeLeft guesses how long an active task will go on. One that is overdue may end at any moment.
+// timeLeft guesses how long an active task will go on. One that is overdue is expected to
+// overrun by as much again.
 func (l *Ledger) timeLeft(task int32) float64 {
-	t, a := &l.Graph.Workflow.Tasks[task], l.Tasks[task].Active
-	seconds := t.BaseRuntime() / l.atFirst.Site(a.Site).Speed
-	for _, on := range t.RuntimeOn {
-		if on.Site == a.Site {
-			seconds = on.Seconds
-		}
-	}
+	t, a := &l.Estimated.Workflow.Tasks[task], l.Tasks[task].Active
+	seconds, elapsed := t.SecondsOn(a.Site, l.atFirst.Site(a.Site).Speed), max(0, time.Since(a.Began).Seconds())
 	if a.Cores > 0 {
 		seconds *= max(1, t.MaxCores()/a.Cores)
 	}
-	return min(seconds, max(seconds/20, seconds-time.Since(a.Began).Seconds()))
+	if a.Run != 0 { // an earlier run started it, and it has probably ended since
+		return max(seconds/20, seconds-elapsed)
+	}
+	return max(seconds/20, seconds-elapsed, elapsed-seconds)
 }
 
 // pairs keeps tasks on the site of a finished or running one that they are paired with.
@@ -110,7 +116,7 @@ func (l *Ledger) narrower(p pairs) func(int32, *workflow.Task) {
 	return func(task int32, rest *workflow.Task) {
 		if p.groups != nil && p.homes[p.groups[task]] != "" {
 			rest.Where = []string{p.homes[p.groups[task]]}
-		} else if stranded || l.Tasks[task].Barred != nil {
+		} else if stranded || l.Closed != nil || l.Tasks[task].Barred != nil {
 			rest.Where = []string{""} // no site has this name, and an empty list would mean all
 			for i := range l.Platform.Sites {
 				if site := &l.Platform.Sites[i]; l.Allows(task, site) {

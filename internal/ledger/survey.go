@@ -32,7 +32,8 @@ type Disk struct {
 // Survey looks at the files that decide whether earlier work still counts. It leaves the others to
 // the run, which reads them beside its work, so a first run starts at once.
 func (l *Ledger) Survey(ctx context.Context, disk Disk) error {
-	files := l.deciding()
+	files := slices.DeleteFunc(l.deciding(), func(f *File) bool { return f.surveyed })
+	l.disk = disk
 	sightings := make([]store.Sighting, len(files))
 	var next atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
@@ -53,14 +54,10 @@ func (l *Ledger) Survey(ctx context.Context, disk Disk) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	seen := make(map[*File]bool, len(files))
 	for i, f := range files {
-		if seen[f] = sightings[i].Hash != ""; seen[f] {
+		if f.surveyed = true; sightings[i].Hash != "" {
 			l.Saw(f, sightings[i], l.madeEarlier(f, sightings[i].Ref))
-		}
-	}
-	for _, f := range l.Files {
-		if !seen[f] {
+		} else {
 			f.Seen = state.File{}
 		}
 	}

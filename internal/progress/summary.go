@@ -6,12 +6,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/tierwise/tierwise/internal/engine"
 	"github.com/tierwise/tierwise/internal/failure"
 	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -24,39 +25,18 @@ const (
 	shownOutputLines = 20
 )
 
-// Summary is a finished run beside its plan.
+// Summary is a finished run beside its first plan.
 type Summary struct {
-	Outcome   *engine.Outcome
-	Predicted schedule.Figures
-	// PowerKnown is false when the platform gives the device no watts, so energy has no figure.
-	PowerKnown bool
+	Outcome  *engine.Outcome
+	Plan     *schedule.Plan
+	Platform *platform.Platform
 }
 
 // WriteText writes the figures and where the results are.
 func (s Summary) WriteText(w io.Writer) error {
 	var text strings.Builder
-	predictedEnergy, actualEnergy, used, modelled := "unknown", "unknown", "", "Cost is"
-	if s.PowerKnown {
-		predictedEnergy, actualEnergy = units.Joules(s.Predicted.Energy), units.Joules(s.Outcome.Actual.Energy)
-		used, modelled = "used "+actualEnergy+" and ", "Energy and cost are"
-	}
-	idle := s.Outcome.Status == engine.StatusDone && s.Outcome.Placements == nil && s.Outcome.Hops == nil
-	switch {
-	case idle:
-	case s.Outcome.Status == engine.StatusDone:
-		table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
-		fmt.Fprintf(table, "\tpredicted\tactual\n")
-		fmt.Fprintf(table, "time\t%s\t%s\n", units.Seconds(s.Predicted.Time), units.Seconds(s.Outcome.Actual.Time))
-		fmt.Fprintf(table, "energy\t%s\t%s\n", predictedEnergy, actualEnergy)
-		fmt.Fprintf(table, "cost\t%s\t%s\n", units.Money(s.Predicted.Cost), units.Money(s.Outcome.Actual.Cost))
-		if err := table.Flush(); err != nil {
-			return err
-		}
-	default:
-		fmt.Fprintf(&text, "Stopped after %s, having %scost %s.\n", units.Seconds(s.Outcome.Actual.Time), used, units.Money(s.Outcome.Actual.Cost))
-	}
-	if !idle {
-		text.WriteString(modelled + " modelled from the measured times, not metered.\n")
+	if o := s.Outcome; o.Status != engine.StatusDone || o.Placements != nil || o.Hops != nil {
+		s.writeFigures(&text)
 	}
 	s.writeResults(&text)
 	s.writeUnstopped(&text)
@@ -91,7 +71,8 @@ func (s Summary) writeResults(text *strings.Builder) {
 	g := s.Outcome.Graph
 	var results []workflow.Node
 	for _, name := range s.Outcome.Published {
-		if file, _ := g.File(name); g.Files[file].Result {
+		listing := slices.ContainsFunc(g.Workflow.Listings, func(l workflow.Listing) bool { return l.File == name })
+		if file, _ := g.File(name); g.Files[file].Result && !listing {
 			results = append(results, g.Files[file])
 		}
 	}
@@ -118,35 +99,6 @@ func shortPath(path string) string {
 		}
 	}
 	return filepath.Clean(path)
-}
-
-type jsonRun struct {
-	Status    engine.Status    `json:"status"`
-	Predicted schedule.Figures `json:"predicted"`
-	Actual    schedule.Figures `json:"actual"`
-	Tasks     []jsonTask       `json:"tasks"`
-}
-
-// jsonTask has null times for a task that never started.
-type jsonTask struct {
-	ID     string           `json:"id"`
-	Site   string           `json:"site"`
-	State  engine.TaskState `json:"state"`
-	Start  *float64         `json:"start"`
-	Finish *float64         `json:"finish"`
-}
-
-// WriteJSON writes the object that `run --json` promises.
-func (s Summary) WriteJSON(w io.Writer) error {
-	run := jsonRun{Status: s.Outcome.Status, Predicted: s.Predicted, Actual: s.Outcome.Actual}
-	for _, t := range s.Outcome.Tasks {
-		row := jsonTask{ID: t.ID, Site: t.Site, State: t.State}
-		if t.Attempts > 0 {
-			row.Start, row.Finish = &t.Start, &t.Finish
-		}
-		run.Tasks = append(run.Tasks, row)
-	}
-	return writeJSON(w, run)
 }
 
 // Err tells a person why the run stopped, or is nil when it is done. The text is safe to print.

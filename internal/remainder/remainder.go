@@ -29,7 +29,7 @@ func Of(g *workflow.Graph, resume *schedule.Resume, narrow func(task int32, rest
 	for _, r := range resume.Running {
 		running[r.ID] = r
 	}
-	w := &workflow.Workflow{Path: whole.Path, Dir: whole.Dir, Results: []string{}}
+	w := &workflow.Workflow{Path: whole.Path, Dir: whole.Dir, Results: []string{}, Listings: whole.Listings, Pending: whole.Pending}
 	groups, firstLeft := Groups(g), map[int32]string{}
 	for i, t := range whole.Tasks {
 		if !left[i] {
@@ -46,7 +46,7 @@ func Of(g *workflow.Graph, resume *schedule.Resume, narrow func(task int32, rest
 			}
 		}
 		if underWay {
-			t.Inputs, t.After, t.Where, t.Cores = nil, nil, []string{r.Site}, r.Cores
+			t.Inputs, t.After, t.ListedBy, t.Where, t.Cores = nil, nil, nil, []string{r.Site}, r.Cores
 			t.RuntimeOn = []workflow.SiteRuntime{{Site: r.Site, Seconds: r.Left}}
 		} else if narrow != nil {
 			narrow(int32(i), &t)

@@ -103,6 +103,9 @@ func figureRows(p *platform.Platform, plan *schedule.Plan) [][]string {
 	add("time", units.Seconds, plan.Time, alone.Time)
 	if metered(p) {
 		add("energy", units.Joules, plan.Energy, alone.Energy)
+		if perJoule, known := p.Grams(1); known {
+			add("CO2", units.Grams, perJoule*plan.Energy, perJoule*alone.Energy)
+		}
 	} else if p.Only(platform.Device) != nil {
 		// Empty cells keep the columns of the rows below in line.
 		rows = append(rows, append([]string{"energy", energy(p, 0)}, make([]string, len(rows[0])-2)...))
@@ -127,6 +130,10 @@ func saving(own, other float64, show func(float64) string) string {
 }
 
 func notes(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan, uses []*siteUse) (notes []string) {
+	notes = forecastNotes(p, plan)
+	if metered(p) {
+		notes = append(notes, "Energy is modelled from the device's watts.")
+	}
 	if plan.Optimal {
 		notes = append(notes, "This is the best possible plan.")
 	} else if plan.LowerBound > 0 && plan.Unmet == nil {
@@ -152,9 +159,6 @@ func notes(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan, uses []
 	}
 	if note := standIns(p); note != "" {
 		notes = append(notes, note)
-	}
-	if plan.Guesses > 0 {
-		notes = append(notes, fmt.Sprintf("This plan rests on guesses for %d of the runtimes and sizes; state them in the workflow to improve it.", plan.Guesses))
 	}
 	return notes
 }

@@ -34,6 +34,9 @@ func (s *State) StartRun(workflow, platform string, first Progress, revoked []Re
 				return err
 			}
 		}
+		if err := s.pruneSamples(workflow, first.Tasks); err != nil {
+			return err
+		}
 		var lastID int64
 		err := s.conn.QueryRowContext(context.Background(),
 			`INSERT INTO runs VALUES (NULL, ?1, ?2, ?3, ?3, ?4, ?5) RETURNING id, (SELECT ifnull(max(id), 0) FROM attempts)`,

@@ -44,6 +44,20 @@ CREATE TABLE copies (hash TEXT NOT NULL, site TEXT NOT NULL, PRIMARY KEY (hash, 
 CREATE TABLE files (
 	name TEXT PRIMARY KEY, hash TEXT NOT NULL, size INTEGER NOT NULL, mode INTEGER NOT NULL,
 	stamp TEXT NOT NULL, written INTEGER NOT NULL, supplied INTEGER NOT NULL) WITHOUT ROWID;
+`, `
+-- What runs have measured, as package sample describes it. A mark is a hash, kept as a signed number.
+CREATE TABLE task_samples (
+	id INTEGER PRIMARY KEY, workflow TEXT NOT NULL, kind TEXT NOT NULL, task TEXT NOT NULL,
+	command INTEGER NOT NULL, lineage INTEGER NOT NULL, site TEXT NOT NULL, site_mark INTEGER NOT NULL,
+	seconds REAL NOT NULL, work REAL NOT NULL, stated REAL NOT NULL, cpu REAL NOT NULL, memory REAL NOT NULL,
+	input_bytes REAL NOT NULL, output_bytes TEXT NOT NULL,
+	staging REAL NOT NULL, storing REAL NOT NULL, call REAL NOT NULL, cold INTEGER NOT NULL);
+
+CREATE TABLE hop_samples (
+	id INTEGER PRIMARY KEY, source TEXT NOT NULL, source_mark INTEGER NOT NULL,
+	target TEXT NOT NULL, target_mark INTEGER NOT NULL, bytes REAL NOT NULL, start REAL NOT NULL, finish REAL NOT NULL);
+
+CREATE TABLE start_samples (id INTEGER PRIMARY KEY, site TEXT NOT NULL, site_mark INTEGER NOT NULL, seconds REAL NOT NULL);
 `}
 
 func (s *State) exec(statement string) error {

@@ -52,6 +52,17 @@ func Joules(j float64) string {
 	return climb(j/3600, "Wh", "kWh", "MWh")
 }
 
+// Grams writes a mass: "3.2 mg", "41 g", "1.5 kg".
+func Grams(g float64) string {
+	switch {
+	case g > 0 && round(g, 3) < 1:
+		return digits(g*1000, 3) + " mg"
+	case round(g, 3) < 1000:
+		return digits(g, 3) + " g"
+	}
+	return digits(g/1000, 3) + " kg"
+}
+
 // Money writes a price, with more decimals than cents where it is small: "$0", "$0.0041", "$1.20".
 func Money(m float64) string {
 	if text, ok := unusual(m, Money); ok {

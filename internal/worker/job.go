@@ -81,6 +81,11 @@ type Result struct {
 	Logged bool `json:"logged,omitempty"`
 	// Elapsed is how long the script ran.
 	Elapsed time.Duration `json:"elapsed"`
+	// Staging is how long its inputs took to reach its folder, and Storing its outputs to reach the store.
+	Staging time.Duration `json:"staging,omitempty"`
+	Storing time.Duration `json:"storing,omitempty"`
+	// Slept means that the worker was asleep or stopped for a while, so the times are not to be trusted.
+	Slept bool `json:"slept,omitempty"`
 	// CPU is the user and system time of the script and of the processes that it waited for.
 	CPU time.Duration `json:"cpu,omitempty"`
 	// PeakMemory is the most bytes that any one of those processes had resident. It is 0, for

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/awake"
 	"github.com/tierwise/tierwise/internal/container"
 	"github.com/tierwise/tierwise/internal/failpoint"
 	"github.com/tierwise/tierwise/internal/failure"
@@ -107,13 +108,18 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 	defer r.end(a)
 
 	killsBefore := r.oomKills.recent()
+	watch, began := awake.Start(), time.Now()
 	if err = a.stage(ctx, &job, inputs); err == nil {
 		failpoint.Step("staged a task")
+		staging := time.Since(began)
 		result, err = r.execute(ctx, &job, a)
+		result.Staging = staging
 	}
-	if err == nil {
+	if began = time.Now(); err == nil {
 		result.Outputs, err = a.collect(ctx, job.Outputs, outputs)
+		result.Storing = time.Since(began)
 	}
+	result.Slept = watch.Slept()
 	switch {
 	case err == nil:
 		failpoint.Step("stored a task's outputs")

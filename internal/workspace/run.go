@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/energy"
 	"github.com/tierwise/tierwise/internal/engine"
 	"github.com/tierwise/tierwise/internal/fleet"
 	"github.com/tierwise/tierwise/internal/state"
@@ -32,6 +33,7 @@ type Run struct {
 
 // Prepare checks that a plan covers claimed work. It starts nothing.
 func (w *Work) Prepare(plan *schedule.Plan, opts RunOptions) (*Run, error) {
+	opts.History = w.history
 	run, err := engine.Prepare(w.ledger, w.platform, plan, opts.Options)
 	return &Run{work: w, run: run, patience: opts.Patience}, err
 }
@@ -51,10 +53,15 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 	if absolute, err := filepath.Abs(platformPath); err == nil && platformPath != "" {
 		platformPath = absolute
 	}
-	if witness.journal, err = w.state.StartRun(nameOf(w.ledger.Graph.Workflow), platformPath, witness.last, w.revoked); err != nil {
+	if witness.journal, err = w.state.StartRun(nameOf(w.ledger.Graph.Workflow), platformPath, witness.last, w.ledger.Revoked()); err != nil {
 		return nil, errors.Join(err, sites.Close())
 	}
+	meter := energy.Start()
 	outcome := r.run.Follow(ctx, sites, witness.journal, witness)
+	if reading, measured := meter.Stop(); measured {
+		outcome.Actual.Energy, outcome.Meter = reading.Joules, reading.Source
+	}
+	w.keepListings()
 	// A VM that is left on costs money, so a script must be able to tell.
 	if err := sites.Close(); errors.Is(err, fleet.ErrNotStopped) {
 		if outcome.Failures = append(outcome.Failures, err); outcome.Status == engine.StatusDone {
@@ -104,7 +111,7 @@ func (w *witness) Progress(s engine.Snapshot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.observer.Progress(s)
-	w.last.Cached, w.last.Left, w.last.Sites = s.Cached, s.Left, w.last.Sites[:0]
+	w.last.Tasks, w.last.Cached, w.last.Left, w.last.Sites = s.Tasks, s.Cached, s.Left, w.last.Sites[:0]
 	for _, site := range s.Sites {
 		w.last.Sites = append(w.last.Sites, state.SiteProgress{Name: site.Name, Tasks: site.Total, Done: site.Done, Failed: site.Failed, Lost: site.Lost})
 	}

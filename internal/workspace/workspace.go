@@ -8,11 +8,15 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tierwise/tierwise/internal/engine"
+	"github.com/tierwise/tierwise/internal/estimate"
 	"github.com/tierwise/tierwise/internal/fleet"
+	"github.com/tierwise/tierwise/internal/format/history"
 	"github.com/tierwise/tierwise/internal/ledger"
 	"github.com/tierwise/tierwise/internal/remainder"
+	"github.com/tierwise/tierwise/internal/sample"
 	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/platform"
@@ -20,29 +24,43 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// Options say what counts as done.
+// Options say what counts as done, and what estimates are made from.
 type Options struct {
 	// Force names steps or tasks that must run although they are up to date; ForceAll means all.
 	Force    []string
 	ForceAll bool
 	// KeepAll wants every output on the device, not only the results.
 	KeepAll bool
+	// Whole asks for the whole workflow in place of what is left, to be studied and not run.
+	Whole bool
+	// Spared are paths that no output may replace.
+	Spared []string
+
+	// IgnoreHistory leaves out what earlier runs have measured. Records are from other programs.
+	IgnoreHistory bool
+	Records       []history.Record
 }
 
 // Work is what is left to do of a workflow.
 type Work struct {
+	// Graph is the workflow as stated, expanded as far as earlier runs allow.
+	Graph *workflow.Graph
 	// Rest is nil if no task must run. Resume is nil if earlier runs have no bearing on it.
 	Rest   *workflow.Graph
 	Resume *schedule.Resume
+	// Sites is the platform. It and Rest have the Estimates, which are nil if nothing has been learned.
+	Sites     *platform.Platform
+	Estimates *schedule.Estimates
 	// Edited names the intermediate files whose changes the run will not see.
 	Edited []string
+	// Unmatched names some kinds in the records, if none of them is the workflow's.
+	Unmatched []string
 
 	platform *platform.Platform
-	ledger   *ledger.Ledger
-	// revoked are the results that Force sets aside.
-	revoked []state.ResultKey
-	// state is nil unless the work is to be run.
-	state *state.State
+	history  *sample.History
+	// ledger is nil if no run can have done any of the work, and state unless it is to be run.
+	ledger *ledger.Ledger
+	state  *state.State
 }
 
 // StateDir is where the state of the workflows in a folder is kept.
@@ -52,78 +70,110 @@ func nameOf(w *workflow.Workflow) string { return filepath.Base(w.Path) }
 
 // Preview finds what a run would do, and changes nothing.
 func Preview(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Options) (*Work, error) {
-	dir := StateDir(g.Workflow.Dir)
-	if !state.Exists(dir) || engine.CheckInputs(g, p) != nil {
-		_, err := forced(g, opts)
-		return &Work{Rest: g}, err
-	}
-	s, err := state.Read(dir)
-	if err != nil {
+	w := &Work{Graph: g, platform: p}
+	s, err := state.Read(StateDir(g.Workflow.Dir))
+	if errors.Is(err, state.ErrNone) {
+		return w, w.settle(nil, opts)
+	} else if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	return assess(ctx, s, g, p, opts)
+	if engine.CheckInputs(g, p) == nil {
+		err = w.assess(ctx, s, opts, func(expanded *workflow.Workflow) (*workflow.Graph, error) { return estimate.Filled(expanded, p) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w, w.settle(s, opts)
 }
 
-// Claim is Preview for a workflow that can be run. It keeps other runs out of the folder until Close.
+// CheckRunnable reports what would keep any plan for a workflow from being run.
+func CheckRunnable(g *workflow.Graph, p *platform.Platform, spared []string) error {
+	if err := engine.CheckInputs(g, p); err != nil {
+		return err
+	}
+	if err := estimate.RequireInputs(g); err != nil {
+		return err
+	}
+	return estimate.RequireRoom(g, append(slices.Clip(spared), p.Path)...)
+}
+
+// Claim is Preview for a workflow that passes CheckRunnable. It keeps other runs out of the folder until Close.
 func Claim(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Options) (*Work, error) {
 	s, err := state.Open(StateDir(g.Workflow.Dir))
 	if err != nil {
 		return nil, err
 	}
-	w, err := assess(ctx, s, g, p, opts)
+	w := &Work{Graph: g, platform: p, state: s}
+	err = w.assess(ctx, s, opts, func(expanded *workflow.Workflow) (*workflow.Graph, error) {
+		g, err := estimate.Filled(expanded, p)
+		if err != nil {
+			return nil, err
+		}
+		return g, CheckRunnable(g, p, opts.Spared)
+	})
 	if err == nil {
 		err = w.ledger.CheckFormerInputs()
+	}
+	if err == nil {
+		err = w.settle(s, opts)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	w.state = s
 	return w, nil
 }
 
 // Close frees the folder of claimed work.
 func (w *Work) Close() error { return w.state.Close() }
 
-func assess(ctx context.Context, s *state.State, g *workflow.Graph, p *platform.Platform, opts Options) (*Work, error) {
-	tasks, err := forced(g, opts)
+// assess finds what earlier runs have done.
+func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complete func(*workflow.Workflow) (*workflow.Graph, error)) error {
+	wf := w.Graph.Workflow
+	known, err := s.Known(nameOf(wf))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	known, err := s.Known(nameOf(g.Workflow))
-	if err != nil {
-		return nil, err
-	}
-	reachable, _ := remainder.Sites(p, (*platform.Site).Reachable)
-	w := &Work{platform: p, ledger: ledger.New(g, reachable, known, ledger.Options{KeepAll: opts.KeepAll})}
-	err = w.ledger.Survey(ctx, ledger.Disk{
+	reachable, _ := remainder.Sites(w.platform, (*platform.Site).Reachable)
+	l := ledger.New(w.Graph, reachable, known, ledger.Options{KeepAll: opts.KeepAll, Complete: complete, Forced: func(t *workflow.Task) bool {
+		return opts.ForceAll || slices.Contains(opts.Force, t.ID) || slices.Contains(opts.Force, t.StepName())
+	}})
+	err = l.Survey(ctx, ledger.Disk{
 		Identify: store.Identify,
 		Stored:   func(ref store.Ref) bool { return fleet.DeviceHolds(s.Dir(), ref) },
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, task := range tasks {
-		if key := w.ledger.Force(task); key != "" {
-			w.revoked = append(w.revoked, key)
+	if l.Assess(); wf.Listings != nil {
+		if err = l.Grow(ctx); err == nil {
+			err = l.Foresee(ctx, func(name string) string { return formerListing(wf, name) })
 		}
 	}
-	w.ledger.Assess()
-	w.Edited = w.ledger.Edited()
-	w.Rest, w.Resume, err = w.ledger.Rest()
-	return w, err
+	w.ledger, w.Graph, w.Edited = l, l.Graph, l.Edited()
+	return err
 }
 
-func forced(g *workflow.Graph, opts Options) (tasks []int32, err error) {
-	unmatched, all := slices.Clone(opts.Force), g.Workflow.Tasks
-	for i := range all {
-		named := func(name string) bool { return name == all[i].ID || name == all[i].StepName() }
-		if opts.ForceAll || slices.ContainsFunc(opts.Force, named) {
-			tasks, unmatched = append(tasks, int32(i)), slices.DeleteFunc(unmatched, named)
+// settle states the problem that is left. The state may be nil.
+func (w *Work) settle(s *state.State, opts Options) error {
+	if err := checkForced(w.Graph.Workflow, opts.Force); err != nil {
+		return err
+	}
+	if l := w.ledger; l != nil && !opts.Whole && w.Graph.Workflow.Pending == nil && !slices.ContainsFunc(l.Tasks, func(t ledger.Task) bool { return t.Left() }) {
+		s = nil // nothing is to be estimated, and history can be long
+	}
+	if err := w.recall(s, opts); err != nil {
+		return err
+	}
+	return w.estimate(opts.Whole)
+}
+
+func checkForced(w *workflow.Workflow, names []string) error {
+	for _, name := range names {
+		step, _, _ := strings.Cut(name, "[")
+		if !slices.Contains(w.Pending, step) && !slices.ContainsFunc(w.Tasks, func(t workflow.Task) bool { return name == t.ID || name == t.StepName() }) {
+			return fmt.Errorf("--force: the workflow has no step or task %q; name one such as %q, or use --force-all", name, w.Tasks[0].StepName())
 		}
 	}
-	if len(unmatched) > 0 {
-		return nil, fmt.Errorf("--force: the workflow has no step or task %q; name one such as %q, or use --force-all", unmatched[0], all[0].StepName())
-	}
-	return tasks, nil
+	return nil
 }

@@ -17,8 +17,9 @@ import (
 
 func (sc *scope) decodeCommand(body tree.Node) *workflow.Command {
 	c := &workflow.Command{
-		Tools: sc.texts(body.Get("tools"), "a file name"),
-		Needs: sc.texts(body.Get("needs"), "a program's name"),
+		Template: body.Get("run").Raw(),
+		Tools:    sc.texts(body.Get("tools"), "a file name"),
+		Needs:    sc.texts(body.Get("needs"), "a program's name"),
 	}
 	if image := body.Get("container"); image.Exists() {
 		c.Container = strings.TrimSpace(image.Text("an image's name"))

@@ -117,14 +117,14 @@ func (sc *scope) decodeSource(a *axis, source tree.Node) {
 		case "range":
 			a.values = rangeValues(value)
 		case "glob":
-			a.values, a.paths = globValues(value, sc.w), true
+			a.values, a.paths = sc.globValues(value), true
 		case "from":
 			a.values, a.paths = sc.outputsOf(value), true
 			if len(a.values) == 0 && sc.findStep(value.Raw()) != nil && sc.findStep(value.Raw()).count > 0 {
 				value.Failf("the step %q has no outputs; give it some, or wait for it with after", value.Raw())
 			}
 		case "csv":
-			if a.table = readTable(value, sc.w); a.table != nil {
+			if a.table = sc.readTable(value); a.table != nil {
 				for _, row := range a.table.rows {
 					a.values = append(a.values, row[0])
 				}
@@ -175,14 +175,18 @@ func rangeValues(node tree.Node) []string {
 }
 
 // globValues lists the matches in order. As in a shell, a wildcard passes over hidden files.
-func globValues(node tree.Node, w *workflow.Workflow) []string {
+func (sc *scope) globValues(node tree.Node) []string {
 	pattern := node.Text("a pattern such as raw/*.fits")
 	if pattern == "" {
 		return nil
 	}
 	base, rest := doublestar.SplitPattern(path.Clean(pattern))
-	var matches []string
-	err := doublestar.GlobWalk(os.DirFS(w.DevicePath(base)), rest, func(match string, _ fs.DirEntry) error {
+	folder, _ := sc.source(base)
+	matches := sc.plannedMatches(path.Clean(pattern))
+	if sc.step.pending {
+		return nil
+	}
+	err := doublestar.GlobWalk(os.DirFS(folder), rest, func(match string, _ fs.DirEntry) error {
 		if name := path.Join(base, match); !isReserved(name) && name != "." {
 			matches = append(matches, name)
 		}
@@ -191,8 +195,8 @@ func globValues(node tree.Node, w *workflow.Workflow) []string {
 	switch odd := slices.IndexFunc(matches, func(name string) bool { return !utf8.ValidString(name) }); {
 	case err != nil:
 		node.Failf("%q cannot be matched: %v", pattern, err)
-	case len(matches) == 0:
-		node.Failf("%q matches nothing in %s; correct the pattern, or use {from: step} for files that a step has yet to write", pattern, w.DevicePath(base))
+	case len(matches) == 0 && sc.step.listedBy == nil:
+		node.Failf("%q matches nothing in %s; correct the pattern, or put this step after the one that writes the files", pattern, folder)
 	case odd >= 0:
 		node.Failf("the name %q is not UTF-8; rename the file", matches[odd])
 	default:

@@ -43,9 +43,12 @@ type decoder struct {
 	exhausted bool
 	// chain names the steps being expanded for the sake of another's from.
 	chain []string
+	// given are the listings that may be read.
+	given []workflow.Listing
 }
 
-// Decode fills in w, whose Path and Dir must be set, and records faults in the document.
+// Decode fills in w, whose Path and Dir must be set, and records faults in the document. Of the
+// outputs that steps take their tasks from, it reads those to which w.Listings gives a source.
 func Decode(root tree.Node, w *workflow.Workflow) {
 	if root.Get("sites").Exists() && !root.Get("tasks").Exists() {
 		root.Failf("this is a platform, not a workflow; pass it with -p, and name a file that lists tasks")
@@ -55,7 +58,8 @@ func Decode(root tree.Node, w *workflow.Workflow) {
 		!root.CheckKeys("a workflow, with a tasks key", "version", "tasks", "files", "results", "at") {
 		return
 	}
-	d := &decoder{w: w, ownFile: w.DevicePath(filepath.Base(w.Path))}
+	d := &decoder{w: w, ownFile: w.DevicePath(filepath.Base(w.Path)), given: w.Listings}
+	w.Listings = nil
 	d.listSteps(root.Need("tasks", "list the workflow's tasks under it"))
 	d.decodeFiles(root.Get("files"), root.Get("at"))
 	stated := len(w.Files)
@@ -65,13 +69,15 @@ func Decode(root tree.Node, w *workflow.Workflow) {
 	if results := root.Get("results"); results.Kind() == tree.Null {
 		results.Failf("it has no value; name the results, write [] for none, or remove it")
 	} else if results.Exists() {
-		w.Results = (&scope{decoder: d}).appendFiles([]string{}, results, true)
+		w.Results = (&scope{decoder: d, step: &step{}}).appendFiles([]string{}, results, true)
 	}
+	d.dropPending()
 	d.resolveAfter()
 	if d.commands {
 		producers := d.producers()
 		d.linkTools(producers)
 		d.checkNesting(producers)
+		d.requireListings()
 	}
 	d.warnOfUnused(stated, root.Get("files"), root.Get("at"))
 }
@@ -125,7 +131,7 @@ func (d *decoder) decodeFiles(sizes, places tree.Node) {
 // warnOfUnused points at entries that describe no file of the workflow, as a misspelt name would
 // otherwise leave the real file with no size.
 func (d *decoder) warnOfUnused(stated int, lists ...tree.Node) {
-	if stated == 0 || d.exhausted {
+	if stated == 0 || d.exhausted || d.w.Pending != nil {
 		return
 	}
 	used, unused := make([]bool, stated), stated

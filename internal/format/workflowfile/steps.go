@@ -2,6 +2,7 @@ package workflowfile
 
 import (
 	"path"
+	"regexp"
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/format/tree"
@@ -15,6 +16,11 @@ type step struct {
 	first, count  int32
 	started, done bool
 	hasEach       bool
+	// listedBy names the listings that its tasks depend on. It is pending while one is unread.
+	listedBy []string
+	pending  bool
+	// writes matches what its outputs could be.
+	writes *regexp.Regexp
 }
 
 func (d *decoder) listSteps(tasks tree.Node) {
@@ -67,6 +73,7 @@ func (d *decoder) expand(s *step) {
 	for i := 0; i < count && !d.exhausted; i++ {
 		sc.choose(i)
 		task := sc.decodeTask()
+		task.ListedBy = s.listedBy
 		if i == 0 {
 			// Only now have the steps that this one draws on added their tasks.
 			s.first = int32(len(d.w.Tasks))
@@ -78,8 +85,8 @@ func (d *decoder) expand(s *step) {
 }
 
 // outputsOf returns every output of the step that a {from: step} names.
-func (d *decoder) outputsOf(from tree.Node) []string {
-	name := from.Text("a step's name")
+func (sc *scope) outputsOf(from tree.Node) []string {
+	d, name := sc.decoder, from.Text("a step's name")
 	s := d.findStep(name)
 	switch {
 	case name == "":
@@ -97,14 +104,20 @@ func (d *decoder) outputsOf(from tree.Node) []string {
 		from.Failf("more than %d steps each take from a later one; list steps before those that use them", maxChain)
 		d.exhausted = true
 	}
-	d.chain = append(d.chain, name)
-	d.expand(s)
-	d.chain = d.chain[:len(d.chain)-1]
+	d.expandFor(s)
+	sc.step.listedBy, sc.step.pending = union(sc.step.listedBy, s.listedBy), sc.step.pending || s.pending
 	var outputs []string
 	for _, t := range d.tasksOf(s) {
 		outputs = append(outputs, t.Outputs...)
 	}
 	return outputs
+}
+
+// expandFor expands a step for the sake of the one that is being expanded.
+func (d *decoder) expandFor(s *step) {
+	d.chain = append(d.chain, s.name.Raw())
+	d.expand(s)
+	d.chain = d.chain[:len(d.chain)-1]
 }
 
 // cycleThrough names the steps that are being expanded, from s round to s.
@@ -144,6 +157,7 @@ func (d *decoder) resolveAfter() {
 				continue
 			}
 			parents := d.tasksOf(d.findStep(name))
+			t.ListedBy = union(t.ListedBy, d.findStep(name).listedBy)
 			if !d.spend(d.findStep(t.StepName()).body.Get("after"), nameBytes*len(parents)) {
 				return
 			}
@@ -204,7 +218,7 @@ func (d *decoder) checkNesting(producers map[string]*workflow.Task) {
 			}
 		}
 		for _, name := range t.Inputs {
-			if dir, maker := enclosing(name); maker != nil && producers[name] == nil {
+			if dir, maker := enclosing(name); maker != nil && producers[name] == nil && !slices.Contains(t.ListedBy, dir) {
 				d.findStep(t.StepName()).name.Failf(
 					"the input %q lies inside %q, which task %q writes as a whole; name %q as the input", name, dir, maker.ID, dir)
 			}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tierwise/tierwise/internal/format/source"
 	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/workflow"
 )
 
 // A table is a CSV file. Every row has a cell for every column, and the first cells all differ.
@@ -20,20 +19,29 @@ type table struct {
 }
 
 // readTable reads the CSV file that a node names, or records why not and returns nil.
-func readTable(node tree.Node, w *workflow.Workflow) *table {
+func (sc *scope) readTable(node tree.Node) *table {
 	name := node.Text("the name of a CSV file")
 	if name == "" {
 		return nil
 	}
-	text, err := source.Read(w.DevicePath(name))
+	at, listed := sc.source(name)
+	if at == "" {
+		return nil
+	}
+	text, err := source.Read(at)
 	if err != nil {
 		node.Failf("%v", err)
 		return nil
 	}
-	w.Sources = append(w.Sources, name)
 	t, err := parseTable(name, text)
-	if err != nil {
+	switch {
+	case err != nil:
 		node.Failf("%v", err)
+	case listed: // a task may well find nothing to list
+	case len(t.rows) == 0:
+		node.Failf("%s has no rows; it needs a header that names the columns, then a row for each task", name)
+	default:
+		sc.w.Sources = append(sc.w.Sources, name)
 	}
 	return t
 }
@@ -84,9 +92,6 @@ func parseTable(name, text string) (*table, error) {
 		if cause != "" {
 			return nil, fmt.Errorf("%s:%d: %s", name, line, cause)
 		}
-	}
-	if len(t.rows) == 0 {
-		return nil, fmt.Errorf("%s has no rows; it needs a header that names the columns, then a row for each task", name)
 	}
 	return t, nil
 }

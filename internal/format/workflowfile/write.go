@@ -10,6 +10,12 @@ import (
 
 // Write writes the workflow as flat JSON, one task a line, without commands.
 func Write(w io.Writer, wf *workflow.Workflow) error {
+	makers := map[string]string{}
+	for i := 0; wf.Listings != nil && i < len(wf.Tasks); i++ {
+		for _, output := range wf.Tasks[i].Outputs {
+			makers[output] = wf.Tasks[i].ID
+		}
+	}
 	out := jsonout.New(w)
 	out.Object(func() {
 		out.Key("version").Number(version)
@@ -34,7 +40,11 @@ func Write(w io.Writer, wf *workflow.Workflow) error {
 		}
 		out.Line().Key("tasks").Object(func() {
 			for i := range wf.Tasks {
-				out.Line().Key(wf.Tasks[i].ID).Object(func() { writeTask(out, &wf.Tasks[i]) })
+				t := wf.Tasks[i]
+				for _, listing := range t.ListedBy {
+					t.After = union(t.After, []string{makers[listing]})
+				}
+				out.Line().Key(t.ID).Object(func() { writeTask(out, &t) })
 			}
 		})
 	})

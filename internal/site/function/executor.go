@@ -121,6 +121,7 @@ func (e *Executor) run(ctx context.Context, call *Call, inputs store.Source) (wo
 	if err != nil {
 		return result, err
 	}
+	began := time.Now()
 	uploads, ctx := errgroup.WithContext(ctx)
 	uploads.SetLimit(uploadsAtOnce)
 	for i, output := range result.Outputs {
@@ -131,7 +132,9 @@ func (e *Executor) run(ctx context.Context, call *Call, inputs store.Source) (wo
 			return nil
 		})
 	}
-	return result, uploads.Wait()
+	err = uploads.Wait()
+	result.Storing += time.Since(began)
+	return result, err
 }
 
 // brokeOff gives the kind Vanished to a failure of the network, so that the call is made again.

@@ -1,0 +1,69 @@
+package tierwise_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// unsureBag has tasks of 100 s, a free device and a function that charges by the call.
+func unsureBag(t *testing.T, tasks int, trust workflow.Trust) *tierwise.Project {
+	t.Helper()
+	w, function := &workflow.Workflow{}, platform.NewSite("fn", platform.Function)
+	for i := range tasks {
+		w.Tasks = append(w.Tasks, workflow.Task{ID: fmt.Sprint(i), Kind: "work", Runtime: new(100.0), Learned: &trust})
+	}
+	function.Price.PerCall = 1
+	sites := []platform.Site{platform.NewSite("laptop", platform.Device), function, platform.NewSite("bucket", platform.Store)}
+	project, err := tierwise.NewProject(w, &platform.Platform{Sites: sites})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return project
+}
+
+func TestAForecastHasTheQuantilesOfItsRuntimes(t *testing.T) {
+	const z90 = 1.2816
+	for _, c := range []struct {
+		trust       workflow.Trust
+		median, p90 float64
+	}{
+		{workflow.Trust{Basis: workflow.Stated}, 2500, 2500},
+		{workflow.Trust{Basis: workflow.Fitted, Doubt: 0.5}, 2500, 2500 * math.Exp(z90*0.5)},
+		// Their own scatter averages out: the sum of 25 has five times the deviation of one.
+		{workflow.Trust{Basis: workflow.Fitted, Scatter: 0.2}, 2500, 2500 + z90*5*20},
+	} {
+		plan, err := unsureBag(t, 25, c.trust).Plan(t.Context(), tierwise.PlanOptions{Solver: "local"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		f := plan.Forecast
+		if math.Abs(f.Median.Time/c.median-1) > 0.01 || math.Abs(f.P90.Time-c.p90) > 1e-6+0.15*(c.p90-c.median) {
+			t.Errorf("%+v gives %g and %g, want %g and %g", c.trust, f.Median.Time, f.P90.Time, c.median, c.p90)
+		}
+	}
+}
+
+func TestConfidenceMakesRoomUnderADeadline(t *testing.T) {
+	project := unsureBag(t, 12, workflow.Trust{Basis: workflow.Fitted, Doubt: 0.3})
+	opts := tierwise.PlanOptions{Goal: schedule.Goal{Limits: schedule.Limits{Deadline: new(1000.0)}}}
+	// At 90% a task takes 147 s, so the device has time for six, and at 99% for four of 201 s.
+	for confidence, calls := range map[float64]float64{0: 2, 0.9: 6, 0.99: 8} {
+		opts.Confidence = confidence
+		plan, err := project.Plan(t.Context(), opts)
+		if err != nil || plan.Cost != calls || *plan.Limits.Deadline != 1000 || confidence > 0 && plan.Forecast.Confident.Time > 1000 {
+			t.Errorf("at %g: %v, with %+v; want %g calls", confidence, err, plan, calls)
+		}
+	}
+	opts.Goal.Limits.Deadline, opts.Confidence = new(120.0), 0.9
+	_, err := project.Plan(t.Context(), opts)
+	if noPlan, ok := errors.AsType[*tierwise.NoPlanError](err); !ok || noPlan.Nearest.Time != 100 || noPlan.Nearest.Unmet.Proven {
+		t.Errorf("a deadline that only the median meets gave %v", err)
+	}
+}

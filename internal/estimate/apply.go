@@ -1,0 +1,80 @@
+package estimate
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// Apply returns copies of a graph and a platform that have the estimates in place of what was
+// stated. Tasks and files keep their indexes. Estimates of what is not there are passed over.
+func Apply(g *workflow.Graph, p *platform.Platform, e *schedule.Estimates) (*workflow.Graph, *platform.Platform, error) {
+	if e == nil {
+		return g, p, nil
+	}
+	revised, sites := *g, applySites(p, e)
+	w := *g.Workflow
+	w.Tasks, revised.Workflow, revised.Files = slices.Clone(w.Tasks), &w, slices.Clone(g.Files)
+	for i := range e.Tasks {
+		row := &e.Tasks[i]
+		task, known := g.Task(row.ID)
+		if !known {
+			continue
+		}
+		if !sound(row.Runtime, row.Memory, row.Scatter, row.Doubt) || slices.ContainsFunc(row.RuntimeOn, func(on workflow.SiteRuntime) bool { return !sound(on.Seconds) }) {
+			return nil, nil, fmt.Errorf("task %q: %w", row.ID, errUnsound)
+		}
+		t := &w.Tasks[task]
+		t.Runtime, t.RuntimeOn, t.Learned, t.Memory = &row.Runtime, row.RuntimeOn, &row.Trust, max(t.Memory, row.Memory)
+	}
+	sizes := make([]size, len(g.Files))
+	for _, row := range e.Files {
+		if file, known := g.File(row.File); known {
+			if !sound(row.Size) {
+				return nil, nil, fmt.Errorf("file %q: %w", row.File, errUnsound)
+			}
+			sizes[file] = size{bytes: row.Size, known: true, filled: true, guessed: row.Guessed}
+			revised.Files[file].Size, revised.Files[file].Sized = row.Size, true
+		}
+	}
+	w.Files = describe(g, sizes)
+	return &revised, sites, sites.Validate()
+}
+
+var errUnsound = errors.New("an estimate must be finite and not negative")
+
+func sound(values ...float64) bool {
+	return !slices.ContainsFunc(values, func(x float64) bool { return !(x >= 0) || math.IsInf(x, 1) })
+}
+
+func applySites(p *platform.Platform, e *schedule.Estimates) *platform.Platform {
+	revised := *p
+	revised.Sites, revised.Links = slices.Clone(p.Sites), slices.Clone(p.Links)
+	set := func(figure, estimate *float64) {
+		if estimate != nil {
+			*figure = *estimate
+		}
+	}
+	for _, row := range e.Sites {
+		if s := revised.Site(row.Name); s != nil {
+			set(&s.Speed, row.Speed)
+			set(&s.Startup, row.Startup)
+			set(&s.ColdStart, row.ColdStart)
+			set(&s.Boot, row.Boot)
+			set(&s.Up, row.Up)
+			set(&s.Down, row.Down)
+			set(&s.Latency, row.Latency)
+		}
+	}
+	for _, row := range e.Links {
+		if link := revised.Link(row.Between[0], row.Between[1]); link != nil {
+			link.Bandwidth = row.Bandwidth
+		}
+	}
+	return &revised
+}

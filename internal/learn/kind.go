@@ -1,0 +1,287 @@
+package learn
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/regress"
+	"github.com/tierwise/tierwise/internal/sample"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+const (
+	// mostSamples is how many of a kind's latest samples are fitted.
+	mostSamples = 1000
+	// fewestForShape is how many samples of a changed command it takes to give up the former line.
+	// Until then they only scale it.
+	fewestForShape = 3
+	// mostOutputs is how many outputs of a task get a line each.
+	mostOutputs = 16
+
+	// jitter is the seconds by which any task may be off. It is added to both sides of a ratio.
+	jitter = 0.02
+	// These are assumed of a kind until its samples say otherwise, with the weight of one sample.
+	usualScatter, usualRepeat = 0.3, 0.05
+	// leastDoubt is for what differs between two runs as a whole, and outdatedDoubt for a changed command.
+	leastDoubt, outdatedDoubt = 0.03, 0.7
+)
+
+// Kind is what has been learned of one kind of task. A curve with no points says nothing.
+type Kind struct {
+	Name string
+	// Tasks are its indexes in the graph.
+	Tasks []int32
+	// Basis is Fitted or Outdated, or "" if it has no samples.
+	Basis workflow.Basis
+	// Runtime is in seconds at speed 1, and Output is for all of a task's outputs together.
+	Runtime, Output, Memory Curve
+	// Load is the cores that its tasks kept busy, or sample.Unknown.
+	Load float64
+
+	// commands are those of its tasks. The samples are of these, of former ones, and from other programs.
+	commands                 map[uint64]bool
+	current, former, foreign []*sample.Task
+	// statesEach is set if the workflow gives its tasks differing runtimes, and sizesEach differing
+	// sizes. Those tell more than input bytes do.
+	statesEach, sizesEach bool
+	// correction is work over stated runtime, or 0 if no sample tells.
+	correction float64
+	// scale corrects a line that was fitted to a former command.
+	scale   float64
+	outputs []Curve
+	// scatter and statedScatter are those about the line, and about the corrected stated runtimes.
+	scatter, statedScatter float64
+	// slowness adds to the model's, on sites where this kind differs from the rest.
+	slowness map[sample.Site]float64
+	// longest is the work that a task has been running for.
+	longest float64
+}
+
+func (k *Kind) add(task int32, s *Subject) {
+	if k.Tasks = append(k.Tasks, task); k.commands == nil {
+		k.commands = map[uint64]bool{}
+	}
+	g, known := s.Graph, s.task(task)
+	k.commands[known.Command] = true
+	if known.Running != nil {
+		k.longest = max(k.longest, known.Running.Work)
+	}
+	t, first := &g.Workflow.Tasks[task], &g.Workflow.Tasks[k.Tasks[0]]
+	k.statesEach = k.statesEach || len(t.RuntimeOn) > 0 || t.BaseRuntime() != first.BaseRuntime()
+	written := func(task int32) (bytes float64) {
+		for _, file := range g.Outputs(task) {
+			bytes += g.Files[file].Size
+		}
+		return bytes
+	}
+	k.sizesEach = k.sizesEach || written(task) != written(k.Tasks[0])
+}
+
+// Curve is a line over input bytes, with the points behind it.
+type Curve struct {
+	regress.Line
+	Points      []regress.Point
+	least, most float64
+	// sure means that the slope is more than noise, and so may be followed far past the points.
+	sure bool
+}
+
+// curveOf fits a quantity that some samples may lack. Without most input sizes, it is flat.
+func curveOf(samples []*sample.Task, y func(*sample.Task) float64) Curve {
+	var sized, all []regress.Point
+	for _, s := range samples {
+		if value := y(s); value != sample.Unknown {
+			if all = append(all, regress.Point{Y: value}); s.InputBytes != sample.Unknown {
+				sized = append(sized, regress.Point{X: s.InputBytes, Y: value})
+			}
+		}
+	}
+	if 2*len(sized) < len(all) {
+		c := fitCurve(all)
+		c.most = math.Inf(1)
+		return c
+	}
+	return fitCurve(sized)
+}
+
+func fitCurve(points []regress.Point) Curve {
+	if len(points) == 0 {
+		return Curve{}
+	}
+	c := Curve{Line: regress.Sane(points), Points: points, least: math.Inf(1)}
+	for _, p := range points {
+		c.least, c.most = min(c.least, p.X), max(c.most, p.X)
+	}
+	c.sure = c.P < 0.05 || c.N == 2 && c.Line.At(c.most) > 1.3*c.Line.At(c.least)
+	return c
+}
+
+// At predicts for so many input bytes. Below the points it falls no faster than in proportion.
+func (c *Curve) At(x float64) float64 {
+	switch {
+	case x < c.least:
+		return max(c.Line.At(x), c.Line.At(c.least)*x/c.least)
+	case !c.sure:
+		x = min(x, 2*c.most)
+	}
+	return c.Line.At(x)
+}
+
+// reach is the doubt that comes of predicting outside the points.
+func (c *Curve) reach(x float64) float64 {
+	const smallest = 1000 // bytes, below which size is of no account
+	within := min(max(x, c.least), c.most)
+	distance := math.Abs(math.Log((x + smallest) / (within + smallest)))
+	if c.sure {
+		distance /= 4
+	}
+	return min(1, distance/2)
+}
+
+func logRatio(actual, expected float64) float64 {
+	return math.Log((actual + jitter) / (expected + jitter))
+}
+
+// deviation is the root mean square of some misses, drawn towards usual. A wild one counts as large.
+func deviation(misses []float64, fitted int, usual float64) float64 {
+	const wild = 1.5
+	sum := usual * usual
+	for _, miss := range misses {
+		sum += min(miss*miss, wild*wild)
+	}
+	return math.Sqrt(sum / float64(1+max(0, len(misses)-fitted)))
+}
+
+func (m *Model) fitKind(k *Kind) {
+	samples, others := latest(k.current, mostSamples), k.former
+	if others == nil {
+		others = k.foreign
+	}
+	others, k.Load = latest(others, mostSamples), sample.Unknown
+	switch {
+	case samples != nil:
+		k.Basis = workflow.Fitted
+	case k.former != nil:
+		k.Basis, samples = workflow.Outdated, others
+	case k.foreign != nil:
+		k.Basis, samples = workflow.Fitted, others
+	default:
+		return
+	}
+	work := func(s *sample.Task) float64 { return m.work(k, s) }
+	if k.Runtime = curveOf(samples, work); len(samples) < fewestForShape && len(others) >= fewestForShape {
+		k.Runtime = curveOf(others, work)
+		k.scale = ratio(samples, work, func(s *sample.Task) float64 { return k.Runtime.At(s.InputBytes) })
+	}
+	var misses []float64
+	for _, p := range k.Runtime.Points {
+		misses = append(misses, logRatio(p.Y, k.Runtime.At(p.X)))
+	}
+	k.scatter = deviation(misses, 1, usualScatter)
+	m.fitCorrection(k, samples)
+	k.fitSizes(samples)
+}
+
+// ratio is the sum of one quantity over the sum of another.
+func ratio(samples []*sample.Task, actual, expected func(*sample.Task) float64) float64 {
+	above, below := jitter, jitter
+	for _, s := range samples {
+		above, below = above+actual(s), below+expected(s)
+	}
+	return above / below
+}
+
+// fitCorrection sets measured against stated runtimes, where those still stand.
+func (m *Model) fitCorrection(k *Kind, samples []*sample.Task) {
+	g := m.subject.Graph
+	stated := slices.DeleteFunc(slices.Clone(samples), func(s *sample.Task) bool {
+		task, there := g.Task(s.ID)
+		return s.Stated == sample.Unknown || there && math.Abs(logRatio(s.Stated, m.statedWork(task, s.Site.Name))) > 1e-9
+	})
+	if len(stated) == 0 {
+		return
+	}
+	k.correction = ratio(stated, func(s *sample.Task) float64 { return m.work(k, s) }, func(s *sample.Task) float64 { return s.Stated })
+	var misses []float64
+	for _, s := range stated {
+		misses = append(misses, logRatio(m.work(k, s), k.correction*s.Stated))
+	}
+	k.statedScatter = deviation(misses, 1, usualScatter)
+}
+
+func (m *Model) statedWork(task int32, site string) float64 {
+	return StatedWork(&m.subject.Graph.Workflow.Tasks[task], m.subject.Platform.Site(site))
+}
+
+func (k *Kind) fitSizes(samples []*sample.Task) {
+	k.Memory = curveOf(samples, func(s *sample.Task) float64 { return s.Memory })
+	k.Output = curveOf(samples, func(s *sample.Task) float64 {
+		if s.OutputBytes == nil {
+			return sample.Unknown
+		}
+		return s.Written()
+	})
+	count := len(samples[len(samples)-1].OutputBytes)
+	for i := 0; i < count && 1 < count && count <= mostOutputs; i++ {
+		k.outputs = append(k.outputs, curveOf(samples, func(s *sample.Task) float64 {
+			if len(s.OutputBytes) != count {
+				return sample.Unknown
+			}
+			return s.OutputBytes[i]
+		}))
+	}
+	var busy, seconds float64
+	for _, s := range samples {
+		if s.CPU != sample.Unknown {
+			busy, seconds = busy+s.CPU, seconds+s.Seconds
+		}
+	}
+	if seconds > 0 {
+		k.Load = busy / seconds
+	}
+}
+
+// work is a sample's runtime at speed 1, going by what has been learned of its site.
+func (m *Model) work(k *Kind, s *sample.Task) float64 {
+	return s.Work / math.Exp(m.slowness[s.Site]+k.slowness[s.Site])
+}
+
+// recorded blends one task's samples. Whatever disturbs a task slows it, so of two that disagree
+// the shorter counts.
+func (m *Model) recorded(k *Kind, records []*sample.Task) float64 {
+	const apart = 1.5
+	works := make([]float64, len(records))
+	for i, s := range records {
+		works[i] = m.work(k, s)
+	}
+	middle := lowerMedian(works)
+	var sum, count float64
+	for _, work := range works {
+		if math.Abs(logRatio(work, middle)) < math.Log(apart) {
+			sum, count = sum+work, count+1
+		}
+	}
+	return sum / count
+}
+
+func lowerMedian(values []float64) float64 {
+	return slices.Sorted(slices.Values(values))[(len(values)-1)/2]
+}
+
+// fitRepeat finds how much a task differs from one run to the next.
+func (m *Model) fitRepeat() {
+	var misses []float64
+	for _, k := range m.Kinds {
+		for _, s := range latest(k.current, mostSamples) {
+			if records := m.records[s.Lineage]; len(records) > 1 && records[len(records)-1] == s && !s.Fresh {
+				misses = append(misses, logRatio(m.work(k, s), m.work(k, records[len(records)-2]))/math.Sqrt2)
+			}
+		}
+	}
+	for i := range misses {
+		misses[i] = math.Abs(misses[i])
+	}
+	// The median, so that one disturbed run does not blind the next to a slow site.
+	const madToSigma = 1.4826
+	m.repeat = max(usualRepeat, madToSigma*regress.Median(misses))
+}

@@ -1,0 +1,227 @@
+package learn
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/regress"
+	"github.com/tierwise/tierwise/internal/sample"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+const (
+	// A transfer of up to tiny bytes shows latency, and one from large up shows bandwidth.
+	tiny, large = 16 << 10, 128 << 10
+	// clearlySlower is the share of a rate below which another is not just a poorer reading of it.
+	clearlySlower = 0.7
+	mostHops      = 2000
+)
+
+// An end is one direction of a site, by its index.
+type end struct {
+	site int
+	up   bool
+}
+
+// A passage is a hop between two sites that are still described as they were.
+type passage struct {
+	*sample.Hop
+	out, in end
+}
+
+// flow sums the bytes that moved, and the seconds for which they did.
+type flow struct{ bytes, seconds float64 }
+
+// rate is 0 if too little has moved to tell.
+func (f flow) rate() float64 {
+	if f.bytes < 4*large || f.seconds <= 0 {
+		return 0
+	}
+	return f.bytes / f.seconds
+}
+
+func (m *Model) fitNetwork(hops []sample.Hop) {
+	p := m.subject.Platform
+	var all []passage
+	for i := max(0, len(hops)-mostHops); i < len(hops); i++ {
+		if from, to := m.siteIndex(hops[i].From), m.siteIndex(hops[i].To); from >= 0 && to >= 0 {
+			all = append(all, passage{&hops[i], end{from, true}, end{to, false}})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b passage) int { return cmp.Compare(a.Start, b.Start) })
+	m.fitLatencies(all)
+	byLink, byEnd := map[*platform.Link][]passage{}, map[end][]passage{}
+	for _, h := range all {
+		if link := p.Link(h.From.Name, h.To.Name); link != nil {
+			byLink[link] = append(byLink[link], h)
+		} else {
+			byEnd[m.bottleneck(h)] = append(byEnd[m.bottleneck(h)], h)
+		}
+	}
+	for i := range p.Links {
+		link := &p.Links[i]
+		if rate := best(m.flows(byLink[link], func(h passage) end { return h.in })); rate > 0 {
+			m.links = append(m.links, schedule.LinkEstimate{Between: link.Between, Bandwidth: rate})
+		}
+	}
+	m.fitRates(byEnd)
+}
+
+// fitLatencies puts what a tiny file takes to or from the device down to the other site.
+func (m *Model) fitLatencies(all []passage) {
+	sites := m.subject.Platform.Sites
+	seconds := make([][]float64, len(sites))
+	for _, h := range all {
+		near, far := h.out.site, h.in.site
+		if sites[far].Kind == platform.Device {
+			near, far = far, near
+		}
+		if h.Bytes <= tiny && sites[near].Kind == platform.Device {
+			seconds[far] = append(seconds[far], max(0, h.Finish-h.Start-sites[near].Latency))
+		}
+	}
+	for i := range sites {
+		if seconds[i] != nil {
+			m.sites[i].Latency = new(lowerMedian(seconds[i]))
+		}
+	}
+}
+
+func (m *Model) latency(site int) float64 {
+	return *cmp.Or(m.sites[site].Latency, &m.subject.Platform.Sites[site].Latency)
+}
+
+func (m *Model) statedRate(e end) float64 {
+	if e.up {
+		return m.subject.Platform.Sites[e.site].Up
+	}
+	return m.subject.Platform.Sites[e.site].Down
+}
+
+// bottleneck is the end that the platform makes the slower; of equals, the device's.
+func (m *Model) bottleneck(h passage) end {
+	if out, in := m.statedRate(h.out), m.statedRate(h.in); in < out || in == out && m.subject.Platform.Sites[h.in.site].Kind == platform.Device {
+		return h.in
+	}
+	return h.out
+}
+
+// several stands for the far end of a spell in which files moved to or from more than one.
+var several = end{site: -1}
+
+// flows joins hops that overlap into spells, since they shared the line, and sums those by far end.
+func (m *Model) flows(hops []passage, farOf func(passage) end) map[end]flow {
+	flows := map[end]flow{}
+	for i := 0; i < len(hops); {
+		first := hops[i]
+		far, finish, bytes, count := farOf(first), first.Finish, 0.0, 0.0
+		for ; i < len(hops) && hops[i].Start <= finish; i++ {
+			if finish, bytes, count = max(finish, hops[i].Finish), bytes+hops[i].Bytes, count+1; farOf(hops[i]) != far {
+				far = several
+			}
+		}
+		if seconds := finish - first.Start; bytes/count >= large {
+			seconds = max(seconds/2, seconds-m.latency(first.out.site)-m.latency(first.in.site))
+			flows[far] = flow{flows[far].bytes + bytes, flows[far].seconds + seconds}
+		}
+	}
+	return flows
+}
+
+// best pools the flows that are not clearly slower than the fastest. It is 0 if none tells.
+func best(flows map[end]flow) float64 {
+	var fastest float64
+	for _, f := range flows {
+		fastest = max(fastest, f.rate())
+	}
+	var pooled flow
+	for _, far := range slices.SortedFunc(maps.Keys(flows), func(a, b end) int { return a.site - b.site }) {
+		if f := flows[far]; f.rate() >= clearlySlower*fastest {
+			pooled = flow{pooled.bytes + f.bytes, pooled.seconds + f.seconds}
+		}
+	}
+	return pooled.rate()
+}
+
+// fitRates gives an end the best rate seen through it, if it held transfers back or beat its stated rate.
+func (m *Model) fitRates(byEnd map[end][]passage) {
+	seen, blamed := map[end]float64{}, map[end]bool{}
+	for near, hops := range byEnd {
+		farOf := func(h passage) end {
+			if h.out == near {
+				return h.in
+			}
+			return h.out
+		}
+		flows := m.flows(hops, farOf)
+		rate := best(flows)
+		seen[near], blamed[near] = max(seen[near], rate), blamed[near] || rate > 0
+		for far, f := range flows {
+			if own := f.rate(); far != several && own > 0 {
+				seen[far], blamed[far] = max(seen[far], own), blamed[far] || own < clearlySlower*rate
+			}
+		}
+	}
+	for e, rate := range seen {
+		if blamed[e] || rate > m.statedRate(e) {
+			m.setRate(e, rate)
+		}
+	}
+}
+
+func (m *Model) setRate(e end, rate float64) {
+	if e.up {
+		m.sites[e.site].Up = &rate
+	} else {
+		m.sites[e.site].Down = &rate
+	}
+}
+
+func (m *Model) rate(e end) float64 {
+	learned := m.sites[e.site].Down
+	if e.up {
+		learned = m.sites[e.site].Up
+	}
+	return *cmp.Or(learned, new(m.statedRate(e)))
+}
+
+// fitStaging learns how a function's calls fetch from the store and write to it. It returns the
+// seconds that the model then gives a sample for both.
+func (m *Model) fitStaging(site int, samples []*sample.Task) func(*sample.Task) float64 {
+	store := slices.IndexFunc(m.subject.Platform.Sites, func(s platform.Site) bool { return s.Kind == platform.Store })
+	var brief []float64
+	var fetches, writes []regress.Point
+	for _, s := range samples {
+		if s.Staging > 0 {
+			fetches, writes = append(fetches, regress.Point{X: s.InputBytes, Y: s.Staging}), append(writes, regress.Point{X: s.Written(), Y: s.Storing})
+		}
+	}
+	for _, p := range slices.Concat(fetches, writes) {
+		if 0 < p.X && p.X <= tiny {
+			brief = append(brief, p.Y)
+		}
+	}
+	if brief != nil {
+		m.sites[site].Latency = new(regress.Median(brief))
+	}
+	way := func(own, stores end, points []regress.Point) func(bytes float64) float64 {
+		var f flow
+		for _, p := range points {
+			if p.X >= large {
+				f = flow{f.bytes + p.X, f.seconds + max(p.Y/2, p.Y-m.latency(site))}
+			}
+		}
+		if f.rate() > 0 {
+			if m.setRate(own, f.rate()); f.rate() > m.rate(stores) {
+				m.setRate(stores, f.rate())
+			}
+		}
+		return func(bytes float64) float64 {
+			return min(bytes, 1)*m.latency(site) + bytes/min(m.rate(own), m.rate(stores))
+		}
+	}
+	fetch, write := way(end{site, false}, end{store, true}, fetches), way(end{site, true}, end{store, false}, writes)
+	return func(s *sample.Task) float64 { return fetch(s.InputBytes) + write(s.Written()) }
+}

@@ -1,0 +1,96 @@
+package learn
+
+import (
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/regress"
+	"github.com/tierwise/tierwise/internal/sample"
+	"github.com/tierwise/tierwise/platform"
+)
+
+const (
+	mostCalls, mostStarts = 300, 5
+	// slowestHandling is the most seconds for a byte that a disk is believed to take.
+	slowestHandling = 1 / 5e6
+	// longestFirstStart is by how many seconds a VM's only start may pass the stated one. A longer
+	// one has probably been spent on installing the worker.
+	longestFirstStart = 2
+)
+
+// fitOverheads learns what each site takes besides computing and hops.
+func (m *Model) fitOverheads(h *sample.History) {
+	calls, starts := make([][]*sample.Task, len(m.marks)), make([][]float64, len(m.marks))
+	for i := range slices.Backward(h.Tasks) {
+		s := &h.Tasks[i]
+		if site := m.siteIndex(s.Site); site >= 0 && s.Call != sample.Unknown && len(calls[site]) < mostCalls {
+			calls[site] = append(calls[site], s)
+		}
+	}
+	for _, s := range h.Starts {
+		if site := m.siteIndex(s.Site); site >= 0 {
+			starts[site] = append(starts[site], s.Seconds)
+		}
+	}
+	m.handling = make([]float64, len(m.marks))
+	for i, site := range m.subject.Platform.Sites {
+		switch {
+		case calls[i] == nil:
+		case site.Kind == platform.Function:
+			m.fitCalls(i, calls[i])
+		default:
+			m.fitStartup(i, calls[i])
+		}
+		if seconds := latest(starts[i], mostStarts); len(seconds) > 1 || len(seconds) == 1 && (site.Start != "" || seconds[0] < site.Boot+longestFirstStart) {
+			m.sites[i].Boot = new(lowerMedian(seconds))
+		}
+	}
+}
+
+// fitStartup splits a machine's overhead into a part for each task, and one for the bytes that it
+// copies and hashes.
+func (m *Model) fitStartup(site int, samples []*sample.Task) {
+	var points []regress.Point
+	for _, s := range samples {
+		points = append(points, regress.Point{X: s.InputBytes + s.Written(), Y: s.Staging + s.Storing})
+	}
+	if curve := fitCurve(points); curve.most >= 8*large {
+		if m.handling[site] = curve.B; !curve.sure {
+			m.handling[site] = curve.At(curve.most) / curve.most
+		}
+		m.handling[site] = min(m.handling[site], slowestHandling)
+	}
+	var rest []float64
+	for i, s := range samples {
+		rest = append(rest, s.Call-s.Seconds-m.handling[site]*points[i].X)
+	}
+	m.sites[site].Startup = new(typical(rest))
+}
+
+func (m *Model) fitCalls(site int, samples []*sample.Task) {
+	staging := m.fitStaging(site, samples)
+	var warm, cold []float64
+	for _, s := range samples {
+		if rest := s.Call - s.Seconds - staging(s); s.Cold {
+			cold = append(cold, rest)
+		} else {
+			warm = append(warm, rest)
+		}
+	}
+	startup := typical(warm)
+	if warm == nil {
+		startup = min(m.subject.Platform.Sites[site].Startup, typical(cold))
+	}
+	if m.sites[site].Startup = &startup; cold != nil {
+		m.sites[site].ColdStart = new(max(0, typical(cold)-startup))
+	}
+}
+
+// typical is the mean of some seconds without their longest tenth, such as a wait in a queue.
+func typical(seconds []float64) (mean float64) {
+	slices.Sort(seconds)
+	kept := seconds[:len(seconds)-(len(seconds)+7)/10]
+	for _, s := range kept {
+		mean += s / float64(len(kept))
+	}
+	return max(0, mean)
+}

@@ -1,0 +1,73 @@
+package progress
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/tierwise/tierwise/internal/engine"
+	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// Where the figure for energy comes from.
+const measured, modelled, unknown = "measured", "modelled", "unknown"
+
+func (s Summary) wattsKnown() bool { return s.Platform.Only(platform.Device).Power.Busy > 0 }
+
+func (s Summary) energySource() string {
+	switch {
+	case s.Outcome.Meter != "":
+		return measured
+	case s.wattsKnown():
+		return modelled
+	}
+	return unknown
+}
+
+// writeFigures sets what the run took against its forecast.
+func (s Summary) writeFigures(text *strings.Builder) {
+	o, source := s.Outcome, s.energySource()
+	if o.Status != engine.StatusDone {
+		fmt.Fprintf(text, "Stopped after %s, short of the plan's end.\n", units.Seconds(o.Actual.Time))
+	}
+	columns, headings := []schedule.Figures{s.Plan.Figures}, "\tpredicted"
+	if f := s.Plan.Forecast; f != nil && f.P90 != f.Median {
+		columns, headings = append(columns, f.Median, f.P90), headings+"\tmedian\t90th percentile"
+	}
+	table := tabwriter.NewWriter(text, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, headings+"\tactual")
+	row := func(name string, forecastKnown, actualKnown bool, show func(schedule.Figures) string) {
+		for i, figures := range append(columns, o.Actual) {
+			if i < len(columns) && forecastKnown || i == len(columns) && actualKnown {
+				name += "\t" + show(figures)
+			} else {
+				name += "\t" + unknown
+			}
+		}
+		fmt.Fprintln(table, name)
+	}
+	row("time", true, true, func(f schedule.Figures) string { return units.Seconds(f.Time) })
+	row("energy", s.wattsKnown(), source != unknown, func(f schedule.Figures) string { return units.Joules(f.Energy) })
+	if perJoule, known := s.Platform.Grams(1); known {
+		row("CO2", s.wattsKnown(), source != unknown, func(f schedule.Figures) string { return units.Grams(perJoule * f.Energy) })
+	}
+	row("cost", true, true, func(f schedule.Figures) string { return units.Money(f.Cost) })
+	_ = table.Flush() // a Builder takes everything
+	switch source {
+	case measured:
+		fmt.Fprintf(text, "Actual energy is measured (%s), and includes the machine's other work. Cost is", o.Meter)
+	case modelled:
+		text.WriteString("Energy and cost are")
+	default:
+		text.WriteString("Cost is")
+	}
+	text.WriteString(" modelled from the measured times, not metered.\n")
+	if s.Plan.Pending != nil {
+		text.WriteString("The forecast left out the steps whose tasks were not yet known.\n")
+	}
+	if o.Replans > 0 {
+		fmt.Fprintf(text, "The plan was changed %s on the way.\n", count(o.Replans, "time"))
+	}
+}

@@ -1,0 +1,41 @@
+package workflow
+
+// Basis is what a task's runtime rests on.
+type Basis string
+
+// The bases, from the surest.
+const (
+	// Recorded tasks have run before, with the same command and inputs.
+	Recorded Basis = "recorded"
+	// Fitted ones are predicted from others of their kind, and Outdated ones from such as ran under
+	// a command that has changed since.
+	Fitted   Basis = "fitted"
+	Outdated Basis = "outdated"
+	Stated   Basis = "stated"
+	Guessed  Basis = "guessed"
+)
+
+// Trust says how sure a runtime is. Scatter and Doubt are standard deviations of its logarithm:
+// the part that is the task's own, and the part that it shares with all of its kind.
+type Trust struct {
+	Basis   Basis   `json:"basis"`
+	Scatter float64 `json:"scatter"`
+	Doubt   float64 `json:"doubt"`
+}
+
+// GuessTrust allows a guess to be out by a factor of ten, one time in eight.
+var GuessTrust = Trust{Basis: Guessed, Scatter: 0.3, Doubt: 1.5}
+
+// Trust says how sure the task's runtime is. A stated one is taken at its word.
+func (t *Task) Trust() Trust {
+	switch {
+	case t.Learned != nil:
+		return *t.Learned
+	case t.RuntimeKnown():
+		return Trust{Basis: Stated}
+	}
+	return GuessTrust
+}
+
+// Measured reports whether the present command has been timed.
+func (b Basis) Measured() bool { return b == Recorded || b == Fitted }
