@@ -1,0 +1,179 @@
+// Package testbed runs the real program against a device, VMs, functions and a store, each in a
+// network namespace on this machine, with shaped links and emulated cores. It needs Linux and root.
+package testbed
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/testenv/minio"
+)
+
+// Testbed is all of Sites, up.
+type Testbed struct {
+	dir, program, token string
+	programs            map[string]string
+	router              *namespace
+	nodes               []*node
+}
+
+// Check says what this machine lacks for a testbed.
+func Check() error {
+	_, err := findPrograms()
+	if err != nil {
+		return err
+	}
+	trial, err := newNamespace()
+	if err == nil {
+		trial.close()
+	}
+	return err
+}
+
+func findPrograms() (map[string]string, error) {
+	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
+		return nil, errors.New("the testbed needs root on Linux")
+	}
+	found := map[string]string{}
+	for _, name := range []string{"ip", "tc", "setsid", "unshare", "nsenter", "ssh", "ssh-keygen", "sshd", "minio"} {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			path, err = exec.LookPath("/usr/sbin/" + name)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the testbed needs %s on the PATH", name)
+		}
+		found[name] = path
+	}
+	return found, nil
+}
+
+// Up starts a testbed for the given build of tierwise, and runs a task on every site.
+func Up(ctx context.Context, program string) (*Testbed, error) {
+	programs, err := findPrograms()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "tierwise-testbed")
+	if err != nil {
+		return nil, err
+	}
+	t := &Testbed{dir: dir, program: program, token: rand.Text(), programs: programs}
+	if err := t.start(ctx); err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+func (t *Testbed) start(ctx context.Context) (err error) {
+	build := exec.CommandContext(ctx, "go", "build", "-o", t.path("emulate"), "github.com/tierwise/tierwise/bench/testbed/emulate")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if said, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("building the emulator: %w: %s", err, said)
+	}
+	if err := t.makeKeys(); err != nil {
+		return err
+	}
+	if t.router, err = newNamespace(); err != nil {
+		return err
+	}
+	if err := forward(t.router); err != nil {
+		return err
+	}
+	// The store starts first, as it listens a little before it is ready.
+	t.nodes = make([]*node, len(Sites))
+	for i, s := range slices.Backward(Sites) {
+		if err := t.add(i, s); err != nil {
+			return fmt.Errorf("starting %s: %w", s.Name, err)
+		}
+	}
+	if err := t.writeEntrance(); err != nil {
+		return err
+	}
+	if err := writeLines(t.Platform(), t.platformText()); err != nil {
+		return err
+	}
+	return t.warm(ctx)
+}
+
+func (t *Testbed) add(index int, s Site) error {
+	space, err := newNamespace()
+	if err != nil {
+		return err
+	}
+	n := &node{Site: s, namespace: space, index: index, dir: t.path("sites", s.Name)}
+	t.nodes[index] = n
+	if err := n.furnish(t.path("emulate")); err != nil {
+		return err
+	}
+	if err := t.connect(n); err != nil {
+		return err
+	}
+	return t.serve(n)
+}
+
+// writeEntrance writes the script that Prefix names.
+func (t *Testbed) writeEntrance() error {
+	device := t.nodes[0]
+	words := slices.Concat(device.inNetwork(), []string{"env", "-i", tokenVariable + "=" + t.token}, device.env(), minio.Env())
+	for i, word := range words {
+		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	if err := os.Symlink(t.program, device.path("bin", "tierwise")); err != nil {
+		return err
+	}
+	return os.WriteFile(t.Prefix(), []byte("#!/bin/sh\nexec "+strings.Join(words, " ")+` TERM="$TERM" "$@"`+"\n"), 0o700)
+}
+
+// warm installs the worker on each VM, so that no timed run pays for that.
+func (t *Testbed) warm(ctx context.Context) error {
+	p, err := t.NewProject(ctx, Workload{Name: "warm", Write: func(_ context.Context, dir string) error {
+		lines := []string{"tasks:"}
+		for _, s := range Sites {
+			if s.Cores > 0 {
+				lines = append(lines, fmt.Sprintf("  on-%[1]s: {where: %[1]s, outputs: %[1]s, run: work 0 %[1]s 16}", s.Name))
+			}
+		}
+		return writeLines(filepath.Join(dir, workflowFile), lines...)
+	}})
+	if err != nil {
+		return err
+	}
+	if _, err := p.Run(ctx); err != nil {
+		return err
+	}
+	return p.Remove(ctx)
+}
+
+// Prefix is a program that runs its arguments on the device, where tierwise is on the PATH.
+func (t *Testbed) Prefix() string { return t.path("on-device") }
+
+// Platform is the file that describes every site.
+func (t *Testbed) Platform() string { return t.path(platformFile) }
+
+// Close ends every server and task, and removes the testbed's files.
+func (t *Testbed) Close() error {
+	for _, n := range t.nodes {
+		if n != nil {
+			n.close()
+		}
+	}
+	if t.router != nil {
+		t.router.close()
+	}
+	return os.RemoveAll(t.dir)
+}
+
+func (t *Testbed) path(parts ...string) string { return filepath.Join(t.dir, filepath.Join(parts...)) }
+
+func writeLines(path string, lines ...string) error {
+	return os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600)
+}
