@@ -20,6 +20,12 @@ type bench struct {
 	limit                          time.Duration
 	steps, verbose                 bool
 	largest, seeds, episodes       int
+
+	// These are for the tables of the testbed.
+	repeats int
+	stated  bool
+	asked   []string
+	studied []studied
 }
 
 type table struct {
@@ -43,6 +49,10 @@ var tables = []table{
 	{"ablation", (*bench).ablation},
 	{"overhead", (*bench).overhead},
 	{"transfer", (*bench).transfer},
+	{"forecast", (*bench).forecast},
+	{"real", (*bench).realRuns},
+	{"slowdown", (*bench).slowdown},
+	{"testbed", (*bench).testbed},
 }
 
 func main() {
@@ -66,6 +76,8 @@ func run() error {
 	flag.StringVar(&b.ssh, "ssh", "", "for the transfer table, a value for a VM's ssh key; by default the VM is a local one")
 	flag.IntVar(&b.episodes, "episodes", 300, "the length of each training in the ablation table")
 	flag.StringVar(&b.model, "model", "", "for the gnn table, a model file in place of the shipped one")
+	flag.IntVar(&b.repeats, "repeats", 1, "how often to measure each case on the testbed; tables give medians")
+	flag.BoolVar(&b.stated, "stated", false, "on the testbed, state runtimes and sizes in the workflows, so that none need be learned")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	flag.Parse()
 	var names []string
@@ -74,8 +86,10 @@ func run() error {
 	}
 	asked := flag.Args()
 	if slices.Equal(asked, []string{"all"}) {
-		asked = names
+		// The testbed is no measurement: it waits for Ctrl-C.
+		asked = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "testbed" })
 	}
+	b.asked = asked
 	if len(asked) == 0 || b.data == "" || slices.ContainsFunc(asked, func(name string) bool { return !slices.Contains(names, name) }) {
 		return fmt.Errorf("usage: go run ./bench -data DIR TABLE..., where a table is all, %s", strings.Join(names, ", "))
 	}
