@@ -24,18 +24,26 @@ func forward(router *namespace) error {
 	return nil
 }
 
-// connect lays a site's cable. A queue shapes only what leaves, so the router's end sets the rate down.
+// connect lays a site's cable.
 func (t *Testbed) connect(n *node) error {
-	shape := func(device string, rate int) string {
-		return fmt.Sprintf("qdisc add dev %s root tbf rate %dmbit burst 128kb latency 50ms", device, rate)
-	}
 	return cmp.Or(
 		t.router.batch(t.programs["ip"], fmt.Sprintf("link add name %s type veth peer name cable netns %s", n.Name, n.id()),
 			fmt.Sprintf("address add %s/30 dev %s", n.gateway(), n.Name), "link set dev "+n.Name+" up"),
 		n.batch(t.programs["ip"], "link set lo up", "address add "+n.address()+"/30 dev cable", "link set cable up",
-			"route add "+network+" via "+n.gateway()),
-		t.router.batch(t.programs["tc"], shape(n.Name, n.Down)),
-		n.batch(t.programs["tc"], shape("cable", n.Up)))
+			"route add "+network+" via "+n.gateway()))
+}
+
+// shape holds every cable to its rates. A queue slows only what leaves, so the router's end sets the rate down.
+func (t *Testbed) shape() error {
+	limit := func(at *namespace, device string, rate int) error {
+		return at.batch(t.programs["tc"], fmt.Sprintf("qdisc add dev %s root tbf rate %dmbit burst 128kb latency 50ms", device, rate))
+	}
+	for _, n := range t.nodes {
+		if err := cmp.Or(limit(t.router, n.Name, n.Down), limit(n.namespace, "cable", n.Up)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (n *node) listens() bool {

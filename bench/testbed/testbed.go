@@ -101,7 +101,11 @@ func (t *Testbed) start(ctx context.Context) (err error) {
 	if err := writeLines(t.Platform(), t.platformText()); err != nil {
 		return err
 	}
-	return t.warm(ctx)
+	// Shaping comes last, as five copies of the worker would take the device's uplink 20 s.
+	if err := t.warm(ctx); err != nil {
+		return err
+	}
+	return t.shape()
 }
 
 func (t *Testbed) add(index int, s Site) error {
