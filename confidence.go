@@ -34,7 +34,7 @@ func (pl *planner) solveSurely(ctx context.Context, problem *model.Problem, opts
 			best, least = s, score
 		}
 		// If the solver could not keep to these limits, tighter ones would give the same plan.
-		if score.Excess == 0 || ctx.Err() != nil || tight.ScoreOf(e.Figures()).Excess > 0 {
+		if score.Excess == 0 || effort.New(ctx, 0).Expired() || tight.ScoreOf(e.Figures()).Excess > 0 {
 			break
 		}
 		if tight, err = problem.WithGoal(drawnIn(tight.Goal, problem.Caps, e.Figures(), score.Figures)); err != nil {

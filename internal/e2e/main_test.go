@@ -51,9 +51,13 @@ func buildAndTest(m *testing.M) int {
 
 // runReport is the output of `run --json`.
 type runReport struct {
-	Status    string           `json:"status"`
-	Predicted schedule.Figures `json:"predicted"`
-	Actual    schedule.Figures `json:"actual"`
+	Status    string             `json:"status"`
+	Predicted schedule.Figures   `json:"predicted"`
+	Actual    schedule.Figures   `json:"actual"`
+	Forecast  *schedule.Forecast `json:"forecast"`
+	Energy    string             `json:"energy_source"`
+	Meter     string             `json:"meter"`
+	Replans   int                `json:"replans"`
 	Tasks     []struct {
 		ID     string   `json:"id"`
 		Site   string   `json:"site"`
