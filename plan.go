@@ -222,7 +222,9 @@ func (pl *planner) writeOut(ctx context.Context, problem *model.Problem, solutio
 		ctx, cancel := pl.overtime(ctx)
 		defer cancel()
 		plan.LowerBound = pl.lower(ctx, problem.Rates, schedule.Limits{}.Caps())
-		plan.Unmet = pl.unmet(ctx, plan)
+		if plan.Unmet = pl.unmet(ctx, plan); plan.Forecast.Guessed > 0 {
+			plan.Unmet.Reason += "\nThat goes by guessed runtimes; a run without the limit, or --history, will replace them."
+		}
 	}
 	if _, err := checker.Check(pl.Graph, pl.Platform, plan); err != nil {
 		return nil, fmt.Errorf("the solver's plan fails its check, which is a fault in Tierwise: %w", err)

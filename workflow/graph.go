@@ -25,6 +25,7 @@ type Graph struct {
 	inputs, outputs, readers ragged.Lists
 	parents, children        ragged.Lists
 	taskIndex, fileIndex     map[string]int32
+	listings                 map[string]bool
 }
 
 // Node is a file in a Graph.
@@ -78,6 +79,10 @@ func (w *Workflow) Graph() (*Graph, error) {
 		Files:     make([]Node, 0, len(w.Files)),
 		taskIndex: make(map[string]int32, len(w.Tasks)),
 		fileIndex: make(map[string]int32, len(w.Files)),
+		listings:  make(map[string]bool, len(w.Listings)),
+	}
+	for _, listing := range w.Listings {
+		g.listings[listing.File] = true
 	}
 	var errs faults.List
 	g.indexTasks(&errs)

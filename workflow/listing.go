@@ -1,19 +1,32 @@
 package workflow
 
-import "strings"
+import "path"
 
 // Listing is an output from which steps take their tasks: a table, or a folder to be searched.
 type Listing struct {
-	File string
+	File  string
+	Steps []string
 	// Source is the path at which it was read, or "" if it has not been.
 	Source string
 }
 
+// Expansion is what a workflow is to be read again with.
+type Expansion struct {
+	// Listings are read if they have a source.
+	Listings []Listing
+	// Leftover, unless nil, reports whether a run wrote a file. No glob then matches it, if it is
+	// named like the outputs of a step that no longer writes it.
+	Leftover func(name string) bool
+}
+
+// IsListing reports whether steps take their tasks from a file.
+func (g *Graph) IsListing(name string) bool { return g.listings[name] }
+
 // Within returns the listing whose folder holds a file, or "". Such a file has no producer of its own.
-func (w *Workflow) Within(name string) string {
-	for _, listing := range w.Listings {
-		if strings.HasPrefix(name, listing.File+"/") {
-			return listing.File
+func (g *Graph) Within(name string) string {
+	for len(g.listings) > 0 && path.Dir(name) != name {
+		if name = path.Dir(name); g.listings[name] {
+			return name
 		}
 	}
 	return ""

@@ -29,8 +29,8 @@ type Workflow struct {
 	// left out, because they wait for one that has not been read.
 	Listings []Listing
 	Pending  []string
-	// Expand reads the workflow again, with those listings that have a source. It is nil if there are none.
-	Expand func(listings []Listing) (*Workflow, error)
+	// Expand reads the workflow again. It is nil if no expansion would change anything.
+	Expand func(Expansion) (*Workflow, error)
 }
 
 // File is what is known of one file.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/checker"
 	"github.com/tierwise/tierwise/internal/report"
 	"github.com/tierwise/tierwise/schedule"
@@ -34,13 +33,13 @@ func newCheckCommand() *cobra.Command {
 		Args: oneWorkflow,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var result checkResult
-			project, err := flags.stated(cmd, args[0])
-			if err == nil {
+			w, err := flags.stated(cmd, args[0])
+			if project := w.whole; err == nil {
 				result.Tasks, result.Files, result.Sites = len(project.Graph.Workflow.Tasks), len(project.Graph.Files), len(project.Platform.Sites)
 				if planFile == "" {
 					err = project.Validate()
 				} else {
-					result.Verdict, err = judge(project, planFile)
+					result.Verdict, err = judge(w, planFile)
 				}
 			}
 			if result.Valid = err == nil; err != nil {
@@ -63,13 +62,13 @@ func newCheckCommand() *cobra.Command {
 
 // judge holds a plan to the rules and to the claims that it makes. A plan from another tool may
 // make none.
-func judge(project *tierwise.Project, path string) (*checker.Verdict, error) {
+func judge(w work, path string) (*checker.Verdict, error) {
 	plan, err := readPlan(path)
 	if err != nil {
 		return nil, err
 	}
 	var none schedule.Figures
-	_, verdict, err := judgeRules(project, plan)
+	_, verdict, err := judgeRules(w.seenBy(plan), plan)
 	if err == nil {
 		if plan.Reference == none {
 			plan.Reference = verdict.Reference

@@ -61,10 +61,11 @@ func (f *convertFlags) run(cmd *cobra.Command, path string) (err error) {
 	if f.slot.value != nil {
 		opts.Slot = *f.slot.value
 	}
-	project, err := f.stated(cmd, path)
+	loaded, err := f.stated(cmd, path)
 	if err != nil {
 		return err
 	}
+	project := loaded.whole
 	write := func(w io.Writer) error {
 		if f.to == "lp" {
 			return project.WriteMILP(w, opts)

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +22,8 @@ type planFlags struct {
 	output, planFile string
 	// explain is the task to explain; only plan offers it.
 	explain string
+	// guarded is set where the plan is to be run, and so held to its budget.
+	guarded bool
 }
 
 func (f *planFlags) register(cmd *cobra.Command) {
@@ -48,13 +51,17 @@ func (f *planFlags) planOptions() tierwise.PlanOptions {
 func (f *planFlags) plan(cmd *cobra.Command, w work) (project *tierwise.Project, plan *schedule.Plan, err error) {
 	switch project = w.rest(); {
 	case f.planFile != "":
-		project, plan, err = f.saved(cmd, w.whole)
+		project, plan, err = f.saved(cmd, w)
 	case f.explain != "" && w.upToDate(f.explain):
 		err = fmt.Errorf("task %q is up to date, so no plan places it; add --force to see where it would run", f.explain)
 	case cmd.Flags().Changed("pick") && project.Graph != nil:
 		plan, err = f.picked(cmd, project)
 	default:
 		plan, err = f.solve(cmd, w)
+	}
+	if noPlan, ok := errors.AsType[*tierwise.NoPlanError](err); ok && f.guarded && onlyGuessedTooDear(noPlan.Nearest) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning: going by guesses, no plan keeps to the budget; the run will go as far as that pays for")
+		plan, err = noPlan.Nearest, nil
 	}
 	if err != nil {
 		return nil, nil, f.showNearest(cmd, project, err)
@@ -97,6 +104,16 @@ func (f *planFlags) solve(cmd *cobra.Command, w work) (plan *schedule.Plan, err 
 	return plan, err
 }
 
+// onlyGuessedTooDear reports whether a plan rests on guessed runtimes, and passes no limit but the budget.
+func onlyGuessedTooDear(nearest *schedule.Plan) bool {
+	if nearest == nil || nearest.Forecast.Guessed == 0 || nearest.Forecast.Confident != nil {
+		return false
+	}
+	others := nearest.Limits
+	others.Budget = nil
+	return tierwise.Passed(nearest.Figures, others) == ""
+}
+
 // refuse is an error if one of the named flags was given beside another that leaves it no part.
 func refuse(cmd *cobra.Command, beside string, names ...string) error {
 	for _, name := range names {
@@ -128,7 +145,7 @@ func (f *planFlags) picked(cmd *cobra.Command, project *tierwise.Project) (*sche
 }
 
 // saved reads a plan and holds it to the rules and to the limits given. Its figures are worked out afresh.
-func (f *planFlags) saved(cmd *cobra.Command, whole *tierwise.Project) (*tierwise.Project, *schedule.Plan, error) {
+func (f *planFlags) saved(cmd *cobra.Command, w work) (*tierwise.Project, *schedule.Plan, error) {
 	if err := refuse(cmd, "--plan", "prefer", "weights", "solver", "seed", "time-limit", "evaluations", "pick", "confidence"); err != nil {
 		return nil, nil, err
 	}
@@ -136,7 +153,7 @@ func (f *planFlags) saved(cmd *cobra.Command, whole *tierwise.Project) (*tierwis
 	if err != nil {
 		return nil, nil, err
 	}
-	project, verdict, err := judgeRules(whole, plan)
+	project, verdict, err := judgeRules(w.seenBy(plan), plan)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s does not fit this workflow and platform: %w; plan again", f.planFile, err)
 	}
@@ -149,6 +166,11 @@ func (f *planFlags) saved(cmd *cobra.Command, whole *tierwise.Project) (*tierwis
 	}
 	if passed := tierwise.Passed(plan.Figures, f.planOptions().Goal.Limits); passed != "" {
 		return nil, nil, &tierwise.NoPlanError{Cause: f.planFile + " " + passed}
+	}
+	if w.seenBy(plan) == w.base && w.Rest != nil && !slices.Equal(plan.Pending, w.Graph.Workflow.Pending) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s was made before the tasks of %q were known; planning again with its weights and limits\n", f.planFile, plan.Pending)
+		plan, err = w.rest().Plan(cmd.Context(), tierwise.PlanOptions{Seed: 1, Goal: schedule.Goal{Weights: plan.Weights, Limits: f.limitsOr(plan.Limits)}})
+		return w.rest(), plan, err
 	}
 	return project, plan, nil
 }

@@ -37,6 +37,7 @@ func newRunCommand() *cobra.Command {
 		Args: oneWorkflow,
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0]) },
 	}
+	flags.guarded = true
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.reuse.KeepAll, "keep-all", false, "bring every output to this machine, not only the results")
 	cmd.Flags().BoolVarP(&flags.keepGoing, "keep-going", "k", false, "after a failure, finish all that does not depend on it")
@@ -133,14 +134,9 @@ func (f *runFlags) engineOptions(cmd *cobra.Command, first *schedule.Plan) engin
 	if opts.Goal.Weights, _ = f.weights(); given {
 		opts.Goal.Weights = first.Weights
 	}
-	limits := &opts.Goal.Limits
-	*limits = schedule.Limits{
-		Deadline:  cmp.Or(limits.Deadline, first.Limits.Deadline),
-		EnergyCap: cmp.Or(limits.EnergyCap, first.Limits.EnergyCap),
-		Budget:    cmp.Or(limits.Budget, first.Limits.Budget),
-	}
+	opts.Goal.Limits = f.limitsOr(first.Limits)
 	keepPlan := f.keepPlan || given && !cmd.Flags().Changed("keep-plan")
-	return engine.Options{KeepGoing: f.keepGoing, KeepPlan: keepPlan, Planner: tierwise.Replanner(opts), Limits: *limits}
+	return engine.Options{KeepGoing: f.keepGoing, KeepPlan: keepPlan, Planner: tierwise.Replanner(opts), Limits: opts.Goal.Limits}
 }
 
 // runnable loads a project, and refuses it before any solving if no plan could make it run.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,8 @@ import (
 // work is a project, and the part of it that earlier runs have left.
 type work struct {
 	*workspace.Work
-	whole *tierwise.Project
+	// base is as loaded, and whole also has the steps that earlier runs let it expand.
+	base, whole *tierwise.Project
 }
 
 func registerForce(cmd *cobra.Command, opts *workspace.Options) {
@@ -44,18 +46,18 @@ func (f *loadFlags) preview(cmd *cobra.Command, path string, opts workspace.Opti
 	return newWork(cmd, left, project), nil
 }
 
-// stated loads a project as its files state it, with the steps that earlier runs let it expand.
-func (f *loadFlags) stated(cmd *cobra.Command, path string) (*tierwise.Project, error) {
+// stated loads a project without looking for estimates, or for what is left of it.
+func (f *loadFlags) stated(cmd *cobra.Command, path string) (work, error) {
 	project, err := f.load(cmd, path)
-	if err != nil || project.Graph.Workflow.Listings == nil {
-		return project, err
+	if err != nil || project.Graph.Workflow.Expand == nil {
+		return work{base: project, whole: project}, err
 	}
 	left, err := workspace.Preview(cmd.Context(), project.Graph, project.Platform, workspace.Options{Whole: true, IgnoreHistory: true})
 	if err != nil {
-		return nil, err
+		return work{}, err
 	}
 	warnOfPending(cmd, left.Graph.Workflow.Pending)
-	return &tierwise.Project{Graph: left.Graph, Platform: project.Platform}, nil
+	return newWork(cmd, left, project), nil
 }
 
 func warnOfPending(cmd *cobra.Command, steps []string) {
@@ -65,7 +67,7 @@ func warnOfPending(cmd *cobra.Command, steps []string) {
 }
 
 func newWork(cmd *cobra.Command, left *workspace.Work, project *tierwise.Project) work {
-	w := work{left, &tierwise.Project{Graph: left.Graph, Platform: project.Platform}}
+	w := work{left, project, &tierwise.Project{Graph: left.Graph, Platform: project.Platform}}
 	if w.Unmatched != nil {
 		fmt.Fprintf(cmd.ErrOrStderr(), "warning: --history has kinds such as %q, and none of this workflow's, such as %q; give each step the kind that it has there\n",
 			w.Unmatched, w.Graph.Workflow.Tasks[0].KindName())
@@ -88,6 +90,14 @@ func someOf(names []string) string {
 // rest is the project to plan. Its Graph is nil when no task must run.
 func (w work) rest() *tierwise.Project {
 	return &tierwise.Project{Graph: w.Rest, Platform: w.Sites, Resume: w.Resume, Estimates: w.Estimates}
+}
+
+// seenBy is the project as far as it was known when a plan was made.
+func (w work) seenBy(plan *schedule.Plan) *tierwise.Project {
+	if plan.Pending != nil && slices.Equal(plan.Pending, w.base.Graph.Workflow.Pending) {
+		return w.base
+	}
+	return w.whole
 }
 
 func (w work) upToDate(id string) bool {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // thrift is how far a run has gone to keep to its budget.
@@ -20,7 +21,7 @@ const (
 )
 
 // cutAhead is the seconds before the budget runs out at which running work is stopped.
-const cutAhead = 0.3
+const cutAhead = 0.5
 
 // guard keeps a run within its budget.
 type guard struct {
@@ -64,8 +65,13 @@ func (f *follower) affords(s *step) bool {
 	}
 	now := f.now()
 	end := func(s *step) float64 {
-		if !s.inPlan() {
+		switch {
+		case s.kind == startSite && !f.timed[s.site]:
+			return max(now, s.actual.start+f.platform.Site(s.site).Boot)
+		case !s.inPlan():
 			return now
+		case s.kind == runTask && f.taskOf(s).Trust().Basis == workflow.Guessed:
+			return now + cutAhead // only trying it will tell
 		}
 		return max(now, max(s.actual.start, f.stage.begins)+s.planned.length())
 	}
@@ -82,7 +88,7 @@ func (f *follower) affords(s *step) bool {
 // trip has the rest planned within what is left, or if that has just been tried, more thriftily.
 func (f *follower) trip() {
 	ended := len(f.outcome.Placements) + 1
-	if f.upsetPlan(); f.thrift > spending || f.trippedAt == ended {
+	if f.upsetNow(); f.thrift > spending || f.trippedAt == ended {
 		f.tighten()
 	}
 	f.tripped, f.trippedAt = true, ended
@@ -123,7 +129,7 @@ func (f *follower) watchSpending() {
 	f.observer.Notice("stopping the paid work that is under way, as it would pass the budget")
 	f.thrift = fetching
 	f.tighten()
-	f.upsetPlan()
+	f.upsetNow()
 }
 
 // endsInTime reports whether the budget lasts for the next moment, if work ends as it is planned to.

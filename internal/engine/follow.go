@@ -303,6 +303,10 @@ func (f *follower) hear(ctx context.Context, r reply) {
 		v = f.judgeAttempt(r)
 	case readListing:
 		v = f.judgeListing(s)
+	case releaseSite:
+		if v.done = true; !f.timed[s.site] { // closing the fleet tries a failed one again, and reports it
+			f.dismiss(s.site)
+		}
 	default:
 		v = f.judgeCall(r)
 	}

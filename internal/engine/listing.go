@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/ledger"
-	"github.com/tierwise/tierwise/workflow"
 )
 
 // gate is the fact that a listing gives the tasks that the stage has from it.
@@ -18,7 +17,7 @@ func (c *compiler) gate(listing string) *fact {
 
 // listedAt is when a listing is planned to be made. Work waits for it, so it cannot come last.
 func (c *compiler) listedAt(f *ledger.File) (_ span, isListing bool) {
-	if !slices.ContainsFunc(c.graph.Workflow.Listings, func(l workflow.Listing) bool { return l.File == f.Name }) {
+	if !c.graph.IsListing(f.Name) {
 		return afterPlan, false
 	}
 	if maker := c.tasks[f.Producer()]; maker != nil {
@@ -42,15 +41,16 @@ func (c *compiler) addListings() {
 	}
 }
 
-// judgeListing lets the stage go on if it foresaw the listing, and otherwise calls for a new plan.
+// judgeListing lets the stage go on if it foresaw the listing, and calls for a new plan once there
+// are other tasks to plan.
 func (f *follower) judgeListing(s *step) verdict {
-	if s.stage != f.stage || f.ledger.Current(s.file.Name) {
-		return verdict{done: true}
+	if s.stage != f.stage {
+		return verdict{}
 	}
-	if !f.outdated {
-		f.outdated, f.since = true, -gathering // no more news is to be expected
+	if f.ledger.Unread() != nil {
+		f.upsetNow()
 	}
-	return verdict{}
+	return verdict{done: f.ledger.Current(s.file.Name)}
 }
 
 // mayGrow waits for the tasks that an unread listing gave in its former state, as they may vanish.

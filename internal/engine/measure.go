@@ -13,7 +13,7 @@ type measurer struct {
 	marks map[string]sample.Site
 	// idle holds, for each function, when the calls ended whose instances have had none since.
 	idle map[string][]float64
-	// timed are the VMs whose start has been measured.
+	// timed are the VMs that have come up.
 	timed map[string]bool
 }
 
@@ -86,9 +86,6 @@ func (f *follower) measureTask(r reply) {
 
 // measureCall learns from the hops of a call, and from the first start of a VM.
 func (f *follower) measureCall(r reply) {
-	if r.slept {
-		return
-	}
 	var h sample.History
 	epoch := float64(f.began.UnixNano()) / 1e9
 	for _, c := range r.carried {
@@ -101,7 +98,9 @@ func (f *follower) measureCall(r reply) {
 	if site := r.step.site; r.step.kind == startSite && r.err == nil && f.kindOf(site) == platform.VM && !f.timed[site] {
 		f.timed[site], h.Starts = true, []sample.Start{{Site: f.marks[site], Seconds: r.took.length()}}
 	}
-	f.keep(h)
+	if !r.slept {
+		f.keep(h)
+	}
 }
 
 // refit brings the estimates up to date with all that has been measured, and with how long the

@@ -24,15 +24,20 @@ func (f *follower) rentOf(site string) float64 {
 	return 0
 }
 
-// hire opens the stint of a VM that a step is about to use.
+// hire opens the stint of a VM that a step is about to use, or ends that of one it releases.
 func (f *follower) hire(s *step) {
-	if s.kind == releaseSite {
-		if open := f.stints[s.site]; open != nil {
-			f.settled += f.rentOf(s.site) * (f.now() - open.since)
-			delete(f.stints, s.site)
-		}
-	} else if s.kind != stopStray && f.stints[s.site] == nil && f.rentOf(s.site) > 0 {
+	switch {
+	case s.kind == releaseSite && f.timed[s.site]: // else it must come up before it can be stopped
+		f.dismiss(s.site)
+	case s.kind != releaseSite && s.kind != stopStray && f.stints[s.site] == nil && f.rentOf(s.site) > 0:
 		f.stints[s.site] = &stint{f.stage.begins, f.stage.begins}
+	}
+}
+
+func (f *follower) dismiss(site string) {
+	if open := f.stints[site]; open != nil {
+		f.settled += f.rentOf(site) * (f.now() - open.since)
+		delete(f.stints, site)
 	}
 }
 

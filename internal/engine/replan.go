@@ -43,6 +43,9 @@ func (f *follower) upsetPlan() {
 	}
 }
 
+// upsetNow is upsetPlan where no more news is to be expected.
+func (f *follower) upsetNow() { f.outdated, f.since = true, -gathering }
+
 func (f *follower) mustReplan(ctx context.Context) bool {
 	return f.outdated && !f.ending && ctx.Err() == nil
 }

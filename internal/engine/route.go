@@ -29,7 +29,7 @@ func (c *compiler) origin(f *ledger.File) string {
 	}
 	holders, device := c.ledger.Holders(f), c.ledger.Device
 	listed := &fact{holds: true}
-	if folder := c.graph.Workflow.Within(f.Name); folder != "" {
+	if folder := c.graph.Within(f.Name); folder != "" {
 		listed = c.gate(folder)
 	}
 	if holders == nil || !listed.holds {

@@ -76,7 +76,7 @@ const mostSuccesses = 4
 // judgeCall decides on a step that is not a job.
 func (f *follower) judgeCall(r reply) verdict {
 	s, kind := r.step, failure.KindOf(r.err)
-	if r.err == nil || s.kind == releaseSite { // closing the fleet tries that again, and reports it
+	if r.err == nil {
 		return verdict{done: true}
 	}
 	if r.cancelled || f.recovers(r) || s.stage != f.stage {

@@ -56,7 +56,7 @@ func (r *room) protectSupplies(g *workflow.Graph) {
 		r.protect(w.DevicePath(name), "the table", name)
 	}
 	for _, node := range g.Files {
-		if node.Producer == workflow.None && w.Within(node.Name) == "" {
+		if node.Producer == workflow.None && g.Within(node.Name) == "" {
 			r.protect(w.DevicePath(node.Name), "the input", node.Name)
 		}
 	}
@@ -64,7 +64,7 @@ func (r *room) protectSupplies(g *workflow.Graph) {
 	for i := range w.Tasks {
 		if command := w.Tasks[i].Command; command != nil {
 			for _, name := range command.Tools {
-				if _, inGraph := g.File(name); !inGraph && !tools[name] && w.Within(name) == "" {
+				if _, inGraph := g.File(name); !inGraph && !tools[name] && g.Within(name) == "" {
 					tools[name] = true
 					r.protect(w.DevicePath(name), "the tool", name)
 				}

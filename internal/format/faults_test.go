@@ -134,7 +134,7 @@ func FuzzDecode(f *testing.F) {
 				if wfformat.Matches(doc.Root()) {
 					wfformat.Decode(doc.Root(), w)
 				} else {
-					readers[len(readers)-1].decode(doc.Root(), w)
+					readers[len(readers)-1].decode(doc.Root(), w, workflow.Expansion{})
 				}
 				if err := doc.Err(); err != nil {
 					return err

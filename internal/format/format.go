@@ -31,12 +31,15 @@ type Options struct {
 type reader struct {
 	name    string
 	matches func(root tree.Node) bool
-	decode  func(root tree.Node, into *workflow.Workflow)
+	decode  func(root tree.Node, into *workflow.Workflow, with workflow.Expansion) (expandable bool)
 }
 
 // readers are tried in order. The last takes what is left, as its messages are the most useful.
 var readers = []reader{
-	{"wfformat", wfformat.Matches, wfformat.Decode},
+	{"wfformat", wfformat.Matches, func(root tree.Node, into *workflow.Workflow, _ workflow.Expansion) bool {
+		wfformat.Decode(root, into)
+		return false
+	}},
 	{"tierwise", func(tree.Node) bool { return true }, workflowfile.Decode},
 }
 
@@ -61,10 +64,10 @@ func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, erro
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return decode(&workflow.Workflow{Path: path, Dir: dir}, text, candidates)
+	return decode(&workflow.Workflow{Path: path, Dir: dir}, text, candidates, workflow.Expansion{})
 }
 
-func decode(w *workflow.Workflow, text string, candidates []reader) (*workflow.Workflow, []string, error) {
+func decode(w *workflow.Workflow, text string, candidates []reader, with workflow.Expansion) (*workflow.Workflow, []string, error) {
 	doc, err := tree.Parse(w.Path, text)
 	if err != nil {
 		return nil, nil, err
@@ -72,14 +75,14 @@ func decode(w *workflow.Workflow, text string, candidates []reader) (*workflow.W
 	for len(candidates) > 1 && !candidates[0].matches(doc.Root()) {
 		candidates = candidates[1:]
 	}
-	candidates[0].decode(doc.Root(), w)
+	expandable := candidates[0].decode(doc.Root(), w, with)
 	if err := doc.Err(); err != nil {
 		return nil, doc.Warnings(), err
 	}
-	if path, dir := w.Path, w.Dir; w.Listings != nil {
+	if path, dir := w.Path, w.Dir; expandable {
 		// It keeps the text, so that editing the file does not change a run that is going on.
-		w.Expand = func(listings []workflow.Listing) (*workflow.Workflow, error) {
-			expanded, _, err := decode(&workflow.Workflow{Path: path, Dir: dir, Listings: listings}, text, candidates)
+		w.Expand = func(with workflow.Expansion) (*workflow.Workflow, error) {
+			expanded, _, err := decode(&workflow.Workflow{Path: path, Dir: dir}, text, candidates, with)
 			return expanded, err
 		}
 	}

@@ -196,6 +196,9 @@ func (m *Model) fitCorrection(k *Kind, samples []*sample.Task) {
 	g := m.subject.Graph
 	stated := slices.DeleteFunc(slices.Clone(samples), func(s *sample.Task) bool {
 		task, there := g.Task(s.ID)
+		if !k.statesEach {
+			task, there = k.Tasks[0], true
+		}
 		return s.Stated == sample.Unknown || there && math.Abs(logRatio(s.Stated, m.statedWork(task, s.Site.Name))) > 1e-9
 	})
 	if len(stated) == 0 {

@@ -119,6 +119,7 @@ func TestAChangedCommand(t *testing.T) {
 	stated, _, _, _ := l.estimate()
 	l.expect(stated, 60, workflow.Stated)
 
+	l.workflow.Tasks[0].Runtime = nil
 	l.ran("crunch", "laptop", 2*megabyte, 20) // one sample scales the former line
 	after, _, _, _ := l.estimate()
 	if l.expect(after, 40, workflow.Fitted); after.Trust().Doubt >= before.Trust().Doubt {
@@ -129,6 +130,13 @@ func TestAChangedCommand(t *testing.T) {
 	}
 	last, _, _, _ := l.estimate()
 	l.expect(last, 20, workflow.Fitted)
+
+	l.workflow.Tasks[0].Runtime = new(3600.0)
+	restated, _, _, _ := l.estimate()
+	l.expect(restated, 3600, workflow.Stated)
+	l.ran("crunch", "laptop", 4*megabyte, 20).Stated = 3600
+	refuted, _, _, _ := l.estimate()
+	l.expect(refuted, 20, workflow.Fitted)
 }
 
 func TestNoiseIsNotFollowedFarPastTheSamples(t *testing.T) {

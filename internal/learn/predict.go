@@ -29,8 +29,8 @@ func (m *Model) predict(k *Kind, records []*sample.Task, stated, inputBytes floa
 		return m.recorded(k, records), workflow.Trust{Basis: workflow.Recorded, Scatter: m.repeat * math.Sqrt(1+1/float64(len(records))), Doubt: leastDoubt}
 	case k.Basis == "" && !hasStated:
 		return workflow.GuessedRuntime, workflow.GuessTrust
-	// A runtime that was stated afresh for a changed command knows more than the former one's samples.
-	case k.Basis == "", hasStated && k.correction == 0 && (k.statesEach || k.Basis == workflow.Outdated):
+	// Whoever has stated a runtime since the samples were taken knows of a change.
+	case k.Basis == "", hasStated && k.correction == 0 && (k.statesEach || k.current != nil || k.former != nil):
 		return stated, workflow.Trust{Basis: workflow.Stated}
 	case hasStated && k.statesEach:
 		work, trust.Scatter = k.correction*stated, k.statedScatter

@@ -1,11 +1,14 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
+	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -27,10 +30,16 @@ func (l *Ledger) Current(listing string) bool {
 	return l.made(f) && l.listed[listing] == f.Content.Hash
 }
 
-// Unread names the listings that have been made, and are not yet current.
+// Unread names the listings that are not current, of the steps whose listings have all been made.
 func (l *Ledger) Unread() (names []string) {
+	waiting := map[string]bool{}
 	for _, listing := range l.Graph.Workflow.Listings {
-		if l.made(l.Listing(listing.File)) && !l.Current(listing.File) {
+		for _, step := range listing.Steps {
+			waiting[step] = waiting[step] || !l.made(l.Listing(listing.File))
+		}
+	}
+	for _, listing := range l.Graph.Workflow.Listings {
+		if slices.ContainsFunc(listing.Steps, func(step string) bool { return !waiting[step] }) && !l.Current(listing.File) {
 			names = append(names, listing.File)
 		}
 	}
@@ -68,24 +77,39 @@ type reading struct {
 func (l *Ledger) Foresee(ctx context.Context, former func(listing string) string) error {
 	tried := map[string]bool{}
 	for {
-		listings := l.Graph.Workflow.Listings
-		i := slices.IndexFunc(listings, func(listing workflow.Listing) bool { return listing.Source == "" && !tried[listing.File] })
-		if i < 0 {
-			return nil
+		// A step's listings are tried together.
+		read, step := map[string]reading{}, ""
+		for _, listing := range l.Graph.Workflow.Listings {
+			if listing.Source != "" || tried[listing.File] || step != "" && !slices.Contains(listing.Steps, step) {
+				continue
+			}
+			step, tried[listing.File] = cmp.Or(step, listing.Steps[0]), true
+			if seen, err := l.disk.Identify(ctx, former(listing.File), store.Sighting{}); err == nil {
+				read[listing.File] = reading{former(listing.File), seen.Hash}
+			}
 		}
-		name := listings[i].File
-		tried[name] = true
-		path := former(name)
-		seen, err := l.disk.Identify(ctx, path, store.Sighting{})
-		if err != nil {
+		if step == "" {
+			return nil
+		} else if len(read) == 0 {
 			continue
 		}
-		read := map[string]reading{name: {path, seen.Hash}}
 		if g, err := l.expanded(read); err == nil && !l.readsLeftovers(g) {
 			if err := errors.Join(l.rebase(ctx, g, read), l.Grow(ctx)); err != nil {
 				return err
 			}
 		}
+	}
+}
+
+// Leftover reports whether a file, or a folder that holds it, was written by an earlier run.
+func Leftover(known *state.Known) func(name string) bool {
+	return func(name string) bool {
+		for ; path.Dir(name) != name; name = path.Dir(name) {
+			if known.Files[name].Written {
+				return true
+			}
+		}
+		return false
 	}
 }
 
@@ -104,7 +128,7 @@ func (l *Ledger) expanded(read map[string]reading) (*workflow.Graph, error) {
 			listings[i].Source = r.path
 		}
 	}
-	w, err := l.Graph.Workflow.Expand(listings)
+	w, err := l.Graph.Workflow.Expand(workflow.Expansion{Listings: listings, Leftover: Leftover(l.known)})
 	switch {
 	case err != nil:
 		return nil, err
@@ -137,7 +161,7 @@ func (l *Ledger) rebase(ctx context.Context, g *workflow.Graph, read map[string]
 		} else if f.Node != nil {
 			continue
 		}
-		_, changed := read[g.Workflow.Within(f.Name)]
+		_, changed := read[g.Within(f.Name)]
 		if old == nil || changed || (old.Producer() == workflow.None) != (f.Producer() == workflow.None) {
 			continue
 		}

@@ -56,7 +56,8 @@ func (l *Ledger) Saw(f *File, seen store.Sighting, written bool) {
 			l.forgetLineages()
 		}
 		f.Content = &content
-		now.Written, now.Supplied = false, true // whoever made it, it is the user's input now
+		// Whoever made it, it is the user's input now, unless it is part of an output.
+		now.Written, now.Supplied = false, l.Graph.Within(f.Name) == ""
 	}
 	f.Seen, f.unsaved, f.surveyed = now, f.unsaved || now != f.Seen, true
 	l.Hold(seen.Hash, l.Device)

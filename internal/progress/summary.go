@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/engine"
@@ -71,8 +70,7 @@ func (s Summary) writeResults(text *strings.Builder) {
 	g := s.Outcome.Graph
 	var results []workflow.Node
 	for _, name := range s.Outcome.Published {
-		listing := slices.ContainsFunc(g.Workflow.Listings, func(l workflow.Listing) bool { return l.File == name })
-		if file, _ := g.File(name); g.Files[file].Result && !listing {
+		if file, _ := g.File(name); g.Files[file].Result && !g.IsListing(name) {
 			results = append(results, g.Files[file])
 		}
 	}

@@ -72,17 +72,16 @@ func nameOf(w *workflow.Workflow) string { return filepath.Base(w.Path) }
 func Preview(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Options) (*Work, error) {
 	w := &Work{Graph: g, platform: p}
 	s, err := state.Read(StateDir(g.Workflow.Dir))
-	if errors.Is(err, state.ErrNone) {
-		return w, w.settle(nil, opts)
-	} else if err != nil {
+	if err == nil {
+		defer s.Close()
+	} else if !errors.Is(err, state.ErrNone) {
 		return nil, err
 	}
-	defer s.Close()
-	if engine.CheckInputs(g, p) == nil {
-		err = w.assess(ctx, s, opts, func(expanded *workflow.Workflow) (*workflow.Graph, error) { return estimate.Filled(expanded, p) })
-	}
-	if err != nil {
-		return nil, err
+	if (s != nil || g.Workflow.Expand != nil) && engine.CheckInputs(g, p) == nil {
+		complete := func(expanded *workflow.Workflow) (*workflow.Graph, error) { return estimate.Filled(expanded, p) }
+		if err := w.assess(ctx, s, opts, complete); err != nil {
+			return nil, err
+		}
 	}
 	return w, w.settle(s, opts)
 }
@@ -127,12 +126,21 @@ func Claim(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Op
 // Close frees the folder of claimed work.
 func (w *Work) Close() error { return w.state.Close() }
 
-// assess finds what earlier runs have done.
-func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complete func(*workflow.Workflow) (*workflow.Graph, error)) error {
-	wf := w.Graph.Workflow
-	known, err := s.Known(nameOf(wf))
-	if err != nil {
-		return err
+// assess finds what earlier runs have done. The state may be nil.
+func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complete func(*workflow.Workflow) (*workflow.Graph, error)) (err error) {
+	wf, known := w.Graph.Workflow, state.NothingKnown()
+	if s != nil {
+		if known, err = s.Known(nameOf(wf)); err != nil {
+			return err
+		}
+	}
+	if wf.Expand != nil && len(known.Files) > 0 {
+		if wf, err = wf.Expand(workflow.Expansion{Leftover: ledger.Leftover(known)}); err == nil {
+			w.Graph, err = complete(wf)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	reachable, _ := remainder.Sites(w.platform, (*platform.Site).Reachable)
 	l := ledger.New(w.Graph, reachable, known, ledger.Options{KeepAll: opts.KeepAll, Complete: complete, Forced: func(t *workflow.Task) bool {
@@ -140,7 +148,7 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complet
 	}})
 	err = l.Survey(ctx, ledger.Disk{
 		Identify: store.Identify,
-		Stored:   func(ref store.Ref) bool { return fleet.DeviceHolds(s.Dir(), ref) },
+		Stored:   func(ref store.Ref) bool { return fleet.DeviceHolds(StateDir(wf.Dir), ref) },
 	})
 	if err != nil {
 		return err

@@ -24,6 +24,8 @@ type axis struct {
 	paths bool
 	// table holds the rest of each row when the values are the first column of a CSV file.
 	table *table
+	// listedBy holds the listings that each value depends on.
+	listedBy map[string][]string
 	// at is the value of the task being decoded.
 	at int
 }
@@ -117,9 +119,9 @@ func (sc *scope) decodeSource(a *axis, source tree.Node) {
 		case "range":
 			a.values = rangeValues(value)
 		case "glob":
-			a.values, a.paths = sc.globValues(value), true
+			a.values, a.paths = sc.globValues(value, a), true
 		case "from":
-			a.values, a.paths = sc.outputsOf(value), true
+			a.values, a.paths = sc.outputsOf(value, a), true
 			if len(a.values) == 0 && sc.findStep(value.Raw()) != nil && sc.findStep(value.Raw()).count > 0 {
 				value.Failf("the step %q has no outputs; give it some, or wait for it with after", value.Raw())
 			}
@@ -175,19 +177,23 @@ func rangeValues(node tree.Node) []string {
 }
 
 // globValues lists the matches in order. As in a shell, a wildcard passes over hidden files.
-func (sc *scope) globValues(node tree.Node) []string {
+func (sc *scope) globValues(node tree.Node, a *axis) []string {
 	pattern := node.Text("a pattern such as raw/*.fits")
 	if pattern == "" {
 		return nil
 	}
 	base, rest := doublestar.SplitPattern(path.Clean(pattern))
 	folder, _ := sc.source(base)
-	matches := sc.plannedMatches(path.Clean(pattern))
+	matches := sc.plannedMatches(path.Clean(pattern), a)
 	if sc.step.pending {
 		return nil
 	}
+	planned := make(map[string]bool, len(matches))
+	for _, name := range matches {
+		planned[name] = true
+	}
 	err := doublestar.GlobWalk(os.DirFS(folder), rest, func(match string, _ fs.DirEntry) error {
-		if name := path.Join(base, match); !isReserved(name) && name != "." {
+		if name := path.Join(base, match); !isReserved(name) && name != "." && !planned[name] && sc.admit(name, a) {
 			matches = append(matches, name)
 		}
 		return nil

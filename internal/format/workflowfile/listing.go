@@ -21,12 +21,15 @@ func (sc *scope) source(name string) (at string, listed bool) {
 	name = path.Clean(name)
 	file := sc.outputHolding(name)
 	if file == "" {
-		if slices.ContainsFunc(sc.steps, func(s step) bool { return s.pending && s.mayWrite(name) }) {
-			sc.step.pending = true
-			return "", true
+		for i := range sc.steps {
+			if s := &sc.steps[i]; s.pending && s.mayWrite(name) {
+				sc.step.pending = true
+				return "", true
+			}
 		}
 		return sc.w.DevicePath(name), false
 	}
+	sc.listedBy = union(sc.listedBy, []string{file})
 	if at = sc.list(file); at != "" {
 		at += name[len(file):]
 	}
@@ -35,26 +38,57 @@ func (sc *scope) source(name string) (at string, listed bool) {
 
 // list makes an output one of the step's listings, and returns its source.
 func (sc *scope) list(file string) string {
-	sc.step.listedBy = union(sc.step.listedBy, []string{file})
-	listing := workflow.Listing{File: file}
-	same := func(other workflow.Listing) bool { return other.File == file }
-	if i := slices.IndexFunc(sc.given, same); i >= 0 {
-		listing = sc.given[i]
+	i, listed := sc.listed[file]
+	if !listed {
+		i, sc.listed[file] = len(sc.w.Listings), len(sc.w.Listings)
+		sc.w.Listings = append(sc.w.Listings, workflow.Listing{File: file, Source: sc.sources[file]})
 	}
-	if !slices.ContainsFunc(sc.w.Listings, same) {
-		sc.w.Listings = append(sc.w.Listings, listing)
+	listing := &sc.w.Listings[i]
+	if name := sc.step.name.Raw(); !slices.Contains(listing.Steps, name) {
+		listing.Steps, sc.step.listedBy = append(listing.Steps, name), append(sc.step.listedBy, file)
 	}
 	sc.step.pending = sc.step.pending || listing.Source == ""
 	return listing.Source
 }
 
-func union(a, b []string) []string {
-	for _, name := range b {
-		if !slices.Contains(a, name) {
-			a = append(slices.Clip(a), name)
+// note records that some of an axis's values depend on listings. The axis may be nil.
+func (a *axis) note(listings []string, values ...string) {
+	if a == nil || listings == nil {
+		return
+	}
+	if a.listedBy == nil {
+		a.listedBy = map[string][]string{}
+	}
+	for _, value := range values {
+		a.listedBy[value] = listings
+	}
+}
+
+// admit reports whether a file that a glob has found on disk is to count. One that a step above
+// wrote for a value that it no longer has does not.
+func (sc *scope) admit(name string, a *axis) bool {
+	for dir := path.Dir(name); dir != path.Dir(dir); dir = path.Dir(dir) {
+		if _, listed := sc.listed[dir]; listed {
+			a.note([]string{dir}, name)
+			return true
 		}
 	}
-	return a
+	for i := range sc.steps {
+		if s := &sc.steps[i]; s.done && s.hasEach && s.mayWrite(name) {
+			sc.doubtful = true
+			return sc.leftover == nil || !sc.leftover(name)
+		}
+	}
+	return true
+}
+
+func union(a, b []string) []string {
+	if len(a) == 0 {
+		return slices.Clip(b)
+	}
+	all := slices.Concat(a, b)
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // holds reports whether a file is an output, or lies within it.
@@ -82,7 +116,7 @@ func (d *decoder) outputHolding(name string) string {
 
 // plannedMatches lists the outputs of earlier steps that match a glob, whether or not they exist yet.
 // Those that it leads into become listings.
-func (sc *scope) plannedMatches(pattern string) (matches []string) {
+func (sc *scope) plannedMatches(pattern string, a *axis) (matches []string) {
 	if !sc.commands {
 		return nil
 	}
@@ -94,22 +128,22 @@ func (sc *scope) plannedMatches(pattern string) (matches []string) {
 	for i := range sc.steps {
 		s := &sc.steps[i]
 		// A placeholder stands for anything, so what a pending step will write is tried as it is spelt.
-		if s.pending && s != sc.step && slices.ContainsFunc(s.rawOutputs(), func(output string) bool {
+		couldMatch := (s.pending || s.listedBy != nil) && s != sc.step && slices.ContainsFunc(s.rawOutputs(), func(output string) bool {
 			return globMatches(pattern, path.Clean(output)) || leadsInto(path.Clean(output))
-		}) {
-			sc.step.pending = true
-		}
-		before := len(matches)
+		})
+		sc.step.pending = sc.step.pending || couldMatch && s.pending
+		before, listings := len(matches), len(sc.step.listedBy)
 		for _, t := range sc.tasksOf(s) {
 			for _, output := range t.Outputs {
 				if globMatches(pattern, output) {
 					matches = append(matches, output)
+					a.note(t.ListedBy, output)
 				} else if leadsInto(output) {
 					sc.list(output)
 				}
 			}
 		}
-		if len(matches) > before {
+		if len(matches) > before || len(sc.step.listedBy) > listings || couldMatch {
 			sc.step.listedBy = union(sc.step.listedBy, s.listedBy)
 		}
 	}
@@ -236,7 +270,13 @@ func (d *decoder) requireListings() {
 			w.Results = append(w.Results, slices.DeleteFunc(slices.Clone(w.Tasks[i].Outputs), func(name string) bool { return read[name] })...)
 		}
 	}
+	wanted := map[string]bool{}
+	for i := 0; w.Listings != nil && i < len(w.Results); i++ {
+		wanted[w.Results[i]] = true
+	}
 	for _, listing := range w.Listings {
-		w.Results = union(w.Results, []string{listing.File})
+		if !wanted[listing.File] {
+			w.Results = append(w.Results, listing.File)
+		}
 	}
 }

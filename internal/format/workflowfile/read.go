@@ -43,23 +43,29 @@ type decoder struct {
 	exhausted bool
 	// chain names the steps being expanded for the sake of another's from.
 	chain []string
-	// given are the listings that may be read.
-	given []workflow.Listing
+	// sources are those of the listings that may be read, and listed indexes the workflow's own.
+	sources  map[string]string
+	listed   map[string]int
+	leftover func(string) bool
+	// doubtful is set once a glob has matched what may be a leftover.
+	doubtful bool
 }
 
-// Decode fills in w, whose Path and Dir must be set, and records faults in the document. Of the
-// outputs that steps take their tasks from, it reads those to which w.Listings gives a source.
-func Decode(root tree.Node, w *workflow.Workflow) {
+// Decode fills in w, whose Path and Dir must be set, and records faults in the document. It reports
+// whether another expansion could give another workflow.
+func Decode(root tree.Node, w *workflow.Workflow, with workflow.Expansion) (expandable bool) {
 	if root.Get("sites").Exists() && !root.Get("tasks").Exists() {
 		root.Failf("this is a platform, not a workflow; pass it with -p, and name a file that lists tasks")
-		return
+		return false
 	}
 	if !root.Get("version").CheckVersion(version) ||
 		!root.CheckKeys("a workflow, with a tasks key", "version", "tasks", "files", "results", "at") {
-		return
+		return false
 	}
-	d := &decoder{w: w, ownFile: w.DevicePath(filepath.Base(w.Path)), given: w.Listings}
-	w.Listings = nil
+	d := &decoder{w: w, ownFile: w.DevicePath(filepath.Base(w.Path)), sources: map[string]string{}, listed: map[string]int{}, leftover: with.Leftover}
+	for _, listing := range with.Listings {
+		d.sources[listing.File] = listing.Source
+	}
 	d.listSteps(root.Need("tasks", "list the workflow's tasks under it"))
 	d.decodeFiles(root.Get("files"), root.Get("at"))
 	stated := len(w.Files)
@@ -80,6 +86,7 @@ func Decode(root tree.Node, w *workflow.Workflow) {
 		d.requireListings()
 	}
 	d.warnOfUnused(stated, root.Get("files"), root.Get("at"))
+	return w.Listings != nil || d.doubtful
 }
 
 // fileName gives the one spelling that a file is known by.

@@ -14,6 +14,8 @@ type scope struct {
 	step *step
 	runs bool
 	axes []axis
+	// listedBy names the listings that all of the step's tasks depend on.
+	listedBy []string
 	// inputs and outputs are those of the task being decoded.
 	inputs, outputs fileSet
 
@@ -193,7 +195,7 @@ func (sc *scope) gather(from tree.Node) []string {
 		if sc.gathered == nil {
 			sc.gathered = map[tree.Node][]string{}
 		}
-		outputs = sc.outputsOf(from)
+		outputs = sc.outputsOf(from, nil)
 		sc.gathered[from] = outputs
 		// Paying for all the step's tasks at once refuses a huge all-to-all before it is built.
 		tasks := 1

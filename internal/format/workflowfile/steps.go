@@ -16,7 +16,7 @@ type step struct {
 	first, count  int32
 	started, done bool
 	hasEach       bool
-	// listedBy names the listings that its tasks depend on. It is pending while one is unread.
+	// listedBy names the listings that any of its tasks depend on. It is pending while one is unread.
 	listedBy []string
 	pending  bool
 	// writes matches what its outputs could be.
@@ -73,7 +73,10 @@ func (d *decoder) expand(s *step) {
 	for i := 0; i < count && !d.exhausted; i++ {
 		sc.choose(i)
 		task := sc.decodeTask()
-		task.ListedBy = s.listedBy
+		task.ListedBy = sc.listedBy
+		for _, a := range sc.axes {
+			task.ListedBy = union(task.ListedBy, a.listedBy[a.values[a.at]])
+		}
 		if i == 0 {
 			// Only now have the steps that this one draws on added their tasks.
 			s.first = int32(len(d.w.Tasks))
@@ -84,8 +87,9 @@ func (d *decoder) expand(s *step) {
 	}
 }
 
-// outputsOf returns every output of the step that a {from: step} names.
-func (sc *scope) outputsOf(from tree.Node) []string {
+// outputsOf returns every output of the step that a {from: step} names: to be the values of
+// an axis, or for nil, to be gathered.
+func (sc *scope) outputsOf(from tree.Node, along *axis) []string {
 	d, name := sc.decoder, from.Text("a step's name")
 	s := d.findStep(name)
 	switch {
@@ -109,6 +113,10 @@ func (sc *scope) outputsOf(from tree.Node) []string {
 	var outputs []string
 	for _, t := range d.tasksOf(s) {
 		outputs = append(outputs, t.Outputs...)
+		along.note(t.ListedBy, t.Outputs...)
+	}
+	if along == nil {
+		sc.listedBy = union(sc.listedBy, s.listedBy)
 	}
 	return outputs
 }

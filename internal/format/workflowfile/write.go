@@ -41,8 +41,12 @@ func Write(w io.Writer, wf *workflow.Workflow) error {
 		out.Line().Key("tasks").Object(func() {
 			for i := range wf.Tasks {
 				t := wf.Tasks[i]
+				var listers []string
 				for _, listing := range t.ListedBy {
-					t.After = union(t.After, []string{makers[listing]})
+					listers = append(listers, makers[listing])
+				}
+				if listers != nil {
+					t.After = union(t.After, listers)
 				}
 				out.Line().Key(t.ID).Object(func() { writeTask(out, &t) })
 			}
