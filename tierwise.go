@@ -38,11 +38,17 @@ type LoadOptions struct {
 	Machines int
 }
 
-// Load reads a workflow file, or a folder that holds workflow.yaml, and finds its platform.
+// Load reads a workflow file, a folder that holds workflow.yaml, or for "-" standard input, and finds
+// its platform.
 func Load(path string, opts LoadOptions) (*Project, error) {
-	w, warnings, err := format.ReadWorkflow(path, format.Options{Format: opts.Format})
-	if err != nil {
+	w, warnings, err := format.ReadWorkflow(path, format.Options{Format: opts.Format, Machines: opts.Machines})
+	switch {
+	case err != nil:
 		return nil, err
+	case w.Machines > 0 && opts.Machines > 0 && w.Machines != opts.Machines:
+		return nil, w.Fault(nil, fmt.Sprintf("it brings its own %d machines; leave out --machines", w.Machines))
+	case w.Machines > 0 && opts.Platform == "":
+		opts.Machines = w.Machines
 	}
 	p, err := LoadPlatform(w.Dir, opts)
 	if err != nil {

@@ -1,15 +1,14 @@
 package main
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/format/trace"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
@@ -43,25 +42,6 @@ func (t *tally) matched(rounding float64) (count int) {
 	return count
 }
 
-func readETC(r io.Reader, tasks int, p *platform.Platform) (*workflow.Workflow, error) {
-	text := bufio.NewReader(r)
-	if _, err := text.ReadString('\n'); err != nil {
-		return nil, err
-	}
-	w := &workflow.Workflow{Tasks: make([]workflow.Task, tasks)}
-	for i := range w.Tasks {
-		w.Tasks[i] = workflow.Task{ID: strconv.Itoa(i), Kind: "task"}
-		for _, site := range p.Sites {
-			on := workflow.SiteRuntime{Site: site.Name}
-			if _, err := fmt.Fscan(text, &on.Seconds); err != nil {
-				return nil, err
-			}
-			w.Tasks[i].RuntimeOn = append(w.Tasks[i].RuntimeOn, on)
-		}
-	}
-	return w, nil
-}
-
 // hcsp runs bags of independent tasks on unrelated machines.
 func (b *bench) hcsp() error {
 	rows, err := b.rows("hcsp/bounds.csv")
@@ -77,14 +57,10 @@ func (b *bench) hcsp() error {
 			if !strings.HasPrefix(name, size) || !b.wants(name) {
 				continue
 			}
-			p := platform.Identical(int(r.number("machines")))
-			err := b.read("hcsp/"+name, func(text io.Reader) error {
-				w, err := readETC(text, int(r.number("tasks")), p)
-				if err != nil {
-					return err
-				}
-				return b.makespan(&tallies[i], w, p, 2*time.Second, name, r.number("best_recomputed_from_sol"), true)
-			})
+			project, err := tierwise.Load(b.find("hcsp", name), tierwise.LoadOptions{})
+			if err == nil {
+				err = b.makespan(&tallies[i], project.Graph.Workflow, project.Platform, 2*time.Second, name, r.number("best_recomputed_from_sol"), true)
+			}
 			if err != nil {
 				return err
 			}
@@ -96,12 +72,8 @@ func (b *bench) hcsp() error {
 	return nil
 }
 
-// pass makes an edge that carries one file.
 func pass(w *workflow.Workflow, from, to int32, bytes float64) {
-	name := fmt.Sprint(from, ">", to)
-	w.Files = append(w.Files, workflow.File{Name: name, Size: &bytes})
-	w.Tasks[from].Outputs = append(w.Tasks[from].Outputs, name)
-	w.Tasks[to].Inputs = append(w.Tasks[to].Inputs, name)
+	trace.Pass(w, int(from), int(to), fmt.Sprint(from, ">", to), bytes)
 }
 
 type sinnenGraph struct {

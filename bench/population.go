@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -104,23 +103,17 @@ func (b *bench) gocj() error {
 		if !b.wants(tasks) {
 			continue
 		}
-		var lengths []float64
-		err := b.read("gocj/GoCJ_Dataset_"+tasks+".txt", func(r io.Reader) error {
-			text, err := io.ReadAll(r)
-			for _, word := range strings.Fields(string(text)) {
-				var length float64
-				if err == nil {
-					length, err = strconv.ParseFloat(word, 64)
-				}
-				lengths = append(lengths, length)
-			}
-			return err
-		})
-		if dice := rand.New(rand.NewPCG(b.seed, 0)); err == nil {
-			p := cloud(dice)
-			err = b.printStandings(tasks, cloudlets(lengths, dice), p)
-		}
+		project, err := tierwise.Load(b.find("gocj", "GoCJ_Dataset_"+tasks+".txt"), tierwise.LoadOptions{Machines: 1})
 		if err != nil {
+			return err
+		}
+		var lengths []float64
+		for _, job := range project.Graph.Workflow.Tasks {
+			lengths = append(lengths, job.BaseRuntime())
+		}
+		dice := rand.New(rand.NewPCG(b.seed, 0))
+		p := cloud(dice)
+		if err := b.printStandings(tasks, cloudlets(lengths, dice), p); err != nil {
 			return err
 		}
 	}
@@ -140,15 +133,12 @@ func (b *bench) braun() error {
 		if !strings.HasPrefix(name, "512x16") || !b.wants(name) {
 			continue
 		}
-		var c *schedule.Comparison
-		if err := b.read("hcsp/"+name, func(text io.Reader) error {
-			p := platform.Identical(int(r.number("machines")))
-			w, err := readETC(text, int(r.number("tasks")), p)
-			if err == nil {
-				c, err = b.compare(w, p)
-			}
+		project, err := tierwise.Load(b.find("hcsp", name), tierwise.LoadOptions{})
+		if err != nil {
 			return err
-		}); err != nil {
+		}
+		c, err := b.compare(project.Graph.Workflow, project.Platform)
+		if err != nil {
 			return err
 		}
 		if cases++; totals == nil {

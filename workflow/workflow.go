@@ -25,6 +25,11 @@ type Workflow struct {
 	// Results are the files that must end on the device. Nil means every output that no task reads.
 	Results []string
 
+	// Machines, unless 0, is the number of identical machines that the workflow is meant for.
+	Machines int
+	// Obstacles are what its file asks for and a run cannot honour. It can still be planned.
+	Obstacles []error
+
 	// Listings are the outputs from which steps take their tasks. Pending names the steps that are
 	// left out, because they wait for one that has not been read.
 	Listings []Listing
@@ -108,6 +113,9 @@ type Command struct {
 	Container string
 	// Env names the device's environment variables that the task is given.
 	Env []string
+	// Keep, unless "", is one of the task's outputs: a folder into whose files/ goes all else that
+	// the script writes.
+	Keep string
 	// Retries is how many more times a failed task is tried.
 	Retries int
 	// Timeout ends a task that runs longer; 0 means never.

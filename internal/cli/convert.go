@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -25,8 +26,10 @@ func newConvertCommand() *cobra.Command {
 	var flags convertFlags
 	cmd := &cobra.Command{
 		Use:   "convert WORKFLOW",
-		Short: "Print a workflow in flat form without its commands, or its MILP as an LP file",
+		Short: "Print a workflow without its commands, as flat JSON, WfFormat or DOT, or its MILP as an LP file",
 		Example: `  tierwise convert workflow.yaml > flat.json
+  tierwise convert montage.dax --to wfformat -o montage.json
+  tierwise convert workflow.yaml --to dot | dot -Tsvg > graph.svg
   tierwise convert workflow.yaml -p cloud.yaml --slot 2s -o model.lp`,
 		Args: oneWorkflow,
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0]) },
@@ -35,25 +38,27 @@ func newConvertCommand() *cobra.Command {
 	flags.limitFlags.register(cmd)
 	flags.weightFlags.register(cmd)
 	registerSlot(cmd, &flags.slot)
-	cmd.Flags().StringVar(&flags.to, "to", "", "json or lp (default: lp for a file that ends in .lp, else json)")
+	cmd.Flags().StringVar(&flags.to, "to", "", "json, wfformat, dot or lp (default: by the ending of the output file, else json)")
 	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "write to `FILE`, not standard output")
 	return cmd
 }
 
 func (f *convertFlags) run(cmd *cobra.Command, path string) (err error) {
-	if f.to == "" && strings.EqualFold(filepath.Ext(f.output), ".lp") {
-		f.to = "lp"
-	}
+	byEnding := map[string]string{".lp": "lp", ".dot": "dot", ".gv": "dot"}
+	f.to = cmp.Or(strings.ToLower(f.to), byEnding[strings.ToLower(filepath.Ext(f.output))], "json")
 	opts := tierwise.PlanOptions{Goal: schedule.Goal{Limits: f.limits()}}
 	switch f.to {
-	case "", "json":
-		err = refuse(cmd, "--to json", "slot", "prefer", "weights", "deadline", "budget", "energy-cap")
+	case "json", "wfformat", "dot":
+		if f.to == "dot" && f.json {
+			return refuse(cmd, "--to dot", "json")
+		}
+		err = refuse(cmd, "--to "+f.to, "slot", "prefer", "weights", "deadline", "budget", "energy-cap")
 	case "lp":
 		if err = refuse(cmd, "--to lp", "json"); err == nil {
 			opts.Goal.Weights, err = f.weights()
 		}
 	default:
-		err = fmt.Errorf("--to: %q is not json or lp", f.to)
+		err = fmt.Errorf("--to: %q is not json, wfformat, dot or lp", f.to)
 	}
 	if err != nil {
 		return err
@@ -67,8 +72,13 @@ func (f *convertFlags) run(cmd *cobra.Command, path string) (err error) {
 	}
 	project := loaded.whole
 	write := func(w io.Writer) error {
-		if f.to == "lp" {
+		switch f.to {
+		case "lp":
 			return project.WriteMILP(w, opts)
+		case "wfformat":
+			return format.WriteWfFormat(w, project.Graph)
+		case "dot":
+			return format.WriteDOT(w, project.Graph)
 		}
 		return format.WriteWorkflow(w, project.Graph.Workflow)
 	}

@@ -2,14 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/format"
+	"github.com/tierwise/tierwise/internal/format/limit"
 )
-
-// maxMachines bounds --machines; the network's tables grow with its square.
-const maxMachines = 1024
 
 // loadFlags say how to read a workflow and its platform.
 type loadFlags struct {
@@ -20,14 +20,14 @@ type loadFlags struct {
 func (f *loadFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.options.Platform, "platform", "p", "", "platform `FILE` (default: platform.yaml beside the workflow, then in your config folder)")
-	flags.StringVar(&f.options.Format, "format", "", "the workflow's format, where its content does not tell")
+	flags.StringVar(&f.options.Format, "format", "", "the workflow's format, where its content does not tell: "+strings.Join(format.Names(), ", "))
 	flags.IntVar(&f.options.Machines, "machines", 0, "use `N` identical one-core machines as the platform")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 }
 
 func (f *loadFlags) load(cmd *cobra.Command, path string) (*tierwise.Project, error) {
-	if n := f.options.Machines; cmd.Flags().Changed("machines") && (n < 1 || n > maxMachines) {
-		return nil, fmt.Errorf("--machines: %d is not between 1 and %d", n, maxMachines)
+	if n := f.options.Machines; cmd.Flags().Changed("machines") && (n < 1 || n > limit.Machines) {
+		return nil, fmt.Errorf("--machines: %d is not between 1 and %d", n, limit.Machines)
 	}
 	project, err := tierwise.Load(path, f.options)
 	if err != nil {
@@ -42,7 +42,7 @@ func (f *loadFlags) load(cmd *cobra.Command, path string) (*tierwise.Project, er
 // oneWorkflow is the argument rule of the commands that take a workflow.
 func oneWorkflow(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return fmt.Errorf("give one workflow: a file, or a folder that holds workflow.yaml; see '%s --help'", cmd.CommandPath())
+		return fmt.Errorf("give one workflow: a file, a folder that holds workflow.yaml, or - for standard input; see '%s --help'", cmd.CommandPath())
 	}
 	return nil
 }

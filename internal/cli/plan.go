@@ -23,7 +23,7 @@ func newPlanCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if w.whole.Platform.Path == "" && flags.options.Machines == 0 {
+			if w.whole.Platform.Path == "" && flags.options.Machines+w.Graph.Workflow.Machines == 0 {
 				fmt.Fprintf(cmd.ErrOrStderr(), "No platform file was found, so this plan uses this machine alone. To add VMs or\n"+
 					"functions, put a %s beside the workflow or pass -p FILE.\n\n", tierwise.PlatformFile)
 			}

@@ -64,7 +64,7 @@ func (f *follower) job(s *step, name string) *worker.Job {
 		Name: name, Script: command.Script, Needs: command.Needs, Cores: s.cores, Timeout: command.Timeout, Env: f.ledger.Env(s.task),
 		// A site may hold the job to its memory, which no estimate is sure enough for.
 		Container: command.Container, Memory: int64(min(f.ledger.Graph.Workflow.Tasks[s.task].Memory, 1<<62)),
-		Expected: time.Duration(min(s.planned.length(), 1e9) * float64(time.Second)),
+		Keep: command.Keep, Expected: time.Duration(min(s.planned.length(), 1e9) * float64(time.Second)),
 	}
 	for _, output := range f.graph.Outputs(s.task) {
 		job.Outputs = append(job.Outputs, workflow.StagedPath(f.graph.Files[output].Name))

@@ -20,6 +20,9 @@ func CheckInputs(g *workflow.Graph, p *platform.Platform) error {
 	var errs faults.List
 	w := g.Workflow
 	errs.Add(requireCommands(w))
+	for _, obstacle := range w.Obstacles {
+		errs.Add(obstacle)
+	}
 	for _, f := range g.Files {
 		for _, site := range f.At {
 			if site != device.Name {

@@ -35,7 +35,7 @@ func stream(b *testing.B, path string, write func(io.Writer)) {
 func BenchmarkMillionTasksOfJSON(b *testing.B) {
 	const tasks = 1_000_000
 	dir := b.TempDir()
-	stream(b, filepath.Join(dir, defaultName), func(out io.Writer) {
+	stream(b, filepath.Join(dir, defaultNames[0]), func(out io.Writer) {
 		fmt.Fprint(out, `{"files": {"part-0000000.dat": 1`)
 		for i := 1; i <= tasks; i++ {
 			fmt.Fprintf(out, ",\n\"part-%07d.dat\": %d", i, 1000000+i)
@@ -54,7 +54,7 @@ func BenchmarkMillionTasksOfJSON(b *testing.B) {
 func BenchmarkThirtyThousandTasksOfYAML(b *testing.B) {
 	const tasks = 30_000
 	dir := b.TempDir()
-	stream(b, filepath.Join(dir, defaultName), func(out io.Writer) {
+	stream(b, filepath.Join(dir, defaultNames[0]), func(out io.Writer) {
 		fmt.Fprintln(out, "tasks:")
 		for i := range tasks {
 			fmt.Fprintf(out, "  t%d:\n    runtime: 2s\n    inputs: [f%d]\n    outputs: [f%d]\n    run: sort {inputs} > {outputs}\n", i, i, i+1)
@@ -65,7 +65,7 @@ func BenchmarkThirtyThousandTasksOfYAML(b *testing.B) {
 
 func BenchmarkHundredThousandRowsWithGather(b *testing.B) {
 	const rows = 100_000
-	dir := filepath.Dir(folder(b, defaultName, `tasks:
+	dir := filepath.Dir(folder(b, defaultNames[0], `tasks:
   align:
     each: {row: {csv: rows.csv}}
     inputs: {reads: "{row.file}", index: index.bin}

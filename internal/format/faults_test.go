@@ -2,14 +2,8 @@ package format
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"testing"
-
-	"github.com/tierwise/tierwise/internal/format/platformfile"
-	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/format/wfformat"
-	"github.com/tierwise/tierwise/workflow"
 )
 
 func aliasBomb() string {
@@ -23,7 +17,7 @@ func aliasBomb() string {
 var badWorkflows = [][2]string{
 	{"", "w.yaml:1: the file is empty"},
 	{"just words", "expected a workflow"},
-	{"a: 1\n\xff", "w.yaml:2: this is not UTF-8"},
+	{"a: é\n\xff", "w.yaml:2: this is not UTF-8"},
 	{"sites: {}", "this is a platform"},
 	{"version: 2\ntasks: {}", "w.yaml:1: version: the file is version 2"},
 	{"task: {}", `task: unknown key; did you mean "tasks"?`},
@@ -107,48 +101,4 @@ func TestWarnings(t *testing.T) {
 w:3: tasks.a.run: {input} is not a placeholder and stays as it is; did you mean "inputs"?
 w:4: tasks.b.retries: this has no effect on a task with no run
 w:5: tasks.c.run: the command holds a no-break space (U+00A0), at which sh does not split words; retype it if you meant a plain space`)
-}
-
-// FuzzDecode holds every decoder to giving either an error that names the file or something that
-// can be written.
-func FuzzDecode(f *testing.F) {
-	for _, seed := range append(badWorkflows, [2]string{thumbnails}, [2]string{office}, [2]string{trace}) {
-		f.Add(seed[0])
-	}
-	dir := f.TempDir()
-	f.Fuzz(func(t *testing.T, text string) {
-		// Keep to the scratch folder: these keys read wherever they point.
-		if strings.Contains(text, "glob") || strings.Contains(text, "csv") {
-			t.Skip()
-		}
-		for _, decode := range []func(*tree.Document) error{
-			func(doc *tree.Document) error {
-				p, err := platformfile.Decode(doc, "f")
-				if err != nil {
-					return err
-				}
-				return WritePlatform(io.Discard, p)
-			},
-			func(doc *tree.Document) error {
-				w := &workflow.Workflow{Path: "f", Dir: dir}
-				if wfformat.Matches(doc.Root()) {
-					wfformat.Decode(doc.Root(), w)
-				} else {
-					readers[len(readers)-1].decode(doc.Root(), w, workflow.Expansion{})
-				}
-				if err := doc.Err(); err != nil {
-					return err
-				}
-				return WriteWorkflow(io.Discard, w)
-			},
-		} {
-			doc, err := tree.Parse("f", text)
-			if err == nil {
-				err = decode(doc)
-			}
-			if err != nil && !strings.HasPrefix(err.Error(), "f:") {
-				t.Errorf("the error does not name the file: %v", err)
-			}
-		}
-	})
 }

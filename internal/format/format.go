@@ -8,7 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/tierwise/tierwise/internal/format/dot"
 	"github.com/tierwise/tierwise/internal/format/platformfile"
 	"github.com/tierwise/tierwise/internal/format/source"
 	"github.com/tierwise/tierwise/internal/format/tree"
@@ -18,89 +21,56 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// defaultName is the workflow file that a folder stands for.
-const defaultName = "workflow.yaml"
+// defaultNames are the workflow files that a folder stands for.
+var defaultNames = []string{"workflow.yaml", "workflow.yml"}
 
 // Options says how to read a workflow.
 type Options struct {
-	// Format is "tierwise" or "wfformat"; "" tells them apart by content.
+	// Format is one of Names; "" tells them apart by content.
 	Format string
+	// Machines, unless 0, is how many a matrix with no header is for.
+	Machines int
 }
 
-// A reader is one format of workflow. It records its faults in the document.
-type reader struct {
-	name    string
-	matches func(root tree.Node) bool
-	decode  func(root tree.Node, into *workflow.Workflow, with workflow.Expansion) (expandable bool)
-}
-
-// readers are tried in order. The last takes what is left, as its messages are the most useful.
-var readers = []reader{
-	{"wfformat", wfformat.Matches, func(root tree.Node, into *workflow.Workflow, _ workflow.Expansion) bool {
-		wfformat.Decode(root, into)
-		return false
-	}},
-	{"tierwise", func(tree.Node) bool { return true }, workflowfile.Decode},
-}
-
-// ReadWorkflow reads a workflow file, or the workflow.yaml in a folder, and returns it with any
-// warnings. Faults between tasks, such as cycles, are left for Workflow.Graph to find.
+// ReadWorkflow reads a workflow file, the workflow.yaml in a folder, or for "-" standard input, and
+// returns it with any warnings. Faults between tasks, such as cycles, are left for Workflow.Graph to find.
 func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, error) {
-	candidates, err := readersFor(opts.Format)
-	if err != nil {
-		return nil, nil, err
+	format := strings.ToLower(opts.Format)
+	if format != "" && !slices.Contains(Names(), format) {
+		return nil, nil, fmt.Errorf("there is no format %q; %s", opts.Format, tree.Suggest(format, Names()))
 	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, defaultName)
-	}
-	text, err := source.Read(path)
+	text, err := source.Load(inFolder(path))
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%w; name a workflow file, or a folder that holds %s", err, defaultName)
+		err = fmt.Errorf("%w; name a workflow file, or a folder that holds %s", err, defaultNames[0])
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	dir, err := filepath.Abs(filepath.Dir(path))
+	dir, err := filepath.Abs(filepath.Dir(text.Path))
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return decode(&workflow.Workflow{Path: path, Dir: dir}, text, candidates, workflow.Expansion{})
+	r := newReading(text.Path, dir, text.Body)
+	r.machines = opts.Machines
+	if err := r.read(format); err != nil {
+		return nil, r.warnings, err
+	}
+	for _, obstacle := range r.w.Obstacles[:min(len(r.w.Obstacles), 10)] {
+		r.warnings = append(r.warnings, obstacle.Error()+" (until then it can be planned, but not run)")
+	}
+	return r.w, append(text.Warnings, r.warnings...), nil
 }
 
-func decode(w *workflow.Workflow, text string, candidates []reader, with workflow.Expansion) (*workflow.Workflow, []string, error) {
-	doc, err := tree.Parse(w.Path, text)
-	if err != nil {
-		return nil, nil, err
+func inFolder(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return path
 	}
-	for len(candidates) > 1 && !candidates[0].matches(doc.Root()) {
-		candidates = candidates[1:]
-	}
-	expandable := candidates[0].decode(doc.Root(), w, with)
-	if err := doc.Err(); err != nil {
-		return nil, doc.Warnings(), err
-	}
-	if path, dir := w.Path, w.Dir; expandable {
-		// It keeps the text, so that editing the file does not change a run that is going on.
-		w.Expand = func(with workflow.Expansion) (*workflow.Workflow, error) {
-			expanded, _, err := decode(&workflow.Workflow{Path: path, Dir: dir}, text, candidates, with)
-			return expanded, err
+	for _, name := range defaultNames {
+		if _, err := os.Lstat(filepath.Join(path, name)); err == nil {
+			return filepath.Join(path, name)
 		}
 	}
-	return w, doc.Warnings(), nil
-}
-
-func readersFor(format string) ([]reader, error) {
-	if format == "" {
-		return readers, nil
-	}
-	var names []string
-	for _, r := range readers {
-		if r.name == format {
-			return []reader{r}, nil
-		}
-		names = append(names, r.name)
-	}
-	return nil, fmt.Errorf("there is no format %q; %s", format, tree.Suggest(format, names))
+	return filepath.Join(path, defaultNames[0])
 }
 
 // ReadPlatform reads and validates a platform file.
@@ -144,6 +114,12 @@ func parse(path string) (*tree.Document, error) {
 
 // WriteWorkflow writes all that planning needs of a workflow as flat JSON. Commands are left out.
 func WriteWorkflow(w io.Writer, wf *workflow.Workflow) error { return workflowfile.Write(w, wf) }
+
+// WriteWfFormat writes the same as WfFormat 1.5.
+func WriteWfFormat(w io.Writer, g *workflow.Graph) error { return wfformat.Write(w, g) }
+
+// WriteDOT writes the same as a Graphviz digraph.
+func WriteDOT(w io.Writer, g *workflow.Graph) error { return dot.Write(w, g) }
 
 // WritePlatform writes a platform as flat JSON.
 func WritePlatform(w io.Writer, p *platform.Platform) error { return platformfile.Write(w, p) }

@@ -21,6 +21,8 @@ type Job struct {
 	Texts []Text `json:"texts,omitempty"`
 	// Outputs are the paths that the script must write. Their folders are made beforehand.
 	Outputs []string `json:"outputs,omitempty"`
+	// Keep, unless "", is an output folder into whose files/ goes all else that the script writes.
+	Keep string `json:"keep,omitempty"`
 	// Env is added to the site's basic environment. Its values may be secret: never log or keep them.
 	Env []Variable `json:"env,omitempty"`
 	// Needs are programs that must be on the site's PATH.

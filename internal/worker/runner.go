@@ -111,8 +111,10 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 	watch, began := awake.Start(), time.Now()
 	if err = a.stage(ctx, &job, inputs); err == nil {
 		failpoint.Step("staged a task")
-		staging := time.Since(began)
-		result, err = r.execute(ctx, &job, a)
+		keep, staging := a.keeper(&job), time.Since(began)
+		if result, err = r.execute(ctx, &job, a); err == nil {
+			err = keep()
+		}
 		result.Staging = staging
 	}
 	if began = time.Now(); err == nil {

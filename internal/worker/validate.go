@@ -48,6 +48,9 @@ func (j *Job) Validate() error {
 		}
 		seen[output] = true
 	}
+	if j.Keep != "" && !seen[j.Keep] {
+		return fmt.Errorf("keep: %q is not one of the outputs", j.Keep)
+	}
 	for _, v := range j.Env {
 		if v.Name == "" || strings.ContainsAny(v.Name, "=\x00") || strings.ContainsRune(v.Value, 0) {
 			// What follows an equals sign may be a secret.

@@ -3,7 +3,6 @@ package history
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/format/sheet"
@@ -12,47 +11,10 @@ import (
 
 type parser = func(string) (float64, error)
 
-func (t *table) column(isUnit func(string) bool, names ...string) sheet.Column {
-	column, err := t.Header.Find(isUnit, names...)
-	if err != nil {
-		t.failf(t.HeaderLine, "%v", err)
-	}
-	return column
-}
-
-// nothing lists what programs and people write for a value that was not measured.
-var nothing = []string{"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"}
-
-// quantity is nil for a cell that holds nothing, or a fault. A bare number takes the heading's unit.
-func (t *table) quantity(row sheet.Row, column sheet.Column, notation sheet.Notation, parse parser) *float64 {
-	cell := row.Cell(column)
-	if slices.Contains(nothing, strings.ToLower(cell)) {
-		return nil
-	}
-	text, err := notation.Plain(cell)
-	var value float64
-	if err == nil {
-		if column.Unit != "" && isBare(text) {
-			text += column.Unit
-		}
-		value, err = parse(text)
-	}
-	if err != nil {
-		t.failf(row.Line, "%s: %v", column.Heading, err)
-		return nil
-	}
-	return &value
-}
-
-func isBare(text string) bool {
-	_, err := units.ParseNumber(text)
-	return err == nil
-}
-
 func (t *table) kind(row sheet.Row, column sheet.Column) string {
 	kind := row.Cell(column)
 	if kind == "" || kind == "-" {
-		t.failf(row.Line, "%s: it is empty; say which kind of task this was", column.Heading)
+		t.Failf(row.Line, "%s: it is empty; say which kind of task this was", column.Heading)
 	}
 	return kind
 }

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,24 +30,16 @@ var (
 	}
 )
 
-func isTimeUnit(unit string) bool { return isUnit(unit, units.ParseSeconds) }
-func isSizeUnit(unit string) bool { return isUnit(unit, units.ParseBytes) }
-func isCPUUnit(unit string) bool  { return unit == "%" || isTimeUnit(unit) }
-
-// isUnit lets a doubtful spelling such as Mb pass, so that it is refused and not overlooked.
-func isUnit(unit string, parse parser) bool {
-	_, err := parse("1 " + strings.ToLower(unit))
-	return err == nil
-}
+func isCPUUnit(unit string) bool { return unit == "%" || sheet.IsTimeUnit(unit) }
 
 func isCSV(h sheet.Header) bool {
-	return h.Has(nil, kindNames...) && h.Has(isTimeUnit, runtimeNames...)
+	return h.Has(nil, kindNames...) && h.Has(sheet.IsTimeUnit, runtimeNames...)
 }
 
 func readCSV(t *table) (records []Record) {
-	kind, status := t.column(nil, kindNames...), t.column(nil, statusNames...)
-	runtime, cpu := t.column(isTimeUnit, runtimeNames...), t.column(isCPUUnit, cpuNames...)
-	input, output, memory := t.column(isSizeUnit, inputNames...), t.column(isSizeUnit, outputNames...), t.column(isSizeUnit, memoryNames...)
+	kind, status := t.Column(nil, kindNames...), t.Column(nil, statusNames...)
+	runtime, cpu := t.Column(sheet.IsTimeUnit, runtimeNames...), t.Column(isCPUUnit, cpuNames...)
+	input, output, memory := t.Column(sheet.IsSizeUnit, inputNames...), t.Column(sheet.IsSizeUnit, outputNames...), t.Column(sheet.IsSizeUnit, memoryNames...)
 	if strings.Contains(cpu.Heading, "%") {
 		cpu.Unit = "%"
 	}
@@ -58,18 +49,18 @@ func readCSV(t *table) (records []Record) {
 		if status.Exists() && !t.succeeded(row, status) {
 			continue
 		}
-		seconds := t.quantity(row, runtime, notation, units.ParseSeconds)
+		seconds := t.Quantity(row, runtime, notation, units.ParseSeconds)
 		r := Record{
 			Kind:        t.kind(row, kind),
-			InputBytes:  t.quantity(row, input, notation, units.ParseBytes),
-			OutputBytes: t.quantity(row, output, notation, units.ParseBytes),
-			Memory:      t.quantity(row, memory, notation, units.ParseBytes),
+			InputBytes:  t.Quantity(row, input, notation, units.ParseBytes),
+			OutputBytes: t.Quantity(row, output, notation, units.ParseBytes),
+			Memory:      t.Quantity(row, memory, notation, units.ParseBytes),
 		}
 		if seconds == nil {
 			continue
 		}
 		r.Seconds = *seconds
-		r.CPU = t.quantity(row, cpu, notation, func(text string) (float64, error) {
+		r.CPU = t.Quantity(row, cpu, notation, func(text string) (float64, error) {
 			if strings.HasSuffix(text, "%") {
 				return percentOf(r.Seconds)(text)
 			}
@@ -87,21 +78,17 @@ func (t *table) succeeded(row sheet.Row, status sheet.Column) bool {
 	}
 	success := slices.Contains(successes, word)
 	if !success && !slices.Contains(failures, word) {
-		t.failf(row.Line, "%s: %q does not say whether the task succeeded; write ok, failed or an exit code", status.Heading, row.Cell(status))
+		t.Failf(row.Line, "%s: %q does not say whether the task succeeded; write ok, failed or an exit code", status.Heading, row.Cell(status))
 	}
 	return success
 }
 
-// endsInTotal checks the sum too, since a step may well be named total.
 func endsInTotal(records []Record) bool {
-	if len(records) < 3 {
-		return false
+	seconds := make([]float64, len(records))
+	for i, r := range records {
+		seconds[i] = r.Seconds
 	}
-	last, sum := records[len(records)-1], 0.0
-	for _, r := range records[:len(records)-1] {
-		sum += r.Seconds
-	}
-	return strings.EqualFold(last.Kind, "total") && math.Abs(last.Seconds-sum) <= sum/1000
+	return len(records) > 0 && sheet.IsTotal(records[len(records)-1].Kind, seconds)
 }
 
 // warnOfSlips points out a heading that is passed over but looks meant for an optional column.
@@ -111,8 +98,8 @@ func (t *table) warnOfSlips(read ...sheet.Column) {
 		if slices.ContainsFunc(read, func(c sheet.Column) bool { return c.Heading == heading }) {
 			continue
 		}
-		if name := tree.Nearest(strings.ToLower(heading), optional); name != "" && !t.Header.Has(isSizeUnit, name) {
-			t.warnf("the column %q is not read; did you mean %q?", heading, name)
+		if name := tree.Nearest(strings.ToLower(heading), optional); name != "" && !t.Header.Has(sheet.IsSizeUnit, name) {
+			t.Warnf("the column %q is not read; did you mean %q?", heading, name)
 		}
 	}
 }

@@ -17,17 +17,17 @@ func isNextflow(h sheet.Header) bool {
 }
 
 func readNextflow(t *table) (records []Record) {
-	kind, runtime, status := t.column(nil, "process", "name"), t.column(nil, "realtime"), t.column(nil, "status")
-	input, output := t.column(nil, "rchar"), t.column(nil, "wchar")
-	memory, cpu := t.column(nil, "peak_rss"), t.column(nil, "%cpu")
+	kind, runtime, status := t.Column(nil, "process", "name"), t.Column(nil, "realtime"), t.Column(nil, "status")
+	input, output := t.Column(nil, "rchar"), t.Column(nil, "wchar")
+	memory, cpu := t.Column(nil, "peak_rss"), t.Column(nil, "%cpu")
 	if !runtime.Exists() {
-		t.failf(t.HeaderLine, "this Nextflow trace has no realtime, and a duration includes queueing; add realtime to trace.fields")
+		t.Failf(t.HeaderLine, "this Nextflow trace has no realtime, and a duration includes queueing; add realtime to trace.fields")
 	}
 	if !status.Exists() {
-		t.failf(t.HeaderLine, "this Nextflow trace has no status, so failed tasks cannot be told apart; add status to trace.fields")
+		t.Failf(t.HeaderLine, "this Nextflow trace has no status, so failed tasks cannot be told apart; add status to trace.fields")
 	}
-	if t.errs.Err() != nil && t.Header.Has(nil, "script", "env") {
-		t.failf(t.HeaderLine, "Nextflow writes script and env over several lines without quotes; leave them out of trace.fields")
+	if t.Errs.Err() != nil && t.Header.Has(nil, "script", "env") {
+		t.Failf(t.HeaderLine, "Nextflow writes script and env over several lines without quotes; leave them out of trace.fields")
 	}
 	runtime.Unit = "ms" // bare numbers come from trace.raw
 	notation := t.Notation(runtime, input, output, memory, cpu)
@@ -35,17 +35,17 @@ func readNextflow(t *table) (records []Record) {
 		if word := strings.ToUpper(row.Cell(status)); word != "COMPLETED" && word != "CACHED" {
 			continue
 		}
-		seconds := t.quantity(row, runtime, notation, units.ParseSeconds)
+		seconds := t.Quantity(row, runtime, notation, units.ParseSeconds)
 		if seconds == nil {
 			continue
 		}
 		process, _, _ := strings.Cut(t.kind(row, kind), " (")
 		records = append(records, Record{
 			Kind: process, Seconds: *seconds,
-			InputBytes:  t.quantity(row, input, notation, parseBinaryBytes),
-			OutputBytes: t.quantity(row, output, notation, parseBinaryBytes),
-			Memory:      t.quantity(row, memory, notation, parseBinaryBytes),
-			CPU:         t.quantity(row, cpu, notation, percentOf(*seconds)),
+			InputBytes:  t.Quantity(row, input, notation, parseBinaryBytes),
+			OutputBytes: t.Quantity(row, output, notation, parseBinaryBytes),
+			Memory:      t.Quantity(row, memory, notation, parseBinaryBytes),
+			CPU:         t.Quantity(row, cpu, notation, percentOf(*seconds)),
 		})
 	}
 	return records

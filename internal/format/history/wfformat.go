@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tierwise/tierwise/internal/format/oddity"
 	"github.com/tierwise/tierwise/internal/format/tree"
 	"github.com/tierwise/tierwise/internal/format/wfformat"
 	"github.com/tierwise/tierwise/workflow"
@@ -20,19 +21,14 @@ func readWfFormat(path, text string) (records []Record, warnings []string, err e
 		return nil, nil, doc.Err()
 	}
 	var w workflow.Workflow
-	wfformat.Decode(root, &w)
+	measured := wfformat.Decode(root, &w, &oddity.Log{})
 	sizes := make(map[string]float64, len(w.Files))
 	for _, file := range w.Files {
-		sizes[file.Name] = *file.Size
-	}
-	// Planning has no use for avgCPU, so Decode passes over it.
-	percents := make(map[string]tree.Node, len(w.Tasks))
-	for node := range root.Get("workflow").Get("execution").Get("tasks").Items() {
-		if percent := node.Get("avgCPU"); percent.Exists() && percent.Kind() != tree.Null {
-			percents[node.Get("id").Raw()] = percent
+		if file.Size != nil {
+			sizes[file.Name] = *file.Size
 		}
 	}
-	for _, task := range w.Tasks {
+	for i, task := range w.Tasks {
 		if task.Runtime == nil {
 			continue
 		}
@@ -40,7 +36,7 @@ func readWfFormat(path, text string) (records []Record, warnings []string, err e
 		if task.Memory > 0 {
 			r.Memory = new(task.Memory)
 		}
-		if percent, measured := percents[task.ID]; measured {
+		if percent := measured[i].Get("avgCPU"); percent.Kind() == tree.Scalar {
 			r.CPU = new(percent.Quantity(percentOf(r.Seconds)))
 		}
 		records = append(records, r)

@@ -102,3 +102,6 @@ func (keys keyTable) get(body tree.Node, name string, kind platform.Kind) tree.N
 	}
 	return body.Get(name)
 }
+
+// Keys lists those that a site may have.
+func Keys() []string { return siteKeys.names() }

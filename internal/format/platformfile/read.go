@@ -21,7 +21,7 @@ func Decode(doc *tree.Document, path string) (*platform.Platform, error) {
 		return nil, doc.Err()
 	}
 	if !root.Get("version").CheckVersion(version) ||
-		!root.CheckKeys("a platform, with a sites key", "version", "sites", "links", "network", "accounting") {
+		!root.CheckKeys("a platform, with a sites key", "version", "sites", "links", "network", "accounting", "$schema") {
 		return nil, doc.Err()
 	}
 	p := &platform.Platform{

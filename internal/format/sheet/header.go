@@ -30,6 +30,9 @@ func (r Row) Cell(c Column) string {
 	return r.Cells[c.index]
 }
 
+// At is the column with an index.
+func (h Header) At(index int) Column { return Column{Heading: h[index], index: index} }
+
 // Has reports whether Find would meet one of the names.
 func (h Header) Has(isUnit func(string) bool, names ...string) bool {
 	column, _ := h.Find(isUnit, names...)

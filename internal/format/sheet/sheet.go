@@ -18,6 +18,8 @@ const (
 	separators = ",;\t|"
 	// titleLines is how far down the header is looked for.
 	titleLines = 100
+	// longestHeader spares the search a document that is all on one line.
+	longestHeader = 1 << 20
 )
 
 // ErrNoHeader is returned by Parse as it is, since only the caller can say what a header needs.
@@ -72,6 +74,15 @@ func Parse(path, text string, isHeader func(Header) bool, errs *faults.List) (*S
 	}
 }
 
+// HasHeader reports whether Parse would find one.
+func HasHeader(text string, isHeader func(Header) bool) bool {
+	s, _ := findHeader(text, isHeader)
+	return s != nil
+}
+
+// DecimalCommas reports whether the sheet's cells are kept apart so that its numbers can have them.
+func (s *Sheet) DecimalCommas() bool { return s.separator == ';' || s.separator == '\t' }
+
 // add takes a row, or says what is wrong with it.
 func (s *Sheet) add(line int, cells []string) (cause string) {
 	switch width := len(s.Header); {
@@ -97,6 +108,9 @@ func findHeader(text string, isHeader func(Header) bool) (s *Sheet, body string)
 	for line := 1; line <= titleLines && text != "" && s == nil; line++ {
 		var first string
 		first, text, _ = strings.Cut(text, "\n")
+		if len(first) > longestHeader {
+			continue
+		}
 		for _, separator := range candidates {
 			header := Header(trim(splitLeniently(first, separator)))
 			for len(header) > 0 && header[len(header)-1] == "" {

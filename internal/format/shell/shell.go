@@ -175,4 +175,12 @@ func plain(text string) bool {
 
 func escapeForSingle(text string) string { return strings.ReplaceAll(text, "'", `'\''`) }
 
+// Quote makes a text one word for sh.
+func Quote(text string) string {
+	if plain(text) && !strings.Contains(text, "=") { // that could be an assignment
+		return text
+	}
+	return quote(text)
+}
+
 func quote(text string) string { return "'" + escapeForSingle(text) + "'" }

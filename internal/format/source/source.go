@@ -4,15 +4,16 @@ package source
 import (
 	"bufio"
 	"compress/gzip"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
 )
 
 // MaxBytes is the most text that a file may hold once it is decompressed.
@@ -20,34 +21,72 @@ const MaxBytes = 1 << 30
 
 var errTooLarge = errors.New("it holds more than 1 GiB of text, which is the limit; split it")
 
-// Read returns a file's text. It undoes gzip and UTF-16, and drops a byte order mark.
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+// Text is a file's content as UTF-8, with a line feed in every line's end.
+type Text struct {
+	// Path is what messages call the file.
+	Path, Body string
+	Warnings   []string
+}
+
+// Read is Load for those who have no use for warnings.
 func Read(path string) (string, error) {
-	text, err := readAll(path)
+	text, err := Load(path)
+	return text.Body, err
+}
+
+// Load reads a file. It undoes gzip, UTF-16 and Windows-1252, and drops a byte order mark.
+func Load(path string) (Text, error) {
+	body, err := readAll(path)
+	if path == Stdin {
+		path = "stdin"
+	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
+		return Text{}, fmt.Errorf("%s: %w", path, err)
 	}
+	return decode(path, body)
+}
+
+func decode(path, body string) (text Text, err error) {
+	text.Path = path
 	switch {
-	case strings.HasPrefix(text, "\xff\xfe"):
-		text = fromUTF16(text, binary.LittleEndian)
-	case strings.HasPrefix(text, "\xfe\xff"):
-		text = fromUTF16(text, binary.BigEndian)
+	case strings.HasPrefix(body, "\xff\xfe"), strings.HasPrefix(body, "\xfe\xff"):
+		body, err = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().String(body)
+	case strings.HasPrefix(body, "PK\x03\x04"):
+		return text, fmt.Errorf("%s: this is a zip archive or a spreadsheet; unpack it, or save it as CSV", path)
+	// A file that is UTF-8 in part is damaged, and no other encoding would mend it.
+	case !utf8.ValidString(body) && !strings.ContainsFunc(body, func(r rune) bool { return r >= utf8.RuneSelf && r != utf8.RuneError }):
+		text.Warnings = []string{fmt.Sprintf("%s:%d: this is not UTF-8, so it is read as Windows-1252; save it as UTF-8 if its letters come out wrong", path, lineOf(body, firstNonText(body)))}
+		body, err = charmap.Windows1252.NewDecoder().String(body)
 	}
-	text = strings.TrimPrefix(text, "\ufeff")
-	if at := firstNonText(text); at >= 0 {
-		return "", fmt.Errorf("%s:%d: this is not UTF-8 text; save the file as UTF-8", path, 1+strings.Count(text[:at], "\n"))
+	if err != nil {
+		return text, fmt.Errorf("%s: %w", path, err)
+	}
+	if at := firstNonText(body); at >= 0 {
+		return text, fmt.Errorf("%s:%d: this is not UTF-8 text; save the file as UTF-8", path, lineOf(body, at))
+	}
+	if text.Body = strings.TrimPrefix(body, "\ufeff"); !strings.Contains(strings.TrimSuffix(text.Body, "\n"), "\n") {
+		text.Body = strings.ReplaceAll(strings.ReplaceAll(text.Body, "\r\n", "\n"), "\r", "\n")
 	}
 	return text, nil
 }
 
+func lineOf(text string, at int) int { return 1 + strings.Count(text[:at], "\n") }
+
 func readAll(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
+	file := os.Stdin
+	if path != Stdin {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return "", err
+		}
+		defer file.Close()
 	}
-	defer file.Close()
 	buffered := bufio.NewReader(file)
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
 		return unzip(buffered)
@@ -91,14 +130,6 @@ func readText(from io.Reader, firstPiece int64) (string, error) {
 			return "", err
 		}
 	}
-}
-
-func fromUTF16(text string, order binary.ByteOrder) string {
-	codes := make([]uint16, len(text)/2)
-	for i := range codes {
-		codes[i] = order.Uint16([]byte{text[2*i], text[2*i+1]})
-	}
-	return string(utf16.Decode(codes))
 }
 
 // firstNonText finds a NUL or a byte that is not UTF-8, or returns -1.

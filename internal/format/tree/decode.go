@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/internal/units"
 )
 
@@ -187,6 +188,15 @@ func ParseCount(text string) (float64, error) {
 		return 0, fmt.Errorf("%q is not a whole number up to %d", text, math.MaxInt32)
 	}
 	return value, err
+}
+
+// ParseMachines reads a number of identical machines.
+func ParseMachines(text string) (float64, error) {
+	count, err := ParseCount(text)
+	if err == nil && (count < 1 || count > limit.Machines) {
+		return 0, fmt.Errorf("%q is not between 1 and %d", text, limit.Machines)
+	}
+	return count, err
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

@@ -10,6 +10,8 @@ import (
 	"iter"
 	"regexp"
 	"strings"
+
+	"github.com/tierwise/tierwise/internal/format/limit"
 )
 
 // Kind is the shape of a value. Numbers and booleans are scalars like any text: the key decides
@@ -26,7 +28,7 @@ const (
 )
 
 const (
-	maxDepth = 100
+	maxDepth = limit.Depth
 	// A record's head holds, from the lowest bit, the kind, whether the text is rewritten, and the line.
 	kindMask  = 7
 	rewritten = 8
@@ -56,7 +58,7 @@ var startsAsJSON = regexp.MustCompile(`^\s*\{\s*"`)
 // Parse reads text as JSON or YAML. The path is for messages.
 func Parse(path, text string) (*Document, error) {
 	// The YAML parser needs some fifty times the size of its text.
-	const largestRetry = 8 << 20
+	const largestRetry, largestYAML = 8 << 20, 256 << 20
 	doc := &Document{path: path, source: text}
 	jsonErr := parseJSON(doc)
 	if jsonErr == nil {
@@ -65,6 +67,9 @@ func Parse(path, text string) (*Document, error) {
 	meantAsJSON := startsAsJSON.MatchString(text)
 	if meantAsJSON && len(text) > largestRetry {
 		return nil, jsonErr
+	}
+	if len(text) > largestYAML {
+		return nil, fmt.Errorf("%s: it holds more than 256 MiB of YAML, which is the limit; write it as JSON, or use each", path)
 	}
 	doc = &Document{path: path}
 	switch err := parseYAML(doc, text); {
@@ -120,6 +125,9 @@ func (n Node) Kind() Kind {
 
 // Exists reports whether the node is in the document.
 func (n Node) Exists() bool { return n.doc != nil }
+
+// Path is that of the node's file.
+func (n Node) Path() string { return n.doc.path }
 
 // Line is where the node starts.
 func (n Node) Line() int { return int(n.doc.at(n.index).head >> lineShift) }

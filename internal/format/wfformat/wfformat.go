@@ -1,114 +1,71 @@
-// Package wfformat reads WfCommons traces of real runs. Their tasks can be planned but not run.
+// Package wfformat reads and writes WfCommons traces of real runs. Their tasks can be planned but not run.
 package wfformat
 
 import (
 	"regexp"
+	"slices"
 
+	"github.com/tierwise/tierwise/internal/format/oddity"
+	"github.com/tierwise/tierwise/internal/format/trace"
 	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/workflow"
 )
 
-const schemaVersion = "1.5"
+const (
+	newest = "1.5"
+	remedy = "WfFormat requires it"
+)
+
+var older = []string{"1.0", "1.1", "1.2", "1.3", "1.4"}
 
 // Matches reports whether a document looks like WfFormat of any version.
 func Matches(root tree.Node) bool {
-	return root.Get("schemaVersion").Exists() || root.Get("workflow").Get("specification").Exists()
+	body := root.Get("workflow")
+	return root.Get("schemaVersion").Exists() || body.Get("specification").Exists() || body.Get("jobs").Exists() || body.Get("tasks").Exists()
+}
+
+type decoder struct {
+	w   *workflow.Workflow
+	log *oddity.Log
+	// records are where each task's measurements stand, by the task's index.
+	records []tree.Node
 }
 
 // Decode fills in w, and records faults in the document. It passes over keys that planning has no
-// use for.
-func Decode(root tree.Node, w *workflow.Workflow) {
-	const remedy = "WfFormat " + schemaVersion + " requires it"
+// use for, and returns each task's record for those who have.
+func Decode(root tree.Node, w *workflow.Workflow, log *oddity.Log) (records []tree.Node) {
 	if !root.Want(tree.Map, "a WfFormat trace") {
-		return
+		return nil
 	}
-	version := root.Need("schemaVersion", remedy)
-	if text := version.Text("a version"); text != schemaVersion {
-		if text != "" {
-			version.Failf("WfFormat %s cannot be read, only %s; convert the trace with the WfCommons tools", text, schemaVersion)
-		}
-		return
+	d, version := &decoder{w: w, log: log}, root.Need("schemaVersion", remedy)
+	switch text := version.Text("a version"); {
+	case text == newest:
+		d.decodeNewest(root, object(root.Need("workflow", remedy)))
+	case slices.Contains(older, text):
+		d.decodeOlder(object(root.Need("workflow", remedy)))
+	case text != "":
+		version.Failf("WfFormat %s cannot be read, only %s to %s; upgrade tierwise, or convert the trace with the WfCommons tools", text, older[0], newest)
 	}
-	body := object(root.Need("workflow", remedy))
-	specification := object(body.Need("specification", remedy))
-	tasks := array(specification.Need("tasks", remedy))
-	w.Tasks = make([]workflow.Task, 0, tasks.Len())
-	index := make(map[string]int, tasks.Len())
-	for node := range tasks.Items() {
-		t := workflow.Task{
-			ID:      object(node).Need("id", remedy).Text("a task's id"),
-			Kind:    kindOf(node.Get("name").Raw()),
-			Inputs:  node.Get("inputFiles").Texts("a file's id"),
-			Outputs: node.Get("outputFiles").Texts("a file's id"),
-			After:   node.Get("parents").Texts("a task's id"),
-			Line:    node.Line(),
-		}
-		if first, taken := index[t.ID]; taken && t.ID != "" {
-			node.Failf("the id %q is repeated from line %d; ids must differ", t.ID, w.Tasks[first].Line)
-		}
-		index[t.ID] = len(w.Tasks)
-		w.Tasks = append(w.Tasks, t)
-	}
-	decodeFiles(array(specification.Get("files")), w)
-	decodeExecution(array(object(body.Get("execution")).Get("tasks")), w, index)
-
-	untimed := 0
-	for i := range w.Tasks {
-		if w.Tasks[i].Runtime == nil {
-			untimed++
-		}
-	}
-	if untimed > 0 {
-		body.Warnf("%d of %d tasks have no runtimeInSeconds; each is guessed to take %g s", untimed, len(w.Tasks), workflow.GuessedRuntime)
-	}
+	return d.records
 }
 
-func decodeFiles(files tree.Node, w *workflow.Workflow) {
-	sizes := make(map[string]float64, files.Len())
-	for node := range files.Items() {
-		name := object(node).Need("id", "a file needs one").Text("a file's id")
-		size := node.Need("sizeInBytes", "a file needs one").Quantity(units.ParseNumber)
-		if earlier, listed := sizes[name]; !listed {
-			sizes[name] = size
-			w.Files = append(w.Files, workflow.File{Name: name, Size: &size})
-		} else if earlier != size {
-			node.Failf("the file %q is listed with two sizes; keep one", name)
-		}
+// amount is nil for a quantity that was not measured.
+func (d *decoder) amount(node tree.Node, what, subject string) *float64 {
+	if !node.Exists() || node.Kind() == tree.Null {
+		return nil
 	}
+	return new(node.Quantity(func(text string) (float64, error) { return trace.Amount(text, what, subject, node.Line(), d.log) }))
 }
 
-func decodeExecution(records tree.Node, w *workflow.Workflow, index map[string]int) {
-	recorded := make([]bool, len(w.Tasks))
-	for node := range records.Items() {
-		id := object(node).Need("id", "it says which task was measured").Text("a task's id")
-		i, known := index[id]
-		switch {
-		case id == "":
-		case !known:
-			node.Failf("the specification has no task %q; correct the id, or remove this record", id)
-		case recorded[i]:
-			node.Failf("the task %q has two records; keep one", id)
-		default:
-			recorded[i] = true
-			t := &w.Tasks[i]
-			if runtime := optional(node, "runtimeInSeconds"); runtime.Exists() {
-				t.Runtime = new(runtime.Quantity(units.ParseNumber))
-			}
-			if t.Cores = optional(node, "coreCount").Quantity(units.ParseNumber); t.Cores == 0 {
-				t.Cores = 1
-			}
-			t.Memory = optional(node, "memoryInBytes").Quantity(units.ParseNumber)
-		}
+// measure reads what all versions say of a task, under their own keys.
+func (d *decoder) measure(t *workflow.Task, runtime, cores, memory tree.Node, memoryUnit float64) {
+	t.Runtime, t.Cores = d.amount(runtime, "runtime", t.ID), 1
+	if count := d.amount(cores, "count of cores", t.ID); count != nil && *count > 0 {
+		t.Cores = *count
 	}
-}
-
-// optional takes null to mean that nothing was measured.
-func optional(node tree.Node, key string) tree.Node {
-	if value := node.Get(key); value.Kind() != tree.Null {
-		return value
+	if size := d.amount(memory, "memory", t.ID); size != nil {
+		t.Memory = *size * memoryUnit
 	}
-	return tree.Node{}
 }
 
 // object checks that a node is a map with no repeated key.
@@ -119,7 +76,7 @@ func object(node tree.Node) tree.Node {
 }
 
 func array(node tree.Node) tree.Node {
-	if !node.Want(tree.List, "an array") {
+	if node.Kind() == tree.Null || !node.Want(tree.List, "an array") {
 		return tree.Node{}
 	}
 	return node

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/internal/format/tree"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -60,7 +61,7 @@ func (sc *scope) decodeEach(each tree.Node) (count int, sound bool) {
 		}
 		sound = sound && len(a.values) > 0
 		if sound && len(a.values) > (maxTasks-len(sc.w.Tasks))/count {
-			each.Failf("the workflow would have more than %d tasks, which is the limit; give each task more of the work", maxTasks)
+			each.Failf("%v", limit.ErrTasks)
 			return 0, false
 		}
 		if sound {
@@ -126,7 +127,7 @@ func (sc *scope) decodeSource(a *axis, source tree.Node) {
 				value.Failf("the step %q has no outputs; give it some, or wait for it with after", value.Raw())
 			}
 		case "csv":
-			if a.table = sc.readTable(value); a.table != nil {
+			if a.table = sc.readTable(value, a.name); a.table != nil {
 				for _, row := range a.table.rows {
 					a.values = append(a.values, row[0])
 				}
@@ -165,7 +166,7 @@ func rangeValues(node tree.Node) []string {
 		node.Failf("the range is empty; put the smaller end first, and make any step 1 or more")
 		return nil
 	case (last-first)/stride >= maxTasks:
-		node.Failf("the workflow would have more than %d tasks, which is the limit; give each task more of the work", maxTasks)
+		node.Failf("%v", limit.ErrTasks)
 		return nil
 	}
 	values := make([]string, 0, (last-first)/stride+1)

@@ -157,7 +157,10 @@ func globMatches(pattern, name string) bool {
 }
 
 // rawOutputs lists a step's outputs as they are written, placeholders and all.
-func (s *step) rawOutputs() (names []string) {
+func (s *step) rawOutputs() []string { return scalars(s.body.Get("outputs")) }
+
+// scalars lists all the texts in a value, keys aside.
+func scalars(top tree.Node) (names []string) {
 	var add func(node tree.Node)
 	add = func(node tree.Node) {
 		switch node.Kind() {
@@ -173,7 +176,7 @@ func (s *step) rawOutputs() (names []string) {
 			}
 		}
 	}
-	add(s.body.Get("outputs"))
+	add(top)
 	return names
 }
 

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/internal/format/tree"
 	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/workflow"
@@ -17,7 +18,7 @@ const version = 1
 
 // Limits on what a short file can expand to.
 const (
-	maxTasks = 5_000_000
+	maxTasks = limit.Tasks
 	// maxBytes bounds the names and commands of all tasks together.
 	maxBytes = 1 << 30
 	// nameBytes is what a name costs in a list, apart from its text.
@@ -59,13 +60,14 @@ func Decode(root tree.Node, w *workflow.Workflow, with workflow.Expansion) (expa
 		return false
 	}
 	if !root.Get("version").CheckVersion(version) ||
-		!root.CheckKeys("a workflow, with a tasks key", "version", "tasks", "files", "results", "at") {
+		!root.CheckKeys("a workflow, with a tasks key", "version", "tasks", "files", "results", "at", "machines", "$schema") {
 		return false
 	}
 	d := &decoder{w: w, ownFile: w.DevicePath(filepath.Base(w.Path)), sources: map[string]string{}, listed: map[string]int{}, leftover: with.Leftover}
 	for _, listing := range with.Listings {
 		d.sources[listing.File] = listing.Source
 	}
+	w.Machines = int(root.Get("machines").Quantity(tree.ParseMachines))
 	d.listSteps(root.Need("tasks", "list the workflow's tasks under it"))
 	d.decodeFiles(root.Get("files"), root.Get("at"))
 	stated := len(w.Files)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/internal/format/tree"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -24,6 +25,10 @@ type step struct {
 }
 
 func (d *decoder) listSteps(tasks tree.Node) {
+	if tasks.Len() > maxTasks {
+		tasks.Failf("%v", limit.ErrTasks)
+		return
+	}
 	d.steps = make([]step, 0, tasks.Len())
 	for name, body := range tasks.Entries("a map from names to tasks") {
 		s := step{name: name, body: body, hasEach: body.Get("each").Exists()}

@@ -1,13 +1,14 @@
 package workflowfile
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/format/limit"
+	"github.com/tierwise/tierwise/internal/format/sheet"
 	"github.com/tierwise/tierwise/internal/format/source"
 	"github.com/tierwise/tierwise/internal/format/tree"
 )
@@ -18,8 +19,8 @@ type table struct {
 	rows    [][]string
 }
 
-// readTable reads the CSV file that a node names, or records why not and returns nil.
-func (sc *scope) readTable(node tree.Node) *table {
+// readTable reads the CSV file that a node names for an axis, or records why not and returns nil.
+func (sc *scope) readTable(node tree.Node, axis string) *table {
 	name := node.Text("the name of a CSV file")
 	if name == "" {
 		return nil
@@ -28,12 +29,15 @@ func (sc *scope) readTable(node tree.Node) *table {
 	if at == "" {
 		return nil
 	}
-	text, err := source.Read(at)
+	text, err := source.Load(at)
 	if err != nil {
 		node.Failf("%v", err)
 		return nil
 	}
-	t, err := parseTable(name, text)
+	t, warnings, err := parseTable(name, text.Body, sc.columnsUsed(axis))
+	if warnings = append(text.Warnings, warnings...); warnings != nil {
+		node.Warnf("%s", strings.Join(warnings, "\n  "))
+	}
 	switch {
 	case err != nil:
 		node.Failf("%v", err)
@@ -46,85 +50,97 @@ func (sc *scope) readTable(node tree.Node) *table {
 	return t
 }
 
-func parseTable(name, text string) (*table, error) {
-	if !strings.Contains(text, "\n") {
-		text = strings.ReplaceAll(text, "\r", "\n")
+// columnsUsed lists those that the step's placeholders name.
+func (sc *scope) columnsUsed(axis string) (columns []string) {
+	for _, text := range scalars(sc.step.body) {
+		for _, rest := range strings.Split(text, "{"+axis+".")[1:] {
+			column, _, _ := strings.Cut(rest, "}")
+			columns = append(columns, column, strings.TrimSuffix(column, pathPart(column, "ext")))
+		}
 	}
-	// Excel's note of the separator is not a row. Its line break stays, to keep the line numbers.
-	if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "sep=") && len(strings.TrimSuffix(first, "\r")) == len("sep=;") {
-		text = text[len(first):]
+	return columns
+}
+
+// openTable finds the header below any title: by a column that is used, else by its having several.
+func openTable(name, text string, used []string) (*sheet.Table, error) {
+	t, err := sheet.Open(name, text, func(h sheet.Header) bool {
+		return slices.ContainsFunc(used, func(column string) bool {
+			return slices.ContainsFunc(h, func(heading string) bool { return strings.EqualFold(heading, column) })
+		})
+	})
+	if err == nil {
+		return t, nil
 	}
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord = separator(text), -1
-	reader.TrimLeadingSpace = reader.Comma != '\t'
-	t, firstLine := &table{}, map[string]int{}
-	for len(t.rows) <= maxTasks {
-		row, err := reader.Read()
-		if parse, ok := errors.AsType[*csv.ParseError](err); ok {
-			return nil, fmt.Errorf("%s:%d: %w; put the cell in double quotes and double those within it", name, parse.Line, parse.Err)
+	plain, err := sheet.Open(name, text, func(sheet.Header) bool { return true })
+	if err != nil || len(plain.Header) > 1 {
+		return plain, err
+	}
+	if t, err = sheet.Open(name, text, func(h sheet.Header) bool { return len(h) > 1 }); err == nil && t.Errs.Err() == nil && len(t.Rows) > 0 {
+		t.Warnf("line %d is taken as the header, and what is above it as a title", t.HeaderLine)
+		return t, nil
+	}
+	return plain, nil
+}
+
+func parseTable(name, text string, used []string) (_ *table, warnings []string, _ error) {
+	s, err := openTable(name, text, used)
+	switch {
+	case errors.Is(err, sheet.ErrNoHeader):
+		return &table{}, nil, nil
+	case err != nil:
+		return nil, nil, err
+	case len(s.Rows) > limit.Tasks:
+		return nil, nil, fmt.Errorf("%s: %w", name, limit.ErrTasks)
+	}
+	seen := make(map[string]int, len(s.Rows))
+	for _, column := range s.Header {
+		if seen[column]++; seen[column] == 2 && column != "" {
+			s.Failf(s.HeaderLine, "two columns are named %q; rename one", column)
 		}
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		for i := range row {
-			row[i] = strings.TrimSpace(row[i])
-		}
-		line, _ := reader.FieldPos(0)
-		cause := ""
-		switch {
-		case blank(row):
-		case t.columns == nil:
-			t.columns, cause = row, headerFault(row)
-		case len(row) < len(t.columns) || !blank(row[len(t.columns):]):
-			cause = fmt.Sprintf("the row has %d cells and the header has %d; the header must come first, and a cell that holds %q needs double quotes",
-				len(row), len(t.columns), reader.Comma)
-		case row[0] == "":
-			cause = "the first cell is empty; it names the row's task, so fill it in"
-		case firstLine[row[0]] > 0:
-			cause = fmt.Sprintf("%q is repeated from line %d; the first column names each row's task, so put one whose values differ first",
-				row[0], firstLine[row[0]])
+	}
+	if s.DecimalCommas() {
+		usePoints(s)
+	}
+	t := &table{columns: s.Header, rows: make([][]string, len(s.Rows))}
+	clear(seen)
+	for i, row := range s.Rows {
+		switch first := row.Cells[0]; {
+		case first == "":
+			s.Failf(row.Line, "the first cell is empty; it names the row's task, so fill it in")
+		case seen[first] > 0:
+			s.Failf(row.Line, "%q is repeated from line %d; the first column names each row's task, so put one whose values differ first", first, seen[first])
 		default:
-			firstLine[row[0]] = line
-			t.rows = append(t.rows, row)
-		}
-		if cause != "" {
-			return nil, fmt.Errorf("%s:%d: %s", name, line, cause)
+			seen[first], t.rows[i] = row.Line, row.Cells
 		}
 	}
-	return t, nil
-}
-
-func blank(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
-}
-
-func headerFault(columns []string) string {
-	seen := make(map[string]bool, len(columns))
-	for _, column := range columns {
-		if seen[column] && column != "" {
-			return fmt.Sprintf("two columns are named %q; rename one", column)
-		}
-		seen[column] = true
+	if err := s.Errs.Err(); err != nil {
+		return nil, nil, err
 	}
-	return ""
+	return t, s.Warnings, nil
 }
 
-// separator is whichever of comma, semicolon and tab the header has most of outside quotes.
-func separator(text string) rune {
-	header, _, _ := strings.Cut(strings.TrimLeft(text, " \r\n"), "\n")
-	best, most := ',', 0
-	for _, candidate := range ",;\t" {
-		count := 0
-		for i, stretch := range strings.Split(header, `"`) {
-			if i%2 == 0 {
-				count += strings.Count(stretch, string(candidate))
+// measure matches a number, with any marks that numbers have, and perhaps a unit.
+var measure = regexp.MustCompile(`^(?:[-+]?[0-9]+(?:\.[0-9]{3})*(?:,[0-9]+)?(?:[eE][-+]?[0-9]+)? ?[A-Za-zµ%/]{0,7})?$`)
+
+// usePoints rewrites the columns that hold nothing but numbers with decimal commas.
+func usePoints(s *sheet.Table) {
+	changed := 0
+	for i := range s.Header {
+		if !slices.ContainsFunc(s.Rows, func(row sheet.Row) bool { return strings.Contains(row.Cells[i], ",") }) ||
+			slices.ContainsFunc(s.Rows, func(row sheet.Row) bool { return !measure.MatchString(row.Cells[i]) }) {
+			continue
+		}
+		notation := s.Notation(s.Header.At(i))
+		for _, row := range s.Rows {
+			plain, err := notation.Plain(row.Cells[i])
+			if err != nil {
+				s.Failf(row.Line, "%s: %v", s.Header[i], err)
+			} else if plain != row.Cells[i] {
+				row.Cells[i], changed = plain, changed+1
 			}
 		}
-		if count > most {
-			best, most = candidate, count
-		}
 	}
-	return best
+	if changed > 0 {
+		s.Warnf("numbers with a decimal comma are given to tasks with a point (%d in all)", changed)
+	}
 }

@@ -166,3 +166,6 @@ func (sc *scope) checkPaths(t *workflow.Task) {
 	check("inputs", t.Inputs)
 	check("tools", t.Command.Tools)
 }
+
+// Keys lists those that a step may have.
+func Keys() []string { return slices.Clone(taskKeys) }

@@ -19,6 +19,7 @@ func Write(w io.Writer, wf *workflow.Workflow) error {
 	out := jsonout.New(w)
 	out.Object(func() {
 		out.Key("version").Number(version)
+		out.NumberUnless("machines", float64(wf.Machines), 0)
 		out.Line().Key("files").Object(func() {
 			for _, f := range wf.Files {
 				if f.Size != nil {

@@ -1,0 +1,107 @@
+package classic
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+
+	"github.com/tierwise/tierwise/internal/format/limit"
+	"github.com/tierwise/tierwise/internal/format/oddity"
+	"github.com/tierwise/tierwise/internal/format/trace"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// An stgTask lists its parents, each with the cost of its edge or without.
+type stgTask struct {
+	line    int
+	seconds float64
+	parents []int
+	costs   []float64
+}
+
+// ReadSTG reads a count of tasks, and then each task's number, time and parents. Tasks 0 and
+// count+1 only stand for the entry and the exit.
+func ReadSTG(text string, w *workflow.Workflow, log *oddity.Log) error {
+	r := &reader{w: w}
+	next, stop := iter.Pull(rows(text))
+	defer stop()
+	top, _ := next()
+	if len(top.words) != 1 || !top.whole() {
+		return fmt.Errorf("%s:%d: expected the number of tasks alone", w.Path, max(1, top.line))
+	}
+	count, _ := strconv.Atoi(top.words[0])
+	if count > limit.Tasks {
+		return fmt.Errorf("%s: %w", w.Path, limit.ErrTasks)
+	}
+	var tasks []stgTask
+	for row, more := next(); more; row, more = next() {
+		t, sound := r.stgTask(row, len(tasks), count+2, next)
+		if !sound {
+			return r.errs.Err()
+		}
+		tasks = append(tasks, t)
+	}
+	if len(tasks) != count+2 {
+		r.failf(top.line, "this promises %d tasks besides the entry and the exit, but there are %d in all", count, len(tasks))
+	}
+	if err := r.errs.Err(); err != nil {
+		return err
+	}
+	build(w, tasks, log)
+	return nil
+}
+
+func (r *reader) stgTask(at row, number, total int, next func() (row, bool)) (t stgTask, sound bool) {
+	if len(at.words) < 3 || at.words[0] != strconv.Itoa(number) || !isWhole(at.words[2]) {
+		r.failf(at.line, "expected task %d here, with its time and its count of parents", number)
+		return t, false
+	}
+	t = stgTask{line: at.line, seconds: r.number(at.line, at.words[1])}
+	count, _ := strconv.Atoi(at.words[2])
+	parents := at.words[3:]
+	// Where edges have costs, each parent has a line of its own.
+	for costed := len(parents) == 0; costed && len(parents) < count; {
+		pair, _ := next()
+		if len(pair.words) != 2 {
+			break
+		}
+		parents, t.costs = append(parents, pair.words[0]), append(t.costs, r.number(pair.line, pair.words[1]))
+	}
+	if len(parents) != count {
+		r.failf(at.line, "task %d is said to have %d parents, and lists %d", number, count, len(parents))
+		return t, false
+	}
+	for _, word := range parents {
+		parent, err := strconv.Atoi(word)
+		if t.parents = append(t.parents, parent); err != nil || parent < 0 || parent >= total {
+			r.failf(at.line, "there is no task %q", word)
+		}
+	}
+	return t, true
+}
+
+func build(w *workflow.Workflow, tasks []stgTask, log *oddity.Log) {
+	last := len(tasks) - 1
+	exitFeeds := slices.ContainsFunc(tasks, func(t stgTask) bool { return slices.Contains(t.parents, last) })
+	index := make([]int, len(tasks))
+	for i, t := range tasks {
+		if index[i] = len(w.Tasks); t.seconds == 0 && (i == 0 && t.parents == nil || i == last && !exitFeeds) {
+			index[i] = -1
+			log.Note(t.line, "a dummy entry or exit task is left out", strconv.Itoa(i))
+			continue
+		}
+		w.Tasks = append(w.Tasks, workflow.Task{ID: strconv.Itoa(i), Kind: "task", Runtime: &tasks[i].seconds, Line: t.line})
+	}
+	for i, t := range tasks {
+		for j, parent := range t.parents {
+			switch {
+			case index[i] < 0 || index[parent] < 0:
+			case t.costs == nil:
+				w.Tasks[index[i]].After = append(w.Tasks[index[i]].After, strconv.Itoa(parent))
+			default:
+				trace.Pass(w, index[parent], index[i], fmt.Sprint(parent, ">", i), t.costs[j])
+			}
+		}
+	}
+}

@@ -1,0 +1,206 @@
+// Package dax reads Pegasus's XML workflows, versions 2 and 3. Their tasks can be planned but not run.
+package dax
+
+import (
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/faults"
+	"github.com/tierwise/tierwise/internal/format/limit"
+	"github.com/tierwise/tierwise/internal/format/oddity"
+	"github.com/tierwise/tierwise/internal/format/trace"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// Matches reports whether a text is XML.
+func Matches(text string) bool {
+	text = strings.TrimSpace(text)
+	return strings.HasPrefix(text, "<?xml") || strings.HasPrefix(text, "<!") || strings.HasPrefix(text, "<adag")
+}
+
+type reader struct {
+	path    string
+	decoder *xml.Decoder
+	log     *oddity.Log
+	errs    faults.List
+	jobs    []trace.Job
+	edges   []edge
+	// open holds the elements that enclose the place being read, and text the last characters there.
+	open []xml.StartElement
+	text string
+}
+
+type edge struct {
+	parent, child string
+	line          int
+}
+
+// Read fills in w, whose Path is for messages.
+func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
+	r := &reader{path: w.Path, decoder: xml.NewDecoder(strings.NewReader(text)), log: log}
+	// The text has been decoded already, whatever it declares.
+	r.decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
+	if err := r.walk(); err != nil {
+		r.failf("%v", err)
+		return r.errs.Err()
+	}
+	index := make(map[string]int, len(r.jobs))
+	for i, job := range r.jobs {
+		if first, taken := index[job.ID]; taken && job.ID != "" {
+			r.errs.Add(fmt.Errorf("%s:%d: the id %q is repeated from line %d; ids must differ", r.path, job.Line, job.ID, r.jobs[first].Line))
+		}
+		index[job.ID] = i
+	}
+	for _, e := range r.edges {
+		for _, id := range []string{e.parent, e.child} {
+			if _, known := index[id]; !known {
+				r.errs.Add(fmt.Errorf("%s:%d: there is no job %q", r.path, e.line, id))
+			}
+		}
+		if child, known := index[e.child]; known {
+			r.jobs[child].After = append(r.jobs[child].After, e.parent)
+		}
+	}
+	if err := r.errs.Err(); err != nil {
+		return err
+	}
+	trace.Build(w, r.jobs, log)
+	return nil
+}
+
+func (r *reader) line() int {
+	line, _ := r.decoder.InputPos()
+	return line
+}
+
+func (r *reader) failf(format string, args ...any) {
+	r.errs.Add(fmt.Errorf("%s:%d: %s", r.path, r.line(), fmt.Sprintf(format, args...)))
+}
+
+func (r *reader) walk() error {
+	for {
+		token, err := r.decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
+			return errors.New("not valid XML: " + syntax.Msg)
+		} else if err != nil {
+			return fmt.Errorf("not valid XML: %w", err)
+		}
+		switch token := token.(type) {
+		case xml.StartElement:
+			switch r.open, r.text = append(r.open, token), ""; {
+			case len(r.open) == 1 && token.Name.Local != "adag":
+				return fmt.Errorf("this XML starts with <%s>, and a Pegasus DAX with <adag>", token.Name.Local)
+			case len(r.open) > limit.Depth:
+				return fmt.Errorf("elements are nested more than %d deep", limit.Depth)
+			case len(r.jobs) > limit.Tasks:
+				return limit.ErrTasks
+			}
+			r.begin(token)
+		case xml.CharData:
+			if r.at("job", "profile") {
+				r.text += string(token)
+			}
+		case xml.EndElement:
+			if r.at("job", "profile") {
+				r.profile(r.open[2])
+			}
+			r.open = r.open[:len(r.open)-1]
+		}
+	}
+}
+
+// at reports whether the open elements below the root are the named ones.
+func (r *reader) at(names ...string) bool {
+	if len(r.open) != len(names)+1 {
+		return false
+	}
+	for i, name := range names {
+		if r.open[i+1].Name.Local != name {
+			return false
+		}
+	}
+	return true
+}
+
+func attribute(e xml.StartElement, name string) string {
+	for _, a := range e.Attr {
+		if a.Name.Local == name {
+			return strings.TrimSpace(a.Value)
+		}
+	}
+	return ""
+}
+
+func (r *reader) begin(e xml.StartElement) {
+	switch {
+	case r.at("job"):
+		job := trace.Job{Task: workflow.Task{ID: attribute(e, "id"), Kind: attribute(e, "name"), Line: r.line()}}
+		if r.jobs = append(r.jobs, job); job.ID == "" {
+			r.failf("the job has no id")
+		}
+		r.set("runtime", attribute(e, "runtime"))
+		r.set("cores", attribute(e, "cores"))
+	case r.at("dax"), r.at("dag"):
+		r.failf("the job %q is a sub-workflow (<%s> %q), which cannot be planned; put its jobs in this file",
+			attribute(e, "id"), e.Name.Local, cmp.Or(attribute(e, "file"), attribute(e, "name")))
+		r.jobs = append(r.jobs, trace.Job{Task: workflow.Task{ID: attribute(e, "id")}})
+	case r.at("job", "uses"):
+		r.use(e)
+	case r.at("child", "parent"):
+		r.edges = append(r.edges, edge{attribute(e, "ref"), attribute(r.open[1], "ref"), r.line()})
+	}
+}
+
+func (r *reader) amount(text, what, subject string) *float64 {
+	if text == "" {
+		return nil
+	}
+	value, err := trace.Amount(text, what, subject, r.line(), r.log)
+	if err != nil {
+		r.failf("%s: %v", what, err)
+	}
+	return &value
+}
+
+// set gives the present job a figure. Memory is in megabytes of 2^20, as Pegasus counts them.
+func (r *reader) set(key, text string) {
+	job := &r.jobs[len(r.jobs)-1]
+	switch value := r.amount(text, key, job.ID); {
+	case value == nil:
+	case key == "runtime":
+		job.Runtime = value
+	case key == "cores":
+		job.Cores = *value
+	case key == "memory":
+		job.Memory = *value * (1 << 20)
+	}
+}
+
+func (r *reader) profile(e xml.StartElement) {
+	if key := attribute(e, "key"); attribute(e, "namespace") == "pegasus" && (key == "runtime" || key == "cores" || key == "memory") {
+		r.set(key, strings.TrimSpace(r.text))
+	}
+}
+
+func (r *reader) use(e xml.StartElement) {
+	job, use := &r.jobs[len(r.jobs)-1], trace.Use{Name: cmp.Or(attribute(e, "file"), attribute(e, "name"))}
+	use.Size = r.amount(attribute(e, "size"), "size", use.Name)
+	switch link := strings.ToLower(attribute(e, "link")); {
+	case use.Name == "":
+		r.failf("<uses> names no file")
+	case link == "input":
+		job.Reads = append(job.Reads, use)
+	case link == "output", link == "checkpoint":
+		job.Writes = append(job.Writes, use)
+	case link == "inout":
+		job.Reads, job.Writes = append(job.Reads, use), append(job.Writes, use)
+	case link != "none":
+		r.failf("the link of %q is %q; write input or output", use.Name, link)
+	}
+}

@@ -1,0 +1,144 @@
+package pegasus
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/format/source"
+	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// catalogs hold entries by name. The workflow's own come before those of the files beside it.
+type catalogs struct {
+	replicas, containers map[string]tree.Node
+	transformations      map[string][]tree.Node
+	documents            []*tree.Document
+}
+
+func (c *catalogs) err() (err error) {
+	for _, doc := range c.documents {
+		err = errors.Join(err, doc.Err())
+	}
+	return err
+}
+
+func (d *decoder) readCatalogs(root tree.Node) error {
+	d.catalogs = catalogs{replicas: map[string]tree.Node{}, containers: map[string]tree.Node{}, transformations: map[string][]tree.Node{}}
+	properties, _ := source.Read(d.w.DevicePath("pegasus.properties")) // it is optional
+	for _, c := range []struct{ key, property, usual string }{
+		{"replicaCatalog", "pegasus.catalog.replica.file", "replicas.yml"},
+		{"transformationCatalog", "pegasus.catalog.transformation.file", "transformations.yml"},
+	} {
+		if ref := root.Get(c.key).Get("$ref"); ref.Exists() {
+			d.refuse(ref, "the %s is a $ref, which is not followed; save it beside the workflow as %s", c.key, c.usual)
+		}
+		d.enter(root.Get(c.key))
+		named := property(properties, c.property)
+		name := cmp.Or(named, c.usual)
+		shown := name
+		if !filepath.IsAbs(name) {
+			shown = filepath.Join(filepath.Dir(d.w.Path), name)
+		}
+		text, err := source.Read(d.w.DevicePath(name))
+		if named == "" && errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		var doc *tree.Document
+		if err == nil {
+			doc, err = tree.Parse(shown, text)
+		}
+		if err != nil {
+			return err
+		}
+		d.w.Sources, d.catalogs.documents = append(d.w.Sources, name), append(d.catalogs.documents, doc)
+		d.enter(doc.Root())
+	}
+	return nil
+}
+
+func property(text, name string) (value string) {
+	for line := range strings.Lines(text) {
+		if key, rest, _ := strings.Cut(strings.Replace(strings.TrimSpace(line), "=", " ", 1), " "); key == name {
+			value = strings.TrimSpace(rest)
+		}
+	}
+	return value
+}
+
+func (d *decoder) enter(catalog tree.Node) {
+	c := &d.catalogs
+	if !catalog.Exists() || catalog.Kind() == tree.Null || !catalog.Want(tree.Map, "a catalog in YAML") {
+		return
+	}
+	for node := range catalog.Get("replicas").Items() {
+		name := path.Clean(node.Need("lfn", "a replica needs one").Text("a file's name"))
+		if c.replicas[name] = cmp.Or(c.replicas[name], node); node.Get("regex").Bool() {
+			d.refuse(node, "the replica %q is a regex, which is not matched; list its files", name)
+		}
+	}
+	for node := range catalog.Get("containers").Items() {
+		name := node.Need("name", "a container needs one").Text("a container's name")
+		c.containers[name] = cmp.Or(c.containers[name], node)
+	}
+	for node := range catalog.Get("transformations").Items() {
+		name := node.Need("name", "a transformation needs one").Text("a transformation's name")
+		c.transformations[name] = append(c.transformations[name], node)
+	}
+}
+
+// transformation finds one by name, and by namespace and version where both sides give them.
+func (c *catalogs) transformation(namespace, name, version string) tree.Node {
+	agree := func(a, b string) bool { return a == b || a == "" || b == "" }
+	var loose tree.Node
+	for _, node := range c.transformations[name] {
+		switch space, number := node.Get("namespace").Raw(), node.Get("version").Raw(); {
+		case space == namespace && number == version:
+			return node
+		case agree(space, namespace) && agree(number, version):
+			loose = cmp.Or(loose, node)
+		}
+	}
+	return loose
+}
+
+// locate picks, of some entries with a pfn, the first that is a file on this machine, else the one
+// for the site local, else the first. Its name is "" for a URL of another kind.
+func (d *decoder) locate(entries tree.Node, siteKey string) (entry tree.Node, name string, there bool) {
+	for node := range entries.Items() {
+		candidate := d.localName(node.Need("pfn", "it says where the file is").Text("a path or a URL"))
+		if _, err := os.Stat(d.w.DevicePath(candidate)); candidate != "" && err == nil {
+			return node, candidate, true
+		}
+		if !entry.Exists() || node.Get(siteKey).Raw() == "local" {
+			entry, name = node, candidate
+		}
+	}
+	return entry, name, false
+}
+
+// localName is a pfn as a workflow names files, or "". Pegasus puts in ${VARIABLES} of the environment.
+func (d *decoder) localName(pfn string) string {
+	if strings.Contains(pfn, "${") {
+		pfn = os.Expand(pfn, func(name string) string { return cmp.Or(os.Getenv(name), "${"+name+"}") })
+	}
+	if rest, isFile := strings.CutPrefix(pfn, "file://"); isFile {
+		if plain, err := url.PathUnescape(rest); err == nil {
+			rest = plain
+		}
+		pfn = rest
+	}
+	if pfn == "" || strings.Contains(pfn, "://") {
+		return ""
+	}
+	if inner, err := filepath.Rel(d.w.Dir, pfn); err == nil && workflow.Inside(filepath.ToSlash(inner)) {
+		pfn = filepath.ToSlash(inner)
+	}
+	return path.Clean(pfn)
+}

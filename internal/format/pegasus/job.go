@@ -1,0 +1,267 @@
+package pegasus
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/format/shell"
+	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// job turns one job into a task.
+type job struct {
+	*decoder
+	task *workflow.Task
+	// setup are the commands that come before the program.
+	setup []string
+}
+
+// link gives a file that is staged elsewhere the name that the job knows it by.
+func (j *job) link(file, name string) {
+	if staged := workflow.StagedPath(file); staged != name {
+		if dir := path.Dir(name); dir != "." {
+			j.setup = append(j.setup, "mkdir -p "+shell.Quote("./"+dir))
+		}
+		j.setup = append(j.setup, `ln -s "$PWD"/`+shell.Quote(staged)+" "+shell.Quote("./"+name))
+	}
+}
+
+// findProgram returns how the script calls the job's transformation.
+func (j *job) findProgram(node tree.Node) string {
+	name := j.task.Kind
+	found := j.catalogs.transformation(node.Get("namespace").Raw(), name, node.Get("version").Raw())
+	if !found.Exists() {
+		j.log.Note(node.Line(), "a job that no catalog has a transformation for runs the program of its name on the PATH", name)
+		j.task.Command.Needs = []string{name}
+		return shell.Quote(name)
+	}
+	site, _, _ := j.locate(found.Need("sites", "it says where the program is"), "name")
+	j.refuseHooks(found)
+	j.applyProfiles(found.Get("profiles"))
+	j.applyProfiles(site.Get("profiles"))
+	j.contain(site.Get("container"))
+	j.require(found, map[tree.Node]bool{found: true})
+	return j.supply(found)
+}
+
+// supply has a transformation's program sent with the task if it is stageable, and says how to call it.
+func (j *job) supply(transformation tree.Node) string {
+	c := j.task.Command
+	site, name, there := j.locate(transformation.Get("sites"), "name")
+	stageable := site.Get("type").Choice("installed", "stageable") == "stageable"
+	switch {
+	case !site.Exists():
+		transformation.Failf("it lists no site")
+	case name == "":
+		j.refuse(site, "the program %q is not fetched; download it, and give its path", site.Get("pfn").Raw())
+	case !stageable:
+		if !path.IsAbs(name) && there {
+			name = j.w.DevicePath(name)
+		}
+		c.Needs = append(c.Needs, name)
+		return shell.Quote(name)
+	case !there:
+		j.refuse(site, "the program %q is not on this machine", name)
+	default:
+		// Pegasus makes a staged program executable, and gives it its transformation's name.
+		called := path.Base(transformation.Get("name").Raw())
+		c.Tools = append(c.Tools, name)
+		j.setup = append(j.setup, "chmod +x "+shell.Quote("./"+workflow.StagedPath(name)))
+		if !strings.HasPrefix(name, called+"/") && !j.made[called] && !j.catalogs.replicas[called].Exists() {
+			j.link(name, called)
+		}
+		return shell.Quote("./" + workflow.StagedPath(name))
+	}
+	return "false"
+}
+
+// require supplies what a transformation requires, written as [namespace::]name[:version].
+func (j *job) require(transformation tree.Node, seen map[tree.Node]bool) {
+	for ref := range transformation.Get("requires").Items() {
+		namespace, name, scoped := strings.Cut(ref.Text("a transformation's name"), "::")
+		if !scoped {
+			namespace, name = "", namespace
+		}
+		name, version, _ := strings.Cut(name, ":")
+		switch other := j.catalogs.transformation(namespace, name, version); {
+		case !other.Exists():
+			j.refuse(ref, "no catalog has the transformation %q", ref.Raw())
+		case !seen[other]:
+			seen[other] = true
+			j.supply(other)
+			j.require(other, seen)
+		}
+	}
+}
+
+func (j *job) contain(ref tree.Node) {
+	if !ref.Exists() {
+		return
+	}
+	container := j.catalogs.containers[ref.Raw()]
+	image, pulled := strings.CutPrefix(container.Get("image").Raw(), "docker://")
+	switch image = strings.TrimLeft(image, "/-"); {
+	case !container.Exists():
+		ref.Failf("no catalog has the container %q", ref.Raw())
+	case !pulled || image == "":
+		j.refuse(container, "the container %q is not a docker:// image, which is all that sites can pull", ref.Raw())
+	case container.Get("mounts").Len() > 0 || container.Get("arguments").Exists():
+		j.refuse(container, "the container %q has mounts or arguments, which sites do not take; name those files under uses", ref.Raw())
+	default:
+		j.task.Command.Container = image
+		j.applyProfiles(container.Get("profiles"))
+	}
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// applyProfiles takes those that bear on what a job does or needs. Later ones override earlier ones.
+func (j *job) applyProfiles(profiles tree.Node) {
+	t := j.task
+	for space, settings := range profiles.Pairs() {
+		for key, value := range settings.Pairs() {
+			switch name := strings.ToLower(space.Raw() + "." + key.Raw()); {
+			case strings.HasPrefix(key.Raw(), "x-") || strings.HasPrefix(name, "x-"):
+			case space.Raw() == "env" && variableName.MatchString(key.Raw()):
+				j.setup = append(j.setup, "export "+key.Raw()+"="+shell.Quote(value.Raw()))
+			case name == "pegasus.runtime":
+				t.Runtime = new(value.Quantity(units.ParseSeconds))
+			case name == "pegasus.cores" || name == "condor.request_cpus":
+				t.Cores = value.Quantity(units.ParseNumber)
+			case name == "pegasus.memory" || name == "condor.request_memory":
+				t.Memory = value.Quantity(parseMemory)
+			case name == "dagman.retry":
+				t.Command.Retries = int(value.Quantity(tree.ParseCount))
+			case space.Raw() == "env" || strings.HasSuffix(name, "gpus") || strings.HasPrefix(name, "dagman.pre") || strings.HasPrefix(name, "dagman.post") ||
+				strings.HasPrefix(name, "pegasus.exitcode"):
+				j.refuse(key, "the profile %s.%s cannot be honoured; remove it", space.Raw(), key.Raw())
+			default:
+				j.log.Note(0, "a profile that steers Pegasus or its schedulers has no effect", space.Raw()+"."+key.Raw())
+			}
+		}
+	}
+}
+
+var binaryUnit = regexp.MustCompile(`(?i)\s*([KMGT])B?$`)
+
+// parseMemory counts as Pegasus and HTCondor do: in 1024s, and without a unit in megabytes.
+func parseMemory(text string) (float64, error) {
+	if number, err := units.ParseNumber(text); err == nil {
+		return number * (1 << 20), nil
+	}
+	return units.ParseBytes(binaryUnit.ReplaceAllString(strings.TrimSpace(text), "${1}iB"))
+}
+
+func (j *job) fileName(node tree.Node) string {
+	name := path.Clean(node.Text("a file's name"))
+	if top, _, _ := strings.Cut(name, "/"); node.Raw() != "" && (!workflow.Inside(name) || name == "." || top == workflow.ReservedFolder) {
+		node.Failf("%q is not a name within a job's folder", node.Raw())
+	}
+	return name
+}
+
+func (j *job) use(node tree.Node) {
+	name := j.fileName(node.Need("lfn", "it names the file"))
+	size := cmp.Or(node.Get("size"), node.Get("metadata").Get("size"))
+	switch kind := node.Need("type", "say whether it is an input or an output").Choice("input", "output", "inout", "checkpoint", "none"); kind {
+	case "input":
+		name = j.read(node, name)
+	case "output":
+		if j.task.Outputs = append(j.task.Outputs, name); !node.Get("stageOut").Exists() || node.Get("stageOut").Bool() {
+			j.w.Results = append(j.w.Results, name)
+		}
+		if node.Get("optional").Bool() {
+			j.refuse(node, "the output %q is optional, and a task must write all of its outputs; have it write an empty one", name)
+		}
+	case "inout", "checkpoint":
+		j.refuse(node, "%q is of type %s, and a task cannot change a file in place; give it an input and an output", name, kind)
+	}
+	if size.Exists() && j.made[name] && !j.sized[name] {
+		j.sized[name] = true
+		j.w.Files = append(j.w.Files, workflow.File{Name: name, Size: new(size.Quantity(units.ParseBytes))})
+	}
+}
+
+// read makes a file an input, and returns its name in the workflow.
+func (j *job) read(node tree.Node, lfn string) string {
+	name, replica := lfn, j.catalogs.replicas[lfn]
+	_, err := os.Stat(j.w.DevicePath(lfn))
+	there := err == nil || j.made[lfn]
+	if replica.Exists() && !j.made[lfn] {
+		entry, located, found := j.locate(replica.Need("pfns", "it says where the file is"), "site")
+		if name, there = cmp.Or(located, lfn), found; located == "" && entry.Exists() {
+			j.refuse(entry, "the replica %q is not fetched; download it, and give its path", entry.Get("pfn").Raw())
+		}
+	}
+	if !there && node.Get("optional").Bool() {
+		return name
+	}
+	if !there && !j.sized[name] {
+		// It can be planned for. A run looks for it again.
+		size := cmp.Or(node.Get("size"), node.Get("metadata").Get("size"), replica.Get("metadata").Get("size"))
+		j.sized[name] = true
+		j.w.Files = append(j.w.Files, workflow.File{Name: name, Size: new(size.Quantity(units.ParseBytes)), Guessed: !size.Exists()})
+		j.log.Note(node.Line(), "an input that is not on this machine is planned at its stated size, or as empty", name)
+	}
+	j.task.Inputs = append(j.task.Inputs, name)
+	j.link(name, lfn)
+	return name
+}
+
+// optionWithValue is how scripts often pass several words as one, which Pegasus then splits.
+var optionWithValue = regexp.MustCompile(`^--?[A-Za-z][\w.-]*\s+\S`)
+
+func (j *job) writeScript(node tree.Node, program string) {
+	words := []string{program}
+	for argument := range node.Get("arguments").Items() {
+		if !argument.Want(tree.Scalar, "a word or a number") {
+			continue
+		}
+		parts := []string{argument.Raw()}
+		if optionWithValue.MatchString(argument.Raw()) {
+			parts = split(argument.Raw())
+			j.log.Note(argument.Line(), "an argument that is an option, a space and more is split into words", argument.Raw())
+		}
+		for _, part := range parts {
+			words = append(words, shell.Quote(part))
+		}
+	}
+	t, stdout := j.task, ""
+	for _, stream := range [][2]string{{"stdin", "<"}, {"stdout", ">"}, {"stderr", "2>"}} {
+		if !node.Get(stream[0]).Exists() {
+			continue
+		}
+		name := j.fileName(node.Get(stream[0]))
+		if target := shell.Quote("./" + name); name == stdout {
+			words = append(words, "2>&1")
+		} else {
+			words = append(words, stream[1]+target)
+		}
+		if stream[0] == "stdout" {
+			stdout = name
+		}
+		if stream[0] != "stdin" && !slices.Contains(t.Outputs, name) {
+			t.Outputs, j.w.Results = append(t.Outputs, name), append(j.w.Results, name)
+		}
+	}
+	t.Command.Template, t.Command.Script = program, strings.Join(append(j.setup, strings.Join(words, " ")), " &&\n")
+}
+
+var word = regexp.MustCompile(`(?:[^\s"']+|"[^"]*"|'[^']*'|["'])+`)
+
+var quoted = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
+
+// split parts a text at the spaces outside quotes, and drops the quotes.
+func split(text string) []string {
+	words := word.FindAllString(text, -1)
+	for i := range words {
+		words[i] = quoted.ReplaceAllString(words[i], "$1$2")
+	}
+	return words
+}

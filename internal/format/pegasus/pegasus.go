@@ -1,0 +1,123 @@
+// Package pegasus reads Pegasus 5 workflows, with their replica and transformation catalogs. The
+// platform takes the place of the site catalog.
+package pegasus
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/format/limit"
+	"github.com/tierwise/tierwise/internal/format/oddity"
+	"github.com/tierwise/tierwise/internal/format/trace"
+	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// Matches reports whether a document is a Pegasus workflow or catalog.
+func Matches(root tree.Node) bool { return root.Get("pegasus").Exists() }
+
+type decoder struct {
+	w        *workflow.Workflow
+	log      *oddity.Log
+	catalogs catalogs
+	profiles tree.Node
+	// made holds the names that jobs write, and sized those that have been given a size.
+	made, sized map[string]bool
+	// refused holds the causes that are in the workflow's Obstacles.
+	refused map[string]bool
+}
+
+// Decode fills in w, whose Path and Dir must be set. It records faults in the document, and returns
+// those of the catalogs beside it.
+func Decode(root tree.Node, w *workflow.Workflow, log *oddity.Log) error {
+	version := root.Need("pegasus", "a Pegasus workflow states its version")
+	if text := version.Text("a version"); text != "" && text != "5" && !strings.HasPrefix(text, "5.") {
+		version.Failf("Pegasus %s cannot be read, only 5", text)
+		return nil
+	}
+	checkKeys(root, "pegasus", "name", "version", "siteCatalog", "replicaCatalog", "transformationCatalog", "jobs", "jobDependencies",
+		"profiles", "hooks", "metadata", "replicas", "transformations", "containers")
+	d := &decoder{w: w, log: log, profiles: root.Get("profiles"), made: map[string]bool{}, sized: map[string]bool{}, refused: map[string]bool{}}
+	if err := d.readCatalogs(root); err != nil {
+		return err
+	}
+	jobs := root.Need("jobs", "name the workflow's file, and keep its catalogs beside it")
+	if !jobs.Want(tree.List, "a list of jobs") {
+		return nil
+	} else if jobs.Len() > limit.Tasks {
+		jobs.Failf("%v", limit.ErrTasks)
+		return nil
+	}
+	d.refuseHooks(root)
+	for job := range jobs.Items() {
+		for use := range job.Get("uses").Items() {
+			if strings.EqualFold(use.Get("type").Raw(), "output") {
+				d.made[path.Clean(use.Get("lfn").Raw())] = true
+			}
+		}
+	}
+	w.Results = []string{}
+	index := map[string]int{}
+	for job := range jobs.Items() {
+		t := d.decodeJob(job)
+		index[t.ID], w.Tasks = len(w.Tasks), append(w.Tasks, t)
+	}
+	for parent := range root.Get("jobDependencies").Items() {
+		id := parent.Need("id", "it names the parent").Text("a job's id")
+		for child := range parent.Get("children").Items() {
+			if i, known := index[child.Raw()]; known {
+				w.Tasks[i].After = append(w.Tasks[i].After, id)
+			} else {
+				child.Failf("there is no job %q", child.Raw())
+			}
+		}
+	}
+	trace.DropImplied(w)
+	return d.catalogs.err()
+}
+
+// checkKeys allows the x- keys that Pegasus leaves to other programs.
+func checkKeys(node tree.Node, known ...string) {
+	for key := range node.Entries("a map") {
+		if !strings.HasPrefix(key.Raw(), "x-") && !slices.Contains(known, key.Raw()) {
+			key.Unknown(known)
+		}
+	}
+}
+
+// refuse names something that a run could not honour. The workflow can still be planned.
+func (d *decoder) refuse(at tree.Node, format string, args ...any) {
+	if cause := fmt.Sprintf(format, args...); !d.refused[cause] {
+		d.refused[cause] = true
+		d.w.Obstacles = append(d.w.Obstacles, &workflow.Error{Path: at.Path(), Line: at.Line(), Cause: cause})
+	}
+}
+
+func (d *decoder) refuseHooks(node tree.Node) {
+	if hooks := node.Get("hooks"); hooks.Len() > 0 {
+		d.refuse(hooks, "hooks are not run; remove them, and act on the exit status instead")
+	}
+}
+
+func (d *decoder) decodeJob(node tree.Node) workflow.Task {
+	t := workflow.Task{ID: node.Need("id", "a job needs one").Text("a job's id"), Line: node.Line()}
+	if kind := cmp.Or(node.Get("type").Raw(), "job"); kind != "job" {
+		node.Failf("the job %q is a sub-workflow (%s %q), which cannot be planned; put its jobs in this file", t.ID, kind, node.Get("file").Raw())
+		return t
+	}
+	checkKeys(node, "type", "id", "name", "namespace", "version", "nodeLabel", "metadata", "arguments", "stdin", "stdout", "stderr", "uses", "profiles", "hooks")
+	t.Kind, t.Command = node.Need("name", "it names the transformation").Text("a transformation's name"), &workflow.Command{}
+	d.refuseHooks(node)
+	j := &job{decoder: d, task: &t}
+	j.applyProfiles(d.profiles)
+	program := j.findProgram(node)
+	j.applyProfiles(node.Get("profiles"))
+	for use := range node.Get("uses").Items() {
+		j.use(use)
+	}
+	j.writeScript(node, program)
+	return t
+}

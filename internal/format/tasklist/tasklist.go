@@ -1,0 +1,133 @@
+// Package tasklist reads a CSV file with a row for each task. Its tasks can be planned but not run.
+package tasklist
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/format/limit"
+	"github.com/tierwise/tierwise/internal/format/oddity"
+	"github.com/tierwise/tierwise/internal/format/sheet"
+	"github.com/tierwise/tierwise/internal/format/trace"
+	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// Where a file has several names of one list, the earliest counts.
+var (
+	nameNames    = []string{"name", "task", "task name", "id", "task id", "job"}
+	kindNames    = []string{"kind", "category", "type"}
+	runtimeNames = []string{"runtime", "complexity", "seconds", "duration", "time", "length"}
+	inputNames   = []string{"input size", "input bytes", "input", "data size", "size"}
+	resultNames  = []string{"result size", "result bytes", "result", "output size", "output bytes", "output"}
+	coreNames    = []string{"cores", "cpus"}
+	memoryNames  = []string{"memory", "mem"}
+	afterNames   = []string{"after", "parents", "depends on"}
+)
+
+func isHeader(h sheet.Header) bool {
+	named, timed, sized := h.Has(nil, nameNames...) || h.Has(nil, kindNames...), h.Has(sheet.IsTimeUnit, runtimeNames...), h.Has(sheet.IsSizeUnit, inputNames...)
+	return named && (timed || sized) || timed && sized
+}
+
+// Matches reports whether a text has the header of a list of tasks near its top.
+func Matches(text string) bool { return sheet.HasHeader(text, isHeader) }
+
+type columns struct{ name, kind, runtime, input, result, cores, memory, after sheet.Column }
+
+// Read fills in w, whose Path is for messages.
+func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
+	t, err := sheet.Open(w.Path, text, isHeader)
+	if errors.Is(err, sheet.ErrNoHeader) {
+		err = fmt.Errorf("%s:1: %w; a list of tasks has the columns name, kind, runtime (or complexity), input size and result size", w.Path, err)
+	}
+	if err != nil {
+		return err
+	}
+	if len(t.Rows) > limit.Tasks {
+		return fmt.Errorf("%s: %w", w.Path, limit.ErrTasks)
+	}
+	c := columns{
+		name: t.Column(nil, nameNames...), kind: t.Column(nil, kindNames...), runtime: t.Column(sheet.IsTimeUnit, runtimeNames...),
+		input: t.Column(sheet.IsSizeUnit, inputNames...), result: t.Column(sheet.IsSizeUnit, resultNames...),
+		cores: t.Column(nil, coreNames...), memory: t.Column(sheet.IsSizeUnit, memoryNames...), after: t.Column(nil, afterNames...),
+	}
+	if strings.EqualFold(c.runtime.Unit, "MI") { // millions of instructions, for sites whose speed is in MIPS
+		c.runtime.Unit = ""
+	}
+	c.checkOthers(t, log)
+	notation, lines := t.Notation(c.runtime, c.input, c.result, c.cores, c.memory), make(map[string]int, len(t.Rows))
+	var seconds []float64
+	for i, row := range t.Rows {
+		files := len(w.Files)
+		task := c.task(t, row, notation, w)
+		if seconds = append(seconds, task.BaseRuntime()); i == len(t.Rows)-1 && sheet.IsTotal(row.Cells[0], seconds) {
+			log.Note(row.Line, "a last row that is the total of the others is left out", row.Cells[0])
+			w.Files = w.Files[:files]
+			break
+		}
+		if task.ID == "" {
+			t.Failf(row.Line, "%s: it is empty; name the task", c.name.Heading)
+		} else if first, taken := lines[task.ID]; taken {
+			t.Failf(row.Line, "%s: %q is repeated from line %d; names must differ", c.name.Heading, task.ID, first)
+		}
+		lines[task.ID], w.Tasks = row.Line, append(w.Tasks, task)
+	}
+	trace.NoteUntimed(w, log)
+	return t.Errs.Err()
+}
+
+// checkOthers refuses a heading that looks meant for a column that is otherwise absent.
+func (c *columns) checkOthers(t *sheet.Table, log *oddity.Log) {
+	var absent []string
+	read := []sheet.Column{c.name, c.kind, c.runtime, c.input, c.result, c.cores, c.memory, c.after}
+	for i, names := range [][]string{nameNames, kindNames, runtimeNames, inputNames, resultNames, coreNames, memoryNames, afterNames} {
+		if !read[i].Exists() {
+			absent = append(absent, names...)
+		}
+	}
+	for _, heading := range t.Header {
+		if heading == "" || slices.ContainsFunc(read, func(c sheet.Column) bool { return c.Heading == heading }) {
+			continue
+		}
+		name, _, _ := strings.Cut(strings.ReplaceAll(heading, "_", " "), "(")
+		if near := tree.Nearest(name, absent); near != "" && len(near) > 5 {
+			t.Failf(t.HeaderLine, "there is no column %q; did you mean %q?", heading, near)
+		} else {
+			log.Note(t.HeaderLine, "a column with another heading is not read", heading)
+		}
+	}
+}
+
+func (c *columns) task(t *sheet.Table, row sheet.Row, notation sheet.Notation, w *workflow.Workflow) workflow.Task {
+	task := workflow.Task{ID: row.Cell(c.name), Kind: row.Cell(c.kind), Line: row.Line, Runtime: t.Quantity(row, c.runtime, notation, units.ParseSeconds)}
+	if !c.name.Exists() {
+		task.ID = strconv.Itoa(len(w.Tasks) + 1)
+	}
+	if task.Kind == "" {
+		task.Kind = "task"
+	}
+	file := func(column sheet.Column, suffix string) []string {
+		size := t.Quantity(row, column, notation, units.ParseBytes)
+		if size == nil || *size == 0 {
+			return nil
+		}
+		w.Files = append(w.Files, workflow.File{Name: task.ID + suffix, Size: size})
+		return []string{task.ID + suffix}
+	}
+	task.Inputs, task.Outputs = file(c.input, ".in"), file(c.result, ".out")
+	if cores := t.Quantity(row, c.cores, notation, units.ParseNumber); cores != nil {
+		task.Cores = *cores
+	}
+	if memory := t.Quantity(row, c.memory, notation, units.ParseBytes); memory != nil {
+		task.Memory = *memory
+	}
+	for id := range strings.FieldsFuncSeq(row.Cell(c.after), func(r rune) bool { return strings.ContainsRune(",;|", r) }) {
+		task.After = append(task.After, strings.TrimSpace(id))
+	}
+	return task
+}

@@ -1,0 +1,146 @@
+package wfformat
+
+import (
+	"fmt"
+	"math"
+	"net/url"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/format/jsonout"
+	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// extension is the key under which a trace, a task or a file has what WfFormat has no place for.
+// In a trace that has it, # and two hex digits in an id stand for a byte.
+const extension = "tierwise"
+
+// The characters that the schema allows in ids, besides letters, digits and #.
+const inTaskIDs, inFileIDs = "-_.", "-_./:"
+
+func escape(id, allowed string) string {
+	var text strings.Builder
+	for _, c := range []byte(id) {
+		if 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || strings.IndexByte(allowed, c) >= 0 {
+			text.WriteByte(c)
+		} else {
+			fmt.Fprintf(&text, "#%02X", c)
+		}
+	}
+	return text.String()
+}
+
+func unescape(id string) string {
+	if plain, err := url.PathUnescape(strings.ReplaceAll(id, "#", "%")); err == nil {
+		return plain
+	}
+	return id
+}
+
+func unescapeAll(ids []string) {
+	for i := range ids {
+		ids[i] = unescape(ids[i])
+	}
+}
+
+func decodeExtension(own, specification tree.Node, w *workflow.Workflow) {
+	own.Get("version").CheckVersion(1)
+	if results := own.Get("results"); results.Exists() {
+		w.Results = append([]string{}, results.Texts("a file's name")...)
+	}
+	w.Machines = int(own.Get("machines").Quantity(tree.ParseMachines))
+	i := 0
+	for node := range array(specification.Get("tasks")).Items() {
+		t := &w.Tasks[i]
+		t.ID, i = unescape(t.ID), i+1
+		for _, ids := range [][]string{t.Inputs, t.Outputs, t.After} {
+			unescapeAll(ids)
+		}
+		decodeTaskExtension(node.Get(extension), t)
+	}
+	extended := map[string]tree.Node{}
+	for node := range array(specification.Get("files")).Items() {
+		if own := node.Get(extension); own.Exists() {
+			extended[node.Get("id").Raw()] = own
+		}
+	}
+	for i := range w.Files {
+		f := &w.Files[i]
+		own := extended[f.Name]
+		if f.Name = unescape(f.Name); own.Get("at").Exists() {
+			f.At = own.Get("at").Texts("a site's name")
+		}
+		if own.Get("size").Exists() {
+			f.Size = new(own.Get("size").Quantity(units.ParseNumber))
+		}
+	}
+}
+
+func decodeTaskExtension(own tree.Node, t *workflow.Task) {
+	for key, value := range own.Entries("an object") {
+		switch key.Raw() {
+		case "kind":
+			t.Kind = value.Text("a word")
+		case "cores":
+			t.Cores = value.Quantity(units.ParseNumber)
+		case "runtime_on":
+			for site, seconds := range value.Entries("a map from sites to runtimes") {
+				t.RuntimeOn = append(t.RuntimeOn, workflow.SiteRuntime{Site: site.Raw(), Seconds: seconds.Quantity(units.ParseNumber)})
+			}
+		case "runtime_is_mean":
+			if value.Bool() {
+				t.Runtime = nil
+			}
+		case "after":
+			t.After = value.Texts("a task's id")
+		case "where":
+			t.Where = value.Texts("a site's name or kind")
+		case "same_site_as":
+			t.SameSiteAs = value.Text("a task's id")
+		case "private":
+			t.Private = value.Bool()
+		default:
+			key.Failf("unknown key; upgrade tierwise")
+		}
+	}
+}
+
+// writeTaskExtension is given the name that the task has in the trace, and whether its After list
+// is other than its parents less those that pass it files.
+func writeTaskExtension(out *jsonout.Writer, t *workflow.Task, name string, ownAfter bool) {
+	if kindOf(name) == t.KindName() && t.MaxCores() >= 1 && len(t.RuntimeOn)+len(t.Where) == 0 && !ownAfter && t.SameSiteAs == "" && !t.Private {
+		return
+	}
+	out.Key(extension).Object(func() {
+		out.StringUnless("kind", t.KindName(), kindOf(name))
+		out.NumberUnless("cores", min(1, t.MaxCores()), 1)
+		if len(t.RuntimeOn) > 0 {
+			out.Flag("runtime_is_mean", t.Runtime == nil)
+			out.Key("runtime_on").Object(func() {
+				for _, on := range t.RuntimeOn {
+					out.Key(on.Site).Number(on.Seconds)
+				}
+			})
+		}
+		if ownAfter {
+			out.Key("after").Strings(t.After)
+		}
+		if len(t.Where) > 0 {
+			out.Key("where").Strings(t.Where)
+		}
+		out.StringUnless("same_site_as", t.SameSiteAs, "")
+		out.Flag("private", t.Private)
+	})
+}
+
+func writeFileExtension(out *jsonout.Writer, f *workflow.Node) {
+	if f.At == nil && f.Size == math.Round(f.Size) {
+		return
+	}
+	out.Key(extension).Object(func() {
+		if out.NumberUnless("size", f.Size, math.Round(f.Size)); f.At != nil {
+			out.Key("at").Strings(f.At)
+		}
+	})
+}

@@ -1,0 +1,92 @@
+package wfformat
+
+import (
+	"cmp"
+
+	"github.com/tierwise/tierwise/internal/format/limit"
+	"github.com/tierwise/tierwise/internal/format/trace"
+	"github.com/tierwise/tierwise/internal/format/tree"
+)
+
+// several marks a name that more than one task has.
+const several = -1
+
+// decodeOlder reads versions 1.0 to 1.4, in which a task holds its own files and measurements.
+func (d *decoder) decodeOlder(body tree.Node) {
+	list := body.Get("jobs")
+	if !list.Exists() {
+		list = body.Need("tasks", remedy)
+	}
+	if array(list).Len() > limit.Tasks {
+		list.Failf("%v", limit.ErrTasks)
+		return
+	}
+	byName, byID, edges := map[string]int{}, map[string]int{}, 0
+	enter := func(index map[string]int, key string) {
+		if _, taken := index[key]; taken || key == "" {
+			index[key] = several
+		} else {
+			index[key] = len(d.records)
+		}
+	}
+	for node := range array(list).Items() {
+		enter(byName, object(node).Need("name", remedy).Text("a task's name"))
+		enter(byID, node.Get("id").Raw())
+		d.records, edges = append(d.records, node), edges+node.Get("parents").Len()+node.Get("children").Len()
+	}
+	// Edges go by name. Nextflow's traces have none, and repeat names.
+	_, unnumbered := byID[""]
+	key := "name"
+	if (len(byName) < len(d.records) || edges == 0) && len(byID) == len(d.records) && !unnumbered {
+		key = "id"
+	}
+	jobs := make([]trace.Job, len(d.records))
+	for i, node := range d.records {
+		if jobs[i] = d.decodeJob(node, node.Get(key).Raw()); key == "name" && byName[jobs[i].ID] == several {
+			node.Failf("several tasks are named %q, and not all have an id of their own", jobs[i].ID)
+		}
+	}
+	find := func(ref tree.Node) (int, bool) {
+		for _, index := range []map[string]int{byName, byID} {
+			if i, known := index[ref.Raw()]; known && i != several {
+				return i, true
+			}
+		}
+		ref.Failf("%q is not the name or id of exactly one task", ref.Raw())
+		return 0, false
+	}
+	for i, node := range d.records {
+		for ref := range node.Get("parents").Items() {
+			if parent, found := find(ref); found {
+				jobs[i].After = append(jobs[i].After, jobs[parent].ID)
+			}
+		}
+		for ref := range node.Get("children").Items() {
+			if child, found := find(ref); found {
+				jobs[child].After = append(jobs[child].After, jobs[i].ID)
+			}
+		}
+	}
+	trace.Build(d.w, jobs, d.log)
+}
+
+func (d *decoder) decodeJob(node tree.Node, id string) (job trace.Job) {
+	job.ID, job.Line = id, node.Line()
+	job.Kind = cmp.Or(node.Get("category").Raw(), kindOf(node.Get("name").Raw()))
+	memory, unit := node.Get("memoryInBytes"), 1.0
+	if !memory.Exists() {
+		memory, unit = node.Get("memory"), 1000
+	}
+	d.measure(&job.Task, cmp.Or(node.Get("runtimeInSeconds"), node.Get("runtime")), node.Get("cores"), memory, unit)
+	for file := range array(node.Get("files")).Items() {
+		use := trace.Use{Name: file.Get("path").Raw() + object(file).Need("name", "a file needs one").Text("a file's name")}
+		// The schemas say that size is in kilobytes, but every published trace has bytes.
+		use.Size = d.amount(cmp.Or(file.Get("sizeInBytes"), file.Get("size")), "size", use.Name)
+		if file.Need("link", "say whether it is an input or an output").Choice("input", "output") == "output" {
+			job.Writes = append(job.Writes, use)
+		} else {
+			job.Reads = append(job.Reads, use)
+		}
+	}
+	return job
+}
