@@ -144,8 +144,8 @@ func TestBadFilesOfOtherFormats(t *testing.T) {
 
 func TestATableBelowATitleAndWithDecimalCommas(t *testing.T) {
 	const text = `tasks: {s: {each: {row: {csv: rows.csv}}, run: "fit {row.rate} {row.genes}"}}`
-	w, warnings, err := ReadWorkflow(folder(t, "w.yaml", text, "rows.csv", "Run 3, repeated\n\nid;Rate;genes\na;0,5;1,2,3\nb;12;4,5\n"), Options{})
-	if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "(1 in all)") {
+	w, warnings, err := ReadWorkflow(folder(t, "w.yaml", text, "rows.csv", "Run 3, repeated\n\nid;Rate;genes\na;0,5;1,2,3\nb;12;4,5\nTotal;12,5;\n"), Options{})
+	if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "(2 in all)") || !strings.Contains(warnings[0], "total") {
 		t.Fatal(err, warnings)
 	}
 	equal(t, "scripts", []string{w.Tasks[0].Command.Script, w.Tasks[1].Command.Script}, []string{"fit 0.5 '1,2,3'", "fit 12 '4,5'"})

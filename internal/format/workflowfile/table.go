@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/format/limit"
@@ -101,6 +102,7 @@ func parseTable(name, text string, used []string) (_ *table, warnings []string, 
 	if s.DecimalCommas() {
 		usePoints(s)
 	}
+	dropTotal(s)
 	t := &table{columns: s.Header, rows: make([][]string, len(s.Rows))}
 	clear(seen)
 	for i, row := range s.Rows {
@@ -117,6 +119,25 @@ func parseTable(name, text string, used []string) (_ *table, warnings []string, 
 		return nil, nil, err
 	}
 	return t, s.Warnings, nil
+}
+
+// dropTotal leaves out a last row that only sums up a column.
+func dropTotal(s *sheet.Table) {
+	last := len(s.Rows) - 1
+	if last < 0 || !sheet.IsTotal(s.Rows[last].Cells[0], make([]float64, 3)) {
+		return
+	}
+	for i := range s.Header {
+		values := make([]float64, len(s.Rows))
+		for j, row := range s.Rows {
+			values[j], _ = strconv.ParseFloat(row.Cells[i], 64)
+		}
+		if values[last] != 0 && sheet.IsTotal(s.Rows[last].Cells[0], values) {
+			s.Warnf("the last row is left out, because it is the total of the others")
+			s.Rows = s.Rows[:last]
+			return
+		}
+	}
 }
 
 // measure matches a number, with any marks that numbers have, and perhaps a unit.
