@@ -31,7 +31,7 @@ func (p *Project) Compare(ctx context.Context, opts CompareOptions) (*schedule.C
 	solvers := make([]solver.Solver, len(opts.Solvers))
 	for i, name := range opts.Solvers {
 		var err error
-		if solvers[i], err = solver.Named(name); err != nil {
+		if solvers[i], err = opts.solverNamed(name); err != nil {
 			return nil, err
 		}
 		if slices.Contains(opts.Solvers[:i], name) {
@@ -57,7 +57,7 @@ func (p *Project) Compare(ctx context.Context, opts CompareOptions) (*schedule.C
 	}
 	for i, name := range opts.Solvers {
 		s, seeds := schedule.Standing{Solver: name, Runs: []schedule.Trial{}}, max(1, opts.Seeds)
-		if family := solver.FamilyOf(name); family == solver.List || family == solver.Learned && opts.Samples <= 1 {
+		if family := solver.FamilyOf(name); family == solver.List && opts.Own[name] == nil || family == solver.Learned && opts.Samples <= 1 {
 			seeds = 1
 		}
 		pl.opts.Solver, pl.solver = name, solvers[i]

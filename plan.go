@@ -24,8 +24,10 @@ import (
 
 // PlanOptions say what plan is wanted. The zero value asks the default solver for a balanced one.
 type PlanOptions struct {
-	Goal   schedule.Goal
+	Goal schedule.Goal
+	// Solver names one that is built in, or one of Own.
 	Solver string
+	Own    map[string]Solver
 	Seed   uint64
 	// Confidence, if above 0, is the share of runs in which the limits are to hold, going by the forecast.
 	Confidence float64
@@ -106,7 +108,7 @@ func (p *Project) newPlanner(opts PlanOptions) (*planner, error) {
 	opts.Solver = cmp.Or(opts.Solver, solver.Default)
 	pl := &planner{Project: p, opts: opts, began: time.Now()}
 	var err error
-	if pl.solver, err = solver.Named(opts.Solver); err != nil {
+	if pl.solver, err = opts.solverNamed(opts.Solver); err != nil {
 		return nil, err
 	}
 	if !(0 <= opts.Confidence && opts.Confidence < 1) {

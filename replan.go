@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/engine"
 	"github.com/tierwise/tierwise/internal/model"
 	"github.com/tierwise/tierwise/internal/solver/list"
 	"github.com/tierwise/tierwise/schedule"
@@ -25,14 +24,14 @@ const (
 
 // Replanner plans the rest of a run as opts planned its start, within what is left of the limits.
 // Where they can no longer be met it gives the nearest plan, since stopping would not meet them either.
-func Replanner(opts PlanOptions) engine.Planner {
+func Replanner(opts PlanOptions) func(context.Context, schedule.Midway) (*schedule.Plan, error) {
 	opts.Trace, opts.Rewards = nil, nil
-	return func(ctx context.Context, at engine.Midway) (*schedule.Plan, error) {
+	return func(ctx context.Context, at schedule.Midway) (*schedule.Plan, error) {
 		return replan(ctx, opts, at)
 	}
 }
 
-func replan(ctx context.Context, opts PlanOptions, at engine.Midway) (*schedule.Plan, error) {
+func replan(ctx context.Context, opts PlanOptions, at schedule.Midway) (*schedule.Plan, error) {
 	less := func(limit *float64, used float64) *float64 {
 		if limit == nil {
 			return nil
@@ -77,7 +76,7 @@ func replan(ctx context.Context, opts PlanOptions, at engine.Midway) (*schedule.
 
 type replanner struct {
 	*planner
-	at        engine.Midway
+	at        schedule.Midway
 	evaluator *model.Evaluator
 }
 

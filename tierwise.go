@@ -1,6 +1,8 @@
-// Package tierwise plans a workflow across a device, VMs and functions.
+// Package tierwise plans a workflow across a device, VMs and functions, and runs it there.
 //
-// Load a project from files, or make one with NewProject, then call Plan.
+// [Load] a project from files, or build one from the packages workflow and platform with
+// [NewProject]. [Project.Plan] goes by what they state, and touches no site. [Project.Run] also goes by
+// what earlier runs have measured. A [Solver] of your own serves both, and [Project.Compare].
 package tierwise
 
 import (

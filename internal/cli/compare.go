@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/page"
 	"github.com/tierwise/tierwise/internal/report"
 	"github.com/tierwise/tierwise/internal/solver"
 	"github.com/tierwise/tierwise/schedule"
@@ -23,6 +24,7 @@ type compareFlags struct {
 	searchFlags
 	weightFlags
 	historyFlags
+	htmlFlag
 	solvers []string
 	seeds   int
 	csv     bool
@@ -42,6 +44,7 @@ func newCompareCommand() *cobra.Command {
 	flags.searchFlags.register(cmd)
 	flags.weightFlags.register(cmd)
 	flags.historyFlags.register(cmd)
+	flags.htmlFlag.register(cmd)
 	cmd.Flags().Lookup("seed").Usage = "the first seed"
 	cmd.Flags().Lookup("evaluations").Usage += fmt.Sprintf(" (default %d)", tierwise.UsualEvaluations)
 	cmd.Flags().StringSliceVar(&flags.solvers, "solvers", []string{"auto", "heft", "greedy-tec", "hybrid-ga", "hhrl"},
@@ -92,7 +95,21 @@ func (f *compareFlags) run(cmd *cobra.Command, path string) error {
 		status = os.Stderr
 	}
 	const wipe = "\r\x1b[K"
-	opts.Progress = func(solver string, seed uint64) { fmt.Fprintf(status, "%s%s, seed %d", wipe, solver, seed) }
+	var searches []page.Search
+	firstSeed := false
+	opts.Progress = func(solver string, seed uint64) {
+		fmt.Fprintf(status, "%s%s, seed %d", wipe, solver, seed)
+		if firstSeed = seed == opts.Seed; firstSeed {
+			searches = append(searches, page.Search{Solver: solver})
+		}
+	}
+	if f.html != "" {
+		opts.Trace = func(r schedule.Round) {
+			if last := &searches[len(searches)-1]; firstSeed {
+				last.Rounds = append(last.Rounds, r)
+			}
+		}
+	}
 	c, err := project.Compare(cmd.Context(), opts)
 	if fmt.Fprint(status, wipe); err != nil {
 		return err
@@ -105,6 +122,11 @@ func (f *compareFlags) run(cmd *cobra.Command, path string) error {
 	default:
 		err = report.Comparison(out, project.Platform, c)
 	}
+	err = errors.Join(err, f.writePage(project, func() *page.Page {
+		p := page.OfComparison(project.Graph.Workflow.Path, c)
+		p.AddSearches(searches...)
+		return p
+	}))
 	if err == nil && cmd.Context().Err() == nil && !slices.ContainsFunc(c.Solvers, func(s schedule.Standing) bool { return len(s.Runs) > 0 }) {
 		return withStatus(exitNoPlan, errors.New("no solver found a plan"))
 	}

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tierwise/tierwise/internal/page"
 	"github.com/tierwise/tierwise/internal/report"
 )
 
@@ -12,6 +14,7 @@ func newEstimateCommand() *cobra.Command {
 	var flags struct {
 		loadFlags
 		historyFlags
+		htmlFlag
 	}
 	cmd := &cobra.Command{
 		Use:   "estimate WORKFLOW",
@@ -24,13 +27,20 @@ func newEstimateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			learned := w.Learned()
+			err = flags.writePage(w.whole, func() *page.Page {
+				p := &page.Page{Title: "Estimates for " + w.Graph.Workflow.Path, Subtitle: report.Count(len(learned.Kinds), "kind") + " of task"}
+				p.AddFits(learned)
+				return p
+			})
 			if flags.json {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(w.Learned())
+				return errors.Join(err, json.NewEncoder(cmd.OutOrStdout()).Encode(learned))
 			}
-			return report.Fits(cmd.OutOrStdout(), w.whole.Platform, w.Learned())
+			return errors.Join(err, report.Fits(cmd.OutOrStdout(), w.whole.Platform, learned))
 		},
 	}
 	flags.loadFlags.register(cmd)
 	flags.historyFlags.register(cmd)
+	flags.htmlFlag.register(cmd)
 	return cmd
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/checker"
+	"github.com/tierwise/tierwise/internal/page"
 	"github.com/tierwise/tierwise/schedule"
 )
 
@@ -24,6 +25,8 @@ type planFlags struct {
 	explain string
 	// guarded is set where the plan is to be run, and so held to its budget.
 	guarded bool
+	// search is what the solver has traced.
+	search page.Search
 }
 
 func (f *planFlags) register(cmd *cobra.Command) {
@@ -86,9 +89,9 @@ func (f *planFlags) solve(cmd *cobra.Command, w work) (plan *schedule.Plan, err 
 	if opts.Confidence > 0 && opts.Goal.Limits == (schedule.Limits{}) {
 		return nil, errors.New("--confidence says how surely a limit is to hold; add --deadline, --budget or --energy-cap")
 	}
-	var rounds []schedule.Round
-	if f.traceFile != "" {
-		opts.Trace = func(r schedule.Round) { rounds = append(rounds, r) }
+	if f.traceFile != "" || f.html != "" {
+		f.search.Solver = f.solver
+		opts.Trace = func(r schedule.Round) { f.search.Rounds = append(f.search.Rounds, r) }
 	}
 	switch {
 	case w.Rest == nil:
@@ -99,7 +102,7 @@ func (f *planFlags) solve(cmd *cobra.Command, w work) (plan *schedule.Plan, err 
 		plan, err = w.rest().Plan(cmd.Context(), opts)
 	}
 	if _, searched := errors.AsType[*tierwise.NoPlanError](err); searched || err == nil {
-		err = errors.Join(err, f.saveSearch(w.whole, rounds))
+		err = errors.Join(err, f.saveSearch(w.whole, f.search.Rounds))
 	}
 	return plan, err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/page"
 )
 
 func newPlanCommand() *cobra.Command {
@@ -15,7 +16,7 @@ func newPlanCommand() *cobra.Command {
 		Use:   "plan WORKFLOW",
 		Short: "Choose where and when each task runs, and show the time, energy and cost",
 		Example: `  tierwise plan examples/logs
-  tierwise plan workflow.yaml -p cloud.yaml --prefer cost -o plan.json
+  tierwise plan workflow.yaml -p cloud.yaml --prefer cost -o plan.json --html plan.html
   tierwise plan workflow.yaml --deadline 20m --explain 'project[a.fits]'`,
 		Args: oneWorkflow,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -31,7 +32,8 @@ func newPlanCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return errors.Join(flags.show(cmd, project, plan), interrupted(cmd))
+			err = flags.writePage(w.whole, func() *page.Page { return w.page(w.record(project, plan), flags.search) })
+			return errors.Join(flags.show(cmd, project, plan), err, interrupted(cmd))
 		},
 	}
 	flags.register(cmd)

@@ -13,6 +13,7 @@ import (
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/engine"
 	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/page"
 	"github.com/tierwise/tierwise/internal/progress"
 	"github.com/tierwise/tierwise/internal/report"
 	"github.com/tierwise/tierwise/internal/units"
@@ -59,7 +60,7 @@ func (f *runFlags) run(cmd *cobra.Command, path string) error {
 		} else if exitStatus(err) != exitFailed {
 			return err // the run was refused
 		}
-		summary = &progress.Summary{Outcome: engine.Unstarted(project.Graph, status), Plan: &schedule.Plan{}, Platform: project.Platform}
+		summary = &progress.Summary{Outcome: engine.Unstarted(project.Graph, project.Platform, status), Plan: &schedule.Plan{}}
 	}
 	if f.json {
 		err = errors.Join(err, withStatus(exitFailed, summary.WriteJSON(cmd.OutOrStdout())))
@@ -114,8 +115,8 @@ func (f *runFlags) carryOut(cmd *cobra.Command, project *tierwise.Project) (*pro
 	if view.Close(); err != nil {
 		return nil, withStatus(exitFailed, progress.Advise(err))
 	}
-	summary := &progress.Summary{Outcome: outcome, Plan: plan, Platform: project.Platform}
-	err = summary.WriteText(prose)
+	summary := &progress.Summary{Outcome: outcome, Plan: plan}
+	err = errors.Join(summary.WriteText(prose), f.writePage(w.whole, func() *page.Page { return w.page(run.Record, f.search) }))
 	if outcome.Placements != nil {
 		if changed := w.ChangedInputs(cmd.Context()); changed != nil {
 			fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s changed during the run; run again to bring the results up to date\n", someOf(changed))
@@ -145,7 +146,7 @@ func (f *runFlags) runnable(cmd *cobra.Command, path string) (*tierwise.Project,
 	if err != nil {
 		return nil, err
 	}
-	f.reuse.Spared = append([]string{f.planFile, f.output}, f.files...)
+	f.reuse.Spared = append([]string{f.planFile, f.output, f.html}, f.files...)
 	if err := workspace.CheckRunnable(project.Graph, project.Platform, f.reuse.Spared); err != nil {
 		return nil, err
 	}

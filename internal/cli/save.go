@@ -35,12 +35,8 @@ func saveFile(path string, project *tierwise.Project, write func(io.Writer) erro
 
 // refuseInput fails if path is one of the files of project, which may be nil.
 func refuseInput(path string, project *tierwise.Project) error {
-	if old, err := os.Stat(path); err == nil && project != nil {
-		for _, source := range []string{project.Graph.Workflow.Path, project.Platform.Path} {
-			if info, err := os.Stat(source); err == nil && os.SameFile(old, info) {
-				return fmt.Errorf("%s is one of the inputs; choose another name to write to", path)
-			}
-		}
+	if path != "" && project != nil && (sameFile(path, project.Graph.Workflow.Path) || sameFile(path, project.Platform.Path)) {
+		return fmt.Errorf("%s is one of the inputs; choose another name to write to", path)
 	}
 	return nil
 }

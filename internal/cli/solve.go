@@ -28,6 +28,7 @@ type solveFlags struct {
 	loadFlags
 	searchFlags
 	historyFlags
+	htmlFlag
 	solver string
 	reuse  workspace.Options
 }
@@ -61,6 +62,7 @@ func (f *solveFlags) register(cmd *cobra.Command) {
 	f.loadFlags.register(cmd)
 	f.searchFlags.register(cmd)
 	f.historyFlags.register(cmd)
+	f.htmlFlag.register(cmd)
 	registerForce(cmd, &f.reuse)
 	cmd.Flags().StringVar(&f.solver, "solver", solver.Default, "one of "+strings.Join(solver.Names(), ", "))
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return f.check(cmd, true, f.solver) }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/page"
 	"github.com/tierwise/tierwise/internal/report"
 	"github.com/tierwise/tierwise/schedule"
 )
@@ -45,6 +46,7 @@ func newTradeoffsCommand() *cobra.Command {
 			if folder != "" {
 				err = saveMenu(folder, project, menu)
 			}
+			err = errors.Join(err, flags.writePage(project, func() *page.Page { return page.OfMenu(project.Graph.Workflow.Path, menu) }))
 			return errors.Join(err, printMenu(cmd, project, menu, flags.json), interrupted(cmd))
 		},
 	}

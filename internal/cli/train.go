@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/model"
+	"github.com/tierwise/tierwise/internal/page"
 	"github.com/tierwise/tierwise/internal/report"
 	"github.com/tierwise/tierwise/internal/solver/gnn"
 	"github.com/tierwise/tierwise/internal/solver/gnn/train"
@@ -26,9 +26,9 @@ import (
 type trainFlags struct {
 	loadFlags
 	weightFlags
+	htmlFlag
 	settings                                       train.Settings
 	variant, reward, baseline, from, output, curve string
-	projects                                       []*tierwise.Project
 }
 
 func newTrainCommand() *cobra.Command {
@@ -43,6 +43,7 @@ func newTrainCommand() *cobra.Command {
 	}
 	f.loadFlags.register(cmd)
 	f.weightFlags.register(cmd)
+	f.htmlFlag.register(cmd)
 	flags, s := cmd.Flags(), &f.settings
 	flags.StringVarP(&f.output, "output", "o", "model.json", "the model's `FILE`; FILE.checkpoint lets a stopped run go on")
 	flags.StringVar(&f.curve, "curve", "", "write the learning curve to `FILE` as CSV")
@@ -108,7 +109,12 @@ func (f *trainFlags) source(cmd *cobra.Command, paths []string, origin io.Writer
 			return nil, fmt.Errorf("%s has no tasks to learn from", path)
 		}
 		describe(origin, weights, p)
-		problems, f.projects = append(problems, p), append(f.projects, project)
+		for _, written := range []string{f.output, f.checkpoint(), f.curve, f.html} {
+			if err := refuseInput(written, project); err != nil {
+				return nil, err
+			}
+		}
+		problems = append(problems, p)
 	}
 	return train.Own(problems, weights == schedule.Figures{}), nil
 }
@@ -152,18 +158,8 @@ func (f *trainFlags) start(cmd *cobra.Command, paths []string) (*train.State, tr
 
 func (f *trainFlags) checkpoint() string { return f.output + ".checkpoint" }
 
-// write refuses to replace any of the inputs.
-func (f *trainFlags) write(path string, write func(io.Writer) error) error {
-	for _, project := range f.projects {
-		if err := refuseInput(path, project); err != nil {
-			return err
-		}
-	}
-	return saveFile(path, nil, write)
-}
-
 func (f *trainFlags) run(cmd *cobra.Command, paths []string) error {
-	if err := cmp.Or(distinct(cmd, "from", "curve"), distinct(cmd, "output", "curve"), writable(cmd, "output", "curve")); err != nil {
+	if err := cmp.Or(distinct(cmd, "from", "curve", "html"), distinct(cmd, "output", "curve", "html"), writable(cmd, "output", "curve", "html")); err != nil {
 		return err
 	}
 	state, source, err := f.start(cmd, paths)
@@ -176,19 +172,18 @@ func (f *trainFlags) run(cmd *cobra.Command, paths []string) error {
 			p.Episode, state.Episodes, p.Stage, 100*(p.Validation-1), units.Seconds(time.Since(began).Seconds()))
 		var err error
 		if f.curve != "" {
-			err = f.write(f.curve, func(w io.Writer) error { return report.Curve(w, state.Curve) })
+			err = saveFile(f.curve, nil, func(w io.Writer) error { return report.Curve(w, state.Curve) })
 		}
-		for _, project := range f.projects { // better now than when the work is done
-			err = cmp.Or(err, refuseInput(f.output, project))
-		}
-		return cmp.Or(err, f.write(f.checkpoint(), state.Write))
+		return cmp.Or(err, f.writePage(nil, func() *page.Page {
+			return &page.Page{Title: "Training of " + f.output, Subtitle: report.Count(p.Episode, "episode"), Sections: []page.Section{page.LearningCurve(state.Curve)}}
+		}), saveFile(f.checkpoint(), nil, state.Write))
 	})
 	if cmd.Context().Err() != nil {
-		return errors.Join(errors.New("interrupted; the same command goes on from here"), f.write(f.checkpoint(), state.Write))
+		return errors.Join(errors.New("interrupted; the same command goes on from here"), saveFile(f.checkpoint(), nil, state.Write))
 	} else if err != nil {
 		return err
 	}
-	if err := f.write(f.output, state.Model().Write); err != nil {
+	if err := saveFile(f.output, nil, state.Model().Write); err != nil {
 		return err
 	}
 	if err := os.Remove(f.checkpoint()); err != nil {

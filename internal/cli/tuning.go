@@ -63,7 +63,7 @@ func (f *tuningFlags) check(cmd *cobra.Command, create bool, solvers ...string) 
 			return err
 		}
 	}
-	if err := cmp.Or(distinct(cmd, "model", "table", "trace", "output"), writable(cmd, "table", "trace")); err != nil {
+	if err := cmp.Or(distinct(cmd, "model", "table", "trace", "output", "html"), distinct(cmd, "plan", "html"), writable(cmd, "table", "trace", "html")); err != nil {
 		return err
 	}
 	population := slices.ContainsFunc(solvers, func(name string) bool { return solver.FamilyOf(name) == solver.Population })

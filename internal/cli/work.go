@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/page"
 	"github.com/tierwise/tierwise/internal/report"
+	"github.com/tierwise/tierwise/internal/timeline"
 	"github.com/tierwise/tierwise/internal/workspace"
 	"github.com/tierwise/tierwise/schedule"
 )
@@ -90,6 +93,20 @@ func someOf(names []string) string {
 // rest is the project to plan. Its Graph is nil when no task must run.
 func (w work) rest() *tierwise.Project {
 	return &tierwise.Project{Graph: w.Rest, Platform: w.Sites, Resume: w.Resume, Estimates: w.Estimates}
+}
+
+// record describes a plan for a part of the work, whose Graph is nil if that is empty.
+func (w work) record(part *tierwise.Project, plan *schedule.Plan) *timeline.Record {
+	return timeline.NewRecord(cmp.Or(part.Graph, w.whole.Graph), part.Platform, plan)
+}
+
+// page shows a record, with the searches that led to it and what has been learned.
+func (w work) page(record *timeline.Record, searches ...page.Search) *page.Page {
+	p := page.OfRecord(record)
+	if p.AddSearches(searches...); w.Work != nil {
+		p.AddFits(w.Learned())
+	}
+	return p
 }
 
 // seenBy is the project as far as it was known when a plan was made.

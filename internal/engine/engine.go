@@ -69,19 +69,7 @@ type Journal interface {
 
 // Planner plans what is left of a run. It may be called beside the run, and sets Unmet on a plan
 // that passes what is left of the limits.
-type Planner func(ctx context.Context, at Midway) (*schedule.Plan, error)
-
-// Midway is a run as a planner sees it.
-type Midway struct {
-	// Rest is what is left, on the sites in Platform. Whole is the workflow, on AllSites.
-	Rest, Whole        *workflow.Graph
-	Platform, AllSites *platform.Platform
-	// Present has the sites and the order that the present plan gives those tasks that it still can.
-	Present []schedule.Placement
-	// Running holds the ids of the tasks that are under way.
-	Running map[string]bool
-	Spent   schedule.Figures
-}
+type Planner func(ctx context.Context, at schedule.Midway) (*schedule.Plan, error)
 
 // Options change what a run does.
 type Options struct {
@@ -130,6 +118,9 @@ func Prepare(l *ledger.Ledger, p *platform.Platform, plan *schedule.Plan, opts O
 	r.stage, err = r.compile(plan, 0, nil)
 	return r, err
 }
+
+// Estimated returns the workflow and the platform as the first plan sees them. Call it before Follow.
+func (r *Run) Estimated() (*workflow.Graph, *platform.Platform) { return r.graph, r.platform }
 
 func (r *Run) taskOf(s *step) *workflow.Task { return &r.graph.Workflow.Tasks[s.task] }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/checker"
 	"github.com/tierwise/tierwise/internal/ledger"
+	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -55,11 +56,13 @@ type Outcome struct {
 	Placements []schedule.Placement
 	Hops       []schedule.Transfer
 	Graph      *workflow.Graph
+	// Platform has the last estimates.
+	Platform *platform.Platform
 }
 
 // Unstarted is the outcome of a run that ended before it had begun to follow a plan.
-func Unstarted(g *workflow.Graph, status Status) *Outcome {
-	o := &Outcome{Status: status, Graph: g, Tasks: make([]TaskRecord, len(g.Workflow.Tasks))}
+func Unstarted(g *workflow.Graph, p *platform.Platform, status Status) *Outcome {
+	o := &Outcome{Status: status, Graph: g, Platform: p, Tasks: make([]TaskRecord, len(g.Workflow.Tasks))}
 	for i := range o.Tasks {
 		o.Tasks[i] = TaskRecord{ID: g.Workflow.Tasks[i].ID, State: TaskSkipped}
 	}
@@ -117,7 +120,7 @@ func (f *follower) spent() schedule.Figures {
 
 func (f *follower) conclude(interrupted bool) *Outcome {
 	o, l := &f.outcome, f.ledger
-	o.Actual, o.Graph = f.spent(), f.measured()
+	o.Actual, o.Graph, o.Platform = f.spent(), f.measured(), f.platform
 	switch {
 	case f.finished():
 		o.Status = StatusDone

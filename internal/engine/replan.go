@@ -190,8 +190,8 @@ func (f *follower) succeedWith(ctx context.Context, plan *schedule.Plan, offset 
 	return true
 }
 
-func (f *follower) midway(rest *workflow.Graph, p *platform.Platform) Midway {
-	at := Midway{Rest: rest, Whole: f.graph, Platform: p, AllSites: f.platform, Running: map[string]bool{}, Spent: f.spent()}
+func (f *follower) midway(rest *workflow.Graph, p *platform.Platform) schedule.Midway {
+	at := schedule.Midway{Rest: rest, Whole: f.graph, Platform: p, AllSites: f.platform, Running: map[string]bool{}, Spent: f.spent()}
 	for i := range rest.Workflow.Tasks {
 		id := rest.Workflow.Tasks[i].ID
 		task, _ := f.graph.Task(id)

@@ -126,7 +126,7 @@ type options struct {
 	learning *engine.Options
 }
 
-func replan(ctx context.Context, at engine.Midway) (*schedule.Plan, error) {
+func replan(ctx context.Context, at schedule.Midway) (*schedule.Plan, error) {
 	return (&tierwise.Project{Graph: at.Rest, Platform: at.Platform}).Plan(ctx, tierwise.PlanOptions{Solver: "heft"})
 }
 
@@ -155,7 +155,7 @@ func (w *world) prepare(opts options) (*engine.Run, error) {
 	plan := w.plan
 	if plan == nil && err == nil {
 		if plan = (&schedule.Plan{}); rest != nil {
-			plan, err = replan(context.Background(), engine.Midway{Rest: rest, Platform: w.platform})
+			plan, err = replan(context.Background(), schedule.Midway{Rest: rest, Platform: w.platform})
 		}
 	}
 	if err != nil {

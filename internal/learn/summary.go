@@ -2,6 +2,7 @@ package learn
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tierwise/tierwise/internal/regress"
 	"github.com/tierwise/tierwise/internal/sample"
@@ -55,7 +56,12 @@ type FitSummary struct {
 	Interval *[2]float64 `json:"interval"`
 	// Points are what was fitted, outliers included.
 	Points []regress.Point `json:"-"`
+	// Course is the line across them.
+	Course []Prediction `json:"-"`
 }
+
+// Prediction is a line's height at X, and the ends of its interval, which may be NaN.
+type Prediction struct{ X, Y, Low, High float64 }
 
 // Summary describes all that has been learned.
 func (m *Model) Summary() *Summary {
@@ -99,6 +105,14 @@ func summarize(c *Curve, scale float64) *FitSummary {
 	var sizes []float64
 	for _, p := range c.Points {
 		sizes, f.Points = append(sizes, p.X), append(f.Points, regress.Point{X: p.X, Y: scale * p.Y})
+	}
+	// Equal sizes get some width, to be seen.
+	const steps, margin = 20, 0.03
+	from, to := slices.Min(sizes)*(1-margin), slices.Max(sizes)*(1+margin)
+	for i := range steps + 1 {
+		x := from + (to-from)*float64(i)/steps
+		low, high := c.Interval(x, IntervalLevel)
+		f.Course = append(f.Course, Prediction{x, scale * c.Line.At(x), scale * low, scale * high})
 	}
 	f.At = regress.Median(sizes)
 	if low, high := c.Interval(f.At, IntervalLevel); known(low) != nil {

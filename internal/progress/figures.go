@@ -7,28 +7,12 @@ import (
 
 	"github.com/tierwise/tierwise/internal/engine"
 	"github.com/tierwise/tierwise/internal/units"
-	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 )
 
-// Where the figure for energy comes from.
-const measured, modelled, unknown = "measured", "modelled", "unknown"
-
-func (s Summary) wattsKnown() bool { return s.Platform.Only(platform.Device).Power.Busy > 0 }
-
-func (s Summary) energySource() string {
-	switch {
-	case s.Outcome.Meter != "":
-		return measured
-	case s.wattsKnown():
-		return modelled
-	}
-	return unknown
-}
-
 // writeFigures sets what the run took against its forecast.
 func (s Summary) writeFigures(text *strings.Builder) {
-	o, source := s.Outcome, s.energySource()
+	o, source := s.Outcome, s.Outcome.EnergySource()
 	if o.Status != engine.StatusDone {
 		fmt.Fprintf(text, "Stopped after %s, short of the plan's end.\n", units.Seconds(o.Actual.Time))
 	}
@@ -43,22 +27,22 @@ func (s Summary) writeFigures(text *strings.Builder) {
 			if i < len(columns) && forecastKnown || i == len(columns) && actualKnown {
 				name += "\t" + show(figures)
 			} else {
-				name += "\t" + unknown
+				name += "\t" + engine.Unknown
 			}
 		}
 		fmt.Fprintln(table, name)
 	}
 	row("time", true, true, func(f schedule.Figures) string { return units.Seconds(f.Time) })
-	row("energy", s.wattsKnown(), source != unknown, func(f schedule.Figures) string { return units.Joules(f.Energy) })
-	if perJoule, known := s.Platform.Grams(1); known {
-		row("CO2", s.wattsKnown(), source != unknown, func(f schedule.Figures) string { return units.Grams(perJoule * f.Energy) })
+	row("energy", o.WattsKnown(), source != engine.Unknown, func(f schedule.Figures) string { return units.Joules(f.Energy) })
+	if perJoule, known := o.Platform.Grams(1); known {
+		row("CO2", o.WattsKnown(), source != engine.Unknown, func(f schedule.Figures) string { return units.Grams(perJoule * f.Energy) })
 	}
 	row("cost", true, true, func(f schedule.Figures) string { return units.Money(f.Cost) })
 	_ = table.Flush() // a Builder takes everything
 	switch source {
-	case measured:
+	case engine.Measured:
 		fmt.Fprintf(text, "Actual energy is measured (%s), and includes the machine's other work. Cost is", o.Meter)
-	case modelled:
+	case engine.Modelled:
 		text.WriteString("Energy and cost are")
 	default:
 		text.WriteString("Cost is")

@@ -11,7 +11,6 @@ import (
 	"github.com/tierwise/tierwise/internal/engine"
 	"github.com/tierwise/tierwise/internal/failure"
 	"github.com/tierwise/tierwise/internal/units"
-	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -26,9 +25,8 @@ const (
 
 // Summary is a finished run beside its first plan.
 type Summary struct {
-	Outcome  *engine.Outcome
-	Plan     *schedule.Plan
-	Platform *platform.Platform
+	Outcome *engine.Outcome
+	Plan    *schedule.Plan
 }
 
 // WriteText writes the figures and where the results are.
@@ -98,6 +96,9 @@ func shortPath(path string) string {
 	}
 	return filepath.Clean(path)
 }
+
+// WriteJSON writes the object that `run --json` promises.
+func (s Summary) WriteJSON(w io.Writer) error { return writeJSON(w, s.Outcome.Report(s.Plan)) }
 
 // Err tells a person why the run stopped, or is nil when it is done. The text is safe to print.
 func (s Summary) Err() error {

@@ -51,6 +51,9 @@ func (s *State) StartRun(workflow, platform string, first Progress, revoked []Re
 	return j, nil
 }
 
+// Run is the id of the run.
+func (j *Journal) Run() int64 { return j.run }
+
 // Begin records an attempt that is about to be submitted, and gives it its ID. For one that can
 // outlive this process, it waits until the record would survive even a loss of power.
 func (j *Journal) Begin(a *Attempt) error {

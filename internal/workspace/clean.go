@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tierwise/tierwise/internal/fleet"
 	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/tree"
@@ -83,7 +84,7 @@ func purge(ctx context.Context, s *state.State, p *platform.Platform, notice fun
 	if err != nil {
 		return nil, err
 	}
-	sites, err := newFleet(s, p, askPatience, notice)
+	sites, err := newFleet(s, fleet.Config{Platform: p, Patience: askPatience, Notice: notice})
 	if err != nil {
 		return nil, err
 	}

@@ -109,7 +109,7 @@ func (h *History) Log(ctx context.Context, a *state.Attempt, load func() (*platf
 	if h.sites == nil {
 		p, err := load()
 		if err == nil {
-			h.sites, err = newFleet(h.state, p, askPatience, h.Notice)
+			h.sites, err = newFleet(h.state, fleet.Config{Platform: p, Patience: askPatience, Notice: h.Notice})
 		}
 		if err != nil {
 			return nil, err

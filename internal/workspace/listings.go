@@ -12,10 +12,13 @@ import (
 // largestKept is the size up to which a table is kept for the sake of the next forecast.
 const largestKept = 64 << 20
 
-func keptListing(w *workflow.Workflow, name string) string {
+// keptFile is a place in the state folder for something of any name.
+func keptFile(folder, sort, name string) string {
 	sum := sha256.Sum256([]byte(name))
-	return filepath.Join(StateDir(w.Dir), "lists", hex.EncodeToString(sum[:16]))
+	return filepath.Join(StateDir(folder), sort, hex.EncodeToString(sum[:16]))
 }
+
+func keptListing(w *workflow.Workflow, name string) string { return keptFile(w.Dir, "lists", name) }
 
 // formerListing is where a listing's last content is, if anywhere.
 func formerListing(w *workflow.Workflow, name string) string {

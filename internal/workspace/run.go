@@ -13,7 +13,7 @@ import (
 	"github.com/tierwise/tierwise/internal/fleet"
 	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/internal/timeline"
 	"github.com/tierwise/tierwise/schedule"
 )
 
@@ -22,27 +22,35 @@ type RunOptions struct {
 	engine.Options
 	// Patience is how long a site may stay out of reach before its work goes elsewhere.
 	Patience time.Duration
+	// Worker is the program that serves remote sites; "" means this one.
+	Worker string
 }
 
 // Run is claimed work with a plan that can be followed.
 type Run struct {
-	work     *Work
-	run      *engine.Run
-	patience time.Duration
+	// Record has the plan, and after Follow what became of it.
+	Record *timeline.Record
+	work   *Work
+	run    *engine.Run
+	opts   RunOptions
 }
 
 // Prepare checks that a plan covers claimed work. It starts nothing.
 func (w *Work) Prepare(plan *schedule.Plan, opts RunOptions) (*Run, error) {
 	opts.History = w.history
 	run, err := engine.Prepare(w.ledger, w.platform, plan, opts.Options)
-	return &Run{work: w, run: run, patience: opts.Patience}, err
+	if err != nil {
+		return nil, err
+	}
+	g, p := run.Estimated()
+	return &Run{Record: timeline.NewRecord(g, p, plan), work: w, run: run, opts: opts}, nil
 }
 
 // Follow runs the plan. An error means that nothing was started.
 func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Outcome, error) {
 	w := r.work
 	witness := &witness{observer: observer, last: state.Progress{Tasks: len(w.ledger.Tasks)}}
-	sites, err := newFleet(w.state, w.platform, r.patience, witness.Notice)
+	sites, err := newFleet(w.state, fleet.Config{Platform: w.platform, Executable: r.opts.Worker, Patience: r.opts.Patience, Notice: witness.Notice})
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +63,10 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 	}
 	if witness.journal, err = w.state.StartRun(nameOf(w.ledger.Graph.Workflow), platformPath, witness.last, w.ledger.Revoked()); err != nil {
 		return nil, errors.Join(err, sites.Close())
+	}
+	// A run with nothing to do leaves the last record be. One that cannot be saved costs only a report.
+	if r.Record.Run, r.Record.Began = witness.journal.Run(), time.Now(); w.Rest != nil {
+		_ = r.saveRecord()
 	}
 	meter := energy.Start()
 	outcome := r.run.Follow(ctx, sites, witness.journal, witness)
@@ -70,6 +82,11 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 	} else if err != nil {
 		witness.Notice("a site did not shut down cleanly: " + err.Error())
 	}
+	if r.conclude(outcome); w.Rest != nil {
+		if err := r.saveRecord(); err != nil {
+			witness.Notice("this run's timeline could not be kept: " + err.Error())
+		}
+	}
 	witness.journal.Report(string(outcome.Status), witness.last)
 	if err := witness.journal.Close(); err != nil {
 		witness.Notice("the end of this run could not be recorded: " + err.Error())
@@ -77,12 +94,12 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 	return outcome, nil
 }
 
-func newFleet(s *state.State, p *platform.Platform, patience time.Duration, notice func(string)) (*fleet.Fleet, error) {
-	project, err := s.Project()
-	if err != nil {
+func newFleet(s *state.State, cfg fleet.Config) (_ *fleet.Fleet, err error) {
+	if cfg.Project, err = s.Project(); err != nil {
 		return nil, err
 	}
-	sites, err := fleet.New(fleet.Config{Platform: p, StateDir: s.Dir(), Project: project, Patience: patience, Notice: notice})
+	cfg.StateDir = s.Dir()
+	sites, err := fleet.New(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Dir(), err)
 	}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/page"
+	"github.com/tierwise/tierwise/internal/state"
+	"github.com/tierwise/tierwise/internal/timeline"
+	"github.com/tierwise/tierwise/internal/workspace"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+const defaultReport = "report.html"
+
+type reportFlags struct {
+	loadFlags
+	htmlFlag
+	planFile, chrome, csv string
+}
+
+func newReportCommand() *cobra.Command {
+	var flags reportFlags
+	cmd := &cobra.Command{
+		Use:   "report [WORKFLOW]",
+		Short: "Draw the last run, live or past, or a saved plan, as one HTML page",
+		Example: `  tierwise report
+  tierwise report workflow.yaml --plan plan.json -o plan.html
+  tierwise report --chrome trace.json --csv tasks.csv`,
+		Args: optionalWorkflow,
+		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, workflowOrHere(args)) },
+	}
+	flags.loadFlags.register(cmd)
+	cmd.Flags().StringVarP(&flags.html, "output", "o", "", "write the page to `FILE` (default "+defaultReport+", unless another form is asked for)")
+	cmd.Flags().StringVar(&flags.html, "html", "", "the same as --output `FILE`")
+	cmd.Flags().StringVar(&flags.planFile, "plan", "", "draw the saved plan in `FILE`, and not the last run")
+	cmd.Flags().StringVar(&flags.chrome, "chrome", "", "write Chrome trace events, which Perfetto opens, to `FILE`")
+	cmd.Flags().StringVar(&flags.csv, "csv", "", "write a row for each task to `FILE`")
+	return cmd
+}
+
+func (f *reportFlags) run(cmd *cobra.Command, path string) error {
+	if err := distinct(cmd, "plan", "output", "html", "chrome", "csv"); err != nil {
+		return err
+	}
+	if f.html == "" && f.chrome == "" && f.csv == "" && !f.json {
+		if f.html = defaultReport; !isAbsentOrOurs(f.html) {
+			return fmt.Errorf("%s is here already, and is not one of ours; name another file with -o", f.html)
+		}
+	}
+	record, w, err := f.find(cmd, path)
+	if err != nil {
+		return err
+	}
+	err = f.writePage(w.whole, func() *page.Page { return w.page(record) })
+	for _, export := range []struct {
+		path  string
+		write func(io.Writer) error
+	}{{f.chrome, record.Latest().WriteChrome}, {f.csv, record.Latest().WriteCSV}} {
+		if export.path != "" {
+			err = cmp.Or(err, saveFile(export.path, w.whole, export.write))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if f.json {
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(record)
+	}
+	for _, path := range []string{f.html, f.chrome, f.csv} {
+		if path != "" {
+			fmt.Fprintln(cmd.OutOrStdout(), "Wrote", path)
+		}
+	}
+	return nil
+}
+
+func isAbsentOrOurs(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	top, _ := io.ReadAll(io.LimitReader(file, 1000))
+	return bytes.Contains(top, []byte(page.Marker))
+}
+
+// find returns what is to be drawn. The work has no history if the workflow can no longer be read.
+func (f *reportFlags) find(cmd *cobra.Command, path string) (*timeline.Record, work, error) {
+	if f.planFile != "" {
+		return f.findPlan(cmd, path)
+	}
+	history, err := workspace.ReadHistory(path)
+	var record *timeline.Record
+	if err == nil {
+		defer history.Close()
+		record, err = history.Record()
+	}
+	if errors.Is(err, state.ErrNone) {
+		err = fmt.Errorf("%s: %w; run it first, or draw its plan with 'tierwise plan --html FILE'", path, err)
+	}
+	if err != nil {
+		return nil, work{}, err
+	}
+	path, f.options.Platform = filepath.Join(history.Folder, history.Last.Workflow), cmp.Or(f.options.Platform, history.Last.Platform)
+	w, err := f.preview(cmd, path, workspace.Options{Whole: true})
+	if err != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning: leaving out the runtime fits:", err)
+		w.whole = &tierwise.Project{Graph: &workflow.Graph{Workflow: &workflow.Workflow{Path: path}}, Platform: &platform.Platform{Path: f.options.Platform}}
+	}
+	return record, w, nil
+}
+
+func (f *reportFlags) findPlan(cmd *cobra.Command, path string) (*timeline.Record, work, error) {
+	w, err := f.preview(cmd, path, workspace.Options{Whole: true})
+	if err != nil {
+		return nil, w, err
+	}
+	plan, err := readPlan(f.planFile)
+	if err != nil {
+		return nil, w, err
+	}
+	project, verdict, err := judgeRules(w.seenBy(plan), plan)
+	if err != nil {
+		return nil, w, fmt.Errorf("%s does not fit this workflow and platform: %w", f.planFile, err)
+	}
+	plan.Figures = verdict.Figures
+	return w.record(project, plan), w, nil
+}

@@ -1,0 +1,104 @@
+package timeline
+
+import (
+	"cmp"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+const recordVersion = 1
+
+// Record is a plan with what became of it. It needs neither the workflow nor the platform.
+type Record struct {
+	Version  int                `json:"version"`
+	Workflow string             `json:"workflow"`
+	Solver   string             `json:"solver"`
+	Planned  *Timeline          `json:"planned"`
+	Forecast *schedule.Forecast `json:"forecast,omitempty"`
+	// Alone is what the device would take by itself, and GramsPerJoule its carbon intensity.
+	Alone         *schedule.Figures `json:"device_alone,omitempty"`
+	GramsPerJoule float64           `json:"grams_per_joule,omitempty"`
+	Pending       []string          `json:"pending,omitempty"`
+
+	// Run is the id of the run in its folder's state, or 0 for a plan alone.
+	Run    int64     `json:"run,omitempty"`
+	Began  time.Time `json:"began,omitzero"`
+	Status string    `json:"status,omitempty"`
+	Actual *Timeline `json:"actual,omitempty"`
+	// Meter is what measured the energy, or "". Partial means that Actual has only the tasks.
+	Meter   string `json:"meter,omitempty"`
+	Replans int    `json:"replans,omitempty"`
+	Partial bool   `json:"partial,omitempty"`
+}
+
+// NewRecord describes a plan. The graph and the platform must have its estimates.
+func NewRecord(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) *Record {
+	perJoule, _ := p.Grams(1)
+	return &Record{
+		Version: recordVersion, Workflow: g.Workflow.Path, Solver: plan.Solver, Planned: OfPlan(g, p, plan),
+		Forecast: plan.Forecast, Alone: plan.DeviceAlone, GramsPerJoule: perJoule, Pending: plan.Pending,
+	}
+}
+
+// Latest is what happened if anything has, and else the plan.
+func (r *Record) Latest() *Timeline { return cmp.Or(r.Actual, r.Planned) }
+
+// Attempt is a row of a run that has left no timeline of its own.
+type Attempt struct {
+	schedule.Placement
+	State string
+}
+
+// Overlay sets the actual timeline to so many attempts.
+func (r *Record) Overlay(attempts []Attempt) {
+	t, kinds := &Timeline{Sites: slices.Clone(r.Planned.Sites), Tasks: []Task{}, Hops: []Hop{}}, map[string]string{}
+	for _, task := range r.Planned.Tasks {
+		kinds[task.ID] = task.Kind
+	}
+	slices.SortStableFunc(attempts, func(a, b Attempt) int { return cmp.Compare(a.Start, b.Start) })
+	for _, a := range attempts {
+		if site := slices.IndexFunc(t.Sites, func(s Site) bool { return s.Name == a.Site }); site >= 0 {
+			t.Tasks = append(t.Tasks, Task{ID: a.ID, Kind: kinds[a.ID], Cores: a.Cores, State: a.State, Bar: Bar{Site: site, Start: a.Start, Finish: a.Finish}})
+			t.Time = max(t.Time, a.Finish)
+		}
+	}
+	t.pack(nil)
+	r.Actual, r.Partial = t, true
+}
+
+// Write writes the record as gzipped JSON.
+func (r *Record) Write(w io.Writer) error {
+	zipper, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
+	return errors.Join(json.NewEncoder(zipper).Encode(r), zipper.Close())
+}
+
+// ReadRecord reads what Write wrote.
+func ReadRecord(from io.Reader) (*Record, error) {
+	r := &Record{}
+	text, err := gzip.NewReader(from)
+	if err == nil {
+		err = json.NewDecoder(text).Decode(r)
+	}
+	switch {
+	case r.Version > recordVersion:
+		return nil, fmt.Errorf("this record is version %d and this Tierwise reads up to %d; upgrade it", r.Version, recordVersion)
+	case err != nil || r.Planned == nil || !r.Planned.sound() || !r.Latest().sound():
+		return nil, errors.New("this record is damaged; the next run writes a new one")
+	}
+	return r, nil
+}
+
+func (t *Timeline) sound() bool {
+	stray := func(site int) bool { return site < 0 || site >= len(t.Sites) }
+	return !slices.ContainsFunc(t.Tasks, func(task Task) bool { return stray(task.Site) }) &&
+		!slices.ContainsFunc(t.Hops, func(hop Hop) bool { return stray(hop.Site) || stray(hop.From) })
+}
