@@ -12,10 +12,10 @@ import (
 
 // Outcome is what `run --json` printed, and what the testbed saw from outside.
 type Outcome struct {
-	Predicted, Actual schedule.Figures
-	Forecast          struct{ Median, P90 schedule.Figures }
-	Replans           int
-	Tasks             []struct{ ID, Site, State string }
+	Actual   schedule.Figures
+	Forecast struct{ Median, P90 schedule.Figures }
+	Replans  int
+	Tasks    []struct{ ID, Site, State string }
 	// Wall is the seconds that the whole command took, planning included.
 	Wall float64 `json:"-"`
 	// Received is the bytes that reached each site over its link.
@@ -78,7 +78,6 @@ func (p *Project) run(ctx context.Context, flags []string) (o Outcome, err error
 			return o, fmt.Errorf("the task %s was %s, but every task must run", task.ID, task.State)
 		}
 	}
-	o.Forecast.Median, o.Forecast.P90 = cmp.Or(o.Forecast.Median, o.Predicted), cmp.Or(o.Forecast.P90, o.Predicted)
 	o.Received, err = p.bed.received()
 	for site := range o.Received {
 		o.Received[site] -= before[site]

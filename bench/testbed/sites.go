@@ -30,18 +30,19 @@ type Site struct {
 }
 
 // Sites has the device first. Prices are near those of AWS: a faster core costs more for each unit of
-// work, and a function's speed grows with its memory.
+// work, and a function's speed grows with its memory. The links are slow enough that two real cores can
+// encrypt and hash all that they carry at once.
 var Sites = []Site{
-	{Name: "laptop", Kind: platform.Device, Cores: 2, Speed: 1, Up: 100, Down: 200},
-	{Name: "vm1", Kind: platform.VM, Cores: 2, Speed: 1.25, Up: 500, Down: 500, PerHour: 0.085},
-	{Name: "vm2", Kind: platform.VM, Cores: 2, Speed: 1.5, Up: 500, Down: 500, PerHour: 0.11},
-	{Name: "vm3", Kind: platform.VM, Cores: 2, Speed: 1, Up: 400, Down: 400, PerHour: 0.06},
-	{Name: "vm4", Kind: platform.VM, Cores: 1, Speed: 2, Up: 500, Down: 500, PerHour: 0.09},
-	{Name: "vm5", Kind: platform.VM, Cores: 1, Speed: 1, Up: 300, Down: 300, PerHour: 0.03},
-	{Name: "fn1", Kind: platform.Function, Cores: 1, Speed: 1.25, Up: 300, Down: 300, MiB: 1769},
-	{Name: "fn2", Kind: platform.Function, Cores: 1, Speed: 0.9, Up: 300, Down: 300, MiB: 1280},
-	{Name: "fn3", Kind: platform.Function, Cores: 1, Speed: 0.6, Up: 300, Down: 300, MiB: 850},
-	{Name: "bucket", Kind: platform.Store, Up: 1000, Down: 1000},
+	{Name: "laptop", Kind: platform.Device, Cores: 2, Speed: 1, Up: 60, Down: 120},
+	{Name: "vm1", Kind: platform.VM, Cores: 2, Speed: 1.25, Up: 120, Down: 120, PerHour: 0.085},
+	{Name: "vm2", Kind: platform.VM, Cores: 2, Speed: 1.5, Up: 120, Down: 120, PerHour: 0.11},
+	{Name: "vm3", Kind: platform.VM, Cores: 2, Speed: 1, Up: 100, Down: 100, PerHour: 0.06},
+	{Name: "vm4", Kind: platform.VM, Cores: 1, Speed: 2, Up: 120, Down: 120, PerHour: 0.09},
+	{Name: "vm5", Kind: platform.VM, Cores: 1, Speed: 1, Up: 80, Down: 80, PerHour: 0.03},
+	{Name: "fn1", Kind: platform.Function, Cores: 1, Speed: 1.25, Up: 80, Down: 80, MiB: 1769},
+	{Name: "fn2", Kind: platform.Function, Cores: 1, Speed: 0.9, Up: 80, Down: 80, MiB: 1280},
+	{Name: "fn3", Kind: platform.Function, Cores: 1, Speed: 0.6, Up: 80, Down: 80, MiB: 850},
+	{Name: "bucket", Kind: platform.Store, Up: 240, Down: 240},
 }
 
 // Named returns the names of the sites of one kind.
