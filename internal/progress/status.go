@@ -11,6 +11,7 @@ import (
 	"github.com/tierwise/tierwise/internal/engine"
 	"github.com/tierwise/tierwise/internal/failure"
 	"github.com/tierwise/tierwise/internal/state"
+	"github.com/tierwise/tierwise/schedule"
 )
 
 const shownAttempts = 20
@@ -138,7 +139,7 @@ func (s Status) WriteJSON(w io.Writer) error {
 	return writeJSON(w, out)
 }
 
-func writeJSON[T jsonStatus | jsonRun](w io.Writer, value T) error {
+func writeJSON[T jsonStatus | *schedule.Run](w io.Writer, value T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
