@@ -63,8 +63,8 @@ func (b *bench) note(workload, label string, o testbed.Outcome) {
 	for _, task := range o.Tasks {
 		tasks[task.Site]++
 	}
-	fmt.Fprintf(os.Stderr, "%s, %s: %.1f s for a forecast of %.1f s, %d new plans, %.1f MB moved, tasks %v\n",
-		workload, label, o.Actual.Time, o.Forecast.Median.Time, o.Replans, float64(o.Moved())/1e6, tasks)
+	fmt.Fprintf(os.Stderr, "%s, %s: %.1f s for a forecast of %.1f s, %d new plans, %.1f MB moved, %.0f%% of the cores stolen, tasks %v\n",
+		workload, label, o.Actual.Time, o.Forecast.Median.Time, o.Replans, float64(o.Moved())/1e6, 100*o.Stolen, tasks)
 }
 
 // medianOf takes one figure from each repeat.

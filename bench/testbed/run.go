@@ -5,6 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tierwise/tierwise/schedule"
@@ -18,6 +22,8 @@ type Outcome struct {
 	Tasks    []struct{ ID, Site, State string }
 	// Wall is the seconds that the whole command took, planning included.
 	Wall float64 `json:"-"`
+	// Stolen is the share of this machine's processor time that its host gave to others meanwhile.
+	Stolen float64 `json:"-"`
 	// Received is the bytes that reached each site over its link.
 	Received map[string]int64 `json:"-"`
 }
@@ -59,17 +65,30 @@ func (p *Project) RunSlowed(ctx context.Context, s Slowdown, flags ...string) (O
 	return outcome, cmp.Or(err, <-slowed, p.bed.Slow(s.Site, 1))
 }
 
+// stolenSeconds is the kernel's count since it started, or 0.
+func stolenSeconds() float64 {
+	const column, ticksPerSecond = 8, 100
+	text, _ := os.ReadFile("/proc/stat")
+	fields := strings.Fields(string(text))
+	if len(fields) <= column {
+		return 0
+	}
+	ticks, _ := strconv.ParseFloat(fields[column], 64)
+	return ticks / ticksPerSecond
+}
+
 func (p *Project) run(ctx context.Context, flags []string) (o Outcome, err error) {
 	before, err := p.bed.received()
 	if err != nil {
 		return o, err
 	}
-	began := time.Now()
+	began, stolen := time.Now(), stolenSeconds()
 	out, err := p.tierwise(ctx, "run", append([]string{"--json", "--force-all"}, flags...)...)
 	if err != nil {
 		return o, err
 	}
 	o.Wall = time.Since(began).Seconds()
+	o.Stolen = (stolenSeconds() - stolen) / o.Wall / float64(runtime.NumCPU())
 	if err := json.Unmarshal(out, &o); err != nil {
 		return o, fmt.Errorf("reading the result of a run: %w", err)
 	}
