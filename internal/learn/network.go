@@ -2,7 +2,6 @@ package learn
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/regress"
@@ -52,21 +51,21 @@ func (m *Model) fitNetwork(hops []sample.Hop) {
 	}
 	slices.SortStableFunc(all, func(a, b passage) int { return cmp.Compare(a.Start, b.Start) })
 	m.fitLatencies(all)
-	byLink, byEnd := map[*platform.Link][]passage{}, map[end][]passage{}
+	byLink, byEnd, bottlenecks := map[*platform.Link][]passage{}, map[end][]passage{}, map[end]bool{}
 	for _, h := range all {
 		if link := p.Link(h.From.Name, h.To.Name); link != nil {
 			byLink[link] = append(byLink[link], h)
 		} else {
-			byEnd[m.bottleneck(h)] = append(byEnd[m.bottleneck(h)], h)
+			byEnd[h.out], byEnd[h.in], bottlenecks[m.bottleneck(h)] = append(byEnd[h.out], h), append(byEnd[h.in], h), true
 		}
 	}
 	for i := range p.Links {
 		link := &p.Links[i]
-		if rate := best(m.flows(byLink[link], func(h passage) end { return h.in })); rate > 0 {
-			m.links = append(m.links, schedule.LinkEstimate{Between: link.Between, Bandwidth: rate})
+		if all, _ := m.spells(byLink[link], func(h passage) end { return h.in }); best(all) > 0 {
+			m.links = append(m.links, schedule.LinkEstimate{Between: link.Between, Bandwidth: best(all)})
 		}
 	}
-	m.fitRates(byEnd)
+	m.fitRates(byEnd, bottlenecks)
 }
 
 // fitLatencies puts what a tiny file takes to or from the device down to the other site.
@@ -111,62 +110,62 @@ func (m *Model) bottleneck(h passage) end {
 // several stands for the far end of a spell in which files moved to or from more than one.
 var several = end{site: -1}
 
-// flows joins hops that overlap into spells, since they shared the line, and sums those by far end.
-func (m *Model) flows(hops []passage, farOf func(passage) end) map[end]flow {
-	flows := map[end]flow{}
+// spells joins hops that overlap, since they shared the line, and lists the spells by far end.
+func (m *Model) spells(hops []passage, farOf func(passage) end) (all []flow, byFar map[end][]flow) {
+	byFar = map[end][]flow{}
 	for i := 0; i < len(hops); {
 		first := hops[i]
 		far, finish, bytes, count := farOf(first), first.Finish, 0.0, 0.0
 		for ; i < len(hops) && hops[i].Start <= finish; i++ {
-			if finish, bytes, count = max(finish, hops[i].Finish), bytes+hops[i].Bytes, count+1; farOf(hops[i]) != far {
+			if finish, bytes, count = max(finish, hops[i].Finish), bytes+hops[i].Bytes, count+1; farOf(hops[i]) != far && hops[i].Bytes >= large {
 				far = several
 			}
 		}
 		if seconds := finish - first.Start; bytes/count >= large {
-			seconds = max(seconds/2, seconds-m.latency(first.out.site)-m.latency(first.in.site))
-			flows[far] = flow{flows[far].bytes + bytes, flows[far].seconds + seconds}
+			f := flow{bytes, max(seconds/2, seconds-m.latency(first.out.site)-m.latency(first.in.site))}
+			all, byFar[far] = append(all, f), append(byFar[far], f)
 		}
 	}
-	return flows
+	return all, byFar
 }
 
-// best pools the flows that are not clearly slower than the fastest. It is 0 if none tells.
-func best(flows map[end]flow) float64 {
-	var fastest float64
-	for _, f := range flows {
-		fastest = max(fastest, f.rate())
+// best is the rate of the faster half of some spells, by bytes: the others were held up by
+// something else. It is 0 if they tell nothing.
+func best(spells []flow) float64 {
+	var whole, faster flow
+	for _, f := range spells {
+		whole.bytes += f.bytes
 	}
-	var pooled flow
-	for _, far := range slices.SortedFunc(maps.Keys(flows), func(a, b end) int { return a.site - b.site }) {
-		if f := flows[far]; f.rate() >= clearlySlower*fastest {
-			pooled = flow{pooled.bytes + f.bytes, pooled.seconds + f.seconds}
+	for _, f := range slices.SortedStableFunc(slices.Values(spells), func(a, b flow) int { return cmp.Compare(a.seconds/a.bytes, b.seconds/b.bytes) }) {
+		if faster.bytes < whole.bytes/2 || faster.rate() == 0 {
+			faster = flow{faster.bytes + f.bytes, faster.seconds + f.seconds}
 		}
 	}
-	return pooled.rate()
+	return faster.rate()
 }
 
 // fitRates gives an end the best rate seen through it, if it held transfers back or beat its stated rate.
-func (m *Model) fitRates(byEnd map[end][]passage) {
-	seen, blamed := map[end]float64{}, map[end]bool{}
+func (m *Model) fitRates(byEnd map[end][]passage, blamed map[end]bool) {
+	seen, outrun := map[end]float64{}, map[end]bool{}
 	for near, hops := range byEnd {
-		farOf := func(h passage) end {
+		all, byFar := m.spells(hops, func(h passage) end {
 			if h.out == near {
 				return h.in
 			}
 			return h.out
+		})
+		seen[near] = best(all)
+		for _, spells := range byFar {
+			seen[near] = max(seen[near], best(spells))
 		}
-		flows := m.flows(hops, farOf)
-		rate := best(flows)
-		seen[near], blamed[near] = max(seen[near], rate), blamed[near] || rate > 0
-		for far, f := range flows {
-			if own := f.rate(); far != several && own > 0 {
-				seen[far], blamed[far] = max(seen[far], own), blamed[far] || own < clearlySlower*rate
-			}
+		// A far end that had this one to itself, and did not keep up, is the slower whatever is stated.
+		for far, spells := range byFar {
+			outrun[far] = outrun[far] || best(spells) > 0 && best(spells) < clearlySlower*seen[near]
 		}
 	}
-	for e, rate := range seen {
-		if blamed[e] || rate > m.statedRate(e) {
-			m.setRate(e, rate)
+	for near, rate := range seen {
+		if rate > 0 && (blamed[near] || outrun[near] || rate > m.statedRate(near)) {
+			m.setRate(near, rate)
 		}
 	}
 }
