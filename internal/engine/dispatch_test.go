@@ -137,9 +137,10 @@ func TestAnEarlyHopDoesNotHoldBackOnePlannedBeforeIt(t *testing.T) {
 		s.hop("urgent", "laptop", "vm1", 1, 2)
 		s.hop("bulk", "laptop", "vm1", 2, 102)
 		w := s.world(t)
+		w.seconds["make"] = 50
 		w.follow(t.Context(), t, options{})
-		if bulk, urgent := w.movedAt[hop{"bulk", "laptop", "vm1"}], w.movedAt[hop{"urgent", "laptop", "vm1"}]; bulk != 0 || urgent != 1 {
-			t.Errorf("bulk left at %g and urgent at %g, want 0 and 1", bulk, urgent)
+		if bulk, urgent := w.movedAt[hop{"bulk", "laptop", "vm1"}], w.movedAt[hop{"urgent", "laptop", "vm1"}]; bulk > 26 || urgent != 50 {
+			t.Errorf("bulk left at %g and urgent at %g, want 25 and 50", bulk, urgent)
 		}
 	})
 }
@@ -180,6 +181,27 @@ func TestTimeLeftFollowsThePace(t *testing.T) {
 			}
 			if last.Left != 0 || last.Sites[0].Done != 100 {
 				t.Errorf("slowdown %g: the last snapshot is %+v", slowdown, last)
+			}
+		})
+	}
+}
+
+func TestALargeHopWaitsAMomentForTheOneBeforeIt(t *testing.T) {
+	for late, want := range map[float64]float64{1: 21, 100: 5} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSketch()
+			s.platform.Sites[0].Up = 1e6
+			s.size("first", 20e6)
+			s.size("second", 20e6)
+			s.hop("first", "laptop", "vm1", 0, 20)
+			s.hop("second", "laptop", "vm2", 19.9, 39.9) // its latency lies beside the first
+			s.task("a", "vm1", 20, 21, "first", "")
+			s.task("b", "vm2", 40, 41, "second", "")
+			w := s.world(t)
+			w.seconds["vm1"] = late
+			w.follow(t.Context(), t, options{})
+			if got := w.movedAt[hop{"second", "laptop", "vm2"}]; math.Abs(got-want) > 0.2 {
+				t.Errorf("with vm1 %g s late, the second hop began at %g, want %g", late, got, want)
 			}
 		})
 	}

@@ -14,6 +14,11 @@ const (
 	maxWidth = 32
 	// spareWidth is how many large hops may join a lane that is full of ones planned for later.
 	spareWidth = 2
+	// slightOverlap is the share of a hop that may lie beside the last in a plan, as its latency
+	// does, without the two counting as at once.
+	slightOverlap = 0.1
+	// patienceShare is the share of its own length for which a hop waits for an earlier one that is late.
+	patienceShare = 0.25
 )
 
 // channel is what limits a hop: a site's way out, its way in, or with both set, a line between two.
@@ -44,10 +49,14 @@ type lane struct {
 	smallUpTo float64
 	small     pool
 
-	width   int
-	planned []span
-	ready   stepHeap
-	moving  []*step
+	width int
+	// order has the hops that were planned as large and have not started, by rank.
+	order []*step
+	// held is the first of those, if a later one has been kept waiting for it since heldSince.
+	held      *step
+	heldSince float64
+	ready     stepHeap
+	moving    []*step
 }
 
 func newLane(inTransit float64) *lane {
@@ -56,27 +65,33 @@ func newLane(inTransit float64) *lane {
 
 func (l *lane) expect(s *step) {
 	if s.bytes > l.smallUpTo && s.planned.length() > 0 {
-		l.planned = append(l.planned, s.planned)
+		l.order = append(l.order, s)
 	}
 }
 
 // fitToPlan sets the width to the most large hops that the plan has at once.
 func (l *lane) fitToPlan() {
-	const rounding = 1e-6
-	var starts, finishes []float64
-	for _, hop := range l.planned {
-		starts, finishes = append(starts, hop.start), append(finishes, hop.finish)
-	}
-	slices.Sort(starts)
-	slices.Sort(finishes)
-	l.width, l.planned = 1, nil
-	ended := 0
-	for i, start := range starts {
-		for ended < i && finishes[ended] <= start+rounding {
-			ended++
+	l.width = 1
+	var before []*step
+	for _, s := range l.order {
+		before = slices.DeleteFunc(before, func(b *step) bool { return b.planned.finish <= s.planned.start })
+		beside := 1
+		for _, b := range before {
+			if !overlapsSlightly(b, s) {
+				beside++
+			}
 		}
-		l.width = min(max(l.width, i+1-ended), maxWidth)
+		if l.width = max(l.width, beside); l.width >= maxWidth {
+			l.width = maxWidth
+			return
+		}
+		before = append(before, s)
 	}
+}
+
+func overlapsSlightly(first, next *step) bool {
+	overlap := first.planned.finish - next.planned.start
+	return overlap > 0 && overlap <= slightOverlap*next.planned.length()
 }
 
 func (l *lane) isSmall(s *step) bool {
@@ -101,16 +116,38 @@ func (l *lane) next(at moment) *step {
 	// A hop that went early on an idle lane does not hold back one planned before it.
 	earlier := 0
 	for _, s := range l.moving {
-		if s.rank < l.ready[0].rank {
+		if s.rank < l.ready[0].rank && !handsOver(s, l.ready[0], at) {
 			earlier++
 		}
 	}
-	if earlier >= l.width {
+	if earlier >= l.width || !l.mayGo(l.ready[0], earlier, at) {
 		return nil
 	}
 	s := l.ready.take()
 	l.moving = append(l.moving, s)
 	return s
+}
+
+// handsOver reports whether a hop has reached the end that the plan lets the next one overlap.
+func handsOver(moving, next *step, at moment) bool {
+	return overlapsSlightly(moving, next) &&
+		at.now+tick.Seconds() >= moving.actual.start+next.planned.start-moving.planned.start
+}
+
+// mayGo keeps a hop from taking the room of an earlier one that is about to be ready, since the two
+// would share the line and the one that is needed first would come late.
+func (l *lane) mayGo(s *step, earlier int, at moment) bool {
+	for len(l.order) > 0 && l.order[0].state != pending {
+		l.order = l.order[1:]
+	}
+	if len(l.order) == 0 || l.order[0].rank >= s.rank || earlier+1 < l.width || l.order[0].planned.start >= at.reached+s.planned.length() {
+		return true
+	}
+	if l.held != l.order[0] {
+		l.held, l.heldSince = l.order[0], at.now
+	}
+	patience := patienceShare * s.planned.length()
+	return at.now-l.heldSince >= patience && at.reached >= min(s.planned.start, l.held.planned.start+patience)
 }
 
 func (l *lane) release(s *step) {
