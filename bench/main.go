@@ -24,6 +24,7 @@ type bench struct {
 	// These are for the tables of the testbed.
 	repeats int
 	stated  bool
+	steady  bool
 	asked   []string
 	studied []studied
 }
@@ -78,6 +79,7 @@ func run() error {
 	flag.StringVar(&b.model, "model", "", "for the gnn table, a model file in place of the shipped one")
 	flag.IntVar(&b.repeats, "repeats", 1, "how often to measure each case on the testbed; tables give medians")
 	flag.BoolVar(&b.stated, "stated", false, "on the testbed, state runtimes and sizes in the workflows, so that none need be learned")
+	flag.BoolVar(&b.steady, "steady", false, "on the testbed, charge each real command the CPU time that it took in the first run")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	flag.Parse()
 	var names []string

@@ -57,6 +57,11 @@ func (b *bench) studyAll() ([]studied, error) {
 
 func (b *bench) study(ctx context.Context, bed *testbed.Testbed, w testbed.Workload, solvers []string) (s study, err error) {
 	seed := fmt.Sprint("--seed=", b.seed)
+	if b.steady {
+		if err := bed.Steady(); err != nil {
+			return s, err
+		}
+	}
 	p, err := bed.NewProject(ctx, w)
 	if err != nil {
 		return s, err

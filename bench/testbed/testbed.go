@@ -3,6 +3,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -155,6 +156,17 @@ func (t *Testbed) warm(ctx context.Context) error {
 		return err
 	}
 	return p.Remove(ctx)
+}
+
+// Steady charges each real command, on every site, the CPU time that it first takes from now on. That
+// leaves out how this machine's own speed varies.
+func (t *Testbed) Steady() error {
+	notes := t.path("steady")
+	err := cmp.Or(os.RemoveAll(notes), os.Mkdir(notes, 0o700))
+	for _, n := range t.nodes {
+		err = cmp.Or(err, os.RemoveAll(n.path("steady")), os.Symlink(notes, n.path("steady")))
+	}
+	return err
 }
 
 // Prefix is a program that runs its arguments on the device, where tierwise is on the PATH.

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,11 +44,21 @@ func shell(site string, args []string) error {
 	if status, ok := ended.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		os.Exit(128 + int(status.Signal()))
 	}
-	if err := c.await(stretch * (ended.UserTime() + ended.SystemTime()).Seconds()); err != nil {
+	if err := c.await(stretch * steadied(site, args, ended.UserTime()+ended.SystemTime()).Seconds()); err != nil {
 		return err
 	}
 	os.Exit(ended.ExitCode())
 	return nil
+}
+
+// steadied is the CPU time that a script first took, if the site has a folder in which to note that.
+func steadied(site string, args []string, took time.Duration) time.Duration {
+	note := filepath.Join(site, "steady", fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(args, " ")))))
+	if first, err := readPositive(note, 0); err == nil {
+		return time.Duration(first)
+	}
+	_ = os.WriteFile(note, fmt.Append(nil, int64(took)), 0o600) // it fails where cores are not steady
+	return took
 }
 
 // pacesItself spots a sleeping task, whose time must not depend on what its outputs cost to write.
