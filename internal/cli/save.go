@@ -8,8 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // saveFile writes a file whole or not at all, and never over the project's own two files.
@@ -35,10 +37,20 @@ func saveFile(path string, project *tierwise.Project, write func(io.Writer) erro
 
 // refuseInput fails if path is one of the files of project, which may be nil.
 func refuseInput(path string, project *tierwise.Project) error {
-	if path != "" && project != nil && (sameFile(path, project.Graph.Workflow.Path) || sameFile(path, project.Platform.Path)) {
+	if path != "" && project != nil && (sameFile(path, project.Platform.Path) || reads(project.Graph, path)) {
 		return fmt.Errorf("%s is one of the inputs; choose another name to write to", path)
 	}
 	return nil
+}
+
+// reads reports whether a workflow was read from a file, or is supplied with it.
+func reads(g *workflow.Graph, path string) bool {
+	w := g.Workflow
+	is := func(name string) bool {
+		return filepath.Base(name) == filepath.Base(path) && sameFile(path, w.DevicePath(name))
+	}
+	return sameFile(path, w.Path) || slices.ContainsFunc(w.Sources, is) ||
+		slices.ContainsFunc(g.Files, func(f workflow.Node) bool { return f.Producer == workflow.None && is(f.Name) })
 }
 
 func replace(path string, write func(io.Writer) error) error {

@@ -133,11 +133,12 @@ func (r *reading) isDocument() bool {
 }
 
 func (r *reading) isTable() bool {
-	return tasklist.Matches(r.text) || r.hasEnding(".csv", ".tsv") || continuesAsTable.MatchString(r.text) && !commands.Matches(r.text, r.w.Dir)
+	share := commands.Share(r.text, r.w.Dir) // a command's argument may look like a header
+	return tasklist.Matches(r.text) && share < 1 || r.hasEnding(".csv", ".tsv") || continuesAsTable.MatchString(r.text) && share == 0
 }
 
 func (r *reading) isCommands() bool {
-	return !strings.HasPrefix(r.text, "#!") && !r.hasEnding(".md", ".py", ".smk", ".nf", ".cwl", ".wdl", ".mk") && commands.Matches(r.text, r.w.Dir) &&
+	return !strings.HasPrefix(r.text, "#!") && !r.hasEnding(".md", ".py", ".smk", ".nf", ".cwl", ".wdl", ".mk") && commands.Share(r.text, r.w.Dir) > 0 &&
 		!slices.Contains([]string{"makefile", "snakefile"}, strings.ToLower(filepath.Base(r.w.Path)))
 }
 

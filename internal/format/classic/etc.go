@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/internal/format/oddity"
@@ -68,6 +69,9 @@ func shape(top row, values []float64, width, machines int, log *oddity.Log) (col
 	case headed && values[1] > 0 && values[0]*values[1] == float64(len(values)-n) && values[0] > 0:
 		return int(values[1]), n, nil
 	case n > 1 && (width == n || width == 0 && !headed):
+		if promised := values[0]; headed && values[1] == float64(n) && math.Abs(promised-float64(len(values)/n-1)) <= max(1, promised/10) {
+			log.Note(top.line, "a first row that is nearly a header, but does not count the rows after it, is taken for a task", strings.Join(top.words, " "))
+		}
 		return n, 0, nil
 	case headed:
 		return 0, 0, fmt.Errorf("the header promises %s tasks on %s machines, but %d values follow", top.words[0], top.words[1], len(values)-n)

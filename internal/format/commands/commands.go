@@ -36,19 +36,19 @@ func lines(text string) iter.Seq2[int, string] {
 	}
 }
 
-// Matches reports whether one of a text's first lines starts a program that can be found from dir.
-func Matches(text, dir string) bool {
+// Share is the part of a text's first lines that start a program that can be found from dir.
+func Share(text, dir string) float64 {
 	const sampled = 20
-	seen, p := 0, newParser()
+	found, seen, p := 0.0, 0.0, newParser()
 	for _, text := range lines(text) {
 		if l, err := p.parse(text); err == nil && l.startsProgram(dir) {
-			return true
+			found++
 		}
 		if seen++; seen == sampled {
 			break
 		}
 	}
-	return false
+	return found / max(1, seen)
 }
 
 type reader struct {
@@ -56,10 +56,10 @@ type reader struct {
 	log *oddity.Log
 	// folder holds a folder for each task.
 	folder string
-	// written maps the files that lines redirect to, to the first such line.
-	written map[string]int
-	disk    disk
-	errs    faults.List
+	// doubtful maps the files that a line may or may not leave, to such a line.
+	doubtful map[string]int
+	disk     disk
+	errs     faults.List
 }
 
 // Read fills in w, whose Path and Dir must be set.
@@ -70,7 +70,8 @@ func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
 			name = stem
 		}
 	}
-	r := &reader{w: w, log: log, folder: name + ".results", written: map[string]int{}, disk: disk{w: w, seen: map[string]entry{}}}
+	r := &reader{w: w, log: log, folder: name + ".results", doubtful: map[string]int{}}
+	r.disk = disk{w: w, seen: map[string]entry{}, written: map[string]int{}, matched: map[string][]string{}}
 	if strings.Count(text, "\n") > 2*limit.Tasks {
 		return fmt.Errorf("%s: %w", w.Path, limit.ErrTasks)
 	}
@@ -97,7 +98,7 @@ func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
 		w.Tasks = append(w.Tasks, r.task(id, l))
 	}
 	// A file that another line reads is wanted at home too.
-	w.Results = slices.Sorted(maps.Keys(r.written))
+	w.Results = slices.Sorted(maps.Keys(r.disk.written))
 	for i := range w.Tasks {
 		w.Results = append(w.Results, w.Tasks[i].Command.Keep)
 	}
@@ -125,13 +126,20 @@ func (r *reader) claim(l *line) {
 	case l.appendsTo != "":
 		r.failf(l.number, "it appends to %q, which lines that run apart cannot share; let it print, or write a file of its own with >", l.appendsTo)
 	}
+	for _, name := range l.doubtful {
+		r.doubtful[name] = l.number
+		r.log.Note(l.number, "a file that a line may not leave is kept only under "+r.folder, name)
+	}
+	if l.computes {
+		r.log.Note(l.number, "a file whose name is worked out as the line runs is not sent with it", l.text)
+	}
 	for _, name := range l.outputs {
-		if first, taken := r.written[name]; taken {
+		if first, taken := r.disk.written[name]; taken {
 			r.failf(l.number, "line %d writes %q too; give each line a file of its own", first, name)
 		} else if r.w.DevicePath(name) == r.w.DevicePath(filepath.Base(r.w.Path)) {
 			r.failf(l.number, "it would replace this list of commands")
 		} else {
-			r.written[name] = l.number
+			r.disk.written[name] = l.number
 		}
 	}
 }
@@ -144,9 +152,11 @@ func (r *reader) task(id string, l *line) workflow.Task {
 	}
 	folders := []string{keep}
 	for _, name := range l.names(&r.disk) {
-		_, made := r.written[name]
+		_, made := r.disk.written[name]
 		switch found := r.disk.look(name); {
-		case slices.Contains(l.outputs, name), holds(r.folder, name):
+		case slices.Contains(l.outputs, name), slices.Contains(l.doubtful, name), holds(r.folder, name):
+		case r.doubtful[name] > 0 && !made:
+			r.failf(l.number, "it names %q, which line %d may not leave; join the two with &&, or write it with a plain >", name, r.doubtful[name])
 		case name == ".":
 			r.log.Note(l.number, "a command sees only the files that it names, not all of its folder", l.text)
 		case path.IsAbs(name):
@@ -164,7 +174,7 @@ func (r *reader) task(id string, l *line) workflow.Task {
 		r.log.Note(l.number, "a command that uses this machine's own paths or variables stays on it", l.text)
 	}
 	t.Command = &workflow.Command{Script: script(l.text, keep, folders), Template: t.Kind, Keep: keep}
-	if l.program != "" && !strings.Contains(l.program, "/") && !isBuiltin(l.program) {
+	if l.program != "" && !strings.Contains(l.program, "/") && !isBuiltin(l.program) && !l.ownPath {
 		t.Command.Needs = []string{l.program}
 	}
 	return t
@@ -177,7 +187,8 @@ func isPersonal(name string) bool {
 	return !slices.ContainsFunc([]string{"/dev", "/bin", "/sbin", "/usr", "/proc"}, func(system string) bool { return holds(system, name) }) && name != "/"
 }
 
-// script keeps what the command prints, and repeats its end for the log.
+// script keeps what the command prints, and repeats its end for the log. A failed task has no outputs,
+// so then the log gets it all.
 func script(command, keep string, folders []string) string {
 	var quoted []string
 	for _, name := range folders {
@@ -186,5 +197,6 @@ func script(command, keep string, folders []string) string {
 	stdout, stderr := shell.Quote("./"+keep+"/stdout"), shell.Quote("./"+keep+"/stderr")
 	return fmt.Sprintf(`mkdir -p %s || exit
 "$(command -v bash || echo sh)" -c %s >%s 2>%s
-status=$?; tail -c 4000 %[3]s; tail -c 4000 %[4]s; exit $status`, strings.Join(quoted, " "), shell.Quote(" "+command), stdout, stderr)
+status=$?; keep=4000; [ $status = 0 ] || keep=+1
+tail -c $keep %[3]s; tail -c $keep %[4]s; exit $status`, strings.Join(quoted, " "), shell.Quote(" "+command), stdout, stderr)
 }

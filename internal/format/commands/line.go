@@ -2,14 +2,12 @@ package commands
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/tierwise/tierwise/internal/format/limit"
@@ -24,9 +22,12 @@ type line struct {
 	program string
 	// words are those that may name files, and patterns those with wildcards.
 	words, patterns []string
-	// outputs are the files that it is sure to leave, and appendsTo is one that it adds to.
-	outputs   []string
-	appendsTo string
+	// outputs are the files that it is sure to leave, doubtful the others that it redirects to, and
+	// appendsTo is one that it adds to.
+	outputs, doubtful []string
+	appendsTo         string
+	// computes means that a file's name depends on what cannot be known here; ownPath that it sets PATH.
+	computes, ownPath bool
 	// local means that it needs this machine; setsState that it only changes its shell.
 	local, setsState bool
 }
@@ -50,7 +51,8 @@ func (p parser) parse(text string) (*line, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := scanner{line: &line{text: text}, assigned: map[string]bool{}}
+	s := scanner{line: &line{text: text}, values: map[string][]string{"PWD": {"."}}, sure: map[*syntax.Redirect]bool{}}
+	s.markSure(file.Stmts)
 	syntax.Walk(file, s.visit)
 	s.settle()
 	return s.line, nil
@@ -58,11 +60,42 @@ func (p parser) parse(text string) (*line, error) {
 
 type scanner struct {
 	*line
-	assigned map[string]bool
+	// values holds the variables that it sets, with the values that can be told.
+	values map[string][]string
+	// sure holds the redirections that have been made if the line succeeds.
+	sure map[*syntax.Redirect]bool
 	// variables are those that it reads, and targets the files that it redirects to.
 	variables, targets, appended []string
-	// unsure means that it branches or changes folder, so a target may not be where it seems.
-	unsure, acts bool
+	// moved means that it has changed folder, and removes that it runs a program that takes files away.
+	moved, removes, acts bool
+}
+
+func (s *scanner) markSure(statements []*syntax.Stmt) {
+	for _, statement := range statements {
+		for _, r := range statement.Redirs {
+			s.sure[r] = true
+		}
+		switch c := statement.Cmd.(type) {
+		case *syntax.Block:
+			s.markSure(c.Stmts)
+		case *syntax.Subshell:
+			s.markSure(c.Stmts)
+		case *syntax.TimeClause:
+			if c.Stmt != nil {
+				s.markSure([]*syntax.Stmt{c.Stmt})
+			}
+		case *syntax.BinaryCmd:
+			first := c.X
+			if c.Op != syntax.OrStmt {
+				s.markSure([]*syntax.Stmt{c.Y})
+			} else if and, is := first.Cmd.(*syntax.BinaryCmd); is && and.Op == syntax.AndStmt {
+				for ; is && and.Op == syntax.AndStmt; and, is = first.Cmd.(*syntax.BinaryCmd) {
+					first = and.X // the rest of the chain may have been skipped
+				}
+			}
+			s.markSure([]*syntax.Stmt{first})
+		}
+	}
 }
 
 func (s *scanner) visit(node syntax.Node) bool {
@@ -73,32 +106,47 @@ func (s *scanner) visit(node syntax.Node) bool {
 		s.word(n)
 	case *syntax.Assign:
 		if n.Name != nil {
-			s.assigned[n.Name.Value] = true
+			s.assign(n.Name.Value, n.Value)
 		}
 	case *syntax.WordIter:
-		s.assigned[n.Name.Value] = true
+		s.assign(n.Name.Value, n.Items...)
 	case *syntax.ParamExp:
 		if n.Param != nil {
 			s.variables = append(s.variables, n.Param.Value)
 		}
 	case *syntax.Redirect:
 		s.redirect(n)
-	case *syntax.BinaryCmd:
-		s.unsure = s.unsure || n.Op == syntax.OrStmt
-	case *syntax.IfClause, *syntax.CaseClause, *syntax.WhileClause, *syntax.FuncDecl:
-		s.unsure = true
 	case *syntax.TestClause, *syntax.ArithmCmd:
 		s.acts = true
 	}
 	return true
 }
 
+func (s *scanner) assign(name string, words ...*syntax.Word) {
+	values := s.values[name]
+	for _, word := range words {
+		values = append(values, expansions(word, nil)...)
+	}
+	s.values[name] = values
+	if name == "PATH" && len(words) == 1 { // the folders that it adds are sent
+		for _, folders := range expansions(words[0], map[string][]string{"PATH": {""}, "PWD": {"."}}) {
+			for folder := range strings.FieldsFuncSeq(folders, func(r rune) bool { return r == ':' }) {
+				s.words = append(s.words, path.Clean(folder))
+			}
+		}
+	}
+}
+
+// removers are the usual programs that take away a file that they are given.
+var removers = strings.Fields("rm mv unlink gzip gunzip pigz bgzip bzip2 bunzip2 xz unxz")
+
 func (s *scanner) call(call *syntax.CallExpr) {
 	if len(call.Args) == 0 {
 		return
 	}
 	name, _ := literal(call.Args[0])
-	if s.unsure = s.unsure || name == "cd" || name == "pushd"; slices.Contains([]string{"cd", "set", "source", ".", "alias", "umask", "module"}, name) {
+	s.moved, s.removes = s.moved || name == "cd" || name == "pushd", s.removes || slices.Contains(removers, path.Base(name))
+	if slices.Contains(strings.Fields("cd pushd popd set shopt source . alias umask ulimit unset trap module"), name) {
 		return
 	}
 	if !s.acts {
@@ -107,64 +155,14 @@ func (s *scanner) call(call *syntax.CallExpr) {
 	s.acts = true
 }
 
-// fields are the words that one expands to, or nil if a variable, a command or a home folder goes into it.
-func fields(word *syntax.Word) []string {
-	known := word != nil && !atHome(word)
-	if known {
-		syntax.Walk(word, func(node syntax.Node) bool {
-			switch node.(type) {
-			case nil, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
-			default:
-				known = false
-			}
-			return known
-		})
-	}
-	if !known {
-		return nil
-	}
-	// With no way to read folders, wildcards stay as they are. Braces that give too many words are an error.
-	words, _ := expand.Fields(&expand.Config{}, &syntax.Word{Parts: slices.Clone(word.Parts)})
-	return slices.DeleteFunc(words, func(word string) bool { return word == "" || strings.ContainsRune(word, 0) })
-}
-
-func atHome(word *syntax.Word) bool {
-	if len(word.Parts) == 0 {
-		return false
-	}
-	first, bare := word.Parts[0].(*syntax.Lit)
-	return bare && strings.HasPrefix(first.Value, "~")
-}
-
-func literal(word *syntax.Word) (text string, known bool) {
-	if words := fields(word); len(words) == 1 {
-		return words[0], true
-	}
-	return "", false
-}
-
-func (s *scanner) word(word *syntax.Word) {
-	s.local = s.local || atHome(word)
-	wild := slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
-		lit, bare := part.(*syntax.Lit)
-		return bare && strings.ContainsAny(lit.Value, "*?[")
-	})
-	for _, text := range fields(word) {
-		if s.words = append(s.words, path.Clean(text)); wild {
-			s.patterns = append(s.patterns, text)
-		}
-		if _, value, joined := strings.Cut(text, "="); joined && value != "" { // as in --input=a.txt
-			s.words = append(s.words, path.Clean(value))
-		}
-	}
-}
-
 func (s *scanner) redirect(r *syntax.Redirect) {
 	name, known := literal(r.Word)
 	switch s.acts, name = true, path.Clean(name); {
 	case !known || name == "." || !workflow.Inside(name) || holds(workflow.ReservedFolder, name):
 	case r.Op == syntax.RdrOut || r.Op == syntax.RdrClob || r.Op == syntax.RdrAll:
-		s.targets = append(s.targets, name)
+		if s.targets = append(s.targets, name); !s.sure[r] || s.moved {
+			s.doubtful = append(s.doubtful, name)
+		}
 	case r.Op == syntax.AppOut || r.Op == syntax.AppAll:
 		s.appended = append(s.appended, name)
 	}
@@ -175,6 +173,7 @@ var everywhere = []string{"PATH", "PWD", "TMPDIR", "HOSTNAME", "SHELL", "LANG", 
 
 func (s *scanner) settle() {
 	s.setsState = !s.acts
+	_, s.ownPath = s.values["PATH"]
 	uses := map[string]int{}
 	for _, word := range s.words {
 		uses[word]++
@@ -186,20 +185,25 @@ func (s *scanner) settle() {
 		uses[name]--
 	}
 	for _, name := range s.targets {
-		// One that is named again may be moved or removed, or be there from an earlier run.
-		if s.words = slices.DeleteFunc(s.words, func(word string) bool { return word == name }); !s.unsure && uses[name] == 1 {
+		s.words = slices.DeleteFunc(s.words, func(word string) bool { return word == name })
+		switch {
+		case slices.Contains(s.doubtful, name), slices.Contains(s.outputs, name):
+		case s.removes && uses[name] > 1:
+			s.doubtful = append(s.doubtful, name)
+		default:
 			s.outputs = append(s.outputs, name)
 		}
 	}
 	for _, name := range s.variables {
-		if _, set := os.LookupEnv(name); set && !s.assigned[name] && !slices.Contains(everywhere, name) {
+		_, assigned := s.values[name]
+		if _, set := os.LookupEnv(name); set && !assigned && !slices.Contains(everywhere, name) {
 			s.local = true
 		}
 	}
 }
 
 func isBuiltin(name string) bool {
-	return slices.Contains(strings.Fields(": [ command echo eval exec exit false printf pwd read test true type wait"), name)
+	return slices.Contains(strings.Fields(": [ builtin command echo eval exec exit false getopts hash kill mapfile printf pwd read readarray shift test times true type wait"), name)
 }
 
 func (l *line) startsProgram(dir string) bool {
@@ -209,53 +213,4 @@ func (l *line) startsProgram(dir string) bool {
 	}
 	_, err := exec.LookPath(l.program)
 	return err == nil || isBuiltin(l.program)
-}
-
-// names lists, once each, all that the line may name: its words, and what its patterns match.
-func (l *line) names(d *disk) []string {
-	names := slices.Clone(l.words)
-	for _, pattern := range l.patterns {
-		names = append(names, d.glob(pattern)...)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-type entry uint8
-
-const (
-	absent entry = iota
-	file
-	folder
-)
-
-// disk remembers what it has looked up, since lines tend to repeat their words.
-type disk struct {
-	w    *workflow.Workflow
-	seen map[string]entry
-}
-
-func (d *disk) look(name string) entry {
-	found, seen := d.seen[name]
-	if seen {
-		return found
-	}
-	if info, err := os.Stat(d.w.DevicePath(name)); err == nil && info.IsDir() {
-		found = folder
-	} else if err == nil && info.Mode().IsRegular() {
-		found = file
-	}
-	d.seen[name] = found
-	return found
-}
-
-// glob passes over hidden files as a shell does.
-func (d *disk) glob(pattern string) (names []string) {
-	if pattern = path.Clean(pattern); !workflow.Inside(pattern) {
-		return nil
-	}
-	matches, _ := fs.Glob(os.DirFS(d.w.Dir), pattern) // a malformed pattern is plain text to a shell
-	return slices.DeleteFunc(matches, func(name string) bool {
-		return strings.HasPrefix(path.Base(name), ".") && !strings.HasPrefix(path.Base(pattern), ".")
-	})
 }

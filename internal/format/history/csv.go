@@ -88,7 +88,7 @@ func endsInTotal(records []Record) bool {
 	for i, r := range records {
 		seconds[i] = r.Seconds
 	}
-	return len(records) > 0 && sheet.IsTotal(records[len(records)-1].Kind, seconds)
+	return len(records) > 0 && sheet.IsTotal([]string{records[len(records)-1].Kind}, seconds)
 }
 
 // warnOfSlips points out a heading that is passed over but looks meant for an optional column.

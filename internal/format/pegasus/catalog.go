@@ -77,17 +77,27 @@ func (d *decoder) enter(catalog tree.Node) {
 	if !catalog.Exists() || catalog.Kind() == tree.Null || !catalog.Want(tree.Map, "a catalog in YAML") {
 		return
 	}
+	checkKeys(catalog, "pegasus", "replicas", "transformations", "containers", "$ref")
 	for node := range catalog.Get("replicas").Items() {
+		checkKeys(node, "lfn", "pfns", "checksum", "metadata", "regex")
+		for pfn := range node.Get("pfns").Items() {
+			checkKeys(pfn, "site", "pfn")
+		}
 		name := path.Clean(node.Need("lfn", "a replica needs one").Text("a file's name"))
 		if c.replicas[name] = cmp.Or(c.replicas[name], node); node.Get("regex").Bool() {
 			d.refuse(node, "the replica %q is a regex, which is not matched; list its files", name)
 		}
 	}
 	for node := range catalog.Get("containers").Items() {
+		checkKeys(node, "name", "type", "image", "image.site", "bypass", "mounts", "arguments", "checksum", "metadata", "profiles")
 		name := node.Need("name", "a container needs one").Text("a container's name")
 		c.containers[name] = cmp.Or(c.containers[name], node)
 	}
 	for node := range catalog.Get("transformations").Items() {
+		checkKeys(node, "namespace", "name", "version", "requires", "sites", "checksum", "hooks", "metadata", "profiles")
+		for site := range node.Get("sites").Items() {
+			checkKeys(site, "name", "pfn", "type", "bypass", "arch", "os.type", "os.release", "os.version", "container", "metadata", "profiles")
+		}
 		name := node.Need("name", "a transformation needs one").Text("a transformation's name")
 		c.transformations[name] = append(c.transformations[name], node)
 	}

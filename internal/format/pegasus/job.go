@@ -167,6 +167,7 @@ func (j *job) fileName(node tree.Node) string {
 }
 
 func (j *job) use(node tree.Node) {
+	checkKeys(node, "lfn", "type", "size", "metadata", "stageOut", "registerReplica", "optional", "bypass", "forPlanning", "namespace", "version", "executable")
 	name := j.fileName(node.Need("lfn", "it names the file"))
 	size := cmp.Or(node.Get("size"), node.Get("metadata").Get("size"))
 	switch kind := node.Need("type", "say whether it is an input or an output").Choice("input", "output", "inout", "checkpoint", "none"); kind {

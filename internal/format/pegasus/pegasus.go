@@ -66,6 +66,7 @@ func Decode(root tree.Node, w *workflow.Workflow, log *oddity.Log) error {
 		index[t.ID], w.Tasks = len(w.Tasks), append(w.Tasks, t)
 	}
 	for parent := range root.Get("jobDependencies").Items() {
+		checkKeys(parent, "id", "children")
 		id := parent.Need("id", "it names the parent").Text("a job's id")
 		for child := range parent.Get("children").Items() {
 			if i, known := index[child.Raw()]; known {

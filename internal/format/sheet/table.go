@@ -3,6 +3,7 @@ package sheet
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,6 +48,9 @@ func (t *Table) Column(isUnit func(string) bool, names ...string) Column {
 // nothing lists what programs and people write for a value that was not measured.
 var nothing = []string{"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"}
 
+// scaled matches what would join the digits of a cell, were it taken for a unit.
+var scaled = regexp.MustCompile(`^(?:[\d.,_]|[eE][-+]?\d)`)
+
 // Quantity is nil for a cell that holds nothing, or a fault. A bare number takes the heading's unit.
 func (t *Table) Quantity(row Row, column Column, notation Notation, parse func(string) (float64, error)) *float64 {
 	cell := row.Cell(column)
@@ -59,7 +63,9 @@ func (t *Table) Quantity(row Row, column Column, notation Notation, parse func(s
 		if _, unbare := units.ParseNumber(text); unbare == nil {
 			text += column.Unit
 		}
-		value, err = parse(text)
+		if value, err = parse(text); err == nil && scaled.MatchString(column.Unit) {
+			t.Failf(t.HeaderLine, "%s: %q is no unit; write one such as s or MB, or none", column.Heading, column.Unit)
+		}
 	}
 	if err != nil {
 		t.Failf(row.Line, "%s: %v", column.Heading, err)
@@ -79,10 +85,12 @@ func isUnit(unit string, parse func(string) (float64, error)) bool {
 	return err == nil
 }
 
-// IsTotal reports whether a last row only sums up the others. It checks the sum too, since a task
-// may well be named total.
-func IsTotal(name string, values []float64) bool {
-	if len(values) < 3 || !strings.EqualFold(name, "total") && !strings.EqualFold(name, "sum") {
+var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand|sum|overall) )?(?:totals?|sum)\s*:?$`)
+
+// IsTotal reports whether a last row, with these cells, only sums up the others. It checks the sum too,
+// since a task may well be named total.
+func IsTotal(cells []string, values []float64) bool {
+	if len(values) < 3 || !slices.ContainsFunc(cells, totalLabel.MatchString) {
 		return false
 	}
 	sum := 0.0

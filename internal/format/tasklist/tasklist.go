@@ -65,7 +65,7 @@ func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
 	for i, row := range t.Rows {
 		files := len(w.Files)
 		task := c.task(t, row, notation, w)
-		if seconds = append(seconds, task.BaseRuntime()); i == len(t.Rows)-1 && sheet.IsTotal(row.Cells[0], seconds) {
+		if seconds = append(seconds, task.BaseRuntime()); i == len(t.Rows)-1 && sheet.IsTotal(row.Cells, seconds) {
 			log.Note(row.Line, "a last row that is the total of the others is left out", row.Cells[0])
 			w.Files = w.Files[:files]
 			break

@@ -124,7 +124,7 @@ func parseTable(name, text string, used []string) (_ *table, warnings []string, 
 // dropTotal leaves out a last row that only sums up a column.
 func dropTotal(s *sheet.Table) {
 	last := len(s.Rows) - 1
-	if last < 0 || !sheet.IsTotal(s.Rows[last].Cells[0], make([]float64, 3)) {
+	if last < 0 || !sheet.IsTotal(s.Rows[last].Cells, make([]float64, 3)) {
 		return
 	}
 	for i := range s.Header {
@@ -132,7 +132,7 @@ func dropTotal(s *sheet.Table) {
 		for j, row := range s.Rows {
 			values[j], _ = strconv.ParseFloat(row.Cells[i], 64)
 		}
-		if values[last] != 0 && sheet.IsTotal(s.Rows[last].Cells[0], values) {
+		if values[last] != 0 && sheet.IsTotal(s.Rows[last].Cells, values) {
 			s.Warnf("the last row is left out, because it is the total of the others")
 			s.Rows = s.Rows[:last]
 			return

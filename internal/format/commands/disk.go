@@ -1,0 +1,84 @@
+package commands
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// names lists, once each, all that the line may name: its words, and what its patterns match.
+func (l *line) names(d *disk) []string {
+	names := slices.Clone(l.words)
+	for _, pattern := range l.patterns {
+		names = append(names, d.glob(pattern, l.number)...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+type entry uint8
+
+const (
+	absent entry = iota
+	file
+	folder
+)
+
+// disk remembers what it has looked up, since lines tend to repeat their words.
+type disk struct {
+	w    *workflow.Workflow
+	seen map[string]entry
+	// written maps the files that lines redirect to, to the first such line, and sorted lists them.
+	written map[string]int
+	sorted  []string
+	matched map[string][]string
+}
+
+func (d *disk) look(name string) entry {
+	found, seen := d.seen[name]
+	if seen {
+		return found
+	}
+	if info, err := os.Stat(d.w.DevicePath(name)); err == nil && info.IsDir() {
+		found = folder
+	} else if err == nil && info.Mode().IsRegular() {
+		found = file
+	}
+	d.seen[name] = found
+	return found
+}
+
+// glob is what a pattern would match once the lines before that number had run.
+func (d *disk) glob(pattern string, number int) []string {
+	if pattern = path.Clean(pattern); !workflow.Inside(pattern) {
+		return nil
+	}
+	matches, seen := d.matched[pattern]
+	if !seen {
+		matches = d.match(pattern)
+		d.matched[pattern] = matches
+	}
+	return slices.DeleteFunc(slices.Clone(matches), func(name string) bool { return d.written[name] >= number })
+}
+
+// match passes over hidden files as a shell does.
+func (d *disk) match(pattern string) []string {
+	matches, _ := fs.Glob(os.DirFS(d.w.Dir), pattern) // a malformed pattern is plain text to a shell
+	if d.sorted == nil {
+		d.sorted = slices.Sorted(maps.Keys(d.written))
+	}
+	prefix := pattern[:max(0, strings.IndexAny(pattern, `*?[\`))]
+	for i, _ := slices.BinarySearch(d.sorted, prefix); i < len(d.sorted) && strings.HasPrefix(d.sorted[i], prefix); i++ {
+		if fits, _ := path.Match(pattern, d.sorted[i]); fits {
+			matches = append(matches, d.sorted[i])
+		}
+	}
+	return slices.DeleteFunc(matches, func(name string) bool {
+		return strings.HasPrefix(path.Base(name), ".") && !strings.HasPrefix(path.Base(pattern), ".")
+	})
+}

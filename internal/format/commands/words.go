@@ -1,0 +1,109 @@
+package commands
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// mostSettings bounds how many ways of setting its variables are tried for one word.
+const mostSettings = 1000
+
+// expansions are the words that one may expand to, given the values that variables may have. They are
+// nil if another variable, a command or a home folder goes into it.
+func expansions(word *syntax.Word, values map[string][]string) (words []string) {
+	if word == nil || atHome(word) {
+		return nil
+	}
+	settings := [][]string{nil}
+	syntax.Walk(word, func(node syntax.Node) bool {
+		switch n := node.(type) {
+		case nil, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+		case *syntax.ParamExp:
+			settings = extend(settings, n, values)
+		default:
+			settings = nil
+		}
+		return settings != nil
+	})
+	for _, setting := range settings {
+		// With no way to read folders, wildcards stay as they are. Braces that give too many words are an error.
+		more, _ := expand.Fields(&expand.Config{Env: expand.ListEnviron(setting...)}, &syntax.Word{Parts: slices.Clone(word.Parts)})
+		words = append(words, more...)
+	}
+	return slices.DeleteFunc(words, func(word string) bool { return word == "" || strings.ContainsRune(word, 0) })
+}
+
+// extend gives each setting each value of a variable, which may have its start or end trimmed.
+func extend(settings [][]string, use *syntax.ParamExp, values map[string][]string) (longer [][]string) {
+	trims := []syntax.ParExpOperator{syntax.RemSmallPrefix, syntax.RemLargePrefix, syntax.RemSmallSuffix, syntax.RemLargeSuffix}
+	if use.Param == nil || use.Excl || use.Length || use.Index != nil || use.Slice != nil || use.Repl != nil || use.Exp != nil && !slices.Contains(trims, use.Exp.Op) {
+		return nil
+	}
+	name := use.Param.Value
+	if len(settings) > 0 && slices.ContainsFunc(settings[0], func(pair string) bool { return strings.HasPrefix(pair, name+"=") }) {
+		return settings
+	}
+	if len(settings)*len(values[name]) > mostSettings {
+		return nil
+	}
+	for _, setting := range settings {
+		for _, value := range values[name] {
+			longer = append(longer, append(slices.Clip(setting), name+"="+value))
+		}
+	}
+	return longer
+}
+
+func atHome(word *syntax.Word) bool {
+	if len(word.Parts) == 0 {
+		return false
+	}
+	first, bare := word.Parts[0].(*syntax.Lit)
+	return bare && strings.HasPrefix(first.Value, "~")
+}
+
+func literal(word *syntax.Word) (text string, known bool) {
+	if words := expansions(word, nil); len(words) == 1 {
+		return words[0], true
+	}
+	return "", false
+}
+
+var fileEnding = regexp.MustCompile(`\.[A-Za-z]\w*$`)
+
+// endsLikeFile reports whether a word's last part is text with a file's ending.
+func endsLikeFile(parts []syntax.WordPart) bool {
+	if len(parts) == 0 {
+		return false
+	}
+	if quoted, is := parts[len(parts)-1].(*syntax.DblQuoted); is {
+		return endsLikeFile(quoted.Parts)
+	}
+	last, is := parts[len(parts)-1].(*syntax.Lit)
+	return is && fileEnding.MatchString(last.Value)
+}
+
+func (s *scanner) word(word *syntax.Word) {
+	s.local = s.local || atHome(word)
+	wild := slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
+		lit, bare := part.(*syntax.Lit)
+		return bare && strings.ContainsAny(lit.Value, "*?[")
+	})
+	texts := expansions(word, s.values)
+	s.computes = s.computes || texts == nil && !atHome(word) && endsLikeFile(word.Parts)
+	// A loop's variable may stand for a pattern.
+	varies := expansions(word, nil) == nil
+	for _, text := range texts {
+		if s.words = append(s.words, path.Clean(text)); wild || varies && strings.ContainsAny(text, "*?[") {
+			s.patterns = append(s.patterns, text)
+		}
+		if _, value, joined := strings.Cut(text, "="); joined && value != "" { // as in --input=a.txt
+			s.words = append(s.words, path.Clean(value))
+		}
+	}
+}
