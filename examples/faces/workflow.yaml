@@ -23,14 +23,15 @@ tasks:
     tools: detect.py
     needs: python3
 
+  # TrueColor keeps the frames green on a grey picture.
   mark:
     each: *pictures
     inputs: {image: "work/small/{picture}.jpg", boxes: "work/boxes/{picture}.txt"}
     outputs: "marked/{picture}.jpg"
     run: |
       frames=$(awk '{ print "rectangle", $1, $2, $1 + $3, $2 + $4 }' < {inputs.boxes}) &&
-      convert -limit thread $(({cores})) jpg:- -colorspace sRGB -draw "fill none stroke lime stroke-width 4 $frames" \
-        -quality 85 jpg:- < {inputs.image} > {outputs}
+      convert -limit thread $(({cores})) jpg:- -colorspace sRGB -type TrueColor \
+        -draw "fill none stroke lime stroke-width 4 $frames" -quality 85 jpg:- < {inputs.image} > {outputs}
     needs: convert
 
   report:

@@ -184,7 +184,8 @@ func TestFacesExample(t *testing.T) {
 	one, nose := portrait(t)
 	size := one.Bounds().Size()
 	beside := image.Pt(size.X, 0)
-	two := image.NewRGBA(image.Rect(0, 0, 2*size.X, size.Y))
+	// In grey, which must not take the colour out of the frames.
+	two := image.NewGray(image.Rect(0, 0, 2*size.X, size.Y))
 	draw.Draw(two, one.Bounds(), one, image.Point{}, draw.Src)
 	draw.Draw(two, one.Bounds().Add(beside), one, image.Point{}, draw.Src)
 	// Her uniform has a photograph's detail, and no face.
