@@ -50,7 +50,7 @@ func newReportCommand() *cobra.Command {
 }
 
 func (f *reportFlags) run(cmd *cobra.Command, path string) error {
-	if err := distinct(cmd, "plan", "output", "html", "chrome", "csv"); err != nil {
+	if err := distinct(cmd, "plan", "output", "chrome", "csv"); err != nil { // --html sets the value of --output
 		return err
 	}
 	if f.html == "" && f.chrome == "" && f.csv == "" && !f.json {

@@ -1,7 +1,9 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/report"
@@ -82,7 +84,8 @@ func figures(r *timeline.Record) Section {
 		}
 	}
 	row("time", func(f schedule.Figures) string { return units.Seconds(f.Time) })
-	if row("energy", energy(units.Joules)); r.GramsPerJoule > 0 {
+	most := slices.MaxFunc(columns, func(a, b schedule.Figures) int { return cmp.Compare(a.Energy, b.Energy) })
+	if row("energy", energy(units.JoulesBeside(most.Energy))); r.GramsPerJoule > 0 {
 		row("CO₂", energy(func(joules float64) string { return units.Grams(joules * r.GramsPerJoule) }))
 	}
 	row("cost", func(f schedule.Figures) string { return units.Money(f.Cost) })

@@ -14,12 +14,15 @@ import (
 // OfMenu shows the Pareto front.
 func OfMenu(workflow string, menu []*schedule.Plan) *Page {
 	table := [][]string{{"pick", "time", "energy (modelled)", "cost"}}
-	cost, energy := Series{Name: "plans", Style: Marked}, Series{Name: "plans", Style: Points}
-	metered := false
+	cost, energy := Series{Name: "plans", Style: Points}, Series{Name: "plans", Style: Points}
+	metered, most := false, 0.0
+	for _, plan := range menu {
+		most = max(most, plan.Energy)
+	}
 	for i, plan := range menu {
 		number, joules := strconv.Itoa(i+1), "unknown"
 		if plan.Energy > 0 {
-			metered, joules = true, units.Joules(plan.Energy)
+			metered, joules = true, units.JoulesBeside(most)(plan.Energy)
 		}
 		table = append(table, []string{number, units.Seconds(plan.Time), joules, units.Money(plan.Cost)})
 		cost.Add(Point{X: plan.Time, Y: plan.Cost, Tag: number, Detail: "--pick " + number})

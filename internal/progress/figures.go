@@ -52,6 +52,6 @@ func (s Summary) writeFigures(text *strings.Builder) {
 		text.WriteString("The forecast left out the steps whose tasks were not yet known.\n")
 	}
 	if o.Replans > 0 {
-		fmt.Fprintf(text, "The plan was changed %s on the way.\n", count(o.Replans, "time"))
+		fmt.Fprintf(text, "It took up %s on the way.\n", count(o.Replans, "new plan"))
 	}
 }

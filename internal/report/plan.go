@@ -102,7 +102,7 @@ func figureRows(p *platform.Platform, plan *schedule.Plan) [][]string {
 	}
 	add("time", units.Seconds, plan.Time, alone.Time)
 	if metered(p) {
-		add("energy", units.Joules, plan.Energy, alone.Energy)
+		add("energy", units.JoulesBeside(max(plan.Energy, alone.Energy)), plan.Energy, alone.Energy)
 		if perJoule, known := p.Grams(1); known {
 			add("CO2", units.Grams, perJoule*plan.Energy, perJoule*alone.Energy)
 		}

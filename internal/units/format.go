@@ -42,14 +42,19 @@ func Bytes(b float64) string {
 }
 
 // Joules writes an energy: "402 J", "1.2 kJ", and from 10 Wh on as batteries are rated, "14 Wh".
-func Joules(j float64) string {
-	if text, ok := unusual(j, Joules); ok {
-		return text
+func Joules(j float64) string { return JoulesBeside(j)(j) }
+
+// JoulesBeside writes energies that are to be compared: all in joules, or all in watt-hours if the largest is.
+func JoulesBeside(largest float64) func(float64) string {
+	return func(j float64) string {
+		if text, ok := unusual(j, Joules); ok {
+			return text
+		}
+		if largest < 36000 {
+			return climb(j, "J", "kJ")
+		}
+		return climb(j/3600, "Wh", "kWh", "MWh")
 	}
-	if j < 36000 {
-		return climb(j, "J", "kJ")
-	}
-	return climb(j/3600, "Wh", "kWh", "MWh")
 }
 
 // Grams writes a mass: "3.2 mg", "41 g", "1.5 kg".

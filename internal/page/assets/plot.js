@@ -15,7 +15,7 @@ function mark(pen, index, x, y, radius) {
 function extentOf(axis, values) {
   if (axis.names) return new Extent(-0.5, axis.names.length - 0.5);
   let least = values.reduce((a, b) => Math.min(a, b), axis.from_zero ? 0 : Infinity), most = values.reduce((a, b) => Math.max(a, b), -Infinity);
-  if (!values.length) [least, most] = [0, 1];
+  if (!values.length || !least && !most) [least, most] = [0, 10];
   const room = 0.06 * (most - least || Math.abs(most) || 1);
   return new Extent(least - (least === 0 ? room / 4 : room), most + room);
 }

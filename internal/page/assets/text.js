@@ -46,5 +46,5 @@ function fit(pen, text, width) {
   let kept = text.slice(0, Math.ceil(width / 3));
   if (kept.length === text.length && pen.measureText(text).width <= width) return text;
   while (kept && pen.measureText(kept + "…").width > width) kept = kept.slice(0, Math.floor(kept.length * 0.9));
-  return kept.length > 1 ? kept + "…" : "";
+  return kept.length > 3 ? kept + "…" : "";
 }
