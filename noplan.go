@@ -2,6 +2,7 @@ package tierwise
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -25,7 +26,11 @@ func (e *NoPlanError) Error() string { return "no plan: " + e.Cause }
 
 var errStranded = &NoPlanError{Cause: "some files cannot reach the tasks that read them; make the VMs direct, link them, or add a device or a store"}
 
-func notLocal(problem *model.Problem) error {
+// reworded says why the solver local has no plan, if that is what err is about.
+func reworded(problem *model.Problem, err error) error {
+	if !errors.Is(err, list.ErrNotLocal) {
+		return err
+	}
 	if problem.Device == model.None {
 		return &NoPlanError{Cause: "the platform has no device; choose another solver"}
 	}

@@ -192,10 +192,8 @@ func (pl *planner) solveAbove(ctx, limited context.Context, floor func() float64
 	opts := pl.opts.solverOptions()
 	pl.program, opts.Floor, opts.Solved = nil, floor, func(program schedule.Program) { pl.program = &program }
 	solution, err := pl.solveSurely(limited, pl.problem, opts)
-	if errors.Is(err, list.ErrNotLocal) {
-		return solved{}, notLocal(pl.problem)
-	} else if err != nil {
-		return solved{}, err
+	if err != nil {
+		return solved{}, reworded(pl.problem, err)
 	}
 	plan, err := pl.writeOut(ctx, pl.problem, solution, floor)
 	return solved{pl.problem, solution, plan}, err

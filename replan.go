@@ -3,12 +3,10 @@ package tierwise
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/tierwise/tierwise/internal/model"
-	"github.com/tierwise/tierwise/internal/solver/list"
 	"github.com/tierwise/tierwise/schedule"
 )
 
@@ -118,11 +116,8 @@ func (r *replanner) search(ctx context.Context) (*model.Solution, model.Score, e
 	ctx, cancel := r.limited(ctx)
 	defer cancel()
 	s, err := r.solveSurely(ctx, r.problem, r.opts.solverOptions())
-	if errors.Is(err, list.ErrNotLocal) {
-		err = notLocal(r.problem)
-	}
 	if err != nil {
-		return nil, model.Score{}, err
+		return nil, model.Score{}, reworded(r.problem, err)
 	}
 	score, budget := r.score(s), schedule.Limits{Budget: r.problem.Goal.Limits.Budget}
 	if Passed(score.Figures, budget) == "" || r.problem.Goal.Limits == budget {

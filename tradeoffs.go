@@ -2,13 +2,11 @@ package tierwise
 
 import (
 	"context"
-	"errors"
 	"math"
 
 	"github.com/tierwise/tierwise/internal/model"
 	"github.com/tierwise/tierwise/internal/pareto"
 	"github.com/tierwise/tierwise/internal/solver/effort"
-	"github.com/tierwise/tierwise/internal/solver/list"
 	"github.com/tierwise/tierwise/schedule"
 )
 
@@ -105,10 +103,8 @@ func (s *survey) try(ctx context.Context, goal schedule.Goal) error {
 	opts := s.opts.solverOptions()
 	opts.Effort = menuEffort
 	solution, err := s.solver(ctx, problem, opts)
-	if errors.Is(err, list.ErrNotLocal) {
-		return notLocal(problem)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return reworded(problem, err)
 	}
 	if score := s.evaluator.Evaluate(solution); score.Stranded == 0 && problem.ScoreOf(score.Figures).Feasible() {
 		s.found, s.figures = append(s.found, solved{problem: problem, solution: solution}), append(s.figures, score.Figures)

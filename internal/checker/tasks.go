@@ -53,11 +53,8 @@ func (r *rules) checkTasks(rows []*schedule.Placement) error {
 	return nil
 }
 
-func (r *rules) bytesOf(task int32) (bytes float64) {
-	for _, file := range slices.Concat(r.graph.Inputs(task), r.graph.Outputs(task)) {
-		bytes += r.graph.Files[file].Size
-	}
-	return bytes
+func (r *rules) bytesOf(task int32) float64 {
+	return r.bytes(slices.Concat(r.graph.Inputs(task), r.graph.Outputs(task)))
 }
 
 func (r *rules) checkSite(task int32, rows []*schedule.Placement) error {

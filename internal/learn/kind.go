@@ -277,14 +277,10 @@ func (m *Model) fitRepeat() {
 	for _, k := range m.Kinds {
 		for _, s := range latest(k.current, mostSamples) {
 			if records := m.records[s.Lineage]; len(records) > 1 && records[len(records)-1] == s && !s.Fresh {
-				misses = append(misses, logRatio(m.work(k, s), m.work(k, records[len(records)-2]))/math.Sqrt2)
+				misses = append(misses, math.Abs(logRatio(m.work(k, s), m.work(k, records[len(records)-2])))/math.Sqrt2)
 			}
 		}
 	}
-	for i := range misses {
-		misses[i] = math.Abs(misses[i])
-	}
 	// The median, so that one disturbed run does not blind the next to a slow site.
-	const madToSigma = 1.4826
-	m.repeat = max(usualRepeat, madToSigma*regress.Median(misses))
+	m.repeat = max(usualRepeat, regress.RobustSigma(misses))
 }

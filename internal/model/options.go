@@ -80,11 +80,14 @@ func (p *Problem) staging(files []int32, s *Site, rate float64) float64 {
 	if len(files) == 0 {
 		return 0
 	}
-	bytes := 0.0
+	return s.Latency + p.bytesOf(files)/rate
+}
+
+func (p *Problem) bytesOf(files []int32) (bytes float64) {
 	for _, file := range files {
 		bytes += p.Graph.Files[file].Size
 	}
-	return s.Latency + bytes/rate
+	return bytes
 }
 
 // option prices a task on a site with a share, given its computing there with all its cores.

@@ -78,7 +78,7 @@ func Compile(g *workflow.Graph, pl *platform.Platform, goal schedule.Goal) (*Pro
 		return nil, err
 	}
 	p := &Problem{
-		Graph: g, Platform: pl, Device: None, Store: None,
+		Graph: g, Platform: pl,
 		Shared: pl.Network != platform.Ideal, PerTask: pl.Accounting == platform.PerTask,
 	}
 	p.compileSites()

@@ -52,11 +52,8 @@ func lacking(t *workflow.Task, s *Site) string {
 }
 
 // footprint is the bytes of a task's inputs and outputs.
-func (p *Problem) footprint(task int32) (bytes float64) {
-	for _, file := range slices.Concat(p.Graph.Inputs(task), p.Graph.Outputs(task)) {
-		bytes += p.Graph.Files[file].Size
-	}
-	return bytes
+func (p *Problem) footprint(task int32) float64 {
+	return p.bytesOf(slices.Concat(p.Graph.Inputs(task), p.Graph.Outputs(task)))
 }
 
 // ownRefusal judges a task on a site by itself, pairs aside.
@@ -145,7 +142,7 @@ func (p *Problem) describe(refusal Refusal, task, site int32, atFullCores float6
 
 // Homeless lists the tasks that fit no site of a platform.
 func Homeless(g *workflow.Graph, pl *platform.Platform) (tasks []int32) {
-	p := &Problem{Graph: g, Platform: pl, Device: None, Store: None}
+	p := &Problem{Graph: g, Platform: pl}
 	p.compileSites()
 	p.compileGroups()
 	if p.compileOptions() == nil {

@@ -48,8 +48,7 @@ func trim(points []Point) []Point {
 	for i, p := range points {
 		misses[i] = math.Abs(p.Y - a - b*p.X)
 	}
-	const madToSigma = 1.4826
-	limit := outlierSigmas * madToSigma * Median(misses)
+	limit := outlierSigmas * RobustSigma(misses)
 	kept := make([]Point, 0, len(points))
 	for i, p := range points {
 		expected := a + b*p.X
@@ -83,6 +82,9 @@ func resistant(points []Point) (a, b float64) {
 	}
 	return Median(values), b
 }
+
+// RobustSigma estimates a standard deviation from the median of some absolute misses.
+func RobustSigma(misses []float64) float64 { return 1.4826 * Median(misses) }
 
 // Median is 0 for no values.
 func Median(values []float64) float64 {
