@@ -3,6 +3,8 @@ package container
 import (
 	_ "embed"
 	"strings"
+
+	"github.com/tierwise/tierwise/internal/proc"
 )
 
 //go:embed init.sh
@@ -16,14 +18,12 @@ func initInput(task Task) string {
 	b.WriteString("{\n")
 	for _, entry := range task.Env {
 		// Plain export would end the shell over a name that it does not take.
-		b.WriteString("command export " + quote(entry) + " 2>/dev/null\n")
+		b.WriteString("command export " + proc.Quote(entry) + " 2>/dev/null\n")
 	}
 	b.WriteString("set --")
 	for _, program := range task.Needs {
-		b.WriteString(" " + quote(program))
+		b.WriteString(" " + proc.Quote(program))
 	}
 	b.WriteString("\n" + initScript + "}\n")
 	return b.String()
 }
-
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

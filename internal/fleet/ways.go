@@ -37,9 +37,7 @@ func ways(p *platform.Platform, ref store.Ref, source, target *member) []way {
 
 // peers reports whether the platform lets two VMs exchange files.
 func peers(p *platform.Platform, a, b *platform.Site) bool {
-	return a.Direct && b.Direct || slices.ContainsFunc(p.Links, func(l platform.Link) bool {
-		return l.Between == [2]string{a.Name, b.Name} || l.Between == [2]string{b.Name, a.Name}
-	})
+	return a.Direct && b.Direct || p.Link(a.Name, b.Name) != nil
 }
 
 func (w way) carry(ctx context.Context, ref store.Ref) error {

@@ -61,7 +61,7 @@ func (f *Findings) rate(p *platform.Platform, spec *platform.Site, stated float6
 		near, farName := ends(l)
 		far := p.Site(farName)
 		// A stand-in says nothing of a real network, nor a line of its own of either end.
-		if near != spec.Name || far.Reach.Local && !spec.Reach.Local || linked(p, near, farName) {
+		if near != spec.Name || far.Reach.Local && !spec.Reach.Local || p.Link(near, farName) != nil {
 			continue
 		}
 		best = max(best, l.Rate)
@@ -79,10 +79,6 @@ func (f *Findings) rate(p *platform.Platform, spec *platform.Site, stated float6
 		return &best
 	}
 	return nil
-}
-
-func linked(p *platform.Platform, a, b string) bool {
-	return slices.ContainsFunc(p.Links, func(l platform.Link) bool { return l.Between == [2]string{a, b} || l.Between == [2]string{b, a} })
 }
 
 // number keeps three digits, which is more than a probe can vouch for.

@@ -5,6 +5,7 @@ package proc
 import (
 	"io"
 	"os/exec"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -26,6 +27,9 @@ var Shell = sync.OnceValue(func() string {
 	}
 	return "/bin/sh"
 })
+
+// Quote is text as one word of a script.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // Command is a run of the shell, with no terminal.
 type Command struct {

@@ -34,11 +34,7 @@ func (f *Folder) Scratch() string { return filepath.Join(f.dir, "tmp") }
 // Sweep removes what dead processes left unfinished, apart from recent partials. No other process
 // may be using the folder.
 func (f *Folder) Sweep() error {
-	entries, err := os.ReadDir(f.Scratch())
-	for _, entry := range entries {
-		err = errors.Join(err, tree.Remove(filepath.Join(f.Scratch(), entry.Name())))
-	}
-	return errors.Join(err, f.SweepPartials())
+	return errors.Join(tree.Empty(f.Scratch()), f.SweepPartials())
 }
 
 // FolderHolds is Has for the Folder in dir, which need not exist and is not made.

@@ -2,7 +2,6 @@ package device
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,7 +15,7 @@ func (s *Site) Sweep() error {
 	entries, err := os.ReadDir(s.blobs.Scratch())
 	for _, entry := range entries {
 		// A umask probe may be that of a process that is opening the device without the lock.
-		if name := entry.Name(); !strings.HasPrefix(name, "partial") && !strings.HasPrefix(name, "umask-") {
+		if name := entry.Name(); !strings.HasPrefix(name, "umask-") {
 			err = errors.Join(err, tree.Remove(filepath.Join(s.blobs.Scratch(), name)))
 		}
 	}
@@ -27,30 +26,11 @@ func (s *Site) Sweep() error {
 // project's lock, and is running no job.
 func (s *Site) Purge() (freedBytes int64, err error) {
 	for _, name := range []string{blobsFolder, workFolder} {
-		dir := filepath.Join(s.dir, name)
-		before := size(dir)
-		err = errors.Join(err, empty(dir))
-		freedBytes += max(0, before-size(dir))
+		// The folder may be a link to a larger disk, which the separator has Size follow.
+		dir := filepath.Join(s.dir, name) + string(filepath.Separator)
+		before := tree.Size(dir)
+		err = errors.Join(err, tree.Empty(dir))
+		freedBytes += max(0, before-tree.Size(dir))
 	}
 	return freedBytes, errors.Join(err, os.MkdirAll(s.blobs.Scratch(), 0o700))
-}
-
-// empty keeps dir itself, which may be a link to a larger disk.
-func empty(dir string) error {
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		err = errors.Join(err, tree.Remove(filepath.Join(dir, entry.Name())))
-	}
-	return err
-}
-
-// size adds up the files below dir that can be seen.
-func size(dir string) (bytes int64) {
-	_ = filepath.Walk(dir+string(filepath.Separator), func(_ string, info fs.FileInfo, _ error) error {
-		if info != nil && info.Mode().IsRegular() {
-			bytes += info.Size()
-		}
-		return nil
-	})
-	return bytes
 }

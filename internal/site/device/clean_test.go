@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/tierwise/tierwise/internal/tree"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
@@ -21,7 +22,7 @@ func check(t *testing.T, err error) {
 
 func TestSweepAndPurge(t *testing.T) {
 	dir := t.TempDir()
-	survives := map[string]bool{"blobs/tmp/put-1": false, "blobs/tmp/.tierwise-ab/file": false, "work/j-1/task/out": false, "blobs/tmp/partial-ab": true}
+	survives := map[string]bool{"blobs/tmp/put-1": false, "blobs/tmp/.tierwise-ab/file": false, "work/j-1/task/out": false, "blobs/partial/ab": true}
 	for name := range survives {
 		path := filepath.Join(dir, name)
 		check(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte("12345"), 0o600)))
@@ -32,7 +33,7 @@ func TestSweepAndPurge(t *testing.T) {
 	job := worker.Job{Name: "j", Script: "yes | head -n 10000; echo 12 >out", Outputs: []string{"out"}}
 	result, err := site.Run(t.Context(), job)
 	check(t, err)
-	if got := size(dir); got != 4*5+20000+3 {
+	if got := tree.Size(dir); got != 4*5+20000+3 {
 		t.Errorf("before sweeping there are %d bytes", got)
 	}
 

@@ -72,7 +72,7 @@ func (r Record) resultOf(job *worker.Job) (worker.Result, error) {
 		return worker.Result{}, r.Error
 	}
 	result := *r.Result
-	// A function keeps no logs, and one from an older build names no kinds.
+	// A function keeps no logs, and a failure that has no kind is the task's own.
 	result.Logged = false
 	if result.Failure != "" && result.Kind == "" {
 		result.Kind = failure.Own

@@ -3,7 +3,6 @@ package home
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -45,20 +44,7 @@ func Enter(dir string, sweep func()) (leave func(), err error) {
 
 // Remove deletes dir and returns the size of the files that went.
 func Remove(dir string) (freedBytes int64, err error) {
-	before := size(dir)
+	before := tree.Size(dir)
 	err = tree.Remove(dir)
-	return before - size(dir), err
-}
-
-// size leaves out what it cannot read.
-func size(dir string) (bytes int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				bytes += info.Size()
-			}
-		}
-		return nil
-	})
-	return bytes
+	return before - tree.Size(dir), err
 }

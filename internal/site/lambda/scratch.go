@@ -2,7 +2,6 @@ package lambda
 
 import (
 	"os"
-	"path/filepath"
 
 	"github.com/tierwise/tierwise/internal/tree"
 )
@@ -39,9 +38,4 @@ func (s scratch) take() (dir string, clean func(), err error) {
 }
 
 // empty removes what it can. The rest is only wasted room.
-func (s scratch) empty() {
-	entries, _ := os.ReadDir(string(s))
-	for _, entry := range entries {
-		_ = tree.Remove(filepath.Join(string(s), entry.Name()))
-	}
-}
+func (s scratch) empty() { _ = tree.Empty(string(s)) }

@@ -103,7 +103,7 @@ func (r rig) begin(ctx context.Context, j worker.Job) func() error {
 
 func (r rig) expectCancelled(err error) {
 	r.Helper()
-	if unconfirmed := r.BehindProxy && failure.KindOf(err) == failure.Unstopped; !unconfirmed && !errors.Is(err, context.Canceled) {
+	if !errors.Is(err, context.Canceled) {
 		r.Errorf("Run = %v, want it cancelled", err)
 	}
 }

@@ -19,8 +19,6 @@ type Options struct {
 	Dirs []string
 	// Slots is how many jobs the site can run at once; 0 means any number.
 	Slots int
-	// BehindProxy means that a cancelled job must end, but that word of it may not come back.
-	BehindProxy bool
 }
 
 // Run holds a site to the contract. The test binary must call ServeIfWorker.

@@ -105,7 +105,7 @@ func (d *dispatcher) callSlurm(ctx context.Context, unplaced []*job) {
 
 func (d *dispatcher) refuseAll(jobs []*job, err error) {
 	for _, j := range jobs {
-		if slices.Contains(d.jobs, j) && j.claim == nil && j.offeredTo == nil {
+		if slices.Contains(d.jobs, j) && j.waiting() {
 			d.refuse(j, noResult, err)
 		}
 	}

@@ -35,6 +35,9 @@ type job struct {
 	err    error
 }
 
+// waiting reports whether the job is in no pilot's hands.
+func (j *job) waiting() bool { return j.claim == nil && j.offeredTo == nil }
+
 func (j *job) wait(ctx context.Context) (worker.Result, error) {
 	select {
 	case <-ctx.Done():
@@ -68,7 +71,7 @@ func (d *dispatcher) follow(name string) *job {
 
 // waiting returns the jobs that are in no pilot's hands.
 func (d *dispatcher) waiting() []*job {
-	return slices.DeleteFunc(slices.Clone(d.jobs), func(j *job) bool { return j.claim != nil || j.offeredTo != nil })
+	return slices.DeleteFunc(slices.Clone(d.jobs), func(j *job) bool { return !j.waiting() })
 }
 
 func (d *dispatcher) end(j *job, result worker.Result, err error) {
@@ -156,7 +159,7 @@ func (d *dispatcher) Cancel(ctx context.Context, name string) error {
 func (d *dispatcher) stop(name string) (*job, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if j := d.find(name); j != nil && j.claim == nil && j.offeredTo == nil {
+	if j := d.find(name); j != nil && j.waiting() {
 		// This works on a full disk too.
 		if d.refuse(j, noResult, vanished(name, "was cancelled")); j.claim == nil {
 			return j, nil

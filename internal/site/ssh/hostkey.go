@@ -18,9 +18,9 @@ func explainHostKey(reach platform.SSH, err error) error {
 	}
 	command := "ssh -o StrictHostKeyChecking=ask -o BatchMode=no"
 	if reach.Config != "" {
-		command += " -F " + quote(reach.Config)
+		command += " -F " + proc.Quote(reach.Config)
 	}
-	accept := fmt.Sprintf("run this in a terminal, and accept the key if its fingerprint is the VM's:\n  %s %s true", command, quote(reach.Host))
+	accept := fmt.Sprintf("run this in a terminal, and accept the key if its fingerprint is the VM's:\n  %s %s true", command, proc.Quote(reach.Host))
 	switch said := strings.ToLower(ended.Said); {
 	case !strings.Contains(said, hostKeyRefused):
 		return err

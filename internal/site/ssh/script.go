@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/builds"
+	"github.com/tierwise/tierwise/internal/proc"
 	"github.com/tierwise/tierwise/internal/site/vm"
 	"github.com/tierwise/tierwise/internal/store"
 )
@@ -62,7 +63,7 @@ for program in "$(command -v tierwise)" "$dir/bin/tierwise" "$dir/bin/"%[2]s; do
 done
 printf '\n%[4]s %[5]s%%s\n' "$unfit"
 }
-`, folderWord(dir), quote(system.FileName()), quote(vm.Greeting), answerPrefix, answerAbsent, workerArguments(w))
+`, folderWord(dir), proc.Quote(system.FileName()), proc.Quote(vm.Greeting), answerPrefix, answerAbsent, workerArguments(w))
 }
 
 func workerArguments(w Worker) string {
@@ -72,22 +73,20 @@ func workerArguments(w Worker) string {
 	}
 	words := "worker"
 	for _, word := range role {
-		words += " " + quote(word)
+		words += " " + proc.Quote(word)
 	}
-	return words + ` --dir "$dir"/projects/` + quote(w.Project)
+	return words + ` --dir "$dir"/projects/` + proc.Quote(w.Project)
 }
 
 // folderWord is the remote folder as one shell word. Unless absolute, it lies in the remote home.
 func folderWord(dir string) string {
 	switch {
 	case strings.HasPrefix(dir, "/"):
-		return quote(dir)
+		return proc.Quote(dir)
 	case dir == "":
 		dir = defaultDir
 	case dir == "~":
 		dir = "."
 	}
-	return `"$HOME"/` + quote(strings.TrimPrefix(dir, "~/"))
+	return `"$HOME"/` + proc.Quote(strings.TrimPrefix(dir, "~/"))
 }
-
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

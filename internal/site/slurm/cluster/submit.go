@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tierwise/tierwise/internal/proc"
 )
 
 const megabyte = 1 << 20
@@ -66,7 +68,7 @@ func literal(path string) string {
 func script(command []string) string {
 	text := "#!/bin/sh\nexec"
 	for _, word := range command {
-		text += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		text += " " + proc.Quote(word)
 	}
 	return text + "\n"
 }
