@@ -60,7 +60,7 @@ func (f *follower) shuns(site string) bool {
 
 // affords reports whether a step that has just become active can be paid for, beside those under way.
 func (f *follower) affords(s *step) bool {
-	if f.Limits.Budget == nil || s.kind == releaseSite || s.kind == stopStray || s.earlier != nil {
+	if f.Limits.Budget == nil || s.windsDown() || s.earlier != nil {
 		return true
 	}
 	now := f.now()
@@ -109,7 +109,7 @@ func (f *follower) tighten() {
 	}
 	f.once("budget", "the budget is nearly spent, so no more paid work starts; the rest goes to free sites where it can")
 	for s := range f.active {
-		if s.kind != releaseSite && s.kind != stopStray && (f.shuns(s.site) || f.shuns(s.from) || s.holdsCores() && f.shuns(f.placeOf(s.site))) {
+		if !s.windsDown() && (f.shuns(s.site) || f.shuns(s.from) || s.holdsCores() && f.shuns(f.placeOf(s.site))) {
 			s.cut = true
 			s.cancel()
 		}
@@ -122,8 +122,8 @@ func (f *follower) watchSpending() {
 		return
 	}
 	now := f.now()
-	soon := f.costIf(func(*step) float64 { return now + cutAhead })
-	if soon <= *f.Limits.Budget || soon == f.costIf(func(*step) float64 { return now }) || f.endsInTime(now) {
+	soon := f.costAt(now + cutAhead)
+	if soon <= *f.Limits.Budget || soon == f.costAt(now) || f.endsInTime(now) {
 		return
 	}
 	f.observer.Notice("stopping the paid work that is under way, as it would pass the budget")

@@ -2,8 +2,8 @@
 // for facts. Follow hands out the steps that are ready and hears how they end. When something
 // happens that the stage has no answer to, what is left is planned again, and the next stage takes
 // over the running tasks. A stage that has only drifted from its plan goes on while the next is planned.
-// All state belongs to the goroutine that calls Follow, and all I/O to the
-// Fleet and the Journal.
+//
+// All state belongs to the goroutine that calls Follow, and all I/O to the Fleet and the Journal.
 package engine
 
 import (

@@ -114,7 +114,7 @@ func (f *follower) spent() schedule.Figures {
 		rows = append(rows, schedule.Placement{ID: f.taskOf(s).ID, Site: s.site, Cores: s.cores, Start: s.actual.start, Finish: now})
 	}
 	figures := checker.Measure(f.measured(), f.platform, rows, f.outcome.Hops)
-	figures.Time, figures.Cost = now, f.costIf(func(*step) float64 { return now })
+	figures.Time, figures.Cost = now, f.costAt(now)
 	return figures
 }
 

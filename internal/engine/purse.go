@@ -29,7 +29,7 @@ func (f *follower) hire(s *step) {
 	switch {
 	case s.kind == releaseSite && f.timed[s.site]: // else it must come up before it can be stopped
 		f.dismiss(s.site)
-	case s.kind != releaseSite && s.kind != stopStray && f.stints[s.site] == nil && f.rentOf(s.site) > 0:
+	case !s.windsDown() && f.stints[s.site] == nil && f.rentOf(s.site) > 0:
 		f.stints[s.site] = &stint{f.stage.begins, f.stage.begins}
 	}
 }
@@ -61,11 +61,16 @@ func (f *follower) priceOf(s *step, seconds float64) float64 {
 	return 0
 }
 
+// costAt is the run's cost if all active steps end at one time.
+func (f *follower) costAt(end float64) float64 {
+	return f.costIf(func(*step) float64 { return end })
+}
+
 // costIf is the run's cost if each active step ends at the time given for it.
 func (f *follower) costIf(end func(*step) float64) float64 {
 	cost, until := f.settled, map[string]float64{}
 	for s := range f.active {
-		if s.kind != releaseSite && s.kind != stopStray {
+		if !s.windsDown() {
 			at := end(s)
 			cost, until[s.site], until[s.from] = cost+f.priceOf(s, at-s.actual.start), max(until[s.site], at), max(until[s.from], at)
 		}

@@ -133,6 +133,9 @@ func (s *step) strand() {
 // holdsCores reports whether the step stands for a job on its site.
 func (s *step) holdsCores() bool { return s.kind == runTask || s.kind == awaitRival }
 
+// windsDown reports whether the step only ends something, and so costs nothing.
+func (s *step) windsDown() bool { return s.kind == releaseSite || s.kind == stopStray }
+
 // stepHeap yields steps by rank.
 type stepHeap []*step
 

@@ -75,11 +75,11 @@ func inFolder(path string) string {
 
 // ReadPlatform reads and validates a platform file.
 func ReadPlatform(path string) (*platform.Platform, error) {
-	doc, err := parse(path)
+	text, err := source.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	return platformfile.Decode(doc, path)
+	return decodePlatform(path, text)
 }
 
 // EditPlatform opens a platform file's text for changes. The text is UTF-8, however the file was saved.
@@ -97,19 +97,16 @@ func EditPlatform(path string) (*platformfile.Editor, error) {
 
 // CheckPlatform validates the text that a platform file is about to get.
 func CheckPlatform(path, text string) error {
-	doc, err := tree.Parse(path, text)
-	if err == nil {
-		_, err = platformfile.Decode(doc, path)
-	}
+	_, err := decodePlatform(path, text)
 	return err
 }
 
-func parse(path string) (*tree.Document, error) {
-	text, err := source.Read(path)
+func decodePlatform(path, text string) (*platform.Platform, error) {
+	doc, err := tree.Parse(path, text)
 	if err != nil {
 		return nil, err
 	}
-	return tree.Parse(path, text)
+	return platformfile.Decode(doc, path)
 }
 
 // WriteWorkflow writes all that planning needs of a workflow as flat JSON. Commands are left out.

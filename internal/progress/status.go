@@ -94,12 +94,9 @@ func listAttempts(w io.Writer, title string, attempts []*state.Attempt, detail f
 	if len(attempts) > 0 {
 		fmt.Fprintf(w, "\n%s:\n", title)
 	}
-	for _, a := range attempts[:min(len(attempts), shownAttempts)] {
-		fmt.Fprintf(w, "  %s\ton %s\t%s\n", harmless(a.Task), harmless(a.Site), harmless(detail(a)))
-	}
-	if more := len(attempts) - shownAttempts; more > 0 {
-		fmt.Fprintf(w, "  and %d more\n", more)
-	}
+	writeSome(w, attempts, shownAttempts, func(a *state.Attempt) string {
+		return fmt.Sprintf("%s\ton %s\t%s", harmless(a.Task), harmless(a.Site), harmless(detail(a)))
+	})
 }
 
 type jsonStatus struct {

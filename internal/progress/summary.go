@@ -47,12 +47,7 @@ func (s Summary) writeUnstopped(text *strings.Builder) {
 		return
 	}
 	text.WriteString("\nThese could not be cancelled, and may still be running:\n")
-	for _, job := range jobs[:min(len(jobs), shownAttempts)] {
-		fmt.Fprintf(text, "  %s on %s\n", harmless(job.Task), harmless(job.Site))
-	}
-	if more := len(jobs) - shownAttempts; more > 0 {
-		fmt.Fprintf(text, "  and %d more\n", more)
-	}
+	writeSome(text, jobs, shownAttempts, func(job engine.Job) string { return harmless(job.Task) + " on " + harmless(job.Site) })
 	text.WriteString("On a VM, the next run picks them up or stops them, and 'tierwise clean' stops them.\n")
 }
 
@@ -75,12 +70,9 @@ func (s Summary) writeResults(text *strings.Builder) {
 	if len(results) > 0 {
 		text.WriteString("\nResults:\n")
 	}
-	for _, node := range results[:min(len(results), shownResults)] {
-		fmt.Fprintf(text, "  %s (%s)\n", harmless(shortPath(g.Workflow.DevicePath(node.Name))), units.Bytes(node.Size))
-	}
-	if more := len(results) - shownResults; more > 0 {
-		fmt.Fprintf(text, "  and %d more\n", more)
-	}
+	writeSome(text, results, shownResults, func(node workflow.Node) string {
+		return fmt.Sprintf("%s (%s)", harmless(shortPath(g.Workflow.DevicePath(node.Name))), units.Bytes(node.Size))
+	})
 	if others := len(s.Outcome.Published) - len(results); others > 0 {
 		folder := harmless(shortPath(g.Workflow.Dir) + string(filepath.Separator))
 		fmt.Fprintf(text, "Kept %s under %s\n", count(others, "intermediate file"), folder)

@@ -2,6 +2,7 @@ package progress
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -45,6 +46,16 @@ func clip(text string, columns int) string {
 		return ""
 	}
 	return runewidth.Truncate(text, columns, "…")
+}
+
+// writeSome writes a line for each of the first items, and counts the rest.
+func writeSome[T any](w io.Writer, items []T, most int, line func(T) string) {
+	for _, item := range items[:min(len(items), most)] {
+		fmt.Fprintf(w, "  %s\n", line(item))
+	}
+	if more := len(items) - most; more > 0 {
+		fmt.Fprintf(w, "  and %d more\n", more)
+	}
 }
 
 func count(n int, noun string) string {

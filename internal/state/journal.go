@@ -30,7 +30,7 @@ func (s *State) StartRun(workflow, platform string, first Progress, revoked []Re
 	err = s.transact(func() error {
 		for _, key := range revoked {
 			const revoke = `DELETE FROM results WHERE key = ? AND (workflow = ? OR key NOT LIKE '/%')`
-			if _, err := s.conn.ExecContext(context.Background(), revoke, string(key), workflow); err != nil {
+			if err := s.exec(revoke, string(key), workflow); err != nil {
 				return err
 			}
 		}

@@ -96,11 +96,10 @@ func (s *State) Known(workflow string) (*Known, error) {
 // Emptied records that a site holds nothing and runs nothing.
 func (s *State) Emptied(site string) error {
 	return s.explain(s.transact(func() error {
-		_, err := s.conn.ExecContext(context.Background(), `
+		return s.exec(`
 			DELETE FROM sites WHERE name = ?1;
 			DELETE FROM copies WHERE site = ?1;
 			UPDATE attempts SET state = 'dropped' WHERE site = ?1 AND state = 'open'`, site)
-		return err
 	}))
 }
 

@@ -32,11 +32,10 @@ func (s *State) settleProject() error {
 		id = hex.EncodeToString(sum[:6])
 	}
 	return s.transact(func() error {
-		_, err := s.conn.ExecContext(context.Background(), `
+		return s.exec(`
 			DELETE FROM project;
 			INSERT INTO project VALUES (?1, ?2);
 			UPDATE attempts SET state = 'dropped' WHERE state = 'open' AND ?3`, id, s.dir, copied)
-		return err
 	})
 }
 

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -56,13 +55,12 @@ func (h *hash) Scan(value any) error {
 }
 
 func (s *State) pruneSamples(workflow string, tasks int) error {
-	_, err := s.conn.ExecContext(context.Background(), `
+	return s.exec(`
 		DELETE FROM task_samples WHERE workflow = ?1 AND id <=
 			(SELECT id FROM task_samples WHERE workflow = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2);
 		DELETE FROM hop_samples WHERE id <= (SELECT max(id) FROM hop_samples) - ?3;
 		DELETE FROM start_samples WHERE id <= (SELECT max(id) FROM start_samples) - ?4`,
 		workflow, max(keptSamples, keptRuns*tasks), keptHops, keptStarts)
-	return err
 }
 
 // Measured records the samples of a history.

@@ -60,8 +60,8 @@ CREATE TABLE hop_samples (
 CREATE TABLE start_samples (id INTEGER PRIMARY KEY, site TEXT NOT NULL, site_mark INTEGER NOT NULL, seconds REAL NOT NULL);
 `}
 
-func (s *State) exec(statement string) error {
-	_, err := s.conn.ExecContext(context.Background(), statement)
+func (s *State) exec(query string, args ...any) error {
+	_, err := s.conn.ExecContext(context.Background(), query, args...)
 	return err
 }
 

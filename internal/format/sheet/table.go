@@ -74,10 +74,10 @@ func (t *Table) Quantity(row Row, column Column, notation Notation, parse func(s
 	return &value
 }
 
-// IsTimeUnit lets a doubtful spelling such as Mb pass, so that it is refused and not overlooked.
+// IsTimeUnit reports whether a word is a unit of time.
 func IsTimeUnit(unit string) bool { return isUnit(unit, units.ParseSeconds) }
 
-// IsSizeUnit is IsTimeUnit for sizes.
+// IsSizeUnit lets a doubtful spelling such as Mb pass, so that it is refused and not overlooked.
 func IsSizeUnit(unit string) bool { return isUnit(unit, units.ParseBytes) }
 
 func isUnit(unit string, parse func(string) (float64, error)) bool {

@@ -177,7 +177,7 @@ func escapeForSingle(text string) string { return strings.ReplaceAll(text, "'", 
 
 // Quote makes a text one word for sh.
 func Quote(text string) string {
-	if plain(text) && !strings.Contains(text, "=") { // that could be an assignment
+	if plain(text) {
 		return text
 	}
 	return quote(text)

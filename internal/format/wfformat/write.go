@@ -1,7 +1,6 @@
 package wfformat
 
 import (
-	"cmp"
 	"io"
 	"math"
 	"path/filepath"
@@ -15,7 +14,7 @@ import (
 func Write(w io.Writer, g *workflow.Graph) error {
 	out, wf := jsonout.New(w), g.Workflow
 	out.Object(func() {
-		out.Key("name").String(cmp.Or(filepath.Base(wf.Path), "workflow"))
+		out.Key("name").String(filepath.Base(wf.Path))
 		out.Key("schemaVersion").String(newest)
 		out.Line().Key(extension).Object(func() {
 			out.Key("version").Number(1)

@@ -26,6 +26,12 @@ func FreeAddress() (string, error) {
 	return listener.Addr().String(), listener.Close()
 }
 
+// Listening reports whether something takes connections at an address.
+func Listening(address string) bool {
+	conn, err := net.Dial("tcp", address)
+	return err == nil && conn.Close() == nil
+}
+
 // Start runs cmd and waits until it is ready. If it exits first, the error holds its output.
 func Start(cmd *exec.Cmd, ready func() bool) (*Daemon, error) {
 	var said bytes.Buffer

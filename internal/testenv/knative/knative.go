@@ -92,10 +92,7 @@ func requireNamespace(t testing.TB) {
 }
 
 func listening(address string) func() bool {
-	return func() bool {
-		conn, err := net.Dial("tcp", address)
-		return err == nil && conn.Close() == nil
-	}
+	return func() bool { return daemon.Listening(address) }
 }
 
 func portOf(t testing.TB, address string) string {

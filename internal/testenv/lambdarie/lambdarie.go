@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -154,13 +153,8 @@ func (d *dispatcher) start(s *slot) (err error) {
 	cmd.Dir = filepath.Dir(d.bootstrap)
 	// The keys stand for those of the function's role.
 	cmd.Env = append(minio.Env(), "PATH="+os.Getenv("PATH"), "TIERWISE_LAMBDA_TMP="+s.dir, "AWS_LAMBDA_FUNCTION_TIMEOUT="+strconv.Itoa(d.Timeout))
-	s.daemon, err = daemon.Start(cmd, func() bool { return listening(s.address) && listening(runtimeAPI) })
+	s.daemon, err = daemon.Start(cmd, func() bool { return daemon.Listening(s.address) && daemon.Listening(runtimeAPI) })
 	return err
-}
-
-func listening(address string) bool {
-	conn, err := net.Dial("tcp", address)
-	return err == nil && conn.Close() == nil
 }
 
 func (d *dispatcher) stop() {

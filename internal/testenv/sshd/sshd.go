@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/testenv"
+	"github.com/tierwise/tierwise/internal/testenv/daemon"
 	"github.com/tierwise/tierwise/platform"
 )
 
@@ -78,10 +79,8 @@ func listen(t testing.TB, server, dir string) string {
 	t.Helper()
 	log := filepath.Join(dir, "sshd.log")
 	for range 3 {
-		free, err := net.Listen("tcp", "127.0.0.1:0")
+		address, err := daemon.FreeAddress()
 		check(t, err)
-		address := free.Addr().String()
-		check(t, free.Close())
 		_, port, _ := net.SplitHostPort(address)
 
 		cmd := exec.Command(server, "-D", "-E", log, "-f", filepath.Join(dir, "sshd_config"), "-p", port)
