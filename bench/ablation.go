@@ -1,7 +1,7 @@
 package main
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 
 	"github.com/tierwise/tierwise/internal/model"
@@ -43,12 +43,9 @@ func (b *bench) ablation() error {
 			continue
 		}
 		settings := train.Usual()
-		settings.Seed, settings.Episodes = b.seed, b.episodes
+		settings.Seed, settings.Episodes = b.seed, cmp.Or(b.episodes, 300)
 		trial.change(&settings)
-		state, err := train.Start(settings, nil)
-		if err == nil {
-			err = state.Run(context.Background(), trial.source, func(train.Point) error { return nil })
-		}
+		state, err := trained(settings, trial.source)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -59,7 +58,7 @@ type trueMakespans struct {
 func (b *bench) estimation() error {
 	result, err := b.measureEstimation()
 	if err == nil {
-		result.print()
+		b.show(result.fits(), result.plans(b.effort()))
 	}
 	return err
 }
@@ -85,10 +84,7 @@ func (b *bench) measureEstimation() (*estimationResult, error) {
 	// Kinds arrive mixed, which matters to fifo.
 	dice.Shuffle(len(tasks), func(i, j int) { tasks[i], tasks[j] = tasks[j], tasks[i] })
 
-	result, solvers := &estimationResult{Kinds: kinds}, populationSolvers
-	if b.solver != "auto" {
-		solvers = strings.Split(b.solver, ",")
-	}
+	result := &estimationResult{Kinds: kinds}
 	var bySize, byRegression, truth belief
 	if err := errors.Join(
 		bySize.set(tasks, p, func(t tracedTask) float64 { return t.BySize }),
@@ -97,7 +93,7 @@ func (b *bench) measureEstimation() (*estimationResult, error) {
 	); err != nil {
 		return nil, err
 	}
-	for _, name := range solvers {
+	for _, name := range b.compared() {
 		m := trueMakespans{Solver: name}
 		var errs [3]error
 		m.BySize, errs[0] = b.replay(name, bySize, truth)
@@ -232,7 +228,7 @@ func (b *bench) replay(name string, believed, truth belief) (makespans []float64
 	}
 	for n := range uint64(seeds) {
 		solution, err := solve(context.Background(), believed.problem, solver.Options{
-			Seed: b.seed + n, Evaluations: tierwise.UsualEvaluations, Floor: func() float64 { return believed.floor },
+			Seed: b.seed + n, Evaluations: b.evaluations, Floor: func() float64 { return believed.floor },
 		})
 		if err == nil {
 			solution, err = truth.problem.SolutionOf(model.NewEvaluator(believed.problem).Plan(solution))
@@ -247,23 +243,4 @@ func (b *bench) replay(name string, believed, truth belief) (makespans []float64
 		makespans = append(makespans, plan.Time)
 	}
 	return makespans, nil
-}
-
-func (r *estimationResult) print() {
-	fmt.Println("| kind | trace | variation of size | a | b | RMSE | R² | p |\n|---|---|---|---|---|---|---|---|")
-	for _, k := range r.Kinds {
-		fmt.Printf("| `%s` | %s | %.2f | %.3g s | %.3g s/MB | %.3g s | %.2f | %.1g |\n", k.Name, k.Trace, k.Variation, k.Fit.A, k.Fit.B*1e6, k.Fit.RMSE, k.Fit.R2, k.Fit.P)
-	}
-	fmt.Println("\n| solver | from size alone | from regression | from true runtimes | regression against size |\n|---|---|---|---|---|")
-	cell := func(makespans []float64) string {
-		mean, deviation := stat.MeanStdDev(makespans, nil)
-		if math.IsNaN(deviation) {
-			return fmt.Sprintf("%.2f", mean)
-		}
-		return fmt.Sprintf("%.2f ± %.2f", mean, deviation)
-	}
-	for _, m := range r.Solvers {
-		fmt.Printf("| `%s` | %s | %s | %s | %+.1f%% |\n", m.Solver, cell(m.BySize), cell(m.ByRegression), cell(m.ByTruth),
-			100*(stat.Mean(m.ByRegression, nil)/stat.Mean(m.BySize, nil)-1))
-	}
 }

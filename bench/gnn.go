@@ -28,31 +28,27 @@ type knownCase struct {
 var policySets = []string{"`paper`", "real traces"}
 
 func (b *bench) knownCases() (sets [2][]knownCase, err error) {
-	rows, err := b.rows("hybrid/best-known.csv")
+	plans, err := b.knownPlans()
 	if err != nil {
 		return sets, err
 	}
-	for _, r := range rows {
+	for _, known := range plans {
 		set := 1
-		if r.text("platform") == "paper" {
+		if known.platform == "paper" {
 			set = 0
-		} else if !slices.Contains([]string{"home", "campus"}, r.text("platform")) || !strings.HasPrefix(r.text("workflow"), "wfinstances/") {
+		} else if !slices.Contains([]string{"home", "campus"}, known.platform) || !strings.HasPrefix(known.workflow, "wfinstances/") {
 			continue
 		}
-		project, err := b.load(r.text("workflow"), r.text("platform"))
+		project, err := b.load(known.workflow, known.platform)
 		if err != nil {
 			return sets, err
 		}
-		weights, err := schedule.Prefer(r.text("prefer"))
+		p, err := model.Compile(project.Graph, project.Platform, schedule.Goal{Weights: known.weights})
 		if err != nil {
 			return sets, err
 		}
-		p, err := model.Compile(project.Graph, project.Platform, schedule.Goal{Weights: weights})
-		if err != nil {
-			return sets, err
-		}
-		e, name := model.NewEvaluator(p), fmt.Sprint(shortName(r.text("workflow")), " ", r.text("platform"), " ", r.text("prefer"))
-		sets[set] = append(sets[set], knownCase{p, name, r.number("objective"), e.Evaluate(list.Greedy(e, p.Goal.Weights)).Objective})
+		e := model.NewEvaluator(p)
+		sets[set] = append(sets[set], knownCase{p, known.name(), known.objective, e.Evaluate(list.Greedy(e, p.Goal.Weights)).Objective})
 	}
 	return sets, nil
 }

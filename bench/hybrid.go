@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/schedule"
 )
 
 func shortName(file string) string {
@@ -22,31 +21,26 @@ func (b *bench) load(workflow, platform string) (*tierwise.Project, error) {
 
 // hybrid sets plans against the best known ones on the given platforms.
 func (b *bench) hybrid(limit time.Duration, platforms ...string) error {
-	rows, err := b.rows("hybrid/best-known.csv")
+	plans, err := b.knownPlans()
 	if err != nil {
 		return err
 	}
 	var t tally
 	fmt.Println("| case | tasks | objective | against best known | gap to bound | solve |\n|---|---|---|---|---|---|")
-	for _, r := range rows {
-		name := fmt.Sprintf("%s %s %s", shortName(r.text("workflow")), r.text("platform"), r.text("prefer"))
-		if !slices.Contains(platforms, r.text("platform")) || !b.wants(name) {
+	for _, known := range plans {
+		if !slices.Contains(platforms, known.platform) || !b.wants(known.name()) {
 			continue
 		}
-		project, err := b.load(r.text("workflow"), r.text("platform"))
+		project, err := b.load(known.workflow, known.platform)
 		if err != nil {
 			return err
 		}
-		weights, err := schedule.Prefer(r.text("prefer"))
+		plan, err := b.plan(project, known.weights, limit)
 		if err != nil {
 			return err
 		}
-		plan, err := b.plan(project, weights, limit)
-		if err != nil {
-			return err
-		}
-		ratio, gap := t.add(plan, r.number("objective"))
-		fmt.Printf("| %s | %d | %.5f | %s | %s | %.2f s |\n", name, len(plan.Tasks), plan.Objective, percent(ratio), percent(gap), plan.SolveSeconds)
+		ratio, gap := t.add(plan, known.objective)
+		fmt.Printf("| %s | %d | %.5f | %s | %s | %.2f s |\n", known.name(), len(plan.Tasks), plan.Objective, percent(ratio), percent(gap), plan.SolveSeconds)
 	}
 	t.print(strings.Join(platforms, " and "))
 	return nil

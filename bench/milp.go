@@ -13,43 +13,51 @@ import (
 
 // milp sets each installed MILP solver against the proven optima of the smallest Montage.
 func (b *bench) milp() error {
-	rows, err := b.rows("hybrid/best-known.csv")
+	plans, err := b.knownPlans()
 	if err != nil {
 		return err
 	}
 	fmt.Println("| prefer | solver | against the optimum | status | its gap | variables | solve |\n|---|---|---|---|---|---|---|")
-	for _, r := range rows {
-		if shortName(r.text("workflow")) != "montage-27" || r.text("platform") != "paper" {
+	for _, known := range plans {
+		if shortName(known.workflow) != "montage-27" || known.platform != "paper" {
 			continue
 		}
-		project, err := b.load(r.text("workflow"), "paper")
-		if err != nil {
-			return err
-		}
-		weights, err := schedule.Prefer(r.text("prefer"))
+		project, err := b.load(known.workflow, known.platform)
 		if err != nil {
 			return err
 		}
 		for _, solver := range []string{"highs", "scip", "cbc"} {
-			if _, err := exec.LookPath(solver); err != nil || !b.wants(r.text("prefer")+" "+solver) {
+			if _, err := exec.LookPath(solver); err != nil || !b.wants(known.prefer+" "+solver) {
 				continue
 			}
-			plan, err := project.Plan(context.Background(), tierwise.PlanOptions{
-				Goal: schedule.Goal{Weights: weights}, Solver: "milp", MILPSolver: solver, Seed: b.seed, TimeLimit: cmp.Or(b.limit, 20*time.Second),
-			})
+			plan, err := b.solveMILP(project, known.weights, solver)
 			if err != nil {
 				return err
 			}
-			gap := "none"
-			if plan.Program.Gap != nil {
-				gap = fmt.Sprintf("%.1f%%", 100**plan.Program.Gap)
-			}
-			if plan.Program.WarmStart {
-				plan.Program.Status += ", warm start kept"
-			}
-			fmt.Printf("| %s | %s | %s | %s | %s | %d | %.1f s |\n", r.text("prefer"), solver, percent(plan.Objective/r.number("objective")),
-				plan.Program.Status, gap, plan.Program.Variables, plan.SolveSeconds)
+			status, gap := describeProgram(*plan.Program)
+			fmt.Printf("| %s | %s | %s | %s | %s | %d | %.1f s |\n", known.prefer, solver, percent(plan.Objective/known.objective),
+				status, gap, plan.Program.Variables, plan.SolveSeconds)
 		}
 	}
 	return nil
+}
+
+func (b *bench) milpTime() time.Duration { return cmp.Or(b.limit, b.milpLimit) }
+
+// solveMILP takes "" for the first solver on the PATH.
+func (b *bench) solveMILP(project *tierwise.Project, weights schedule.Figures, solver string) (*schedule.Plan, error) {
+	return project.Plan(context.Background(), tierwise.PlanOptions{
+		Goal: schedule.Goal{Weights: weights}, Solver: milpSolver, MILPSolver: solver, Seed: b.seed, TimeLimit: b.milpTime(),
+	})
+}
+
+func describeProgram(p schedule.Program) (status, gap string) {
+	status, gap = p.Status, "none"
+	if p.WarmStart {
+		status += ", warm start kept"
+	}
+	if p.Gap != nil {
+		gap = fmt.Sprintf("%.1f%%", 100**p.Gap)
+	}
+	return status, gap
 }

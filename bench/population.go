@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/page"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
-
-	"github.com/tierwise/tierwise"
 )
 
 var populationSolvers = []string{"fifo", "max-min", "ga", "pso", "fpso", "aco", "hhsa", "hhrl", "auto"}
@@ -44,43 +44,69 @@ func cloudlets(lengths []float64, dice *rand.Rand) *workflow.Workflow {
 	return w
 }
 
-func (b *bench) compare(w *workflow.Workflow, p *platform.Platform) (*schedule.Comparison, error) {
+// compared lists the solvers of the tables that compare them.
+func (b *bench) compared() []string {
+	if b.solver != "auto" {
+		return strings.Split(b.solver, ",")
+	}
+	return populationSolvers
+}
+
+// compareAll fails unless every run finds a plan.
+func compareAll(project *tierwise.Project, opts tierwise.CompareOptions) (*schedule.Comparison, error) {
+	c, err := project.Compare(context.Background(), opts)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range c.Solvers {
+		if s.Error != "" {
+			return nil, fmt.Errorf("%s: %s", s.Solver, s.Error)
+		}
+	}
+	return c, nil
+}
+
+// race is a comparison of makespans, with the rounds of every run.
+type race struct {
+	*schedule.Comparison
+	tasks    int
+	searches []page.Search
+}
+
+// runsOf is nil for a solver that has no rounds.
+func (r *race) runsOf(solver string) (runs []page.Search) {
+	for _, s := range r.searches {
+		if s.Solver == solver && s.Rounds != nil {
+			runs = append(runs, s)
+		}
+	}
+	return runs
+}
+
+func (b *bench) compare(w *workflow.Workflow, p *platform.Platform) (*race, error) {
 	project, err := tierwise.NewProject(w, p)
 	if err != nil {
 		return nil, err
 	}
-	solvers := populationSolvers
-	if b.solver != "auto" {
-		solvers = strings.Split(b.solver, ",")
-	}
-	return project.Compare(context.Background(), tierwise.CompareOptions{
-		PlanOptions: tierwise.PlanOptions{Goal: schedule.Goal{Weights: schedule.Figures{Time: 1}}, Seed: b.seed, TimeLimit: b.limit},
-		Solvers:     solvers, Seeds: b.seeds,
+	r := &race{tasks: len(w.Tasks)}
+	r.Comparison, err = compareAll(project, tierwise.CompareOptions{
+		PlanOptions: tierwise.PlanOptions{
+			Goal: schedule.Goal{Weights: schedule.Figures{Time: 1}}, Seed: b.seed, TimeLimit: b.limit, Evaluations: b.evaluations,
+			Trace: func(round schedule.Round) {
+				run := &r.searches[len(r.searches)-1]
+				run.Rounds = append(run.Rounds, round)
+			},
+		},
+		Solvers: b.compared(), Seeds: b.seeds,
+		Progress: func(solver string, _ uint64) { r.searches = append(r.searches, page.Search{Solver: solver}) },
 	})
+	return r, err
 }
-
-func (b *bench) printStandings(name string, w *workflow.Workflow, p *platform.Platform) error {
-	c, err := b.compare(w, p)
-	if err != nil {
-		return err
-	}
-	for _, s := range c.Solvers {
-		if s.Error != "" {
-			return fmt.Errorf("%s: %s", s.Solver, s.Error)
-		}
-		seconds := s.Time / s.Mean // of makespan in a unit of the objective
-		fmt.Printf("| %s | %s | %.2f | %.2f | %.2g | %s | %.2f s |\n", name, s.Solver, s.Best*seconds, s.Time,
-			s.Spread*s.Spread*seconds*seconds, percent(1+*s.Gap), s.SolveSeconds)
-	}
-	return nil
-}
-
-const standingsHeader = "| tasks | solver | best | mean | variance | gap to bound | solve |\n|---|---|---|---|---|---|---|"
 
 // hhrl repeats the HHRL paper's experiment.
 func (b *bench) hhrl() error {
-	fmt.Println(standingsHeader)
-	for _, tasks := range []int{500, 1000, 3000, 5000} {
+	var races []*race
+	for _, tasks := range b.bags {
 		if !b.wants(strconv.Itoa(tasks)) {
 			continue
 		}
@@ -89,16 +115,37 @@ func (b *bench) hhrl() error {
 		for i := range lengths {
 			lengths[i] = 1000 + 49_000*dice.Float64()
 		}
-		if err := b.printStandings(strconv.Itoa(tasks), cloudlets(lengths, dice), p); err != nil {
+		r, err := b.compare(cloudlets(lengths, dice), p)
+		if err != nil {
 			return err
 		}
+		races = append(races, r)
+		b.show(r.section(fmt.Sprintf("HHRL: %d tasks", tasks), b.raceEffort()))
+		var chosen choices
+		for _, run := range r.runsOf("hhrl") {
+			if err := chosen.add(run.Rounds); err != nil {
+				return err
+			}
+		}
+		if chosen != (choices{}) {
+			b.show(chosen.section(tasks))
+		}
+	}
+	if races != nil {
+		b.show(bySize(races))
 	}
 	return nil
 }
 
+func (b *bench) raceEffort() string {
+	if b.limit > 0 {
+		return fmt.Sprintf("Each solver that searches has %d seeds of %v.", b.seeds, b.limit)
+	}
+	return b.effort()
+}
+
 // gocj puts the lengths of Google Cloud Jobs in the same setting.
 func (b *bench) gocj() error {
-	fmt.Println(standingsHeader)
 	for _, tasks := range []string{"100", "500", "1000"} {
 		if !b.wants(tasks) {
 			continue
@@ -113,9 +160,11 @@ func (b *bench) gocj() error {
 		}
 		dice := rand.New(rand.NewPCG(b.seed, 0))
 		p := cloud(dice)
-		if err := b.printStandings(tasks, cloudlets(lengths, dice), p); err != nil {
+		r, err := b.compare(cloudlets(lengths, dice), p)
+		if err != nil {
 			return err
 		}
+		b.show(r.section("GoCJ: "+tasks+" tasks", b.raceEffort()))
 	}
 	return nil
 }
