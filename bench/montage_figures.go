@@ -125,7 +125,14 @@ func (e experiment) plots() []page.Plot {
 			c := e.contests[group]
 			return e.of(c.scores[solver])/e.of(c.of(milpSolver)) - 1
 		})
-	near.Series = append(near.Series, level(milpSolver, 0, len(e.labels)-1, 0))
+	known := page.Series{Name: "best known", Style: page.Points}
+	for i, c := range e.contests {
+		if c.known != nil {
+			known.Add(page.Point{X: float64(i) + 0.35, Y: e.of(c.known.score)/e.of(c.of(milpSolver)) - 1})
+		}
+	}
+	zero := page.Series{Name: milpSolver, Style: page.Guide, Points: []page.Point{{X: -0.4}, {X: float64(len(e.labels)) - 0.6}}}
+	near.Series = append(near.Series, known, zero)
 	return []page.Plot{all, near}
 }
 

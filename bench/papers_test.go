@@ -113,7 +113,7 @@ func TestEveryExperimentYieldsItsFigure(t *testing.T) {
 			heights(t, sizes[2], solver, 2, 1e-12, 100)
 			const rounds = 21 // of 96 evaluations
 			heights(t, curves[1], solver, rounds, 0, 1)
-			ys := heights(t, curves[0], solver, rounds, 1e-9, math.Inf(1))
+			ys := heights(t, curves[0], solver, rounds, 30, 300)
 			if slices.Reverse(ys); !slices.IsSorted(ys) || ys[0] == ys[rounds-1] {
 				t.Errorf("%s does not converge: %v", solver, ys)
 			}

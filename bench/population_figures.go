@@ -32,7 +32,7 @@ func (r *race) section(title, effort string) page.Section {
 		diversity, swing := "", ""
 		if runs := r.runsOf(standing.Solver); runs != nil {
 			mean, step := lateDiversity(runs)
-			diversity, swing, searches = fmt.Sprintf("%.1f%%", 100*mean), fmt.Sprintf("%.1f%%", 100*step), append(searches, runs[0])
+			diversity, swing, searches = fmt.Sprintf("%.1f%%", 100*mean), fmt.Sprintf("%.1f%%", 100*step), append(searches, inSeconds(runs[0]))
 		}
 		best, variance := makespans(standing)
 		s.Table = append(s.Table, []string{
@@ -43,8 +43,18 @@ func (r *race) section(title, effort string) page.Section {
 	var curves page.Page
 	if curves.AddSearches(searches...); curves.Sections != nil {
 		s.Plots = curves.Sections[0].Plots
+		s.Plots[0].Y.Label = "best makespan in seconds"
 	}
 	return s
+}
+
+// inSeconds puts a run's makespans in place of its objectives.
+func inSeconds(run page.Search) page.Search {
+	run.Rounds = slices.Clone(run.Rounds)
+	for i := range run.Rounds {
+		run.Rounds[i].Best = run.Rounds[i].Time
+	}
+	return run
 }
 
 // lateDiversity gives the mean diversity once runs have settled, and its mean change in a round.

@@ -58,11 +58,6 @@ func grouped(title string, x, y page.Axis, series []string, value func(group, se
 	return plot
 }
 
-// level is a grey line across the groups from first to last.
-func level(name string, first, last int, y float64) page.Series {
-	return page.Series{Name: name, Style: page.Guide, Points: []page.Point{{X: float64(first) - 0.4, Y: y}, {X: float64(last) + 0.4, Y: y}}}
-}
-
 // change writes a ratio to a tenth of a percent, with no sign where that is 0.
 func change(ratio float64) string {
 	text := fmt.Sprintf("%+.1f%%", 100*(ratio-1))
