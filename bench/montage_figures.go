@@ -132,7 +132,7 @@ func (e experiment) plots() []page.Plot {
 		}
 	}
 	zero := page.Series{Name: milpSolver, Style: page.Guide, Points: []page.Point{{X: -0.4}, {X: float64(len(e.labels)) - 0.6}}}
-	near.Series = append(near.Series, known, zero)
+	near.Series = append(near.Series, zero, known)
 	return []page.Plot{all, near}
 }
 
