@@ -3,6 +3,7 @@ package builds
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -35,5 +36,32 @@ func TestFileIsNotTakenAtItsName(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), part) {
 			t.Errorf("Find = %q, %v; want an error with %q", path, err, part)
 		}
+	}
+}
+
+func TestWorkersAreFoundThroughALinkToTheProgram(t *testing.T) {
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The test's own binary is the worker, so the program must pass for another system's.
+	want := Own
+	Own = System{"plan9", "arm"}
+	t.Cleanup(func() { Own = want })
+	unpacked, link := t.TempDir(), filepath.Join(t.TempDir(), "tierwise")
+	program, worker := filepath.Join(unpacked, "tierwise"), filepath.Join(unpacked, "workers", want.FileName())
+	for _, err := range []error{
+		os.WriteFile(program, nil, 0o700), os.Symlink(program, link), os.Mkdir(filepath.Dir(worker), 0o700), os.Symlink(self, worker),
+		os.Symlink(self, filepath.Join(unpacked, "tierwise-aix-ppc64")),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if path, err := Find(link, want); err != nil || !strings.HasSuffix(path, filepath.Join("workers", want.FileName())) {
+		t.Errorf("Find = %q, %v; want %s", path, err, worker)
+	}
+	if got := Available(link); !slices.Equal(got, []string{want.String(), "plan9/arm"}) {
+		t.Errorf("Available = %q, want %s and the program's own system", got, want)
 	}
 }

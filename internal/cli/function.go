@@ -16,8 +16,10 @@ func newFunctionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "function",
 		Short: "Work with the function worker",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Example: `  tierwise function package lambda
+  tierwise function serve --listen 127.0.0.1:8080`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newFunctionPackageCommand(), newFunctionServeCommand())
 	return cmd

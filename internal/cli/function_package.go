@@ -18,8 +18,10 @@ func newFunctionPackageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "package",
 		Short: "Package the function worker for Lambda, Knative or Cloud Run",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Example: `  tierwise function package lambda --arch arm64
+  tierwise function package image --base python:3.13-slim`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newPackageLambdaCommand(), newPackageImageCommand())
 	return cmd

@@ -14,7 +14,8 @@ func newInitCommand() *cobra.Command {
 		Short: "Write a starter workflow, and a platform with this machine in it",
 		Example: `  tierwise init
   tierwise init my-pipeline`,
-		Args: cobra.MaximumNArgs(1),
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: offerFolders,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			folder := workflowOrHere(args)
 			written, kept, err := starter.Write(folder)

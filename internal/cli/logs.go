@@ -40,8 +40,9 @@ func newLogsCommand() *cobra.Command {
 		Example: `  tierwise logs 'parse[3]'
   tierwise logs examples/logs report
   tierwise logs --failed`,
-		Args: cobra.MaximumNArgs(2),
-		RunE: flags.run,
+		Args:              cobra.MaximumNArgs(2),
+		ValidArgsFunction: offerLogsArguments,
+		RunE:              flags.run,
 	}
 	registerLastPlatform(cmd, &flags.platform)
 	cmd.Flags().BoolVar(&flags.all, "all", false, "show every attempt, not only each task's latest")

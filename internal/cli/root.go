@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tierwise/tierwise/internal/builds"
 )
 
 // Main runs the program and returns its exit status.
@@ -35,9 +37,15 @@ func newRootCommand() *cobra.Command {
 		Short: "Plan a workflow across your device, VMs and functions, and run it there",
 		Long: `Tierwise decides where each task of a workflow should run, says beforehand what that
 will take in time, energy and money, and then runs it there.`,
+		Example: `  tierwise init
+  tierwise plan .
+  tierwise run . --deadline 20m`,
+		Version:       builds.OwnVersion().Name,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	// Cobra's own flag would also take -v.
+	root.Flags().Bool("version", false, "print the version")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
@@ -58,8 +66,12 @@ will take in time, energy and money, and then runs it there.`,
 		newTrainCommand(),
 		newGenerateCommand(),
 		newFunctionCommand(),
+		newVersionCommand(),
+		newCompletionCommand(),
 		newWorkerCommand(),
 		newGaugeCommand(),
 	)
+	root.SetHelpCommand(newHelpCommand())
+	offerValues(root)
 	return root
 }
