@@ -67,3 +67,9 @@ func TestConfidenceMakesRoomUnderADeadline(t *testing.T) {
 		t.Errorf("a deadline that only the median meets gave %v", err)
 	}
 }
+
+func TestAMenuRefusesAConfidence(t *testing.T) {
+	if menu, err := renders().Tradeoffs(t.Context(), tierwise.PlanOptions{Confidence: 0.9}); err == nil {
+		t.Errorf("it gave %d plans, none searched for at that confidence", len(menu))
+	}
+}

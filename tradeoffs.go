@@ -2,6 +2,7 @@ package tierwise
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"github.com/tierwise/tierwise/internal/model"
@@ -30,6 +31,9 @@ var menuWeights = []schedule.Figures{
 // better than another on all of time, energy and cost. The goal's weights play no part; each plan
 // records the weights and limits that found it. Without a time limit, equal inputs give an equal menu.
 func (p *Project) Tradeoffs(ctx context.Context, opts PlanOptions) ([]*schedule.Plan, error) {
+	if opts.Confidence > 0 {
+		return nil, errors.New("a menu takes no confidence; plan with the limits of the plan that you pick")
+	}
 	pl, err := p.newPlanner(opts)
 	if err != nil {
 		return nil, err
