@@ -19,10 +19,14 @@ type loadFlags struct {
 
 func (f *loadFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVarP(&f.options.Platform, "platform", "p", "", "platform `FILE` (default: platform.yaml beside the workflow, then in your config folder)")
+	registerPlatform(cmd, &f.options.Platform)
 	flags.StringVar(&f.options.Format, "format", "", "the workflow's format, where its content does not tell: "+strings.Join(format.Names(), ", "))
 	flags.IntVar(&f.options.Machines, "machines", 0, "use `N` identical one-core machines as the platform")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
+}
+
+func registerPlatform(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVarP(path, "platform", "p", "", "platform `FILE` (default: platform.yaml beside the workflow, then in your config folder)")
 }
 
 func (f *loadFlags) load(cmd *cobra.Command, path string) (*tierwise.Project, error) {

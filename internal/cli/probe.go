@@ -38,7 +38,7 @@ can be read, it also measures this machine's power. The file's comments are kept
 		Args: optionalWorkflow,
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, workflowOrHere(args)) },
 	}
-	cmd.Flags().StringVarP(&flags.platform, "platform", "p", "", "platform `FILE` (default: platform.yaml beside the workflow, then in your config folder)")
+	registerPlatform(cmd, &flags.platform)
 	cmd.Flags().StringArrayVar(&flags.Sites, "site", nil, "measure only this `SITE`; may be repeated")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show what is found, and leave the file as it is")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print the result as JSON")

@@ -2,6 +2,7 @@ package page
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/tierwise/tierwise/internal/learn"
@@ -147,14 +148,12 @@ func fitPlot(kind string, f *learn.FitSummary) Plot {
 	for _, p := range f.Points {
 		samples.Add(Point{X: p.X, Y: p.Y})
 	}
-	for i, at := range f.Course {
+	for _, at := range f.Course {
 		line.Add(Point{X: at.X, Y: at.Y})
 		band.Add(Point{X: at.X, Y: at.Low})
-		if i == len(f.Course)-1 {
-			for j := range f.Course {
-				band.Add(Point{X: f.Course[i-j].X, Y: f.Course[i-j].High})
-			}
-		}
+	}
+	for _, at := range slices.Backward(f.Course) {
+		band.Add(Point{X: at.X, Y: at.High})
 	}
 	return Plot{Title: kind, X: Axis{Label: "inputs", Unit: Bytes, FromZero: true}, Y: Axis{Label: "runtime", Unit: Seconds, FromZero: true}, Series: []Series{samples, line, band}}
 }

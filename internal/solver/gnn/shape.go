@@ -43,10 +43,7 @@ func newShape(p *model.Problem) *shape {
 			g.in[task] += p.Bundles[bundle].Bytes
 		}
 	}
-	g.tail = list.Ranks(p, g.quick, 0, 0)
-	for task := range g.tail {
-		g.tail[task] -= g.quick[task]
-	}
+	g.tail = list.Tails(p, g.quick)
 	for _, b := range p.Bundles {
 		if b.Producer == model.None {
 			g.supplied += b.Bytes

@@ -29,7 +29,7 @@ func HHSA(r *swarm.Run) {
 		if r.Over() || stalled < patience && r.Population.Diversity()*float64(r.Tasks()) >= leastDiversity {
 			continue
 		}
-		r.Breed(r.Population[1:], func(_ int, x *swarm.Individual, dice *rand.Rand) { r.Mutate(x, dice, nil) })
+		r.Breed(r.Population[1:], func(_ int, x *swarm.Individual, dice *rand.Rand) { r.Mutate(x, dice) })
 		r.Population.Sort()
 		action, stalled = another(action, len(methods), r.Dice), 0
 		methods[action].Start(r)

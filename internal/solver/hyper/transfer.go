@@ -30,7 +30,7 @@ func transfer(r *swarm.Run) {
 	r.Breed(r.Population[len(kept):], func(i int, x *swarm.Individual, dice *rand.Rand) {
 		if i < len(r.Population)/2 {
 			x.Set(kept[i%len(kept)])
-			r.Mutate(x, dice, nil)
+			r.Mutate(x, dice)
 		} else {
 			r.Randomize(x, dice)
 		}

@@ -52,6 +52,15 @@ func Ranks(p *model.Problem, lengths []float64, latency, perByte float64) []floa
 	return ranks
 }
 
+// Tails gives each task the longest path from its end to the plan's, with transfers taking no time.
+func Tails(p *model.Problem, lengths []float64) []float64 {
+	tails := Ranks(p, lengths, 0, 0)
+	for task := range tails {
+		tails[task] -= lengths[task]
+	}
+	return tails
+}
+
 // ByRank orders the tasks by falling rank. No task may outrank its parent; ties keep parents first.
 func ByRank(p *model.Problem, ranks []float64) []int32 {
 	type entry struct {

@@ -52,10 +52,7 @@ func newLayout(p *model.Problem, first model.Score) *layout {
 			l.head[task] = max(l.head[task], l.head[parent]+shortest[parent])
 		}
 	}
-	l.tail = list.Ranks(p, shortest, 0, 0)
-	for task := range l.tail {
-		l.tail[task] -= shortest[task]
-	}
+	l.tail = list.Tails(p, shortest)
 	// A longer plan than this would lose to the first on time alone.
 	l.horizon = min(p.Caps.Time, serial+l.slowestDeliveries())
 	if first.Feasible() && p.SecondRate() > 0 {

@@ -20,8 +20,8 @@ type shape struct {
 	workers []int32
 	kind    []int32
 	kinds   ragged.Lists
-	// shortest is each task's least time, and tail the least time from its end to the plan's.
-	shortest, tail []float64
+	// tail is the least time from each task's end to the plan's.
+	tail []float64
 	// mean is each task's mean time; latency and perByte are those of the mean hop.
 	mean             []float64
 	latency, perByte float64
@@ -35,16 +35,16 @@ type shape struct {
 
 func newShape(p *model.Problem) *shape {
 	n := p.Tasks()
-	s := &shape{Problem: p, kind: make([]int32, n), shortest: make([]float64, n), mean: make([]float64, n)}
+	s := &shape{Problem: p, kind: make([]int32, n), mean: make([]float64, n)}
 	s.latency, s.perByte = list.MeanHop(p)
 	s.evaluators.New = func() any { return model.NewEvaluator(p) }
-	used := make([]bool, len(p.Sites))
+	used, shortest := make([]bool, len(p.Sites)), make([]float64, n)
 	kindIndex := map[string]int32{}
 	var membership ragged.Lists
 	for task := range int32(n) {
-		s.shortest[task] = math.Inf(1)
+		shortest[task] = math.Inf(1)
 		for _, o := range p.OptionsOf(task) {
-			used[o.Site], s.shortest[task] = true, min(s.shortest[task], o.Seconds)
+			used[o.Site], shortest[task] = true, min(shortest[task], o.Seconds)
 			s.mean[task] += o.Seconds / float64(len(p.OptionsOf(task)))
 		}
 		s.totalWeight += s.mean[task]
@@ -74,10 +74,7 @@ func newShape(p *model.Problem) *shape {
 			s.workers = append(s.workers, int32(site))
 		}
 	}
-	s.tail = list.Ranks(p, s.shortest, 0, 0)
-	for task := range s.tail {
-		s.tail[task] -= s.shortest[task]
-	}
+	s.tail = list.Tails(p, shortest)
 	return s
 }
 

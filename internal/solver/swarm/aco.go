@@ -73,7 +73,7 @@ func (a *ACO) Step(r *Run) {
 			ant.Genes[task] = option
 		}
 		if r.reunite(ant); dice.Float32() < mutationRate {
-			r.Mutate(ant, dice, nil)
+			r.Mutate(ant, dice)
 		}
 	})
 	r.Population.survive(r.spare)

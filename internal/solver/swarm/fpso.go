@@ -40,7 +40,7 @@ func (f *FPSO) Step(r *Run) {
 			}
 		}
 		if r.reunite(x); dice.Float32() < mutationRate {
-			for _, task := range r.Mutate(x, dice, nil) {
+			for _, task := range r.Mutate(x, dice) {
 				m.moving[task] = false
 			}
 		}

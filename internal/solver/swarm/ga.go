@@ -30,7 +30,7 @@ func (*GA) Step(r *Run) {
 		if child.Set(choose(dice)); dice.Float32() < crossoverRate {
 			r.blend(child, choose(dice), 0.5, dice)
 		}
-		r.Mutate(child, dice, nil)
+		r.Mutate(child, dice)
 	})
 	r.Population.survive(r.spare)
 }

@@ -55,7 +55,7 @@ func (p *PSO) Step(r *Run) {
 		r.blend(x, own, ownPull*dice.Float32(), dice)
 		r.blend(x, leader, leaderPull*dice.Float32(), dice)
 		if dice.Float32() < mutationRate {
-			r.Mutate(x, dice, nil)
+			r.Mutate(x, dice)
 		}
 	})
 }

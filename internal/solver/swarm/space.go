@@ -136,8 +136,8 @@ func (s *Space) Randomize(x *Individual, dice *rand.Rand) {
 const mutationRate = 0.9
 
 // Mutate moves a task or swaps two, and now and then more. Half the time the task is one on the site
-// that ended last, since only that can shorten the plan. It returns the tasks, appended to touched.
-func (s *Space) Mutate(x *Individual, dice *rand.Rand, touched []int32) []int32 {
+// that ended last, since only that can shorten the plan. It returns the tasks that it moved.
+func (s *Space) Mutate(x *Individual, dice *rand.Rand) (touched []int32) {
 	for more := true; more; more = dice.IntN(4) == 0 {
 		task := dice.Int32N(int32(len(x.Genes)))
 		if dice.IntN(2) == 0 {
