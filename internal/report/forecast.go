@@ -47,7 +47,7 @@ func bases(f *schedule.Forecast) string {
 		count int
 		text  string
 	}{
-		{f.Recorded, "from the task's own record"}, {f.Fitted, "fitted to its kind"}, {f.Outdated, "from a command that has changed"},
+		{f.Recorded, "from the task's own record"}, {f.Fitted, "fitted by kind"}, {f.Outdated, "from a command that has changed"},
 		{f.Stated, "as stated"}, {f.Guessed, "guessed"},
 	} {
 		if basis.count > 0 {

@@ -54,7 +54,7 @@ func (b *builder) timeSpent() (parts []Part) {
 			moving += hop.Finish - hop.Start
 		}
 	}
-	return append(parts, Part{"cold starts", NoSite, cold}, Part{"transfers", NoSite, moving}, Part{"booting and waiting", NoSite, b.Timeline.Time - busy - moving})
+	return append(parts, Part{"cold starts", NoSite, cold}, Part{"transfers", NoSite, moving}, Part{"booting and waiting", NoSite, b.Time - busy - moving})
 }
 
 // energySpent uses that the model is linear in the device's watts.
@@ -79,7 +79,7 @@ func (b *builder) energySpent() []Part {
 func (b *builder) moneySpent() (parts []Part) {
 	p := b.Platform
 	tasks, egress, last := make([]float64, len(p.Sites)), make([]float64, len(p.Sites)), make([]float64, len(p.Sites))
-	rent, fullRent := b.Timeline.Cost, 0.0
+	rent, fullRent := b.Cost, 0.0
 	for _, t := range b.Tasks {
 		if last[t.Site] = max(last[t.Site], t.Finish); p.Sites[t.Site].Price != (platform.Price{}) {
 			task, _ := b.Source.Graph.Task(t.ID)

@@ -108,9 +108,10 @@ func (r *reader) block(statements []ast.Stmt, usual defaults, depth int) (nodes 
 		case *ast.Subgraph:
 			named, err = r.block(s.Stmts, usual, depth+1)
 		case *ast.AttrStmt:
-			if s.Kind == ast.NodeKind {
+			switch s.Kind {
+			case ast.NodeKind:
 				usual.node = usual.node.with(s.Attrs)
-			} else if s.Kind == ast.EdgeKind {
+			case ast.EdgeKind:
 				usual.edge = usual.edge.with(s.Attrs)
 			}
 		}
