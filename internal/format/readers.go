@@ -32,13 +32,17 @@ type reading struct {
 	warnings []string
 	// document parses the text as JSON or YAML, once.
 	document func() (*tree.Document, error)
+	// isDocument is looksLikeDocument, worked out once for the readers that ask.
+	isDocument func() bool
 }
 
 func newReading(path, dir, text string) *reading {
-	return &reading{
+	r := &reading{
 		text: text, w: &workflow.Workflow{Path: path, Dir: dir},
 		document: sync.OnceValues(func() (*tree.Document, error) { return tree.Parse(path, text) }),
 	}
+	r.isDocument = sync.OnceValue(r.looksLikeDocument)
+	return r
 }
 
 // A reader is one format of workflow.
@@ -84,7 +88,7 @@ var readers = []reader{
 		return nil
 	})},
 	{"pegasus", byDocument(pegasus.Matches), fromDocument(func(r *reading, root tree.Node) error { return pegasus.Decode(root, r.w, &r.log) })},
-	{"tierwise", (*reading).isDocument, fromDocument(decodeOwn)},
+	{"tierwise", func(r *reading) bool { return r.isDocument() }, fromDocument(decodeOwn)},
 	{"stg", byText(classic.IsSTG), func(r *reading) error { return classic.ReadSTG(r.text, r.w, &r.log) }},
 	{"gocj", byText(classic.IsGoCJ), func(r *reading) error { return classic.ReadGoCJ(r.text, r.w) }},
 	{"etc", byText(classic.IsETC), func(r *reading) error { return classic.ReadETC(r.text, r.machines, r.w, &r.log) }},
@@ -124,8 +128,8 @@ func (r *reading) hasEnding(endings ...string) bool {
 	return slices.Contains(endings, filepath.Ext(strings.TrimSuffix(strings.ToLower(r.w.Path), ".gz")))
 }
 
-// isDocument also goes by the file's ending, so that a broken one gets the parser's message.
-func (r *reading) isDocument() bool {
+// looksLikeDocument also goes by the file's ending, so that a broken one gets the parser's message.
+func (r *reading) looksLikeDocument() bool {
 	if tasklist.Matches(r.text[:min(len(r.text), 1<<16)]) && !strings.Contains(r.text, "tasks:") && !strings.Contains(r.text, "{") {
 		return false // a title may hold a colon
 	}

@@ -88,18 +88,20 @@ func endsLikeFile(parts []syntax.WordPart) bool {
 	return is && fileEnding.MatchString(last.Value)
 }
 
+func hasWildcard(text string) bool { return strings.ContainsAny(text, "*?[") }
+
 func (s *scanner) word(word *syntax.Word) {
 	s.local = s.local || atHome(word)
 	wild := slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
 		lit, bare := part.(*syntax.Lit)
-		return bare && strings.ContainsAny(lit.Value, "*?[")
+		return bare && hasWildcard(lit.Value)
 	})
 	texts := expansions(word, s.values)
 	s.computes = s.computes || texts == nil && !atHome(word) && endsLikeFile(word.Parts)
 	// A loop's variable may stand for a pattern.
-	varies := expansions(word, nil) == nil
+	varies := slices.ContainsFunc(texts, hasWildcard) && expansions(word, nil) == nil
 	for _, text := range texts {
-		if s.words = append(s.words, path.Clean(text)); wild || varies && strings.ContainsAny(text, "*?[") {
+		if s.words = append(s.words, path.Clean(text)); wild || varies && hasWildcard(text) {
 			s.patterns = append(s.patterns, text)
 		}
 		if _, value, joined := strings.Cut(text, "="); joined && value != "" { // as in --input=a.txt
