@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/tierwise/tierwise/internal/script"
 )
 
 // A hole is parsed as its number between two private-use characters. No shell takes those for
@@ -20,8 +22,12 @@ const (
 
 var (
 	mark             = regexp.MustCompile(markStart + `([0-9]+)` + markEnd)
+	rangeStart       = regexp.MustCompile(`\{(-?[0-9]*\.\.)*$`)
 	endsWithVariable = regexp.MustCompile(`\$[A-Za-z_][A-Za-z0-9_]*$`)
 )
+
+// longestTemplate bounds the memory that a command's syntax tree takes.
+const longestTemplate = 4 << 20
 
 func markFor(hole int) string { return markStart + strconv.Itoa(hole) + markEnd }
 
@@ -37,6 +43,8 @@ const (
 	// literalDocument is a here-document with a quoted delimiter, in which nothing is expanded.
 	literalDocument
 	arithmetic
+	// braceRange is a bound of a range such as {1..9}, which quotes would turn into text.
+	braceRange
 	comment
 )
 
@@ -76,16 +84,16 @@ func scan(texts, labels []string) ([]context, error) {
 		}
 	}
 	s := scanner{source: source.String(), holes: make([]context, len(labels))}
-	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX), syntax.KeepComments(true)).Parse(strings.NewReader(s.source), "")
+	if len(s.source) > longestTemplate {
+		return nil, errors.New("the command is longer than 4 MiB, which is the limit; move it to a script listed under tools")
+	}
+	file, err := script.Parse(s.source)
 	if err != nil {
 		cause := err.Error()
-		if parse, ok := errors.AsType[syntax.ParseError](err); ok {
-			cause = fmt.Sprintf("line %d: %s", parse.Pos.Line(), parse.Text)
-		}
 		for i, label := range labels {
 			cause = strings.ReplaceAll(cause, markFor(i), label)
 		}
-		return nil, fmt.Errorf("sh cannot read this command (%s); correct it, or move it to a script listed under tools", cause)
+		return nil, fmt.Errorf("bash cannot read this command (%s); correct it, or move it to a script listed under tools", cause)
 	}
 	s.walk(file, context{quoting: bare})
 	for i := range s.holes {
@@ -104,9 +112,12 @@ func (c *context) fit(before, after string) error {
 	case c.quoting == comment:
 		return nil
 	case c.quoting == unknown:
-		return errors.New("stands where sh takes no value, such as a name, a here-document's delimiter or $'…'; move it")
+		return errors.New("stands where the shell takes no value, such as a name, a here-document's delimiter or $'…'; move it")
 	case slashes%2 == 1 && !literal || slashes > 0 && c.backquoted:
 		return errors.New("follows a backslash, which would escape its first character; remove the backslash, or double the braces to keep them")
+	}
+	if c.quoting == bare && inRange(before, after) {
+		c.quoting = braceRange
 	}
 	if !literal && endsWithVariable.MatchString(before) {
 		c.guarded = true
@@ -116,6 +127,11 @@ func (c *context) fit(before, after string) error {
 		c.guarded = true
 	}
 	return nil
+}
+
+func inRange(before, after string) bool {
+	opens := rangeStart.MatchString(before) || before == ".."
+	return opens && (strings.HasPrefix(after, "..") || strings.HasSuffix(before, "..") && strings.HasPrefix(after, "}"))
 }
 
 func (s *scanner) note(text string, c context) {
@@ -158,7 +174,7 @@ func (s *scanner) walk(root syntax.Node, c context) {
 			s.redirect(node, c)
 			return false
 		}
-		return true
+		return !s.bashNode(node, c)
 	})
 }
 
@@ -170,14 +186,14 @@ func (s *scanner) call(call *syntax.CallExpr, c context) {
 		here := c
 		// Unquoted, the first word could turn out to be a keyword or an assignment.
 		here.guarded = i == 0 && !strings.Contains(arg.Lit(), "/")
-		here.joined = slices.Contains([]string{"export", "local", "readonly"}, call.Args[0].Lit()) && i > 0
 		s.word(arg, here)
 	}
 }
 
 func (s *scanner) redirect(r *syntax.Redirect, c context) {
 	if r.Op != syntax.Hdoc && r.Op != syntax.DashHdoc {
-		c.redirected = true
+		c.joined = r.Op == syntax.WordHdoc
+		c.redirected = !c.joined
 		s.word(r.Word, c)
 		return
 	}
@@ -234,15 +250,17 @@ func (s *scanner) parts(parts []syntax.WordPart, c context) {
 			s.parameter(part, c)
 		case *syntax.CmdSubst:
 			s.substitution(part, c)
+		case *syntax.ProcSubst:
+			s.substitution(&syntax.CmdSubst{Stmts: part.Stmts, Last: part.Last}, c)
 		case *syntax.ArithmExp:
-			inner.quoting = arithmetic
-			s.walk(part.X, inner)
+			s.arithmetic(part.X, c)
 		}
 		afterDollar = false
 	}
 }
 
 func (s *scanner) parameter(p *syntax.ParamExp, c context) {
+	s.bashParameter(p, c)
 	if p.Exp == nil {
 		return
 	}

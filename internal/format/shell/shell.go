@@ -1,4 +1,4 @@
-// Package shell fills the holes of an sh script so that a value is always text to the shell,
+// Package shell fills the holes of a shell script so that a value is always text to the shell,
 // whatever it holds and wherever the hole lies.
 package shell
 
@@ -43,7 +43,7 @@ type Value struct {
 
 // Fill returns the script with one value in each hole. It refuses a value that cannot be text there.
 func (t *Template) Fill(values []Value) (string, error) {
-	var s script
+	var s filling
 	var lines []documentLine
 	for i := range t.holes {
 		c := &t.holes[i]
@@ -73,14 +73,14 @@ func (t *Template) Fill(values []Value) (string, error) {
 // A documentLine is where a value went into a here-document that expands nothing.
 type documentLine struct{ hole, offset int }
 
-// A script is being filled in.
-type script struct {
+// A filling is a script that is being filled in.
+type filling struct {
 	// assignments set the variables that body uses. They share its first line, to keep line numbers.
 	assignments, body strings.Builder
 	variables         int
 }
 
-func (s *script) value(c *context, v Value) error {
+func (s *filling) value(c *context, v Value) error {
 	switch {
 	case v.WholeVariable != "" && c.quoting == arithmetic:
 		return s.expand(c, v.WholeVariable)
@@ -107,17 +107,22 @@ var (
 	escapeForDouble = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`")
 )
 
-func (s *script) text(c *context, text string) error {
+func (s *filling) text(c *context, text string) error {
 	switch {
 	case strings.IndexByte(text, 0) >= 0:
 		return errors.New("holds a NUL character, which no command can take")
 	case c.quoting == arithmetic:
 		if !integer.MatchString(text) {
-			return fmt.Errorf("is %q, and $((…)) takes only whole numbers; use it outside the arithmetic", text)
+			return fmt.Errorf("is %q, and arithmetic takes only whole numbers; use it outside the arithmetic", text)
 		}
 		// Leading zeros would make it octal.
 		digits := strings.TrimPrefix(text, "-")
 		s.body.WriteString(text[:len(text)-len(digits)] + strings.TrimLeft(digits[:len(digits)-1], "0") + digits[len(digits)-1:])
+	case c.quoting == braceRange:
+		if !integer.MatchString(text) {
+			return fmt.Errorf("is %q, and a range such as {1..9} takes only whole numbers; put the range in quotes if it is text", text)
+		}
+		s.body.WriteString(text)
 	case c.plainOnly && !plain(text):
 		return fmt.Errorf("is %q, which shells would read in different ways here; assign it to a variable first, and use that", text)
 	case c.quoting == literalDocument:
@@ -143,11 +148,13 @@ func (s *script) text(c *context, text string) error {
 }
 
 // expand writes a use of a variable that is neither split nor globbed.
-func (s *script) expand(c *context, name string) error {
+func (s *filling) expand(c *context, name string) error {
 	use := "${" + name + "}"
 	switch c.quoting {
 	case literalDocument:
 		return errors.New("is known only when the task starts, and a here-document with a quoted delimiter expands nothing; unquote the delimiter")
+	case braceRange:
+		return errors.New("is known only when the task starts, and a range such as {1..9} takes no variable; use seq")
 	case bare:
 		use = `"` + use + `"`
 	case singleQuoted:

@@ -33,11 +33,11 @@ func fill(script string, value Value) (string, error) {
 
 func word(text string) Value { return Value{Words: []string{text}} }
 
-// shells are sh and, where it is installed, bash as it behaves when it is sh.
+// shells are sh and, where it is installed, bash as itself and as sh.
 func shells(t *testing.T) [][]string {
 	found := [][]string{{testenv.Program(t, "sh")}}
 	if bash, err := exec.LookPath("bash"); err == nil {
-		found = append(found, []string{bash, "--posix"})
+		found = append(found, []string{bash, "--posix"}, []string{bash})
 	}
 	return found
 }
@@ -138,6 +138,30 @@ func TestListsVariablesAndNumbers(t *testing.T) {
 	}
 }
 
+func TestValuesAreTextInBashsOwnSyntax(t *testing.T) {
+	bash := []string{testenv.Program(t, "bash")}
+	for script, want := range map[string]string{
+		`cat <<<{v}`:                                      "V\n",
+		`cat <(printf %s {v})`:                            "V",
+		`a=({v} b); printf '[%s]' "${a[@]}"`:              "[V][b]",
+		`declare y={v}; printf %s "$y"`:                   "V",
+		`[[ {v} == {v} && ! other == {v} ]] && printf ok`: "ok",
+		`y=-{v}-; printf %s "${y/-{v}/={v}}"`:             "=V-",
+		`printf '[%s]' {{v},b}`:                           "[V][b]",
+	} {
+		for _, value := range []string{"a b", "*", "a/b", "-f", "$(echo no)", "a,b", "&", `'"`} {
+			filled, err := fill(script, word(value))
+			if got := run(bash, t.TempDir(), filled); err != nil || got != strings.ReplaceAll(want, "V", value) {
+				t.Errorf("%q with %q: %q printed %q, %v", script, value, filled, got, err)
+			}
+		}
+	}
+	filled, err := fill(`echo {1..{v}} {{v}..{v}} $(for ((i = {v}; i < 3; i++)); do echo $i; done)`, word("2"))
+	if got := run(bash, t.TempDir(), filled); err != nil || got != "1 2 2 2\n" {
+		t.Errorf("%q printed %q, %v", filled, got, err)
+	}
+}
+
 func TestScriptsStayReadable(t *testing.T) {
 	for value, want := range map[string]string{
 		"raw/a-1.fits": `sort raw/a-1.fits "raw/a-1.fits" > raw/a-1.fits.out # {v}`,
@@ -164,7 +188,16 @@ func TestRefusals(t *testing.T) {
 		{"cat <<'EOF'\n{v}\nEOF", Value{Variable: "N"}, "expands nothing"},
 		{"echo \"`echo \\\"{v}\\\"`\"", word("a b"), "different ways"},
 		{`echo > {v}`, Value{Words: []string{"a", "b"}}, "takes one"},
-		{`echo "{v}`, word("a"), "sh cannot read"},
+		{`echo "{v}`, word("a"), "bash cannot read"},
+		{`(( {v} ))`, word("a[$(b)]"), "whole numbers"},
+		{`[[ "{v}" -eq 1 ]]`, word("a[$(b)]"), "whole numbers"},
+		{`echo ${x:{v}}`, word("a[$(b)]"), "whole numbers"},
+		{`let x={v}`, word("a[$(b)]"), "whole numbers"},
+		{`echo ${x[{v}]}`, word("$(b)"), "different ways"},
+		{`declare -i x={v}`, word("a[$(b)]"), "different ways"},
+		{`echo {1..{v}}`, word("a"), "whole numbers"},
+		{`echo {1..{v}}`, Value{Variable: "N"}, "use seq"},
+		{"echo {v} " + strings.Repeat("$(", 100_000), word("a"), "too deeply"},
 		{`echo {v}`, word("a\x00"), "NUL"},
 	} {
 		if script, err := fill(c.script, c.value); err == nil || !strings.Contains(err.Error(), c.cause) {

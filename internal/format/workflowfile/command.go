@@ -55,7 +55,7 @@ func (sc *scope) fillScript(c *workflow.Command, run tree.Node) {
 	if pat != nil && !sc.compiled {
 		sc.compiled = true
 		if strings.Contains(run.Raw(), "\u00a0") {
-			run.Warnf("the command holds a no-break space (U+00A0), at which sh does not split words; retype it if you meant a plain space")
+			run.Warnf("the command holds a no-break space (U+00A0), at which the shell does not split words; retype it if you meant a plain space")
 		}
 		labels := make([]string, len(pat.placeholders))
 		for i, p := range pat.placeholders {
