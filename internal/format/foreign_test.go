@@ -71,11 +71,11 @@ e task 3 ^c`, []string{"only the first edge"}},
 	{"etc", "2 2 0\n1.5\n2.5\n0\n8\n", "0 task 2\n1 task 4", nil},
 	{"etc", "1.5 2.5\n0 8\n", "0 task 2\n1 task 4", nil},
 	{"etc", "3 2\n1 3\n3 5\n", "0 task 2.5\n1 task 2\n2 task 4", []string{"nearly a header"}},
-	{"csv", "kind,name,runtime\nk,a,5\nk,b,7\n,Grand Total:,12\n", "a k 5\nb k 7", []string{"total of the others"}},
+	{"csv", "kind,name,runtime\nk,a,5\n#k,x,1\nk,total,7\n", "a k 5\ntotal k 7", nil},
 	{"gocj", "127000\n83000", "0 job 127000\n1 job 83000", nil},
 	{"csv", "name,kind,runtime,input size,result size\ncafé,cut,1.5,2MB,300\nb,cut,2m,,0\n", "café cut 1.5 <café.in=2e+06 >café.out=300\nb cut 120", nil},
-	{"csv", "Tasks: week 3;;;\n\n NAME ; Complexity;Input_Size (kB);note\n\"caf\xe9\";\"1,5\";2000;x\n;;;\nb;2,5;1;y\nTotal;4;2001;\n",
-		"café task 1.5 <café.in=2e+06\nb task 2.5 <b.in=1000", []string{"Windows-1252", `is not read (1 case, "note")`, "total of the others"}},
+	{"csv", "Tasks: week 3;;;\n\n NAME ; Complexity;Input_Size (kB);note\n\"caf\xe9\";\"1,5\";2000;x\n;;;\nb;2,5;1;y\n# Total;4;2001;\n",
+		"café task 1.5 <café.in=2e+06\nb task 2.5 <b.in=1000", []string{"Windows-1252", `is not read (1 case, "note")`}},
 }
 
 func TestEachFormatIsToldByItsContent(t *testing.T) {
@@ -126,6 +126,8 @@ var badForeign = [][]string{
 	{"100\n1,500\n-4\n", `input:2: "1,500"`, `input:3: "-4"`},
 	{"name,runtime,input size\na,\"1,500\",1\nb,1,40Mb\na,1,1\n", "input:2: runtime: \"1,500\" has a mark", "input:3: input size: \"40Mb\" could mean bits or bytes", `input:4: name: "a" is repeated`},
 	{"name,runtmie,input size\na,1,1\n", `did you mean "runtime"?`},
+	{"kind,name,runtime\nk,a,5\nk,b,7\n,Grand Total:,12\n", `input:4: "Grand Total:" could be a task or the total`},
+	{"name;runtime\na;1,500\n", `input:2: runtime: "1,500" has a mark`},
 	{"sample,reads\na,1\n", "a list of tasks has the columns"},
 	{"pegasus: '5.0'\njobs:\n- {type: pegasusWorkflow, id: inner, file: in.yml}", `input:3: jobs: the job "inner" is a sub-workflow (pegasusWorkflow "in.yml")`},
 	{"pegasus: '5.0'\njobs:\n- {id: a, name: ls, argumnets: []}", `did you mean "arguments"?`},
@@ -146,13 +148,4 @@ func TestBadFilesOfOtherFormats(t *testing.T) {
 		_, _, err := ReadWorkflow(folder(t, "input", c[0]), Options{})
 		wantError(t, err, c[1:]...)
 	}
-}
-
-func TestATableBelowATitleAndWithDecimalCommas(t *testing.T) {
-	const text = `tasks: {s: {each: {row: {csv: rows.csv}}, run: "fit {row.rate} {row.genes}"}}`
-	w, warnings, err := ReadWorkflow(folder(t, "w.yaml", text, "rows.csv", "Run 3, repeated\n\nid;Rate;genes\na;0,5;1,2,3\nb;12;4,5\nTotal;12,5;\n"), Options{})
-	if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "(2 in all)") || !strings.Contains(warnings[0], "total") {
-		t.Fatal(err, warnings)
-	}
-	equal(t, "scripts", []string{w.Tasks[0].Command.Script, w.Tasks[1].Command.Script}, []string{"fit 0.5 '1,2,3'", "fit 12 '4,5'"})
 }

@@ -83,12 +83,12 @@ func (t *table) succeeded(row sheet.Row, status sheet.Column) bool {
 	return success
 }
 
-func endsInTotal(records []Record) bool {
+func runtimes(records []Record) []float64 {
 	seconds := make([]float64, len(records))
 	for i, r := range records {
 		seconds[i] = r.Seconds
 	}
-	return len(records) > 0 && sheet.IsTotal([]string{records[len(records)-1].Kind}, seconds)
+	return seconds
 }
 
 // warnOfSlips points out a heading that is passed over but looks meant for an optional column.

@@ -27,7 +27,7 @@ var good = []struct{ name, text, records, warning string }{
 		"cut 90 1.2005e+09 - - -; cut 30 2000 - - -", ""},
 	{"percent in the heading", "process\tseconds\tCPU %\ncut\t8\t25\n", "cut 8 - - - 2", ""},
 	{"untimed", "kind,runtime\ncut,\n", "", "1 of 1 rows"},
-	{"total row", "kind,runtime\na,1\nb,2\nTotal,3\n", "a 1 - - - -; b 2 - - - -", "the total of the others"},
+	{"comments", "# May\nkind,runtime\na,1\n#b,2\n# Total,3\n", "a 1 - - - -", ""},
 	{"step named total", "kind,runtime\na,1\nb,2\ntotal,1\n", "a 1 - - - -; b 2 - - - -; total 1 - - - -", ""},
 	{"no rows", "kind,runtime\n", "", "no rows"},
 	{"slip", "kind,runtime,memmory,host\ncut,1,5,a\n", "cut 1 - - - -", `"memmory" is not read; did you mean "memory"?`},
@@ -81,6 +81,7 @@ var bad = [][]string{
 	{"task_id\thash\tname\tduration\n1\ta\tx\t1s\n", "add realtime to trace.fields", "add status to trace.fields"},
 	{"name\tstatus\trealtime\trchar\nx\tCOMPLETED\t1s\tmany MB\n", `h:2: rchar: "many MB"`},
 	{"name\tstatus\trealtime\tscript\nx\tCOMPLETED\t1s\t\n  echo\n", "h:3: the row has", "leave them out of trace.fields"},
+	{"kind,runtime\na,1\nb,2\nTotal,3\n", `h:4: "Total" could be a task or the total`},
 	{`{"tasks": []}`, "no WfFormat trace"},
 	{strings.Replace(trace, `"avgCPU": 50`, `"avgCPU": -5`, 1), "h:6: ", "negative"},
 }

@@ -39,6 +39,7 @@ func parse(path, text string) ([]Record, []string, error) {
 		read = readNextflow
 	}
 	records := read(t)
+	t.RefuseTotal(runtimes(records))
 	if err := t.Errs.Err(); err != nil {
 		return nil, nil, err
 	}
@@ -47,10 +48,6 @@ func parse(path, text string) ([]Record, []string, error) {
 		t.Warnf("there are no rows below the header")
 	case len(records) < len(t.Rows):
 		t.Warnf("%d of %d rows are left out, because their tasks did not succeed or have no runtime", len(t.Rows)-len(records), len(t.Rows))
-	}
-	if endsInTotal(records) {
-		t.Warnf("the last row is left out, because it is the total of the others")
-		records = records[:len(records)-1]
 	}
 	return records, t.Warnings, nil
 }

@@ -22,16 +22,13 @@ type Column struct {
 // Exists reports whether the sheet has the column.
 func (c Column) Exists() bool { return c.Heading != "" }
 
-// Cell is the row's text in a column, or "" if the column is absent.
+// Cell is the row's text in a column with no spaces around it, or "" if the column is absent.
 func (r Row) Cell(c Column) string {
 	if !c.Exists() {
 		return ""
 	}
-	return r.Cells[c.index]
+	return strings.TrimSpace(r.Cells[c.index])
 }
-
-// At is the column with an index.
-func (h Header) At(index int) Column { return Column{Heading: h[index], index: index} }
 
 // Has reports whether Find would meet one of the names.
 func (h Header) Has(isUnit func(string) bool, names ...string) bool {

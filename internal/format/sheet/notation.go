@@ -21,7 +21,7 @@ var (
 )
 
 // Notation learns the decimal mark from those numbers in the columns that have only one reading.
-// Without any, it is the comma where semicolons separate the cells, and else the point.
+// Without any it is the point, unless semicolons separate the cells, where it could be either.
 func (s *Sheet) Notation(columns ...Column) (n Notation) {
 	for _, row := range s.Rows {
 		for _, column := range columns {
@@ -38,7 +38,7 @@ func (s *Sheet) Notation(columns ...Column) (n Notation) {
 		}
 	}
 	if !n.point && !n.comma {
-		return Notation{point: s.separator != ';', comma: s.separator == ';'}
+		return Notation{point: true, comma: s.separator == ";"}
 	}
 	return n
 }

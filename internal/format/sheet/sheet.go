@@ -1,38 +1,31 @@
 // Package sheet reads tables as people and spreadsheets save them: with any usual separator, a title
-// above the header, empty rows, units in the headings, and numbers in local notation.
+// above the header, comments, empty rows, sections, units in the headings, and numbers in local notation.
+//
+// It changes no cell and drops no row on a guess. A file that has two readings is refused.
 package sheet
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/faults"
-)
-
-const (
-	separators = ",;\t|"
-	// titleLines is how far down the header is looked for.
-	titleLines = 100
-	// longestHeader spares the search a document that is all on one line.
-	longestHeader = 1 << 20
+	"github.com/tierwise/tierwise/internal/format/limit"
 )
 
 // ErrNoHeader is returned by Parse as it is, since only the caller can say what a header needs.
 var ErrNoHeader = errors.New("no header was found")
 
-// Sheet is a table. Every row has a cell for each heading, with no spaces around it.
+// Sheet is a table. Every row has a cell for each heading. Spaces around a cell are kept only
+// within quotes.
 type Sheet struct {
 	Header Header
 	// HeaderLine counts from 1, like a row's Line.
 	HeaderLine int
 	Rows       []Row
 
-	separator rune
+	separator string
 }
 
 // Row is a row that is not empty.
@@ -41,111 +34,147 @@ type Row struct {
 	Cells []string
 }
 
-// Parse reads the table below the first line that isHeader accepts. The path is for messages.
-// Malformed rows are added to errs and left out, so that the caller can go on to check the others.
+// Parse reads the table below the first line that isHeader accepts, or for nil, below the first line.
+// The path is for messages. Malformed rows are added to errs and left out, so that the caller can go
+// on to check the others.
 func Parse(path, text string, isHeader func(Header) bool, errs *faults.List) (*Sheet, error) {
-	if !strings.Contains(text, "\n") {
-		text = strings.ReplaceAll(text, "\r", "\n")
+	search, err := newSearch(path, text, isHeader)
+	if err != nil {
+		return nil, err
 	}
-	s, body := findHeader(text, isHeader)
-	if s == nil {
-		return nil, ErrNoHeader
+	header, err := search.header()
+	if err != nil {
+		return nil, err
 	}
-	reader := newReader(body, s.separator)
-	for {
-		from := reader.InputOffset()
-		cells, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return s, nil
-		}
-		line := s.HeaderLine
-		if parse, ok := errors.AsType[*csv.ParseError](err); !ok {
-			within, _ := reader.FieldPos(0)
-			line += within
-		} else if line += parse.StartLine; errors.Is(err, csv.ErrBareQuote) {
-			// Programs that never quote may still write a quote within a cell.
-			cells, err = splitLeniently(body[from:reader.InputOffset()], s.separator), nil
-		}
-		if err != nil {
-			errs.Add(fmt.Errorf("%s:%d: a quoted cell does not end at its closing quote; close it, and double the quotes within it", path, line))
-		} else if cause := s.add(line, trim(cells)); cause != "" {
-			errs.Add(fmt.Errorf("%s:%d: %s", path, line, cause))
-		}
+	if strings.Count(header.body, "\n") >= limit.Rows && countRows(header) > limit.Rows {
+		return nil, fmt.Errorf("%s: %w", path, limit.ErrRows)
 	}
+	r := reader{path: path, top: header, errs: errs}
+	r.sheet = &Sheet{HeaderLine: header.line, separator: header.separator}
+	for _, heading := range header.header {
+		r.sheet.Header = append(r.sheet.Header, strings.TrimSpace(heading))
+	}
+	for rows := header.rows(); rows.more(); {
+		r.add(rows.next())
+	}
+	r.checkComments()
+	return r.sheet, nil
 }
 
-// HasHeader reports whether Parse would find one.
+// HasHeader reports whether a text has a line that isHeader accepts near its top.
 func HasHeader(text string, isHeader func(Header) bool) bool {
-	s, _ := findHeader(text, isHeader)
-	return s != nil
+	search, err := newSearch("", text, isHeader)
+	return err == nil && search.firstLine() != nil
 }
 
-// DecimalCommas reports whether the sheet's cells are kept apart so that its numbers can have them.
-func (s *Sheet) DecimalCommas() bool { return s.separator == ';' || s.separator == '\t' }
+// CountRows counts the rows below a text's first line without keeping them. It stops past the limit.
+func CountRows(text string) int {
+	search, err := newSearch("", text, nil)
+	if err != nil {
+		return 0
+	}
+	found := search.firstLine()
+	if found == nil {
+		return 0
+	}
+	header, _ := search.chooseSeparator(found) // Parse reports the doubt
+	return countRows(header)
+}
 
-// add takes a row, or says what is wrong with it.
-func (s *Sheet) add(line int, cells []string) (cause string) {
-	switch width := len(s.Header); {
-	case blank(cells):
-	case len(cells) < width || !blank(cells[width:]):
-		return fmt.Sprintf("the row has %d cells and the header on line %d has %d; give each column one cell, and put a cell that holds %q in double quotes",
-			len(cells), s.HeaderLine, width, s.separator)
-	case slices.Equal(cells[:width], s.Header): // files that were joined repeat it
+func countRows(header candidate) (count int) {
+	for rows := header.rows(); rows.more() && count <= limit.Rows; {
+		if r := rows.next(); !r.comment && (r.filled > 0 || r.err != nil) {
+			count++
+		}
+	}
+	return count
+}
+
+// A reader takes the rows below a header.
+type reader struct {
+	path  string
+	top   candidate
+	sheet *Sheet
+	errs  *faults.List
+	// comments holds the first cell of those that would fit as rows.
+	comments []Row
+}
+
+func (r *reader) failf(line int, format string, args ...any) {
+	r.errs.AddLazily(func() error { return fmt.Errorf("%s:%d: %s", r.path, line, fmt.Sprintf(format, args...)) })
+}
+
+func (r *reader) add(row record) {
+	header := r.sheet.Header
+	switch {
+	case row.comment && !r.top.comment:
+		r.addComment(row)
+	case row.err != nil && !row.comment:
+		r.failf(row.line, "%v", row.err)
+	case row.filled == 0:
+	case r.repeatsHeader(row):
+		if len(header) == 1 {
+			r.failf(row.line, "%q could be a value or the header again; remove the line, or rename the column",
+				header[0])
+		}
+	case resemblesHeader(row.cells, header):
+		r.failf(row.line, "%.60q looks like a header that differs from the one on line %d; "+
+			"give all rows the same columns, and remove this line", strings.Join(row.cells, ","), r.top.line)
+	case row.comment:
+		r.addComment(row)
+	case row.filled == 1 && sectionName(row.cells[0]) != "" && !row.quoted:
+		r.failf(row.line, "%s looks like the start of another section; "+
+			"keep one table in the file, or put the cell in double quotes", row.cells[0])
+	case row.filled == 1 && len(header) > 1 && isSurelyComment(row.cells[0]):
+		r.failf(row.line, "%.60q could be a value or a comment that a spreadsheet has quoted; "+
+			"remove the quotes, or fill in the row", row.cells[0])
+	case !r.top.fits(row):
+		r.failf(row.line, "the row has %d cells and the header on line %d has %d; "+
+			"give each column one cell, and put a cell that holds %q in double quotes",
+			row.count, r.top.line, len(header), r.top.separator)
 	default:
-		s.Rows = append(s.Rows, Row{line, cells[:width]})
+		r.sheet.Rows = append(r.sheet.Rows, Row{row.line, slices.Clone(row.cells)})
 	}
-	return ""
 }
 
-// separatorNote is the first line by which Excel is told the separator.
-var separatorNote = regexp.MustCompile(`^"?(?i:sep)=([^"\r\n])"?[,;\t ]*\r?\n`)
+// repeatsHeader is true of the later headers of files that were joined.
+func (r *reader) repeatsHeader(row record) bool {
+	return r.top.fits(row) && slices.Equal(row.cells, r.top.header)
+}
 
-func findHeader(text string, isHeader func(Header) bool) (s *Sheet, body string) {
-	candidates := separators
-	if note := separatorNote.FindStringSubmatch(text); note != nil {
-		candidates = note[1]
-	}
-	for line := 1; line <= titleLines && text != "" && s == nil; line++ {
-		var first string
-		first, text, _ = strings.Cut(text, "\n")
-		if len(first) > longestHeader {
-			continue
+// resemblesHeader reports whether most of the headings are in a row, in any order and letter case.
+func resemblesHeader(cells []string, header Header) bool {
+	// The first few are enough, and keep a wide table quick to read.
+	const compared = 12
+	header = header[:min(len(header), compared)]
+	matches := 0
+	for _, heading := range header {
+		same := func(cell string) bool {
+			return cell != "" && strings.EqualFold(strings.TrimPrefix(cell, "#"), strings.TrimPrefix(heading, "#"))
 		}
-		for _, separator := range candidates {
-			header := Header(trim(splitLeniently(first, separator)))
-			for len(header) > 0 && header[len(header)-1] == "" {
-				header = header[:len(header)-1]
-			}
-			if len(header) > 0 && (s == nil || len(header) > len(s.Header)) && isHeader(header) {
-				s = &Sheet{Header: header, HeaderLine: line, separator: separator}
-			}
+		if slices.ContainsFunc(cells, same) {
+			matches++
 		}
 	}
-	return s, text
+	return matches > 1 && 2*matches > len(header)
 }
 
-func newReader(text string, separator rune) *csv.Reader {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord = separator, -1
-	reader.TrimLeadingSpace = strings.TrimSpace(string(separator)) != ""
-	return reader
-}
-
-// splitLeniently is only for one row: over many, an open quote would swallow the rest unnoticed.
-func splitLeniently(row string, separator rune) []string {
-	reader := newReader(row, separator)
-	reader.LazyQuotes = true
-	cells, _ := reader.Read() // an empty line, or a separator that cannot be one, gives no cells
-	return cells
-}
-
-func trim(cells []string) []string {
-	for i := range cells {
-		cells[i] = strings.TrimSpace(strings.TrimPrefix(cells[i], "\ufeff"))
+func (r *reader) addComment(row record) {
+	if r.top.fits(row) && !isSurelyComment(row.cells[0]) && len(r.comments) < limit.Rows {
+		r.comments = append(r.comments, Row{row.line, []string{row.cells[0]}})
 	}
-	return cells
 }
 
-func blank(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
+// checkComments refuses those that could as well be rows.
+func (r *reader) checkComments() {
+	if r.comments == nil {
+		return
+	}
+	column := describeFirstCells(r.sheet.Rows)
+	for _, row := range r.comments {
+		if column.couldHold(row.Cells[0]) {
+			r.failf(row.Line, "%.60q could be a value or start a comment; "+
+				"put it in double quotes to keep the row, or put a space after the # to skip it", row.Cells[0])
+		}
+	}
 }

@@ -69,7 +69,8 @@ func TestHeadingsMatchLooselyAndGiveTheirUnit(t *testing.T) {
 
 func TestNumbersAreReadOnlyWhereTheirMarksAreClear(t *testing.T) {
 	for _, c := range [][2]string{
-		{"a;b\n1,500;2", "1.500 2"},
+		{"a;b\n1,500;2", "? 2"},
+		{"a;b\n1,500;2,5", "1.500 2.5"},
 		{"a;b\n1.500;2", "? 2"},
 		{"a;b\n1.500;2.5", "1.500 2.5"},
 		{"a;b\n1,500;2,000,000", "1500 2000000"},

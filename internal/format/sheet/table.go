@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/tierwise/tierwise/internal/faults"
 	"github.com/tierwise/tierwise/internal/units"
 )
@@ -87,15 +89,17 @@ func isUnit(unit string, parse func(string) (float64, error)) bool {
 
 var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand|sum|overall) )?(?:totals?|sum)\s*:?$`)
 
-// IsTotal reports whether a last row, with these cells, only sums up the others. It checks the sum too,
-// since a task may well be named total.
-func IsTotal(cells []string, values []float64) bool {
-	if len(values) < 3 || !slices.ContainsFunc(cells, totalLabel.MatchString) {
-		return false
+// RefuseTotal records a fault if the last row could be a total: it is labelled as one, and the last
+// of the values is the sum of the others. A task may well be named total, so it is never left out.
+func (t *Table) RefuseTotal(values []float64) {
+	if len(values) < 3 {
+		return
 	}
-	sum := 0.0
-	for _, value := range values[:len(values)-1] {
-		sum += value
+	row, last := t.Rows[len(t.Rows)-1], len(values)-1
+	label := slices.IndexFunc(row.Cells, totalLabel.MatchString)
+	sum := floats.Sum(values[:last])
+	if label >= 0 && sum > 0 && math.Abs(values[last]-sum) <= sum/1000 {
+		t.Failf(row.Line, "%q could be a task or the total of the rows above; "+
+			"start the line with \"# \" if it is a total, and else move it up", row.Cells[label])
 	}
-	return math.Abs(values[len(values)-1]-sum) <= sum/1000
 }

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/internal/format/oddity"
 	"github.com/tierwise/tierwise/internal/format/sheet"
 	"github.com/tierwise/tierwise/internal/format/trace"
@@ -48,9 +47,6 @@ func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
 	if err != nil {
 		return err
 	}
-	if len(t.Rows) > limit.Tasks {
-		return fmt.Errorf("%s: %w", w.Path, limit.ErrTasks)
-	}
 	c := columns{
 		name: t.Column(nil, nameNames...), kind: t.Column(nil, kindNames...), runtime: t.Column(sheet.IsTimeUnit, runtimeNames...),
 		input: t.Column(sheet.IsSizeUnit, inputNames...), result: t.Column(sheet.IsSizeUnit, resultNames...),
@@ -62,14 +58,9 @@ func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
 	c.checkOthers(t, log)
 	notation, lines := t.Notation(c.runtime, c.input, c.result, c.cores, c.memory), make(map[string]int, len(t.Rows))
 	var seconds []float64
-	for i, row := range t.Rows {
-		files := len(w.Files)
+	for _, row := range t.Rows {
 		task := c.task(t, row, notation, w)
-		if seconds = append(seconds, task.BaseRuntime()); i == len(t.Rows)-1 && sheet.IsTotal(row.Cells, seconds) {
-			log.Note(row.Line, "a last row that is the total of the others is left out", row.Cells[0])
-			w.Files = w.Files[:files]
-			break
-		}
+		seconds = append(seconds, task.BaseRuntime())
 		if task.ID == "" {
 			t.Failf(row.Line, "%s: it is empty; name the task", c.name.Heading)
 		} else if first, taken := lines[task.ID]; taken {
@@ -77,6 +68,7 @@ func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
 		}
 		lines[task.ID], w.Tasks = row.Line, append(w.Tasks, task)
 	}
+	t.RefuseTotal(seconds)
 	trace.NoteUntimed(w, log)
 	return t.Errs.Err()
 }

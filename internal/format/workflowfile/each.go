@@ -23,7 +23,7 @@ type axis struct {
 	values []string
 	// paths is set when the values are known to name files.
 	paths bool
-	// table holds the rest of each row when the values are the first column of a CSV file.
+	// table holds the cells when the values are the ids of a CSV file's rows.
 	table *table
 	// listedBy holds the listings that each value depends on.
 	listedBy map[string][]string
@@ -127,10 +127,9 @@ func (sc *scope) decodeSource(a *axis, source tree.Node) {
 				value.Failf("the step %q has no outputs; give it some, or wait for it with after", value.Raw())
 			}
 		case "csv":
-			if a.table = sc.readTable(value, a.name); a.table != nil {
-				for _, row := range a.table.rows {
-					a.values = append(a.values, row[0])
-				}
+			a.table = sc.readTable(value, a.name)
+			if a.table != nil {
+				a.values = a.table.ids
 			}
 		}
 	}

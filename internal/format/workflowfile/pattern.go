@@ -205,7 +205,7 @@ func findField(fields []string, name string) int {
 	if exact := slices.Index(fields, name); exact >= 0 {
 		return exact
 	}
-	fits := func(field string) bool { return strings.EqualFold(field, name) }
+	fits := func(field string) bool { return namesColumn(name, field) }
 	first := slices.IndexFunc(fields, fits)
 	if slices.ContainsFunc(fields[first+1:], fits) {
 		return -1

@@ -78,7 +78,11 @@ func (sc *scope) text(node tree.Node, what string, reach origin) string {
 	for i := range pat.placeholders {
 		p := &pat.placeholders[i]
 		values := sc.values(p)
-		if len(values) != 1 {
+		if len(values) == 0 {
+			node.Failf("%s holds no file%s; take the name from a column, whose cell may be empty", p.label, sc.which())
+			return ""
+		}
+		if len(values) > 1 {
 			node.Failf("%s holds %d files where one is needed; name the entry that you mean", p.label, len(values))
 			return ""
 		}
@@ -102,12 +106,16 @@ func (sc *scope) which() string {
 	return " (in task " + taskID(sc.step.name.Raw(), sc.currentValues()) + ")"
 }
 
+// texts reads one text or a list of them, and leaves out an entry that is one empty cell.
 func (sc *scope) texts(node tree.Node, what string) []string {
 	if !sc.spend(node, nameBytes*node.Len()) {
 		return nil
 	}
 	texts := slices.Grow([]string(nil), node.Len())
 	for item := range node.Items() {
+		if sc.isEmptyCell(item, fromEach) {
+			continue
+		}
 		if text := sc.text(item, what, fromEach); text != "" {
 			texts = append(texts, text)
 		}
@@ -175,7 +183,9 @@ func (sc *scope) appendFiles(names []string, node tree.Node, areRead bool) []str
 	for item := range node.Items() {
 		from := item.Get("from")
 		switch {
+		case sc.isEmptyCell(item, reach):
 		case !from.Exists():
+			sc.checkEmptyEnds(item, reach)
 			if name := sc.fileName(sc.text(item, "a file name", reach)); name != "" {
 				names = append(names, name)
 			}

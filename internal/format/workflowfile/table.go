@@ -2,22 +2,19 @@ package workflowfile
 
 import (
 	"errors"
-	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/internal/format/sheet"
 	"github.com/tierwise/tierwise/internal/format/source"
 	"github.com/tierwise/tierwise/internal/format/tree"
 )
 
-// A table is a CSV file. Every row has a cell for every column, and the first cells all differ.
+// A table is a CSV file. Every row has a cell for every column, and an id that no other has.
 type table struct {
 	columns []string
 	rows    [][]string
+	ids     []string
 }
 
 // readTable reads the CSV file that a node names for an axis, or records why not and returns nil.
@@ -35,10 +32,10 @@ func (sc *scope) readTable(node tree.Node, axis string) *table {
 		node.Failf("%v", err)
 		return nil
 	}
-	t, warnings, err := parseTable(name, text.Body, sc.columnsUsed(axis))
-	if warnings = append(text.Warnings, warnings...); warnings != nil {
-		node.Warnf("%s", strings.Join(warnings, "\n  "))
+	if text.Warnings != nil {
+		node.Warnf("%s", strings.Join(text.Warnings, "\n  "))
 	}
+	t, err := parseTable(name, text.Body, sc.fieldsUsed(axis))
 	switch {
 	case err != nil:
 		node.Failf("%v", err)
@@ -51,117 +48,125 @@ func (sc *scope) readTable(node tree.Node, axis string) *table {
 	return t
 }
 
-// columnsUsed lists those that the step's placeholders name.
-func (sc *scope) columnsUsed(axis string) (columns []string) {
+// fieldsUsed lists what follows an axis's name in the step's placeholders: a column, and perhaps
+// a part of a path.
+func (sc *scope) fieldsUsed(axis string) (fields []string) {
 	for _, text := range scalars(sc.step.body) {
 		for _, rest := range strings.Split(text, "{"+axis+".")[1:] {
-			column, _, _ := strings.Cut(rest, "}")
-			columns = append(columns, column, strings.TrimSuffix(column, pathPart(column, "ext")))
+			field, _, _ := strings.Cut(rest, "}")
+			fields = append(fields, field)
 		}
 	}
-	return columns
+	return fields
 }
 
-// openTable finds the header below any title: by a column that is used, else by its having several.
-func openTable(name, text string, used []string) (*sheet.Table, error) {
-	t, err := sheet.Open(name, text, func(h sheet.Header) bool {
-		return slices.ContainsFunc(used, func(column string) bool {
-			return slices.ContainsFunc(h, func(heading string) bool { return strings.EqualFold(heading, column) })
-		})
+func hasField(header sheet.Header, field string) bool {
+	column := strings.TrimSuffix(field, pathPart(field, "ext"))
+	return slices.ContainsFunc(header, func(heading string) bool {
+		return namesColumn(field, heading) || namesColumn(column, heading)
 	})
-	if err == nil {
-		return t, nil
-	}
-	plain, err := sheet.Open(name, text, func(sheet.Header) bool { return true })
-	if err != nil || len(plain.Header) > 1 {
-		return plain, err
-	}
-	if t, err = sheet.Open(name, text, func(h sheet.Header) bool { return len(h) > 1 }); err == nil && t.Errs.Err() == nil && len(t.Rows) > 0 {
-		t.Warnf("line %d is taken as the header, and what is above it as a title", t.HeaderLine)
-		return t, nil
-	}
-	return plain, nil
 }
 
-func parseTable(name, text string, used []string) (_ *table, warnings []string, _ error) {
-	s, err := openTable(name, text, used)
-	switch {
-	case errors.Is(err, sheet.ErrNoHeader):
-		return &table{}, nil, nil
-	case err != nil:
-		return nil, nil, err
-	case len(s.Rows) > limit.Tasks:
-		return nil, nil, fmt.Errorf("%s: %w", name, limit.ErrTasks)
+// namesColumn lets SampleID stand for #SampleID, in any letter case.
+func namesColumn(name, heading string) bool {
+	return name != "" && (strings.EqualFold(heading, name) || strings.EqualFold(strings.TrimLeft(heading, "# "), name))
+}
+
+// openTable finds the header below any title by the columns that are used. Where some are missing,
+// it finds the likeliest one, so that the placeholders at fault can be named.
+func openTable(name, text string, used []string) (*sheet.Table, error) {
+	hasAll := func(h sheet.Header) bool {
+		return !slices.ContainsFunc(used, func(field string) bool { return !hasField(h, field) })
 	}
-	seen := make(map[string]int, len(s.Rows))
+	hasAny := func(h sheet.Header) bool {
+		return slices.ContainsFunc(used, func(field string) bool { return hasField(h, field) })
+	}
+	switch {
+	case !sheet.HasHeader(text, hasAny):
+		return sheet.Open(name, text, nil)
+	case sheet.HasHeader(text, hasAll):
+		return sheet.Open(name, text, hasAll)
+	}
+	return sheet.Open(name, text, hasAny)
+}
+
+func parseTable(name, text string, used []string) (*table, error) {
+	s, err := openTable(name, text, used)
+	if errors.Is(err, sheet.ErrNoHeader) {
+		return &table{}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	seen := map[string]int{}
 	for _, column := range s.Header {
-		if seen[column]++; seen[column] == 2 && column != "" {
+		seen[column]++
+		if seen[column] == 2 && column != "" {
 			s.Failf(s.HeaderLine, "two columns are named %q; rename one", column)
 		}
 	}
-	if s.DecimalCommas() {
-		usePoints(s)
-	}
-	dropTotal(s)
-	t := &table{columns: s.Header, rows: make([][]string, len(s.Rows))}
-	clear(seen)
+	t := &table{columns: s.Header, rows: make([][]string, len(s.Rows)), ids: rowIDs(s)}
 	for i, row := range s.Rows {
-		switch first := row.Cells[0]; {
-		case first == "":
-			s.Failf(row.Line, "the first cell is empty; it names the row's task, so fill it in")
-		case seen[first] > 0:
-			s.Failf(row.Line, "%q is repeated from line %d; the first column names each row's task, so put one whose values differ first", first, seen[first])
-		default:
-			seen[first], t.rows[i] = row.Line, row.Cells
-		}
+		t.rows[i] = row.Cells
 	}
 	if err := s.Errs.Err(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return t, s.Warnings, nil
+	return t, nil
 }
 
-// dropTotal leaves out a last row that only sums up a column.
-func dropTotal(s *sheet.Table) {
-	last := len(s.Rows) - 1
-	if last < 0 || !sheet.IsTotal(s.Rows[last].Cells, make([]float64, 3)) {
-		return
-	}
-	for i := range s.Header {
-		values := make([]float64, len(s.Rows))
-		for j, row := range s.Rows {
-			values[j], _ = strconv.ParseFloat(row.Cells[i], 64)
+// rowIDs names each row by as many leading cells as tell all the rows apart.
+func rowIDs(s *sheet.Table) []string {
+	width := idWidth(s.Rows, len(s.Header))
+	ids := make([]string, len(s.Rows))
+	owners := make(map[string]int, len(s.Rows))
+	for i, row := range s.Rows {
+		ids[i] = rowID(row.Cells[:width])
+		owner, taken := owners[ids[i]]
+		switch first := s.Rows[owner]; {
+		case strings.TrimSpace(row.Cells[0]) == "":
+			s.Failf(row.Line, "the first cell is empty; it names the row's task, so fill it in")
+		case !taken:
+			owners[ids[i]] = i
+		case slices.Equal(row.Cells, first.Cells):
+			s.Failf(row.Line, "%.80q is repeated from line %d in every cell; "+
+				"remove one of the rows, or add a column that tells them apart", ids[i], first.Line)
+		default:
+			s.Failf(row.Line, "this row and that on line %d would both be named %.80q; "+
+				"put a column whose values differ first", first.Line, ids[i])
 		}
-		if values[last] != 0 && sheet.IsTotal(s.Rows[last].Cells, values) {
-			s.Warnf("the last row is left out, because it is the total of the others")
-			s.Rows = s.Rows[:last]
-			return
-		}
 	}
+	return ids
 }
 
-// measure matches a number, with any marks that numbers have, and perhaps a unit.
-var measure = regexp.MustCompile(`^(?:[-+]?[0-9]+(?:\.[0-9]{3})*(?:,[0-9]+)?(?:[eE][-+]?[0-9]+)? ?[A-Za-zµ%/]{0,7})?$`)
+func rowID(cells []string) string {
+	trimmed := make([]string, len(cells))
+	for i, cell := range cells {
+		trimmed[i] = strings.TrimSpace(cell)
+	}
+	return strings.Join(trimmed, ",")
+}
 
-// usePoints rewrites the columns that hold nothing but numbers with decimal commas.
-func usePoints(s *sheet.Table) {
-	changed := 0
-	for i := range s.Header {
-		if !slices.ContainsFunc(s.Rows, func(row sheet.Row) bool { return strings.Contains(row.Cells[i], ",") }) ||
-			slices.ContainsFunc(s.Rows, func(row sheet.Row) bool { return !measure.MatchString(row.Cells[i]) }) {
-			continue
-		}
-		notation := s.Notation(s.Header.At(i))
-		for _, row := range s.Rows {
-			plain, err := notation.Plain(row.Cells[i])
-			if err != nil {
-				s.Failf(row.Line, "%s: %v", s.Header[i], err)
-			} else if plain != row.Cells[i] {
-				row.Cells[i], changed = plain, changed+1
+// idWidth is the fewest leading columns in which all the rows differ, or all the columns.
+func idWidth(rows []sheet.Row, columns int) int {
+	// Rows that are equal so far share a group.
+	type prefix struct {
+		group int
+		cell  string
+	}
+	groups := make([]int, len(rows))
+	for width := 1; width < columns; width++ {
+		seen := make(map[prefix]int, len(rows))
+		for i, row := range rows {
+			key := prefix{groups[i], strings.TrimSpace(row.Cells[width-1])}
+			if _, known := seen[key]; !known {
+				seen[key] = i
 			}
+			groups[i] = seen[key]
+		}
+		if len(seen) == len(rows) {
+			return width
 		}
 	}
-	if changed > 0 {
-		s.Warnf("numbers with a decimal comma are given to tasks with a point (%d in all)", changed)
-	}
+	return columns
 }

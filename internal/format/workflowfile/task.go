@@ -67,6 +67,9 @@ func (sc *scope) decodeKey(t *workflow.Task, key, value tree.Node) {
 		t.After = sc.texts(value, "the name of a task or step")
 	case "where":
 		t.Where = sc.texts(value, "a site's name or kind")
+		if len(t.Where) == 0 {
+			sc.refuseEmptyCells(value)
+		}
 	case "same_site_as":
 		t.SameSiteAs = sc.partner(value)
 	case "private":
