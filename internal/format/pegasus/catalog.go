@@ -32,6 +32,7 @@ func (c *catalogs) err() (err error) {
 func (d *decoder) readCatalogs(root tree.Node) error {
 	d.catalogs = catalogs{replicas: map[string]tree.Node{}, containers: map[string]tree.Node{}, transformations: map[string][]tree.Node{}}
 	properties, _ := source.Read(d.w.DevicePath("pegasus.properties")) // it is optional
+	d.refuseEnvironment(properties)
 	for _, c := range []struct{ key, property, usual string }{
 		{"replicaCatalog", "pegasus.catalog.replica.file", "replicas.yml"},
 		{"transformationCatalog", "pegasus.catalog.transformation.file", "transformations.yml"},
@@ -63,6 +64,20 @@ func (d *decoder) readCatalogs(root tree.Node) error {
 	return nil
 }
 
+// refuseEnvironment refuses a variable that the properties would set for every job.
+func (d *decoder) refuseEnvironment(properties string) {
+	for i, line := range strings.Split(properties, "\n") {
+		if strings.HasPrefix(strings.TrimSpace(line), "env.") {
+			d.w.Obstacles = append(d.w.Obstacles, &workflow.Error{
+				Path:  filepath.Join(filepath.Dir(d.w.Path), "pegasus.properties"),
+				Line:  i + 1,
+				Cause: "an env profile here is not applied; move it to the workflow's profiles",
+			})
+			return
+		}
+	}
+}
+
 func property(text, name string) (value string) {
 	for line := range strings.Lines(text) {
 		if key, rest, _ := strings.Cut(strings.Replace(strings.TrimSpace(line), "=", " ", 1), " "); key == name {
@@ -83,7 +98,7 @@ func (d *decoder) enter(catalog tree.Node) {
 		for pfn := range node.Get("pfns").Items() {
 			checkKeys(pfn, "site", "pfn")
 		}
-		name := path.Clean(node.Need("lfn", "a replica needs one").Text("a file's name"))
+		name := d.logicalName(node.Need("lfn", "a replica needs one"))
 		if c.replicas[name] = cmp.Or(c.replicas[name], node); node.Get("regex").Bool() {
 			d.refuse(node, "the replica %q is a regex, which is not matched; list its files", name)
 		}

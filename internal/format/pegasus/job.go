@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -43,9 +42,9 @@ func (j *job) findProgram(node tree.Node) string {
 	}
 	site, _, _ := j.locate(found.Need("sites", "it says where the program is"), "name")
 	j.refuseHooks(found)
+	j.contain(site.Get("container"))
 	j.applyProfiles(found.Get("profiles"))
 	j.applyProfiles(site.Get("profiles"))
-	j.contain(site.Get("container"))
 	j.require(found, map[tree.Node]bool{found: true})
 	return j.supply(found)
 }
@@ -105,7 +104,7 @@ func (j *job) contain(ref tree.Node) {
 		return
 	}
 	container := j.catalogs.containers[ref.Raw()]
-	image, pulled := strings.CutPrefix(container.Get("image").Raw(), "docker://")
+	image, pulled := strings.CutPrefix(j.expand(container.Get("image")), "docker://")
 	switch image = strings.TrimLeft(image, "/-"); {
 	case !container.Exists():
 		ref.Failf("no catalog has the container %q", ref.Raw())
@@ -119,47 +118,8 @@ func (j *job) contain(ref tree.Node) {
 	}
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-
-// applyProfiles takes those that bear on what a job does or needs. Later ones override earlier ones.
-func (j *job) applyProfiles(profiles tree.Node) {
-	t := j.task
-	for space, settings := range profiles.Pairs() {
-		for key, value := range settings.Pairs() {
-			switch name := strings.ToLower(space.Raw() + "." + key.Raw()); {
-			case strings.HasPrefix(key.Raw(), "x-") || strings.HasPrefix(name, "x-"):
-			case space.Raw() == "env" && variableName.MatchString(key.Raw()):
-				j.setup = append(j.setup, "export "+key.Raw()+"="+shell.Quote(value.Raw()))
-			case name == "pegasus.runtime":
-				t.Runtime = new(value.Quantity(units.ParseSeconds))
-			case name == "pegasus.cores" || name == "condor.request_cpus":
-				t.Cores = value.Quantity(units.ParseNumber)
-			case name == "pegasus.memory" || name == "condor.request_memory":
-				t.Memory = value.Quantity(parseMemory)
-			case name == "dagman.retry":
-				t.Command.Retries = int(value.Quantity(tree.ParseCount))
-			case space.Raw() == "env" || strings.HasSuffix(name, "gpus") || strings.HasPrefix(name, "dagman.pre") || strings.HasPrefix(name, "dagman.post") ||
-				strings.HasPrefix(name, "pegasus.exitcode"):
-				j.refuse(key, "the profile %s.%s cannot be honoured; remove it", space.Raw(), key.Raw())
-			default:
-				j.log.Note(0, "a profile that steers Pegasus or its schedulers has no effect", space.Raw()+"."+key.Raw())
-			}
-		}
-	}
-}
-
-var binaryUnit = regexp.MustCompile(`(?i)\s*([KMGT])B?$`)
-
-// parseMemory counts as Pegasus and HTCondor do: in 1024s, and without a unit in megabytes.
-func parseMemory(text string) (float64, error) {
-	if number, err := units.ParseNumber(text); err == nil {
-		return number * (1 << 20), nil
-	}
-	return units.ParseBytes(binaryUnit.ReplaceAllString(strings.TrimSpace(text), "${1}iB"))
-}
-
 func (j *job) fileName(node tree.Node) string {
-	name := path.Clean(node.Text("a file's name"))
+	name := j.logicalName(node)
 	if top, _, _ := strings.Cut(name, "/"); node.Raw() != "" && (!workflow.Inside(name) || name == "." || top == workflow.ReservedFolder) {
 		node.Failf("%q is not a name within a job's folder", node.Raw())
 	}
@@ -215,24 +175,26 @@ func (j *job) read(node tree.Node, lfn string) string {
 	return name
 }
 
-// optionWithValue is how scripts often pass several words as one, which Pegasus then splits.
-var optionWithValue = regexp.MustCompile(`^--?[A-Za-z][\w.-]*\s+\S`)
-
-func (j *job) writeScript(node tree.Node, program string) {
-	words := []string{program}
-	for argument := range node.Get("arguments").Items() {
-		if !argument.Want(tree.Scalar, "a word or a number") {
-			continue
-		}
-		parts := []string{argument.Raw()}
-		if optionWithValue.MatchString(argument.Raw()) {
-			parts = split(argument.Raw())
-			j.log.Note(argument.Line(), "an argument that is an option, a space and more is split into words", argument.Raw())
-		}
-		for _, part := range parts {
-			words = append(words, shell.Quote(part))
+// arguments gives the words of a job's arguments, quoted for the shell.
+func (j *job) arguments(list tree.Node) []string {
+	var texts []string
+	for argument := range list.Items() {
+		if argument.Want(tree.Scalar, "a word or a number") {
+			texts = append(texts, j.expand(argument))
 		}
 	}
+	words, err := splitArguments(strings.Join(texts, " "))
+	if err != nil {
+		j.refuse(list, "the arguments of the job %q %v", j.task.ID, err)
+	}
+	for i, word := range words {
+		words[i] = shell.Quote(word)
+	}
+	return words
+}
+
+func (j *job) writeScript(node tree.Node, program string) {
+	words := append([]string{program}, j.arguments(node.Get("arguments"))...)
 	t, stdout := j.task, ""
 	for _, stream := range [][2]string{{"stdin", "<"}, {"stdout", ">"}, {"stderr", "2>"}} {
 		if !node.Get(stream[0]).Exists() {
@@ -252,17 +214,4 @@ func (j *job) writeScript(node tree.Node, program string) {
 		}
 	}
 	t.Command.Template, t.Command.Script = program, strings.Join(append(j.setup, strings.Join(words, " ")), " &&\n")
-}
-
-var word = regexp.MustCompile(`(?:[^\s"']+|"[^"]*"|'[^']*'|["'])+`)
-
-var quoted = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
-
-// split parts a text at the spaces outside quotes, and drops the quotes.
-func split(text string) []string {
-	words := word.FindAllString(text, -1)
-	for i := range words {
-		words[i] = quoted.ReplaceAllString(words[i], "$1$2")
-	}
-	return words
 }

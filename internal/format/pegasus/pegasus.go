@@ -5,7 +5,6 @@ package pegasus
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -55,7 +54,7 @@ func Decode(root tree.Node, w *workflow.Workflow, log *oddity.Log) error {
 	for job := range jobs.Items() {
 		for use := range job.Get("uses").Items() {
 			if strings.EqualFold(use.Get("type").Raw(), "output") {
-				d.made[path.Clean(use.Get("lfn").Raw())] = true
+				d.made[d.logicalName(use.Get("lfn"))] = true
 			}
 		}
 	}
@@ -114,8 +113,9 @@ func (d *decoder) decodeJob(node tree.Node) workflow.Task {
 	d.refuseHooks(node)
 	j := &job{decoder: d, task: &t}
 	j.applyProfiles(d.profiles)
-	program := j.findProgram(node)
 	j.applyProfiles(node.Get("profiles"))
+	// Its catalog's profiles come last, since in Pegasus they outrank the job's.
+	program := j.findProgram(node)
 	for use := range node.Get("uses").Items() {
 		j.use(use)
 	}
