@@ -7,10 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/tierwise/tierwise/internal/format/source"
+	"github.com/tierwise/tierwise/internal/format/tree"
 )
 
 // Write prints the plan as JSON, with one task or transfer a line.
@@ -56,15 +55,16 @@ func writeRows[Row Placement | Transfer](out *bufio.Writer, opening string, rows
 	return err
 }
 
-// ReadPlan reads a plan file, in UTF-8 or, with a byte order mark, UTF-16. It does not judge the plan.
+// ReadPlan reads a plan file, however it was saved. It does not judge the plan.
 func ReadPlan(path string) (*Plan, error) {
-	text, err := os.ReadFile(path)
+	body, err := source.Read(path)
 	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+		err = tree.CheckLimits(path, body)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the plan: %w", err)
 	}
+	text := []byte(body)
 	plan := &Plan{Version: 1}
 	err = json.Unmarshal(text, plan)
 	line := func(offset int64) int { return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }

@@ -66,6 +66,8 @@ d join 2 <part#=1`, []string{`:3: a negative runtime counts as 0 (2 cases, the f
 c task 3 ^à b <"à b">c=0.5
 d task 3 ^à b <"à b">d=0.5
 e task 3 ^c`, []string{"only the first edge"}},
+	{"dot", `digraph { node [size=2]; a -> b [size="-1."]; a -> c [size=-1]; b -> c [size=0] }`,
+		"a task 2\nb task 2 ^a >b>c=0\nc task 2 ^b ^a <b>c=0", nil},
 	{"stg", "  2\n 0 0 0\n 1 9 1 0\n 2 4 1 1\n 3 0 1 2\n# by hand\n", "1 task 9\n2 task 4 ^1", []string{"dummy entry or exit task is left out (2 cases"}},
 	{"stg", "2\n0 0 0\n1 9 1\n0 0\n2 4 1\n1 7\n3 0 1\n2 0\n", "1 task 9 >1>2=7\n2 task 4 ^1 <1>2=7", []string{"dummy"}},
 	{"etc", "2 2 0\n1.5\n2.5\n0\n8\n", "0 task 2\n1 task 4", nil},
@@ -118,6 +120,8 @@ var badForeign = [][]string{
 	{`<!DOCTYPE adag [<!ENTITY a "aaaa">]><adag><job id="&a;"/></adag>`, "not valid XML"},
 	{"graph g { a -- b }", "undirected"},
 	{"digraph {\n a [Weight=\"1,500\"]\n}", `"a": weight: "1,500"`},
+	{"digraph { a -> b [size=-2] }", `"a>b": size: "-2"`},
+	{"1\n0 0 0\n1 1 1 0\n2 0 1 1\n3 0 1 2\n", "input:5: line 1 promises 1 tasks"},
 	{"digraph {\n a -> \n}", "input:3: not valid DOT"},
 	{"digraph {" + strings.Repeat("{", 200) + strings.Repeat("}", 201), "nested more than 100"},
 	{"3\n0 0 0\n1 1 1 0\n", "promises 3 tasks"},

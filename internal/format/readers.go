@@ -24,7 +24,9 @@ import (
 
 // A reading is one text on its way to a workflow.
 type reading struct {
-	text     string
+	text string
+	// head is the start of the text, by which its format is told.
+	head     string
 	machines int
 	with     workflow.Expansion
 	w        *workflow.Workflow
@@ -38,11 +40,23 @@ type reading struct {
 
 func newReading(path, dir, text string) *reading {
 	r := &reading{
-		text: text, w: &workflow.Workflow{Path: path, Dir: dir},
+		text: text, head: headOf(text), w: &workflow.Workflow{Path: path, Dir: dir},
 		document: sync.OnceValues(func() (*tree.Document, error) { return tree.Parse(path, text) }),
 	}
 	r.isDocument = sync.OnceValue(r.looksLikeDocument)
 	return r
+}
+
+// headOf ends with a whole line if it can.
+func headOf(text string) string {
+	const longest = 4 << 20
+	if len(text) <= longest {
+		return text
+	}
+	if end := strings.LastIndexByte(text[:longest], '\n'); end > longest/2 {
+		return text[:end+1]
+	}
+	return text[:longest]
 }
 
 // A reader is one format of workflow.
@@ -53,7 +67,7 @@ type reader struct {
 }
 
 func byText(matches func(string) bool) func(*reading) bool {
-	return func(r *reading) bool { return matches(r.text) }
+	return func(r *reading) bool { return matches(r.head) }
 }
 
 func byDocument(matches func(tree.Node) bool) func(*reading) bool {
@@ -133,16 +147,16 @@ func (r *reading) looksLikeDocument() bool {
 	if tasklist.Matches(r.text[:min(len(r.text), 1<<16)]) && !strings.Contains(r.text, "tasks:") && !strings.Contains(r.text, "{") {
 		return false // a title may hold a colon
 	}
-	return opensDocument.MatchString(r.text) || r.hasEnding(".yaml", ".yml", ".json") && !classic.IsETC(r.text)
+	return opensDocument.MatchString(r.head) || r.hasEnding(".yaml", ".yml", ".json") && !classic.IsETC(r.head)
 }
 
 func (r *reading) isTable() bool {
-	share := commands.Share(r.text, r.w.Dir) // a command's argument may look like a header
-	return tasklist.Matches(r.text) && share < 1 || r.hasEnding(".csv", ".tsv") || continuesAsTable.MatchString(r.text) && share == 0
+	share := commands.Share(r.head, r.w.Dir) // a command's argument may look like a header
+	return tasklist.Matches(r.head) && share < 1 || r.hasEnding(".csv", ".tsv") || continuesAsTable.MatchString(r.head) && share == 0
 }
 
 func (r *reading) isCommands() bool {
-	return !strings.HasPrefix(r.text, "#!") && !r.hasEnding(".md", ".py", ".smk", ".nf", ".cwl", ".wdl", ".mk") && commands.Share(r.text, r.w.Dir) > 0 &&
+	return !strings.HasPrefix(r.text, "#!") && !r.hasEnding(".md", ".py", ".smk", ".nf", ".cwl", ".wdl", ".mk") && commands.Share(r.head, r.w.Dir) > 0 &&
 		!slices.Contains([]string{"makefile", "snakefile"}, strings.ToLower(filepath.Base(r.w.Path)))
 }
 

@@ -18,38 +18,37 @@ const braunRatio = 32
 // ReadETC reads each task's expected time on each machine. machines, unless 0, is what the user
 // says there are.
 func ReadETC(text string, machines int, w *workflow.Workflow, log *oddity.Log) error {
+	l, err := measure(w.Path, text)
+	if err != nil || l.rows == 0 {
+		return err
+	}
+	columns, skipped, shapeErr := shape(l, machines, log)
+	switch {
+	case shapeErr != nil:
+	case columns > limit.Machines:
+		return fmt.Errorf("%s: it has %d machines, and the limit is %d", w.Path, columns, limit.Machines)
+	case (l.values-skipped)/columns > limit.Tasks:
+		return fmt.Errorf("%s: %w", w.Path, limit.ErrTasks)
+	}
 	r := &reader{w: w}
-	var values []float64
-	var header row
-	// width is the length of every row below the first, or -1 if they differ.
-	width, count := 0, 0
+	values := make([]float64, 0, l.values)
 	for row := range rows(text) {
-		if count++; count == 1 {
-			header = row
-		} else if width == 0 || width == len(row.words) {
-			width = len(row.words)
-		} else {
-			width = -1
-		}
-		if len(values)+len(row.words) > limit.Edges {
-			return fmt.Errorf("%s: it has more than %d values, which is the limit", w.Path, limit.Edges)
-		}
-		for _, word := range row.words {
+		for word := range strings.FieldsFuncSeq(row.text, separates) {
 			values = append(values, r.number(row.line, word))
 		}
 	}
-	if err := r.errs.Err(); err != nil || count == 0 {
+	// A mistyped number explains a wrong shape, so it is reported first.
+	if err := r.errs.Err(); err != nil {
 		return err
 	}
-	columns, skipped, err := shape(header, values, width, machines, log)
-	switch values = values[skipped:]; {
-	case err != nil:
-		return fmt.Errorf("%s:%d: %w", w.Path, header.line, err)
-	case columns > limit.Machines:
-		return fmt.Errorf("%s: it has %d machines, and the limit is %d", w.Path, columns, limit.Machines)
-	case len(values)/columns > limit.Tasks:
-		return fmt.Errorf("%s: %w", w.Path, limit.ErrTasks)
+	if shapeErr != nil {
+		return fmt.Errorf("%s:%d: %w", w.Path, l.top.line, shapeErr)
 	}
+	buildMatrix(w, values[skipped:], columns)
+	return nil
+}
+
+func buildMatrix(w *workflow.Workflow, values []float64, columns int) {
 	sites := platform.Identical(columns).Sites
 	w.Machines, w.Tasks = columns, make([]workflow.Task, len(values)/columns)
 	for i := range w.Tasks {
@@ -58,30 +57,38 @@ func ReadETC(text string, machines int, w *workflow.Workflow, log *oddity.Log) e
 			w.Tasks[i].RuntimeOn[j] = workflow.SiteRuntime{Site: sites[j].Name, Seconds: values[i*columns+j]}
 		}
 	}
-	return nil
 }
 
 // shape finds the number of machines, and how many of the values are a header.
-func shape(top row, values []float64, width, machines int, log *oddity.Log) (columns, skipped int, err error) {
-	n := len(top.words)
-	headed := (n == 2 || n == 3) && top.whole()
-	switch side := int(math.Sqrt(float64(len(values)) / braunRatio)); {
-	case headed && values[1] > 0 && values[0]*values[1] == float64(len(values)-n) && values[0] > 0:
-		return int(values[1]), n, nil
-	case n > 1 && (width == n || width == 0 && !headed):
-		if promised := values[0]; headed && values[1] == float64(n) && math.Abs(promised-float64(len(values)/n-1)) <= max(1, promised/10) {
-			log.Note(top.line, "a first row that is nearly a header, but does not count the rows after it, is taken for a task", strings.Join(top.words, " "))
+func shape(l layout, machines int, log *oddity.Log) (columns, skipped int, err error) {
+	n := l.top.count
+	headed := (n == 2 || n == 3) && l.top.whole()
+	var tasks, promised float64
+	if headed {
+		tasks, _ = strconv.ParseFloat(l.top.words()[0], 64)
+		promised, _ = strconv.ParseFloat(l.top.words()[1], 64)
+	}
+	switch side := int(math.Sqrt(float64(l.values) / braunRatio)); {
+	case tasks > 0 && promised > 0 && tasks*promised == float64(l.values-n):
+		return int(promised), n, nil
+	case n > 1 && (l.width == n || l.width == 0 && !headed):
+		if promised == float64(n) && math.Abs(tasks-float64(l.rows-1)) <= max(1, tasks/10) {
+			const rule = "a first row that is nearly a header, but does not count the rows after it, is taken for a task"
+			log.Note(l.top.line, rule, strings.Join(l.top.words(), " "))
 		}
 		return n, 0, nil
 	case headed:
-		return 0, 0, fmt.Errorf("the header promises %s tasks on %s machines, but %d values follow", top.words[0], top.words[1], len(values)-n)
-	case machines > 0 && len(values)%machines == 0:
+		return 0, 0, fmt.Errorf("the header promises %.0f tasks on %.0f machines, but %d values follow",
+			tasks, promised, l.values-n)
+	case machines > 0 && l.values%machines == 0:
 		return machines, 0, nil
 	case machines > 0:
-		return 0, 0, fmt.Errorf("%d values are no whole number of tasks on %d machines", len(values), machines)
-	case side >= 16 && side*side*braunRatio == len(values):
-		log.Note(top.line, "a matrix with no header is taken to have 32 tasks for each machine, as Braun's do", fmt.Sprint(side*braunRatio, " by ", side))
+		return 0, 0, fmt.Errorf("%d values are no whole number of tasks on %d machines", l.values, machines)
+	case side >= 16 && side*side*braunRatio == l.values:
+		const rule = "a matrix with no header is taken to have 32 tasks for each machine, as Braun's do"
+		log.Note(l.top.line, rule, fmt.Sprint(side*braunRatio, " by ", side))
 		return side, 0, nil
 	}
-	return 0, 0, fmt.Errorf("nothing says how many machines these %d values are for; give --machines N, or --format gocj if each is a task's length", len(values))
+	return 0, 0, fmt.Errorf("nothing says how many machines these %d values are for; "+
+		"give --machines N, or --format gocj if each is a task's length", l.values)
 }

@@ -5,32 +5,82 @@ package classic
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/tierwise/tierwise/internal/faults"
+	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// A row is the words of a line that has some, before any # comment.
+// A row is a line that has some words before any # comment.
 type row struct {
-	line  int
-	words []string
+	line int
+	text string
+	// count is the number of words. They are split only when asked for, as a line may be very long.
+	count int
+}
+
+func separates(r rune) bool { return unicode.IsSpace(r) || r == ';' || r == '"' }
+
+func (r row) words() []string {
+	return slices.AppendSeq(make([]string, 0, r.count), strings.FieldsFuncSeq(r.text, separates))
 }
 
 func rows(text string) iter.Seq[row] {
 	return func(yield func(row) bool) {
 		number := 0
 		for line := range strings.Lines(text) {
+			number++
 			line, _, _ = strings.Cut(line, "#")
-			words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == ';' || r == '"' })
-			if number++; len(words) > 0 && !yield(row{number, words}) {
+			count := countWords(line)
+			if count > 0 && !yield(row{number, line, count}) {
 				return
 			}
 		}
 	}
+}
+
+// countWords stops past the limit.
+func countWords(line string) (count int) {
+	for range strings.FieldsFuncSeq(line, separates) {
+		count++
+		if count > limit.Numbers {
+			break
+		}
+	}
+	return count
+}
+
+// A layout is the shape of a text, which is known before any number is read.
+type layout struct {
+	top          row
+	rows, values int
+	// width is the length of every row below the first, or -1 if they differ.
+	width int
+}
+
+func measure(path, text string) (layout, error) {
+	var l layout
+	for row := range rows(text) {
+		switch {
+		case l.rows == 0:
+			l.top = row
+		case l.width == 0 || l.width == row.count:
+			l.width = row.count
+		default:
+			l.width = -1
+		}
+		l.rows++
+		l.values += row.count
+		if l.values > limit.Numbers {
+			return l, fmt.Errorf("%s: it has more than %d values, which is the limit; split it", path, limit.Numbers)
+		}
+	}
+	return l, nil
 }
 
 // first returns up to n rows.
@@ -49,7 +99,7 @@ func isWhole(word string) bool {
 }
 
 func (r row) whole() bool {
-	for _, word := range r.words {
+	for _, word := range r.words() {
 		if !isWhole(word) {
 			return false
 		}
@@ -59,12 +109,12 @@ func (r row) whole() bool {
 
 // numeric goes by how words start, so that a mistyped number is reported as one.
 func (r row) numeric() bool {
-	for _, word := range r.words {
+	for _, word := range r.words() {
 		if digits := strings.TrimLeft(word, "+-."); digits == "" || digits[0] < '0' || digits[0] > '9' {
 			return false
 		}
 	}
-	return strings.Trim(r.words[0], "0123456789+-.,eE") == ""
+	return strings.Trim(r.words()[0], "0123456789+-.,eE") == ""
 }
 
 // sampled is how many rows tell the formats apart.
@@ -73,14 +123,17 @@ const sampled = 200
 // IsSTG reports whether a text starts with a count and then task 0.
 func IsSTG(text string) bool {
 	top := first(text, 2)
-	return len(top) == 2 && top[0].whole() && len(top[0].words) == 1 && top[1].numeric() && len(top[1].words) >= 3 && top[1].words[0] == "0"
+	if len(top) < 2 || top[0].count != 1 || top[1].count < 3 {
+		return false
+	}
+	return top[0].whole() && top[1].numeric() && top[1].words()[0] == "0"
 }
 
 // IsGoCJ reports whether a text starts with one whole number on each line.
 func IsGoCJ(text string) bool {
 	top := first(text, sampled)
 	for _, r := range top {
-		if len(r.words) > 1 || r.numeric() && strings.Contains(r.words[0], ".") {
+		if r.count > 1 || r.numeric() && strings.Contains(r.words()[0], ".") {
 			return false
 		}
 	}

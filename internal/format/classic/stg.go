@@ -27,15 +27,22 @@ func ReadSTG(text string, w *workflow.Workflow, log *oddity.Log) error {
 	next, stop := iter.Pull(rows(text))
 	defer stop()
 	top, _ := next()
-	if len(top.words) != 1 || !top.whole() {
+	if top.count != 1 || !top.whole() {
 		return fmt.Errorf("%s:%d: expected the number of tasks alone", w.Path, max(1, top.line))
 	}
-	count, _ := strconv.Atoi(top.words[0])
+	count, _ := strconv.Atoi(top.words()[0])
 	if count > limit.Tasks {
 		return fmt.Errorf("%s: %w", w.Path, limit.ErrTasks)
 	}
+	if _, err := measure(w.Path, text); err != nil {
+		return err
+	}
 	var tasks []stgTask
 	for row, more := next(); more; row, more = next() {
+		if len(tasks) == count+2 {
+			r.failf(row.line, "line %d promises %d tasks besides the entry and the exit, but more follow", top.line, count)
+			return r.errs.Err()
+		}
 		t, sound := r.stgTask(row, len(tasks), count+2, next)
 		if !sound {
 			return r.errs.Err()
@@ -53,20 +60,23 @@ func ReadSTG(text string, w *workflow.Workflow, log *oddity.Log) error {
 }
 
 func (r *reader) stgTask(at row, number, total int, next func() (row, bool)) (t stgTask, sound bool) {
-	if len(at.words) < 3 || at.words[0] != strconv.Itoa(number) || !isWhole(at.words[2]) {
+	words := at.words()
+	if len(words) < 3 || words[0] != strconv.Itoa(number) || !isWhole(words[2]) {
 		r.failf(at.line, "expected task %d here, with its time and its count of parents", number)
 		return t, false
 	}
-	t = stgTask{line: at.line, seconds: r.number(at.line, at.words[1])}
-	count, _ := strconv.Atoi(at.words[2])
-	parents := at.words[3:]
+	t = stgTask{line: at.line, seconds: r.number(at.line, words[1])}
+	count, _ := strconv.Atoi(words[2])
+	parents := words[3:]
 	// Where edges have costs, each parent has a line of its own.
 	for costed := len(parents) == 0; costed && len(parents) < count; {
 		pair, _ := next()
-		if len(pair.words) != 2 {
+		if pair.count != 2 {
 			break
 		}
-		parents, t.costs = append(parents, pair.words[0]), append(t.costs, r.number(pair.line, pair.words[1]))
+		edge := pair.words()
+		parents = append(parents, edge[0])
+		t.costs = append(t.costs, r.number(pair.line, edge[1]))
 	}
 	if len(parents) != count {
 		r.failf(at.line, "task %d is said to have %d parents, and lists %d", number, count, len(parents))

@@ -41,6 +41,9 @@ type edge struct {
 
 // Read fills in w, whose Path is for messages.
 func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
+	if countJobs(text) > limit.Tasks {
+		return fmt.Errorf("%s: %w", w.Path, limit.ErrTasks)
+	}
 	r := &reader{path: w.Path, decoder: xml.NewDecoder(strings.NewReader(text)), log: log}
 	// The text has been decoded already, whatever it declares.
 	r.decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
@@ -98,8 +101,6 @@ func (r *reader) walk() error {
 				return fmt.Errorf("this XML starts with <%s>, and a Pegasus DAX with <adag>", token.Name.Local)
 			case len(r.open) > limit.Depth:
 				return fmt.Errorf("elements are nested more than %d deep", limit.Depth)
-			case len(r.jobs) > limit.Tasks:
-				return limit.ErrTasks
 			}
 			r.begin(token)
 		case xml.CharData:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/graph/formats/dot"
@@ -55,6 +56,14 @@ type reader struct {
 	// edges counts those between each pair of nodes, and total all of them.
 	edges map[[2]int]int
 	total int
+	// joins wait until all have been counted, since a short one can stand for millions of edges.
+	joins []join
+}
+
+// A join is an edge from every source to every target.
+type join struct {
+	sources, targets []int
+	attrs            attributes
 }
 
 // Read fills in w, whose Path is for messages.
@@ -69,6 +78,9 @@ func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
 var position = regexp.MustCompile(`^(?:.*:)?(\d+):\d+: (?:error: )?`)
 
 func readWeights(text string, w *workflow.Workflow, log *oddity.Log) error {
+	if err := checkLimits(text); err != nil {
+		return fmt.Errorf("%s: %w", w.Path, err)
+	}
 	file, err := dot.ParseString(strings.ReplaceAll(text, "\r\n", "\n") + "\n")
 	if err != nil {
 		if found := position.FindStringSubmatch(err.Error()); found != nil {
@@ -86,6 +98,13 @@ func readWeights(text string, w *workflow.Workflow, log *oddity.Log) error {
 	if _, err := r.block(file.Graphs[0].Stmts, defaults{}, 0); err != nil {
 		return fmt.Errorf("%s: %w", w.Path, err)
 	}
+	for _, j := range r.joins {
+		for _, from := range j.sources {
+			for _, to := range j.targets {
+				r.addEdge(from, to, j.attrs)
+			}
+		}
+	}
 	trace.NoteUntimed(w, log)
 	return r.errs.Err()
 }
@@ -94,9 +113,6 @@ type defaults struct{ node, edge attributes }
 
 // block reads a graph or a subgraph, and returns the nodes that it names.
 func (r *reader) block(statements []ast.Stmt, usual defaults, depth int) (nodes []int, err error) {
-	if depth > limit.Depth {
-		return nil, fmt.Errorf("subgraphs are nested more than %d deep", limit.Depth)
-	}
 	for _, statement := range statements {
 		var named []int
 		switch s := statement.(type) {
@@ -114,9 +130,6 @@ func (r *reader) block(statements []ast.Stmt, usual defaults, depth int) (nodes 
 			case ast.EdgeKind:
 				usual.edge = usual.edge.with(s.Attrs)
 			}
-		}
-		if err == nil && len(r.w.Tasks) > limit.Tasks {
-			err = limit.ErrTasks
 		}
 		if err != nil {
 			return nil, err
@@ -171,8 +184,6 @@ func (r *reader) weight(attrs attributes, names []string, parse func(string) (fl
 	return nil
 }
 
-var errEdges = fmt.Errorf("it has more than %d edges, which is the limit", limit.Edges)
-
 // chain reads a -> b -> {c d}, where every node at one end is joined to every node at the next.
 func (r *reader) chain(s *ast.EdgeStmt, usual defaults, depth int) (all []int, err error) {
 	attrs := usual.edge.with(s.Attrs)
@@ -193,17 +204,15 @@ func (r *reader) chain(s *ast.EdgeStmt, usual defaults, depth int) (all []int, e
 		case !e.Directed:
 			return nil, errors.New("an edge written -- gives its tasks no order; write ->")
 		}
-		for _, from := range sources {
-			for _, to := range targets {
-				r.join(from, to, attrs)
-			}
+		if len(sources) > 0 {
+			r.joins = append(r.joins, join{sources, targets, attrs})
 		}
 		sources, all = targets, append(all, targets...)
 	}
 	return all, nil
 }
 
-func (r *reader) join(from, to int, attrs attributes) {
+func (r *reader) addEdge(from, to int, attrs attributes) {
 	pair, tasks := [2]int{from, to}, r.w.Tasks
 	// Quoting keeps the names of two edges apart, whatever their nodes are called.
 	name := quote(tasks[from].ID) + ">" + quote(tasks[to].ID)
@@ -214,15 +223,21 @@ func (r *reader) join(from, to int, attrs attributes) {
 		}
 		name += fmt.Sprint("#", r.edges[pair])
 	}
-	if bytes := r.weight(attrs, edgeWeights, parseSize, name); bytes != nil {
+	if bytes := r.weight(attrs, edgeWeights, parseSize, name); bytes != nil && *bytes != noFile {
 		trace.Pass(r.w, from, to, name, *bytes)
 	} else {
 		tasks[to].After = append(tasks[to].After, tasks[from].ID)
 	}
 }
 
+// noFile is the size that SimGrid gives an edge that is only an order.
+const noFile = -1
+
 // parseSize keeps fractions, since classic benchmarks weigh edges in seconds.
 func parseSize(text string) (float64, error) {
+	if number, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil && number == noFile {
+		return noFile, nil
+	}
 	if number, err := units.ParseNumber(text); err == nil {
 		return number, nil
 	}

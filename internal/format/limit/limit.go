@@ -19,6 +19,8 @@ const (
 	Depth = 100
 	// Machines bounds a platform of identical ones, since the network's tables grow with its square.
 	Machines = 1024
+	// Sites bounds any other platform, for the same reason.
+	Sites = 2 * Machines
 )
 
 var (

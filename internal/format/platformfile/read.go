@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/internal/format/tree"
 	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/platform"
@@ -22,6 +23,10 @@ func Decode(doc *tree.Document, path string) (*platform.Platform, error) {
 	}
 	if !root.Get("version").CheckVersion(version) ||
 		!root.CheckKeys("a platform, with a sites key", "version", "sites", "links", "network", "accounting", "$schema") {
+		return nil, doc.Err()
+	}
+	if sites := root.Get("sites"); sites.Len() > limit.Sites {
+		sites.Failf("there are %d sites, and the limit is %d; list only those that a run could use", sites.Len(), limit.Sites)
 		return nil, doc.Err()
 	}
 	p := &platform.Platform{

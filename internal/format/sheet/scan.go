@@ -9,6 +9,7 @@ import (
 var (
 	errOpenQuote = errors.New(
 		"a quoted cell does not end at its closing quote; close it, and double the quotes within it")
+	errWideRow   = errors.New("the row has more than a million cells; give each row a line of its own")
 	errLoneQuote = errors.New(
 		`a cell is one " alone, which would join this row to the next that has one; write it as """"`)
 )
@@ -79,6 +80,9 @@ func (s *scanner) split() record {
 		}
 		if len(s.cells) < s.most {
 			s.cells = append(s.cells, cell)
+		}
+		if r.count > longestHeader {
+			r.err = errWideRow
 		}
 		s.text, more = strings.CutPrefix(s.text, s.separator)
 		more = more && r.err == nil

@@ -2,9 +2,12 @@ package tree
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/tierwise/tierwise/internal/format/limit"
 )
 
 // jsonParser fills a document without copying text. The standard library's token stream allocates
@@ -13,6 +16,19 @@ type jsonParser struct {
 	doc       *Document
 	text      string
 	pos, line int
+	// values counts those that have been read, and lastKey is the latest key as it is written.
+	values  int
+	lastKey string
+}
+
+// CheckLimits refuses JSON that Parse would find too large, and keeps none of it. Other faults are
+// left for whatever decodes the text.
+func CheckLimits(path, text string) error {
+	err := parseJSON(&Document{path: path, source: text, discard: true})
+	if _, past := errors.AsType[limitError](err); past {
+		return err
+	}
+	return nil
 }
 
 func parseJSON(doc *Document) error {
@@ -49,6 +65,10 @@ func (p *jsonParser) expected(what string) error {
 }
 
 func (p *jsonParser) value(depth int) error {
+	p.values++
+	if p.values > limit.Values {
+		return p.doc.pastLimit(p.line, tooManyValues)
+	}
 	switch p.peek() {
 	case '{':
 		return p.container(Map, '}', depth)
@@ -80,8 +100,11 @@ func isWordByte(c byte) bool {
 
 func (p *jsonParser) container(kind Kind, closer byte, depth int) error {
 	if depth >= maxDepth {
-		return p.doc.syntaxError(p.line, fmt.Sprintf("values are nested more than %d deep", maxDepth))
+		return p.doc.pastLimit(p.line, tooDeep)
 	}
+	// No format lists its tasks deeper than WfFormat's workflow.specification.tasks.
+	listsTasks := depth <= 3 && (p.lastKey == `"tasks"` || p.lastKey == `"jobs"`)
+	p.lastKey = ""
 	self, entries := p.doc.add(kind, p.line, 0, 0), 0
 	for p.pos++; p.peek() != closer; entries++ {
 		if entries > 0 {
@@ -89,6 +112,9 @@ func (p *jsonParser) container(kind Kind, closer byte, depth int) error {
 				return p.expected("a comma or " + string(closer))
 			}
 			p.pos++
+		}
+		if listsTasks && entries == limit.Tasks {
+			return p.doc.pastLimit(p.line, limit.ErrTasks.Error())
 		}
 		if kind == Map {
 			if err := p.key(); err != nil {
@@ -108,9 +134,11 @@ func (p *jsonParser) key() error {
 	if p.peek() != '"' {
 		return p.expected("a key in double quotes")
 	}
+	start := p.pos
 	if err := p.quoted(); err != nil {
 		return err
 	}
+	p.lastKey = p.text[start:p.pos]
 	if p.peek() != ':' {
 		return p.expected("a colon")
 	}
@@ -127,7 +155,7 @@ func (p *jsonParser) quoted() error {
 			p.pos++
 		case '"':
 			p.pos++
-			if escaped {
+			if escaped && !p.doc.discard {
 				return p.unescape(p.text[start:p.pos])
 			}
 			p.doc.add(Scalar, p.line, start+1, p.pos-1)

@@ -6,6 +6,7 @@
 package tree
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"regexp"
@@ -50,6 +51,8 @@ type Document struct {
 	extra  strings.Builder
 	chunks []*[1 << chunkBits]record
 	count  uint32
+	// discard is set while a text is only measured.
+	discard bool
 	report
 }
 
@@ -59,10 +62,20 @@ var startsAsJSON = regexp.MustCompile(`^\s*\{\s*"`)
 func Parse(path, text string) (*Document, error) {
 	// The YAML parser needs some fifty times the size of its text.
 	const largestRetry, largestYAML = 8 << 20, 256 << 20
+	// Records take up to six times the size of their text.
+	const largestUnmeasured = 200 << 20
+	if len(text) > largestUnmeasured {
+		if err := CheckLimits(path, text); err != nil {
+			return nil, err
+		}
+	}
 	doc := &Document{path: path, source: text}
 	jsonErr := parseJSON(doc)
 	if jsonErr == nil {
 		return doc, nil
+	}
+	if _, past := errors.AsType[limitError](jsonErr); past {
+		return nil, jsonErr
 	}
 	meantAsJSON := startsAsJSON.MatchString(text)
 	if meantAsJSON && len(text) > largestRetry {
@@ -72,6 +85,9 @@ func Parse(path, text string) (*Document, error) {
 		return nil, fmt.Errorf("%s: it holds more than 256 MiB of YAML, which is the limit; write it as JSON, or use each", path)
 	}
 	doc = &Document{path: path}
+	if line := overfullLine(text, limit.Entries); line > 0 {
+		return nil, doc.pastLimit(line, tooManyEntries)
+	}
 	switch err := parseYAML(doc, text); {
 	case err == nil:
 		return doc, nil
@@ -85,6 +101,9 @@ func Parse(path, text string) (*Document, error) {
 func (d *Document) at(i uint32) *record { return &d.chunks[i>>chunkBits][i&(1<<chunkBits-1)] }
 
 func (d *Document) add(kind Kind, line, a, b int) uint32 {
+	if d.discard {
+		return 0
+	}
 	if int(d.count>>chunkBits) == len(d.chunks) {
 		d.chunks = append(d.chunks, new([1 << chunkBits]record))
 	}
@@ -100,7 +119,11 @@ func (d *Document) addText(line int, text string) {
 }
 
 // finish ends the list or map that starts at record i.
-func (d *Document) finish(i uint32, entries int) { d.at(i).a, d.at(i).b = uint32(entries), d.count }
+func (d *Document) finish(i uint32, entries int) {
+	if !d.discard {
+		d.at(i).a, d.at(i).b = uint32(entries), d.count
+	}
+}
 
 func (d *Document) syntaxError(line int, cause string) error {
 	return fmt.Errorf("%s:%d: %s", d.path, max(line, 1), cause)

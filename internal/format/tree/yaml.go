@@ -53,6 +53,9 @@ func yamlError(doc *Document, text string, err error) error {
 	if line == 0 {
 		line = 1 + strings.Count(text[:min(max(load.Mark.Index, 0), len(text))], "\n")
 	}
+	if strings.HasPrefix(load.Message, "exceeded max depth") {
+		return doc.syntaxError(line, tooDeep)
+	}
 	if from := load.ContextMark.Line; from > 0 && from != line {
 		cause += fmt.Sprintf(" (%s from line %d)", load.ContextMsg, from)
 	}
@@ -104,7 +107,7 @@ func (c *converter) weigh(n *yaml.Node, depth int) int {
 		return weight
 	}
 	if depth > maxDepth {
-		c.fail(n, fmt.Sprintf("values are nested more than %d deep", maxDepth))
+		c.fail(n, tooDeep)
 	}
 	weight := 12 + len(n.Value)
 	for _, child := range n.Content {
@@ -130,7 +133,7 @@ func (c *converter) convert(n *yaml.Node, depth int) {
 	switch n = resolve(n); {
 	case c.err != nil:
 	case depth > maxDepth:
-		c.fail(n, fmt.Sprintf("values are nested more than %d deep", maxDepth))
+		c.fail(n, tooDeep)
 	case n.Tag != "" && !strings.HasPrefix(n.Tag, "!!") || n.Tag == "!!binary":
 		c.fail(n, "YAML takes "+n.Tag+" for a tag, which has no meaning here; put the value in quotes")
 	case isNull(n):

@@ -1,6 +1,8 @@
 package workflowfile
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -135,14 +137,19 @@ func (sc *scope) decodeSource(a *axis, source tree.Node) {
 	}
 }
 
-func rangeValues(node tree.Node) []string {
-	const what = "[first, last] or [first, last, step]"
-	if !node.Want(tree.List, what) {
-		return nil
-	}
-	if node.Len() != 2 && node.Len() != 3 {
-		node.Failf("expected %s", what)
-		return nil
+// A span is the whole numbers of a range. They are padded with zeros to its width.
+type span struct {
+	first, last, stride int64
+	width               int
+}
+
+func (s span) count() int64 { return (s.last-s.first)/s.stride + 1 }
+
+const rangeForm = "[first, last] or [first, last, step]"
+
+func parseRange(node tree.Node) (span, error) {
+	if node.Kind() != tree.List || node.Len() != 2 && node.Len() != 3 {
+		return span{}, errors.New("expected " + rangeForm)
 	}
 	var numbers []int64
 	width := 0
@@ -150,8 +157,7 @@ func rangeValues(node tree.Node) []string {
 		text := strings.TrimSpace(item.Raw())
 		n, err := strconv.ParseInt(text, 10, 62)
 		if err != nil {
-			item.Failf("a range takes whole numbers, not %q; list other values one by one", text)
-			return nil
+			return span{}, fmt.Errorf("a range takes whole numbers, not %q; list other values one by one", text)
 		}
 		// A first value such as 001 asks for that many digits throughout.
 		if len(numbers) == 0 && len(text) > 1 && text[0] == '0' {
@@ -159,19 +165,29 @@ func rangeValues(node tree.Node) []string {
 		}
 		numbers = append(numbers, n)
 	}
-	first, last, stride := numbers[0], numbers[1], append(numbers, 1)[2]
-	switch {
-	case last < first || stride < 1:
-		node.Failf("the range is empty; put the smaller end first, and make any step 1 or more")
-		return nil
-	case (last-first)/stride >= maxTasks:
-		node.Failf("%v", limit.ErrTasks)
+	s := span{first: numbers[0], last: numbers[1], stride: append(numbers, 1)[2], width: width}
+	if s.last < s.first || s.stride < 1 {
+		return s, errors.New("the range is empty; put the smaller end first, and make any step 1 or more")
+	}
+	return s, nil
+}
+
+func rangeValues(node tree.Node) []string {
+	if !node.Want(tree.List, rangeForm) {
 		return nil
 	}
-	values := make([]string, 0, (last-first)/stride+1)
-	for n := first; n <= last; n += stride {
+	s, err := parseRange(node)
+	if err == nil && s.count() > maxTasks {
+		err = limit.ErrTasks
+	}
+	if err != nil {
+		node.Failf("%v", err)
+		return nil
+	}
+	values := make([]string, 0, s.count())
+	for n := s.first; n <= s.last; n += s.stride {
 		digits := strconv.FormatInt(n, 10)
-		values = append(values, strings.Repeat("0", max(width-len(digits), 0))+digits)
+		values = append(values, strings.Repeat("0", max(s.width-len(digits), 0))+digits)
 	}
 	return values
 }

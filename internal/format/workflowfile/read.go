@@ -40,6 +40,7 @@ type decoder struct {
 	// expanded is set when any step has an each.
 	expanded bool
 	spent    int
+	measurer measurer
 	// exhausted is set once a limit is passed, and stops all expansion.
 	exhausted bool
 	// chain names the steps being expanded for the sake of another's from.
@@ -69,6 +70,8 @@ func Decode(root tree.Node, w *workflow.Workflow, with workflow.Expansion) (expa
 	}
 	w.Machines = int(root.Get("machines").Quantity(tree.ParseMachines))
 	d.listSteps(root.Need("tasks", "list the workflow's tasks under it"))
+	d.measurer = newMeasurer(d)
+	d.checkSize()
 	d.decodeFiles(root.Get("files"), root.Get("at"))
 	stated := len(w.Files)
 	for i := range d.steps {

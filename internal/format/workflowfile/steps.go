@@ -75,6 +75,7 @@ func (d *decoder) expand(s *step) {
 		}
 		return
 	}
+	sc.checkStepSize(count)
 	for i := 0; i < count && !d.exhausted; i++ {
 		sc.choose(i)
 		task := sc.decodeTask()
