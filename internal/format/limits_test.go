@@ -54,6 +54,7 @@ func TestInputPastALimitIsRefusedBeforeItIsBuilt(t *testing.T) {
 		{"ETC tasks", "", "1 1\n", over, "", tasks},
 		{"ETC machines", "", "1 ", over, "", "the limit is 1024"},
 		{"DOT products", "digraph {", product, 2, "}", "more than 50000000 edges"},
+		{"DOT edges", "digraph {a", "->a", limit.Edges + 1, "}", "more than 50000000 edges"},
 		{"DOT depth", "digraph {", "{", over, "", "nested more than 100"},
 		{"DAX", "<adag>", "<job/>", over, "</adag>", tasks},
 		{"CSV", "name,runtime\n", "a,1\n", over, "", "more than 5000000 rows"},
@@ -65,9 +66,11 @@ func TestInputPastALimitIsRefusedBeforeItIsBuilt(t *testing.T) {
 		{"YAML depth", "tasks: ", "[", 20_000, "", "nested more than 100"},
 		{"Pegasus", "pegasus: '5.0'\njobs:\n", "- a\n", over, "", entries},
 		{"steps together", "tasks:\n", numbered(3, " s%d: {"+half+"}\n"), 1, "", tasks},
-		{"each from", "tasks: {a: {" + half + ", outputs: ['a{i}', 'b{i}']}, b: {each: {f: {from: a}}}}", "", 0, "", tasks},
+		{"each from", "tasks: {a: {" + half + ", outputs: ['a{i}', 'b{i}']}, b: {each: {f: {from: a}}}}",
+			"", 0, "", tasks},
 		{"commands", "tasks: {a: {" + half + ", run: ", "x", 500, "}}", names},
-		{"gather", "tasks: {a: {" + half + ", outputs: 'a{i}'}, b: {" + half + ", inputs: {from: a}}}", "", 0, "", names},
+		{"gather", "tasks: {a: {" + half + ", outputs: 'a{i}'}, b: {" + half + ", inputs: {from: a}}}",
+			"", 0, "", names},
 		{"after", "tasks: {a: {" + half + "}, b: {" + half + ", after: a}}", "", 0, "", names},
 	} {
 		t.Run(c.name, func(t *testing.T) {

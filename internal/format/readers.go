@@ -152,11 +152,14 @@ func (r *reading) looksLikeDocument() bool {
 
 func (r *reading) isTable() bool {
 	share := commands.Share(r.head, r.w.Dir) // a command's argument may look like a header
-	return tasklist.Matches(r.head) && share < 1 || r.hasEnding(".csv", ".tsv") || continuesAsTable.MatchString(r.head) && share == 0
+	return tasklist.Matches(r.head) && share < 1 ||
+		r.hasEnding(".csv", ".tsv") ||
+		continuesAsTable.MatchString(r.head) && share == 0
 }
 
 func (r *reading) isCommands() bool {
-	return !strings.HasPrefix(r.text, "#!") && !r.hasEnding(".md", ".py", ".smk", ".nf", ".cwl", ".wdl", ".mk") && commands.Share(r.head, r.w.Dir) > 0 &&
+	return !strings.HasPrefix(r.text, "#!") && !r.hasEnding(".md", ".py", ".smk", ".nf", ".cwl", ".wdl", ".mk") &&
+		commands.Share(r.head, r.w.Dir) > 0 &&
 		!slices.Contains([]string{"makefile", "snakefile"}, strings.ToLower(filepath.Base(r.w.Path)))
 }
 

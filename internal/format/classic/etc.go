@@ -73,7 +73,7 @@ func shape(l layout, machines int, log *oddity.Log) (columns, skipped int, err e
 		return int(promised), n, nil
 	case n > 1 && (l.width == n || l.width == 0 && !headed):
 		if promised == float64(n) && math.Abs(tasks-float64(l.rows-1)) <= max(1, tasks/10) {
-			const rule = "a first row that is nearly a header, but does not count the rows after it, is taken for a task"
+			const rule = "a first row that is nearly a header, but miscounts the rows after it, is taken for a task"
 			log.Note(l.top.line, rule, strings.Join(l.top.words(), " "))
 		}
 		return n, 0, nil

@@ -40,7 +40,8 @@ func ReadSTG(text string, w *workflow.Workflow, log *oddity.Log) error {
 	var tasks []stgTask
 	for row, more := next(); more; row, more = next() {
 		if len(tasks) == count+2 {
-			r.failf(row.line, "line %d promises %d tasks besides the entry and the exit, but more follow", top.line, count)
+			r.failf(row.line, "line %d promises %d tasks besides the entry and the exit, but more follow",
+				top.line, count)
 			return r.errs.Err()
 		}
 		t, sound := r.stgTask(row, len(tasks), count+2, next)

@@ -15,7 +15,7 @@ var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 // files go. The plan decides that, and a job's result is the same without them.
 var steersScheduling = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`pegasus\.(?:clusters?\..*|job\.aggregator.*|collapser|group|label|tag|style|queue|project|diskspace)`,
-	`pegasus\.(?:maxwalltime|data\.configuration|glite\.arguments|auxillary\.local|nosymlink|relative\.submit\.dir)`,
+	`pegasus\.(?:maxwalltime|data\.configuration|glite\.arguments|aux\w+\.local|nosymlink|relative\.submit\.dir)`,
 	`pegasus\.(?:transfer\..*|stagein\..*|stageout\..*|pmc_.*|enable_for_data_reuse|gridstart|create\.dir)`,
 	`condor\.(?:\+.*|requirements|rank|priority|request_disk|periodic_.*|notif.*|accounting_group.*|stream_.*)`,
 	`condor\.(?:should_transfer_files|when_to_transfer_output|grid_resource|concurrency_limits|nice_user)`,

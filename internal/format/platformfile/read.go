@@ -26,7 +26,8 @@ func Decode(doc *tree.Document, path string) (*platform.Platform, error) {
 		return nil, doc.Err()
 	}
 	if sites := root.Get("sites"); sites.Len() > limit.Sites {
-		sites.Failf("there are %d sites, and the limit is %d; list only those that a run could use", sites.Len(), limit.Sites)
+		sites.Failf("there are %d sites, and the limit is %d; list only those that a run could use",
+			sites.Len(), limit.Sites)
 		return nil, doc.Err()
 	}
 	p := &platform.Platform{

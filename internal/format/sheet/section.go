@@ -14,7 +14,11 @@ type section struct {
 	line int
 }
 
-var sectionHeading = regexp.MustCompile(`^"?\[([A-Za-z][\w -]*)\]"?(?:[,;|\s]|"")*$`)
+var (
+	sectionHeading = regexp.MustCompile(`^"?\[([A-Za-z][\w -]*)\]"?(?:[,;|\s]|"")*$`)
+	// Illumina's own sections are known even with a note in a later cell.
+	notedHeading = regexp.MustCompile(`^"?\[((?i:Header|Reads|Manifests|(?:\w+_)?(?:Settings|Data)))\]"?[,;|\t]`)
+)
 
 // sectionName is "" for a line that starts no section.
 func sectionName(line string) string {
@@ -22,8 +26,10 @@ func sectionName(line string) string {
 	if !strings.HasPrefix(line, "[") && !strings.HasPrefix(line, `"[`) {
 		return ""
 	}
-	if found := sectionHeading.FindStringSubmatch(line); found != nil {
-		return found[1]
+	for _, heading := range []*regexp.Regexp{sectionHeading, notedHeading} {
+		if found := heading.FindStringSubmatch(line); found != nil {
+			return found[1]
+		}
 	}
 	return ""
 }

@@ -2,12 +2,9 @@ package sheet
 
 import (
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/tierwise/tierwise/internal/faults"
 	"github.com/tierwise/tierwise/internal/units"
@@ -85,21 +82,4 @@ func IsSizeUnit(unit string) bool { return isUnit(unit, units.ParseBytes) }
 func isUnit(unit string, parse func(string) (float64, error)) bool {
 	_, err := parse("1 " + strings.ToLower(unit))
 	return err == nil
-}
-
-var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand|sum|overall) )?(?:totals?|sum)\s*:?$`)
-
-// RefuseTotal records a fault if the last row could be a total: it is labelled as one, and the last
-// of the values is the sum of the others. A task may well be named total, so it is never left out.
-func (t *Table) RefuseTotal(values []float64) {
-	if len(values) < 3 {
-		return
-	}
-	row, last := t.Rows[len(t.Rows)-1], len(values)-1
-	label := slices.IndexFunc(row.Cells, totalLabel.MatchString)
-	sum := floats.Sum(values[:last])
-	if label >= 0 && sum > 0 && math.Abs(values[last]-sum) <= sum/1000 {
-		t.Failf(row.Line, "%q could be a task or the total of the rows above; "+
-			"start the line with \"# \" if it is a total, and else move it up", row.Cells[label])
-	}
 }

@@ -105,6 +105,7 @@ func parseTable(name, text string, used []string) (*table, error) {
 			s.Failf(s.HeaderLine, "two columns are named %q; rename one", column)
 		}
 	}
+	s.RefuseBareTotal()
 	t := &table{columns: s.Header, rows: make([][]string, len(s.Rows)), ids: rowIDs(s)}
 	for i, row := range s.Rows {
 		t.rows[i] = row.Cells
