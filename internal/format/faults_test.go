@@ -100,5 +100,5 @@ func TestWarnings(t *testing.T) {
 	equal(t, "warnings", strings.ReplaceAll(strings.Join(warnings, "\n"), path, "w"), `w:1: files.typo: no task reads or writes this file; check its spelling
 w:3: tasks.a.run: {input} is not a placeholder and stays as it is; did you mean "inputs"?
 w:4: tasks.b.retries: this has no effect on a task with no run
-w:5: tasks.c.run: the command holds a no-break space (U+00A0), at which sh does not split words; retype it if you meant a plain space`)
+w:5: tasks.c.run: the command holds a no-break space (U+00A0), at which the shell does not split words; retype it if you meant a plain space`)
 }
