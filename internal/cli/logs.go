@@ -134,5 +134,6 @@ func (f *logsFlags) print(cmd *cobra.Command, out io.Writer, history *workspace.
 		fmt.Fprintf(cmd.ErrOrStderr(), "warning: only the end of the output of %q can be shown: %v\n", a.Task, err)
 	}
 	defer log.Close()
-	return progress.WriteLog(out, a, log, headed)
+	unfinished := progress.DescribeUnfinished(history.Unfinished(a))
+	return progress.WriteLog(out, a, io.MultiReader(log, strings.NewReader(unfinished)), headed)
 }

@@ -117,11 +117,6 @@ func (f *runFlags) carryOut(cmd *cobra.Command, project *tierwise.Project) (*pro
 	}
 	summary := &progress.Summary{Outcome: outcome, Plan: plan}
 	err = errors.Join(summary.WriteText(prose), f.writePage(w.whole, func() *page.Page { return w.page(run.Record, f.search) }))
-	if outcome.Placements != nil {
-		if changed := w.ChangedInputs(cmd.Context()); changed != nil {
-			fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s changed during the run; run again to bring the results up to date\n", someOf(changed))
-		}
-	}
 	status := exitFailed
 	if outcome.OnlyUnpaid() {
 		status = exitNoPlan

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -24,7 +25,7 @@ func saveFile(path string, project *tierwise.Project, write func(io.Writer) erro
 	if err == nil && !old.Mode().IsRegular() { // a pipe or a device cannot be replaced
 		err = writeTo(path, os.O_WRONLY, write)
 	} else {
-		err = replace(path, write)
+		err = replace(path, old, write)
 	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
@@ -53,13 +54,20 @@ func reads(g *workflow.Graph, path string) bool {
 		slices.ContainsFunc(g.Files, func(f workflow.Node) bool { return f.Producer == workflow.None && is(f.Name) })
 }
 
-func replace(path string, write func(io.Writer) error) error {
+// replace keeps the mode and the group of the old file, which is nil if there is none.
+func replace(path string, old fs.FileInfo, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
 	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
 	defer os.Remove(partial)
-	if err := writeTo(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, write); err != nil {
+	err := writeTo(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(w io.Writer) error {
+		if old != nil {
+			store.CopyAccess(old, partial)
+		}
+		return write(w)
+	})
+	if err != nil {
 		return err
 	}
 	return os.Rename(partial, path)

@@ -75,10 +75,6 @@ func newWork(cmd *cobra.Command, left *workspace.Work, project *tierwise.Project
 		fmt.Fprintf(cmd.ErrOrStderr(), "warning: --history has kinds such as %q, and none of this workflow's, such as %q; give each step the kind that it has there\n",
 			w.Unmatched, w.Graph.Workflow.Tasks[0].KindName())
 	}
-	if len(w.Edited) > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "warning: something else has changed %s; tasks go by what was written, so make the change in an input or a command\n",
-			someOf(w.Edited))
-	}
 	return w
 }
 

@@ -2,10 +2,12 @@ package container
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/tierwise/tierwise/internal/failure"
 	"github.com/tierwise/tierwise/internal/proc"
@@ -20,12 +22,18 @@ const (
 	controlMount  = "/tierwise/" + controlFolder
 )
 
+// NotesPath leads from a task's folder to a file that both it and the worker can reach.
+const NotesPath = "../" + controlFolder + "/notes"
+
 // Task is a script to run in an image.
 type Task struct {
 	Image string
 	// Dir is its working folder. The folder above that is ours to write in, and the caller's to remove.
-	Dir    string
-	Script string
+	Dir string
+	// BashScript is run if the image has bash, and otherwise ShScript. That is "" if sh will not do.
+	BashScript, ShScript string
+	// Idle and Limit are as in proc.Background.
+	Idle, Limit time.Duration
 	// Env is added to the image's environment. Its values may be secret.
 	Env []string
 	// Needs are programs that the image must have.
@@ -62,7 +70,10 @@ func (e *Engines) Prepare(ctx context.Context, task Task) (*Box, error) {
 	if err := os.Mkdir(b.control(), 0o700); err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(filepath.Join(b.control(), "script"), []byte(task.Script+"\n"), 0o600); err != nil {
+	err = errors.Join(
+		os.WriteFile(filepath.Join(b.control(), "bash"), []byte(task.BashScript), 0o600),
+		os.WriteFile(filepath.Join(b.control(), "sh"), []byte(task.ShScript), 0o600))
+	if err != nil {
 		return nil, err
 	}
 	b.engine = local.engine
@@ -92,6 +103,12 @@ func (b *Box) Close(succeeded bool) error {
 		}
 	}
 	return nil
+}
+
+// Unfinished names a process that was still running in the background at the task's Limit, or is "".
+func (b *Box) Unfinished() string {
+	name, _ := os.ReadFile(filepath.Join(b.control(), "unfinished"))
+	return strings.TrimSpace(string(name))
 }
 
 // Refusal says why the script never began, as an error of the kind Unfit, or is nil if it did.

@@ -5,6 +5,12 @@ has() (
 	set -f
 	for dir in $PATH; do has "${dir:-.}/$1" && exit; done
 )
+if has bash; then
+	tierwise_shell='bash --norc ../control/bash'
+else
+	tierwise_shell='/bin/sh ../control/sh'
+	[ -s ../control/sh ] || set -- "$@" bash
+fi
 (for program; do has "$program" || printf '%s\n' "$program"; done) >../control/lacking || exit
 [ -s ../control/lacking ] && exit 1
 
@@ -18,6 +24,34 @@ stop() {
 trap 'stop 2>/dev/null' TERM
 
 : >../control/began
-/bin/sh ../control/script </dev/null &
-wait $! 2>/dev/null
-exit
+$tierwise_shell </dev/null &
+wait $! 2>/dev/null || exit
+
+# Prints the name of a process that is at work, is a shell, or is writing in the task's folder.
+may_write() {
+	for dir in /proc/[0-9]*; do
+		case $dir in /proc/1 | /proc/$$) continue ;; esac
+		read -r name <"$dir/comm" || continue
+		case $name:$(tr '\0' '\n' <"$dir/cmdline" | head -n 1) in
+		tierwise-job:*) continue ;;
+		*[:/]sh | *[:/]bash | *[:/]dash | *[:/]ash | *[:/]ksh | *[:/]zsh) ;;
+		*) grep -q ') [RD] ' "$dir"/task/*/stat || writes "$dir" || continue ;;
+		esac
+		echo "$name"
+		return 0
+	done
+	return 1
+}
+writes() { ls -l "$1/fd" | grep -v -e '/stdout$' -e '/stderr$' | grep -q "^l.w.* $PWD/"; }
+# Every other process here is one that the task has left running. Times are in tenths of a second.
+[ $$ = 1 ] || [ "$PPID" = 1 ] || exit 0
+waited=0 idle=0
+while kill -0 -1 2>/dev/null && [ $idle -lt "$tierwise_idle" ]; do
+	waited=$((waited + 1)) idle=$((idle + 1))
+	if may_write >../control/active 2>/dev/null; then
+		idle=0
+		[ $waited -lt "$tierwise_limit" ] || exec cp ../control/active ../control/unfinished
+	fi
+	sleep 0.1 2>/dev/null || sleep 1
+done
+exit 0

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/ledger"
 	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
@@ -24,6 +25,7 @@ type order struct {
 	inputs  []carry
 	outputs int
 	place   string
+	dating  ledger.Dating
 	// answered is set by the first of a task's attempts to succeed. Only that one counts.
 	answered *atomic.Bool
 }
@@ -41,6 +43,7 @@ func (f *follower) order(s *step) *order {
 		h.answered = &atomic.Bool{}
 	}
 	o.answered, o.outputs = h.answered, len(f.graph.Outputs(s.task))
+	o.dating = f.ledger.Dating(s.task)
 	if s.earlier != nil {
 		return o
 	}
@@ -117,7 +120,7 @@ func (f *follower) attempt(ctx context.Context, o *order, r *reply) {
 	case result.Failure != "":
 		ended.Fate = state.Failed
 	case o.answered.CompareAndSwap(false, true):
-		ended.Fate, ended.Outputs = state.Done, result.Outputs
+		ended.Fate, ended.Outputs = state.Done, o.dating.Apply(result.Outputs)
 	}
 	holder := o.place
 	if holder == f.ledger.Device {

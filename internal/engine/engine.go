@@ -52,9 +52,10 @@ type Files interface {
 	Import(ctx context.Context, path string, last store.Sighting) (store.Sighting, error)
 	Recall(path string, seen store.Sighting)
 	// Publish makes content that the device holds appear at path, whole or not at all.
-	Publish(ctx context.Context, content worker.Content, path string) (store.Sighting, error)
-	// Withdraw removes what was published, unless it has changed.
-	Withdraw(ctx context.Context, path string, seen store.Sighting) error
+	// Anything there but what a run has written is set aside.
+	Publish(ctx context.Context, content store.Content, path string, written store.Sighting) (store.Publication, error)
+	// Vacate clears path in the same way, for content that stays on another site.
+	Vacate(ctx context.Context, content store.Content, path string, written store.Sighting) (setAside string, err error)
 }
 
 // Journal is what state.Journal does for the engine.

@@ -336,23 +336,23 @@ func (w *world) Recall(_ string, seen store.Sighting) {
 	w.holds[blobAt{seen.Hash, w.device()}] = true
 }
 
-func (w *world) Publish(ctx context.Context, content worker.Content, path string) (store.Sighting, error) {
+func (w *world) Publish(ctx context.Context, content store.Content, path string, _ store.Sighting) (store.Publication, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.dead {
-		return store.Sighting{}, ctx.Err()
+		return store.Publication{}, ctx.Err()
 	}
 	if !w.holds[blobAt{content.Hash, w.device()}] {
-		return store.Sighting{}, w.missing(w.device(), content.Hash)
+		return store.Publication{}, w.missing(w.device(), content.Hash)
 	}
 	w.require(strings.HasPrefix(string(content.Hash)+"#", path+"#"), "%s is published from the wrong content", path)
 	w.published, w.disk[path] = append(w.published, path), content.Ref
-	return store.Sighting{Ref: content.Ref}, nil
+	return store.Publication{Sighting: store.Sighting{Ref: content.Ref, Dates: content.Dates}}, nil
 }
 
-func (w *world) Withdraw(_ context.Context, path string, _ store.Sighting) error {
+func (w *world) Vacate(_ context.Context, _ store.Content, path string, _ store.Sighting) (string, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.disk, path)
-	return nil
+	return "", nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -75,9 +74,6 @@ func (r *Run) Follow(ctx context.Context, fleet Fleet, journal Journal, observer
 		tallies: map[string]*tally{}, closed: map[string][]string{}, told: map[string]bool{},
 	}
 	f.supply, f.stopSupply = context.WithCancel(ctx)
-	for _, name := range r.ledger.Unset {
-		observer.Notice(fmt.Sprintf("%s is not set here, so the tasks that name it in env run without it", name))
-	}
 	f.recall()
 	f.enter(ctx, r.stage)
 
@@ -182,6 +178,9 @@ func (f *follower) enter(ctx context.Context, next *stage) {
 		} else if s.kind == runTask && s.state == pending && f.histories[s.task].alone {
 			s.need = next.sites[s.site].capacity
 			s.need.memory = f.taskOf(s).Memory
+		}
+		if s.kind == runTask && f.histories[s.task].Attempts == 0 {
+			f.histories[s.task].Site = s.site // a later plan leaves it out if it waits for a failed task
 		}
 		if _, running := f.active[s]; s.state == active && !running {
 			f.start(ctx, s)

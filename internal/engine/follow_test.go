@@ -98,9 +98,6 @@ func TestJob(t *testing.T) {
 		if len(w.moves) != 2 || !slices.Contains(w.moves, hop{"tool.sh", "laptop", "bucket"}) {
 			t.Errorf("the hops are %v, want the input and the tool once each", w.moves)
 		}
-		if len(w.notices) != 1 || !strings.HasPrefix(w.notices[0], "UNSET is not set") {
-			t.Errorf("the notices are %q", w.notices)
-		}
 	})
 }
 

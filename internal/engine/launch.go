@@ -42,6 +42,8 @@ type reply struct {
 	// absent are the files that the step's site was wrongly believed to hold.
 	absent []carry
 	seen   store.Sighting
+	// setAside is where something of the user's was moved to make way for the step's file, or "".
+	setAside string
 	// attempt is nil if no job was submitted or waited for.
 	attempt *state.Attempt
 	result  worker.Result
@@ -82,8 +84,11 @@ func (f *follower) launch(ctx context.Context, s *step, delay time.Duration) {
 		}
 	case publishFile:
 		if moves, r.err = f.fetches(site, s.file); r.err == nil {
-			content, path := *s.file.Content, f.pathOf(s.file)
-			call = func() { r.seen, r.err = f.fleet.Publish(ctx, content, path) }
+			content, path, written := *s.file.Content, f.pathOf(s.file), s.file.Written()
+			call = func() {
+				done, err := f.fleet.Publish(ctx, content, path, written)
+				r.seen, r.setAside, r.err = done.Sighting, done.SetAside, err
+			}
 		}
 	default:
 		if s.earlier == nil {

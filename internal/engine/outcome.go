@@ -6,6 +6,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/checker"
 	"github.com/tierwise/tierwise/internal/ledger"
+	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
@@ -48,6 +49,8 @@ type Outcome struct {
 	Failures []error
 	// Published names the outputs that lie under their real names and are up to date.
 	Published []string
+	// Outdated names those that an earlier run left there, and that this one did not get to replace.
+	Outdated []string
 	// Unstopped are the jobs that may still be running.
 	Unstopped []Job
 
@@ -82,10 +85,11 @@ type TaskRecord struct {
 type TaskError struct {
 	ID, Site, Script string
 	Attempts         int
-	// Cause, Exit and Tail are as in worker.Result.
-	Cause string
-	Exit  int
-	Tail  string
+	// The rest are as in worker.Result.
+	Cause      string
+	Exit       int
+	Tail       string
+	Unfinished []worker.Unfinished
 }
 
 func (e *TaskError) Error() string {
@@ -139,9 +143,7 @@ func (f *follower) conclude(interrupted bool) *Outcome {
 		case t.Status == ledger.UpToDate:
 			record.State, record.Site = TaskCached, t.Result.Site
 		default:
-			if record.State = TaskSkipped; record.Site == "" && f.stage.tasks[i] != nil {
-				record.Site = f.stage.tasks[i].site
-			}
+			record.State = TaskSkipped
 		}
 		if o.Tasks[i], open = record, append(open, t.Open...); t.Active != nil {
 			open = append(open, t.Active)
@@ -153,10 +155,15 @@ func (f *follower) conclude(interrupted bool) *Outcome {
 		}
 	}
 	for _, file := range l.Files {
-		if file.Producer() != workflow.None && file.Published() {
+		switch {
+		case file.Producer() == workflow.None:
+		case file.Published():
 			o.Published = append(o.Published, file.Name)
+		case file.Seen.Hash != "" && (file.Content == nil || l.Wanted(file)):
+			o.Outdated = append(o.Outdated, file.Name)
 		}
 	}
+	slices.Sort(o.Outdated)
 	slices.Sort(o.Published)
 	return o
 }

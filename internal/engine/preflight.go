@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/tierwise/tierwise/internal/faults"
 	"github.com/tierwise/tierwise/internal/fleet"
@@ -27,6 +28,26 @@ func CheckInputs(g *workflow.Graph, p *platform.Platform) error {
 		for _, site := range f.At {
 			if site != device.Name {
 				errs.Add(w.Fault(nil, fmt.Sprintf("at: a run cannot find %q on %q, because it reads inputs only from the device; remove the entry", f.Name, site)))
+			}
+		}
+	}
+	return errs.Err()
+}
+
+// CheckEnv reports the variables that tasks name and the device lacks. A task would take one for empty,
+// and replace a good result.
+func CheckEnv(w *workflow.Workflow) error {
+	var errs faults.List
+	checked := map[string]bool{}
+	for i := range w.Tasks {
+		for _, name := range w.Tasks[i].Command.Env {
+			if checked[name] {
+				continue
+			}
+			checked[name] = true
+			if _, set := os.LookupEnv(name); !set {
+				errs.Add(w.Fault(&w.Tasks[i], fmt.Sprintf(
+					"env: %s is not set; give it a value, which may be empty, or remove it from env", name)))
 			}
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tierwise/tierwise/internal/checker"
 	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/ledger"
 	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
@@ -19,6 +18,7 @@ import (
 func (f *follower) recordFiles(r reply) {
 	s := r.step
 	f.measureCall(r)
+	f.noteSetAside(s.file, r.setAside)
 	for _, c := range r.carried {
 		f.recordHop(c)
 	}
@@ -35,7 +35,7 @@ func (f *follower) recordFiles(r reply) {
 		before := s.file.Content
 		f.ledger.Saw(s.file, r.seen, s.kind == publishFile)
 		f.save(s.file)
-		if before != nil && *before != *s.file.Content {
+		if before != nil && !before.Same(*s.file.Content) {
 			f.upsetPlan() // what was made from the input's former content no longer counts
 		}
 	case s.kind == moveFile && s.stage == f.stage:
@@ -127,19 +127,10 @@ func (f *follower) recordAttempt(r reply) {
 // tidyLimit bounds the wait for VMs to drop their records, which only saves them room.
 const tidyLimit = 3 * time.Second
 
-// tidy removes outputs whose newer versions stayed on other sites, lest they be taken for current.
+// tidy puts the folder in order, and lets VMs drop their records.
 func (f *follower) tidy(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx)
-	for _, file := range f.ledger.Files {
-		task := file.Producer()
-		if task == workflow.None || f.ledger.Tasks[task].Status != ledger.UpToDate || f.ledger.Wanted(file) ||
-			!file.Seen.Written || file.Seen.Ref == file.Content.Ref || f.ledger.Tasks[task].Result.Site == f.ledger.Device {
-			continue
-		}
-		if err := f.fleet.Withdraw(ctx, f.pathOf(file), file.Seen.Sighting); err != nil {
-			f.observer.Notice(fmt.Sprintf("%s is out of date, and could not be removed: %v", file.Name, err))
-		}
-	}
+	f.reconcile(ctx)
 	ctx, cancel := context.WithTimeout(ctx, tidyLimit)
 	defer cancel()
 	var forgetting sync.WaitGroup

@@ -138,7 +138,7 @@ func (f *follower) judgeAttempt(r reply) verdict {
 		kind = cmp.Or(a.Kind, failure.Own)
 		err = failure.As(kind, &TaskError{
 			ID: task.ID, Site: s.site, Script: task.Command.Script, Attempts: f.histories[s.task].Attempts,
-			Cause: a.Failure, Exit: a.Exit, Tail: a.Tail,
+			Cause: a.Failure, Exit: a.Exit, Tail: a.Tail, Unfinished: r.result.Unfinished,
 		})
 	}
 	v := verdict{err: err}

@@ -137,7 +137,8 @@ func (w *world) assess(opts options) (*ledger.Ledger, error) {
 	opts.Forced = func(t *workflow.Task) bool { return slices.Contains(opts.force, t.ID) }
 	l := ledger.New(w.graph, w.platform, w.known, opts.Options)
 	err := l.Survey(context.Background(), ledger.Disk{
-		Identify: w.identify, Stored: func(ref store.Ref) bool { return w.holds[blobAt{ref.Hash, w.device()}] },
+		Identify: w.identify, IdentifyOutput: w.identify,
+		Stored: func(ref store.Ref) bool { return w.holds[blobAt{ref.Hash, w.device()}] },
 	})
 	for _, key := range l.Revoked() {
 		delete(w.known.Results, key)

@@ -82,11 +82,11 @@ func (s *survey) measure(t *workflow.Task, node *workflow.Node) (float64, bool) 
 		return float64(info.Size()), true
 	}
 	total := 0.0
-	err := tree.Walk(w.DevicePath(node.Name), func(_, name string, info fs.FileInfo) error {
+	err := tree.Walk(w.DevicePath(node.Name), tree.FollowLinks, func(_, name string, info fs.FileInfo) error {
 		switch info.Mode().Type() {
 		case 0:
 			total += float64(info.Size())
-		case fs.ModeDir, fs.ModeSymlink: // a link travels as a link, without what it leads to
+		case fs.ModeDir, fs.ModeSymlink:
 		default:
 			return fmt.Errorf("%s is %w", name, tree.ErrSpecial)
 		}

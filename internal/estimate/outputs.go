@@ -1,12 +1,15 @@
 package estimate
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/tierwise/tierwise/internal/faults"
+	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/tree"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -28,18 +31,19 @@ func RequireRoom(g *workflow.Graph, spared ...string) error {
 	return errs.Err()
 }
 
-// Supplies returns a test of whether removing a path would harm one of the workflows' files, inputs
+// Supplies returns a test of whether removing a path, or what it leads to, would harm one of the workflows' files, inputs
 // or tools, or one of the spared paths.
 func Supplies(spared []string, graphs ...*workflow.Graph) func(path string) bool {
 	r := newRoom(spared, graphs...)
 	return func(path string) bool {
 		entry, _ := r.entry(path)
-		return r.conflict(entry) != ""
+		target, err := store.Resolve(entry)
+		return r.conflict(entry) != "" || err == nil && target != entry && r.conflict(target) != ""
 	}
 }
 
 func newRoom(spared []string, graphs ...*workflow.Graph) *room {
-	r := &room{folders: map[string]folder{}, taken: claims{}, above: claims{}}
+	r := &room{folders: map[string]folder{}, taken: claims{}, above: claims{}, confuses: confuses}
 	for _, path := range spared {
 		r.protect(path, "the file", path)
 	}
@@ -78,6 +82,7 @@ type room struct {
 	folders map[string]folder
 	// taken are the claimed paths, and above are the folders that hold them.
 	taken, above claims
+	confuses     func(a, b string) bool
 }
 
 // A folder is where a folder's name leads, or would once it is made.
@@ -106,7 +111,7 @@ func (r *room) folder(name string) folder {
 	return f
 }
 
-// entry is what writing to path would replace: a link there, and not what the link leads to.
+// entry is a path with no links among its folders. It may be a link itself.
 func (r *room) entry(path string) (entry, obstacle string) {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
@@ -141,10 +146,51 @@ func (r *room) admit(path, name string) (cause string) {
 	if obstacle != "" {
 		return fmt.Sprintf("cannot be written, because %s is not a folder; move that away, or choose another name", obstacle)
 	}
-	if cause = r.conflict(entry); cause == "" {
-		r.take(entry, anOutput, name)
+	// A link under the output's name is written through, unless it leads to one of the user's files.
+	target, err := store.Resolve(entry)
+	if err != nil {
+		return fmt.Sprintf("cannot be written: %v", err)
 	}
-	return cause
+	if info, err := os.Stat(target); err == nil && !info.IsDir() {
+		target = entry
+	}
+	places := slices.Compact([]string{entry, target})
+	for _, place := range places {
+		if cause = cmp.Or(r.conflict(place), r.twin(place)); cause != "" {
+			return cause
+		}
+	}
+	for _, place := range places {
+		r.take(place, anOutput, name)
+	}
+	return ""
+}
+
+// twin says which other file the disk could not tell from this one, or is "".
+func (r *room) twin(entry string) string {
+	for _, c := range r.taken[tree.Fold(entry)] {
+		if r.confuses(c.path, entry) {
+			return fmt.Sprintf("and %s %q would be one file on this disk, which ignores case or accents; rename one",
+				c.role, c.name)
+		}
+	}
+	return ""
+}
+
+// confuses reports whether the disk would take two paths that fold alike for one. They need not exist,
+// so it tries their like in a new folder, as near to them as there is one.
+func confuses(a, b string) bool {
+	near := filepath.Dir(a)
+	for _, err := os.Stat(near); err != nil && near != filepath.Dir(near); _, err = os.Stat(near) {
+		near = filepath.Dir(near)
+	}
+	trial, err := os.MkdirTemp(near, ".tierwise-")
+	if err != nil {
+		return false
+	}
+	defer os.RemoveAll(trial)
+	a, b = filepath.Join(trial, a), filepath.Join(trial, b)
+	return os.MkdirAll(a, 0o700) == nil && sameEntry(a, b)
 }
 
 // conflict says what replacing an entry would harm, or is "".
@@ -169,17 +215,17 @@ const anOutput = "the output"
 // A claim is a path, and the file for whose sake it is kept.
 type claim struct{ path, role, name string }
 
-// claims are keyed in lower case, because some file systems ignore case.
+// claims are keyed by tree.Fold, because some file systems ignore case.
 type claims map[string][]claim
 
 func (m claims) add(c claim) {
-	key := strings.ToLower(c.path)
+	key := tree.Fold(c.path)
 	m[key] = append(m[key], c)
 }
 
 // find looks a path up. With nesting, an output matches in any case.
 func (m claims) find(path string, nesting bool) *claim {
-	alike := m[strings.ToLower(path)]
+	alike := m[tree.Fold(path)]
 	for i := range alike {
 		// Two outputs may not exist yet, and one must never be written through a link in the other.
 		if alike[i].path == path || sameEntry(alike[i].path, path) || nesting && alike[i].role == anOutput {

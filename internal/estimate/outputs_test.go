@@ -1,7 +1,9 @@
 package estimate
 
 import (
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/tierwise/tierwise/workflow"
@@ -39,5 +41,26 @@ func TestRequireRoomAllowsHarmlessOutputs(t *testing.T) {
 	g := linked(t, task("a", "in set/a", "shortcut set/a.out alias/new/x set/deep tool"), task("b", "tool", "new/y", "tool"))
 	if err := RequireRoom(g); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestOutputsThatTheDiskCannotTellApartAreRefused(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "probe"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, err := os.Stat(filepath.Join(dir, "PROBE"))
+	if got := confuses(filepath.Join(dir, "new/a"), filepath.Join(dir, "new/A")); got != (err == nil) {
+		t.Errorf("confuses = %v on a disk where the other case gives %v", got, err)
+	}
+	for _, ignoresCase := range []bool{false, true} {
+		for _, pair := range [][2]string{{"a/S1.bam", "a/s1.bam"}, {"A/x", "a/x"}, {"\u00e9", "e\u0301"}} {
+			r := newRoom(nil)
+			r.confuses = func(_, _ string) bool { return ignoresCase }
+			cause := r.admit(filepath.Join(dir, pair[0]), pair[0]) + r.admit(filepath.Join(dir, pair[1]), pair[1])
+			if strings.Contains(cause, "one file on this disk") != ignoresCase {
+				t.Errorf("%q, on a disk that ignores case (%v): %q", pair, ignoresCase, cause)
+			}
+		}
 	}
 }

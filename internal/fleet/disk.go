@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tierwise/tierwise/internal/site/device"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
 )
@@ -15,24 +16,32 @@ func (f *Fleet) Import(ctx context.Context, path string, last store.Sighting) (s
 }
 
 // Publish makes content that the device holds appear at path in one step, making parent folders.
-// The content stays available on the device for as long as path is left alone.
-func (f *Fleet) Publish(ctx context.Context, content worker.Content, path string) (seen store.Sighting, err error) {
-	if content.Folder {
-		seen, err = f.device.Disk().PublishFolder(ctx, content.Ref, path)
-	} else {
-		seen, err = f.device.Disk().PublishFile(ctx, content.Ref, path, content.Executable)
-	}
+// Anything there but what a run has written is set aside. The content stays available on the device
+// for as long as path is left alone.
+func (f *Fleet) Publish(
+	ctx context.Context, content store.Content, path string, written store.Sighting,
+) (store.Publication, error) {
+	done, err := f.device.Disk().Publish(ctx, content, path, written)
 	if err != nil {
-		return seen, fmt.Errorf("writing %s: %w", path, err)
+		return done, fmt.Errorf("writing %s: %w", path, err)
 	}
-	return seen, nil
+	return done, nil
 }
 
 // Recall is Import for a file that has just been identified.
 func (f *Fleet) Recall(path string, seen store.Sighting) { f.device.Disk().Recall(path, seen) }
 
-// Withdraw removes an output from under its real name, unless something has changed it.
-func (f *Fleet) Withdraw(ctx context.Context, path string, seen store.Sighting) error {
-	_, err := store.Withdraw(ctx, path, seen)
-	return err
+// DeviceDisk opens the device's files without a fleet.
+func DeviceDisk(stateDir string) (*store.View, error) { return device.OpenDisk(deviceDir(stateDir)) }
+
+// Vacate is store.View.Vacate.
+func (f *Fleet) Vacate(
+	ctx context.Context, content store.Content, path string, written store.Sighting,
+) (setAside string, err error) {
+	return f.device.Disk().Vacate(ctx, content, path, written)
+}
+
+// Unfinished returns what the device has saved of a failed job's outputs.
+func Unfinished(stateDir, job string) []worker.Unfinished {
+	return device.Unfinished(deviceDir(stateDir), job)
 }

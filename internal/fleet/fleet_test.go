@@ -158,7 +158,7 @@ func BenchmarkTrivialTask(b *testing.B) {
 	for i := 0; b.Loop(); i++ {
 		result, err := f.Run(b.Context(), "device", worker.Job{Name: "touch", Script: "touch out", Outputs: []string{"out"}})
 		check(b, err)
-		_, err = f.Publish(b.Context(), result.Outputs[0], filepath.Join(dir, fmt.Sprint(i)))
+		_, err = f.Publish(b.Context(), result.Outputs[0], filepath.Join(dir, fmt.Sprint(i)), store.Sighting{})
 		check(b, err)
 	}
 }

@@ -26,6 +26,8 @@ func (f *Fleet) Run(ctx context.Context, site string, job worker.Job) (worker.Re
 	if err := job.Validate(); err != nil {
 		return noResult, err
 	}
+	// A file's mode must not depend on where it is made.
+	job.Umask = new(f.device.Disk().Umask())
 	return f.follow(ctx, site, job.Name, false, func(ctx context.Context, m *member) (worker.Result, error) {
 		if m.site == nil {
 			return noResult, errors.New("a store runs no tasks")
@@ -76,6 +78,7 @@ func (f *Fleet) follow(ctx context.Context, site, name string, mayLive bool, wai
 	})
 	if err == nil {
 		failpoint.Step("received a result")
+		f.device.SaveUnfinished(name, result.Unfinished)
 		return result, nil
 	}
 	if ctx.Err() == nil || !mayLive {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/platform"
-	"github.com/tierwise/tierwise/workflow"
 )
 
 // Status says whether a task must run.
@@ -150,16 +149,4 @@ func (l *Ledger) Allows(task int32, site *platform.Site) bool {
 	where := l.Graph.Workflow.Tasks[task].Where
 	return site.Works() && l.Graph.Workflow.Tasks[task].Memory <= site.Memory && !slices.Contains(l.Tasks[task].Barred, site.Name) &&
 		!slices.Contains(l.Closed, site.Name) && (len(where) == 0 || slices.Contains(where, site.Name) || slices.Contains(where, string(site.Kind)))
-}
-
-// Edited lists the outputs of up-to-date tasks that something else has changed on the device, and
-// that the run will not put right.
-func (l *Ledger) Edited() (names []string) {
-	for _, f := range l.Files {
-		if f.Producer() != workflow.None && l.Tasks[f.Producer()].Status == UpToDate && !l.Wanted(f) &&
-			f.Seen.Hash != "" && !f.Seen.Written && !f.Published() {
-			names = append(names, f.Name)
-		}
-	}
-	return names
 }

@@ -84,7 +84,7 @@ func (l *Ledger) Foresee(ctx context.Context, former func(listing string) string
 				continue
 			}
 			step, tried[listing.File] = cmp.Or(step, listing.Steps[0]), true
-			if seen, err := l.disk.Identify(ctx, former(listing.File), store.Sighting{}); err == nil {
+			if seen, err := l.disk.IdentifyOutput(ctx, former(listing.File), store.Sighting{}); err == nil {
 				read[listing.File] = reading{former(listing.File), seen.Hash}
 			}
 		}

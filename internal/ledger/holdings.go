@@ -5,7 +5,6 @@ import (
 
 	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -20,7 +19,7 @@ func (l *Ledger) Hold(hash store.Hash, site string) {
 // Drop records that a site has turned out not to hold a file with the given content.
 func (l *Ledger) Drop(f *File, hash store.Hash, site string) {
 	l.holders[hash] = slices.DeleteFunc(l.holders[hash], func(s string) bool { return s == site })
-	if site == l.Device {
+	if site == l.Device && f.Seen.Hash == hash {
 		f.Seen = state.File{}
 	}
 }
@@ -51,17 +50,21 @@ func (l *Ledger) Holders(f *File) (sites []string) {
 func (l *Ledger) Saw(f *File, seen store.Sighting, written bool) {
 	now := state.File{Sighting: seen, Written: written || f.Seen.Written && f.Seen.Ref == seen.Ref}
 	if f.Producer() == workflow.None {
-		content := worker.NewContent(seen.Ref, seen.Mode)
-		if f.Content != nil && *f.Content != content {
+		content := seen.Content()
+		if f.Content != nil && !f.Content.Same(content) {
 			l.forgetLineages()
 		}
 		f.Content = &content
 		// Whoever made it, it is the user's input now, unless it is part of an output.
 		now.Written, now.Supplied = false, l.Graph.Within(f.Name) == ""
 	}
-	f.Seen, f.unsaved, f.surveyed = now, f.unsaved || now != f.Seen, true
+	f.unsaved = f.unsaved || !now.SameRecord(f.Seen)
+	f.Seen, f.surveyed = now, true
 	l.Hold(seen.Hash, l.Device)
 }
+
+// Disown records that what lies at the file's name is not a run's to replace.
+func (f *File) Disown() { f.Seen.Written, f.unsaved = false, true }
 
 // Unsaved reports whether Seen has changed since this was last asked.
 func (f *File) Unsaved() bool {

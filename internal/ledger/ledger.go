@@ -27,8 +27,6 @@ type Ledger struct {
 	Tasks []Task
 	// Strays are the open attempts that no task here can use.
 	Strays []*state.Attempt
-	// Unset names the variables that tasks ask for and the device lacks.
-	Unset []string
 
 	// atFirst also has the sites that have been lost since.
 	atFirst *platform.Platform
@@ -77,6 +75,8 @@ type File struct {
 	unsaved bool
 	// surveyed means that it has been looked for on the device.
 	surveyed bool
+	// edited means that something else has written at this output's name, so a run is to put it right.
+	edited bool
 	// formerInput names an input of an earlier run that this output is, or would hold.
 	formerInput string
 }
@@ -91,7 +91,15 @@ func (f *File) Producer() int32 {
 
 // Published reports whether the file's content lies at its name.
 func (f *File) Published() bool {
-	return f.Content != nil && f.Seen.Hash != "" && *f.Content == worker.NewContent(f.Seen.Ref, f.Seen.Mode)
+	return f.Content != nil && f.Seen.Hash != "" && f.Content.Same(f.Seen.Content())
+}
+
+// Written is what a run last put at the file's name, if that is still there as far as is known.
+func (f *File) Written() store.Sighting {
+	if f.Seen.Written {
+		return f.Seen.Sighting
+	}
+	return store.Sighting{}
 }
 
 // Options say what a run is asked for.
@@ -144,7 +152,7 @@ func New(g *workflow.Graph, p *platform.Platform, known *state.Known, opts Optio
 
 // readEnv reads each variable once, so that all tasks see one value.
 func (l *Ledger) readEnv(name string, lookup func(string) (string, bool)) {
-	if _, read := l.env[name]; read || slices.Contains(l.Unset, name) {
+	if _, read := l.env[name]; read {
 		return
 	}
 	if lookup == nil {
@@ -152,8 +160,6 @@ func (l *Ledger) readEnv(name string, lookup func(string) (string, bool)) {
 	}
 	if value, set := lookup(name); set {
 		l.env[name] = value
-	} else {
-		l.Unset = append(l.Unset, name)
 	}
 }
 
@@ -194,14 +200,14 @@ func (l *Ledger) Env(task int32) (env []worker.Variable) {
 
 // Wanted reports whether an output must end on the device wherever it is made.
 func (l *Ledger) Wanted(f *File) bool {
-	return f.Producer() != workflow.None && (l.opts.KeepAll || f.Node.Result)
+	return f.Producer() != workflow.None && (l.opts.KeepAll || f.Node.Result || f.edited)
 }
 
 // Finish takes an attempt as its task's result, with its outputs held at place. It reports whether
 // tasks that were thought up to date may no longer be.
 func (l *Ledger) Finish(task int32, a *state.Attempt, place string) (surprise bool) {
 	t := &l.Tasks[task]
-	surprise = t.Outdated || t.Status == Remake && !slices.Equal(t.Result.Outputs, a.Outputs)
+	surprise = t.Outdated || t.Status == Remake && !slices.EqualFunc(t.Result.Outputs, a.Outputs, store.Content.Same)
 	t.Result, t.Active, t.Outdated, t.forced = a, nil, false, false
 	l.accept(task)
 	for _, output := range a.Outputs {
@@ -214,7 +220,8 @@ func (l *Ledger) Finish(task int32, a *state.Attempt, place string) (surprise bo
 func (l *Ledger) accept(task int32) {
 	t := &l.Tasks[task]
 	t.Status, t.Why = UpToDate, ""
+	outputs := l.dated(task)
 	for i, output := range l.Graph.Outputs(task) {
-		l.Files[output].Content = &t.Result.Outputs[i]
+		l.Files[output].Content = &outputs[i]
 	}
 }

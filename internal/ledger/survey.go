@@ -12,7 +12,6 @@ import (
 
 	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -24,9 +23,18 @@ type Identify func(ctx context.Context, path string, last store.Sighting) (store
 
 // Disk is the device's files.
 type Disk struct {
-	Identify Identify
+	Identify, IdentifyOutput Identify
 	// Stored reports whether the device's store has some content that is not yet under a real name.
 	Stored func(store.Ref) bool
+}
+
+// look says what is at a file's name now.
+func (l *Ledger) look(ctx context.Context, f *File) (store.Sighting, error) {
+	identify := l.disk.IdentifyOutput
+	if f.Producer() == workflow.None {
+		identify = l.disk.Identify
+	}
+	return identify(ctx, l.Graph.Workflow.DevicePath(f.Name), f.Seen.Sighting)
 }
 
 // Survey looks at the files that decide whether earlier work still counts. It leaves the others to
@@ -41,7 +49,7 @@ func (l *Ledger) Survey(ctx context.Context, disk Disk) error {
 		group.Go(func() error {
 			for i := next.Add(1) - 1; i < int64(len(files)) && ctx.Err() == nil; i = next.Add(1) - 1 {
 				f := files[i]
-				seen, err := disk.Identify(ctx, l.Graph.Workflow.DevicePath(f.Name), f.Seen.Sighting)
+				seen, err := l.look(ctx, f)
 				if err == nil {
 					sightings[i] = seen
 				} else if f.Producer() == workflow.None && !errors.Is(err, fs.ErrNotExist) {
@@ -57,6 +65,7 @@ func (l *Ledger) Survey(ctx context.Context, disk Disk) error {
 	for i, f := range files {
 		if f.surveyed = true; sightings[i].Hash != "" {
 			l.Saw(f, sightings[i], l.madeEarlier(f, sightings[i].Ref))
+			f.edited = !f.Seen.Written
 		} else {
 			f.Seen = state.File{}
 		}
@@ -116,17 +125,21 @@ func (l *Ledger) madeEarlier(f *File, ref store.Ref) bool {
 	return false
 }
 
-// ChangedInputs names the inputs and tools that no longer hold what the run took them to.
-func (l *Ledger) ChangedInputs(ctx context.Context, identify Identify) (names []string) {
+// Changed names the files that something else has changed since the run read or wrote them. Only
+// those that are not results may be gone. It brings the stamps of the others up to date.
+func (l *Ledger) Changed(ctx context.Context) (names []string) {
 	for _, f := range l.Files {
-		if f.Producer() != workflow.None || f.Content == nil {
+		isInput := f.Producer() == workflow.None
+		if f.Content == nil || !isInput && !f.Published() {
 			continue
 		}
-		now, err := identify(ctx, l.Graph.Workflow.DevicePath(f.Name), f.Seen.Sighting)
-		if ctx.Err() != nil {
-			break
-		}
-		if err != nil || worker.NewContent(now.Ref, now.Mode) != *f.Content {
+		now, err := l.look(ctx, f)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err == nil && f.Content.Same(now.Content()):
+			l.Saw(f, now, false)
+		case isInput || f.Node.Result || !errors.Is(err, fs.ErrNotExist):
 			names = append(names, f.Name)
 		}
 	}

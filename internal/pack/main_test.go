@@ -16,6 +16,7 @@ import (
 	"github.com/tierwise/tierwise/internal/fleet"
 	"github.com/tierwise/tierwise/internal/pack"
 	"github.com/tierwise/tierwise/internal/site/sitetest"
+	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/testenv"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
@@ -106,7 +107,7 @@ func outputOf(t *testing.T, site platform.Site, script string) string {
 	_, err = sites.Move(t.Context(), result.Outputs[0].Ref, "store", "device")
 	check(t, err)
 	dir := t.TempDir()
-	_, err = sites.Publish(t.Context(), result.Outputs[0], filepath.Join(dir, "out"))
+	_, err = sites.Publish(t.Context(), result.Outputs[0], filepath.Join(dir, "out"), store.Sighting{})
 	check(t, err)
 	return string(read(t, dir, "out"))
 }

@@ -33,6 +33,8 @@ func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\'
 
 // Command is a run of the shell, with no terminal.
 type Command struct {
+	// Shell is the path of the shell, or "" for sh.
+	Shell string
 	// Args follow the shell's own name.
 	Args []string
 	Dir  string
@@ -48,8 +50,20 @@ type Command struct {
 	// Untethered is for a command whose helpers may outlive it and are not ours to end, as a
 	// container engine's do. They then do not inherit its output unless it hands that on.
 	Untethered bool
+	// Background, if set, has a command that succeeds wait for the processes that it leaves running.
+	Background *Background
 	// Watch, if set, is told the id of the command's session, which is no other's until unwatch.
 	Watch func(session int) (unwatch func())
+}
+
+// Background says how to wait for the processes that a command leaves running. One that is at work,
+// is a shell, or has a result open for writing may have more to write. Others, such as a server that
+// the command has finished with, are ended once they have been idle for a while.
+type Background struct {
+	// IsResult reports whether a path is one that the command is to write.
+	IsResult func(path string) bool
+	// Idle is how long a while is. Limit bounds the whole wait.
+	Idle, Limit time.Duration
 }
 
 // Outcome is how a command ended.
@@ -60,6 +74,8 @@ type Outcome struct {
 	Signal syscall.Signal
 	// Stopped means that the context ended first. Otherwise no signal was ours.
 	Stopped bool
+	// Unfinished names a process that was still running in the background at the limit, or is "".
+	Unfinished string
 	// Tail is the end of its standard output and error.
 	Tail    string
 	Elapsed time.Duration

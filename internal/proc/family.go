@@ -38,14 +38,16 @@ type family struct {
 }
 
 // living searches all of the system's processes, which is too slow to do for every task.
-func (f *family) living() []process {
+func (f *family) living() []process { return f.among(processes()) }
+
+func (f *family) among(candidates []process) []process {
 	if f.known == nil {
 		f.known = map[identity]bool{}
 	}
 	leader, _ := inspect(f.leader)
 	var found []process
 	children := map[int][]process{}
-	for _, p := range processes() {
+	for _, p := range candidates {
 		switch {
 		case p.born < leader.born || p.dead:
 		case p.session == f.leader || f.known[p.identity] || f.marks(p.pid):

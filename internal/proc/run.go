@@ -3,11 +3,13 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -22,13 +24,13 @@ import (
 // redirected, and so the end of the pipe shows that there is nobody to search for.
 const tether = 10
 
-// settle is how long the output may stay open after the group has been killed, before we search
-// for processes that have left the group.
+// settle is how long the output may stay open after the shell has ended, before we search for the
+// processes that hold it.
 const settle = 50 * time.Millisecond
 
 // Run runs a command in a session of its own. When ctx ends, all its processes get TERM and then
-// KILL. When the command ends, so does whatever it left running. If some process may live on, the
-// error has the kind Unstopped.
+// KILL. Whatever the command leaves running ends with it, or after the wait that Background asks for.
+// If some process may live on, the error has the kind Unstopped.
 func (g *Guard) Run(ctx context.Context, c Command) (Outcome, error) {
 	outcome := Outcome{Exit: -1}
 	if err := g.start(); err != nil {
@@ -64,19 +66,24 @@ func (g *Guard) Run(ctx context.Context, c Command) (Outcome, error) {
 	exited := background(func() { awaitExit(kin.leader) })
 	drained := background(func() { drain(r, &last, c.Output) })
 
+	leftAny := false
 	select {
 	case <-exited:
-		kin.signalGroup(syscall.SIGKILL)
-		outcome.Elapsed = time.Since(began)
-		if !within(settle, drained) {
-			err = kin.kill()
-		}
+		leftAny = kin.leftAny(time.Since(began), drained)
 	case <-ctx.Done():
 		outcome.Stopped = true
-		kin.terminate()
-		err = kin.kill()
-		outcome.Elapsed = time.Since(began)
 	}
+	if leftAny && c.Background != nil && succeeded(kin.leader) {
+		outcome.Unfinished, outcome.Stopped = kin.await(ctx, c.Background)
+	}
+	if outcome.Stopped {
+		kin.terminate()
+	}
+	if outcome.Stopped || leftAny {
+		err = kin.kill()
+	}
+	kin.signalGroup(syscall.SIGKILL)
+	outcome.Elapsed = time.Since(began)
 	if !within(drainGrace, drained) {
 		r.Close()
 		<-drained
@@ -112,11 +119,12 @@ func (g *Guard) launch(c Command, mark string, input, output *os.File) (int, err
 	}
 	starting.RLock()
 	defer starting.RUnlock()
-	pid, err := syscall.ForkExec(Shell(), append([]string{"sh"}, c.Args...), &syscall.ProcAttr{
+	shell := cmp.Or(c.Shell, Shell())
+	pid, err := syscall.ForkExec(shell, append([]string{filepath.Base(shell)}, c.Args...), &syscall.ProcAttr{
 		Dir: c.Dir, Env: append(slices.Clip(c.Env), mark), Files: files, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
-		return 0, fmt.Errorf("starting %s: %w", Shell(), err)
+		return 0, fmt.Errorf("starting %s: %w", shell, err)
 	}
 	return pid, nil
 }

@@ -36,9 +36,29 @@ func (s Summary) WriteText(w io.Writer) error {
 		s.writeFigures(&text)
 	}
 	s.writeResults(&text)
+	s.writeOutdated(&text)
 	s.writeUnstopped(&text)
 	_, err := io.WriteString(w, strings.TrimLeft(text.String(), "\n"))
 	return err
+}
+
+func (s Summary) writeOutdated(text *strings.Builder) {
+	g := s.Outcome.Graph
+	var results, others []string
+	for _, name := range s.Outcome.Outdated {
+		if file, _ := g.File(name); g.Files[file].Result {
+			results = append(results, name)
+		} else {
+			others = append(others, name)
+		}
+	}
+	if results == nil && others == nil {
+		return
+	}
+	text.WriteString("\nOut of date, from an earlier run:\n")
+	writeSome(text, append(results, others...), shownResults, func(name string) string {
+		return harmless(shortPath(g.Workflow.DevicePath(name)))
+	})
 }
 
 func (s Summary) writeUnstopped(text *strings.Builder) {
@@ -132,6 +152,10 @@ func explain(err error) string {
 		text += "\n  last output:\n    " + strings.Join(output[max(0, len(output)-shownOutputLines):], "\n    ")
 	} else if task.Exit >= 0 {
 		text += "\n  it printed nothing"
+	}
+	text += explainUnfinished(task)
+	if task.Exit == 1 && task.Tail == "" && strings.Contains(task.Script, "grep") {
+		text += "\n  grep fails when nothing matches; if that is no failure here, write { grep … || true; }"
 	}
 	return text
 }

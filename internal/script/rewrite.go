@@ -33,6 +33,7 @@ type rewriter struct {
 	// errexit and pipefail are those options as the script has last set them.
 	errexit, pipefail bool
 	managesJobs       bool
+	ownFunctions      []string
 	// statuses is the descriptor through which the parts of a pipe report under sh.
 	statuses string
 
@@ -113,7 +114,7 @@ func (r *rewriter) statement(s *syntax.Stmt, at position) {
 	switch {
 	case !s.Background:
 	case r.errexit && !at.excused && !r.managesJobs:
-		r.insert(s.Pos().Offset(), "( "+r.check(s.Pos(), BackgroundJob))
+		r.insert(s.Pos().Offset(), "( "+r.nameWatcher(s)+r.check(s.Pos(), BackgroundJob))
 		defer r.insert(s.Semicolon.Offset(), " ) ")
 	case isBinary && !isPipe(binary):
 		// The list may be split below, and all of it belongs in the background.
@@ -132,6 +133,17 @@ func (r *rewriter) statement(s *syntax.Stmt, at position) {
 		r.statement(binary.X, position{tested: true, excused: at.excused || calls(binary.Y.Cmd, "true", ":")})
 		r.statement(binary.Y, at)
 	}
+}
+
+// WatcherName is the process name of a shell that only waits for one program in the background.
+// Unlike other shells, it has nothing more to write.
+const WatcherName = "tierwise-job"
+
+func (r *rewriter) nameWatcher(job *syntax.Stmt) string {
+	if len(words(job.Cmd)) == 0 || calls(job.Cmd, r.ownFunctions...) {
+		return ""
+	}
+	return "{ printf " + WatcherName + " >/proc/self/comm; } 2>/dev/null || :; "
 }
 
 func (r *rewriter) command(s *syntax.Stmt, at position) {

@@ -42,7 +42,10 @@ const (
 // The result must run in a process group of its own. It may write Notes to the file at notesPath,
 // which starts from its working folder and needs no quotes.
 func (s *Script) Strict(shell Shell, notesPath string) (string, error) {
-	r := rewriter{text: s.text, shell: shell, errexit: true, pipefail: true, managesJobs: managesJobs(s.file)}
+	r := rewriter{
+		text: s.text, shell: shell, errexit: true, pipefail: true,
+		managesJobs: managesJobs(s.file), ownFunctions: ownFunctions(s.file),
+	}
 	if shell == Sh && holdsCall(s.file, "echo") {
 		r.need(echoFunction)
 	}

@@ -24,7 +24,11 @@ func words(command syntax.Node) []string {
 // calls reports whether a node is a simple command with one of these names.
 func calls(command syntax.Node, names ...string) bool {
 	call, ok := command.(*syntax.CallExpr)
-	return ok && len(call.Args) > 0 && slices.Contains(names, path.Base(call.Args[0].Lit()))
+	if !ok || len(call.Args) == 0 {
+		return false
+	}
+	_, name := path.Split(call.Args[0].Lit())
+	return slices.Contains(names, name)
 }
 
 // holds reports whether a node, or any within it, passes a test.
@@ -118,6 +122,18 @@ func pipeParts(s *syntax.Stmt) (parts []*syntax.Stmt, bars []uint) {
 	rightParts, rightBars := pipeParts(binary.Y)
 	bars = append(bars, binary.OpPos.Offset())
 	return append(parts, rightParts...), append(bars, rightBars...)
+}
+
+// ownFunctions names the commands that the shell may carry out itself, step by step.
+func ownFunctions(file *syntax.File) []string {
+	names := []string{"", ".", "source", "eval"}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if function, ok := node.(*syntax.FuncDecl); ok && function.Name != nil {
+			names = append(names, function.Name.Value)
+		}
+		return true
+	})
+	return names
 }
 
 // managesJobs reports whether a script kills its background jobs, or looks at how they ended.

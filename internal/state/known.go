@@ -15,6 +15,12 @@ type File struct {
 	Written, Supplied bool
 }
 
+// SameRecord reports whether two files are equal in all that the state keeps of them.
+func (f File) SameRecord(other File) bool {
+	f.Dates, f.Links = other.Dates, other.Links
+	return f == other
+}
+
 // Known is all that earlier runs left for the next.
 type Known struct {
 	// Results holds this workflow's attempts that count. Borrowed holds the latest of other

@@ -9,6 +9,14 @@ import (
 	"github.com/tierwise/tierwise/internal/tree"
 )
 
+// Extract is ExtractFile or ExtractFolder. It restores no attributes.
+func Extract(ctx context.Context, from Source, content Content, root *os.Root, name string) error {
+	if content.Folder {
+		return ExtractFolder(ctx, from, content.Ref, root, name)
+	}
+	return ExtractFile(ctx, from, content.Ref, root, name, content.Executable)
+}
+
 // ExtractFile writes a blob to a new file within root. The file is never a link to the source, so
 // changing it harms nothing. After an error the caller must discard it.
 func ExtractFile(ctx context.Context, from Source, ref Ref, root *os.Root, name string, executable bool) error {

@@ -26,7 +26,7 @@ func (s servedBytes) Get(_ context.Context, ref store.Ref) (io.ReadCloser, error
 func packedFolder(t *testing.T) (servedBytes, store.Ref) {
 	dir := t.TempDir()
 	var packed bytes.Buffer
-	err := errors.Join(os.WriteFile(filepath.Join(dir, "file"), []byte("body"), 0o644), tree.Pack(&packed, dir))
+	err := errors.Join(os.WriteFile(filepath.Join(dir, "file"), []byte("body"), 0o644), tree.Pack(&packed, dir, tree.KeepLinks))
 	ref, sumErr := store.Sum(t.Context(), bytes.NewReader(packed.Bytes()))
 	if err = errors.Join(err, sumErr); err != nil {
 		t.Fatal(err)

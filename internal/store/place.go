@@ -18,13 +18,13 @@ type place struct {
 	last Sighting
 }
 
-func openContent(path string, folder bool) (io.ReadCloser, error) {
-	if !folder {
+func openContent(path string, seen Sighting) (io.ReadCloser, error) {
+	if !seen.Mode.IsDir() {
 		return os.Open(path)
 	}
 	r, w := io.Pipe()
 	go func() {
-		if err := tree.Pack(w, path); err != nil {
+		if err := tree.Pack(w, path, seen.Links); err != nil {
 			w.CloseWithError(fmt.Errorf("reading the folder %s: %w", path, err))
 		}
 		w.Close()
@@ -35,7 +35,7 @@ func openContent(path string, folder bool) (io.ReadCloser, error) {
 func (p *place) identify(ctx context.Context) (Sighting, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now, err := Identify(ctx, p.path, p.last)
+	now, err := identify(ctx, p.path, p.last, p.last.Links)
 	if err == nil {
 		p.last = now
 	}

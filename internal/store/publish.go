@@ -3,122 +3,172 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/tierwise/tierwise/internal/failpoint"
 	"github.com/tierwise/tierwise/internal/tree"
 )
 
-// PublishFile makes a blob appear at path in one step, replacing any file there. From then on the
-// view serves it from path, so that it takes up room only once. Whenever the program dies, the
-// content is in the store, at path, or both.
-func (v *View) PublishFile(ctx context.Context, ref Ref, path string, executable bool) (Sighting, error) {
+// Publication is an output under its real name.
+type Publication struct {
+	Sighting
+	// SetAside is where something of the user's was moved to make way for it, or "".
+	SetAside string
+}
+
+// Publish makes content appear at path in one step. written is what a run last put there, if anything;
+// whatever else is there is set aside. From then on the view serves the content from path, so that it
+// takes up room only once. Whenever the program dies, it is in the store, at path, or both.
+func (v *View) Publish(ctx context.Context, content Content, path string, written Sighting) (Publication, error) {
 	path, err := prepare(path)
 	if err != nil {
-		return Sighting{}, err
+		return Publication{}, err
 	}
-	if info, err := os.Lstat(path); err == nil && info.IsDir() {
-		return Sighting{}, fmt.Errorf("%s is a folder, and the task wrote a file; move the folder away", path)
+	p := publisher{View: v, content: content, written: written}
+	p.path, err = destination(ctx, path, content, written)
+	if err == nil {
+		err = p.publish(ctx)
 	}
-	if seen, moved, err := v.moveOut(ctx, ref, path, fileMode(executable)&v.allowed); moved || err != nil {
-		return seen, err
+	return p.done, err
+}
+
+// publisher is one call of Publish.
+type publisher struct {
+	*View
+	content Content
+	path    string
+	written Sighting
+	done    Publication
+}
+
+func (p *publisher) publish(ctx context.Context) error {
+	isUnchanged := p.written.Ref == p.content.Ref && p.written.Mode.IsDir() == p.content.Folder
+	if isUnchanged && examine(ctx, p.path, p.written) == ours {
+		return p.refresh()
 	}
-	// The blob is on another file system, or is itself one of the user's files.
-	err = v.withDraft(path, func(parent *os.Root, draft string) error {
-		if err := ExtractFile(ctx, v, ref, parent, draft, executable); err != nil {
+	if !p.content.Folder {
+		if moved, err := p.moveOut(ctx); moved || err != nil {
+			return err
+		}
+	}
+	// The blob is a folder, is on another file system, or is itself one of the user's files.
+	return p.withDraft(p.path, func(parent *os.Root, name string) error {
+		if err := Extract(ctx, p.View, p.content, parent, name); err != nil {
 			return err
 		}
 		failpoint.Step("drafted an output")
-		return os.Rename(filepath.Join(parent.Name(), draft), path)
+		return p.install(ctx, filepath.Join(parent.Name(), name))
 	})
-	if err != nil {
-		return Sighting{}, err
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	seen, err := v.settle(ref, path)
-	if err != nil {
-		return Sighting{}, err
-	}
-	return seen, v.release(ref)
 }
 
-// moveOut tries to publish by renaming the blob itself.
-func (v *View) moveOut(ctx context.Context, ref Ref, path string, mode fs.FileMode) (seen Sighting, moved bool, err error) {
-	r, err := v.blobs.Get(ctx, ref)
+// refresh restores the attributes of content that is there already.
+func (p *publisher) refresh() error {
+	p.content.restoreFor(p.path, p.path, p.umask)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// That may have hidden an edit from the stamp, so none is kept.
+	if err := p.settle(p.content.Ref, appearance{}); err != nil {
+		return err
+	}
+	return p.release(p.content.Ref)
+}
+
+// moveOut tries to publish a file by renaming the blob itself.
+func (p *publisher) moveOut(ctx context.Context) (moved bool, err error) {
+	r, err := p.blobs.Get(ctx, p.content.Ref)
 	if errors.Is(err, ErrMissing) {
-		return seen, false, nil
+		return false, nil
 	}
 	if err != nil {
-		return seen, false, err
+		return false, err
 	}
 	if err := errors.Join(pour(ctx, io.Discard, r), r.Close()); err != nil {
-		return seen, false, err
+		return false, err
+	}
+	if err := p.makeWay(ctx); err != nil {
+		return false, err
 	}
 	// The lock is held from the rename to the record of it, so that a reader who misses the blob
 	// finds the place.
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if blob := v.blobs.path(ref); os.Chmod(blob, mode) != nil || os.Rename(blob, path) != nil {
-		return seen, false, nil
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	blob := p.blobs.path(p.content.Ref)
+	first, _ := os.Stat(blob)
+	p.content.restoreFor(p.path, blob, p.umask)
+	_, before, _ := lookAtOutput(blob)
+	if moved = os.Rename(blob, p.path) == nil; !moved {
+		return false, nil
 	}
-	// An equal blob with another mode may have been put in its stead between those two calls.
-	if seen, err = v.settle(ref, path); err == nil && seen.Mode.Perm() != mode {
-		if err = os.Chmod(path, mode); err == nil {
-			seen, err = v.settle(ref, path)
-		}
+	// An equal blob with other attributes may have been put in its stead meanwhile.
+	if now, _ := os.Stat(p.path); !os.SameFile(first, now) {
+		p.content.restoreFor(p.path, p.path, p.umask)
+		before = appearance{}
 	}
-	return seen, true, err
+	return true, p.settle(p.content.Ref, before)
 }
 
-// settle records that path holds ref. The caller holds the lock.
-func (v *View) settle(ref Ref, path string) (Sighting, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return Sighting{}, err
-	}
-	stamp, _, err := look(path, info)
-	if err != nil {
-		return Sighting{}, err
-	}
-	seen := Sighting{Ref: ref, Mode: info.Mode(), Stamp: stamp}
-	v.places[ref] = append(v.places[ref], &place{path: path, last: seen})
-	return seen, nil
-}
-
-// PublishFolder is PublishFile for a packed folder. It replaces whatever is at path.
-func (v *View) PublishFolder(ctx context.Context, ref Ref, path string) (Sighting, error) {
-	path, err := prepare(path)
-	if err != nil {
-		return Sighting{}, err
-	}
-	err = v.withDraft(path, func(parent *os.Root, draft string) error {
-		if err := ExtractFolder(ctx, v, ref, parent, draft); err != nil {
+// install moves a finished draft into place.
+func (p *publisher) install(ctx context.Context, draft string) error {
+	p.content.restoreFor(p.path, draft, p.umask)
+	ref := p.content.Ref
+	if p.content.Folder {
+		// Some file systems alter names or modes. Then only the blob can give the content back.
+		seen, err := IdentifyOutput(ctx, draft, Sighting{})
+		if err != nil {
 			return err
 		}
-		failpoint.Step("drafted an output")
-		return replace(filepath.Join(parent.Name(), draft), path)
-	})
+		ref = seen.Ref
+	}
+	_, before, err := lookAtOutput(draft)
 	if err != nil {
-		return Sighting{}, err
+		return err
 	}
-	seen, err := Identify(ctx, path, Sighting{})
-	// Some file systems alter names or modes. Then only the blob can give the content back.
-	if err != nil || seen.Ref != ref {
-		return seen, err
+	if err := p.makeWay(ctx); err != nil {
+		return err
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if seen, err = v.settle(ref, path); err != nil {
-		return Sighting{}, err
+	if err := replace(draft, p.path); err != nil {
+		return err
 	}
-	return seen, v.release(ref)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.settle(ref, before); err != nil || ref != p.content.Ref {
+		return err
+	}
+	return p.release(ref)
+}
+
+// makeWay sets aside what is at the path, unless nothing is lost by replacing it.
+func (p *publisher) makeWay(ctx context.Context) (err error) {
+	whose := examine(ctx, p.path, p.written, p.content.Ref)
+	if err := ctx.Err(); err != nil || whose != theirs {
+		return err
+	}
+	p.done.SetAside, err = SetAside(p.path)
+	return err
+}
+
+// settle records that the path holds ref, given how that looked before anybody else could reach it.
+// The caller holds the lock.
+func (p *publisher) settle(ref Ref, before appearance) error {
+	failpoint.Step("renamed an output")
+	info, now, err := lookAtOutput(p.path)
+	if err != nil {
+		return err
+	}
+	seen := Sighting{Ref: ref, Mode: info.Mode(), Dates: now.dates, Links: tree.KeepLinks}
+	// An edit sets a file's date to now. That shows, unless the date is now already.
+	if now.shape == before.shape && !justNow(time.Unix(0, now.dates.Newest)) {
+		seen.Stamp = now.stamp
+	}
+	p.places[ref] = append(p.places[ref], &place{path: p.path, last: seen})
+	p.done.Sighting = seen
+	return nil
 }
 
 // release drops a blob that a place now holds.
@@ -167,9 +217,9 @@ func (v *View) withDraft(path string, build func(parent *os.Root, draft string) 
 	return buildIn(filepath.Dir(path))
 }
 
-// replace puts the folder draft at path. What was there may be left at draft.
+// replace puts draft at path. What was there may be left at draft.
 func replace(draft, path string) error {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+	if !exists(path) || !isFolder(path) && !isFolder(draft) {
 		return os.Rename(draft, path)
 	}
 	if exchange(draft, path) == nil {
@@ -178,7 +228,7 @@ func replace(draft, path string) error {
 	// This file system cannot swap, so path is absent for a moment, though never partial.
 	old := draft + "-old"
 	if err := errors.Join(tree.Remove(old), os.Rename(path, old)); err != nil {
-		return err
+		return immovable(path, err)
 	}
 	if err := os.Rename(draft, path); err != nil {
 		return errors.Join(err, os.Rename(old, path))

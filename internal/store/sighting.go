@@ -16,10 +16,27 @@ type Sighting struct {
 	Mode fs.FileMode
 	// Stamp spares hashing while the file looks the same. It is "" where a change could go unseen.
 	Stamp Hash
+	// Dates and Links are not kept between runs.
+	Dates tree.Dates
+	Links tree.Links
 }
 
-// Identify says what is at path now. It reads the content only if last does not vouch for it.
+// Content is what was seen.
+func (s Sighting) Content() Content { return newContent(s.Ref, s.Mode, s.Dates) }
+
+// Identify says what an input holds now, with all that its links lead to. It reads the content only
+// if last does not vouch for it.
 func Identify(ctx context.Context, path string, last Sighting) (Sighting, error) {
+	return identify(ctx, path, last, tree.FollowLinks)
+}
+
+// IdentifyOutput is Identify for what a run has written. A link that a run leaves in a folder led
+// nowhere at the time, so what it leads to now is no part of the output.
+func IdentifyOutput(ctx context.Context, path string, last Sighting) (Sighting, error) {
+	return identify(ctx, path, last, tree.KeepLinks)
+}
+
+func identify(ctx context.Context, path string, last Sighting, links tree.Links) (Sighting, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return Sighting{}, err
@@ -27,23 +44,24 @@ func Identify(ctx context.Context, path string, last Sighting) (Sighting, error)
 	if !info.IsDir() && !info.Mode().IsRegular() {
 		return Sighting{}, fmt.Errorf("%s is %w", path, tree.ErrSpecial)
 	}
-	stamp, changed, err := look(path, info)
+	looks, err := look(path, info, links)
 	if err != nil {
 		return Sighting{}, err
 	}
-	if stamp == last.Stamp {
-		return Sighting{Ref: last.Ref, Mode: info.Mode(), Stamp: stamp}, nil
+	now := Sighting{Ref: last.Ref, Mode: info.Mode(), Stamp: looks.stamp, Dates: looks.dates, Links: links}
+	if now.Stamp == last.Stamp {
+		return now, nil
 	}
-	if justNow(changed) {
-		stamp = ""
+	if justNow(looks.changed) {
+		now.Stamp = ""
 	}
-	r, err := openContent(path, info.IsDir())
+	r, err := openContent(path, now)
 	if err != nil {
 		return Sighting{}, err
 	}
 	defer r.Close()
-	ref, err := Sum(ctx, r)
-	return Sighting{Ref: ref, Mode: info.Mode(), Stamp: stamp}, err
+	now.Ref, err = Sum(ctx, r)
+	return now, err
 }
 
 // justNow reports whether a file might change again within the same tick of its file system's clock.
@@ -55,29 +73,50 @@ func justNow(changed time.Time) bool {
 	return time.Since(changed).Abs() < tick
 }
 
-// look sums up names, sizes, modes, inodes and times, and returns the latest change. Stamps are
-// only ever compared for equality, so a wrong clock or a date in the future does no harm; and the
-// time of change is in them, which no program can set back.
-func look(path string, info fs.FileInfo) (stamp Hash, latest time.Time, err error) {
-	d := newDigest()
-	note := func(_, name string, info fs.FileInfo) error {
-		inode, changed := identity(info)
-		if changed.After(latest) {
-			latest = changed
-		}
-		_, err := fmt.Fprintln(d, name, info.Size(), uint32(info.Mode()), inode, info.ModTime().UnixNano(), changed.UnixNano())
-		return err
-	}
-	if err = note("", "", info); err == nil && info.IsDir() {
-		err = tree.Walk(path, note)
-	}
-	return d.ref().Hash[:32], latest, err
+// appearance is what can be told of a file or folder without reading it.
+type appearance struct {
+	// stamp sums up names, sizes, modes, inodes and times. Stamps are only ever compared for equality,
+	// so a wrong clock or a date in the future does no harm; and the time of change is in them, which
+	// no program can set back.
+	stamp Hash
+	// shape is the part of that which a rename leaves alone.
+	shape Hash
+	// changed is the latest time of change.
+	changed time.Time
+	dates   tree.Dates
 }
 
-// Withdraw removes what is at path if that is still the content seen, and reports whether it did.
-func Withdraw(ctx context.Context, path string, seen Sighting) (bool, error) {
-	if now, err := Identify(ctx, path, seen); err != nil || now.Ref != seen.Ref {
-		return false, ctx.Err()
+func look(path string, info fs.FileInfo, links tree.Links) (appearance, error) {
+	var a appearance
+	var times []int64
+	stamp, shape := newDigest(), newDigest()
+	note := func(_, name string, info fs.FileInfo) error {
+		inode, changed := identity(info)
+		if changed.After(a.changed) {
+			a.changed = changed
+		}
+		modified := info.ModTime().UnixNano()
+		fmt.Fprintln(stamp, name, info.Size(), uint32(info.Mode()), inode, modified, changed.UnixNano())
+		fmt.Fprintln(shape, name, uint32(info.Mode()), inode)
+		if info.Mode().IsRegular() {
+			fmt.Fprintln(shape, info.Size(), modified)
+			times = append(times, modified)
+		}
+		return nil
 	}
-	return true, tree.Remove(path)
+	err := note("", "", info)
+	if info.IsDir() {
+		err = tree.Walk(path, links, note)
+	}
+	a.stamp, a.shape, a.dates = stamp.ref().Hash[:32], shape.ref().Hash, tree.NewDates(times)
+	return a, err
+}
+
+func lookAtOutput(path string) (fs.FileInfo, appearance, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, appearance{}, err
+	}
+	looks, err := look(path, info, tree.KeepLinks)
+	return info, looks, err
 }

@@ -16,8 +16,7 @@ import (
 // read where they lie. What it knows of those lasts as long as the process.
 type View struct {
 	blobs *Folder
-	// allowed are the permission bits that the umask lets through.
-	allowed fs.FileMode
+	umask fs.FileMode
 
 	mu     sync.Mutex
 	places map[Ref][]*place
@@ -38,8 +37,11 @@ func NewView(blobs *Folder) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &View{blobs: blobs, allowed: info.Mode().Perm(), places: map[Ref][]*place{}}, nil
+	return &View{blobs: blobs, umask: fs.ModePerm &^ info.Mode(), places: map[Ref][]*place{}}, nil
 }
+
+// Umask is that of this process.
+func (v *View) Umask() fs.FileMode { return v.umask }
 
 // Import identifies the file or folder at path and serves it from there, without ever changing it.
 // last is what was seen there before, if anything.
@@ -81,7 +83,7 @@ func (v *View) Get(ctx context.Context, ref Ref) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r, err = openContent(p.path, seen.Mode.IsDir()); err != nil {
+	if r, err = openContent(p.path, seen); err != nil {
 		return nil, err
 	}
 	return &verifier{ReadCloser: r, want: ref, seen: newDigest(), mismatch: func() error {

@@ -22,7 +22,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func errOf(_ Sighting, err error) error { return err }
+func errOf(_ Publication, err error) error { return err }
 
 func newView(t *testing.T) *View {
 	blobs, err := OpenFolder(t.TempDir())
@@ -47,7 +47,7 @@ func put(t *testing.T, v *View, body string) Ref {
 
 func putFolder(t *testing.T, v *View, name string) Ref {
 	var packed bytes.Buffer
-	check(t, tree.Pack(&packed, filepath.Dir(write(t, filepath.Join(t.TempDir(), name), name))))
+	check(t, tree.Pack(&packed, filepath.Dir(write(t, filepath.Join(t.TempDir(), name), name)), tree.KeepLinks))
 	return put(t, v, packed.String())
 }
 
@@ -93,8 +93,9 @@ func TestImportedFileIsServedUntilItChanges(t *testing.T) {
 		write(t, file, "after!")
 		info, err := os.Stat(path)
 		check(t, err)
-		v.places[ref][0].last.Stamp, _, err = look(path, info)
+		looks, err := look(path, info, tree.FollowLinks)
 		check(t, err)
+		v.places[ref][0].last.Stamp = looks.stamp
 		if err := read(t, v, ref); !errors.Is(err, ErrCorrupt) || !strings.Contains(err.Error(), path) {
 			t.Errorf("reading a changed file: %v", err)
 		}
@@ -113,17 +114,17 @@ func TestPublishMovesTheBlobAndStillServesIt(t *testing.T) {
 	blob, err := os.Stat(v.blobs.path(ref))
 	check(t, err)
 	path := write(t, filepath.Join(t.TempDir(), "out"), "older result")
-	check(t, errOf(v.PublishFile(t.Context(), ref, path, false)))
+	check(t, errOf(v.Publish(t.Context(), Content{Ref: ref}, path, Sighting{})))
 	published, err := os.Stat(path)
 	check(t, err)
 	if kept, _ := v.blobs.Has(t.Context(), ref); kept || !os.SameFile(blob, published) {
 		t.Error("the blob was copied")
 	}
-	if published.Mode() != 0o666&v.allowed {
+	if published.Mode() != 0o666&^v.umask {
 		t.Errorf("the result has mode %v", published.Mode())
 	}
 	check(t, read(t, v, ref))
-	check(t, errOf(v.PublishFile(t.Context(), ref, path, false)))
+	check(t, errOf(v.Publish(t.Context(), Content{Ref: ref}, path, Sighting{})))
 	check(t, read(t, v, ref))
 }
 
@@ -137,7 +138,7 @@ func TestEqualResultsArePublishedAtOnceAsSeparateFiles(t *testing.T) {
 			if i%3 == 0 {
 				err = v.Put(t.Context(), ref, strings.NewReader("same"))
 			}
-			if err := errors.Join(err, errOf(v.PublishFile(t.Context(), ref, filepath.Join(dir, fmt.Sprint(i)), i%2 == 0)), read(t, v, ref)); err != nil {
+			if err := errors.Join(err, errOf(v.Publish(t.Context(), Content{Ref: ref, Executable: i%2 == 0}, filepath.Join(dir, fmt.Sprint(i)), Sighting{})), read(t, v, ref)); err != nil {
 				t.Error(err)
 			}
 		})
@@ -158,7 +159,7 @@ func TestPublishLeavesAnEqualInputInPlace(t *testing.T) {
 	v, dir := newView(t), t.TempDir()
 	seen, err := v.Import(t.Context(), write(t, filepath.Join(dir, "in"), "same"), Sighting{})
 	check(t, err)
-	check(t, errOf(v.PublishFile(t.Context(), seen.Ref, filepath.Join(dir, "out"), false)))
+	check(t, errOf(v.Publish(t.Context(), seen.Content(), filepath.Join(dir, "out"), Sighting{})))
 	if got := names(t, dir); got != "in out" {
 		t.Errorf("the folder holds %s", got)
 	}
@@ -166,20 +167,16 @@ func TestPublishLeavesAnEqualInputInPlace(t *testing.T) {
 
 func TestPublishedFolderReplacesTheOldOneWhole(t *testing.T) {
 	v, path := newView(t), filepath.Join(t.TempDir(), "out")
+	var written Sighting
 	for _, name := range []string{"first", "second"} {
 		ref := putFolder(t, v, name)
-		check(t, errOf(v.PublishFolder(t.Context(), ref, path)))
+		done, err := v.Publish(t.Context(), Content{Ref: ref, Folder: true}, path, written)
+		check(t, err)
+		written = done.Sighting
 		if kept, _ := v.blobs.Has(t.Context(), ref); kept || names(t, path) != name || names(t, filepath.Dir(path)) != "out" {
 			t.Errorf("blob kept: %v; the folder holds %s, beside %s", kept, names(t, path), names(t, filepath.Dir(path)))
 		}
 		check(t, read(t, v, ref))
-	}
-}
-
-func TestPublishSparesTheUsersFolders(t *testing.T) {
-	v, dir := newView(t), t.TempDir()
-	if _, err := v.PublishFile(t.Context(), put(t, v, "file"), dir, false); err == nil {
-		t.Error("a file replaced a folder")
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 )
 
@@ -17,34 +16,15 @@ var ErrSpecial = errors.New("not a file, folder or link")
 
 // Pack writes what dir holds as a tar. Only names, contents, permissions and link targets go in,
 // in order of name, so equal folders give equal bytes.
-func Pack(w io.Writer, dir string) error {
+func Pack(w io.Writer, dir string, links Links) error {
 	archive := tar.NewWriter(w)
-	err := Walk(dir, func(path, name string, info fs.FileInfo) error {
+	err := Walk(dir, links, func(path, name string, info fs.FileInfo) error {
 		return packEntry(archive, path, name, info)
 	})
 	if err != nil {
 		return err
 	}
 	return archive.Close()
-}
-
-// Walk visits everything below dir in order of name, which is slash-separated and relative to
-// dir. It follows dir if that is a link, and no other.
-func Walk(dir string, visit func(path, name string, info fs.FileInfo) error) error {
-	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return err
-	}
-	return filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
-		if err != nil || path == dir {
-			return err
-		}
-		name, err := filepath.Rel(dir, path)
-		if err != nil {
-			return err
-		}
-		return visit(path, filepath.ToSlash(name), info)
-	})
 }
 
 func packEntry(archive *tar.Writer, path, name string, info fs.FileInfo) (err error) {

@@ -26,7 +26,7 @@ func unpack(t *testing.T, packed *bytes.Buffer, dir string) error {
 func TestEqualFoldersPackAlike(t *testing.T) {
 	pack := func(dir string) *bytes.Buffer {
 		var packed bytes.Buffer
-		check(t, Pack(&packed, dir))
+		check(t, Pack(&packed, dir, FollowLinks))
 		return &packed
 	}
 	build := func(when int64, names ...string) string {

@@ -178,7 +178,7 @@ func TestEmptyFoldersLinksAndModesSurvive(t *testing.T) {
 	y := newYard(t)
 	check(t, y.unpack(t, soundPack(t)))
 	var again bytes.Buffer
-	check(t, Pack(&again, y.inner))
+	check(t, Pack(&again, y.inner, KeepLinks))
 	if !bytes.Equal(again.Bytes(), soundPack(t).Bytes()) {
 		t.Error("the folder packs differently")
 	}

@@ -37,30 +37,44 @@ func (a attempt) collect(ctx context.Context, names []string, into *store.Folder
 	if err := failpoint.Write(paths[0]); err != nil {
 		return nil, fmt.Errorf("output %s: %w", names[0], err)
 	}
+	if err := distinct(names, infos); err != nil {
+		return nil, err
+	}
+	contents := make([]Content, len(names))
 	for i, info := range infos {
 		var err error
-		paths[i], err = a.detach(paths[i], info)
-		if errors.Is(err, tree.ErrSpecial) || errors.Is(err, fs.ErrPermission) {
+		contents[i], err = store.Describe(paths[i], info, a.task())
+		if err == nil {
+			paths[i], err = a.detach(paths[i], info)
+		}
+		if errors.Is(err, tree.ErrSpecial) || errors.Is(err, tree.ErrLoop) || errors.Is(err, fs.ErrPermission) {
 			return nil, fault(fmt.Sprintf("wrote %s, which cannot be kept: %v", names[i], err))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("output %s: %w", names[i], err)
 		}
 	}
-	contents := make([]Content, len(names))
-	for i, info := range infos {
+	for i := range contents {
 		ref, err := into.Adopt(ctx, paths[i])
 		if err != nil {
 			return nil, fmt.Errorf("output %s: %w", names[i], err)
 		}
-		contents[i] = NewContent(ref, info.Mode())
+		contents[i].Ref = ref
 	}
 	return contents, nil
 }
 
-// NewContent describes the blob made from a file or folder of the given mode.
-func NewContent(ref store.Ref, mode fs.FileMode) Content {
-	return Content{Ref: ref, Folder: mode.IsDir(), Executable: !mode.IsDir() && mode&0o100 != 0}
+// distinct fails if the site's disk has taken two outputs for one.
+func distinct(names []string, infos []fs.FileInfo) error {
+	first := make(map[string]int, len(names))
+	for i, name := range names {
+		key := tree.Fold(name)
+		if other, alike := first[key]; alike && os.SameFile(infos[other], infos[i]) {
+			return unfit("the site's disk cannot tell the outputs %q and %q apart", names[other], name)
+		}
+		first[key] = i
+	}
+	return nil
 }
 
 // detach returns a plain file with an output's content that is ours to move: the output itself if
@@ -68,7 +82,7 @@ func NewContent(ref store.Ref, mode fs.FileMode) Content {
 func (a attempt) detach(path string, info fs.FileInfo) (string, error) {
 	switch {
 	case info.IsDir():
-		return a.spill(func(w io.Writer) error { return tree.Pack(w, path) })
+		return a.spill(func(w io.Writer) error { return tree.Pack(w, path, tree.FollowLinks) })
 	case !info.Mode().IsRegular():
 		return "", tree.ErrSpecial
 	case a.movable(path, info):

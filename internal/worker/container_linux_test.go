@@ -58,6 +58,7 @@ func TestPodman(t *testing.T) {
 func (in installed) conform(t *testing.T) {
 	t.Run("files and variables", in.filesAndVariables)
 	t.Run("failures", in.failures)
+	t.Run("background", in.background)
 	t.Run("cancel", in.cancel)
 	t.Run("killed worker", in.killedWorker)
 }
@@ -103,6 +104,10 @@ func (in installed) failures(t *testing.T) {
 		{Job{Script: "exit 125"}, failure.Own, 125, "exit status 125"},
 		{Job{Script: "exit 255"}, failure.Own, 255, "exit status 255"},
 		{Job{Script: "no-such-program"}, failure.Own, 127, "exit status 127"},
+		{Job{Script: "(exit 3) | cat"}, failure.Own, 3, "exit status 3"},
+		{Job{Script: "echo $(exit 4)"}, failure.Own, 4, "exit status 4 from a substitution"},
+		{Job{Script: "(sleep 0.3; exit 5) &"}, failure.Own, 5, "exit status 5 from a background job"},
+		{Job{Script: "echo {a,b}"}, failure.Unfit, -1, "needs bash, not found in the image"},
 		{Job{Script: "kill -KILL $$"}, failure.Memory, 137, "for want of memory"},
 		{Job{Needs: []string{"cat", "unshare-it", "cd", "it's"}}, failure.Unfit, -1, "needs unshare-it, cd, it's, not found in the image"},
 		{Job{Container: in.shellless}, failure.Unfit, -1, "could not start /bin/sh in the image " + in.shellless},
@@ -115,6 +120,17 @@ func (in installed) failures(t *testing.T) {
 		if got.Kind != c.kind || got.Exit != c.exit || !strings.Contains(got.Failure, c.says) || got.Answers(&c.job) != nil {
 			t.Errorf("got %+v, want %+v", got, c)
 		}
+	}
+}
+
+func (in installed) background(t *testing.T) {
+	r := in.rig(t, "")
+	got := r.succeed(Job{
+		Name: "j", Container: in.image, Outputs: []string{"out"},
+		Script: "set -euo pipefail; sleep 1000 &\n: >out; (sleep 0.3; yes | head -n 2 >>out) &",
+	})
+	if got.Outputs[0].Ref != r.put("y\ny\n").Ref {
+		t.Errorf("the output has %d bytes", got.Outputs[0].Size)
 	}
 }
 

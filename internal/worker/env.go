@@ -24,7 +24,7 @@ var program = sync.OnceValue(func() string {
 	return path
 })
 
-var basicVariables = []string{"HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_NUMERIC"}
+var basicVariables = []string{"HOME", "USER", "LOGNAME", "SHELL", "TMPDIR"}
 
 // PassVariable lists, between commas, more of a worker's variables that its tasks are to see.
 const PassVariable = "TIERWISE_PASS_ENV"
@@ -45,9 +45,9 @@ func BasicEnv() []string {
 	return env
 }
 
-// ownVariables are those that a job brings, followed by ours. Each is named once.
-func ownVariables(job *Job, ours ...string) []string {
-	env := make([]string, 0, len(job.Env)+len(ours)+2)
+// ownVariables are a locale, those that a job brings, and then ours. Each is named once.
+func ownVariables(locale []string, job *Job, ours ...string) []string {
+	env := slices.Clone(locale)
 	for _, v := range job.Env {
 		env = append(env, v.Name+"="+v.Value)
 	}
@@ -57,8 +57,8 @@ func ownVariables(job *Job, ours ...string) []string {
 }
 
 // environment is what a job's script sees outside a container. base names each variable once.
-func environment(base []string, job *Job, dir string) []string {
-	added := ownVariables(job, "PWD="+dir, ProgramVariable+"="+program())
+func environment(base, locale []string, job *Job, dir string) []string {
+	added := ownVariables(locale, job, "PWD="+dir, ProgramVariable+"="+program())
 	env := make([]string, 0, len(base)+len(added))
 	for _, entry := range base {
 		if !overridden(entry, added) {
@@ -86,23 +86,27 @@ func overridden(entry string, by []string) bool {
 
 // lacking returns the programs that a script with this environment, run in dir, would not find.
 func lacking(programs, env []string, dir string) []string {
-	var search []string
+	return slices.DeleteFunc(slices.Clone(programs), func(program string) bool {
+		return lookPath(program, env, dir) != ""
+	})
+}
+
+// lookPath returns the program that a script with this environment, run in dir, would find, or "".
+func lookPath(program string, env []string, dir string) string {
+	search := []string{""}
 	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
+		if value, ok := strings.CutPrefix(entry, "PATH="); ok && !strings.Contains(program, "/") {
 			search = filepath.SplitList(value)
 		}
 	}
-	runnable := func(path string) bool {
+	for _, folder := range search {
+		path := filepath.Join(folder, program)
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}
-		_, err := exec.LookPath(path)
-		return err == nil
-	}
-	return slices.DeleteFunc(slices.Clone(programs), func(program string) bool {
-		if strings.Contains(program, "/") {
-			return runnable(program)
+		if _, err := exec.LookPath(path); err == nil {
+			return path
 		}
-		return slices.ContainsFunc(search, func(folder string) bool { return runnable(filepath.Join(folder, program)) })
-	})
+	}
+	return ""
 }

@@ -6,35 +6,63 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/container"
 	"github.com/tierwise/tierwise/internal/failpoint"
 	"github.com/tierwise/tierwise/internal/proc"
+	"github.com/tierwise/tierwise/internal/script"
 )
 
 // execute runs the script of a job that has been staged.
 func (r *Runner) execute(ctx context.Context, job *Job, a attempt) (Result, error) {
+	parsed, err := script.Read(job.Script)
+	if err != nil {
+		return Result{Exit: -1}, unreadable(err)
+	}
 	if job.Container != "" {
-		return r.executeInContainer(ctx, job, a)
+		return r.executeInContainer(ctx, job, a, parsed)
 	}
-	env := environment(r.env, job, a.task())
-	if absent := lacking(job.Needs, env, a.task()); len(absent) > 0 {
-		return Result{Exit: -1}, unfit("needs %s, not found on the site's PATH", strings.Join(absent, ", "))
-	}
-	args, err := a.shellArgs(job.Script)
+	command, err := r.command(job, a, parsed)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return Result{Exit: -1}, err
 	}
-	return r.supervise(ctx, job, a, proc.Command{Args: args, Dir: a.task(), Env: env, Watch: r.holdToShare(job)})
+	result, err := r.supervise(ctx, job, a, command)
+	return result, a.explain(hostNotesPath, result.Exit, err)
 }
 
-func (r *Runner) executeInContainer(ctx context.Context, job *Job, a attempt) (Result, error) {
-	box, err := r.engines.Prepare(ctx, container.Task{
-		Image: job.Container, Dir: a.task(), Script: job.Script, Env: ownVariables(job), Needs: job.Needs,
-		Cores: r.enforcedCores(job),
-	})
+// command is how to run a job's script outside a container.
+func (r *Runner) command(job *Job, a attempt, parsed *script.Script) (proc.Command, error) {
+	locale, err := r.locale(job)
+	if err != nil {
+		return proc.Command{}, err
+	}
+	command := proc.Command{
+		Shell: r.bash(), Dir: a.task(), Env: environment(r.env, locale, job, a.task()),
+		Background: a.background(job), Watch: r.holdToShare(job),
+	}
+	if absent := lacking(job.Needs, command.Env, a.task()); len(absent) > 0 {
+		return command, unfit("needs %s, not found on the site's PATH", strings.Join(absent, ", "))
+	}
+	command.Args, err = a.shellArgs(job, parsed, command.Shell != "")
+	return command, err
+}
+
+func (r *Runner) executeInContainer(ctx context.Context, job *Job, a attempt, parsed *script.Script) (Result, error) {
+	background := a.background(job)
+	task := container.Task{
+		Image: job.Container, Dir: a.task(), Env: ownVariables(standardLocale, job), Needs: job.Needs,
+		Cores: r.enforcedCores(job), Idle: background.Idle, Limit: background.Limit,
+	}
+	var err error
+	task.BashScript, err = strictText(job, parsed, script.Bash, container.NotesPath)
+	if err == nil && parsed.BashOnly() == "" {
+		task.ShScript, err = strictText(job, parsed, script.Sh, container.NotesPath)
+	}
+	if err != nil {
+		return Result{Exit: -1}, err
+	}
+	box, err := r.engines.Prepare(ctx, task)
 	if err != nil {
 		return Result{Exit: -1}, err
 	}
@@ -55,7 +83,10 @@ func (r *Runner) executeInContainer(ctx context.Context, job *Job, a attempt) (R
 			return Result{Exit: -1, Tail: result.Tail, Logged: result.Logged}, refusal
 		}
 	}
-	return result, err
+	if name := box.Unfinished(); name != "" && err == nil {
+		err = leftRunning(name)
+	}
+	return result, a.explain(container.NotesPath, result.Exit, err)
 }
 
 // enforcedCores is the share to hold a job to, or 0 for none.
@@ -96,22 +127,11 @@ func (r *Runner) supervise(ctx context.Context, job *Job, a attempt, command pro
 		err = fault(fmt.Sprintf("ended by signal %d (%v)", int(outcome.Signal), outcome.Signal))
 	case outcome.Exit != 0:
 		err = fault(fmt.Sprintf("exit status %d", outcome.Exit))
+	case outcome.Unfinished != "":
+		err = leftRunning(outcome.Unfinished)
 	}
 	return Result{
 		Exit: outcome.Exit, Tail: outcome.Tail, Logged: log.finish(tailSize, r.keptLog(job.Name)),
 		Elapsed: outcome.Elapsed, CPU: outcome.CPU, PeakMemory: outcome.PeakMemory,
 	}, err
-}
-
-// longestArgument leaves most of what any system allows to the environment.
-const longestArgument = 16 << 10
-
-// shellArgs hands sh the script: as an argument if it can be one, which saves a file.
-func (a attempt) shellArgs(script string) ([]string, error) {
-	if len(script) <= longestArgument && !strings.ContainsRune(script, 0) {
-		// The space keeps a leading hyphen from being read as an option.
-		return []string{"-c", " " + script + "\n"}, nil
-	}
-	// The shell starts its own messages with the script's name, so keep that short.
-	return []string{"../script"}, os.WriteFile(a.script(), []byte(script+"\n"), 0o600)
 }

@@ -2,6 +2,7 @@
 package worker
 
 import (
+	"io/fs"
 	"time"
 
 	"github.com/tierwise/tierwise/internal/failure"
@@ -13,7 +14,7 @@ type Job struct {
 	// Name is chosen by the caller and is unique to the attempt. It is made of letters, digits and
 	// hyphens, so that it can name a folder.
 	Name string `json:"name"`
-	// Script is run by sh.
+	// Script is run by bash, or by sh where there is no bash and sh will do.
 	Script string `json:"script"`
 	// Inputs are the files, tools included, that the folder holds when the script starts.
 	Inputs []File `json:"inputs,omitempty"`
@@ -33,6 +34,8 @@ type Job struct {
 	Memory int64 `json:"memory,omitempty"`
 	// Expected is how long the plan gives the task, or 0.
 	Expected time.Duration `json:"expected,omitempty"`
+	// Umask, unless nil, replaces the site's.
+	Umask *fs.FileMode `json:"umask,omitempty"`
 	// Cores is the share granted.
 	Cores float64 `json:"cores"`
 	// Timeout ends the script; 0 means never.
@@ -40,12 +43,7 @@ type Job struct {
 }
 
 // Content is a file or a folder, apart from its name.
-type Content struct {
-	store.Ref
-	Executable bool `json:"executable,omitempty"`
-	// Folder means that the blob is a folder, packed so that equal folders hash alike.
-	Folder bool `json:"folder,omitempty"`
-}
+type Content = store.Content
 
 // File is content at a slash-separated path within a task's folder.
 type File struct {
@@ -77,6 +75,8 @@ type Result struct {
 	// Outputs match Job.Outputs one for one on success, and are all in the site's store.
 	// On failure there are none.
 	Outputs []Content `json:"outputs,omitempty"`
+	// Unfinished is what a script that failed had written of its outputs.
+	Unfinished []Unfinished `json:"unfinished,omitempty"`
 	// Tail is the last few kilobytes of the script's standard output and error.
 	Tail string `json:"tail,omitempty"`
 	// Logged means that the output is longer than Tail, and the site keeps it as the job's log.

@@ -1,11 +1,13 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -32,6 +34,9 @@ type Runner struct {
 	logless    bool
 	oomKills   oomCounter
 	engines    *container.Engines
+	// bash returns the path of bash, or "". siteLocale is findLocale. Each looks once.
+	bash       func() string
+	siteLocale func() []string
 	// shares is nil where they are not enforced.
 	shares *share.Enforcer
 
@@ -64,6 +69,9 @@ func newRunner(dir string, env []string) (*Runner, error) {
 		return nil, err
 	}
 	r := &Runner{dir: dir, env: lastOfEach(env), oomKills: oomCounter{root: "/"}, jobs: scope.New(), live: map[attempt]bool{}}
+	r.env = slices.DeleteFunc(r.env, localeVariable.MatchString)
+	r.bash = sync.OnceValue(func() string { return lookPath("bash", r.env, "/") })
+	r.siteLocale = sync.OnceValue(func() []string { return findLocale(r.env) })
 	r.engines = container.NewEngines(&r.guard, r.env, filepath.Join(dir, "images"))
 	r.closeGuard = sync.OnceValue(r.guard.Close)
 	return r, nil
@@ -108,13 +116,13 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 	defer r.end(a)
 
 	killsBefore := r.oomKills.recent()
+	r.dropUnfinished(&job)
 	watch, began := awake.Start(), time.Now()
 	if err = a.stage(ctx, &job, inputs); err == nil {
 		failpoint.Step("staged a task")
 		keep, staging := a.keeper(&job), time.Since(began)
-		if result, err = r.execute(ctx, &job, a); err == nil {
-			err = keep()
-		}
+		result, err = r.execute(ctx, &job, a)
+		err = cmp.Or(err, keep()) // after a failure too, so that what it wrote can be read
 		result.Staging = staging
 	}
 	if began = time.Now(); err == nil {
@@ -131,22 +139,32 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 	case ctx.Err() != nil:
 		return result, context.Cause(ctx)
 	}
+	if !result.blame(err) {
+		return result, err
+	}
+	if result.Exit < 0 {
+		return result, nil
+	}
+	if result.Kind == failure.Own {
+		diagnose(&result, a, r.oomKills.now() > killsBefore)
+	}
+	result.Unfinished = r.keepUnfinished(&job, a, result.Kind != failure.Full)
+	return result, nil
+}
+
+// blame makes an error the result's failure, and reports whether it is one of the task and not the site.
+func (r *Result) blame(err error) bool {
+	if note, ok := errors.AsType[noted](err); ok {
+		r.Exit = note.Status
+	}
 	if cause, ok := errors.AsType[fault](err); ok {
-		result.Failure, result.Kind = string(cause), failure.Own
-		if result.Exit >= 0 {
-			diagnose(&result, a, r.oomKills.now() > killsBefore)
-		}
-		return result, nil
+		r.Failure, r.Kind = string(cause), failure.Own
+	} else if cause, ok := errors.AsType[timeout](err); ok {
+		r.Failure, r.Kind = cause.Error(), failure.Timeout
+	} else if failure.KindOf(err) == failure.Unfit {
+		r.Failure, r.Kind = err.Error(), failure.Unfit
 	}
-	if failure.KindOf(err) == failure.Unfit {
-		result.Failure, result.Kind = err.Error(), failure.Unfit
-		return result, nil
-	}
-	if cause, ok := errors.AsType[timeout](err); ok {
-		result.Failure, result.Kind = cause.Error(), failure.Timeout
-		return result, nil
-	}
-	return result, err
+	return r.Failure != ""
 }
 
 // fault is an error that is the task's own, not the site's.

@@ -114,7 +114,7 @@ func TestStagingErrorsHaveKinds(t *testing.T) {
 
 func TestLaterVariableCounts(t *testing.T) {
 	job := Job{Env: []Variable{{"A", "2"}, {"AB", "3"}, {"A", "4"}, {"PWD", "/wrong"}}}
-	got := environment(lastOfEach([]string{"B=0", "A=1", "B=1"}), &job, "/right")
+	got := environment(lastOfEach([]string{"B=0", "A=1", "B=1"}), nil, &job, "/right")
 	if want := []string{"B=1", "AB=3", "A=4", "PWD=/right"}; !slices.Equal(got[:4], want) {
 		t.Errorf("got %q", got)
 	}

@@ -8,12 +8,14 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/failure"
 	"github.com/tierwise/tierwise/internal/proc"
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/tree"
 )
 
 // stage makes the task's folder and fills it.
@@ -67,6 +69,7 @@ type stager struct {
 	// parent is the folder last written in, which is most often the next one too.
 	parent     *os.Root
 	parentName string
+	staged     []string
 }
 
 // parentOf makes and opens the folder that is to hold name. It stays open until the next call.
@@ -99,20 +102,35 @@ func (s *stager) input(ctx context.Context, input File, from store.Source) error
 		return err
 	}
 	name := path.Base(input.Path)
-	extract := func() error {
-		if input.Folder {
-			return store.ExtractFolder(ctx, from, input.Ref, parent, name)
+	err = store.Extract(ctx, from, input.Content, parent, name)
+	if errors.Is(err, fs.ErrExist) {
+		if twin := s.twinOf(input.Path); twin != "" {
+			return unfit("the site's disk cannot tell it from %q", twin)
 		}
-		return store.ExtractFile(ctx, from, input.Ref, parent, name, input.Executable)
+		// It was named twice, or came with an outer input.
+		if err = parent.RemoveAll(name); err == nil {
+			err = store.Extract(ctx, from, input.Content, parent, name)
+		}
 	}
-	if err := extract(); !errors.Is(err, fs.ErrExist) {
-		return err
+	if err == nil {
+		s.staged = append(s.staged, input.Path)
+		input.RestoreForTask(filepath.Join(s.dir, input.Path))
 	}
-	// It was named twice, or came with an outer input.
-	if err := parent.RemoveAll(name); err != nil {
-		return err
+	return err
+}
+
+// twinOf returns a staged input whose name differs from this one only in case, or "".
+func (s *stager) twinOf(name string) string {
+	if slices.Contains(s.staged, name) {
+		return ""
 	}
-	return extract()
+	folded := tree.Fold(name)
+	for _, other := range s.staged {
+		if tree.Fold(other) == folded {
+			return other
+		}
+	}
+	return ""
 }
 
 func (s *stager) text(text Text) error {

@@ -89,6 +89,11 @@ func (r *Result) Answers(job *Job) error {
 	if len(r.Outputs) != want {
 		return fmt.Errorf("the result has %d outputs where %d were due", len(r.Outputs), want)
 	}
+	for _, file := range r.Unfinished {
+		if err := validPath(file.Path); err != nil {
+			return fmt.Errorf("unfinished output: %w", err)
+		}
+	}
 	for i, output := range r.Outputs {
 		if err := output.Validate(); err != nil {
 			return fmt.Errorf("output %s: %w", job.Outputs[i], err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/tierwise/tierwise/internal/fleet"
 	"github.com/tierwise/tierwise/internal/state"
-	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/tree"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
@@ -126,16 +126,20 @@ func removeOutputs(ctx context.Context, s *state.State, w *workflow.Workflow, is
 	if err != nil {
 		return err
 	}
+	disk, err := fleet.DeviceDisk(s.Dir())
+	if err != nil {
+		return err
+	}
 	for _, name := range slices.Sorted(maps.Keys(known.Files)) {
 		file, path := known.Files[name], w.DevicePath(name)
-		if _, err := os.Lstat(path); err != nil || !file.Written || !filepath.IsLocal(name) {
+		if _, err := os.Stat(path); err != nil || !file.Written || !filepath.IsLocal(name) {
 			continue
 		}
 		if isSupply(path) {
 			done.Inputs = append(done.Inputs, name)
 			continue
 		}
-		removed, err := store.Withdraw(ctx, path, file.Sighting)
+		removed, err := disk.Withdraw(ctx, path, file.Sighting)
 		switch {
 		case err != nil:
 			return err
@@ -145,14 +149,15 @@ func removeOutputs(ctx context.Context, s *state.State, w *workflow.Workflow, is
 		}
 		done.Outputs = append(done.Outputs, name)
 		// Only an empty folder can be removed so.
-		for dir := filepath.Dir(name); dir != "." && isFolder(w.DevicePath(dir)) && os.Remove(w.DevicePath(dir)) == nil; {
+		for dir := filepath.Dir(name); dir != "." && isPlainFolder(w.DevicePath(dir)) && os.Remove(w.DevicePath(dir)) == nil; {
 			dir = filepath.Dir(dir)
 		}
 	}
 	return nil
 }
 
-func isFolder(path string) bool {
+// isPlainFolder is false for a link, and for a folder that has been set up for a group.
+func isPlainFolder(path string) bool {
 	info, err := os.Lstat(path)
-	return err == nil && info.IsDir()
+	return err == nil && info.IsDir() && info.Mode()&fs.ModeSetgid == 0
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/fleet"
 	"github.com/tierwise/tierwise/internal/state"
+	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
 )
 
@@ -96,6 +97,14 @@ func (h *History) settled(attempts []*state.Attempt, err error) ([]*state.Attemp
 		}
 	}
 	return attempts, nil
+}
+
+// Unfinished returns what a failed attempt had written of its outputs.
+func (h *History) Unfinished(a *state.Attempt) []worker.Unfinished {
+	if a.Fate != state.Failed {
+		return nil
+	}
+	return fleet.Unfinished(h.state.Dir(), a.Name)
 }
 
 // Log returns what an attempt has printed. Short output is in the state; the rest is fetched from

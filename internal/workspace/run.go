@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"time"
 
@@ -12,7 +13,6 @@ import (
 	"github.com/tierwise/tierwise/internal/engine"
 	"github.com/tierwise/tierwise/internal/fleet"
 	"github.com/tierwise/tierwise/internal/state"
-	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/timeline"
 	"github.com/tierwise/tierwise/schedule"
 )
@@ -82,6 +82,7 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 	} else if err != nil {
 		witness.Notice("a site did not shut down cleanly: " + err.Error())
 	}
+	w.checkFolder(ctx, outcome, witness.journal)
 	if r.conclude(outcome); w.Rest != nil {
 		if err := r.saveRecord(); err != nil {
 			witness.Notice("this run's timeline could not be kept: " + err.Error())
@@ -92,6 +93,29 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 		witness.Notice("the end of this run could not be recorded: " + err.Error())
 	}
 	return outcome, nil
+}
+
+// checkFolder fails a run whose files no longer agree, because something changed one while it went on.
+func (w *Work) checkFolder(ctx context.Context, outcome *engine.Outcome, journal *state.Journal) {
+	if outcome.Status != engine.StatusDone || outcome.Placements == nil && outcome.Hops == nil {
+		return
+	}
+	changed := w.ledger.Changed(ctx)
+	for _, f := range w.ledger.Files {
+		if f.Unsaved() {
+			journal.Saw(f.Name, f.Seen)
+		}
+	}
+	if changed == nil {
+		return
+	}
+	which := strconv.Quote(changed[0])
+	if len(changed) > 1 {
+		which += fmt.Sprintf(" and %d more", len(changed)-1)
+	}
+	outcome.Status, outcome.Published = engine.StatusFailed, nil
+	outcome.Failures = append(outcome.Failures,
+		fmt.Errorf("%s changed during the run; run again to bring the results up to date", which))
 }
 
 func newFleet(s *state.State, cfg fleet.Config) (_ *fleet.Fleet, err error) {
@@ -136,9 +160,4 @@ func (w *witness) Progress(s engine.Snapshot) {
 		w.due = s.Elapsed + reportEvery
 		w.journal.Report(state.StatusRunning, w.last)
 	}
-}
-
-// ChangedInputs names the inputs and tools that have been edited since the run read them.
-func (w *Work) ChangedInputs(ctx context.Context) []string {
-	return w.ledger.ChangedInputs(ctx, store.Identify)
 }

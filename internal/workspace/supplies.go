@@ -5,10 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/tierwise/tierwise/internal/estimate"
 	"github.com/tierwise/tierwise/internal/format"
 	"github.com/tierwise/tierwise/internal/state"
+	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -44,4 +47,26 @@ func readGraph(path string) (*workflow.Graph, error) {
 		return nil, err
 	}
 	return w.Graph()
+}
+
+// disownLinks is for an output that the user has replaced with a link to an equal file, such as an input
+// or another output. No run wrote that file under this name, so none may write to it through the link.
+func (w *Work) disownLinks(spared []string) {
+	wf := w.Graph.Workflow
+	isSupply := sync.OnceValue(func() func(string) bool { return estimate.Supplies(spared, w.Graph) })
+	folder := sync.OnceValue(func() string {
+		dir, _ := filepath.Abs(wf.Dir)
+		dir, _ = filepath.EvalSymlinks(dir)
+		return dir + string(filepath.Separator)
+	})
+	for _, f := range w.ledger.Files {
+		if !f.Seen.Written || f.Seen.Mode.IsDir() {
+			continue
+		}
+		path, _ := filepath.Abs(wf.DevicePath(f.Name))
+		target, _ := store.Resolve(path)
+		if target != path && (strings.HasPrefix(target, folder()) || isSupply()(target)) {
+			f.Disown()
+		}
+	}
 }

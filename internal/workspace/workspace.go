@@ -51,8 +51,6 @@ type Work struct {
 	// Sites is the platform. It and Rest have the Estimates, which are nil if nothing has been learned.
 	Sites     *platform.Platform
 	Estimates *schedule.Estimates
-	// Edited names the intermediate files whose changes the run will not see.
-	Edited []string
 	// Unmatched names some kinds in the records, if none of them is the workflow's.
 	Unmatched []string
 
@@ -94,6 +92,9 @@ func CheckRunnable(g *workflow.Graph, p *platform.Platform, spared []string) err
 	if err := estimate.RequireInputs(g); err != nil {
 		return err
 	}
+	if err := engine.CheckEnv(g.Workflow); err != nil {
+		return err
+	}
 	return estimate.RequireRoom(g, append(slices.Clip(spared), p.Path)...)
 }
 
@@ -115,6 +116,7 @@ func Claim(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Op
 		err = w.ledger.CheckFormerInputs()
 	}
 	if err == nil {
+		w.disownLinks(opts.Spared)
 		err = w.settle(s, opts)
 	}
 	if err != nil {
@@ -147,8 +149,8 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complet
 		return opts.ForceAll || slices.Contains(opts.Force, t.ID) || slices.Contains(opts.Force, t.StepName())
 	}})
 	err = l.Survey(ctx, ledger.Disk{
-		Identify: store.Identify,
-		Stored:   func(ref store.Ref) bool { return fleet.DeviceHolds(StateDir(wf.Dir), ref) },
+		Identify: store.Identify, IdentifyOutput: store.IdentifyOutput,
+		Stored: func(ref store.Ref) bool { return fleet.DeviceHolds(StateDir(wf.Dir), ref) },
 	})
 	if err != nil {
 		return err
@@ -158,7 +160,7 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complet
 			err = l.Foresee(ctx, func(name string) string { return formerListing(wf, name) })
 		}
 	}
-	w.ledger, w.Graph, w.Edited = l, l.Graph, l.Edited()
+	w.ledger, w.Graph = l, l.Graph
 	return err
 }
 

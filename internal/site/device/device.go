@@ -37,6 +37,15 @@ func Open(dir string, env []string) (*Site, error) {
 	return &Site{dir: dir, blobs: blobs, view: view, runner: runner}, nil
 }
 
+// OpenDisk is Disk for a device that is to run nothing.
+func OpenDisk(dir string) (*store.View, error) {
+	blobs, err := store.OpenFolder(filepath.Join(dir, blobsFolder))
+	if err != nil {
+		return nil, err
+	}
+	return store.NewView(blobs)
+}
+
 // Run implements site.Site.
 func (s *Site) Run(ctx context.Context, job worker.Job) (worker.Result, error) {
 	return s.runner.Run(ctx, job, s.view, s.blobs)

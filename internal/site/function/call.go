@@ -38,8 +38,10 @@ func (c *Call) Validate() error {
 // Record is the only proof that a call ran to its end: a proxy can end a broken reply as a 200.
 // It has one of Result, Error and Sealed.
 type Record struct {
-	Job    string         `json:"job"`
-	Result *worker.Result `json:"result,omitempty"`
+	// Version is RecordVersion, or less from a function that was deployed with an earlier Tierwise.
+	Version int            `json:"version,omitempty"`
+	Job     string         `json:"job"`
+	Result  *worker.Result `json:"result,omitempty"`
 	// Error means that the site failed, and not the task.
 	Error *wire.Error `json:"error,omitempty"`
 	// Damaged are the inputs that did not match their hashes.
@@ -47,6 +49,9 @@ type Record struct {
 	// Sealed means that the real record is where the call's Seal said to put it.
 	Sealed bool `json:"sealed,omitempty"`
 }
+
+// RecordVersion is the first whose tasks fail if any part of their command does.
+const RecordVersion = 2
 
 // Failed is the record of a job that the site could not run to its end.
 func Failed(job string, err error) Record { return Record{Job: job, Error: wire.Describe(err)} }
@@ -72,6 +77,10 @@ func (r Record) resultOf(job *worker.Job) (worker.Result, error) {
 		return worker.Result{}, r.Error
 	}
 	result := *r.Result
+	if result.Failure == "" && r.Version < RecordVersion {
+		return worker.Result{}, errors.New("the function has the worker of an earlier Tierwise, which can take a " +
+			"failed command for a success; build it with 'tierwise function package', and deploy it again")
+	}
 	// A function keeps no logs, and a failure that has no kind is the task's own.
 	result.Logged = false
 	if result.Failure != "" && result.Kind == "" {

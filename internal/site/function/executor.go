@@ -104,7 +104,7 @@ func (e *Executor) runWithin(ctx context.Context, call *Call, limit time.Duratio
 		record.Damaged = inputs.damaged
 		return record
 	}
-	return Record{Job: call.Job.Name, Result: &result}
+	return Record{Version: RecordVersion, Job: call.Job.Name, Result: &result}
 }
 
 func (e *Executor) run(ctx context.Context, call *Call, inputs store.Source) (worker.Result, error) {

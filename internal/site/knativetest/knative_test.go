@@ -148,7 +148,7 @@ func TestA200CutShortIsNoSuccess(t *testing.T) {
 			return
 		}
 		_, _ = io.Copy(io.Discard, r.Body)
-		record, _ := json.Marshal(function.Record{Job: call.Job.Name, Result: &worker.Result{}})
+		record, _ := json.Marshal(function.Record{Version: function.RecordVersion, Job: call.Job.Name, Result: &worker.Result{}})
 		sent, ending, _ := strings.Cut(call.Job.Name, "-")
 		_, _ = w.Write(record[:map[string]int{"none": 0, "most": len(record) - 1, "all": len(record)}[sent]])
 		_ = http.NewResponseController(w).Flush()

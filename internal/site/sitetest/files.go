@@ -80,7 +80,7 @@ func folders(r rig) {
 	in := r.send("in", dir)
 	result := r.succeed(job("set -e; in/tool; mv in same; mkdir bare changed; cp -RPp same/. changed; echo new >changed/new",
 		[]worker.File{in}, "same", "bare", "changed"))
-	if result.Outputs[0] != in.Content {
+	if !result.Outputs[0].Same(in.Content) {
 		r.Errorf("an unchanged folder went in as %+v and came out as %+v", in.Content, result.Outputs[0])
 	}
 	if entries, err := os.ReadDir(r.fetch(result.Outputs[1])); err != nil || len(entries) != 0 {
@@ -92,7 +92,7 @@ func folders(r rig) {
 	r.expectFile(filepath.Join(back, "new"), "new\n")
 	r.expectFile(filepath.Join(back, "link"), "deep")
 	check(r, os.Remove(filepath.Join(back, "new")))
-	if r.imported(back) != in.Content {
+	if !r.imported(back).Same(in.Content) {
 		r.Error("the folder came back with other names, links or modes")
 	}
 }
@@ -209,7 +209,7 @@ func corruptData(r rig) {
 	path := filepath.Join(r.TempDir(), "result")
 	_, err := r.fleet.Move(r.Context(), content.Ref, r.holder, "device")
 	if err == nil {
-		_, err = r.fleet.Publish(r.Context(), content, path)
+		_, err = r.fleet.Publish(r.Context(), content, path, store.Sighting{})
 	}
 	if _, absent := os.Stat(path); !errors.Is(err, store.ErrCorrupt) || failure.KindOf(err) != failure.Missing || absent == nil || r.has(content) {
 		r.Errorf("a damaged output was brought back (%v)", err)

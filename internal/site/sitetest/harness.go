@@ -184,7 +184,7 @@ func (r rig) imported(path string) worker.Content {
 	r.Helper()
 	seen, err := r.fleet.Import(r.Context(), path, store.Sighting{})
 	check(r, err)
-	return worker.NewContent(seen.Ref, seen.Mode)
+	return seen.Content()
 }
 
 // send brings a file or folder of the device to the site, to be the input name.
@@ -223,7 +223,7 @@ func (r rig) fetch(content worker.Content) string {
 	_, err := r.fleet.Move(r.Context(), content.Ref, r.holder, "device")
 	check(r, err)
 	path := filepath.Join(r.TempDir(), "new", "output")
-	_, err = r.fleet.Publish(r.Context(), content, path)
+	_, err = r.fleet.Publish(r.Context(), content, path, store.Sighting{})
 	check(r, err)
 	return path
 }

@@ -27,6 +27,8 @@ func Run(t *testing.T, spec platform.Site) { RunWith(t, spec, Options{}) }
 // RunWith is Run with options.
 func RunWith(t *testing.T, spec platform.Site, options Options) {
 	t.Setenv(deviceOnly, "from the device")
+	t.Setenv("LC_ALL", "POSIX")
+	t.Setenv("TZ", "JST-9")
 	s := &subject{spec: spec, Options: options, state: t.TempDir(), holder: spec.Name}
 	if s.Store.Kind == "" {
 		s.Store = Local("store", platform.Store)
@@ -61,6 +63,11 @@ func RunWith(t *testing.T, spec platform.Site, options Options) {
 		{"failures", failures},
 		{"long script and output", longScriptAndOutput},
 		{"environment", environment},
+		{"every part must succeed", everyPartMustSucceed},
+		{"one locale", oneLocale},
+		{"attributes", attributes},
+		{"unfinished outputs", unfinishedOutputs},
+		{"background writers", backgroundWriters},
 		{"background process", backgroundProcess},
 		{"timeout", timeout},
 		{"cancel", cancel},
