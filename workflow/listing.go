@@ -17,6 +17,9 @@ type Expansion struct {
 	// Leftover, unless nil, reports whether a run wrote a file. No glob then matches it, if it is
 	// named like the outputs of a step that no longer writes it.
 	Leftover func(name string) bool
+	// Wrote, unless nil, reports whether a task of a step wrote a file in an earlier run. No task may
+	// then read it, if that step no longer writes it.
+	Wrote func(step, name string) bool
 }
 
 // IsListing reports whether steps take their tasks from a file.

@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 
-	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -101,18 +99,6 @@ func (l *Ledger) Foresee(ctx context.Context, former func(listing string) string
 	}
 }
 
-// Leftover reports whether a file, or a folder that holds it, was written by an earlier run.
-func Leftover(known *state.Known) func(name string) bool {
-	return func(name string) bool {
-		for ; path.Dir(name) != name; name = path.Dir(name) {
-			if known.Files[name].Written {
-				return true
-			}
-		}
-		return false
-	}
-}
-
 // readsLeftovers reports whether a graph takes what a run once wrote for an input of the user's.
 func (l *Ledger) readsLeftovers(g *workflow.Graph) bool {
 	return slices.ContainsFunc(g.Files, func(node workflow.Node) bool {
@@ -128,7 +114,9 @@ func (l *Ledger) expanded(read map[string]reading) (*workflow.Graph, error) {
 			listings[i].Source = r.path
 		}
 	}
-	w, err := l.Graph.Workflow.Expand(workflow.Expansion{Listings: listings, Leftover: Leftover(l.known)})
+	expansion := Expansion(l.known)
+	expansion.Listings = listings
+	w, err := l.Graph.Workflow.Expand(expansion)
 	switch {
 	case err != nil:
 		return nil, err

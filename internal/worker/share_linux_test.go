@@ -15,5 +15,6 @@ func TestTaskThatCrowdsItsNeighbourGetsFewerCPUs(t *testing.T) {
 	defer stop()
 	r.succeed(Job{Name: "greedy", Cores: 1, Timeout: time.Minute, Script: `all=$(nproc)
 		for i in $(seq $all); do while :; do :; done & done
-		while [ $(nproc) = $all ]; do sleep 0.1; done`})
+		while [ $(nproc) = $all ]; do sleep 0.1; done
+		kill $(jobs -p)`})
 }

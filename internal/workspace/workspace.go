@@ -137,7 +137,7 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complet
 		}
 	}
 	if wf.Expand != nil && len(known.Files) > 0 {
-		if wf, err = wf.Expand(workflow.Expansion{Leftover: ledger.Leftover(known)}); err == nil {
+		if wf, err = wf.Expand(ledger.Expansion(known)); err == nil {
 			w.Graph, err = complete(wf)
 		}
 		if err != nil {

@@ -76,7 +76,7 @@ func (sc *scope) admit(name string, a *axis) bool {
 	for i := range sc.steps {
 		if s := &sc.steps[i]; s.done && s.hasEach && s.mayWrite(name) {
 			sc.doubtful = true
-			return sc.leftover == nil || !sc.leftover(name)
+			return sc.earlier.Leftover == nil || !sc.earlier.Leftover(name)
 		}
 	}
 	return true

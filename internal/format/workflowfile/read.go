@@ -46,10 +46,10 @@ type decoder struct {
 	// chain names the steps being expanded for the sake of another's from.
 	chain []string
 	// sources are those of the listings that may be read, and listed indexes the workflow's own.
-	sources  map[string]string
-	listed   map[string]int
-	leftover func(string) bool
-	// doubtful is set once a glob has matched what may be a leftover.
+	sources map[string]string
+	listed  map[string]int
+	earlier workflow.Expansion
+	// doubtful is set once a glob or an input has named what may be a leftover.
 	doubtful bool
 }
 
@@ -64,7 +64,7 @@ func Decode(root tree.Node, w *workflow.Workflow, with workflow.Expansion) (expa
 		!root.CheckKeys("a workflow, with a tasks key", "version", "tasks", "files", "results", "at", "machines", "$schema") {
 		return false
 	}
-	d := &decoder{w: w, ownFile: w.DevicePath(filepath.Base(w.Path)), sources: map[string]string{}, listed: map[string]int{}, leftover: with.Leftover}
+	d := &decoder{w: w, ownFile: w.DevicePath(filepath.Base(w.Path)), sources: map[string]string{}, listed: map[string]int{}, earlier: with}
 	for _, listing := range with.Listings {
 		d.sources[listing.File] = listing.Source
 	}
@@ -88,6 +88,7 @@ func Decode(root tree.Node, w *workflow.Workflow, with workflow.Expansion) (expa
 		producers := d.producers()
 		d.linkTools(producers)
 		d.checkNesting(producers)
+		d.refuseLeftovers(producers)
 		d.requireListings()
 	}
 	d.warnOfUnused(stated, root.Get("files"), root.Get("at"))
