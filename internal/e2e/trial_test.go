@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/state"
+	"github.com/tierwise/tierwise/internal/testenv"
 )
 
 // trial is a workflow's folder, and a folder outside it in which tasks count their starts.
@@ -161,4 +162,19 @@ func (tr trial) listing() map[string]string {
 		return err
 	}))
 	return entries
+}
+
+// outputOf runs another program in a folder.
+func outputOf(t *testing.T, dir, name string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.Command(testenv.Program(t, name), args...)
+	cmd.Dir = dir
+	cmd.Stderr = &stderr
+	cmd.Env = append(os.Environ(), "XDG_CACHE_HOME="+t.TempDir())
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", name, err, &stderr)
+	}
+	return string(output)
 }
