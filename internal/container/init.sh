@@ -28,17 +28,28 @@ $tierwise_shell </dev/null &
 wait $! 2>/dev/null || exit
 
 # Prints the name of a process that is at work, is a shell, or is writing in the task's folder.
+# A job that the command started counts while it is idle too, unless it is a server or a sleep.
 may_write() {
+	pending=0
 	for dir in /proc/[0-9]*; do
 		case $dir in /proc/1 | /proc/$$) continue ;; esac
 		read -r name <"$dir/comm" || continue
 		case $name:$(tr '\0' '\n' <"$dir/cmdline" | head -n 1) in
-		tierwise-job:*) continue ;;
+		tierwise-job:*) pending=$((pending + 1)); continue ;;
 		*[:/]sh | *[:/]bash | *[:/]dash | *[:/]ash | *[:/]ksh | *[:/]zsh) ;;
-		*) grep -q ') [RD] ' "$dir"/task/*/stat || writes "$dir" || continue ;;
+		*)
+			if [ "$name" = sleep ] || listens "$dir"; then pending=$((pending - 1)); else last=$name; fi
+			grep -q ') [RD] ' "$dir"/task/*/stat || writes "$dir" || continue
+			;;
 		esac
 		echo "$name"
 		return 0
+	done
+	[ $pending -gt 0 ] && echo "$last"
+}
+listens() {
+	for inode in $(ls -l "$1/fd" | sed -n 's/.*socket:.\([0-9]*\).$/\1/p'); do
+		grep -qE " (0A|00010000) .* $inode( |\$)" /proc/net/tcp /proc/net/tcp6 /proc/net/unix && return
 	done
 	return 1
 }

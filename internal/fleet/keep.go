@@ -12,6 +12,7 @@ import (
 	"github.com/tierwise/tierwise/internal/site/home"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/s3store"
+	"github.com/tierwise/tierwise/internal/tree"
 	"github.com/tierwise/tierwise/platform"
 )
 
@@ -26,7 +27,7 @@ func (f *Fleet) Has(ctx context.Context, site string, ref store.Ref) (has bool, 
 
 // DeviceHolds reports whether the device's own store has a blob. It needs no fleet and makes nothing.
 func DeviceHolds(stateDir string, ref store.Ref) bool {
-	return store.FolderHolds(filepath.Join(deviceDir(stateDir), "blobs"), ref)
+	return store.FolderHolds(tree.Own(filepath.Join(deviceDir(stateDir), "blobs")), ref)
 }
 
 // Log returns a job's output so far, or the whole of it if its result is Logged. The error is an

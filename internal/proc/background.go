@@ -23,7 +23,8 @@ func (f *family) await(ctx context.Context, b *Background) (unfinished string, s
 		if len(members) > 0 {
 			emptySearches = 0
 		}
-		active := slices.ContainsFunc(members, func(p process) bool { return p.mayWrite(b.IsResult) })
+		mayWrite := func(p process) bool { return p.mayWrite(b.IsResult) }
+		active := slices.ContainsFunc(members, mayWrite) || hasPendingJob(members)
 		switch {
 		case emptySearches == 2: // one search can miss a process that is handing over to its child
 			return "", false

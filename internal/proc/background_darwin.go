@@ -17,3 +17,6 @@ func processesSince(int, time.Duration) []process { return processes() }
 
 // mayWrite cannot tell here. So it takes any process for a writer but a daemon, which leads a session.
 func (p process) mayWrite(func(path string) bool) bool { return p.session != p.pid }
+
+// hasPendingJob adds nothing to mayWrite here.
+func hasPendingJob([]process) bool { return false }

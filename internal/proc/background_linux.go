@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,4 +67,39 @@ func (p process) mayWrite(isResult func(path string) bool) bool {
 func isWorking(statPath string) bool {
 	fields := statFields(statPath)
 	return len(fields) > 0 && (fields[0] == "R" || fields[0] == "D")
+}
+
+// hasPendingJob reports whether a job that the command started may yet write, although it is idle now,
+// as a download is before its first byte. A server or a sleep will not.
+func hasPendingJob(members []process) bool {
+	jobs := 0
+	for _, p := range members {
+		switch {
+		case p.name == script.WatcherName:
+			jobs++
+		case p.name == "sleep" || p.listens():
+			jobs--
+		}
+	}
+	return jobs > 0
+}
+
+// listeningSocket matches the inode of one in the tables of proc_net(5): for TCP, then for Unix.
+var listeningSocket = regexp.MustCompile(`(?m) 0A (?:\S+ +){5}(\d+) | 00010000 \S+ \S+ +(\d+)`)
+
+// listens reports whether a process has a socket on which it takes connections.
+func (p process) listens() bool {
+	dir := "/proc/" + strconv.Itoa(p.pid)
+	var sockets []string
+	for _, table := range []string{"tcp", "tcp6", "unix"} {
+		text, _ := os.ReadFile(dir + "/net/" + table)
+		for _, match := range listeningSocket.FindAllStringSubmatch(string(text), -1) {
+			sockets = append(sockets, "socket:["+match[1]+match[2]+"]")
+		}
+	}
+	descriptors, _ := filepath.Glob(dir + "/fd/*")
+	return slices.ContainsFunc(descriptors, func(link string) bool {
+		target, _ := os.Readlink(link)
+		return slices.Contains(sockets, target)
+	})
 }

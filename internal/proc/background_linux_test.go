@@ -2,10 +2,13 @@ package proc
 
 import (
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/tierwise/tierwise/internal/script"
 )
 
 func TestWhichBackgroundProcessesAreAwaited(t *testing.T) {
@@ -32,5 +35,23 @@ func TestWhichBackgroundProcessesAreAwaited(t *testing.T) {
 		if err != nil || (got.Unfinished != "") != awaited {
 			t.Errorf("%s: got %+v, %v", script, got, err)
 		}
+	}
+}
+
+func TestAnIdleJobIsPendingUnlessItListens(t *testing.T) {
+	self, _ := inspect(os.Getpid())
+	members := []process{{name: script.WatcherName}, self}
+	if !hasPendingJob(members) {
+		t.Error("an idle job is not awaited")
+	}
+	for network, address := range map[string]string{"tcp": "127.0.0.1:0", "unix": filepath.Join(t.TempDir(), "s")} {
+		listener, err := net.Listen(network, address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if hasPendingJob(members) {
+			t.Errorf("a server on %s is awaited", network)
+		}
+		listener.Close()
 	}
 }

@@ -23,7 +23,7 @@ func bashOnly(text string, file *syntax.File) string {
 }
 
 var (
-	bashBuiltins = strings.Fields(`source shopt pushd popd dirs mapfile readarray disown builtin caller
+	bashBuiltins = strings.Fields(`jobs source shopt pushd popd dirs mapfile readarray disown builtin caller
 		compgen enable`)
 	bashVariable = regexp.MustCompile(`^(BASH.*|RANDOM|SRANDOM|PIPESTATUS|SECONDS|EPOCH.*|E?UID|GROUPS|HOSTNAME|` +
 		`HOSTTYPE|MACHTYPE|OSTYPE|FUNCNAME|LINENO|REPLY|SHELLOPTS|SHLVL|_)$`)

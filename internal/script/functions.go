@@ -5,6 +5,11 @@ import "strings"
 // The shell functions that a rewritten script calls. They go on its first line, so that its own
 // lines keep their numbers, and that is why every command here ends in a semicolon. SPARE and
 // STATUSES stand for two descriptors that the script does not use.
+//
+// For example, "zcat $(pick) | head" becomes, under bash:
+//
+//	{ tierwise_part() { zcat $(tierwise_check 1 substitution && :; pick) ; };
+//	  tierwise_writer -e listen "$@"; } | head
 const (
 	// returnFunction repeats the given status, or else the last.
 	returnFunction = `tierwise_return() { return "${1-$?}"; };`
@@ -42,7 +47,7 @@ tierwise_writer() {
 	[ -z "$tierwise_said" ] || printf '%s\n' "$tierwise_said" >&2;
 	case $tierwise_mode:$tierwise_status:$tierwise_said in
 	whole:*|*:0:*) ;;
-	*:141:*|*[Bb]roken?[Pp]ipe*|*BrokenPipe*|*EPIPE*|*SIGPIPE*) tierwise_cut_off && tierwise_status=0;;
+	*:141:*|*[Bb]roken?[Pp]ipe*|*BrokenPipe*|*EPIPE*|*SIGPIPE*|*signal?13*) tierwise_cut_off && tierwise_status=0;;
 	esac;
 	return "$tierwise_status";
 };`
@@ -71,6 +76,9 @@ echo() {
 	done;
 	printf "$tierwise_format$tierwise_end" "$*";
 };`
+
+	// exportHelpers lets a function that the script exports call the ones above in another bash.
+	exportHelpers = `export tierwise_notes tierwise_pid=$$; export -f $(compgen -A function tierwise_);`
 
 	// lineTrap has bash note the line on which a script stops.
 	lineTrap = `trap '{ printf "%s %s line\n" "$?" "$LINENO" >>"$tierwise_notes"; } 2>/dev/null || :' ERR;`

@@ -12,6 +12,7 @@ type Part string
 const (
 	Line          Part = "line"
 	Substitution  Part = "substitution"
+	PipePart      Part = "pipe"
 	BackgroundJob Part = "background"
 )
 
@@ -25,6 +26,8 @@ func (n Note) String() string {
 	switch n.Part {
 	case Substitution:
 		return fmt.Sprintf("exit status %d from a substitution on line %d", n.Status, n.Line)
+	case PipePart:
+		return fmt.Sprintf("exit status %d from a part of a pipe on line %d", n.Status, n.Line)
 	case BackgroundJob:
 		return fmt.Sprintf("exit status %d from a background job on line %d", n.Status, n.Line)
 	}

@@ -22,6 +22,8 @@ type position struct {
 	tested bool
 	// excused means that a substitution may fail too.
 	excused bool
+	// feeds means that the place is in a substitution or before a pipe, and is run for what it prints.
+	feeds bool
 }
 
 var condition = position{tested: true, excused: true}
@@ -32,8 +34,13 @@ type rewriter struct {
 	shell Shell
 	// errexit and pipefail are those options as the script has last set them.
 	errexit, pipefail bool
-	managesJobs       bool
-	ownFunctions      []string
+	jobs              jobControl
+	exportsFunctions  bool
+	// aborters are the script's own functions that end it with a failure.
+	aborters []string
+	// questions are the pipes whose last part is a test that && goes by.
+	questions    []*syntax.Stmt
+	ownFunctions []string
 	// statuses is the descriptor through which the parts of a pipe report under sh.
 	statuses string
 
@@ -77,7 +84,9 @@ func (r *rewriter) within(root syntax.Node, at position) {
 	syntax.Walk(root, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.Stmt:
-			r.statement(node, at)
+			r.listed(node, at)
+		case *syntax.FuncDecl:
+			r.function(node, at)
 		case *syntax.IfClause:
 			r.ifClause(node, at)
 		case *syntax.WhileClause:
@@ -98,8 +107,31 @@ func (r *rewriter) within(root syntax.Node, at position) {
 
 func (r *rewriter) statements(list []*syntax.Stmt, at position) {
 	for _, s := range list {
-		r.statement(s, at)
+		r.listed(s, at)
 	}
+}
+
+// listed rewrites a statement that stands by itself, and keeps a harmless status from failing it.
+func (r *rewriter) listed(s *syntax.Stmt, at position) {
+	r.statement(s, at)
+	if !r.errexit || at.tested || s.Background || s.Negated {
+		return
+	}
+	switch {
+	case hasIdleStatus(s):
+		r.insert(end(s), " || :")
+	case at.feeds && isAnd(s):
+		r.insert(end(s), "; :") // only a test that was false can have left a status
+	}
+}
+
+// function makes an exported function as strict in another bash as it is in this one.
+func (r *rewriter) function(declared *syntax.FuncDecl, at position) {
+	block, isBlock := declared.Body.Cmd.(*syntax.Block)
+	if isBlock && r.exportsFunctions && r.errexit && r.pipefail {
+		r.insert(block.Lbrace.Offset()+1, ` [ $$ = "$tierwise_pid" ] || set -eo pipefail; `)
+	}
+	r.statement(declared.Body, at)
 }
 
 func (r *rewriter) ifClause(clause *syntax.IfClause, at position) {
@@ -113,7 +145,7 @@ func (r *rewriter) statement(s *syntax.Stmt, at position) {
 	binary, isBinary := s.Cmd.(*syntax.BinaryCmd)
 	switch {
 	case !s.Background:
-	case r.errexit && !at.excused && !r.managesJobs:
+	case r.errexit && !at.excused && !r.jobs.manages(s):
 		r.insert(s.Pos().Offset(), "( "+r.nameWatcher(s)+r.check(s.Pos(), BackgroundJob))
 		defer r.insert(s.Semicolon.Offset(), " ) ")
 	case isBinary && !isPipe(binary):
@@ -130,8 +162,7 @@ func (r *rewriter) statement(s *syntax.Stmt, at position) {
 	case binary.Op == syntax.AndStmt:
 		r.and(binary, at)
 	default:
-		r.statement(binary.X, position{tested: true, excused: at.excused || calls(binary.Y.Cmd, "true", ":")})
-		r.statement(binary.Y, at)
+		r.or(binary, at)
 	}
 }
 
@@ -214,10 +245,35 @@ func (r *rewriter) set(call *syntax.CallExpr) {
 func (r *rewriter) and(list *syntax.BinaryCmd, at position) {
 	left := at
 	left.tested = at.tested || holdsCall(list.Y, "break", "continue", "return", "exit")
+	if r.errexit && !at.tested && !list.X.Negated && isTest(list.X) {
+		r.questions = append(r.questions, list.X)
+	}
 	r.statement(list.X, left)
 	if r.errexit && !left.tested && !isTest(list.X) {
 		r.need(returnFunction)
 		r.insert(list.OpPos.Offset(), "; tierwise_return ")
+	}
+	r.statement(list.Y, at)
+}
+
+// or rewrites "a || b". The shell goes past any failure within a group before "||". If b only gives
+// up, the script has not dealt with that failure, so the group is made a statement of its own.
+func (r *rewriter) or(list *syntax.BinaryCmd, at position) {
+	left := list.X
+	givesUp := r.errexit && !at.tested && !left.Negated && aborts(list.Y, r.aborters)
+	switch {
+	case givesUp && isGroup(left) && !changesShell(left, r.ownFunctions):
+		r.need(errexitFunction)
+		r.insert(left.Pos().Offset(), "set +e; ( set -e; ")
+		r.statement(left, at)
+		r.insert(list.OpPos.Offset(), " ); tierwise_errexit -e ")
+	case givesUp && (isGroup(left) || calls(left.Cmd, r.ownFunctions[len(shellCommands):]...)):
+		// A subshell would lose what it sets, so a failure ends the script without b.
+		r.need(returnFunction)
+		r.statement(left, at)
+		r.insert(list.OpPos.Offset(), "; tierwise_return ")
+	default:
+		r.statement(left, position{tested: true, excused: at.excused || calls(list.Y.Cmd, "true", ":")})
 	}
 	r.statement(list.Y, at)
 }
@@ -234,13 +290,23 @@ func (r *rewriter) pipe(s *syntax.Stmt, at position) {
 		r.need(pipeFunction)
 		r.openFunction("tierwise_pipeline", start(s), end(s))
 	}
+	writing := at
+	writing.feeds = true
 	for i, bar := range bars {
 		call := fmt.Sprintf(`tierwise_writer %s %s "$@"`, option, writerMode(parts[i], parts[i+1:]))
 		if r.shell == Sh {
-			call += closeStatuses + "; tierwise_send"
+			call += closeStatuses
+		}
+		if slices.Contains(r.questions, s) && !calls(parts[i].Cmd, "grep", "zgrep") {
+			// The answer would be about a part of the data.
+			r.need(checkFunction)
+			call += fmt.Sprintf(`; tierwise_ended "$?" %d %s`, s.Pos().Line(), PipePart)
+		}
+		if r.shell == Sh {
+			call += "; tierwise_send"
 		}
 		r.openFunction("tierwise_part", start(parts[i]), bar)
-		r.subshell(parts[i:i+1], at)
+		r.subshell(parts[i:i+1], writing)
 		r.insert(bar, "; }; "+call+"; } ")
 	}
 	reader := parts[len(bars):]
@@ -302,6 +368,7 @@ func (r *rewriter) substitutionWith(first string, open syntax.Pos, backquotes bo
 		inside = open.Offset() + uint(strings.IndexByte(r.text[open.Offset():], '`')) + 1
 	}
 	r.insert(inside, first)
+	at.feeds = true
 	r.subshell(list, at)
 }
 

@@ -44,7 +44,8 @@ const (
 func (s *Script) Strict(shell Shell, notesPath string) (string, error) {
 	r := rewriter{
 		text: s.text, shell: shell, errexit: true, pipefail: true,
-		managesJobs: managesJobs(s.file), ownFunctions: ownFunctions(s.file),
+		jobs: jobControlOf(s.file), ownFunctions: ownFunctions(s.file), aborters: aborters(s.file),
+		exportsFunctions: shell == Bash && exportsFunctions(s.file),
 	}
 	if shell == Sh && holdsCall(s.file, "echo") {
 		r.need(echoFunction)
@@ -59,6 +60,9 @@ func (s *Script) Strict(shell Shell, notesPath string) (string, error) {
 	r.statuses = spare[1]
 	r.within(s.file, position{})
 
+	if r.exportsFunctions {
+		r.need(returnFunction, exportHelpers)
+	}
 	var out strings.Builder
 	if r.functions != nil {
 		out.WriteString(`tierwise_notes="$PWD"/` + notesPath + "; ")

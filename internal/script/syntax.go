@@ -76,7 +76,7 @@ func stopsReading(s *syntax.Stmt) bool {
 	if calls(s.Cmd, "grep") {
 		return hasOption(s.Cmd, quietOption) || hasOption(s.Cmd, firstOption)
 	}
-	return calls(s.Cmd, "head", "sed", "awk", "read")
+	return calls(s.Cmd, "sed", "awk", "read") || holdsCall(s, "head")
 }
 
 // start is where a statement begins, after any "!".
@@ -124,9 +124,12 @@ func pipeParts(s *syntax.Stmt) (parts []*syntax.Stmt, bars []uint) {
 	return append(parts, rightParts...), append(bars, rightBars...)
 }
 
+// shellCommands may stand for any code. "" is a name that is worked out.
+var shellCommands = []string{"", ".", "source", "eval"}
+
 // ownFunctions names the commands that the shell may carry out itself, step by step.
 func ownFunctions(file *syntax.File) []string {
-	names := []string{"", ".", "source", "eval"}
+	names := slices.Clone(shellCommands)
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if function, ok := node.(*syntax.FuncDecl); ok && function.Name != nil {
 			names = append(names, function.Name.Value)
@@ -135,23 +138,6 @@ func ownFunctions(file *syntax.File) []string {
 	})
 	return names
 }
-
-// managesJobs reports whether a script kills its background jobs, or looks at how they ended.
-func managesJobs(file *syntax.File) bool {
-	return holds(file, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.BinaryCmd:
-			return node.Op == syntax.OrStmt && holdsCall(node.X, "wait")
-		case *syntax.IfClause:
-			return len(node.Cond) > 0 && holdsCall(node.Cond[0], "wait")
-		case *syntax.CallExpr:
-			return calls(node, "kill", "pkill", "killall") || calls(node, "trap") && holds(node, matches(killWord))
-		}
-		return false
-	})
-}
-
-var killWord = regexp.MustCompile(`kill\b`)
 
 // matches is a test for a piece of text, quoted or not, that fits a pattern.
 func matches(pattern *regexp.Regexp) func(syntax.Node) bool {

@@ -14,15 +14,12 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/failpoint"
+	"github.com/tierwise/tierwise/internal/tree"
 )
-
-// asideFolder holds what was in an output's way. It lies beside the output, so that moving there
-// copies nothing, and is hidden, so that wildcards pass it over. Nothing ever removes it.
-const asideFolder = ".set-aside"
 
 // SetAside moves a file, a folder or a link out of the way, and returns its new path.
 func SetAside(path string) (to string, err error) {
-	moment := filepath.Join(filepath.Dir(path), asideFolder, time.Now().Format("2006-01-02-150405"))
+	moment := filepath.Join(filepath.Dir(path), tree.AsideFolder, time.Now().Format("2006-01-02-150405"))
 	to = filepath.Join(moment, filepath.Base(path))
 	for n := 2; found(to); n++ {
 		to = filepath.Join(moment+"-"+strconv.Itoa(n), filepath.Base(path))

@@ -18,11 +18,16 @@ import (
 type Links uint8
 
 const (
-	// FollowLinks visits what the link leads to, under the link's name.
+	// FollowLinks visits what the link leads to, under the link's name. It is how a task's files are
+	// read, so it also leaves out any AsideFolder.
 	FollowLinks Links = iota
 	// KeepLinks visits the link itself.
 	KeepLinks
 )
+
+// AsideFolder holds what was in an output's way. It lies beside the output, so that moving there
+// copies nothing, and is hidden, so that wildcards pass it over. Nothing ever removes it.
+const AsideFolder = ".set-aside"
 
 // ErrLoop marks a link that cannot be followed to an end.
 var ErrLoop = errors.New("a link to a folder that holds it")
@@ -56,6 +61,9 @@ func (w walker) folder(dir, name string) error {
 		return err
 	}
 	for _, entry := range entries {
+		if entry.Name() == AsideFolder && w.links == FollowLinks {
+			continue
+		}
 		if err := w.entry(filepath.Join(dir, entry.Name()), path.Join(name, entry.Name())); err != nil {
 			return err
 		}

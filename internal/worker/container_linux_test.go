@@ -71,7 +71,7 @@ func (in installed) filesAndVariables(t *testing.T) {
 		Name: "j", Container: in.image, Cores: 0.5, Needs: []string{"awk", "./tool"}, Outputs: []string{"sub/out"},
 		Env:    []Variable{{"GIVEN", value}, {"HOME", "/given"}},
 		Inputs: []File{{Path: "tool", Content: Content{Ref: r.put("#!/bin/sh\nprintf tool").Ref, Executable: true}}},
-		Script: fmt.Sprintf(`{ ./tool; cat; printf '|%%s' "$GIVEN" $HOME $FROM_IMAGE $TIERWISE_CORES *; env | grep leak; ls '%s'; } >sub/out 2>/dev/null
+		Script: fmt.Sprintf(`{ ./tool; cat; printf '|%%s' "$GIVEN" $HOME $FROM_IMAGE $TIERWISE_CORES *; env | grep leak || :; ls '%s' || :; } >sub/out 2>/dev/null
 			touch /tmp/scratch && seq 5000`, hostFile),
 	})
 	blob, err := r.blobs.Get(t.Context(), got.Outputs[0].Ref)

@@ -19,6 +19,7 @@ import (
 	"github.com/tierwise/tierwise/internal/scope"
 	"github.com/tierwise/tierwise/internal/share"
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/tree"
 )
 
 // How much of a task's output its result holds, with a log to turn to and without.
@@ -57,7 +58,7 @@ func NewRunner(dir string, env []string) (*Runner, error) {
 }
 
 func newRunner(dir string, env []string) (*Runner, error) {
-	dir, err := filepath.Abs(dir)
+	dir, err := filepath.Abs(tree.Own(dir))
 	if err != nil {
 		return nil, err
 	}

@@ -119,13 +119,15 @@ func parseTable(name, text string, used []string) (*table, error) {
 // rowIDs names each row by as many leading cells as tell all the rows apart.
 func rowIDs(s *sheet.Table) []string {
 	width := idWidth(s.Rows, len(s.Header))
+	lead := firstFilledColumn(s)
+	width = max(width, lead+1)
 	ids := make([]string, len(s.Rows))
 	owners := make(map[string]int, len(s.Rows))
 	for i, row := range s.Rows {
-		ids[i] = rowID(row.Cells[:width])
+		ids[i] = rowID(row.Cells[lead:width])
 		owner, taken := owners[ids[i]]
 		switch first := s.Rows[owner]; {
-		case strings.TrimSpace(row.Cells[0]) == "":
+		case strings.TrimSpace(row.Cells[lead]) == "":
 			s.Failf(row.Line, "the first cell is empty; it names the row's task, so fill it in")
 		case !taken:
 			owners[ids[i]] = i
@@ -138,6 +140,17 @@ func rowIDs(s *sheet.Table) []string {
 		}
 	}
 	return ids
+}
+
+// firstFilledColumn passes over columns that are empty throughout, as Illumina's Lane may be.
+func firstFilledColumn(s *sheet.Table) int {
+	for column := range s.Header {
+		isFilled := func(row sheet.Row) bool { return strings.TrimSpace(row.Cells[column]) != "" }
+		if slices.ContainsFunc(s.Rows, isFilled) {
+			return column
+		}
+	}
+	return 0
 }
 
 func rowID(cells []string) string {
