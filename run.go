@@ -47,6 +47,7 @@ func (p *Project) Run(ctx context.Context, opts RunOptions) (*schedule.Run, erro
 	if err != nil && slices.ContainsFunc(p.Platform.Sites, func(s platform.Site) bool { return s.Kind == platform.VM || s.Reach.Local }) {
 		return nil, fmt.Errorf("VMs and stand-ins are served by the tierwise program: %w; install it, or set RunOptions.Worker", err)
 	}
+	worker = cmp.Or(worker, "tierwise") // "" would have this program started as a watcher
 	work, err := workspace.Claim(ctx, p.Graph, p.Platform, workspace.Options{Force: opts.Force, ForceAll: opts.ForceAll, KeepAll: opts.KeepAll})
 	if err != nil {
 		return nil, err

@@ -7,7 +7,9 @@ const (
 	exitFailed      = 1
 	exitBadInput    = 2
 	exitNoPlan      = 3
+	exitHungUp      = 129
 	exitInterrupted = 130
+	exitBrokenPipe  = 141
 )
 
 type statusError struct {

@@ -22,7 +22,7 @@ func Main() int {
 
 	root := newRootCommand()
 	err := root.ExecuteContext(ctx)
-	if err != nil {
+	if err != nil && !onlyUnread(err) {
 		fmt.Fprintln(os.Stderr, "tierwise:", err)
 	}
 	if ctx.Err() != nil && err != nil {
@@ -51,16 +51,16 @@ will take in time, energy and money, and then runs it there.`,
 	})
 	root.AddCommand(
 		newInitCommand(),
-		newProbeCommand(),
+		endsInOrder(newProbeCommand()),
 		newPlanCommand(),
-		newRunCommand(),
+		endsInOrder(newRunCommand()),
 		newTradeoffsCommand(),
 		newCompareCommand(),
 		newEstimateCommand(),
 		newStatusCommand(),
-		newLogsCommand(),
+		endsInOrder(newLogsCommand()),
 		newReportCommand(),
-		newCleanCommand(),
+		endsInOrder(newCleanCommand()),
 		newCheckCommand(),
 		newConvertCommand(),
 		newTrainCommand(),

@@ -3,6 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/tierwise/tierwise/internal/fleet"
+	"github.com/tierwise/tierwise/internal/fleet/watch"
 	"github.com/tierwise/tierwise/internal/site/local"
 	"github.com/tierwise/tierwise/internal/site/slurm"
 	"github.com/tierwise/tierwise/internal/site/slurm/pilot"
@@ -12,7 +14,7 @@ import (
 func newWorkerCommand() *cobra.Command {
 	var dir, settings, allocation string
 	cmd := &cobra.Command{
-		Use:    "worker vm|function|store|slurm|pilot --dir DIR",
+		Use:    "worker vm|function|store|slurm|pilot|watch --dir DIR",
 		Short:  "Serve a site for the run that started this process",
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
@@ -20,6 +22,8 @@ func newWorkerCommand() *cobra.Command {
 			switch args[0] {
 			case slurm.LoginRole:
 				return withStatus(exitFailed, slurm.Serve(cmd.Context(), dir, settings))
+			case watch.Role:
+				return withStatus(exitFailed, fleet.Watch(cmd.Context()))
 			case slurm.PilotRole:
 				return withStatus(exitFailed, pilot.Run(cmd.Context(), dir, allocation))
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/failure"
 	"github.com/tierwise/tierwise/internal/ledger"
+	"github.com/tierwise/tierwise/internal/proc"
 	"github.com/tierwise/tierwise/internal/state"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
@@ -68,6 +69,9 @@ func (f *follower) job(s *step, name string) *worker.Job {
 		// A site may hold the job to its memory, which no estimate is sure enough for.
 		Container: command.Container, Memory: int64(min(f.ledger.Graph.Workflow.Tasks[s.task].Memory, 1<<62)),
 		Keep: command.Keep, Expected: time.Duration(min(s.planned.length(), 1e9) * float64(time.Second)),
+	}
+	if s.grace < proc.TermGrace.Seconds() {
+		job.Grace = time.Duration(s.grace * float64(time.Second))
 	}
 	for _, output := range f.graph.Outputs(s.task) {
 		job.Outputs = append(job.Outputs, workflow.StagedPath(f.graph.Files[output].Name))

@@ -1,42 +1,52 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/platform"
-	"github.com/tierwise/tierwise/workflow"
 )
 
-// thrift is how far a run has gone to keep to its budget.
-type thrift uint8
+// budgetMode is how far a run has gone to keep to its budget.
+type budgetMode uint8
 
 const (
-	spending thrift = iota
+	spending budgetMode = iota
 	// fetching runs start no task on a site that charges for it, but may fetch files from one.
 	fetching
-	// shunning runs have nothing more to do with any site that charges, and make its files again.
-	shunning
+	// freeOnly runs have nothing more to do with any site that charges, and make its files again.
+	freeOnly
 )
 
-// cutAhead is the seconds before the budget runs out at which running work is stopped.
-const cutAhead = 0.5
-
-// guard keeps a run within its budget.
-type guard struct {
-	thrift thrift
+// budgeting is what the run's loop knows of its budget.
+type budgeting struct {
+	guard  *guard
+	cutoff *cutoff
+	mode   budgetMode
 	// tripped is set from refusing a step until the next plan, and trippedAt is the number of
 	// attempts that had then ended, plus one.
 	tripped   bool
 	trippedAt int
+	// deferred are the steps that have their turn, and wait for room in the budget.
+	deferred []deferral
+}
+
+type deferral struct {
+	step  *step
+	until time.Time
 }
 
 // BudgetError says that work is left which the budget cannot pay for.
 type BudgetError struct{ Budget float64 }
 
 func (e *BudgetError) Error() string {
-	return fmt.Sprintf("the rest would pass the budget of %s, and cannot run on a free site.\nFinished work is kept: run again, with a new budget, to go on", units.Money(e.Budget))
+	return fmt.Sprintf("the rest would pass the budget of %s, and cannot run on a free site.\n"+
+		"Finished work is kept: run again, with a new budget, to go on", units.Money(e.Budget))
 }
 
 // OnlyUnpaid reports whether the budget is all that kept a run from its end.
@@ -49,95 +59,143 @@ func isUnpaid(err error) bool {
 	return unpaid
 }
 
+// startGuard sets the guard going, if there is a budget, until stop is called.
+func (f *follower) startGuard() (stop func()) {
+	first := f.stage
+	inPlan := func(site string) bool { return first.work[site] != nil }
+	f.guard = newGuard(f.billing, f.Limits.Caps().Cost, first.cost, inPlan)
+	f.cutoff = &cutoff{guard: f.guard, fleet: f.fleet}
+	if f.Limits.Budget == nil {
+		return func() {}
+	}
+	for site := range f.vms {
+		if chargesForTasks(f.stated.Site(site)) {
+			f.cutoff.vms = append(f.cutoff.vms, site)
+		}
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	// The loop tries a failed stop again, and closing the fleet reports it.
+	halt := func(site string) { _ = f.fleet.Halt(context.Background(), site) }
+	var guarding sync.WaitGroup
+	guarding.Go(func() { f.guard.watch(ctx, halt) })
+	guarding.Go(func() { f.cutoff.track(ctx) })
+	return func() {
+		cancel()
+		guarding.Wait()
+	}
+}
+
 func chargesForTasks(s *platform.Site) bool {
 	return s.Price != platform.Price{PerGBOut: s.Price.PerGBOut}
 }
 
-func (f *follower) shuns(site string) bool {
+// charges reports whether a remote site has any price.
+func (f *follower) charges(site string) bool {
 	s := f.platform.Site(site)
-	return f.thrift == shunning && s != nil && s.Kind != platform.Device && s.Price != platform.Price{}
+	return s != nil && s.Kind != platform.Device && s.Price != platform.Price{}
 }
 
-// affords reports whether a step that has just become active can be paid for, beside those under way.
-func (f *follower) affords(s *step) bool {
-	if f.Limits.Budget == nil || s.windsDown() || s.earlier != nil {
+// tooCostly reports whether the budget has ended all use of a site.
+func (f *follower) tooCostly(site string) bool { return f.mode == freeOnly && f.charges(site) }
+
+// isCut reports whether the guard has cancelled a step's call.
+func (f *follower) isCut(s *step) bool {
+	return f.guard.paid.Err() != nil && slices.ContainsFunc(s.charge.sites, f.charges)
+}
+
+// admit makes a step's call after a delay, if the budget allows, and reports false if it must wait.
+func (f *follower) admit(ctx context.Context, s *step, delay time.Duration) bool {
+	moves, err := f.movesFor(s)
+	s.actual.start, s.charge = f.now(), f.chargeFor(s, moves, delay)
+	switch f.admission(s) {
+	case deferred:
+		return false
+	case refused:
+		f.retire(s)
+		s.state = abandoned
+		f.trip()
 		return true
+	case admitted:
+		f.billing.begin(s.charge)
+		f.cutoff.update()
+	case calledOff:
+		f.guard.cut()
 	}
-	now := f.now()
-	end := func(s *step) float64 {
-		switch {
-		case s.kind == startSite && !f.timed[s.site]:
-			return max(now, s.actual.start+f.platform.Site(s.site).Boot)
-		case !s.inPlan():
-			return now
-		case s.kind == runTask && f.taskOf(s).Trust().Basis == workflow.Guessed:
-			return now + cutAhead // only trying it will tell
+	f.active[s] = struct{}{}
+	f.vms.enter(s.charge.sites)
+	f.launch(ctx, s, delay, moves, err)
+	return true
+}
+
+func (f *follower) admission(s *step) admission {
+	if f.Limits.Budget == nil {
+		return admitted
+	}
+	if s.earlier != nil {
+		return f.guard.admitRunning(s.charge)
+	}
+	owed := 0.0
+	if f.mode == spending && s.kind == runTask { // its outputs are of no use unless they can be fetched
+		owed = f.stage.owed
+	}
+	return f.guard.admit(s.charge, owed)
+}
+
+// call makes a step's call after a delay, or once the budget has room for it.
+func (f *follower) call(ctx context.Context, s *step, delay time.Duration) {
+	if !f.admit(ctx, s, delay) {
+		delete(f.active, s)
+		f.deferred = append(f.deferred, deferral{s, time.Now().Add(delay)})
+	}
+}
+
+func (f *follower) callDeferred(ctx context.Context) {
+	for len(f.deferred) > 0 && !f.ending && !f.outdated {
+		first := f.deferred[0]
+		if !f.admit(ctx, first.step, max(0, time.Until(first.until))) {
+			return
 		}
-		return max(now, max(s.actual.start, f.stage.begins)+s.planned.length())
+		f.deferred = f.deferred[1:]
 	}
-	if f.priceOf(s, end(s)-now) == 0 && f.rentOf(s.site)+f.rentOf(s.from) == 0 {
-		return true
-	}
-	cost := f.costIf(end)
-	if f.thrift == spending && s.kind == runTask { // its outputs are of no use unless they can be fetched
-		cost += f.stage.owed
-	}
-	return cost <= *f.Limits.Budget*(1+1e-9)
 }
 
-// trip has the rest planned within what is left, or if that has just been tried, more thriftily.
+// trip has the rest planned within what is left, or if that has just been tried, with less paid work.
 func (f *follower) trip() {
 	ended := len(f.outcome.Placements) + 1
-	if f.upsetNow(); f.thrift > spending || f.trippedAt == ended {
+	f.upsetNow()
+	if f.mode > spending || f.trippedAt == ended {
 		f.tighten()
 	}
 	f.tripped, f.trippedAt = true, ended
 }
 
 func (f *follower) tighten() {
-	if f.thrift == shunning {
+	if f.mode == freeOnly {
 		f.fail(&BudgetError{*f.Limits.Budget})
 		f.stop()
 		return
 	}
-	f.thrift++
+	f.mode++
 	f.ledger.Closed = []string{}
 	for _, site := range f.platform.Sites {
-		if chargesForTasks(&site) || f.shuns(site.Name) {
+		if chargesForTasks(&site) || f.tooCostly(site.Name) {
 			f.ledger.Closed = append(f.ledger.Closed, site.Name)
 		}
 	}
 	f.once("budget", "the budget is nearly spent, so no more paid work starts; the rest goes to free sites where it can")
-	for s := range f.active {
-		if !s.windsDown() && (f.shuns(s.site) || f.shuns(s.from) || s.holdsCores() && f.shuns(f.placeOf(s.site))) {
-			s.cut = true
-			s.cancel()
-		}
+	if f.mode == freeOnly {
+		f.guard.cut()
 	}
 }
 
-// watchSpending stops paid work that has overrun, just before the budget is gone.
-func (f *follower) watchSpending() {
-	if f.Limits.Budget == nil || f.thrift == shunning {
-		return
-	}
-	now := f.now()
-	soon := f.costAt(now + cutAhead)
-	if soon <= *f.Limits.Budget || soon == f.costAt(now) || f.endsInTime(now) {
-		return
+// hearCut takes in that the guard has stopped paid work, and reports whether that is news.
+func (f *follower) hearCut() bool {
+	if f.mode == freeOnly || f.guard.paid.Err() == nil {
+		return false
 	}
 	f.observer.Notice("stopping the paid work that is under way, as it would pass the budget")
-	f.thrift = fetching
+	f.mode = fetching
 	f.tighten()
 	f.upsetNow()
-}
-
-// endsInTime reports whether the budget lasts for the next moment, if work ends as it is planned to.
-func (f *follower) endsInTime(now float64) bool {
-	return *f.Limits.Budget*(1+1e-9) >= f.costIf(func(s *step) float64 {
-		if due := max(s.actual.start, f.stage.begins) + s.planned.length(); s.inPlan() && due >= now {
-			return min(due, now+cutAhead)
-		}
-		return now + cutAhead
-	})
+	return true
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/tierwise/tierwise/internal/ledger"
 	"github.com/tierwise/tierwise/schedule"
@@ -13,12 +12,13 @@ import (
 // diskWidth is how many files are imported, and how many published, at once.
 const diskWidth = 4
 
-// shortWait is the seconds, besides its boot, for which a VM stays on in case there is more work.
-const shortWait = 60
-
 // stage is one plan as steps. Its times count from the start of the run.
 type stage struct {
 	begins, ends float64
+	// cost is the plan's.
+	cost float64
+	// work lists, for each VM with a stop command, the steps that keep it on.
+	work map[string][]*step
 	// left counts the steps that have not succeeded.
 	left   int
 	steps  []*step
@@ -72,6 +72,7 @@ func (r *Run) compile(plan *schedule.Plan, offset float64, running []*step) (*st
 		starts: &pool{width: math.MaxInt}, imports: &pool{width: diskWidth},
 		stage: &stage{
 			begins: offset, ends: offset + plan.Time, tasks: make([]*step, tasks), sites: map[string]*siteQueue{},
+			cost: plan.Cost, work: map[string][]*step{},
 			publishes: &pool{width: diskWidth}, covered: map[fileAt]bool{}, spared: map[*ledger.File]bool{},
 		},
 	}
@@ -91,7 +92,7 @@ func (r *Run) compile(plan *schedule.Plan, offset float64, running []*step) (*st
 	}
 	c.addPublishing()
 	c.addListings()
-	c.addReleases()
+	c.listWork()
 
 	if c.rankSteps(); c.adapts() {
 		c.sendScouts()
@@ -195,7 +196,7 @@ func (c *compiler) feed(s *step) error {
 		if f.Producer() != workflow.None && c.tasks[f.Producer()] != nil {
 			when = span{s.planned.start, s.planned.start}
 		}
-		if twin, inGraph := c.graph.File(f.Name); f.Node == nil && inGraph && c.graph.Files[twin].Private && place != s.site {
+		if c.isPrivateTool(f) && place != s.site {
 			return c.graph.Workflow.Fault(c.taskOf(s), fmt.Sprintf("tools: %q is private, so it cannot reach %q through the store; keep this task off functions with where", f.Name, s.site))
 		}
 		s.await(c.bring(f, place, when))
@@ -225,34 +226,6 @@ func (c *compiler) addPublishing() {
 		if s.await(arrival); isListing {
 			c.published[f] = &fact{}
 			s.gives = []*fact{c.published[f]}
-		}
-	}
-}
-
-// addReleases has each VM that can be turned off released once every step that touches it is over.
-func (c *compiler) addReleases() {
-	steps := c.steps
-	for _, site := range c.platform.Sites {
-		usable := c.ledger.Platform.Site(site.Name) != nil || slices.Contains(c.ledger.Closed, site.Name)
-		// One that only an earlier stage has used is released at once.
-		if site.Stop == "" || !usable || c.up[site.Name] == nil && c.sites[site.Name] == nil && c.begins == 0 {
-			continue
-		}
-		release := c.add(&step{kind: releaseSite, planned: afterPlan, queue: c.starts, site: site.Name})
-		last := math.Inf(-1)
-		for _, s := range steps {
-			if (s.site == site.Name || s.from == site.Name) && s.inPlan() {
-				last = max(last, s.planned.finish)
-			}
-		}
-		for _, s := range steps {
-			// Pending steps may want it again sooner than it could be brought back.
-			awaited := s.kind == readListing && c.graph.Workflow.Pending != nil && s.planned.start < last+site.Boot+shortWait
-			if awaited || s.site == site.Name || s.from == site.Name {
-				over := &fact{}
-				s.gives = append(s.gives, over)
-				release.await(over)
-			}
 		}
 	}
 }

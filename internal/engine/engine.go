@@ -3,11 +3,13 @@
 // happens that the stage has no answer to, what is left is planned again, and the next stage takes
 // over the running tasks. A stage that has only drifted from its plan goes on while the next is planned.
 //
-// All state belongs to the goroutine that calls Follow, and all I/O to the Fleet and the Journal.
+// All state belongs to the goroutine that calls Follow, and all I/O to the Fleet and the Journal. The
+// one exception is billing, which a guard watches so that the budget holds while that goroutine is busy.
 package engine
 
 import (
 	"context"
+	"time"
 
 	"github.com/tierwise/tierwise/internal/fleet"
 	"github.com/tierwise/tierwise/internal/ledger"
@@ -30,6 +32,12 @@ type Fleet interface {
 	Start(ctx context.Context, site string) error
 	// Release says that the plan has no more work for a site. A later call may start it again.
 	Release(ctx context.Context, site string) error
+	// Halt is Release for a site whose calls have been cancelled. It does not wait for them to end in order.
+	Halt(ctx context.Context, site string) error
+	// Uptime says how long a VM with a stop command has been on. Any call that needs one turns it on.
+	Uptime(site string) fleet.Uptime
+	// SetCutoff says when a VM is to be stopped, even with jobs running, if this process has been killed.
+	SetCutoff(site string, cutoff time.Time)
 }
 
 // Jobs runs jobs. A job is cancelled when the context of the call that waits for it ends.

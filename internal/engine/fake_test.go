@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +10,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/checker"
 	"github.com/tierwise/tierwise/internal/failure"
 	"github.com/tierwise/tierwise/internal/fleet"
+	"github.com/tierwise/tierwise/internal/proc"
+	"github.com/tierwise/tierwise/internal/site/function"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
 )
 
 // patience is the seconds after which a call to a site that is down gives up.
@@ -26,6 +31,8 @@ type job struct {
 	ended    chan struct{}
 	result   worker.Result
 	err      error
+	// forsaken means that it went on out of the run's sight, which cannot know its price.
+	forsaken bool
 }
 
 // spend passes time with the lock released.
@@ -51,6 +58,9 @@ func (w *world) isDown(site string) bool {
 // reach waits out a short outage of any of the sites, as the real fleet does.
 func (w *world) reach(ctx context.Context, sites ...string) error {
 	for _, site := range sites {
+		if err := w.turnOn(ctx, site); err != nil {
+			return err
+		}
 		for waited := 0; w.isDown(site); waited++ {
 			if waited == patience {
 				return &failure.Error{Kind: failure.Lost, Site: site, Err: errors.New(site + " does not answer")}
@@ -109,18 +119,13 @@ func (w *world) Start(ctx context.Context, site string) error {
 	if err := w.reach(ctx, site); err != nil || w.up[site] {
 		return err
 	}
-	if err := w.spend(ctx, w.seconds[site]); err != nil {
-		return err
+	if w.machine(site) == nil {
+		if err := w.spend(ctx, w.seconds[site]); err != nil {
+			return err
+		}
 	}
 	w.up[site] = w.broken[site] == nil
 	return w.broken[site]
-}
-
-func (w *world) Release(_ context.Context, site string) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.released[site] = w.now()
-	return nil
 }
 
 func (w *world) Run(ctx context.Context, site string, spec worker.Job) (worker.Result, error) {
@@ -167,7 +172,12 @@ func (w *world) work(ctx context.Context, j *job, spec worker.Job) {
 	w.cores[j.site] += spec.Cores
 	w.memory[j.site] += memory
 	w.company[id] = w.calls[j.site] - 1
+	began := w.now()
 	defer func() {
+		row := schedule.Placement{Site: j.site, Cores: spec.Cores, Start: began, Finish: w.now()}
+		if !j.forsaken {
+			w.metered += checker.TaskCost(w.platform, &w.graph.Workflow.Tasks[index], row)
+		}
 		w.calls[j.site]--
 		w.cores[j.site] -= spec.Cores
 		w.memory[j.site] -= memory
@@ -185,6 +195,12 @@ func (w *world) work(ctx context.Context, j *job, spec worker.Job) {
 		seconds *= w.slowness(j.site, w.now())
 	}
 	if j.err = w.spend(ctx, seconds); j.err != nil {
+		if w.stubborn {
+			_ = w.spend(context.Background(), cmp.Or(spec.Grace, proc.TermGrace).Seconds())
+		}
+		if site.Reach.Lambda != nil {
+			_ = w.spend(context.Background(), function.NoteInterval.Seconds())
+		}
 		w.cancelled = append(w.cancelled, id+" on "+j.site)
 		return
 	}
@@ -229,11 +245,13 @@ func (w *world) await(ctx context.Context, j *job) (worker.Result, error) {
 		case err == nil && ended:
 			return j.result, j.err
 		case ctx.Err() != nil && outlives && (w.dead || w.isDown(j.site)):
+			j.forsaken = true
 			return worker.Result{}, failure.As(failure.Unstopped, ctx.Err())
 		case ctx.Err() != nil:
 			w.kill(j)
 			return worker.Result{}, ctx.Err()
 		case err != nil:
+			j.forsaken = outlives
 			if !outlives {
 				w.kill(j)
 			}
@@ -309,6 +327,7 @@ func (w *world) Move(ctx context.Context, ref store.Ref, from, to string) (fleet
 		return fleet.Moved{}, err
 	}
 	w.holds[blobAt{ref.Hash, to}] = true
+	w.metered += checker.HopCost(w.platform, from, to, float64(ref.Size))
 	return fleet.Moved{Sent: true, Relayed: w.relay && from != w.device() && to != w.device()}, nil
 }
 

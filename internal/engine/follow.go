@@ -45,8 +45,9 @@ type follower struct {
 	upset
 	drift
 	measurer
-	purse
-	guard
+	budgeting
+	billing *billing
+	vms     vmUses
 	// probes are the goroutines that end with supply.
 	probes sync.WaitGroup
 
@@ -69,11 +70,15 @@ func (r *Run) Follow(ctx context.Context, fleet Fleet, journal Journal, observer
 		replies: make(chan reply), active: map[*step]struct{}{},
 		upset:    upset{lost: map[string]error{}, doubted: map[string]bool{}, returned: make(chan string)},
 		drift:    drift{proposals: make(chan proposal)},
-		measurer: newMeasurer(r.stated), purse: purse{stints: map[string]*stint{}},
+		measurer: newMeasurer(r.stated), vms: newVMUses(r.stated),
 		histories: make([]history, len(r.ledger.Tasks)), kindStrikes: map[kindOn]int{},
 		tallies: map[string]*tally{}, closed: map[string][]string{}, told: map[string]bool{},
 	}
 	f.supply, f.stopSupply = context.WithCancel(ctx)
+	defer f.stopSupply()
+	f.billing = newBilling(r.stated, f.now, fleet.Uptime)
+	stopGuard := f.startGuard()
+	defer stopGuard()
 	f.recall()
 	f.enter(ctx, r.stage)
 
@@ -90,13 +95,13 @@ func (r *Run) Follow(ctx context.Context, fleet Fleet, journal Journal, observer
 			f.consider(p)
 		case <-ticker.C:
 			f.measureLead()
-			f.watchSpending()
 			f.reconsider(ctx)
 			observer.Progress(f.snapshot(ctx))
 		}
 	}
 	f.stopSupply()
 	f.probes.Wait()
+	stopGuard() // it may be stopping a VM
 	if !f.finished() && ctx.Err() == nil && f.outcome.Failures == nil {
 		f.fail(errors.New("the run stalled with work left; this is a bug in Tierwise"))
 	}
@@ -156,6 +161,7 @@ func (f *follower) stop() {
 // enter makes a stage the present one.
 func (f *follower) enter(ctx context.Context, next *stage) {
 	f.stage, f.lead, f.hops.Total = next, 0, f.hops.Done
+	f.deferred = nil // the new stage has steps of its own for them
 	for s := range f.active {
 		if s.holdsCores() || s.kind == stopStray {
 			continue
@@ -232,6 +238,9 @@ func (f *follower) succeed(s *step) {
 }
 
 func (f *follower) dispatch(ctx context.Context) {
+	f.hearCut()
+	f.releaseIdle(ctx) // before planning, which takes time
+	defer f.releaseIdle(ctx)
 	if f.proposed != nil {
 		f.takeUp(ctx)
 	}
@@ -241,6 +250,7 @@ func (f *follower) dispatch(ctx context.Context) {
 	if ctx.Err() != nil || f.mustReplan(ctx) {
 		return
 	}
+	f.callDeferred(ctx)
 	now := f.now()
 	at := moment{now: now, reached: now + f.lead}
 	for _, q := range f.stage.queues {
@@ -259,16 +269,9 @@ func (f *follower) dispatch(ctx context.Context) {
 }
 
 func (f *follower) start(ctx context.Context, s *step) {
-	s.state, s.actual.start = active, f.now()
-	f.active[s] = struct{}{}
+	s.state = active
 	f.stage.owed -= s.owed
-	if f.hire(s); !f.affords(s) {
-		f.retire(s)
-		s.state = abandoned
-		f.trip()
-		return
-	}
-	f.launch(ctx, s, 0)
+	f.call(ctx, s, 0)
 }
 
 func (f *follower) retire(s *step) {
@@ -303,18 +306,15 @@ func (f *follower) hear(ctx context.Context, r reply) {
 	case readListing:
 		v = f.judgeListing(s)
 	case releaseSite:
-		if v.done = true; !f.timed[s.site] { // closing the fleet tries a failed one again, and reports it
-			f.dismiss(s.site)
-		}
+		f.vms[s.site].released(f.now(), r.err)
+		v.done = true // closing the fleet reports a stop that never succeeds
 	default:
 		v = f.judgeCall(r)
 	}
-	if v.again && !s.cut && ctx.Err() == nil && (!f.ending || s.kind == publishFile) {
-		if s.actual.start = f.now(); f.affords(s) {
-			f.launch(ctx, s, v.after) // it keeps its cores and its place in the order
-			return
-		}
-		defer f.trip()
+	f.settle(s)
+	if v.again && !f.isCut(s) && ctx.Err() == nil && (!f.ending || s.kind == publishFile) {
+		f.call(ctx, s, v.after) // it keeps its cores and its place in the order
+		return
 	}
 	f.retire(s)
 	switch {

@@ -52,14 +52,27 @@ type reply struct {
 	slept bool
 }
 
-// launch makes one call for a step, after a delay. The call reads nothing that the run goes on to change.
-func (f *follower) launch(ctx context.Context, s *step, delay time.Duration) {
+// movesFor lists the files that a step's call is to move.
+func (f *follower) movesFor(s *step) ([]carry, error) {
+	switch {
+	case s.kind == moveFile && f.ledger.Holds(s.file, s.from):
+		return []carry{{file: s.file, content: *s.file.Content, from: s.from, to: s.site}}, nil
+	case s.kind == moveFile, s.kind == publishFile:
+		return f.fetches(s.site, s.file)
+	case s.kind == runTask && s.earlier == nil:
+		return f.fetches(f.placeOf(s.site), f.ledger.Reads(s.task)...)
+	}
+	return nil, nil
+}
+
+// launch makes one call for a step, after a delay, unless its moves could not be listed. The call
+// reads nothing that the run goes on to change.
+func (f *follower) launch(ctx context.Context, s *step, delay time.Duration, moves []carry, unmovable error) {
 	if s.kind == startSite || s.kind == importFile || s.kind == moveFile && !f.homeward(s) {
 		ctx = f.supply
 	}
-	ctx, s.cancel = context.WithCancel(ctx)
-	r := reply{step: s}
-	var moves []carry
+	ctx, s.cancel = f.contextFor(ctx, s.charge.sites...)
+	r, charge := reply{step: s, err: unmovable}, s.charge
 	call := func() {}
 	switch site := s.site; s.kind {
 	case startSite:
@@ -71,19 +84,16 @@ func (f *follower) launch(ctx context.Context, s *step, delay time.Duration) {
 	case releaseSite:
 		names := f.closed[site]
 		delete(f.closed, site)
-		call = func() { r.err = errors.Join(f.fleet.Forget(ctx, site, names), f.fleet.Release(ctx, site)) }
-	case readListing:
+		if f.lost[site] != nil {
+			names = nil
+		}
+		call = func() { r.err = f.release(ctx, site, names) }
+	case readListing, moveFile:
 	case importFile:
 		path, last := f.pathOf(s.file), s.file.Seen.Sighting
 		call = func() { r.seen, r.err = f.fleet.Import(ctx, path, last) }
-	case moveFile:
-		if f.ledger.Holds(s.file, s.from) {
-			moves = []carry{{file: s.file, content: *s.file.Content, from: s.from, to: site}}
-		} else {
-			moves, r.err = f.fetches(site, s.file)
-		}
 	case publishFile:
-		if moves, r.err = f.fetches(site, s.file); r.err == nil {
+		if r.err == nil {
 			content, path, written := *s.file.Content, f.pathOf(s.file), s.file.Written()
 			call = func() {
 				done, err := f.fleet.Publish(ctx, content, path, written)
@@ -91,9 +101,6 @@ func (f *follower) launch(ctx context.Context, s *step, delay time.Duration) {
 			}
 		}
 	default:
-		if s.earlier == nil {
-			moves, r.err = f.fetches(f.placeOf(site), f.ledger.Reads(s.task)...)
-		}
 		if r.err == nil {
 			o := f.order(s)
 			call = func() { f.attempt(ctx, o, &r) }
@@ -107,10 +114,12 @@ func (f *follower) launch(ctx context.Context, s *step, delay time.Duration) {
 		for i := 0; i < len(moves) && r.err == nil; i++ {
 			m := &moves[i]
 			m.took.start = f.now()
-			if m.moved, r.err = f.fleet.Move(ctx, m.content.Ref, m.from, m.to); r.err != nil {
+			m.moved, r.err = f.fleet.Move(ctx, m.content.Ref, m.from, m.to)
+			m.took.finish = f.now()
+			if r.err != nil {
 				r.stuck = m
 			} else {
-				m.took.finish, r.carried = f.now(), moves[:i+1]
+				r.carried = moves[:i+1]
 			}
 		}
 		if r.took.start = f.now(); r.err == nil {
@@ -118,6 +127,7 @@ func (f *follower) launch(ctx context.Context, s *step, delay time.Duration) {
 		}
 		r.took.finish, r.cancelled = f.now(), ctx.Err() != nil || errors.Is(r.err, errCalledOff)
 		r.slept = watch.Slept()
+		f.billing.end(charge)
 		f.replies <- r
 	}()
 }

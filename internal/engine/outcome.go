@@ -61,7 +61,12 @@ type Outcome struct {
 	Graph      *workflow.Graph
 	// Platform has the last estimates.
 	Platform *platform.Platform
+
+	billing *billing
 }
+
+// Recount brings the cost up to date. Call it after closing the fleet, which may have had VMs to stop.
+func (o *Outcome) Recount() { o.Actual.Cost = o.billing.spent() }
 
 // Unstarted is the outcome of a run that ended before it had begun to follow a plan.
 func Unstarted(g *workflow.Graph, p *platform.Platform, status Status) *Outcome {
@@ -99,9 +104,9 @@ func (e *TaskError) Error() string {
 // Job names an attempt for a person.
 type Job struct{ Task, Site string }
 
-// measured is the graph with the true sizes of the files that are known.
-func (f *follower) measured() *workflow.Graph {
-	g := *f.graph
+// withTrueSizes is a graph with the true sizes of the files that are known.
+func (f *follower) withTrueSizes(graph *workflow.Graph) *workflow.Graph {
+	g := *graph
 	g.Files = slices.Clone(g.Files)
 	for i := range g.Files {
 		if content := f.ledger.Files[i].Content; content != nil {
@@ -117,14 +122,15 @@ func (f *follower) spent() schedule.Figures {
 	for _, s := range f.running() {
 		rows = append(rows, schedule.Placement{ID: f.taskOf(s).ID, Site: s.site, Cores: s.cores, Start: s.actual.start, Finish: now})
 	}
-	figures := checker.Measure(f.measured(), f.platform, rows, f.outcome.Hops)
-	figures.Time, figures.Cost = now, f.costAt(now)
+	figures := checker.Measure(f.withTrueSizes(f.graph), f.platform, rows, f.outcome.Hops)
+	figures.Time, figures.Cost = now, f.billing.spent()
 	return figures
 }
 
 func (f *follower) conclude(interrupted bool) *Outcome {
 	o, l := &f.outcome, f.ledger
-	o.Actual, o.Graph, o.Platform = f.spent(), f.measured(), f.platform
+	o.Actual, o.Graph, o.Platform = f.spent(), f.withTrueSizes(f.graph), f.platform
+	o.billing = f.billing
 	switch {
 	case f.finished():
 		o.Status = StatusDone

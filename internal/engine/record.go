@@ -20,7 +20,10 @@ func (f *follower) recordFiles(r reply) {
 	f.measureCall(r)
 	f.noteSetAside(s.file, r.setAside)
 	for _, c := range r.carried {
-		f.recordHop(c)
+		s.price += f.recordHop(c)
+	}
+	if r.stuck != nil && failure.KindOf(r.err) != failure.Missing {
+		s.price += f.brokenHopPrice(*r.stuck)
 	}
 	for _, c := range r.absent {
 		f.drop(c, c.to)
@@ -54,7 +57,12 @@ func (f *follower) drop(c carry, site string) {
 	}
 }
 
-func (f *follower) recordHop(c carry) {
+// relaySubject is that of the notice that a pair of sites needs a relay.
+func relaySubject(c carry) string {
+	return fmt.Sprintf("relay %q %q", min(c.from, c.to), max(c.from, c.to))
+}
+
+func (f *follower) recordHop(c carry) (price float64) {
 	device := f.ledger.Device
 	if f.ledger.Hold(c.content.Hash, c.to); c.to != device {
 		f.journal.Copy(c.content.Hash, c.to, true)
@@ -62,21 +70,22 @@ func (f *follower) recordHop(c carry) {
 	stops := []string{c.from, c.to}
 	if c.moved.Relayed {
 		stops = []string{c.from, device, c.to}
-		f.once(fmt.Sprintf("relay %q %q", min(c.from, c.to), max(c.from, c.to)),
+		f.once(relaySubject(c),
 			fmt.Sprintf("%s and %s cannot reach each other, so their files are relayed through %s", c.from, c.to, device))
 	}
 	if !c.moved.Sent {
-		return
+		return 0
 	}
 	if f.hops.Bytes += float64(c.content.Size); c.file.Node == nil {
-		return // the model has no place for tools
+		return 0 // the model has no place for tools
 	}
 	for i, to := range stops[1:] {
-		f.pay(checker.HopCost(f.platform, stops[i], to, float64(c.content.Size)), c.took.finish, stops[i], to)
+		price += checker.HopCost(f.platform, stops[i], to, float64(c.content.Size))
 		f.outcome.Hops = append(f.outcome.Hops, schedule.Transfer{
 			File: c.file.Name, From: stops[i], To: to, Start: c.took.start, Finish: c.took.finish,
 		})
 	}
+	return price
 }
 
 // recordAttempt takes in that an attempt has ended, or that its end is still unknown.
@@ -112,7 +121,8 @@ func (f *follower) recordAttempt(r reply) {
 	f.outcome.Placements = append(f.outcome.Placements, schedule.Placement{
 		ID: a.Task, Site: s.site, Cores: s.cores, Start: r.took.start, Finish: r.took.finish,
 	})
-	if f.pay(f.priceOf(s, r.took.length()), r.took.finish, s.site); f.kindOf(s.site) == platform.Function {
+	s.price += f.taskPrice(s, r.took.length())
+	if f.kindOf(s.site) == platform.Function {
 		f.idle[s.site] = append(f.idle[s.site], r.took.finish)
 	}
 	if a.Fate != state.Done {

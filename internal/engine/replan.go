@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -58,7 +57,7 @@ func (f *follower) mayReplan() bool {
 // that has been cut off, and a task whose attempt the ledger does not know as its own.
 func (f *follower) mayHandOver() bool {
 	for s := range f.active {
-		if s.cut || s.kind == publishFile || s.kind == runTask && f.ledger.Tasks[s.task].Active == nil {
+		if f.isCut(s) || s.kind == publishFile || s.kind == runTask && f.ledger.Tasks[s.task].Active == nil {
 			return false
 		}
 	}
@@ -75,19 +74,37 @@ func (f *follower) lose(site string, cause error) {
 		f.observer.Notice(fmt.Sprintf("giving up on %s: %v", site, cause))
 		return
 	}
-	f.observer.Notice(fmt.Sprintf("giving up on %s until it answers again: %v", site, cause))
+	switched := f.switched(site)
+	if switched {
+		f.observer.Notice(fmt.Sprintf("giving up on %s, which will be stopped: %v", site, cause))
+	} else {
+		f.observer.Notice(fmt.Sprintf("giving up on %s until it answers again: %v", site, cause))
+	}
+	ctx, cancel := f.contextFor(f.supply, site)
 	f.probes.Go(func() {
-		for pause(f.supply, f.supply, probeEvery) == nil {
-			if f.fleet.Start(f.supply, site) != nil {
-				continue
+		defer cancel()
+		for pause(ctx, ctx, probeEvery) == nil {
+			switch {
+			case switched && !f.fleet.Uptime(site).On:
+				return // to try it would be to start it again
+			case switched && !f.isOn(site): // its stop command may yet fail
+			case f.fleet.Start(ctx, site) == nil:
+				select {
+				case f.returned <- site:
+				case <-f.supply.Done():
+				}
+				return
 			}
-			select {
-			case f.returned <- site:
-			case <-f.supply.Done():
-			}
-			return
 		}
 	})
+}
+
+// contextFor returns a context for calls on a site, which the guard ends if the site charges.
+func (f *follower) contextFor(ctx context.Context, sites ...string) (context.Context, context.CancelFunc) {
+	if slices.ContainsFunc(sites, f.charges) {
+		return f.guard.untilCut(ctx)
+	}
+	return context.WithCancel(ctx)
 }
 
 func (f *follower) welcome(site string) {
@@ -98,45 +115,6 @@ func (f *follower) welcome(site string) {
 	}
 }
 
-type kindOn struct{ kind, site string }
-
-// displace bars a task from a site that it has proved not to fit, and from all that are no better.
-// It reports whether any is left. After two of a kind, the rest of that kind are not tried there.
-func (f *follower) displace(s *step, kind failure.Kind, cause error) bool {
-	l, failed := f.ledger, f.platform.Site(s.site)
-	var barred []string
-	for _, site := range f.platform.Sites {
-		if site.Name == s.site || kind == failure.Memory && site.Memory <= failed.Memory && !math.IsInf(failed.Memory, 1) ||
-			kind == failure.Overtime && site.Kind == platform.Function && site.Timeout <= failed.Timeout {
-			barred = append(barred, site.Name)
-		}
-	}
-	bar := func(task int32) bool {
-		elsewhere := slices.ContainsFunc(l.Platform.Sites, func(site platform.Site) bool {
-			return l.Allows(task, &site) && !slices.Contains(barred, site.Name)
-		})
-		if elsewhere {
-			l.Tasks[task].Barred = append(l.Tasks[task].Barred, barred...)
-		}
-		return elsewhere
-	}
-	if !bar(s.task) {
-		return false
-	}
-	f.histories[s.task].displaced = cause
-	f.observer.Notice(fmt.Sprintf("%v; moving it to another site", cause))
-	key := kindOn{f.taskOf(s).KindName(), s.site}
-	if f.kindStrikes[key]++; f.kindStrikes[key] == 2 {
-		for i := range l.Tasks {
-			if l.Tasks[i].Left() && f.graph.Workflow.Tasks[i].KindName() == key.kind {
-				bar(int32(i))
-			}
-		}
-	}
-	f.upsetPlan()
-	return true
-}
-
 // replan plans what is left on the sites that are left, and enters that stage.
 func (f *follower) replan(ctx context.Context) {
 	f.ledger.Platform = f.usable(nil)
@@ -144,6 +122,9 @@ func (f *follower) replan(ctx context.Context) {
 	f.ledger.Assess()
 	if err := f.grow(ctx); err != nil {
 		f.abort(ctx, err)
+		return
+	}
+	if f.hearCut() {
 		return
 	}
 	f.refit()
@@ -160,7 +141,8 @@ func (f *follower) replan(ctx context.Context) {
 	switch {
 	case err != nil:
 		f.abort(ctx, fmt.Errorf("planning the rest: %w", err))
-	case f.tripped && f.thrift == spending && f.spent().Cost+plan.Cost > *f.Limits.Budget:
+	case f.hearCut(): // the plan counts on work that has been stopped meanwhile
+	case f.tripped && f.mode == spending && !f.guard.covers(f.guard.committed()+plan.Cost):
 		f.tighten()
 		f.replan(ctx)
 	case f.succeedWith(ctx, plan, f.now()):
@@ -192,6 +174,9 @@ func (f *follower) succeedWith(ctx context.Context, plan *schedule.Plan, offset 
 
 func (f *follower) midway(rest *workflow.Graph, p *platform.Platform) schedule.Midway {
 	at := schedule.Midway{Rest: rest, Whole: f.graph, Platform: p, AllSites: f.platform, Running: map[string]bool{}, Spent: f.spent()}
+	if f.Limits.Budget != nil {
+		at.Spent.Cost = f.guard.committed()
+	}
 	for i := range rest.Workflow.Tasks {
 		id := rest.Workflow.Tasks[i].ID
 		task, _ := f.graph.Task(id)
@@ -218,19 +203,35 @@ func (f *follower) rest(p *platform.Platform) (*workflow.Graph, error) {
 // usable is the platform without its lost sites, except for those of the given tasks.
 func (f *follower) usable(running []*step) *platform.Platform {
 	p, _ := remainder.Sites(f.platform, func(site *platform.Site) bool {
-		return site.Reachable() && f.lost[site.Name] == nil && !f.shuns(site.Name) || slices.ContainsFunc(running, func(s *step) bool {
+		open := site.Reachable() && f.lost[site.Name] == nil && !f.tooCostly(site.Name)
+		return open || slices.ContainsFunc(running, func(s *step) bool {
 			return s.kind == runTask && (s.site == site.Name || f.placeOf(s.site) == site.Name)
 		})
 	})
 	for i := range p.Sites {
 		// What is up, or warm, stays so.
-		if site := &p.Sites[i]; f.tallies[site.Name] != nil || f.timed[site.Name] && site.Stop == "" || f.stints[site.Name] != nil {
-			if site.Boot = 0; site.KeepWarm > 0 {
+		site := &p.Sites[i]
+		up := f.tallies[site.Name] != nil || f.timed[site.Name] || f.starting(site.Name)
+		if f.switched(site.Name) {
+			up = f.isOn(site.Name)
+		}
+		if up {
+			site.Boot = 0
+			if site.KeepWarm > 0 {
 				site.ColdStart = 0
 			}
 		}
 	}
 	return p
+}
+
+func (f *follower) starting(site string) bool {
+	for s := range f.active {
+		if s.kind == startSite && s.site == site && f.kindOf(site) == platform.VM {
+			return true
+		}
+	}
+	return false
 }
 
 // placeable returns the work that is left, after giving up the tasks that have nowhere to go.
@@ -272,7 +273,7 @@ func (f *follower) whyStuck(task int32) error {
 	if cause := f.histories[task].displaced; cause != nil {
 		return cause
 	}
-	if f.thrift > spending {
+	if f.mode > spending {
 		return &BudgetError{*f.Limits.Budget}
 	}
 	return fmt.Errorf("task %q fits none of the sites that are left", f.graph.Workflow.Tasks[task].ID)
@@ -282,14 +283,22 @@ func (f *follower) whyStuck(task int32) error {
 // every loss.
 func (f *follower) audit(ctx context.Context) {
 	var claims []carry
+	var sites []string
 	for site := range f.doubted {
+		// A VM is not started just to be asked.
+		if f.ledger.Platform.Site(site) == nil || f.switched(site) && !f.isOn(site) {
+			continue
+		}
+		sites = append(sites, site)
 		for _, file := range f.ledger.Files {
-			if f.ledger.Platform.Site(site) != nil && f.ledger.Holds(file, site) {
+			if f.ledger.Holds(file, site) {
 				claims = append(claims, carry{file: file, content: *file.Content, to: site})
 			}
 		}
 	}
 	clear(f.doubted)
+	ctx, cancel := f.contextFor(ctx, sites...)
+	defer cancel()
 	for _, c := range f.absent(ctx, claims) {
 		f.drop(c, c.to)
 	}
@@ -327,7 +336,7 @@ func (f *follower) settleOpenAttempts(ctx context.Context) {
 			switch {
 			case !inReach(a):
 				return false
-			case t.Active != nil && t.Active.Recipe.Key == a.Recipe.Key && a.Outlives:
+			case t.Active != nil && t.Active.Recipe.Key == a.Recipe.Key && a.Outlives && f.affordsRival(int32(i), a):
 				f.race(ctx, int32(i), a)
 			default:
 				l.Strays = append(l.Strays, a)
@@ -343,8 +352,16 @@ func (f *follower) settleOpenAttempts(ctx context.Context) {
 	})
 }
 
+func rivalStep(task int32, a *state.Attempt) *step {
+	return &step{kind: awaitRival, task: task, site: a.Site, cores: a.Cores, earlier: a, planned: beforePlan}
+}
+
+func (f *follower) affordsRival(task int32, a *state.Attempt) bool {
+	return f.guard.admit(f.chargeFor(rivalStep(task, a), nil, 0), 0) == admitted
+}
+
 func (f *follower) race(ctx context.Context, task int32, a *state.Attempt) {
-	s := &step{kind: awaitRival, task: task, site: a.Site, cores: a.Cores, earlier: a, planned: beforePlan}
+	s := rivalStep(task, a)
 	s.need = load{a.Cores, f.taskOf(s).Memory}
 	if q := f.stage.sites[a.Site]; q != nil {
 		s.queue = q

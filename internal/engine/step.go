@@ -78,8 +78,11 @@ type step struct {
 	bytes, owed float64
 	// A scout goes ahead of the plan's order. cold is as in sample.Task.
 	scout, cold bool
-	// cut is set once the budget has cancelled it.
-	cut bool
+	// charge is that of its latest call, and price adds up what that call has proved to cost.
+	charge *charge
+	price  float64
+	// grace is the seconds that its job has between TERM and KILL.
+	grace float64
 
 	state stepState
 	// actual is the span of its latest attempt, with any wait before a retry.
@@ -133,8 +136,8 @@ func (s *step) strand() {
 // holdsCores reports whether the step stands for a job on its site.
 func (s *step) holdsCores() bool { return s.kind == runTask || s.kind == awaitRival }
 
-// windsDown reports whether the step only ends something, and so costs nothing.
-func (s *step) windsDown() bool { return s.kind == releaseSite || s.kind == stopStray }
+// touches reports whether the step is planned to use a site.
+func (s *step) touches(site string) bool { return s.site == site || s.from == site }
 
 // stepHeap yields steps by rank.
 type stepHeap []*step

@@ -63,6 +63,9 @@ type world struct {
 	outages   map[string][2]float64
 	// damaged allows calls to find files missing. dead means that the run's process has been killed.
 	relay, damaged, dead bool
+	// stubborn tasks ignore TERM.
+	stubborn bool
+	machines map[string]*machine
 
 	mu        sync.Mutex
 	began     time.Time
@@ -79,6 +82,8 @@ type world struct {
 	open   map[string]*state.Attempt
 	lastID int64
 
+	// metered is the price of the jobs and hops that have ended.
+	metered   float64
 	jobs      []worker.Job
 	started   map[string]float64
 	released  map[string]float64
@@ -102,7 +107,7 @@ func newWorld(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) *wor
 		broken: map[string]error{}, throttles: map[string]int{}, outages: map[string][2]float64{},
 		up: map[string]bool{}, holds: map[blobAt]bool{}, disk: map[string]store.Ref{},
 		cores: map[string]float64{}, memory: map[string]float64{}, calls: map[string]int{}, submitted: map[string]*job{},
-		known: state.NothingKnown(), open: map[string]*state.Attempt{},
+		machines: map[string]*machine{}, known: state.NothingKnown(), open: map[string]*state.Attempt{},
 		started: map[string]float64{}, successes: map[string]int{}, commits: map[string]int{}, company: map[string]int{},
 		released: map[string]float64{}, ranOn: map[string]string{}, movedAt: map[hop]float64{},
 	}

@@ -68,6 +68,14 @@ func (f *Fleet) follow(ctx context.Context, site, name string, mayLive bool, wai
 		return result, err
 	}
 	defer leave()
+	l, err := f.link(site)
+	if err != nil {
+		return result, err
+	}
+	halted := l.untilHalt()
+	if l.spec.Stop != "" {
+		l.power.Watcher.Add(name)
+	}
 	err = f.with(ctx, site, func(m *member) (err error) {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -77,6 +85,7 @@ func (f *Fleet) follow(ctx context.Context, site, name string, mayLive bool, wai
 		return at(site, err)
 	})
 	if err == nil {
+		l.power.Watcher.Remove(name)
 		failpoint.Step("received a result")
 		f.device.SaveUnfinished(name, result.Unfinished)
 		return result, nil
@@ -84,7 +93,10 @@ func (f *Fleet) follow(ctx context.Context, site, name string, mayLive bool, wai
 	if ctx.Err() == nil || !mayLive {
 		return result, err
 	}
-	stopping, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), stopLimit, fmt.Errorf("no answer within %v", stopLimit))
+	if l.spec.Stop != "" && !l.power.Uptime().On {
+		return noResult, unstopped(site, name, errors.New("the VM was not started just to ask"))
+	}
+	stopping, cancel := context.WithTimeoutCause(halted, stopLimit, fmt.Errorf("no answer within %v", stopLimit))
 	defer cancel()
 	if err := f.cancel(stopping, site, name); err != nil {
 		return noResult, unstopped(site, name, err)

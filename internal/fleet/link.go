@@ -23,12 +23,42 @@ type link struct {
 	start *start
 	// reached means that the site has been up, and missed that the user last heard otherwise.
 	reached, missed bool
+	// unhalted is the context that untilHalt gives out, or nil.
+	unhalted    context.Context
+	endUnhalted context.CancelFunc
 }
 
 // start is one spell of trying to bring a site up. Its error is set when done closes.
 type start struct {
 	done chan struct{}
 	err  error
+	// waiters are the calls that want the site up.
+	waiters users
+	// cancel is nil if the site is being turned off. abandoned means that it has been called.
+	cancel    context.CancelFunc
+	abandoned bool
+}
+
+// abandon gives up trying. The caller holds the link's lock.
+func (s *start) abandon() {
+	if s.cancel != nil {
+		s.abandoned = true
+		s.cancel()
+	}
+}
+
+// await returns nil if the site is up, or is to be tried afresh.
+func (s *start) await(ctx context.Context) error {
+	defer s.waiters.Done()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-s.done:
+	}
+	if s.abandoned {
+		return nil
+	}
+	return s.err
 }
 
 func (f *Fleet) link(site string) (*link, error) {
@@ -44,20 +74,17 @@ func (f *Fleet) acquire(ctx context.Context, l *link) (*member, error) {
 	if m := l.member(); m != nil && m.ended() {
 		f.lose(l, m)
 	}
-	for {
+	// A call that has been cancelled must not turn a VM on.
+	for ctx.Err() == nil {
 		m, s, err := f.memberOrStart(l)
 		if s == nil {
 			return m, err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-s.done:
-		}
-		if s.err != nil {
-			return nil, s.err
+		if err := s.await(ctx); err != nil {
+			return nil, err
 		}
 	}
+	return nil, context.Cause(ctx)
 }
 
 func (l *link) member() *member {
@@ -78,9 +105,11 @@ func (f *Fleet) memberOrStart(l *link) (*member, *start, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		l.start = &start{done: make(chan struct{})}
+		ctx, cancel := context.WithCancel(ctx)
+		l.start = &start{done: make(chan struct{}), cancel: cancel}
 		go func(s *start, reached bool) {
 			defer leave()
+			defer cancel()
 			defer close(s.done)
 			var m *member
 			m, s.err = f.connect(ctx, l, reached)
@@ -89,6 +118,7 @@ func (f *Fleet) memberOrStart(l *link) (*member, *start, error) {
 			}
 		}(l.start, l.reached)
 	}
+	l.start.waiters.add()
 	return nil, l.start, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/fleet/watch"
 	"github.com/tierwise/tierwise/internal/site/function"
 	"github.com/tierwise/tierwise/internal/site/lambda"
 	"github.com/tierwise/tierwise/internal/store"
@@ -22,10 +23,11 @@ func (f *Fleet) openFunction(ctx context.Context, spec *platform.Site) (*member,
 		return nil, errors.New("a function passes its files through a store; add a site with kind: store")
 	}
 	var remote remoteFunction
+	var watcher watch.Watcher
 	if !spec.Reach.Local {
 		var err error
 		if spec.Reach.Lambda != nil {
-			remote, err = lambdaFunction(ctx, *spec.Reach.Lambda, storeSpec)
+			remote, err = lambdaFunction(ctx, *spec.Reach.Lambda, storeSpec, &watcher)
 		} else {
 			remote, err = httpFunction(*spec.Reach.HTTP, storeSpec)
 		}
@@ -56,7 +58,16 @@ func (f *Fleet) openFunction(ctx context.Context, spec *platform.Site) (*member,
 	} else {
 		m.site = remote.client(files.shared, timeout)
 	}
-	m.close = m.site.Close
+	if spec.Reach.Lambda != nil {
+		order := f.cfg.watchOrder()
+		order.Site = *spec
+		// A Go program can use Lambda without the tierwise program. Its calls then end by their timeout.
+		_, _ = watcher.Start(ctx, order, userEnv(f.cfg.Platform))
+	}
+	m.close = func() error {
+		defer watcher.Dismiss()
+		return m.site.Close()
+	}
 	return m, nil
 }
 
@@ -86,7 +97,9 @@ func httpFunction(reach platform.HTTP, storeSpec *platform.Site) (remoteFunction
 	}}, err
 }
 
-func lambdaFunction(ctx context.Context, reach platform.Lambda, storeSpec *platform.Site) (remoteFunction, error) {
+func lambdaFunction(
+	ctx context.Context, reach platform.Lambda, storeSpec *platform.Site, notes function.Notes,
+) (remoteFunction, error) {
 	if err := checkStoreReach(reach.Endpoint, storeSpec); err != nil {
 		return remoteFunction{}, err
 	}
@@ -95,7 +108,7 @@ func lambdaFunction(ctx context.Context, reach platform.Lambda, storeSpec *platf
 		return remoteFunction{}, err
 	}
 	return remoteFunction{client.Address, func(files store.Shared, timeout time.Duration) *function.Site {
-		return function.Unstoppable(client, files, cmp.Or(timeout, platform.LambdaTimeout*time.Second))
+		return function.Unstoppable(client, files, cmp.Or(timeout, platform.LambdaTimeout*time.Second), notes)
 	}}, nil
 }
 

@@ -3,6 +3,7 @@
 package fleet_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -266,19 +267,131 @@ func adopted(t *testing.T) (r *rental, script string) {
 	return r, os.Getenv("FLEET_SCRIPT")
 }
 
-func TestVMOfAKilledRunIsLeftByGuestsAndStoppedByTheNextRun(t *testing.T) {
+func (r *rental) awaitDiary(want string) {
+	r.Helper()
+	sitetest.Eventually(r, "the commands run were never "+want, func() bool { return len(r.diary()) >= len(want) })
+	r.expectDiary(want)
+}
+
+// The mark is as the first release wrote it. It names no watcher, as if that had died too.
+func TestVMWithNoWatcherIsLeftByGuestsAndStoppedByTheNextRun(t *testing.T) {
+	t.Parallel()
+	r := newRental(t)
+	marks := filepath.Join(r.state, "started")
+	check(t, os.MkdirAll(marks, 0o700))
+	check(t, os.WriteFile(filepath.Join(marks, "vm-vm"), []byte("working\n"), 0o600))
+	check(t, r.use(r.guest(r.state)).Close())
+	r.expectDiary("")
+	f := r.run()
+	if !f.Uptime("vm").On {
+		t.Error("the run does not count the VM as on")
+	}
+	check(t, f.Release(t.Context(), "vm"))
+	r.expectDiary("stop")
+}
+
+func TestWatcherLetsTheStartOfAKilledProcessEndAndThenStops(t *testing.T) {
 	if r, script := adopted(t); r != nil {
-		r.spec.Start += script
-		r.use(r.run())
+		r.spec.Start = script + r.spec.Start
+		r.use(r.guest(r.state))
 		return
 	}
 	t.Parallel()
+	r, gate := newRental(t), sitetest.NewGate(t)
+	expectError(t, r.elsewhere("kill -9 $PPID\n"+gate.Wait()).Wait(), "killed")
+	gate.Open(t)
+	r.awaitDiary("start stop")
+}
+
+func TestWatcherStopsTheVMAfterAPanic(t *testing.T) {
+	r, _ := adopted(t)
+	if r != nil {
+		r.use(r.run())
+		go panic("a bug")
+		select {}
+	}
+	t.Parallel()
+	r = newRental(t)
+	expectError(t, r.elsewhere("").Wait(), "exit status 2")
+	r.awaitDiary("start stop")
+}
+
+func TestWatcherTriesAFailedStopAgain(t *testing.T) {
+	t.Parallel()
 	r := newRental(t)
-	expectError(t, r.elsewhere("kill -9 $PPID").Wait(), "killed")
-	check(t, r.use(r.guest(r.state)).Close())
-	r.expectDiary("start")
-	check(t, r.run().Close())
+	r.spec.Stop += "[ $(grep -c stop diary) -gt 1 ]"
+	expectError(t, r.use(r.run()).Close(), "MAY STILL BE RUNNING")
+	r.awaitDiary("start stop stop")
+}
+
+func TestUptimeRunsFromStartToStopAndTheStopIsTimed(t *testing.T) {
+	t.Parallel()
+	r, starting, stopping := newRental(t), sitetest.NewGate(t), sitetest.NewGate(t)
+	r.spec.Start, r.spec.Stop = starting.Wait(), stopping.Wait()
+	f := r.run()
+	var calls sync.WaitGroup
+	calls.Go(func() { check(t, r.use(f).Release(t.Context(), "vm")) })
+	starting.AwaitReached(t)
+	first := f.Uptime("vm")
+	starting.Open(t)
+	stopping.AwaitReached(t)
+	second := f.Uptime("vm")
+	stopping.Open(t)
+	calls.Wait()
+	third := f.Uptime("vm")
+	if !first.On || !second.On || !second.Stopping || third.On || third.Total <= second.Total {
+		t.Errorf("during start %+v, during stop %+v, and after %+v", first, second, third)
+	}
+	again := r.use(f).Uptime("vm")
+	if !again.On || again.Total <= third.Total {
+		t.Errorf("after a second start %+v", again)
+	}
+	known := r.guest(t.TempDir()).Uptime("vm").StopTakes
+	if known < second.StoppingFor || known == 0 {
+		t.Errorf("another project takes the stop for %v", known)
+	}
+}
+
+func TestHaltDoesNotWaitForAStart(t *testing.T) {
+	t.Parallel()
+	r, gate := newRental(t), sitetest.NewGate(t)
+	r.spec.Start = gate.Wait() + r.spec.Start
+	f := r.run()
+	ctx, cancel := context.WithCancel(t.Context())
+	starting := sitetest.Begin(func() (worker.Result, error) { return worker.Result{}, f.Start(ctx, "vm") })
+	gate.AwaitReached(t)
+	cancel()
+	_, err := starting.Wait(t)
+	expectError(t, err, "canceled")
+	check(t, f.Halt(t.Context(), "vm"))
+	r.expectDiary("stop")
+}
+
+func TestReleaseDoesNotWaitForAVMThatNeverAnswers(t *testing.T) {
+	t.Parallel()
+	r := newRental(t)
+	proxy, reach := sshd.NewProxy(t, sshd.Start(t))
+	r.spec.Reach, r.spec.Boot = platform.Reach{SSH: &reach}, 86400
+	proxy.Refuse()
+	f := r.run()
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { _ = f.Start(ctx, "vm") }()
+	r.awaitNotice("waiting up to 24h3m0s for vm to come up")
+	cancel()
+	check(t, f.Release(t.Context(), "vm"))
 	r.expectDiary("start stop")
+}
+
+func TestACancelledCallStartsNoVM(t *testing.T) {
+	t.Parallel()
+	r := newRental(t)
+	f := r.run()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := f.Adopt(ctx, "vm", "job")
+	expectError(t, err, "may still be running")
+	check(t, f.Close())
+	r.expectDiary("")
 }
 
 func TestCtrlCDoesNotReachTheStopCommand(t *testing.T) {
@@ -288,12 +401,12 @@ func TestCtrlCDoesNotReachTheStopCommand(t *testing.T) {
 		return
 	}
 	t.Parallel()
-	r, gate, line := newRental(t), sitetest.NewGate(t), sitetest.NewLifeline(t)
-	run := r.elsewhere(line.Hold() + gate.Wait())
+	r, gate := newRental(t), sitetest.NewGate(t)
+	run := r.elsewhere(gate.Wait())
 	gate.AwaitReached(t)
 	check(t, syscall.Kill(-run.Process.Pid, syscall.SIGINT))
 	expectError(t, run.Wait(), "interrupt")
 	gate.Open(t)
-	line.AwaitFreed(t)
-	r.expectDiary("start stop")
+	// The watcher cannot tell how that stop ended, and so runs its own.
+	r.awaitDiary("start stop stop")
 }

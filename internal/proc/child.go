@@ -15,7 +15,7 @@ import (
 )
 
 // closeGrace is how long a child has to end by itself. It must allow for stopping its tasks.
-const closeGrace = termGrace + 12*time.Second
+const closeGrace = TermGrace + 12*time.Second
 
 // Child is a process that we talk to over its standard input and output. It must end when that
 // input does, which is also how it learns of our death.

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// termGrace is how long a task has between TERM and KILL.
-	termGrace = 3 * time.Second
+	// TermGrace is how long a task has between TERM and KILL.
+	TermGrace = 3 * time.Second
 	// killGrace is how long a process may take to die of KILL. A large one has much to give back.
 	killGrace = 5 * time.Second
 	// drainGrace bounds the wait for the last output of a process that has ended.
@@ -45,6 +45,8 @@ type Command struct {
 	// Output takes standard output and error, and is not written to after Run has returned. Its
 	// errors are ignored.
 	Output io.Writer
+	// Grace, unless 0, takes the place of TermGrace.
+	Grace time.Duration
 	// TailSize is how many bytes of that Outcome.Tail keeps.
 	TailSize int
 	// Untethered is for a command whose helpers may outlive it and are not ours to end, as a

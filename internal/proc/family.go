@@ -81,7 +81,7 @@ func (f *family) marks(pid int) bool {
 func (f *family) signalGroup(signal syscall.Signal) { _ = syscall.Kill(-f.leader, signal) }
 
 // terminate sends TERM to each process once, and gives them time to tidy up.
-func (f *family) terminate() {
+func (f *family) terminate(grace time.Duration) {
 	// Search first, while parents are alive to lead to their children.
 	members := f.living()
 	f.signalGroup(syscall.SIGTERM)
@@ -90,7 +90,7 @@ func (f *family) terminate() {
 			_ = p.signal(syscall.SIGTERM)
 		}
 	}
-	poll(termGrace, func() bool {
+	poll(grace, func() bool {
 		// Watching those that we know is cheaper than a search.
 		if members = slices.DeleteFunc(members, process.gone); len(members) == 0 {
 			members = f.living()

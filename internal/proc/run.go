@@ -77,7 +77,7 @@ func (g *Guard) Run(ctx context.Context, c Command) (Outcome, error) {
 		outcome.Unfinished, outcome.Stopped = kin.await(ctx, c.Background)
 	}
 	if outcome.Stopped {
-		kin.terminate()
+		kin.terminate(cmp.Or(c.Grace, TermGrace))
 	}
 	if outcome.Stopped || leftAny {
 		err = kin.kill()

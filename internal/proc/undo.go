@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// undoLimit bounds the wait for an Undo. With termGrace, it is less than a cancel may take.
+// undoLimit bounds the wait for an Undo. With TermGrace, it is less than a cancel may take.
 const undoLimit = 6 * time.Second
 
 // Undo is a script that ends something that no signal of ours reaches, such as a container. It

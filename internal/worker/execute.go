@@ -117,6 +117,7 @@ func (r *Runner) supervise(ctx context.Context, job *Job, a attempt, command pro
 	if r.logless {
 		command.Output, command.TailSize = io.Discard, loglessTailSize
 	}
+	command.Grace = job.Grace
 	outcome, err := r.guard.Run(ctx, command)
 	failpoint.Step("a script ended")
 	switch {

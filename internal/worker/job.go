@@ -40,6 +40,8 @@ type Job struct {
 	Cores float64 `json:"cores"`
 	// Timeout ends the script; 0 means never.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Grace is how long the script has between TERM and KILL; 0 means proc.TermGrace.
+	Grace time.Duration `json:"grace,omitempty"`
 }
 
 // Content is a file or a folder, apart from its name.

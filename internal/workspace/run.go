@@ -54,6 +54,9 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 	if err != nil {
 		return nil, err
 	}
+	// A program that recovers from a panic must not be left with a VM on.
+	closeSites := sync.OnceValue(sites.Close)
+	defer func() { _ = closeSites() }()
 	if err := sites.Sweep(); err != nil {
 		witness.Notice("what an earlier run left could not be cleared: " + err.Error())
 	}
@@ -62,7 +65,7 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 		platformPath = absolute
 	}
 	if witness.journal, err = w.state.StartRun(nameOf(w.ledger.Graph.Workflow), platformPath, witness.last, w.ledger.Revoked()); err != nil {
-		return nil, errors.Join(err, sites.Close())
+		return nil, errors.Join(err, closeSites())
 	}
 	// A run with nothing to do leaves the last record be. One that cannot be saved costs only a report.
 	if r.Record.Run, r.Record.Began = witness.journal.Run(), time.Now(); w.Rest != nil {
@@ -75,13 +78,14 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 	}
 	w.keepListings()
 	// A VM that is left on costs money, so a script must be able to tell.
-	if err := sites.Close(); errors.Is(err, fleet.ErrNotStopped) {
+	if err := closeSites(); errors.Is(err, fleet.ErrNotStopped) {
 		if outcome.Failures = append(outcome.Failures, err); outcome.Status == engine.StatusDone {
 			outcome.Status = engine.StatusFailed
 		}
 	} else if err != nil {
 		witness.Notice("a site did not shut down cleanly: " + err.Error())
 	}
+	outcome.Recount()
 	w.checkFolder(ctx, outcome, witness.journal)
 	if r.conclude(outcome); w.Rest != nil {
 		if err := r.saveRecord(); err != nil {

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/proc"
 	"github.com/tierwise/tierwise/platform"
 )
 
@@ -27,7 +28,8 @@ func TestCommandPastItsLimitIsKilledWithItsChildren(t *testing.T) {
 	}
 	defer held.Close()
 	p := &Panel{Platform: &platform.Platform{Path: filepath.Join(dir, "platform.yaml")}}
-	if err := p.run(t.Context(), "sleep 1000 >pipe & wait", 200*time.Millisecond); err == nil || !strings.Contains(err.Error(), "did not end within 200ms") {
+	err = p.run(t.Context(), "sleep 1000 >pipe & wait", 200*time.Millisecond, func(proc.ID) {})
+	if err == nil || !strings.Contains(err.Error(), "did not end within 200ms") {
 		t.Errorf("run = %v", err)
 	}
 	// The pipe ends when the child does. The deadline only turns a hang into a message.
@@ -39,7 +41,7 @@ func TestCommandPastItsLimitIsKilledWithItsChildren(t *testing.T) {
 
 func TestSecretAtTheCutOfLongOutputIsHidden(t *testing.T) {
 	p := &Panel{Platform: &platform.Platform{}, Secrets: []string{"", "SECRETSECRET\n"}}
-	err := p.run(t.Context(), "printf %09000dSECRETSECRET%04090d 0 0; false", time.Minute)
+	err := p.run(t.Context(), "printf %09000dSECRETSECRET%04090d 0 0; false", time.Minute, func(proc.ID) {})
 	if err == nil || !strings.HasSuffix(err.Error(), "\n******"+strings.Repeat("0", 4090)) {
 		t.Errorf("run = %.100v", err)
 	}

@@ -2,7 +2,12 @@
 
 package power
 
-import "os/exec"
+import (
+	"errors"
+	"os/exec"
+)
 
 // detach has nothing to do where no run is possible.
 func detach(*exec.Cmd) {}
+
+func killGroup(int) error { return errors.ErrUnsupported }

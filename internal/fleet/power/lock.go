@@ -1,6 +1,7 @@
 package power
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -9,20 +10,20 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// newLock returns the lock of all this user's processes on the VM, whichever project and platform
-// file they came by.
-func (s *Switch) newLock() (*flock.Flock, error) {
-	dir := s.panel.Locks
-	if cache, err := os.UserCacheDir(); dir == "" && err == nil {
-		dir = filepath.Join(cache, "tierwise", "vms")
+// sharedDir is where all this user's processes keep what they know of VMs.
+func (p *Panel) sharedDir() string {
+	if p.Locks != "" {
+		return p.Locks
 	}
-	if dir == "" || os.MkdirAll(dir, 0o700) != nil {
-		// With no home to write in, at least the project's own processes see each other.
-		dir = s.panel.Marks
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, err
-		}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return p.Marks
 	}
+	return filepath.Join(cache, "tierwise", "vms")
+}
+
+// sharedPath names a file of the VM's, whichever project and platform file a process came by.
+func (s *Switch) sharedPath(dir, extension string) string {
 	machine, _ := filepath.Abs(filepath.Dir(s.panel.Platform.Path))
 	if ssh := s.spec.Reach.SSH; ssh != nil {
 		machine = ssh.Host
@@ -32,5 +33,43 @@ func (s *Switch) newLock() (*flock.Flock, error) {
 		}
 	}
 	sum := sha256.Sum256([]byte(machine + "\x00" + s.spec.Stop))
-	return flock.New(filepath.Join(dir, fmt.Sprintf("%x.lock", sum[:12]))), nil
+	return filepath.Join(dir, fmt.Sprintf("%x%s", sum[:12], extension))
+}
+
+// newLock returns the lock of all this user's processes on the VM.
+func (s *Switch) newLock() (*flock.Flock, error) {
+	dir := s.panel.sharedDir()
+	err := os.MkdirAll(dir, 0o700)
+	if err != nil {
+		// With no home to write in, at least the project's own processes see each other.
+		dir = s.panel.Marks
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return flock.New(s.sharedPath(dir, ".lock")), nil
+}
+
+// takeShare counts this process among the VM's users, after any stop that another has under way.
+func (s *Switch) takeShare(ctx context.Context) error {
+	if s.share != nil {
+		return nil
+	}
+	lock, err := s.newLock()
+	if err == nil {
+		_, err = lock.TryRLockContext(ctx, lockPause)
+	}
+	if err != nil {
+		return fmt.Errorf("taking the lock that tells who uses it: %w", err)
+	}
+	s.share = lock
+	return nil
+}
+
+func (s *Switch) dropShare() {
+	if s.share != nil {
+		_ = s.share.Close()
+		s.share = nil
+	}
 }

@@ -2,10 +2,13 @@ package power
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
+
+	"github.com/tierwise/tierwise/internal/proc"
 )
 
 // mark is what a project knows of a VM that may be on.
@@ -19,7 +22,20 @@ const (
 	idle mark = "idle\n"
 
 	markPrefix = "vm-"
+	// watcherLine follows working, to say which process watches over the run.
+	watcherLine = "watcher %d %d\n"
 )
+
+func workingUnder(watcher proc.ID) mark {
+	return working + mark(fmt.Sprintf(watcherLine, watcher.Pid, watcher.Born))
+}
+
+// markedWatcher returns the watcher that the mark names, or else one that is not alive.
+func (s *Switch) markedWatcher() (watcher proc.ID) {
+	text, _ := os.ReadFile(s.markPath())
+	_, _ = fmt.Sscanf(string(text), string(working)+watcherLine, &watcher.Pid, &watcher.Born)
+	return watcher
+}
 
 func (s *Switch) markPath() string {
 	return filepath.Join(s.panel.Marks, markPrefix+url.PathEscape(s.spec.Name))

@@ -1,8 +1,9 @@
 // Package power turns VMs on and off with the user's start and stop commands.
 //
 // Several processes may use one VM: runs of different projects, and guests that only read logs or
-// probe. Each holds a shared lock meanwhile, and the last to leave stops the VM. A mark in the
-// project's state outlives a killed process, so that the next run can stop the VM in its place.
+// probe. Each holds a shared lock meanwhile, and the last to leave stops the VM. Each also has a
+// watcher, which leaves in its place if it is killed. If both die, as at a loss of power, a mark in
+// the project's state has the next run stop the VM.
 package power
 
 import (
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/tierwise/tierwise/internal/fleet/watch"
 	"github.com/tierwise/tierwise/platform"
 )
 
@@ -26,7 +28,10 @@ type Panel struct {
 	Env, Secrets []string
 	// Notice hears what is being done. Its format takes the site's name.
 	Notice func(format, site string)
+	// Order is for the watchers, each of which gets its own site added.
+	Order watch.Order
 
+	switches []*Switch
 	// inCharge tells a run from a guest.
 	inCharge atomic.Bool
 }
@@ -34,6 +39,9 @@ type Panel struct {
 // TakeCharge says that this process holds the project's lock, and so answers for all its marks.
 func (p *Panel) TakeCharge() error {
 	p.inCharge.Store(true)
+	for _, s := range p.switches {
+		s.adopt()
+	}
 	entries, err := os.ReadDir(p.Marks)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -11,21 +11,36 @@ import (
 	"github.com/tierwise/tierwise/internal/store/httpstore"
 )
 
-// noteInterval is how often a job looks for a note. Each look is a paid request, but costs a
+// NoteInterval is how often a job looks for a note. Each look is a paid request, but costs a
 // fraction of what the function does meanwhile.
-const noteInterval = 2 * time.Second
+const NoteInterval = 2 * time.Second
+
+// Notes hears where to leave the note for each call under way, so that the calls can be stopped if
+// this process is killed. The addresses are secrets.
+type Notes interface {
+	Add(address string)
+	Remove(address string)
+}
+
+// LeaveNote stops the call that an address belongs to.
+func LeaveNote(ctx context.Context, via http.RoundTripper, address string) error {
+	return httpstore.Link{Via: via, URL: address}.Write(ctx, nil)
+}
 
 // Unstoppable is New for a service whose calls run on when their caller hangs up, and cannot be
 // reached meanwhile. A job is stopped by a note in the store, and its reply is the confirmation.
-func Unstoppable(carrier Carrier, files store.Shared, timeout time.Duration) *Site {
+func Unstoppable(carrier Carrier, files store.Shared, timeout time.Duration, notes Notes) *Site {
 	s := newSite(files, timeout)
-	s.carrier = &noteCarrier{Carrier: carrier, files: files, web: s.web, life: downloadLife + timeout, patience: stopPatience}
+	s.carrier = &noteCarrier{
+		Carrier: carrier, files: files, notes: notes, web: s.web, life: downloadLife + timeout, patience: stopPatience,
+	}
 	return s
 }
 
 type noteCarrier struct {
 	Carrier
 	files          store.Shared
+	notes          Notes
 	web            http.RoundTripper
 	life, patience time.Duration
 }
@@ -39,6 +54,8 @@ func (n *noteCarrier) Carry(ctx context.Context, call *Call) (Record, error) {
 		return Record{}, context.Cause(ctx)
 	}
 	call.Stop = note.ReadURL
+	n.notes.Add(note.URL)
+	defer n.notes.Remove(note.URL)
 	waiting, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	var record Record
@@ -57,7 +74,7 @@ func (n *noteCarrier) Carry(ctx context.Context, call *Call) (Record, error) {
 	}
 
 	defer time.AfterFunc(n.patience, hangUp).Stop()
-	unwritten := httpstore.Link{Via: n.web, URL: note.URL}.Write(waiting, nil)
+	unwritten := LeaveNote(waiting, n.web, note.URL)
 	<-answered
 	switch {
 	case ctx.Err() == nil:
@@ -85,7 +102,7 @@ func (e *Executor) watchForNote(ctx context.Context, address string, stop contex
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(noteInterval):
+		case <-time.After(NoteInterval):
 		}
 		if note, err := (httpstore.Link{Via: e.web, URL: address}).Open(ctx, 0); err == nil {
 			note.Close()

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/fleet/watch"
 	"github.com/tierwise/tierwise/internal/store/httpstore"
 	"github.com/tierwise/tierwise/internal/wire"
 	"github.com/tierwise/tierwise/internal/worker"
@@ -130,7 +131,7 @@ func (d deaf) Carry(ctx context.Context, _ *Call) (Record, error) {
 
 func TestUnansweredNoteIsUnstopped(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	site := Unstoppable(deaf{cancel}, client(t, serve(t), token).files, time.Minute)
+	site := Unstoppable(deaf{cancel}, client(t, serve(t), token).files, time.Minute, &watch.Watcher{})
 	defer site.Close()
 	site.carrier.(*noteCarrier).patience = 100 * time.Millisecond
 	if _, err := site.Run(ctx, worker.Job{Name: "j"}); failure.KindOf(err) != failure.Unstopped {

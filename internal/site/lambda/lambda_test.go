@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/fleet/watch"
 	"github.com/tierwise/tierwise/internal/site/function"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/httpstore"
@@ -49,7 +50,8 @@ func newSite(t *testing.T, reach platform.Lambda) *function.Site {
 	t.Cleanup(files.Close)
 	client, err := NewClient(t.Context(), reach)
 	check(t, err)
-	site := function.Unstoppable(client, httpstore.NewClient(files.Client().Transport, files.URL, key), 15*time.Minute)
+	shared := httpstore.NewClient(files.Client().Transport, files.URL, key)
+	site := function.Unstoppable(client, shared, 15*time.Minute, &watch.Watcher{})
 	t.Cleanup(func() { check(t, site.Close()) })
 	return site
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/fleet"
+	"github.com/tierwise/tierwise/internal/fleet/watch"
 	"github.com/tierwise/tierwise/internal/site/lambda"
 	"github.com/tierwise/tierwise/internal/site/local"
 	"github.com/tierwise/tierwise/internal/store"
@@ -34,7 +35,13 @@ func ServeIfWorker() {
 	if len(os.Args) != 5 || os.Args[1] != "worker" {
 		return
 	}
-	if err := local.Serve(context.Background(), platform.Kind(os.Args[2]), os.Args[4]); err != nil {
+	var err error
+	if os.Args[2] == watch.Role {
+		err = fleet.Watch(context.Background())
+	} else {
+		err = local.Serve(context.Background(), platform.Kind(os.Args[2]), os.Args[4])
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

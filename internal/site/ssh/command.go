@@ -43,9 +43,9 @@ func spawn(ctx context.Context, reach platform.SSH, silence time.Duration) (*pro
 		"-o", "ConnectTimeout=" + seconds(connect),
 		"-o", "ServerAliveInterval=" + seconds(silence/3), "-o", "ServerAliveCountMax=3",
 	}
-	// ssh keeps the terminal, to prompt on. It must ignore Ctrl-C there, as the connection is needed
-	// for stopping the jobs.
-	deaf := []string{"-c", `trap '' INT; exec "$@"`, "sh", program}
+	// ssh keeps the terminal, to prompt on. It must ignore Ctrl-C and a hang-up there, as the
+	// connection is needed for stopping the jobs.
+	deaf := []string{"-c", `trap '' INT HUP; exec "$@"`, "sh", program}
 	return proc.Spawn("ssh to "+reach.Host, exec.Command(proc.Shell(), slices.Concat(deaf, limits, args)...))
 }
 

@@ -1,0 +1,99 @@
+package power
+
+import (
+	"os"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Uptime is how long one process has had a VM on: from each start being called to its stop having
+// returned. It is kept only for a VM with a stop command.
+type Uptime struct {
+	Total time.Duration
+	On    bool
+	// Stopping means that the stop command is under way, and has been for StoppingFor.
+	Stopping    bool
+	StoppingFor time.Duration
+	// StopTakes is how long the stop command has taken before, or 0 if it has never been timed.
+	StopTakes time.Duration
+}
+
+// clock keeps a VM's Uptime. It has a lock of its own, to be read while a command runs.
+type clock struct {
+	mu sync.Mutex
+	// past leaves out the time since onSince. That and stopSince are zero unless they apply.
+	past               time.Duration
+	onSince, stopSince time.Time
+	stopTakes          time.Duration
+}
+
+// since counts the time that this machine has slept, which its monotonic clock may not.
+func since(t time.Time) time.Duration { return max(time.Since(t), time.Since(t.Round(0))) }
+
+func (c *clock) read() Uptime {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	u := Uptime{Total: c.past, On: !c.onSince.IsZero(), Stopping: !c.stopSince.IsZero(), StopTakes: c.stopTakes}
+	if u.On {
+		u.Total += since(c.onSince)
+	}
+	if u.Stopping {
+		u.StoppingFor = since(c.stopSince)
+	}
+	return u
+}
+
+func (c *clock) turnOn() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.onSince.IsZero() {
+		c.onSince = time.Now()
+	}
+}
+
+func (c *clock) turnOff() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.onSince.IsZero() {
+		c.past += since(c.onSince)
+	}
+	c.onSince, c.stopSince = time.Time{}, time.Time{}
+}
+
+func (c *clock) beginStop() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stopSince = time.Now()
+}
+
+func (c *clock) failStop() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stopSince = time.Time{}
+}
+
+// timeStop learns from a stop that has just succeeded. A quick one counts for only half, since the
+// VM may have been off already.
+func (c *clock) timeStop() (takes time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	took := time.Since(c.stopSince)
+	c.stopTakes = max(took, (took+c.stopTakes)/2)
+	return c.stopTakes
+}
+
+// loadStopTime returns 0 if none has been saved.
+func (s *Switch) loadStopTime() time.Duration {
+	text, _ := os.ReadFile(s.sharedPath(s.panel.sharedDir(), ".stop"))
+	takes, _ := time.ParseDuration(strings.TrimSpace(string(text)))
+	return max(0, takes)
+}
+
+// saveStopTime drops its error: without the figure, a budget keeps more in reserve.
+func (s *Switch) saveStopTime(takes time.Duration) {
+	_ = os.WriteFile(s.sharedPath(s.panel.sharedDir(), ".stop"), []byte(takes.String()+"\n"), 0o600)
+}
+
+// Uptime may be called at any time, and does not wait for a command.
+func (s *Switch) Uptime() Uptime { return s.clock.read() }
