@@ -20,6 +20,8 @@ type Expansion struct {
 	// Wrote, unless nil, reports whether a task of a step wrote a file in an earlier run. No task may
 	// then read it, if that step no longer writes it.
 	Wrote func(step, name string) bool
+	// InPlace is for a list of commands.
+	InPlace InPlaceHistory
 }
 
 // IsListing reports whether steps take their tasks from a file.

@@ -116,6 +116,12 @@ type Command struct {
 	// Keep, unless "", is one of the task's outputs: a folder into whose files/ goes all else that
 	// the script writes.
 	Keep string
+	// InPlace is nil unless the script uses files where they lie on the device.
+	InPlace *InPlace
+	// Shown, unless "", stands for Script in messages.
+	Shown string
+	// Identity, unless "", stands for Script in deciding whether the task is up to date.
+	Identity string
 	// Retries is how many more times a failed task is tried.
 	Retries int
 	// Timeout ends a task that runs longer; 0 means never.

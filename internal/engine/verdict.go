@@ -137,8 +137,9 @@ func (f *follower) judgeAttempt(r reply) verdict {
 	if r.err == nil {
 		kind = cmp.Or(a.Kind, failure.Own)
 		err = failure.As(kind, &TaskError{
-			ID: task.ID, Site: s.site, Script: task.Command.Script, Attempts: f.histories[s.task].Attempts,
-			Cause: a.Failure, Exit: a.Exit, Tail: a.Tail, Unfinished: r.result.Unfinished,
+			ID: task.ID, Site: s.site, Attempts: f.histories[s.task].Attempts,
+			Script: cmp.Or(task.Command.Shown, task.Command.Script),
+			Cause:  a.Failure, Exit: a.Exit, Tail: a.Tail, Unfinished: r.result.Unfinished,
 		})
 	}
 	v := verdict{err: err}

@@ -1,6 +1,8 @@
 package format
 
 import (
+	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -19,7 +21,7 @@ func TestWhatALineReadsAndWrites(t *testing.T) {
 		{"S=a; cat $S.txt", "a.txt", "", ""},
 		{"for f in a b; do cat $f.txt; done", "a.txt b.txt", "", ""},
 		{`for f in a*.csv; do cat "${f%.csv}.txt"; done`, "a.txt", "", ""},
-		{"cat $(echo a).txt", "", "", "worked out as the line runs"},
+		{"cat $(cat a.txt).txt", "", "", "worked out as it runs"},
 		{"date\nPATH=bin:$PATH tool", "bin", "", ""},
 		{"ulimit -s 8192; sort a.txt", "a.txt", "", ""},
 		{"cut -d, -f1 a.txt\necho sample,id,length,gc > h.csv", "", "h.csv", ""},
@@ -42,4 +44,80 @@ func TestWhatALineReadsAndWrites(t *testing.T) {
 			t.Errorf("%q needs %s on the site's PATH", c.lines, needs)
 		}
 	}
+}
+
+// Each want has an entry for each line: where it runs, and then the lines that it waits for in place.
+func TestWhereALineRunsAndWhatItWaitsFor(t *testing.T) {
+	data := filepath.Dir(folder(t, "ref.fa", "x", "db/index", "x"))
+	t.Setenv("DATA", data)
+	t.Setenv("HOME", data)
+	for _, c := range []struct{ lines, want string }{
+		{"date > DATA/x\ncat $DATA/x\nwc ~/x\ncd DATA && cat x", "device, device 1, device 1, device 1"},
+		{"date > DATA/x.a\ndate > DATA/y.b\ncat DATA/*.a", "device, device, device 1"},
+		{"cat DATA/x\ndate > DATA/x", "device, device 1"},
+		{"date > DATA/x\nsh -c 'cat DATA/x'\nperl -e 'open(F, \"DATA/x\")'", "device, device 1, device 1 2"},
+		{"date > DATA/$(basename a/x.fq .fq)\ndd if=~/x", "device, device 1"},
+		{"for i in $(seq 3); do date > DATA/f$i; done\ncat DATA/f2", "device, device 1"},
+		{"mkdir DATA/o\ndate > DATA/o/a\ndate > DATA/o/b", "device, device 1, device 1"},
+		{"mkdir -p DATA/o; date > DATA/o/a\nmkdir -p DATA/o; date > DATA/o/b", "device, device"},
+		{"cp a.txt DATA\ncp b.txt DATA/\ncat DATA/b.txt", "device, device, device 2"},
+		{"make DATA/ref.fa\ncat DATA/ref.fa", "device, device 1"},
+		{"perl DATA/ref.fa DATA/db 1\nperl DATA/ref.fa DATA/db 2", "device, device"},
+		{"gzip DATA/ref.fa\nzcat DATA/ref.fa.gz", "device, device 1"},
+		{"awk 1 a.txt > /dev/null\nsort -T /tmp a.txt", "anywhere, device"},
+
+		{"date >> log\ndate >> log\nsort a.txt > s", "folder, folder 1, anywhere"},
+		{"date > x\ndate > x", "folder, folder 1"},
+		{"cat a.txt\ndate > a.txt", "folder, folder 1"},
+		{"cp a.txt c\ncat c > d\ncat d", "folder, folder 1, folder 2"},
+		{"sort a.txt > s\ncat s >> log", "folder, folder 1"},
+		{"perl a.txt x.bam\nmake x.bam", "folder, folder 1"},
+		{"cd bin && date > s\ncat bin/s", "folder, folder 1"},
+		{"date >> bin/log\ncd bin && cat tool", "folder, folder"},
+		{"cat ../x", "folder"},
+		{"ls", "folder"},
+		{"date > x\ncat $(cat a.txt)\ndate", "folder, folder 1, folder 2"},
+
+		{"make -j 8 all s1\nperl s1 8", "anywhere, anywhere"},
+		{"perl -m pkg.mod a.txt\nperl -m pkg.mod b.txt", "anywhere, anywhere"},
+		{"make -o t && cat t\nmake -o t && wc t", "anywhere, anywhere"},
+		{"mkdir o\nsort a.txt > o/s\ncat o/s", "anywhere, anywhere, anywhere"},
+		{"make -j $(nproc) a.txt\nwhile read l; do echo $l; done < a.txt", "anywhere, anywhere"},
+	} {
+		text := strings.NewReplacer("$DATA", "$DATA", "DATA", data).Replace(c.lines)
+		path := folder(t, "jobs", text, "a.txt", "", "b.txt", "", "bin/tool", "")
+		w, _, err := ReadWorkflow(path, Options{Format: "commands"})
+		if err != nil {
+			t.Errorf("%q: %v", c.lines, err)
+			continue
+		}
+		numbers := map[string]int{}
+		var got []string
+		for _, task := range w.Tasks {
+			numbers[task.ID] = task.Line
+			entry := "anywhere"
+			if task.Command.InFolder() {
+				entry = "folder"
+			} else if task.Where != nil {
+				entry = "device"
+			}
+			for _, id := range task.After {
+				entry += fmt.Sprint(" ", numbers[id])
+			}
+			got = append(got, entry)
+		}
+		equal(t, c.lines, strings.Join(got, ", "), c.want)
+	}
+}
+
+// Stored results are known by this text, so it must stay as it was released.
+func TestALineKeepsItsIdentity(t *testing.T) {
+	w, _, err := ReadWorkflow(folder(t, "jobs", "cp a bin/b", "a", "", "bin/tool", ""), Options{Format: "commands"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "identity", w.Tasks[0].Command.Identity, strings.ReplaceAll(`mkdir -p ./KEEP ./bin || exit
+"$(command -v bash || echo sh)" -c ' cp a bin/b' >./KEEP/stdout 2>./KEEP/stderr
+status=$?; keep=4000; [ $status = 0 ] || keep=+1
+tail -c $keep ./KEEP/stdout; tail -c $keep ./KEEP/stderr; exit $status`, "KEEP", w.Tasks[0].Command.Keep))
 }

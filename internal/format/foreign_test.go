@@ -138,12 +138,12 @@ var badForeign = [][]string{
 	{"pegasus: '5.0'\nreplicaCatalog: {replica: []}\njobs:\n- {id: a, name: ls, uses: [{lfn: f, type: output, optinal: true}]}\njobDependencies: [{id: a, childs: [a]}]",
 		`did you mean "replicas"?`, `did you mean "optional"?`, "childs: unknown key"},
 	{"name,runtime (1000 s)\na,5\nb,6\n", `input:1: runtime (1000 s): "1000 s" is no unit`},
-	{"test -e a || date > a\ncat a\n", `input:2: it names "a", which line 1 may not leave`},
+	{"date\ndate >> $(cat name)\n", "input:2: it appends to a file whose name is worked out"},
 	{"task:\n  a: {run: 'true'}\n", `did you mean "tasks"?`},
 	{"#!/bin/sh\ncd x\nls\n", "this is a script"},
 	{"Dear reader, this is prose.\n", "its format cannot be told"},
 	{"echo a > x\necho b > x\necho c >> log\ncd sub\nfor i in 1 2; do\ncat ../input\n",
-		`input:2: line 1 writes "x" too`, `input:3: it appends to "log"`, `input:4: "cd sub" changes only its own shell`, "input:5: ", `input:6: "../input" lies above`},
+		`input:4: "cd sub" changes only its own shell`, "input:5: "},
 	{"PK\x03\x04", "zip archive or a spreadsheet"},
 }
 

@@ -56,6 +56,7 @@ func TestInputPastALimitIsRefusedBeforeItIsBuilt(t *testing.T) {
 		{"DOT products", "digraph {", product, 2, "}", "more than 50000000 edges"},
 		{"DOT edges", "digraph {a", "->a", limit.Edges + 1, "}", "more than 50000000 edges"},
 		{"DOT depth", "digraph {", "{", over, "", "nested more than 100"},
+		{"list of commands", "", "echo a\n", over, "", tasks},
 		{"DAX", "<adag>", "<job/>", over, "</adag>", tasks},
 		{"CSV", "name,runtime\n", "a,1\n", over, "", "more than 5000000 rows"},
 		{"CSV on one line", "name,runtime\n", "a,", over, "", "more than a million cells"},

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/state"
@@ -65,7 +66,7 @@ func (l *Ledger) judge(task int32) {
 	case t.Failed || first(Blocked) >= 0:
 		t.Status = Blocked
 	case t.forced:
-		t.Why = "it is forced"
+		t.Why = cmp.Or(t.cause, "it is forced")
 	case t.Result == nil:
 		t.Why = "it has not yet run to its end"
 	case recipe == nil && first(Due) >= 0:

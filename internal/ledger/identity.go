@@ -68,7 +68,7 @@ func (l *Ledger) trace(task int32) (known bool) {
 		return true
 	}
 	t := &l.Graph.Workflow.Tasks[task]
-	text := fields(nil).with(t.Command.Script, t.Command.Container).with(t.Outputs...)
+	text := fields(nil).with(scriptOf(t), t.Command.Container).with(t.Outputs...)
 	for _, v := range l.Env(task) {
 		text = text.with(v.Name, v.Value)
 	}

@@ -58,6 +58,8 @@ type Task struct {
 	// Barred are the sites on which it has proved not to fit.
 	Barred []string
 	forced bool
+	// cause is why it is forced, unless the user asked for that.
+	cause string
 	// lineage is 0 until it has been worked out.
 	lineage uint64
 }
@@ -141,6 +143,7 @@ func New(g *workflow.Graph, p *platform.Platform, known *state.Known, opts Optio
 		}
 	}
 	l.matchAttempts(known)
+	l.keepResultsInFolder()
 	l.markFormerInputs(known)
 	for i := range l.Tasks {
 		if t := &l.Tasks[i]; opts.Forced != nil && opts.Forced(&g.Workflow.Tasks[i]) {

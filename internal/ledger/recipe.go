@@ -43,7 +43,7 @@ func (l *Ledger) Recipe(task int32) state.Recipe {
 		return state.Mark(binary.BigEndian.Uint64(sum[:]))
 	}
 	var r state.Recipe
-	part = part.with(t.Command.Script).with(t.Outputs...)
+	part = part.with(scriptOf(t)).with(t.Outputs...)
 	for _, list := range t.Command.Lists {
 		part = part.with(list.Path).with(list.Names...)
 	}
@@ -55,7 +55,7 @@ func (l *Ledger) Recipe(task int32) state.Recipe {
 		part = part.with(v.Name, v.Value)
 	}
 	r.Env = seal()
-	for _, id := range t.After {
+	for _, id := range afterOf(t) {
 		parent, _ := l.Graph.Task(id)
 		part = part.with(string(l.Tasks[parent].Result.Recipe.Key[:]))
 	}

@@ -19,12 +19,8 @@ import (
 
 // SetAside moves a file, a folder or a link out of the way, and returns its new path.
 func SetAside(path string) (to string, err error) {
-	moment := filepath.Join(filepath.Dir(path), tree.AsideFolder, time.Now().Format("2006-01-02-150405"))
-	to = filepath.Join(moment, filepath.Base(path))
-	for n := 2; found(to); n++ {
-		to = filepath.Join(moment+"-"+strconv.Itoa(n), filepath.Base(path))
-	}
-	if err = os.MkdirAll(filepath.Dir(to), 0o777); err == nil {
+	to, err = AsidePath(path)
+	if err == nil {
 		err = os.Rename(path, to)
 	}
 	if err != nil {
@@ -33,6 +29,19 @@ func SetAside(path string) (to string, err error) {
 	failpoint.Step("set a file aside")
 	return to, nil
 }
+
+// AsidePath returns a free name under which to keep what is now at path, and makes its folder.
+func AsidePath(path string) (string, error) {
+	moment := filepath.Join(filepath.Dir(path), tree.AsideFolder, time.Now().Format("2006-01-02-150405"))
+	to := filepath.Join(moment, filepath.Base(path))
+	for n := 2; found(to); n++ {
+		to = filepath.Join(moment+"-"+strconv.Itoa(n), filepath.Base(path))
+	}
+	return to, os.MkdirAll(filepath.Dir(to), 0o777)
+}
+
+// IsAsideFolder reports whether a folder holds what was set aside.
+func IsAsideFolder(path string) bool { return filepath.Base(path) == tree.AsideFolder }
 
 func immovable(path string, cause error) error {
 	return fmt.Errorf("%s is in the way and cannot be moved (%w); "+

@@ -67,12 +67,16 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 	if witness.journal, err = w.state.StartRun(nameOf(w.ledger.Graph.Workflow), platformPath, witness.last, w.ledger.Revoked()); err != nil {
 		return nil, errors.Join(err, closeSites())
 	}
+	journal, err := w.inPlace.Start(ctx, witness.journal, witness.Notice)
+	if err != nil {
+		return nil, errors.Join(err, witness.journal.Close(), closeSites())
+	}
 	// A run with nothing to do leaves the last record be. One that cannot be saved costs only a report.
 	if r.Record.Run, r.Record.Began = witness.journal.Run(), time.Now(); w.Rest != nil {
 		_ = r.saveRecord()
 	}
 	meter := energy.Start()
-	outcome := r.run.Follow(ctx, sites, witness.journal, witness)
+	outcome := r.run.Follow(ctx, sites, journal, witness)
 	if reading, measured := meter.Stop(); measured {
 		outcome.Actual.Energy, outcome.Meter = reading.Joules, reading.Source
 	}
@@ -86,6 +90,7 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 		witness.Notice("a site did not shut down cleanly: " + err.Error())
 	}
 	outcome.Recount()
+	w.checkInPlace(ctx, outcome, journal)
 	w.checkFolder(ctx, outcome, witness.journal)
 	if r.conclude(outcome); w.Rest != nil {
 		if err := r.saveRecord(); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/tierwise/tierwise/internal/estimate"
 	"github.com/tierwise/tierwise/internal/fleet"
 	"github.com/tierwise/tierwise/internal/format/history"
+	"github.com/tierwise/tierwise/internal/inplace"
 	"github.com/tierwise/tierwise/internal/ledger"
 	"github.com/tierwise/tierwise/internal/remainder"
 	"github.com/tierwise/tierwise/internal/sample"
@@ -59,6 +60,8 @@ type Work struct {
 	// ledger is nil if no run can have done any of the work, and state unless it is to be run.
 	ledger *ledger.Ledger
 	state  *state.State
+	// inPlace is set with the ledger.
+	inPlace *inplace.Tracker
 }
 
 // StateDir is where the state of the workflows in a folder is kept.
@@ -136,8 +139,14 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complet
 			return err
 		}
 	}
-	if wf.Expand != nil && len(known.Files) > 0 {
-		if wf, err = wf.Expand(ledger.Expansion(known)); err == nil {
+	records, err := recallInPlace(s, wf)
+	if err != nil {
+		return err
+	}
+	if wf.Expand != nil && len(known.Files)+len(records.Tasks) > 0 {
+		with := ledger.Expansion(known)
+		with.InPlace = inplace.History(wf, records)
+		if wf, err = wf.Expand(with); err == nil {
 			w.Graph, err = complete(wf)
 		}
 		if err != nil {
@@ -161,7 +170,10 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complet
 		}
 	}
 	w.ledger, w.Graph = l, l.Graph
-	return err
+	if err != nil {
+		return err
+	}
+	return w.assessInPlace(ctx, s, known, records)
 }
 
 // settle states the problem that is left. The state may be nil.

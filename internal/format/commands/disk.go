@@ -1,13 +1,16 @@
 package commands
 
 import (
+	"cmp"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -37,6 +40,59 @@ type disk struct {
 	written map[string]int
 	sorted  []string
 	matched map[string][]string
+	// folders and targets map the folders and files that have been resolved to where they lead.
+	folders, targets map[string]string
+}
+
+func newDisk(w *workflow.Workflow) *disk {
+	return &disk{
+		w: w, seen: map[string]entry{}, written: map[string]int{},
+		matched: map[string][]string{}, folders: map[string]string{}, targets: map[string]string{},
+	}
+}
+
+// locate returns a name's absolute path, with no links among its folders.
+func (d *disk) locate(name string) string {
+	if !path.IsAbs(name) {
+		name = path.Join(d.resolveFolder(filepath.ToSlash(d.w.Dir)), name)
+	}
+	return path.Join(d.resolveFolder(path.Dir(name)), path.Base(name))
+}
+
+// resolveFolder follows links as far as the folder exists.
+func (d *disk) resolveFolder(name string) string {
+	if resolved, seen := d.folders[name]; seen {
+		return resolved
+	}
+	resolved, err := filepath.EvalSymlinks(name)
+	if err != nil && path.Dir(name) != name {
+		resolved = path.Join(d.resolveFolder(path.Dir(name)), path.Base(name))
+	}
+	d.folders[name] = filepath.ToSlash(resolved)
+	return d.folders[name]
+}
+
+// target is where a located path leads: itself, unless it is a link.
+func (d *disk) target(located string) string {
+	if d.targets[located] == "" {
+		resolved, _ := store.Resolve(located) // the line will fail on a link that leads nowhere
+		d.targets[located] = cmp.Or(filepath.ToSlash(resolved), located)
+	}
+	return d.targets[located]
+}
+
+// hasContent reports whether a name is that of a file, or of a folder that is not empty.
+func (d *disk) hasContent(name string) bool {
+	if d.look(name) != folder {
+		return d.look(name) == file
+	}
+	dir, err := os.Open(d.w.DevicePath(name))
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	first, _ := dir.Readdirnames(1)
+	return len(first) > 0
 }
 
 func (d *disk) look(name string) entry {

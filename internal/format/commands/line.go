@@ -16,18 +16,20 @@ import (
 
 // line is what can be told of a command without running it.
 type line struct {
-	text   string
+	text string
+	// code is the text without a closing comment.
+	code   string
+	id     string
 	number int
+	effects
 	// program is the first that it runs, or "".
 	program string
 	// words are those that may name files, and patterns those with wildcards.
 	words, patterns []string
-	// outputs are the files that it is sure to leave, doubtful the others that it redirects to, and
-	// appendsTo is one that it adds to.
+	// outputs are the files that it is sure to leave, and doubtful the others that it redirects to.
 	outputs, doubtful []string
-	appendsTo         string
-	// computes means that a file's name depends on what cannot be known here; ownPath that it sets PATH.
-	computes, ownPath bool
+	// ownPath means that it sets PATH.
+	ownPath bool
 	// local means that it needs this machine; setsState that it only changes its shell.
 	local, setsState bool
 }
@@ -36,7 +38,7 @@ type parser struct{ *syntax.Parser }
 
 func newParser() parser { return parser{syntax.NewParser(syntax.Variant(syntax.LangBash))} }
 
-func (p parser) parse(text string) (*line, error) {
+func (p parser) syntaxOf(text string) (*syntax.File, error) {
 	if strings.HasSuffix(text, `\`) && (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1 {
 		return nil, errors.New("it ends in a backslash")
 	}
@@ -48,6 +50,11 @@ func (p parser) parse(text string) (*line, error) {
 	if fault, ok := errors.AsType[syntax.ParseError](err); ok {
 		err = errors.New(fault.Text)
 	}
+	return file, err
+}
+
+func (p parser) parse(text string) (*line, error) {
+	file, err := p.syntaxOf(text)
 	if err != nil {
 		return nil, err
 	}
@@ -55,9 +62,15 @@ func (p parser) parse(text string) (*line, error) {
 	s.markSure(file.Stmts)
 	syntax.Walk(file, s.visit)
 	s.settle()
+	s.effects = effectsOf(file, s.sure)
+	if len(file.Stmts) > 0 {
+		s.code = text[:file.Stmts[len(file.Stmts)-1].End().Offset()]
+	}
 	return s.line, nil
 }
 
+// A scanner finds what a line is sent, and what it leaves, in a private folder. Stored recipes rest on
+// both, so a change here reruns finished lines.
 type scanner struct {
 	*line
 	// values holds the variables that it sets, with the values that can be told.
@@ -179,9 +192,6 @@ func (s *scanner) settle() {
 		uses[word]++
 	}
 	for _, name := range s.appended {
-		if !slices.Contains(s.targets, name) {
-			s.appendsTo = name
-		}
 		uses[name]--
 	}
 	for _, name := range s.targets {

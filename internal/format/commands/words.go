@@ -2,7 +2,6 @@ package commands
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -74,20 +73,6 @@ func literal(word *syntax.Word) (text string, known bool) {
 	return "", false
 }
 
-var fileEnding = regexp.MustCompile(`\.[A-Za-z]\w*$`)
-
-// endsLikeFile reports whether a word's last part is text with a file's ending.
-func endsLikeFile(parts []syntax.WordPart) bool {
-	if len(parts) == 0 {
-		return false
-	}
-	if quoted, is := parts[len(parts)-1].(*syntax.DblQuoted); is {
-		return endsLikeFile(quoted.Parts)
-	}
-	last, is := parts[len(parts)-1].(*syntax.Lit)
-	return is && fileEnding.MatchString(last.Value)
-}
-
 func hasWildcard(text string) bool { return strings.ContainsAny(text, "*?[") }
 
 func (s *scanner) word(word *syntax.Word) {
@@ -97,7 +82,6 @@ func (s *scanner) word(word *syntax.Word) {
 		return bare && hasWildcard(lit.Value)
 	})
 	texts := expansions(word, s.values)
-	s.computes = s.computes || texts == nil && !atHome(word) && endsLikeFile(word.Parts)
 	// A loop's variable may stand for a pattern.
 	varies := slices.ContainsFunc(texts, hasWildcard) && expansions(word, nil) == nil
 	for _, text := range texts {

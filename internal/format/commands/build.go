@@ -1,0 +1,229 @@
+package commands
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/faults"
+	"github.com/tierwise/tierwise/internal/format/oddity"
+	"github.com/tierwise/tierwise/internal/pathset"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// A job is a line on its way to a task.
+type job struct {
+	*line
+	// inputs are sorted. They and folders are what it would find in a private folder.
+	inputs, folders []string
+	uses            []*use
+	// namesThisMachine means that it has an absolute path that another machine would lack.
+	namesThisMachine bool
+	// inFolder means that it runs in the list's folder, and not in a private one.
+	inFolder bool
+	after    []*job
+}
+
+func (j *job) isSent(name string) bool {
+	_, found := slices.BinarySearch(j.inputs, name)
+	return found
+}
+
+func (j *job) usesInPlace() []*use {
+	return slices.DeleteFunc(slices.Clone(j.uses), func(u *use) bool { return u.relative() && !j.inFolder })
+}
+
+// A builder makes the tasks of a list, given the disk as it is and what earlier runs have shown.
+type builder struct {
+	w    *workflow.Workflow
+	with workflow.Expansion
+	log  *oddity.Log
+	disk *disk
+	jobs []*job
+	// folder is the list's, located. results is the name of the one that holds a folder for each task.
+	folder, results string
+	// No file within the untracked folders counts. The temporary ones do not count as a whole.
+	untracked, temporary []string
+
+	// uses are by path, in the order of the list, and paths has their keys.
+	uses  map[string][]*use
+	paths *pathset.Set
+	// made holds the folders that lines make, and inPlace the paths that they write where they lie.
+	made, inPlace map[string]bool
+	// moved holds the lines that now run in the list's folder, until those that they share with do too.
+	moved []*job
+	// sentFolders has the lines that each folder is an input of.
+	sentFolders map[string][]*job
+}
+
+func build(w *workflow.Workflow, lines []*line, with workflow.Expansion, log *oddity.Log) error {
+	b := newBuilder(w, with, log)
+	for _, l := range lines {
+		b.jobs = append(b.jobs, &job{line: l})
+		for _, name := range l.outputs {
+			if b.disk.written[name] == 0 {
+				b.disk.written[name] = l.number
+			}
+		}
+	}
+	for _, j := range b.jobs {
+		b.findInputs(j)
+	}
+	b.findUses()
+	if err := b.protectList(); err != nil {
+		return err
+	}
+	b.settleGuesses()
+	b.chooseFolders()
+	b.order()
+
+	var keeps []string
+	for _, j := range b.jobs {
+		t := b.task(j)
+		w.Tasks = append(w.Tasks, t)
+		// A file that another line reads is wanted at home too.
+		w.Results = append(w.Results, t.Outputs[1:]...)
+		keeps = append(keeps, t.Command.Keep)
+	}
+	slices.Sort(w.Results)
+	w.Results = append(w.Results, keeps...)
+	return nil
+}
+
+func newBuilder(w *workflow.Workflow, with workflow.Expansion, log *oddity.Log) *builder {
+	b := &builder{
+		w: w, with: with, log: log, disk: newDisk(w), results: resultsFolder(w.Path),
+		uses: map[string][]*use{}, made: map[string]bool{}, inPlace: map[string]bool{},
+		sentFolders: map[string][]*job{},
+	}
+	b.folder = b.disk.locate(".")
+	b.untracked = []string{"/dev", "/proc", "/sys", b.disk.locate(b.results), b.disk.locate(workflow.ReservedFolder)}
+	for _, name := range []string{"/tmp", "/var/tmp", filepath.ToSlash(filepath.Clean(os.TempDir()))} {
+		if resolved := b.disk.resolveFolder(name); resolved != b.folder {
+			b.temporary = append(b.temporary, name, resolved)
+		}
+	}
+	return b
+}
+
+// findInputs is part of every stored recipe, so a change here reruns finished lines.
+func (b *builder) findInputs(j *job) {
+	for _, name := range j.names(b.disk) {
+		found := b.disk.look(name)
+		inExistingFolder := b.disk.look(path.Dir(name)) == folder
+		switch {
+		case slices.Contains(j.outputs, name), slices.Contains(j.doubtful, name), holds(b.results, name), name == ".":
+		case path.IsAbs(name):
+			j.namesThisMachine = j.namesThisMachine || isPersonal(name) && (found != absent || inExistingFolder)
+		case !workflow.Inside(name):
+		case b.disk.written[name] > 0, found != absent && !holds(workflow.ReservedFolder, name):
+			j.inputs = append(j.inputs, name)
+			if found == folder {
+				located := b.disk.resolveFolder(b.disk.locate(name))
+				b.sentFolders[located] = append(b.sentFolders[located], j)
+			}
+		case path.Dir(name) != "." && inExistingFolder:
+			j.folders = append(j.folders, path.Dir(name)) // it may mean to write there
+		}
+	}
+}
+
+func (b *builder) protectList() error {
+	var errs faults.List
+	for _, u := range b.uses[b.disk.locate(filepath.Base(b.w.Path))] {
+		if u.Access >= workflow.Overwrites {
+			errs.Add(fmt.Errorf("%s:%d: it would replace this list of commands", b.w.Path, u.job.number))
+		}
+	}
+	return errs.Err()
+}
+
+func (b *builder) task(j *job) workflow.Task {
+	keep := path.Join(b.results, j.id)
+	t := workflow.Task{ID: j.id, Kind: path.Base(j.program), Line: j.number, Outputs: []string{keep}}
+	if j.program == "" {
+		t.Kind = "shell"
+	}
+	t.Command = &workflow.Command{Template: t.Kind, Keep: keep, Shown: j.text, Identity: identity(j, keep)}
+	t.Command.InPlace = j.inPlace()
+	if j.inFolder {
+		t.Command.Script = script(j.code, keep, nil, b.w.Dir)
+	} else {
+		t.Command.Script = script(j.code, keep, append(b.madeFolders(j), j.folders...), "")
+		t.Inputs = slices.DeleteFunc(j.inputs, func(name string) bool { return b.isNoInput(j, name) })
+		t.Outputs = append(t.Outputs, j.outputs...)
+	}
+	for _, parent := range j.after {
+		t.After = append(t.After, parent.id)
+	}
+	if j.local || j.namesThisMachine || t.Command.InPlace != nil {
+		t.Where = []string{"device"}
+	}
+	if j.program != "" && !strings.Contains(j.program, "/") && !isBuiltin(j.program) && !j.ownPath {
+		t.Command.Needs = []string{j.program}
+	}
+	b.warn(j, t.Where != nil)
+	return t
+}
+
+// isNoInput is for a word that only happens to be the name of a file which is written later, or in place.
+func (b *builder) isNoInput(j *job, name string) bool {
+	return b.disk.written[name] > j.number || b.inPlace[b.disk.locate(name)]
+}
+
+// madeFolders are those that earlier lines have made in their own private folders, and this one needs.
+func (b *builder) madeFolders(j *job) (names []string) {
+	for _, u := range j.uses {
+		parent := b.uses[path.Dir(u.Path)]
+		if u.relative() && parent != nil && parent[0].Access == workflow.MakesFolder && parent[0].job.number < j.number {
+			names = append(names, path.Dir(u.name))
+		}
+	}
+	return names
+}
+
+func (j *job) inPlace() *workflow.InPlace {
+	uses := j.usesInPlace()
+	if len(uses) == 0 && !j.inFolder && (!j.local || j.variables == nil) {
+		return nil
+	}
+	described := &workflow.InPlace{InFolder: j.inFolder, Incomplete: j.incomplete, Variables: j.variables}
+	for _, u := range uses {
+		described.Uses = append(described.Uses, u.PathUse)
+	}
+	return described
+}
+
+func (b *builder) warn(j *job, onDevice bool) {
+	switch {
+	case j.incomplete:
+		b.log.Note(j.number, "a line whose files are worked out as it runs keeps the whole list on this machine, "+
+			"and it and the lines below it run every time", j.text)
+	case j.inFolder:
+		b.log.Note(j.number, "a line whose files cannot be sent with it runs in this folder, on this machine", j.text)
+	case onDevice:
+		b.log.Note(j.number, "a command that uses this machine's own paths or variables stays on it", j.text)
+	}
+	if j.inFolder {
+		return
+	}
+	for _, name := range j.doubtful {
+		// After cd to an absolute folder, it is written in place.
+		inPlace := func(u *use) bool { return !u.relative() && path.Base(u.name) == path.Base(name) }
+		if !slices.ContainsFunc(j.uses, inPlace) {
+			b.log.Note(j.number, "a file that a line may not leave is kept only under "+b.results, name)
+		}
+	}
+}
+
+func holds(folder, name string) bool { return name == folder || strings.HasPrefix(name, folder+"/") }
+
+var systemFolders = []string{"/dev", "/bin", "/sbin", "/usr", "/proc"}
+
+// isPersonal reports whether an absolute path is one that another machine would not have.
+func isPersonal(name string) bool {
+	return name != "/" && !slices.ContainsFunc(systemFolders, func(system string) bool { return holds(system, name) })
+}
