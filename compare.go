@@ -62,7 +62,7 @@ func (p *Project) Compare(ctx context.Context, opts CompareOptions) (*schedule.C
 		}
 		pl.opts.Solver, pl.solver = name, solvers[i]
 		for n := 0; n < seeds && ctx.Err() == nil; n++ {
-			if pl.opts.Seed = opts.Seed + uint64(n); opts.Progress != nil {
+			if pl.opts.Seed = opts.seed() + uint64(n); opts.Progress != nil {
 				opts.Progress(name, pl.opts.Seed)
 			}
 			if opts.Rewards != nil { // no run may learn from the one before

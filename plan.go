@@ -28,7 +28,8 @@ type PlanOptions struct {
 	// Solver names one that is built in, or one of Own.
 	Solver string
 	Own    map[string]Solver
-	Seed   uint64
+	// Seed decides the solver's random choices. 0 stands for 1, the command's default.
+	Seed uint64
 	// Confidence, if above 0, is the share of runs in which the limits are to hold, going by the forecast.
 	Confidence float64
 	// TimeLimit, if above 0, is the wall time for solving; a deadline on the context acts as one
@@ -64,10 +65,14 @@ func ReadModel(path string) (*Model, error) {
 	return &Model{policy}, nil
 }
 
+func (o *PlanOptions) seed() uint64 { return cmp.Or(o.Seed, 1) }
+
+func (o *PlanOptions) solverName() string { return cmp.Or(o.Solver, solver.Default) }
+
 // solverOptions leaves out the floor, which depends on the goal.
 func (o *PlanOptions) solverOptions() solver.Options {
 	return solver.Options{
-		Seed: o.Seed, Evaluations: max(0, o.Evaluations), Trace: o.Trace, Rewards: o.Rewards,
+		Seed: o.seed(), Evaluations: max(0, o.Evaluations), Trace: o.Trace, Rewards: o.Rewards,
 		Program: milp.Options{Slot: o.Slot, Solver: o.MILPSolver},
 		Model:   cmp.Or(o.Model, &Model{}).policy, Samples: o.Samples,
 	}
@@ -105,7 +110,7 @@ type planner struct {
 }
 
 func (p *Project) newPlanner(opts PlanOptions) (*planner, error) {
-	opts.Solver = cmp.Or(opts.Solver, solver.Default)
+	opts.Solver = opts.solverName()
 	pl := &planner{Project: p, opts: opts, began: time.Now()}
 	var err error
 	if pl.solver, err = opts.solverNamed(opts.Solver); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tierwise/tierwise/internal/engine"
@@ -18,20 +19,47 @@ import (
 // RunOptions say how a project is planned and run. The zero value does as 'tierwise run' does.
 type RunOptions struct {
 	PlanOptions
+	// PlanFile names a saved plan to follow, and Pick a number in the menu of Tradeoffs, counted from 1.
+	// Either takes the place of solving. Set KeepPlan too, to stay with that plan when the run drifts.
+	PlanFile string
+	Pick     int
+
 	// Force names steps or tasks that must run although they are up to date; ForceAll means all.
 	Force    []string
 	ForceAll bool
+	// History names other programs' records to learn from. IgnoreHistory leaves out what earlier runs
+	// in the folder have measured.
+	History       []string
+	IgnoreHistory bool
+
 	// KeepAll brings every output to the device, and KeepGoing finishes all that does not depend on a
 	// failure. KeepPlan plans again only when the plan cannot be followed.
 	KeepAll, KeepGoing, KeepPlan bool
 	// Patience is how long a site may be out of reach before its work goes elsewhere; 0 means a minute.
 	Patience time.Duration
+	// Protect lists further paths that no output may replace.
+	Protect []string
 	// Worker is the tierwise program, which serves VMs and stand-ins; "" looks for it on the PATH.
 	Worker string
+
 	// Planned, unless nil, is shown the plan before anything starts, and may refuse it with an error.
 	Planned func(*schedule.Plan) error
-	// Notice, unless nil, hears of retries, lost sites and the like.
+	// Notice, unless nil, hears of retries, lost sites and the like, and of warnings, which begin with "warning: ".
 	Notice func(text string)
+	// Observer, unless nil, follows the run in detail.
+	Observer Observer
+}
+
+func (o *RunOptions) warn(text string) { o.notice("warning: " + text) }
+
+func (o *RunOptions) notice(text string) {
+	if o.Notice != nil {
+		o.Notice(text)
+	}
+}
+
+func (o *RunOptions) spared() []string {
+	return slices.Concat([]string{o.PlanFile}, o.History, o.Protect)
 }
 
 // Run plans what earlier runs have left, by what they have measured, and runs it. State is kept in
@@ -39,54 +67,122 @@ type RunOptions struct {
 //
 // The result is nil if nothing was started. Otherwise the error says why the run is not done.
 func (p *Project) Run(ctx context.Context, opts RunOptions) (*schedule.Run, error) {
-	p, _ = p.Reachable()
-	if err := workspace.CheckRunnable(p.Graph, p.Platform, nil); err != nil {
-		return nil, err
+	if opts.Observer == nil {
+		opts.Observer = noObserver{}
 	}
-	worker, err := exec.LookPath(cmp.Or(opts.Worker, "tierwise"))
-	if err != nil && slices.ContainsFunc(p.Platform.Sites, func(s platform.Site) bool { return s.Kind == platform.VM || s.Reach.Local }) {
-		return nil, fmt.Errorf("VMs and stand-ins are served by the tierwise program: %w; install it, or set RunOptions.Worker", err)
-	}
-	worker = cmp.Or(worker, "tierwise") // "" would have this program started as a watcher
-	work, err := workspace.Claim(ctx, p.Graph, p.Platform, workspace.Options{Force: opts.Force, ForceAll: opts.ForceAll, KeepAll: opts.KeepAll})
+	p, err := p.runnable(opts)
 	if err != nil {
 		return nil, err
 	}
-	defer work.Close()
-	plan := &schedule.Plan{Version: schedule.PlanVersion, Resume: work.Resume}
-	if work.Rest != nil {
-		plan, err = (&Project{Graph: work.Rest, Platform: work.Sites, Resume: work.Resume, Estimates: work.Estimates}).Plan(ctx, opts.PlanOptions)
-	}
-	if err == nil && opts.Planned != nil {
-		err = opts.Planned(plan)
-	}
-	if err = cmp.Or(ctx.Err(), err); err != nil {
+	worker, err := p.findWorker(opts.Worker)
+	if err != nil {
 		return nil, err
 	}
-	run, err := work.Prepare(plan, workspace.RunOptions{
-		Options:  engine.Options{KeepGoing: opts.KeepGoing, KeepPlan: opts.KeepPlan, Planner: Replanner(opts.PlanOptions), Limits: opts.Goal.Limits},
-		Patience: cmp.Or(opts.Patience, time.Minute), Worker: worker,
+	work, err := p.findWork(ctx, opts, workspace.Claim)
+	if err != nil {
+		return nil, err
+	}
+	defer work.workspace.Close()
+	opts.Observer.Found(work)
+
+	choice, err := work.planToRun(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	run, err := work.workspace.Prepare(choice.Plan, workspace.RunOptions{
+		Options:  opts.engineOptions(choice.Plan),
+		Patience: cmp.Or(opts.Patience, time.Minute),
+		Worker:   worker,
 	})
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := run.Follow(ctx, listener(opts.Notice))
+	if err := opts.Observer.Starting(choice); err != nil {
+		return nil, err
+	}
+	outcome, err := run.Follow(ctx, engineObserver{opts})
 	if err != nil {
 		return nil, err
 	}
+	opts.Observer.Ended(outcome, run.Record)
 	if outcome.Status == engine.StatusInterrupted {
 		err = context.Cause(ctx)
 	}
-	return outcome.Report(plan), errors.Join(append(outcome.Failures, err)...)
+	return outcome.Report(choice.Plan), errors.Join(errors.Join(outcome.Failures...), err)
 }
 
-// listener passes on notices, unless it is nil.
-type listener func(string)
+// runnable refuses a project, before any solving, if no plan could make it run. A new plan leaves out
+// the sites that cannot be reached; a saved one is judged against them all.
+func (p *Project) runnable(opts RunOptions) (*Project, error) {
+	if err := workspace.CheckRunnable(p.Graph, p.Platform, opts.spared()); err != nil {
+		return nil, err
+	}
+	if opts.PlanFile != "" {
+		return p, nil
+	}
+	reachable, dropped := p.Reachable()
+	if len(dropped) > 0 {
+		opts.warn(fmt.Sprintf("planning without %s: to run on a site, say how to reach it in %s "+
+			"(a function needs its store too)", strings.Join(dropped, ", "), cmp.Or(p.Platform.Path, "the platform")))
+	}
+	return reachable, nil
+}
 
-func (listener) Progress(engine.Snapshot) {}
+func (p *Project) findWorker(program string) (string, error) {
+	program = cmp.Or(program, "tierwise")
+	path, err := exec.LookPath(program)
+	if err == nil {
+		return path, nil
+	}
+	needsWorker := func(s platform.Site) bool { return s.Reachable() && s.OutlivesRun() || s.Reach.Local }
+	if slices.ContainsFunc(p.Platform.Sites, needsWorker) {
+		return "", fmt.Errorf("VMs and stand-ins are served by the tierwise program: %w; "+
+			"install it, or set RunOptions.Worker", err)
+	}
+	return program, nil
+}
 
-func (l listener) Notice(text string) {
-	if l != nil {
-		l(text)
+// planToRun is Plan for a plan that the engine will hold to its budget.
+func (w *Work) planToRun(ctx context.Context, opts RunOptions) (Choice, error) {
+	choice, err := w.Plan(ctx, opts)
+	noPlan, unmet := errors.AsType[*NoPlanError](err)
+	if unmet && passesBudgetByGuess(noPlan.Nearest) {
+		opts.warn("going by guesses, no plan keeps to the budget; the run will go as far as that pays for")
+		choice.Plan, err = noPlan.Nearest, nil
+	}
+	if ctx.Err() != nil { // an interrupted solver gives its best so far
+		return Choice{}, ctx.Err()
+	}
+	if err == nil && opts.Planned != nil {
+		err = opts.Planned(choice.Plan)
+	}
+	if err == nil && w.Done() { // a saved plan may have more to do
+		choice.Plan, err = w.emptyPlan(opts.PlanOptions)
+	}
+	return choice, err
+}
+
+// passesBudgetByGuess reports whether a plan rests on guessed runtimes, and passes no limit but the budget.
+func passesBudgetByGuess(nearest *schedule.Plan) bool {
+	if nearest == nil || nearest.Forecast.Guessed == 0 || nearest.Forecast.Confident != nil {
+		return false
+	}
+	others := nearest.Limits
+	others.Budget = nil
+	return Passed(nearest.Figures, others) == ""
+}
+
+// engineOptions have what is left planned as the first plan was.
+func (o *RunOptions) engineOptions(first *schedule.Plan) engine.Options {
+	replanning := o.PlanOptions
+	if o.PlanFile != "" || o.Pick != 0 {
+		replanning.Goal.Weights = first.Weights
+	}
+	replanning.Goal.Limits = o.Goal.Limits.Or(first.Limits)
+	return engine.Options{
+		KeepGoing: o.KeepGoing,
+		KeepPlan:  o.KeepPlan,
+		Planner:   Replanner(replanning),
+		Limits:    replanning.Goal.Limits,
 	}
 }

@@ -147,10 +147,10 @@ func NewSite(name string, kind Kind) Site {
 }
 
 // Works reports whether the site can run tasks.
-func (s *Site) Works() bool { return s.Kind != Store && s.Cores > 0 }
+func (s *Site) Works() bool { return s.RunsTasks() && s.Cores > 0 }
 
 // Reachable reports whether a run can get to the site.
-func (s *Site) Reachable() bool { return s.Kind == Device || s.Reach != Reach{} }
+func (s *Site) Reachable() bool { return s.IsDevice() || s.Reach != Reach{} }
 
 // Site finds a site by name, or returns nil.
 func (p *Platform) Site(name string) *Site {

@@ -2,6 +2,7 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -95,4 +96,13 @@ func (f Figures) Per(g Figures) Figures {
 		return a / b
 	}
 	return Figures{Time: per(f.Time, g.Time), Energy: per(f.Energy, g.Energy), Cost: per(f.Cost, g.Cost)}
+}
+
+// Or takes each limit that is not set from others.
+func (l Limits) Or(others Limits) Limits {
+	return Limits{
+		Deadline:  cmp.Or(l.Deadline, others.Deadline),
+		Budget:    cmp.Or(l.Budget, others.Budget),
+		EnergyCap: cmp.Or(l.EnergyCap, others.EnergyCap),
+	}
 }

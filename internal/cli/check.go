@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/checker"
 	"github.com/tierwise/tierwise/internal/report"
 	"github.com/tierwise/tierwise/schedule"
@@ -32,24 +34,15 @@ func newCheckCommand() *cobra.Command {
   tierwise check workflow.json -p platform.json --plan plan.json`,
 		Args: oneWorkflow,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var result checkResult
-			w, err := flags.stated(cmd, args[0])
-			if project := w.whole; err == nil {
-				result.Tasks, result.Files, result.Sites = len(project.Graph.Workflow.Tasks), len(project.Graph.Files), len(project.Platform.Sites)
-				if planFile == "" {
-					err = project.Validate()
-				} else {
-					result.Verdict, err = judge(w, planFile)
-				}
-			}
-			if result.Valid = err == nil; err != nil {
+			result, err := check(cmd, &flags, args[0], planFile)
+			result.Valid = err == nil
+			if err != nil {
 				result.Error = err.Error()
 			}
 			if flags.json {
-				if printErr := json.NewEncoder(cmd.OutOrStdout()).Encode(result); err == nil {
-					err = printErr
-				}
-			} else if err == nil {
+				return cmp.Or(err, json.NewEncoder(cmd.OutOrStdout()).Encode(result))
+			}
+			if err == nil {
 				result.print(cmd.OutOrStdout())
 			}
 			return err
@@ -60,15 +53,33 @@ func newCheckCommand() *cobra.Command {
 	return cmd
 }
 
+func check(cmd *cobra.Command, flags *loadFlags, path, planFile string) (checkResult, error) {
+	work, err := flags.stated(cmd, path)
+	if err != nil {
+		return checkResult{}, err
+	}
+	project := work.Whole
+	result := checkResult{
+		Tasks: len(project.Graph.Workflow.Tasks),
+		Files: len(project.Graph.Files),
+		Sites: len(project.Platform.Sites),
+	}
+	if planFile == "" {
+		return result, project.Validate()
+	}
+	result.Verdict, err = judge(work, planFile)
+	return result, err
+}
+
 // judge holds a plan to the rules and to the claims that it makes. A plan from another tool may
 // make none.
-func judge(w work, path string) (*checker.Verdict, error) {
-	plan, err := readPlan(path)
+func judge(work *tierwise.Work, path string) (*checker.Verdict, error) {
+	plan, err := tierwise.ReadPlan(path)
 	if err != nil {
 		return nil, err
 	}
 	var none schedule.Figures
-	_, verdict, err := judgeRules(w.seenBy(plan), plan)
+	_, verdict, err := work.Judge(plan)
 	if err == nil {
 		if plan.Reference == none {
 			plan.Reference = verdict.Reference

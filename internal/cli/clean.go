@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -99,4 +100,12 @@ func printCleaned(out io.Writer, done *workspace.Cleaned) {
 	if done.State {
 		fmt.Fprintf(out, "Removed %s.\n", workflow.ReservedFolder)
 	}
+}
+
+// someOf names the first of some files, and counts the others.
+func someOf(names []string) string {
+	if len(names) == 1 {
+		return strconv.Quote(names[0])
+	}
+	return fmt.Sprintf("%q and %s", names[0], report.Count(len(names)-1, "more file"))
 }

@@ -84,11 +84,11 @@ func (f *compareFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	w, err := f.whole(cmd, &f.loadFlags, path)
+	work, err := f.study(cmd, path, f.runOptions(cmd))
 	if err != nil {
 		return err
 	}
-	project := w.rest()
+	project := work.Rest
 	warnOfPending(cmd, project.Graph.Workflow.Pending)
 	status := io.Discard
 	if term.IsTerminal(int(os.Stderr.Fd())) {

@@ -70,7 +70,7 @@ func (f *convertFlags) run(cmd *cobra.Command, path string) (err error) {
 	if err != nil {
 		return err
 	}
-	project := loaded.whole
+	project := loaded.Whole
 	write := func(w io.Writer) error {
 		switch f.to {
 		case "lp":

@@ -23,20 +23,20 @@ func newEstimateCommand() *cobra.Command {
   tierwise estimate workflow.yaml --history trace.txt --json`,
 		Args: oneWorkflow,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			w, err := flags.whole(cmd, &flags.loadFlags, args[0])
+			work, err := flags.study(cmd, args[0], flags.runOptions(cmd))
 			if err != nil {
 				return err
 			}
-			learned := w.Learned()
-			err = flags.writePage(w.whole, func() *page.Page {
-				p := &page.Page{Title: "Estimates for " + w.Graph.Workflow.Path, Subtitle: report.Count(len(learned.Kinds), "kind") + " of task"}
+			learned := work.Learned()
+			err = flags.writePage(work.Whole, func() *page.Page {
+				p := &page.Page{Title: "Estimates for " + work.Whole.Graph.Workflow.Path, Subtitle: report.Count(len(learned.Kinds), "kind") + " of task"}
 				p.AddFits(learned)
 				return p
 			})
 			if flags.json {
 				return errors.Join(err, json.NewEncoder(cmd.OutOrStdout()).Encode(learned))
 			}
-			return errors.Join(err, report.Fits(cmd.OutOrStdout(), w.whole.Platform, learned))
+			return errors.Join(err, report.Fits(cmd.OutOrStdout(), work.Whole.Platform, learned))
 		},
 	}
 	flags.loadFlags.register(cmd)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -26,13 +25,6 @@ func (f *limitFlags) register(cmd *cobra.Command) {
 
 func (f *limitFlags) limits() schedule.Limits {
 	return schedule.Limits{Deadline: f.deadline.value, Budget: f.budget.value, EnergyCap: f.energyCap.value}
-}
-
-// limitsOr takes those that no flag gives from others.
-func (f *limitFlags) limitsOr(others schedule.Limits) schedule.Limits {
-	return schedule.Limits{
-		Deadline: cmp.Or(f.deadline.value, others.Deadline), Budget: cmp.Or(f.budget.value, others.Budget), EnergyCap: cmp.Or(f.energyCap.value, others.EnergyCap),
-	}
 }
 
 // weightFlags say how much each figure counts.

@@ -8,8 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/format/history"
-	"github.com/tierwise/tierwise/internal/workspace"
+	"github.com/tierwise/tierwise"
 )
 
 // historyFlags say what estimates are made from.
@@ -23,29 +22,13 @@ func (f *historyFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.ignore, "no-history", false, "take no account of what earlier runs in the folder have measured")
 }
 
-// with reads the files into the options.
-func (f *historyFlags) with(cmd *cobra.Command, opts workspace.Options) (workspace.Options, error) {
-	opts.IgnoreHistory = f.ignore
-	for _, path := range f.files {
-		records, warnings, err := history.Read(path)
-		if err != nil {
-			return opts, err
-		}
-		for _, warning := range warnings {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
-		}
-		opts.Records = append(opts.Records, records...)
+// runOptions also has the library's warnings printed.
+func (f *historyFlags) runOptions(cmd *cobra.Command) tierwise.RunOptions {
+	return tierwise.RunOptions{
+		History:       f.files,
+		IgnoreHistory: f.ignore,
+		Notice:        func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), text) },
 	}
-	return opts, nil
-}
-
-// whole loads all of a project with its estimates, whatever is up to date.
-func (f *historyFlags) whole(cmd *cobra.Command, load *loadFlags, path string) (work, error) {
-	opts, err := f.with(cmd, workspace.Options{Whole: true})
-	if err != nil {
-		return work{}, err
-	}
-	return load.preview(cmd, path, opts)
 }
 
 // parseConfidence takes 0.9, 90% or 90.

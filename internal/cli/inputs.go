@@ -50,3 +50,42 @@ func oneWorkflow(cmd *cobra.Command, args []string) error {
 	}
 	return nil
 }
+
+// preview loads a project and finds what a run would do of it.
+func (f *loadFlags) preview(cmd *cobra.Command, path string, opts tierwise.RunOptions) (*tierwise.Work, error) {
+	project, err := f.load(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	return project.Preview(cmd.Context(), opts)
+}
+
+// study loads all of a project with its estimates, whatever is up to date.
+func (f *loadFlags) study(cmd *cobra.Command, path string, opts tierwise.RunOptions) (*tierwise.Work, error) {
+	project, err := f.load(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	return project.Study(cmd.Context(), opts)
+}
+
+// stated loads a project without looking for estimates, or for what is left of it.
+func (f *loadFlags) stated(cmd *cobra.Command, path string) (*tierwise.Work, error) {
+	project, err := f.load(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	work, err := project.Stated(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	warnOfPending(cmd, work.Whole.Graph.Workflow.Pending)
+	return work, nil
+}
+
+func warnOfPending(cmd *cobra.Command, steps []string) {
+	if steps != nil {
+		fmt.Fprintf(cmd.ErrOrStderr(),
+			"warning: leaving out %q, whose tasks are not known until the workflow has run\n", steps)
+	}
+}

@@ -10,8 +10,13 @@ import (
 	"github.com/tierwise/tierwise/internal/page"
 )
 
+type planCommand struct {
+	planFlags
+	explain string
+}
+
 func newPlanCommand() *cobra.Command {
-	var flags planFlags
+	var flags planCommand
 	cmd := &cobra.Command{
 		Use:   "plan WORKFLOW",
 		Short: "Choose where and when each task runs, and show the time, energy and cost",
@@ -19,24 +24,39 @@ func newPlanCommand() *cobra.Command {
   tierwise plan workflow.yaml -p cloud.yaml --prefer cost -o plan.json --html plan.html
   tierwise plan workflow.yaml --deadline 20m --explain 'project[a.fits]'`,
 		Args: oneWorkflow,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			w, err := flags.preview(cmd, args[0])
-			if err != nil {
-				return err
-			}
-			if w.whole.Platform.Path == "" && flags.options.Machines+w.Graph.Workflow.Machines == 0 {
-				fmt.Fprintf(cmd.ErrOrStderr(), "No platform file was found, so this plan uses this machine alone. To add VMs or\n"+
-					"functions, put a %s beside the workflow or pass -p FILE.\n\n", tierwise.PlatformFile)
-			}
-			project, plan, err := flags.plan(cmd, w)
-			if err != nil {
-				return err
-			}
-			err = flags.writePage(w.whole, func() *page.Page { return w.page(w.record(project, plan), flags.search) })
-			return errors.Join(flags.show(cmd, project, plan), err, interrupted(cmd))
-		},
+		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0]) },
 	}
 	flags.register(cmd)
-	cmd.Flags().StringVar(&flags.explain, "explain", "", "say why the `TASK` with this id is where it is, and what each other site would change")
+	cmd.Flags().StringVar(&flags.explain, "explain", "",
+		"say why the `TASK` with this id is where it is, and what each other site would change")
 	return cmd
+}
+
+func (f *planCommand) run(cmd *cobra.Command, path string) error {
+	opts, err := f.runOptions(cmd)
+	if err != nil {
+		return err
+	}
+	work, err := f.preview(cmd, path, opts)
+	if err != nil {
+		return err
+	}
+	if work.Whole.Platform.Path == "" && f.options.Machines+work.Whole.Graph.Workflow.Machines == 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "No platform file was found, so this plan uses this machine alone. "+
+			"To add VMs or\nfunctions, put a %s beside the workflow or pass -p FILE.\n\n", tierwise.PlatformFile)
+	}
+	var choice tierwise.Choice
+	if f.explain == "" {
+		choice, err = work.Plan(cmd.Context(), opts)
+	} else {
+		choice, err = work.PlanAndExplain(cmd.Context(), opts, f.explain)
+	}
+	if err != nil {
+		return f.noPlan(cmd, work, err)
+	}
+	if err := f.savePlan(work, choice.Plan); err != nil {
+		return err
+	}
+	err = f.writePage(work.Whole, func() *page.Page { return pageOf(work, recordOf(work, choice), f.search) })
+	return errors.Join(f.show(cmd, choice.For, choice.Plan), err, interrupted(cmd))
 }

@@ -58,17 +58,18 @@ func (f *reportFlags) run(cmd *cobra.Command, path string) error {
 			return fmt.Errorf("%s is here already, and is not one of ours; name another file with -o", f.html)
 		}
 	}
-	record, w, err := f.find(cmd, path)
+	found, err := f.find(cmd, path)
 	if err != nil {
 		return err
 	}
-	err = f.writePage(w.whole, func() *page.Page { return w.page(record) })
+	record := found.record
+	err = f.writePage(found.inputs, func() *page.Page { return pageOf(found.work, record) })
 	for _, export := range []struct {
 		path  string
 		write func(io.Writer) error
 	}{{f.chrome, record.Latest().WriteChrome}, {f.csv, record.Latest().WriteCSV}} {
 		if export.path != "" {
-			err = cmp.Or(err, saveFile(export.path, w.whole, export.write))
+			err = cmp.Or(err, saveFile(export.path, found.inputs, export.write))
 		}
 	}
 	if err != nil {
@@ -95,45 +96,63 @@ func isAbsentOrOurs(path string) bool {
 	return bytes.Contains(top, []byte(page.Marker))
 }
 
-// find returns what is to be drawn. The work has no history if the workflow can no longer be read.
-func (f *reportFlags) find(cmd *cobra.Command, path string) (*timeline.Record, work, error) {
+// reportSubject is what a report is about.
+type reportSubject struct {
+	record *timeline.Record
+	// work is nil if the workflow can no longer be read.
+	work *tierwise.Work
+	// inputs is the project whose files the report must not replace.
+	inputs *tierwise.Project
+}
+
+func (f *reportFlags) find(cmd *cobra.Command, path string) (reportSubject, error) {
 	if f.planFile != "" {
 		return f.findPlan(cmd, path)
 	}
-	history, err := workspace.ReadHistory(path)
-	var record *timeline.Record
-	if err == nil {
-		defer history.Close()
-		record, err = history.Record()
-	}
+	subject, err := f.findRun(cmd, path)
 	if errors.Is(err, state.ErrNone) {
 		err = fmt.Errorf("%s: %w; run it first, or draw its plan with 'tierwise plan --html FILE'", path, err)
 	}
-	if err != nil {
-		return nil, work{}, err
-	}
-	path, f.options.Platform = filepath.Join(history.Folder, history.Last.Workflow), cmp.Or(f.options.Platform, history.Last.Platform)
-	w, err := f.preview(cmd, path, workspace.Options{Whole: true})
-	if err != nil {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning: leaving out the runtime fits:", err)
-		w.whole = &tierwise.Project{Graph: &workflow.Graph{Workflow: &workflow.Workflow{Path: path}}, Platform: &platform.Platform{Path: f.options.Platform}}
-	}
-	return record, w, nil
+	return subject, err
 }
 
-func (f *reportFlags) findPlan(cmd *cobra.Command, path string) (*timeline.Record, work, error) {
-	w, err := f.preview(cmd, path, workspace.Options{Whole: true})
+func (f *reportFlags) findRun(cmd *cobra.Command, path string) (reportSubject, error) {
+	history, err := workspace.ReadHistory(path)
 	if err != nil {
-		return nil, w, err
+		return reportSubject{}, err
 	}
-	plan, err := readPlan(f.planFile)
+	defer history.Close()
+	record, err := history.Record()
 	if err != nil {
-		return nil, w, err
+		return reportSubject{}, err
 	}
-	project, verdict, err := judgeRules(w.seenBy(plan), plan)
+	path = filepath.Join(history.Folder, history.Last.Workflow)
+	f.options.Platform = cmp.Or(f.options.Platform, history.Last.Platform)
+	work, err := f.study(cmd, path, tierwise.RunOptions{})
+	if err == nil {
+		return reportSubject{record: record, work: work, inputs: work.Whole}, nil
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), "warning: leaving out the runtime fits:", err)
+	return reportSubject{record: record, inputs: &tierwise.Project{
+		Graph:    &workflow.Graph{Workflow: &workflow.Workflow{Path: path}},
+		Platform: &platform.Platform{Path: f.options.Platform},
+	}}, nil
+}
+
+func (f *reportFlags) findPlan(cmd *cobra.Command, path string) (reportSubject, error) {
+	work, err := f.study(cmd, path, tierwise.RunOptions{})
 	if err != nil {
-		return nil, w, fmt.Errorf("%s does not fit this workflow and platform: %w", f.planFile, err)
+		return reportSubject{}, err
+	}
+	plan, err := tierwise.ReadPlan(f.planFile)
+	if err != nil {
+		return reportSubject{}, err
+	}
+	part, verdict, err := work.Judge(plan)
+	if err != nil {
+		return reportSubject{}, fmt.Errorf("%s does not fit this workflow and platform: %w", f.planFile, err)
 	}
 	plan.Figures = verdict.Figures
-	return w.record(project, plan), w, nil
+	record := recordOf(work, tierwise.Choice{Plan: plan, For: part})
+	return reportSubject{record: record, work: work, inputs: work.Whole}, nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"time"
@@ -11,7 +12,6 @@ import (
 	"github.com/tierwise/tierwise/internal/report"
 	"github.com/tierwise/tierwise/internal/solver"
 	"github.com/tierwise/tierwise/internal/units"
-	"github.com/tierwise/tierwise/internal/workspace"
 	"github.com/tierwise/tierwise/schedule"
 )
 
@@ -29,8 +29,9 @@ type solveFlags struct {
 	searchFlags
 	historyFlags
 	htmlFlag
-	solver string
-	reuse  workspace.Options
+	solver   string
+	force    []string
+	forceAll bool
 }
 
 // quantity is a flag that takes a number with a unit.
@@ -63,19 +64,24 @@ func (f *solveFlags) register(cmd *cobra.Command) {
 	f.searchFlags.register(cmd)
 	f.historyFlags.register(cmd)
 	f.htmlFlag.register(cmd)
-	registerForce(cmd, &f.reuse)
+	cmd.Flags().StringArrayVar(&f.force, "force", nil,
+		"run this `STEP` or task although it is up to date; may be repeated")
+	cmd.Flags().BoolVar(&f.forceAll, "force-all", false, "run every task although it is up to date")
 	cmd.Flags().StringVar(&f.solver, "solver", solver.Default, "one of "+strings.Join(solver.Names(), ", "))
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return f.check(cmd, true, f.solver) }
 }
 
-func (f *solveFlags) planOptions() tierwise.PlanOptions {
-	opts := f.searchOptions()
+func (f *solveFlags) runOptions(cmd *cobra.Command) tierwise.RunOptions {
+	opts := f.historyFlags.runOptions(cmd)
+	opts.PlanOptions = f.searchOptions()
 	opts.Solver = f.solver
+	opts.Force = f.force
+	opts.ForceAll = f.forceAll
 	return opts
 }
 
 func (f *searchFlags) searchOptions() tierwise.PlanOptions {
-	opts := tierwise.PlanOptions{Seed: uint64(f.seed), Goal: schedule.Goal{Limits: f.limits()}}
+	opts := tierwise.PlanOptions{Seed: uint64(cmp.Or(f.seed, 1)), Goal: schedule.Goal{Limits: f.limits()}}
 	f.apply(&opts)
 	if limit := f.timeLimit.value; limit != nil {
 		opts.TimeLimit = max(1, seconds(*limit))

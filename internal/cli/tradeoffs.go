@@ -31,15 +31,16 @@ func newTradeoffsCommand() *cobra.Command {
   tierwise run workflow.yaml --pick 3`,
 		Args: oneWorkflow,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			w, err := flags.preview(cmd, args[0])
+			opts := flags.runOptions(cmd)
+			work, err := flags.preview(cmd, args[0], opts)
 			if err != nil {
 				return err
 			}
-			if w.Rest == nil {
+			if work.Done() {
 				return errors.New("every task is up to date, so there is nothing to choose; add --force-all to see the menu for them all")
 			}
-			project := w.rest()
-			menu, err := project.Tradeoffs(cmd.Context(), flags.planOptions())
+			project := work.Rest
+			menu, err := project.Tradeoffs(cmd.Context(), opts.PlanOptions)
 			if err != nil {
 				return flags.showNearest(cmd, project, err)
 			}

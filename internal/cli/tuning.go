@@ -109,9 +109,12 @@ func (f *tuningFlags) check(cmd *cobra.Command, create bool, solvers ...string) 
 }
 
 // saveSearch writes what a search has traced and learned.
-func (f *planFlags) saveSearch(project *tierwise.Project, rounds []schedule.Round) (err error) {
+func (f *planFlags) saveSearch(project *tierwise.Project) (err error) {
+	if !f.solves() {
+		return nil
+	}
 	if f.traceFile != "" {
-		err = saveFile(f.traceFile, project, func(w io.Writer) error { return report.Trace(w, rounds) })
+		err = saveFile(f.traceFile, project, func(w io.Writer) error { return report.Trace(w, f.search.Rounds) })
 	}
 	if f.rewards != nil {
 		err = errors.Join(err, saveFile(f.tableFile, project, f.rewards.Write))

@@ -32,14 +32,15 @@ type Options struct {
 	ForceAll bool
 	// KeepAll wants every output on the device, not only the results.
 	KeepAll bool
-	// Whole asks for the whole workflow in place of what is left, to be studied and not run.
-	Whole bool
 	// Spared are paths that no output may replace.
 	Spared []string
 
 	// IgnoreHistory leaves out what earlier runs have measured. Records are from other programs.
 	IgnoreHistory bool
 	Records       []history.Record
+
+	// whole asks for the whole workflow in place of what is left.
+	whole bool
 }
 
 // Work is what is left to do of a workflow.
@@ -68,6 +69,15 @@ type Work struct {
 func StateDir(folder string) string { return filepath.Join(folder, workflow.ReservedFolder) }
 
 func nameOf(w *workflow.Workflow) string { return filepath.Base(w.Path) }
+
+// Finder is Preview, Study or Claim.
+type Finder func(context.Context, *workflow.Graph, *platform.Platform, Options) (*Work, error)
+
+// Study is Preview as if no task were up to date.
+func Study(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Options) (*Work, error) {
+	opts.whole = true
+	return Preview(ctx, g, p, opts)
+}
 
 // Preview finds what a run would do, and changes nothing.
 func Preview(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Options) (*Work, error) {
@@ -181,13 +191,13 @@ func (w *Work) settle(s *state.State, opts Options) error {
 	if err := checkForced(w.Graph.Workflow, opts.Force); err != nil {
 		return err
 	}
-	if l := w.ledger; l != nil && !opts.Whole && w.Graph.Workflow.Pending == nil && !slices.ContainsFunc(l.Tasks, func(t ledger.Task) bool { return t.Left() }) {
+	if l := w.ledger; l != nil && !opts.whole && w.Graph.Workflow.Pending == nil && !slices.ContainsFunc(l.Tasks, func(t ledger.Task) bool { return t.Left() }) {
 		s = nil // nothing is to be estimated, and history can be long
 	}
 	if err := w.recall(s, opts); err != nil {
 		return err
 	}
-	return w.estimate(opts.Whole)
+	return w.estimate(opts.whole)
 }
 
 func checkForced(w *workflow.Workflow, names []string) error {

@@ -1,0 +1,159 @@
+package tierwise
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/checker"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// Choice is a plan, and the part of the project that it is for.
+type Choice struct {
+	Plan *schedule.Plan
+	// For has a nil Graph if the plan has no tasks.
+	For *Project
+}
+
+// Plan comes by a plan as Run does: from opts.PlanFile, as number opts.Pick of the trade-offs, or by solving.
+func (w *Work) Plan(ctx context.Context, opts RunOptions) (Choice, error) {
+	choice := Choice{For: w.Rest}
+	var err error
+	switch {
+	case opts.PlanFile != "":
+		return w.savedPlan(ctx, opts)
+	case w.Done():
+		choice.Plan, err = w.emptyPlan(opts.PlanOptions)
+	case opts.Pick != 0:
+		choice.Plan, err = w.pickedPlan(ctx, opts)
+	default:
+		choice.Plan, err = w.Rest.Plan(ctx, opts.PlanOptions)
+	}
+	return choice, err
+}
+
+// PlanAndExplain is Plan, with the plan's Explanation filled in for the task with the given id.
+func (w *Work) PlanAndExplain(ctx context.Context, opts RunOptions, id string) (Choice, error) {
+	if opts.PlanFile == "" && w.isUpToDate(id) {
+		return Choice{}, fmt.Errorf("task %q is up to date, so no plan places it; "+
+			"add --force to see where it would run", id)
+	}
+	if opts.PlanFile == "" && opts.Pick == 0 && !w.Done() {
+		plan, err := w.Rest.PlanAndExplain(ctx, opts.PlanOptions, id)
+		return Choice{Plan: plan, For: w.Rest}, err
+	}
+	choice, err := w.Plan(ctx, opts)
+	if err != nil {
+		return choice, err
+	}
+	if choice.For.Graph == nil {
+		return Choice{}, errors.New("--explain: the plan has no tasks")
+	}
+	choice.Plan.Explanation, err = choice.For.Explain(choice.Plan, id)
+	return choice, err
+}
+
+func (w *Work) emptyPlan(opts PlanOptions) (*schedule.Plan, error) {
+	goal, err := opts.Goal.Normalized()
+	if err != nil {
+		return nil, err
+	}
+	return &schedule.Plan{
+		Version: schedule.PlanVersion,
+		Solver:  opts.solverName(),
+		Weights: goal.Weights,
+		Optimal: true,
+		Resume:  w.Rest.Resume,
+	}, nil
+}
+
+// pickedPlan works the menu out again, which gives the same one as long as the clock plays no part.
+func (w *Work) pickedPlan(ctx context.Context, opts RunOptions) (*schedule.Plan, error) {
+	if opts.TimeLimit > 0 {
+		return nil, errors.New("with --time-limit the menu differs from run to run; " +
+			"save it with 'tradeoffs -o FOLDER' and use --plan")
+	}
+	menu, err := w.Rest.Tradeoffs(ctx, opts.PlanOptions)
+	switch {
+	case err != nil:
+		return nil, err
+	case ctx.Err() != nil:
+		return nil, errors.New("interrupted")
+	case opts.Pick < 1 || opts.Pick > len(menu):
+		return nil, fmt.Errorf("--pick: the menu runs from 1 to %d, not to %d; see it with 'tierwise tradeoffs'",
+			len(menu), opts.Pick)
+	}
+	return menu[opts.Pick-1], nil
+}
+
+// savedPlan reads a plan and holds it to the rules and to the limits given. Its figures are worked out afresh.
+func (w *Work) savedPlan(ctx context.Context, opts RunOptions) (Choice, error) {
+	plan, err := ReadPlan(opts.PlanFile)
+	if err != nil {
+		return Choice{}, err
+	}
+	part, verdict, err := w.Judge(plan)
+	if err != nil {
+		return Choice{}, fmt.Errorf("%s does not fit this workflow and platform: %w; plan again", opts.PlanFile, err)
+	}
+	if verdict.Confirm(plan) != nil {
+		replaceClaims(plan, verdict)
+	}
+	plan.Explanation = nil
+	if plan.Unmet != nil { // to give it as the plan is to accept it
+		plan.Unmet = nil
+		plan.Limits = schedule.Limits{}
+	}
+	passed := Passed(plan.Figures, opts.Goal.Limits)
+	if passed != "" {
+		return Choice{}, &NoPlanError{Cause: opts.PlanFile + " " + passed}
+	}
+	hasGrown := w.knownTo(plan) == w.loaded && !slices.Equal(plan.Pending, w.Whole.Graph.Workflow.Pending)
+	if !hasGrown || w.Done() {
+		return Choice{Plan: plan, For: part}, nil
+	}
+	opts.warn(fmt.Sprintf("%s was made before the tasks of %q were known; planning again with its weights and limits",
+		opts.PlanFile, plan.Pending))
+	goal := schedule.Goal{Weights: plan.Weights, Limits: opts.Goal.Limits.Or(plan.Limits)}
+	plan, err = w.Rest.Plan(ctx, PlanOptions{Goal: goal})
+	return Choice{Plan: plan, For: w.Rest}, err
+}
+
+// replaceClaims gives a plan its true figures, and drops all that rested on the false ones.
+func replaceClaims(plan *schedule.Plan, verdict checker.Verdict) {
+	plan.Figures = verdict.Figures
+	plan.Reference = verdict.Reference
+	plan.Objective = verdict.Objective
+	plan.LowerBound = 0
+	plan.Optimal = false
+	plan.DeviceAlone = nil
+	plan.Forecast = nil
+	plan.Limits = schedule.Limits{}
+}
+
+// Judge holds a plan from anywhere to the rules. It returns the part of the project that the plan is
+// for, and the plan's true figures.
+func (w *Work) Judge(plan *schedule.Plan) (*Project, checker.Verdict, error) {
+	part, err := w.knownTo(plan).For(plan)
+	switch {
+	case err != nil:
+		return nil, checker.Verdict{}, err
+	case part.Graph != nil:
+		verdict, err := checker.Judge(part.Graph, part.Platform, plan)
+		return part, verdict, err
+	case len(plan.Tasks)+len(plan.Transfers) > 0:
+		return nil, checker.Verdict{}, errors.New("resume: it leaves nothing to do, but the plan has tasks or transfers")
+	}
+	return part, checker.Verdict{}, nil
+}
+
+// ReadPlan reads a plan file. One from another tool may state no weights, and is then taken as balanced.
+func ReadPlan(path string) (*schedule.Plan, error) {
+	plan, err := schedule.ReadPlan(path)
+	if err == nil && plan.Weights == (schedule.Figures{}) {
+		plan.Weights, err = schedule.Prefer("balanced")
+	}
+	return plan, err
+}

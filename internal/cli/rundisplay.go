@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/engine"
+	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/page"
+	"github.com/tierwise/tierwise/internal/progress"
+	"github.com/tierwise/tierwise/internal/report"
+	"github.com/tierwise/tierwise/internal/timeline"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// runDisplay is the tierwise.Observer that shows a run: its plan, its progress and its summary.
+type runDisplay struct {
+	flags   *runFlags
+	cmd     *cobra.Command
+	project *tierwise.Project
+
+	// These are set one after another, as far as the run gets.
+	work    *tierwise.Work
+	plan    *schedule.Plan
+	view    progress.View
+	outcome *engine.Outcome
+	record  *timeline.Record
+}
+
+// prose is where text for people goes. With --json, standard output holds nothing else.
+func (d *runDisplay) prose() io.Writer {
+	if d.flags.json {
+		return d.cmd.ErrOrStderr()
+	}
+	return d.cmd.OutOrStdout()
+}
+
+func (d *runDisplay) Found(work *tierwise.Work) { d.work = work }
+
+func (d *runDisplay) Planned(plan *schedule.Plan) error { return d.flags.savePlan(d.work, plan) }
+
+func (d *runDisplay) Starting(choice tierwise.Choice) error {
+	d.plan = choice.Plan
+	if err := report.Plan(d.prose(), choice.For.Graph, choice.For.Platform, d.plan); err != nil {
+		return err
+	}
+	if !d.work.Done() {
+		left := len(d.work.Rest.Graph.Workflow.Tasks)
+		if left < len(d.plan.Tasks) {
+			fmt.Fprintf(d.prose(), "Only %d of these must run; the others are up to date.\n", left)
+		}
+	}
+	fmt.Fprintln(d.prose())
+	d.view = progress.New(os.Stderr)
+	return nil
+}
+
+func (d *runDisplay) Progress(snapshot engine.Snapshot) { d.view.Progress(snapshot) }
+
+func (d *runDisplay) Notice(text string) {
+	if d.view == nil {
+		fmt.Fprintln(d.cmd.ErrOrStderr(), text)
+		return
+	}
+	d.view.Notice(text)
+}
+
+func (d *runDisplay) Ended(outcome *engine.Outcome, record *timeline.Record) {
+	d.outcome = outcome
+	d.record = record
+}
+
+// finish shows how the run ended, given its error. It returns that with advice and an exit status.
+func (d *runDisplay) finish(err error) error {
+	if d.view != nil {
+		d.view.Close()
+	}
+	switch {
+	case d.outcome != nil:
+		return d.showSummary()
+	case d.cmd.Context().Err() != nil:
+		return d.showUnstarted(engine.StatusInterrupted, errors.New("interrupted"))
+	case d.view != nil || d.work == nil && failure.KindOf(err) == failure.Full:
+		return d.showUnstarted(engine.StatusFailed, withStatus(exitFailed, progress.Advise(err)))
+	case d.work != nil:
+		return d.flags.noPlan(d.cmd, d.work, err)
+	}
+	return err
+}
+
+func (d *runDisplay) showSummary() error {
+	summary := progress.Summary{Outcome: d.outcome, Plan: d.plan}
+	textErr := summary.WriteText(d.prose())
+	pageErr := d.flags.writePage(d.work.Whole, func() *page.Page { return pageOf(d.work, d.record, d.flags.search) })
+	status := exitFailed
+	if d.outcome.OnlyUnpaid() {
+		status = exitNoPlan
+	}
+	err := withStatus(status, errors.Join(summary.Err(), textErr, pageErr))
+	return errors.Join(err, d.showJSON(summary))
+}
+
+// showUnstarted is for a run that was not refused, and yet ended before any task began.
+func (d *runDisplay) showUnstarted(status engine.Status, err error) error {
+	outcome := engine.Unstarted(d.project.Graph, d.project.Platform, status)
+	return errors.Join(err, d.showJSON(progress.Summary{Outcome: outcome, Plan: &schedule.Plan{}}))
+}
+
+func (d *runDisplay) showJSON(summary progress.Summary) error {
+	if !d.flags.json {
+		return nil
+	}
+	return withStatus(exitFailed, summary.WriteJSON(d.cmd.OutOrStdout()))
+}

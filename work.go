@@ -1,0 +1,114 @@
+package tierwise
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/format/history"
+	"github.com/tierwise/tierwise/internal/learn"
+	"github.com/tierwise/tierwise/internal/workspace"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// Work is a project together with what earlier runs have left in its folder.
+type Work struct {
+	// Whole is the workflow as stated, expanded as far as earlier runs allow.
+	Whole *Project
+	// Rest is the part that must run, with what has been learned in place of what is stated. Its
+	// Graph is nil if every task is up to date.
+	Rest *Project
+
+	// loaded is the project before any expansion.
+	loaded    *Project
+	workspace *workspace.Work
+}
+
+// Preview finds what Run would have to do, and changes nothing.
+func (p *Project) Preview(ctx context.Context, opts RunOptions) (*Work, error) {
+	return p.findWork(ctx, opts, workspace.Preview)
+}
+
+// Study is Preview as if no task were up to date, for looking at the whole workflow with its estimates.
+func (p *Project) Study(ctx context.Context, opts RunOptions) (*Work, error) {
+	return p.findWork(ctx, opts, workspace.Study)
+}
+
+// Stated is Study with no estimates. It looks at earlier runs only if they can expand the workflow.
+func (p *Project) Stated(ctx context.Context) (*Work, error) {
+	if p.Graph.Workflow.Expand == nil {
+		return &Work{Whole: p, Rest: p, loaded: p}, nil
+	}
+	return p.Study(ctx, RunOptions{IgnoreHistory: true})
+}
+
+func (p *Project) findWork(ctx context.Context, opts RunOptions, find workspace.Finder) (*Work, error) {
+	records, err := opts.readHistory()
+	if err != nil {
+		return nil, err
+	}
+	found, err := find(ctx, p.Graph, p.Platform, workspace.Options{
+		Force:         opts.Force,
+		ForceAll:      opts.ForceAll,
+		KeepAll:       opts.KeepAll,
+		Spared:        opts.spared(),
+		IgnoreHistory: opts.IgnoreHistory,
+		Records:       records,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if found.Unmatched != nil {
+		opts.warn(fmt.Sprintf("--history has kinds such as %q, and none of this workflow's, such as %q; "+
+			"give each step the kind that it has there", found.Unmatched, found.Graph.Workflow.Tasks[0].KindName()))
+	}
+	return &Work{
+		Whole:     &Project{Graph: found.Graph, Platform: p.Platform},
+		Rest:      &Project{Graph: found.Rest, Platform: found.Sites, Resume: found.Resume, Estimates: found.Estimates},
+		loaded:    p,
+		workspace: found,
+	}, nil
+}
+
+func (o *RunOptions) readHistory() ([]history.Record, error) {
+	var all []history.Record
+	for _, path := range o.History {
+		records, warnings, err := history.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, warning := range warnings {
+			o.warn(warning)
+		}
+		all = append(all, records...)
+	}
+	return all, nil
+}
+
+// Done reports whether every task is up to date.
+func (w *Work) Done() bool { return w.Rest.Graph == nil }
+
+// Learned describes the fits behind the estimates, as 'tierwise estimate --json' prints them.
+func (w *Work) Learned() *learn.Summary {
+	if w.workspace == nil {
+		return &learn.Summary{}
+	}
+	return w.workspace.Learned()
+}
+
+func (w *Work) isUpToDate(id string) bool {
+	_, exists := w.Whole.Graph.Task(id)
+	if w.Done() {
+		return exists
+	}
+	_, mustRun := w.Rest.Graph.Task(id)
+	return exists && !mustRun
+}
+
+// knownTo is the project as far as it was known when a plan was made.
+func (w *Work) knownTo(plan *schedule.Plan) *Project {
+	if plan.Pending != nil && slices.Equal(plan.Pending, w.loaded.Graph.Workflow.Pending) {
+		return w.loaded
+	}
+	return w.Whole
+}
