@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tierwise/tierwise/internal/checker"
+	"github.com/tierwise/tierwise/internal/plan/checker"
 	"github.com/tierwise/tierwise/schedule"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/solver"
+	"github.com/tierwise/tierwise/internal/plan/solver"
 	"github.com/tierwise/tierwise/schedule"
 )
 

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tierwise/tierwise/internal/forecast"
-	"github.com/tierwise/tierwise/internal/model"
-	"github.com/tierwise/tierwise/internal/solver"
-	"github.com/tierwise/tierwise/internal/solver/effort"
+	"github.com/tierwise/tierwise/internal/plan/forecast"
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver"
+	"github.com/tierwise/tierwise/internal/plan/solver/effort"
 	"github.com/tierwise/tierwise/schedule"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/checker"
-	"github.com/tierwise/tierwise/internal/explain"
-	"github.com/tierwise/tierwise/internal/model"
+	"github.com/tierwise/tierwise/internal/plan/checker"
+	"github.com/tierwise/tierwise/internal/plan/explain"
+	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/schedule"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/internal/testenv"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/schedule"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/model"
-	"github.com/tierwise/tierwise/internal/solver"
-	"github.com/tierwise/tierwise/internal/solver/list"
-	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver"
+	"github.com/tierwise/tierwise/internal/plan/solver/list"
 	"github.com/tierwise/tierwise/schedule"
 )
 

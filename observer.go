@@ -1,8 +1,8 @@
 package tierwise
 
 import (
-	"github.com/tierwise/tierwise/internal/engine"
-	"github.com/tierwise/tierwise/internal/timeline"
+	"github.com/tierwise/tierwise/internal/run/engine"
+	"github.com/tierwise/tierwise/internal/run/timeline"
 )
 
 // Observer is how the tierwise command shows a run. Its methods are called in this order, as far as

@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tierwise/tierwise/internal/base/host"
 	"github.com/tierwise/tierwise/internal/format"
-	"github.com/tierwise/tierwise/internal/host"
 	"github.com/tierwise/tierwise/platform"
 )
 

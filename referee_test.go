@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/internal/checker"
 	"github.com/tierwise/tierwise/internal/format"
-	"github.com/tierwise/tierwise/internal/solver"
-	"github.com/tierwise/tierwise/internal/testenv"
-	"github.com/tierwise/tierwise/internal/testenv/random"
+	"github.com/tierwise/tierwise/internal/plan/checker"
+	"github.com/tierwise/tierwise/internal/plan/solver"
+	"github.com/tierwise/tierwise/internal/test/random"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/schedule"
 )
 

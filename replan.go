@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/model"
+	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/schedule"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/engine"
-	"github.com/tierwise/tierwise/internal/workspace"
+	"github.com/tierwise/tierwise/internal/run/engine"
+	"github.com/tierwise/tierwise/internal/run/workspace"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 )

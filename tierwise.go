@@ -8,9 +8,9 @@ package tierwise
 import (
 	"fmt"
 
-	"github.com/tierwise/tierwise/internal/estimate"
 	"github.com/tierwise/tierwise/internal/format"
-	"github.com/tierwise/tierwise/internal/remainder"
+	"github.com/tierwise/tierwise/internal/learn/estimate"
+	"github.com/tierwise/tierwise/internal/plan/remainder"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"

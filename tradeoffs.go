@@ -5,9 +5,9 @@ import (
 	"errors"
 	"math"
 
-	"github.com/tierwise/tierwise/internal/model"
-	"github.com/tierwise/tierwise/internal/pareto"
-	"github.com/tierwise/tierwise/internal/solver/effort"
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/pareto"
+	"github.com/tierwise/tierwise/internal/plan/solver/effort"
 	"github.com/tierwise/tierwise/schedule"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/format/history"
 	"github.com/tierwise/tierwise/internal/learn"
-	"github.com/tierwise/tierwise/internal/workspace"
+	"github.com/tierwise/tierwise/internal/run/workspace"
 	"github.com/tierwise/tierwise/schedule"
 )
 

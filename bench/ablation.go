@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/tierwise/tierwise/internal/model"
-	"github.com/tierwise/tierwise/internal/solver/gnn"
-	"github.com/tierwise/tierwise/internal/solver/gnn/train"
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn/train"
 )
 
 // ablation trains with one part changed at a time.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/internal/format/trace"
+	"github.com/tierwise/tierwise/internal/format/joblist"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
@@ -73,7 +73,7 @@ func (b *bench) hcsp() error {
 }
 
 func pass(w *workflow.Workflow, from, to int32, bytes float64) {
-	trace.Pass(w, int(from), int(to), fmt.Sprint(from, ">", to), bytes)
+	joblist.Pass(w, int(from), int(to), fmt.Sprint(from, ">", to), bytes)
 }
 
 type sinnenGraph struct {

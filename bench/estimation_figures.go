@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/tierwise/tierwise/internal/page"
+	"github.com/tierwise/tierwise/internal/view/page"
 )
 
 func (r *estimationResult) fits() page.Section {

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/generate"
-	"github.com/tierwise/tierwise/internal/model"
-	"github.com/tierwise/tierwise/internal/solver/gnn"
-	"github.com/tierwise/tierwise/internal/solver/list"
-	"github.com/tierwise/tierwise/internal/solver/search"
+	"github.com/tierwise/tierwise/internal/plan/generate"
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn"
+	"github.com/tierwise/tierwise/internal/plan/solver/list"
+	"github.com/tierwise/tierwise/internal/plan/solver/search"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 )

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/tierwise/tierwise/internal/page"
-	"github.com/tierwise/tierwise/internal/solver/gnn/train"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn/train"
+	"github.com/tierwise/tierwise/internal/view/page"
 )
 
 func trained(settings train.Settings, source train.Source) (*train.State, error) {

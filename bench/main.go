@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/page"
+	"github.com/tierwise/tierwise/internal/view/page"
 )
 
 // bench holds what the flags ask for.

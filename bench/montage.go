@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/internal/model"
+	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 )

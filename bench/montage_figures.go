@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tierwise/tierwise/internal/page"
+	"github.com/tierwise/tierwise/internal/view/page"
 )
 
 // quantity is one thing that a plan is judged by.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/internal/page"
-	"github.com/tierwise/tierwise/internal/testenv"
+	"github.com/tierwise/tierwise/internal/test/testenv"
+	"github.com/tierwise/tierwise/internal/view/page"
 	"github.com/tierwise/tierwise/schedule"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/internal/page"
+	"github.com/tierwise/tierwise/internal/view/page"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"

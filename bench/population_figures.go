@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/tierwise/tierwise/internal/page"
-	"github.com/tierwise/tierwise/internal/solver"
+	"github.com/tierwise/tierwise/internal/plan/solver"
+	"github.com/tierwise/tierwise/internal/view/page"
 	"github.com/tierwise/tierwise/schedule"
 )
 

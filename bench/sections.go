@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/page"
+	"github.com/tierwise/tierwise/internal/view/page"
 )
 
 // show prints the sections' tables, and keeps them with their plots for the page.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tierwise/tierwise/internal/faults"
+	"github.com/tierwise/tierwise/internal/base/errlist"
 )
 
 // Error is a fault in a platform, with its place.
@@ -40,7 +40,7 @@ func (p *Platform) Fault(site *Site, cause string) error {
 
 // Validate reports everything that makes the platform unusable.
 func (p *Platform) Validate() error {
-	var errs faults.List
+	var errs errlist.List
 	if !slices.Contains([]Network{"", Shared, Ideal}, p.Network) {
 		errs.Add(p.Fault(nil, fmt.Sprintf("network: %q is neither shared nor ideal", p.Network)))
 	}

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/tierwise/tierwise/internal/format/source"
-	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/base/textfile"
+	"github.com/tierwise/tierwise/internal/format/document"
 )
 
 // Write prints the plan as JSON, with one task or transfer a line.
@@ -57,9 +57,9 @@ func writeRows[Row Placement | Transfer](out *bufio.Writer, opening string, rows
 
 // ReadPlan reads a plan file, however it was saved. It does not judge the plan.
 func ReadPlan(path string) (*Plan, error) {
-	body, err := source.Read(path)
+	body, err := textfile.Read(path)
 	if err == nil {
-		err = tree.CheckLimits(path, body)
+		err = document.CheckLimits(path, body)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the plan: %w", err)

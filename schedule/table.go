@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/tierwise/tierwise/internal/format/source"
+	"github.com/tierwise/tierwise/internal/base/textfile"
 )
 
 type tableFile struct {
@@ -22,7 +22,7 @@ func (t *RewardTable) Write(w io.Writer) error {
 
 // ReadRewardTable reads what Write has written.
 func ReadRewardTable(path string) (*RewardTable, error) {
-	text, err := source.Read(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}

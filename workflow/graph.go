@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/faults"
-	"github.com/tierwise/tierwise/internal/ragged"
+	"github.com/tierwise/tierwise/internal/base/errlist"
+	"github.com/tierwise/tierwise/internal/base/ragged"
 )
 
 // None stands for no task, such as the producer of a file that the user supplies.
@@ -84,7 +84,7 @@ func (w *Workflow) Graph() (*Graph, error) {
 	for _, listing := range w.Listings {
 		g.listings[listing.File] = true
 	}
-	var errs faults.List
+	var errs errlist.List
 	g.indexTasks(&errs)
 	g.linkFiles(&errs)
 	g.markResults(&errs)
@@ -99,7 +99,7 @@ func (w *Workflow) Graph() (*Graph, error) {
 
 func isQuantity(x float64) bool { return x >= 0 && !math.IsInf(x, 1) }
 
-func (g *Graph) indexTasks(errs *faults.List) {
+func (g *Graph) indexTasks(errs *errlist.List) {
 	w := g.Workflow
 	for i := range w.Tasks {
 		t := &w.Tasks[i]
@@ -126,7 +126,7 @@ func (g *Graph) intern(name string) int32 {
 	return file
 }
 
-func (g *Graph) linkFiles(errs *faults.List) {
+func (g *Graph) linkFiles(errs *errlist.List) {
 	w := g.Workflow
 	var lastReader []int32 // a task's index plus one, to drop an input that it names twice
 	for i := range w.Tasks {
@@ -159,7 +159,7 @@ func (g *Graph) linkFiles(errs *faults.List) {
 	}
 }
 
-func (g *Graph) markResults(errs *faults.List) {
+func (g *Graph) markResults(errs *errlist.List) {
 	w := g.Workflow
 	var listed map[string]bool
 	for _, name := range w.Results {
@@ -186,7 +186,7 @@ func (g *Graph) markResults(errs *faults.List) {
 	}
 }
 
-func (g *Graph) describeFiles(errs *faults.List) {
+func (g *Graph) describeFiles(errs *errlist.List) {
 	w := g.Workflow
 	for _, f := range w.Files {
 		file, used := g.fileIndex[f.Name]
@@ -214,7 +214,7 @@ func (g *Graph) describeFiles(errs *faults.List) {
 	}
 }
 
-func (g *Graph) linkTasks(errs *faults.List) {
+func (g *Graph) linkTasks(errs *errlist.List) {
 	w := g.Workflow
 	lastChild := make([]int32, len(w.Tasks))
 	for i := range w.Tasks {

@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/testenv"
-	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 )
 
 // Example is one of the repository's examples, with its real commands. Its runtimes are those of a core

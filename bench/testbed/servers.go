@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/testenv/daemon"
-	"github.com/tierwise/tierwise/internal/testenv/minio"
+	"github.com/tierwise/tierwise/internal/test/daemon"
+	"github.com/tierwise/tierwise/internal/test/minio"
 	"github.com/tierwise/tierwise/platform"
 )
 

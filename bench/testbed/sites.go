@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/testenv/minio"
+	"github.com/tierwise/tierwise/internal/test/minio"
 	"github.com/tierwise/tierwise/platform"
 )
 

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/testenv/minio"
+	"github.com/tierwise/tierwise/internal/test/minio"
 )
 
 // Testbed is all of Sites, up.

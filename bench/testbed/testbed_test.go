@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/tierwise/tierwise/internal/testenv"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/workflow"
 )
 

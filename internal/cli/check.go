@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/internal/checker"
-	"github.com/tierwise/tierwise/internal/report"
+	"github.com/tierwise/tierwise/internal/plan/checker"
+	"github.com/tierwise/tierwise/internal/view/report"
 	"github.com/tierwise/tierwise/schedule"
 )
 

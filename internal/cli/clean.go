@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/report"
-	"github.com/tierwise/tierwise/internal/state"
-	"github.com/tierwise/tierwise/internal/units"
-	"github.com/tierwise/tierwise/internal/workspace"
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/run/workspace"
+	"github.com/tierwise/tierwise/internal/view/report"
 	"github.com/tierwise/tierwise/workflow"
 )
 

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/internal/page"
-	"github.com/tierwise/tierwise/internal/report"
-	"github.com/tierwise/tierwise/internal/solver"
+	"github.com/tierwise/tierwise/internal/plan/solver"
+	"github.com/tierwise/tierwise/internal/view/page"
+	"github.com/tierwise/tierwise/internal/view/report"
 	"github.com/tierwise/tierwise/schedule"
 )
 

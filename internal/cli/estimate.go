@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/page"
-	"github.com/tierwise/tierwise/internal/report"
+	"github.com/tierwise/tierwise/internal/view/page"
+	"github.com/tierwise/tierwise/internal/view/report"
 )
 
 func newEstimateCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/reaper"
 	"github.com/tierwise/tierwise/internal/site/function"
+	"github.com/tierwise/tierwise/internal/worker/reaper"
 )
 
 func newFunctionCommand() *cobra.Command {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/pack"
-	"github.com/tierwise/tierwise/internal/pack/lambdazip"
-	"github.com/tierwise/tierwise/internal/pack/service"
-	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/setup/pack"
+	"github.com/tierwise/tierwise/internal/setup/pack/lambdazip"
+	"github.com/tierwise/tierwise/internal/setup/pack/service"
 )
 
 func newFunctionPackageCommand() *cobra.Command {

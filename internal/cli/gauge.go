@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/gauge"
+	"github.com/tierwise/tierwise/internal/setup/hardware"
 )
 
 func newGaugeCommand() *cobra.Command {
@@ -15,7 +15,7 @@ func newGaugeCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return json.NewEncoder(cmd.OutOrStdout()).Encode(gauge.Read())
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(hardware.Read())
 		},
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/fleet"
+	"github.com/tierwise/tierwise/internal/run/fleet"
 )
 
 var (

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/internal/page"
-	"github.com/tierwise/tierwise/internal/timeline"
+	"github.com/tierwise/tierwise/internal/run/timeline"
+	"github.com/tierwise/tierwise/internal/view/page"
 )
 
 // htmlFlag names a file for a report.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/starter"
+	"github.com/tierwise/tierwise/internal/setup/starter"
 )
 
 func newInitCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/tierwise/tierwise/internal/testenv"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 )
 
 func visibleCommands() []*cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/format"
-	"github.com/tierwise/tierwise/internal/solver"
-	"github.com/tierwise/tierwise/internal/solver/gnn"
-	"github.com/tierwise/tierwise/internal/workspace"
+	"github.com/tierwise/tierwise/internal/plan/solver"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn"
+	"github.com/tierwise/tierwise/internal/run/workspace"
 )
 
 // offerValues says what a shell may offer for each flag of a command and of those under it.

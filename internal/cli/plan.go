@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/internal/page"
+	"github.com/tierwise/tierwise/internal/view/page"
 )
 
 type planCommand struct {

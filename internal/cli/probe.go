@@ -13,8 +13,8 @@ import (
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/format"
 	"github.com/tierwise/tierwise/internal/format/platformfile"
-	"github.com/tierwise/tierwise/internal/probe"
-	"github.com/tierwise/tierwise/internal/workspace"
+	"github.com/tierwise/tierwise/internal/run/workspace"
+	"github.com/tierwise/tierwise/internal/setup/probe"
 	"github.com/tierwise/tierwise/platform"
 )
 

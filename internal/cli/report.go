@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/internal/page"
-	"github.com/tierwise/tierwise/internal/state"
-	"github.com/tierwise/tierwise/internal/timeline"
-	"github.com/tierwise/tierwise/internal/workspace"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/run/timeline"
+	"github.com/tierwise/tierwise/internal/run/workspace"
+	"github.com/tierwise/tierwise/internal/view/page"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
 )

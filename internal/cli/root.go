@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/builds"
+	"github.com/tierwise/tierwise/internal/site/builds"
 )
 
 // Main runs the program and returns its exit status.

@@ -9,12 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise"
-	"github.com/tierwise/tierwise/internal/engine"
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/page"
-	"github.com/tierwise/tierwise/internal/progress"
-	"github.com/tierwise/tierwise/internal/report"
-	"github.com/tierwise/tierwise/internal/timeline"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/run/engine"
+	"github.com/tierwise/tierwise/internal/run/timeline"
+	"github.com/tierwise/tierwise/internal/view/page"
+	"github.com/tierwise/tierwise/internal/view/progress"
+	"github.com/tierwise/tierwise/internal/view/report"
 	"github.com/tierwise/tierwise/schedule"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/progress"
-	"github.com/tierwise/tierwise/internal/state"
-	"github.com/tierwise/tierwise/internal/workspace"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/run/workspace"
+	"github.com/tierwise/tierwise/internal/view/progress"
 )
 
 func newStatusCommand() *cobra.Command {

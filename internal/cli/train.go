@@ -13,12 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/model"
-	"github.com/tierwise/tierwise/internal/page"
-	"github.com/tierwise/tierwise/internal/report"
-	"github.com/tierwise/tierwise/internal/solver/gnn"
-	"github.com/tierwise/tierwise/internal/solver/gnn/train"
-	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn/train"
+	"github.com/tierwise/tierwise/internal/view/page"
+	"github.com/tierwise/tierwise/internal/view/report"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/builds"
+	"github.com/tierwise/tierwise/internal/site/builds"
 )
 
 // versionResult is what version prints with --json.

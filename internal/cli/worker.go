@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/fleet"
-	"github.com/tierwise/tierwise/internal/fleet/watch"
+	"github.com/tierwise/tierwise/internal/run/fleet"
+	"github.com/tierwise/tierwise/internal/run/fleet/watch"
 	"github.com/tierwise/tierwise/internal/site/local"
 	"github.com/tierwise/tierwise/internal/site/slurm"
 	"github.com/tierwise/tierwise/internal/site/slurm/pilot"

@@ -17,8 +17,8 @@ import (
 
 	"github.com/tierwise/tierwise/internal/format/platformfile"
 	"github.com/tierwise/tierwise/internal/format/workflowfile"
-	"github.com/tierwise/tierwise/internal/testenv"
-	"github.com/tierwise/tierwise/internal/testenv/random"
+	"github.com/tierwise/tierwise/internal/test/random"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/workflow"
 )
 

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/textfile"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/dot"
 	"github.com/tierwise/tierwise/internal/format/platformfile"
-	"github.com/tierwise/tierwise/internal/format/source"
-	"github.com/tierwise/tierwise/internal/format/tree"
 	"github.com/tierwise/tierwise/internal/format/wfformat"
 	"github.com/tierwise/tierwise/internal/format/workflowfile"
 	"github.com/tierwise/tierwise/platform"
@@ -37,9 +37,9 @@ type Options struct {
 func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, error) {
 	format := strings.ToLower(opts.Format)
 	if format != "" && !slices.Contains(Names(), format) {
-		return nil, nil, fmt.Errorf("there is no format %q; %s", opts.Format, tree.Suggest(format, Names()))
+		return nil, nil, fmt.Errorf("there is no format %q; %s", opts.Format, document.Suggest(format, Names()))
 	}
-	text, err := source.Load(inFolder(path))
+	text, err := textfile.Load(inFolder(path))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%w; name a workflow file, or a folder that holds %s", err, defaultNames[0])
 	}
@@ -75,7 +75,7 @@ func inFolder(path string) string {
 
 // ReadPlatform reads and validates a platform file.
 func ReadPlatform(path string) (*platform.Platform, error) {
-	text, err := source.Read(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func ReadPlatform(path string) (*platform.Platform, error) {
 
 // EditPlatform opens a platform file's text for changes. The text is UTF-8, however the file was saved.
 func EditPlatform(path string) (*platformfile.Editor, error) {
-	text, err := source.Read(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func CheckPlatform(path, text string) error {
 }
 
 func decodePlatform(path, text string) (*platform.Platform, error) {
-	doc, err := tree.Parse(path, text)
+	doc, err := document.Parse(path, text)
 	if err != nil {
 		return nil, err
 	}

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/platformfile"
-	"github.com/tierwise/tierwise/internal/format/tree"
 )
 
 // leavesFolder matches what could make a reader search outside the scratch folder.
@@ -73,7 +73,7 @@ func FuzzWorkflow(f *testing.F) {
 func FuzzPlatform(f *testing.F) {
 	f.Add(office)
 	f.Fuzz(func(t *testing.T, text string) {
-		doc, err := tree.Parse("f", text)
+		doc, err := document.Parse("f", text)
 		if err == nil {
 			p, bad := platformfile.Decode(doc, "f")
 			if err = bad; err == nil {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tierwise/tierwise/internal/format/source"
-	"github.com/tierwise/tierwise/internal/testenv"
+	"github.com/tierwise/tierwise/internal/base/textfile"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -86,7 +86,7 @@ type errorOf []string
 func (e errorOf) Error() string { return strings.Join(e, "\n") }
 
 func negativeRuntimes(t *testing.T, path string) (sum float64) {
-	text, err := source.Read(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,11 +12,11 @@ import (
 	"github.com/tierwise/tierwise/internal/format/classic"
 	"github.com/tierwise/tierwise/internal/format/commands"
 	"github.com/tierwise/tierwise/internal/format/dax"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/dot"
-	"github.com/tierwise/tierwise/internal/format/oddity"
 	"github.com/tierwise/tierwise/internal/format/pegasus"
 	"github.com/tierwise/tierwise/internal/format/tasklist"
-	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/internal/format/wfformat"
 	"github.com/tierwise/tierwise/internal/format/workflowfile"
 	"github.com/tierwise/tierwise/workflow"
@@ -30,10 +30,10 @@ type reading struct {
 	machines int
 	with     workflow.Expansion
 	w        *workflow.Workflow
-	log      oddity.Log
+	log      warning.Log
 	warnings []string
 	// document parses the text as JSON or YAML, once.
-	document func() (*tree.Document, error)
+	document func() (*document.Document, error)
 	// isDocument is looksLikeDocument, worked out once for the readers that ask.
 	isDocument func() bool
 }
@@ -41,7 +41,7 @@ type reading struct {
 func newReading(path, dir, text string) *reading {
 	r := &reading{
 		text: text, head: headOf(text), w: &workflow.Workflow{Path: path, Dir: dir},
-		document: sync.OnceValues(func() (*tree.Document, error) { return tree.Parse(path, text) }),
+		document: sync.OnceValues(func() (*document.Document, error) { return document.Parse(path, text) }),
 	}
 	r.isDocument = sync.OnceValue(r.looksLikeDocument)
 	return r
@@ -70,7 +70,7 @@ func byText(matches func(string) bool) func(*reading) bool {
 	return func(r *reading) bool { return matches(r.head) }
 }
 
-func byDocument(matches func(tree.Node) bool) func(*reading) bool {
+func byDocument(matches func(document.Node) bool) func(*reading) bool {
 	return func(r *reading) bool {
 		if !r.isDocument() {
 			return false
@@ -81,7 +81,7 @@ func byDocument(matches func(tree.Node) bool) func(*reading) bool {
 }
 
 // fromDocument serves the formats that record their faults in a document.
-func fromDocument(decode func(*reading, tree.Node) error) func(*reading) error {
+func fromDocument(decode func(*reading, document.Node) error) func(*reading) error {
 	return func(r *reading) error {
 		doc, err := r.document()
 		if err != nil {
@@ -97,11 +97,11 @@ func fromDocument(decode func(*reading, tree.Node) error) func(*reading) error {
 var readers = []reader{
 	{"dax", byText(dax.Matches), func(r *reading) error { return dax.Read(r.text, r.w, &r.log) }},
 	{"dot", byText(dot.Matches), func(r *reading) error { return dot.Read(r.text, r.w, &r.log) }},
-	{"wfformat", byDocument(wfformat.Matches), fromDocument(func(r *reading, root tree.Node) error {
+	{"wfformat", byDocument(wfformat.Matches), fromDocument(func(r *reading, root document.Node) error {
 		wfformat.Decode(root, r.w, &r.log)
 		return nil
 	})},
-	{"pegasus", byDocument(pegasus.Matches), fromDocument(func(r *reading, root tree.Node) error { return pegasus.Decode(root, r.w, &r.log) })},
+	{"pegasus", byDocument(pegasus.Matches), fromDocument(func(r *reading, root document.Node) error { return pegasus.Decode(root, r.w, &r.log) })},
 	{"tierwise", func(r *reading) bool { return r.isDocument() }, fromDocument(decodeOwn)},
 	{"stg", byText(classic.IsSTG), func(r *reading) error { return classic.ReadSTG(r.text, r.w, &r.log) }},
 	{"gocj", byText(classic.IsGoCJ), func(r *reading) error { return classic.ReadGoCJ(r.text, r.w) }},
@@ -119,7 +119,7 @@ func Names() (names []string) {
 	return names
 }
 
-func decodeOwn(r *reading, root tree.Node) error {
+func decodeOwn(r *reading, root document.Node) error {
 	if path, dir, text := r.w.Path, r.w.Dir, r.text; workflowfile.Decode(root, r.w, r.with) {
 		// It keeps the text, so that editing the file does not change a run that is going on.
 		r.w.Expand = func(with workflow.Expansion) (*workflow.Workflow, error) {

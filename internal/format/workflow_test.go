@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/testenv"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/workflow"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/sample"
+	"github.com/tierwise/tierwise/internal/learn/sample"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"

@@ -8,10 +8,10 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tierwise/tierwise/internal/estimate"
 	"github.com/tierwise/tierwise/internal/learn"
-	"github.com/tierwise/tierwise/internal/sample"
-	"github.com/tierwise/tierwise/internal/testenv"
+	"github.com/tierwise/tierwise/internal/learn/estimate"
+	"github.com/tierwise/tierwise/internal/learn/sample"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
 )

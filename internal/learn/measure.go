@@ -1,7 +1,7 @@
 package learn
 
 import (
-	"github.com/tierwise/tierwise/internal/sample"
+	"github.com/tierwise/tierwise/internal/learn/sample"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
 )

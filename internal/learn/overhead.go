@@ -3,8 +3,8 @@ package learn
 import (
 	"slices"
 
-	"github.com/tierwise/tierwise/internal/regress"
-	"github.com/tierwise/tierwise/internal/sample"
+	"github.com/tierwise/tierwise/internal/learn/regress"
+	"github.com/tierwise/tierwise/internal/learn/sample"
 	"github.com/tierwise/tierwise/platform"
 )
 

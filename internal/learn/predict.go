@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tierwise/tierwise/internal/estimate"
-	"github.com/tierwise/tierwise/internal/model"
-	"github.com/tierwise/tierwise/internal/sample"
+	"github.com/tierwise/tierwise/internal/learn/estimate"
+	"github.com/tierwise/tierwise/internal/learn/sample"
+	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"

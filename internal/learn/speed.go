@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tierwise/tierwise/internal/regress"
-	"github.com/tierwise/tierwise/internal/sample"
+	"github.com/tierwise/tierwise/internal/learn/regress"
+	"github.com/tierwise/tierwise/internal/learn/sample"
 	"github.com/tierwise/tierwise/platform"
 )
 

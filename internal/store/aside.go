@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failpoint"
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/base/failpoint"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // SetAside moves a file, a folder or a link out of the way, and returns its new path.
@@ -32,7 +32,7 @@ func SetAside(path string) (to string, err error) {
 
 // AsidePath returns a free name under which to keep what is now at path, and makes its folder.
 func AsidePath(path string) (string, error) {
-	moment := filepath.Join(filepath.Dir(path), tree.AsideFolder, time.Now().Format("2006-01-02-150405"))
+	moment := filepath.Join(filepath.Dir(path), archive.AsideFolder, time.Now().Format("2006-01-02-150405"))
 	to := filepath.Join(moment, filepath.Base(path))
 	for n := 2; found(to); n++ {
 		to = filepath.Join(moment+"-"+strconv.Itoa(n), filepath.Base(path))
@@ -41,7 +41,7 @@ func AsidePath(path string) (string, error) {
 }
 
 // IsAsideFolder reports whether a folder holds what was set aside.
-func IsAsideFolder(path string) bool { return filepath.Base(path) == tree.AsideFolder }
+func IsAsideFolder(path string) bool { return filepath.Base(path) == archive.AsideFolder }
 
 func immovable(path string, cause error) error {
 	return fmt.Errorf("%s is in the way and cannot be moved (%w); "+
@@ -60,7 +60,7 @@ const (
 
 // examine finds whose the thing at path is. It is ours if it is as a run wrote it, or equals one of
 // the others. Whatever cannot be read, or changes meanwhile, is theirs.
-func examine(ctx context.Context, path string, written Sighting, others ...Ref) owner {
+func examine(ctx context.Context, path string, written Observation, others ...Ref) owner {
 	if !exists(path) {
 		return vacant
 	}
@@ -85,7 +85,7 @@ func examine(ctx context.Context, path string, written Sighting, others ...Ref) 
 
 // destination is where an output goes. A link under its name is followed, as to a larger disk. But if
 // it leads to a file that no run has written, that stays where it is and the link gives way.
-func destination(ctx context.Context, path string, content Content, written Sighting) (string, error) {
+func destination(ctx context.Context, path string, content Content, written Observation) (string, error) {
 	target, err := Resolve(path)
 	if err != nil || target == path {
 		return path, err
@@ -120,7 +120,7 @@ func Resolve(path string) (string, error) {
 
 // Withdraw removes what a run wrote at path, unless it has changed since, and reports whether it did.
 // A link that leads to it stays.
-func (v *View) Withdraw(ctx context.Context, path string, written Sighting) (removed bool, err error) {
+func (v *View) Withdraw(ctx context.Context, path string, written Observation) (removed bool, err error) {
 	target, err := Resolve(path)
 	if err != nil || examine(ctx, target, written) != ours {
 		return false, errors.Join(err, ctx.Err())
@@ -145,7 +145,7 @@ func (v *View) Withdraw(ctx context.Context, path string, written Sighting) (rem
 
 // Vacate clears path of anything but an output's present content, which is on another site. It returns
 // where something of the user's was moved to, or "".
-func (v *View) Vacate(ctx context.Context, content Content, path string, written Sighting) (string, error) {
+func (v *View) Vacate(ctx context.Context, content Content, path string, written Observation) (string, error) {
 	if !exists(path) {
 		return "", nil
 	}

@@ -13,8 +13,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tierwise/tierwise/internal/testenv"
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 )
 
 // texts are the contents of all files below a folder.
@@ -37,7 +37,7 @@ func TestNothingOfTheUsersIsEverLost(outer *testing.T) {
 	rapid.Check(outer, func(t *rapid.T) {
 		v, top := newView(outer), outer.TempDir()
 		path := filepath.Join(top, "out")
-		var written Sighting
+		var written Observation
 		var theirTexts []string
 		touched := false
 		for turn := range rapid.IntRange(1, 8).Draw(t, "turns") {
@@ -52,8 +52,8 @@ func TestNothingOfTheUsersIsEverLost(outer *testing.T) {
 			case "publish":
 				var done Publication
 				done, err = v.Publish(t.Context(), content, path, written)
-				written, setAside = done.Sighting, done.SetAside
-				if now, _ := IdentifyOutput(t.Context(), path, Sighting{}); err == nil && !now.Content().Same(content) {
+				written, setAside = done.Observation, done.SetAside
+				if now, _ := IdentifyOutput(t.Context(), path, Observation{}); err == nil && !now.Content().Same(content) {
 					t.Fatalf("the name holds %+v, want %+v", now, content)
 				}
 			case "withdraw":
@@ -92,7 +92,7 @@ func TestALinkToTheUsersFileGivesWayAndTheFileStays(t *testing.T) {
 	v, path := newView(t), filepath.Join(t.TempDir(), "out")
 	raw := write(t, filepath.Join(t.TempDir(), "raw"), "raw data")
 	check(t, os.Symlink(raw, path))
-	done, err := v.Publish(t.Context(), Content{Ref: put(t, v, "made")}, path, Sighting{})
+	done, err := v.Publish(t.Context(), Content{Ref: put(t, v, "made")}, path, Observation{})
 	check(t, err)
 	if target, _ := os.Readlink(done.SetAside); target != raw || !texts(t, filepath.Dir(raw))["raw data"] {
 		t.Errorf("%q leads to %q", done.SetAside, target)
@@ -106,10 +106,10 @@ func TestAnEditStraightAfterPublishingIsSeen(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "out")
 		content := Content{Ref: put(t, v, "good")}
 		content.Newest = time.Now().Add(-time.Duration(i%2) * time.Hour).UnixNano()
-		done, err := v.Publish(t.Context(), content, path, Sighting{})
+		done, err := v.Publish(t.Context(), content, path, Observation{})
 		check(t, err)
 		write(t, path, "EDIT")
-		if now, err := IdentifyOutput(t.Context(), path, done.Sighting); err != nil || now.Ref == content.Ref {
+		if now, err := IdentifyOutput(t.Context(), path, done.Observation); err != nil || now.Ref == content.Ref {
 			t.Fatalf("the edit was missed: %v", err)
 		}
 	}
@@ -118,7 +118,7 @@ func TestAnEditStraightAfterPublishingIsSeen(t *testing.T) {
 func TestAnEditBeforeTheFirstLookLeavesNoStamp(t *testing.T) {
 	path := write(t, filepath.Join(t.TempDir(), "out", "a"), "good")
 	p := publisher{View: newView(t), path: filepath.Dir(path)}
-	tree.Dates{Newest: 1e18}.Restore(p.path, true)
+	archive.Dates{Newest: 1e18}.Restore(p.path, true)
 	_, before, err := lookAtOutput(p.path)
 	check(t, err)
 	check(t, p.settle(Ref{}, before))
@@ -126,7 +126,7 @@ func TestAnEditBeforeTheFirstLookLeavesNoStamp(t *testing.T) {
 		t.Error("an untouched folder would be hashed again")
 	}
 	write(t, path, "EDIT")
-	tree.Dates{Newest: 1.1e18}.Restore(p.path, true)
+	archive.Dates{Newest: 1.1e18}.Restore(p.path, true)
 	check(t, p.settle(Ref{}, before))
 	if p.done.Stamp != "" {
 		t.Error("a stamp vouches for an edited folder")
@@ -146,7 +146,7 @@ func TestGroups(t *testing.T) {
 		"file": {Ref: put(t, v, "a")}, "folder": {Ref: putFolder(t, v, "inner"), Folder: true},
 		"chosen": {Ref: put(t, v, "b"), Attributes: private}, "unknown": {Ref: put(t, v, "c"), Attributes: unknown},
 	} {
-		check(t, errOf(v.Publish(t.Context(), content, filepath.Join(shared, name), Sighting{})))
+		check(t, errOf(v.Publish(t.Context(), content, filepath.Join(shared, name), Observation{})))
 	}
 	stat := func(name string) fs.FileInfo {
 		info, err := os.Stat(filepath.Join(shared, name))

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // Content is a file or a folder, apart from its name. Compare two with Same.
@@ -23,7 +23,7 @@ type Attributes struct {
 	Permissions fs.FileMode `json:"permissions,omitempty"`
 	// Group is set only if a task chose one.
 	Group string `json:"group,omitempty"`
-	tree.Dates
+	archive.Dates
 }
 
 // Same reports whether two contents are equal but for their attributes.
@@ -32,7 +32,7 @@ func (c Content) Same(other Content) bool {
 	return c == other
 }
 
-func newContent(ref Ref, mode fs.FileMode, dates tree.Dates) Content {
+func newContent(ref Ref, mode fs.FileMode, dates archive.Dates) Content {
 	return Content{
 		Ref: ref, Folder: mode.IsDir(), Executable: !mode.IsDir() && mode&0o100 != 0,
 		Attributes: Attributes{Permissions: mode.Perm(), Dates: dates},
@@ -41,7 +41,7 @@ func newContent(ref Ref, mode fs.FileMode, dates tree.Dates) Content {
 
 // Describe gives all but the Ref of an output that a task has written in its folder.
 func Describe(path string, info fs.FileInfo, taskFolder string) (Content, error) {
-	seen, err := look(path, info, tree.FollowLinks)
+	seen, err := look(path, info, archive.FollowLinks)
 	content := newContent(Ref{}, info.Mode(), seen.dates)
 	content.Group = chosenGroup(info, taskFolder)
 	return content, err

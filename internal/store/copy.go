@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"sync/atomic"
+
+	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
 // resumeFrom is the size below which sending a blob again costs less than asking how far it got.
@@ -24,8 +26,8 @@ func Copy(ctx context.Context, ref Ref, from Source, to Store) error {
 		}
 		err = feed(ctx, ref, offset, from, func(r io.Reader) error { return target.PutFrom(ctx, ref, offset, r) })
 		_, sourceFailed := errors.AsType[*sourceError](err)
-		badPartial := offset > 0 && errors.Is(err, ErrCorrupt)
-		if sourceFailed || triesLeft == 0 || !badPartial && !errors.Is(err, ErrOvertaken) {
+		badPartial := offset > 0 && errors.Is(err, failure.ErrCorrupt)
+		if sourceFailed || triesLeft == 0 || !badPartial && !errors.Is(err, failure.ErrOvertaken) {
 			return err
 		}
 		if has, err := to.Has(ctx, ref); has || err != nil {

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // Extract is ExtractFile or ExtractFolder. It restores no attributes.
@@ -71,7 +71,7 @@ func ExtractFolder(ctx context.Context, from Source, ref Ref, root *os.Root, nam
 		return err
 	}
 	defer folder.Close()
-	if err = tree.Unpack(r, folder); ctx.Err() != nil {
+	if err = archive.Unpack(r, folder); ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return err

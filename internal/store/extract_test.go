@@ -12,8 +12,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // servedBytes answers with itself, whatever is asked for.
@@ -26,7 +27,7 @@ func (s servedBytes) Get(_ context.Context, ref store.Ref) (io.ReadCloser, error
 func packedFolder(t *testing.T) (servedBytes, store.Ref) {
 	dir := t.TempDir()
 	var packed bytes.Buffer
-	err := errors.Join(os.WriteFile(filepath.Join(dir, "file"), []byte("body"), 0o644), tree.Pack(&packed, dir, tree.KeepLinks))
+	err := errors.Join(os.WriteFile(filepath.Join(dir, "file"), []byte("body"), 0o644), archive.Pack(&packed, dir, archive.KeepLinks))
 	ref, sumErr := store.Sum(t.Context(), bytes.NewReader(packed.Bytes()))
 	if err = errors.Join(err, sumErr); err != nil {
 		t.Fatal(err)
@@ -74,7 +75,7 @@ func TestExtractingReportsAnyDamageAsCorrupt(t *testing.T) {
 		for _, err := range []error{
 			store.ExtractFile(t.Context(), source, ref, root, "file", false), store.ExtractFolder(t.Context(), source, ref, root, "folder"),
 		} {
-			if !errors.Is(err, store.ErrCorrupt) || errors.Is(err, fs.ErrExist) {
+			if !errors.Is(err, failure.ErrCorrupt) || errors.Is(err, fs.ErrExist) {
 				t.Errorf("%s: got %v", name, err)
 			}
 		}

@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tierwise/tierwise/internal/failpoint"
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/base/failpoint"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // Folder is a Store on disk. A blob gets its name by a rename, and only once its hash is known, so
@@ -21,7 +21,7 @@ type Folder struct {
 
 // OpenFolder returns the store in dir, making it if need be.
 func OpenFolder(dir string) (*Folder, error) {
-	f := &Folder{dir: tree.Own(dir)}
+	f := &Folder{dir: archive.Own(dir)}
 	if err := os.MkdirAll(f.Scratch(), 0o700); err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func (f *Folder) Scratch() string { return filepath.Join(f.dir, "tmp") }
 // Sweep removes what dead processes left unfinished, apart from recent partials. No other process
 // may be using the folder.
 func (f *Folder) Sweep() error {
-	return errors.Join(tree.Empty(f.Scratch()), f.SweepPartials())
+	return errors.Join(archive.Empty(f.Scratch()), f.SweepPartials())
 }
 
 // FolderHolds is Has for the Folder in dir, which need not exist and is not made.

@@ -10,7 +10,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failpoint"
+	"github.com/tierwise/tierwise/internal/base/failpoint"
+	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
 // A partial is the beginning of a blob, kept under its hash so that a broken transfer can go on.
@@ -65,10 +66,10 @@ func (f *Folder) PutFrom(ctx context.Context, ref Ref, offset int64, r io.Reader
 	}
 	switch {
 	case !p.named():
-		return fmt.Errorf("%s: %w", ref.label(), ErrOvertaken)
+		return fmt.Errorf("%s: %w", ref.label(), failure.ErrOvertaken)
 	case err == nil:
 		return f.install(file.Name(), ref)
-	case p.unwritable, errors.Is(err, ErrCorrupt):
+	case p.unwritable, errors.Is(err, failure.ErrCorrupt):
 		_ = os.Remove(file.Name())
 	}
 	return err
@@ -93,14 +94,14 @@ func (p *partialFile) complete(ctx context.Context, ref Ref, offset int64, r io.
 		return err
 	}
 	if seen.size != offset {
-		return fmt.Errorf("%s: %w", ref.label(), ErrOvertaken)
+		return fmt.Errorf("%s: %w", ref.label(), failure.ErrOvertaken)
 	}
 	return pour(ctx, p, &verifier{ReadCloser: io.NopCloser(r), want: ref, seen: seen})
 }
 
 func (p *partialFile) Write(bytes []byte) (int, error) {
 	if !p.named() {
-		return 0, ErrOvertaken
+		return 0, failure.ErrOvertaken
 	}
 	n, err := p.file.Write(bytes)
 	p.unwritable = err != nil

@@ -10,6 +10,7 @@ import (
 	"testing/iotest"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
 )
 
@@ -60,7 +61,7 @@ func TestOvertakenWriterCannotHarmTheBlob(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, _ = io.WriteString(stalled, "wrong")
-	if err := <-ended; !errors.Is(err, store.ErrOvertaken) {
+	if err := <-ended; !errors.Is(err, failure.ErrOvertaken) {
 		t.Errorf("the stalled writer gave %v", err)
 	}
 	blob, err := folder.Get(t.Context(), ref)

@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // place is a user's file or folder whose content was once known.
@@ -15,16 +15,16 @@ type place struct {
 	path string
 
 	mu   sync.Mutex
-	last Sighting
+	last Observation
 }
 
-func openContent(path string, seen Sighting) (io.ReadCloser, error) {
+func openContent(path string, seen Observation) (io.ReadCloser, error) {
 	if !seen.Mode.IsDir() {
 		return os.Open(path)
 	}
 	r, w := io.Pipe()
 	go func() {
-		if err := tree.Pack(w, path, seen.Links); err != nil {
+		if err := archive.Pack(w, path, seen.Links); err != nil {
 			w.CloseWithError(fmt.Errorf("reading the folder %s: %w", path, err))
 		}
 		w.Close()
@@ -32,7 +32,7 @@ func openContent(path string, seen Sighting) (io.ReadCloser, error) {
 	return r, nil
 }
 
-func (p *place) identify(ctx context.Context) (Sighting, error) {
+func (p *place) identify(ctx context.Context) (Observation, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now, err := identify(ctx, p.path, p.last, p.last.Links)

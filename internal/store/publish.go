@@ -11,13 +11,14 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failpoint"
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/base/failpoint"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // Publication is an output under its real name.
 type Publication struct {
-	Sighting
+	Observation
 	// SetAside is where something of the user's was moved to make way for it, or "".
 	SetAside string
 }
@@ -25,7 +26,7 @@ type Publication struct {
 // Publish makes content appear at path in one step. written is what a run last put there, if anything;
 // whatever else is there is set aside. From then on the view serves the content from path, so that it
 // takes up room only once. Whenever the program dies, it is in the store, at path, or both.
-func (v *View) Publish(ctx context.Context, content Content, path string, written Sighting) (Publication, error) {
+func (v *View) Publish(ctx context.Context, content Content, path string, written Observation) (Publication, error) {
 	path, err := prepare(path)
 	if err != nil {
 		return Publication{}, err
@@ -43,7 +44,7 @@ type publisher struct {
 	*View
 	content Content
 	path    string
-	written Sighting
+	written Observation
 	done    Publication
 }
 
@@ -82,7 +83,7 @@ func (p *publisher) refresh() error {
 // moveOut tries to publish a file by renaming the blob itself.
 func (p *publisher) moveOut(ctx context.Context) (moved bool, err error) {
 	r, err := p.blobs.Get(ctx, p.content.Ref)
-	if errors.Is(err, ErrMissing) {
+	if errors.Is(err, failure.ErrMissing) {
 		return false, nil
 	}
 	if err != nil {
@@ -119,7 +120,7 @@ func (p *publisher) install(ctx context.Context, draft string) error {
 	ref := p.content.Ref
 	if p.content.Folder {
 		// Some file systems alter names or modes. Then only the blob can give the content back.
-		seen, err := IdentifyOutput(ctx, draft, Sighting{})
+		seen, err := IdentifyOutput(ctx, draft, Observation{})
 		if err != nil {
 			return err
 		}
@@ -161,13 +162,13 @@ func (p *publisher) settle(ref Ref, before appearance) error {
 	if err != nil {
 		return err
 	}
-	seen := Sighting{Ref: ref, Mode: info.Mode(), Dates: now.dates, Links: tree.KeepLinks}
+	seen := Observation{Ref: ref, Mode: info.Mode(), Dates: now.dates, Links: archive.KeepLinks}
 	// An edit sets a file's date to now. That shows, unless the date is now already.
 	if now.shape == before.shape && !justNow(time.Unix(0, now.dates.Newest)) {
 		seen.Stamp = now.stamp
 	}
 	p.places[ref] = append(p.places[ref], &place{path: p.path, last: seen})
-	p.done.Sighting = seen
+	p.done.Observation = seen
 	return nil
 }
 
@@ -205,10 +206,10 @@ func (v *View) withDraft(path string, build func(parent *os.Root, draft string) 
 			return err
 		}
 		defer parent.Close()
-		if err := tree.Remove(filepath.Join(dir, draft)); err != nil {
+		if err := archive.Remove(filepath.Join(dir, draft)); err != nil {
 			return err
 		}
-		return errors.Join(build(parent, draft), tree.Remove(filepath.Join(dir, draft)))
+		return errors.Join(build(parent, draft), archive.Remove(filepath.Join(dir, draft)))
 	}
 	// A folder that is not writable cannot be renamed to another parent either.
 	if err := buildIn(v.blobs.Scratch()); !errors.Is(err, syscall.EXDEV) && !errors.Is(err, fs.ErrPermission) {
@@ -227,11 +228,11 @@ func replace(draft, path string) error {
 	}
 	// This file system cannot swap, so path is absent for a moment, though never partial.
 	old := draft + "-old"
-	if err := errors.Join(tree.Remove(old), os.Rename(path, old)); err != nil {
+	if err := errors.Join(archive.Remove(old), os.Rename(path, old)); err != nil {
 		return immovable(path, err)
 	}
 	if err := os.Rename(draft, path); err != nil {
 		return errors.Join(err, os.Rename(old, path))
 	}
-	return tree.Remove(old)
+	return archive.Remove(old)
 }

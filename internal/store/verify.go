@@ -11,17 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tierwise/tierwise/internal/failure"
-)
-
-var (
-	// ErrMissing means that a store does not hold a blob.
-	ErrMissing = failure.As(failure.Missing, errors.New("not in the store"))
-	// ErrCorrupt means that bytes do not match the Ref that names them.
-	ErrCorrupt = failure.As(failure.Missing, errors.New("content does not match its hash"))
-	// ErrOvertaken means that another transfer finished or dropped the partial that this one was
-	// adding to.
-	ErrOvertaken = errors.New("another transfer of it got ahead")
+	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
 // Source is the reading side of a Store.
@@ -66,7 +56,7 @@ func Sum(ctx context.Context, r io.Reader) (Ref, error) {
 	return d.ref(), err
 }
 
-// Verify wraps r so that it fails with ErrCorrupt, rather than end, unless its bytes match ref.
+// Verify wraps r so that it fails with failure.ErrCorrupt, rather than end, unless its bytes match ref.
 func Verify(ref Ref, r io.ReadCloser) io.ReadCloser {
 	return &verifier{ReadCloser: r, want: ref, seen: newDigest()}
 }
@@ -100,9 +90,9 @@ func (v *verifier) fail() error {
 	return corrupt(v.want)
 }
 
-func corrupt(ref Ref) error { return fmt.Errorf("%s: %w", ref.label(), ErrCorrupt) }
+func corrupt(ref Ref) error { return fmt.Errorf("%s: %w", ref.label(), failure.ErrCorrupt) }
 
-func missing(ref Ref) error { return fmt.Errorf("%s is %w", ref.label(), ErrMissing) }
+func missing(ref Ref) error { return fmt.Errorf("%s is %w", ref.label(), failure.ErrMissing) }
 
 // Most files are tiny, and a fresh buffer for each would cost more than copying them.
 var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}

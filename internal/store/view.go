@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
 // View is the device's Store: a Folder, and beside it the user's own files and folders, which are
@@ -45,14 +47,14 @@ func (v *View) Umask() fs.FileMode { return v.umask }
 
 // Import identifies the file or folder at path and serves it from there, without ever changing it.
 // last is what was seen there before, if anything.
-func (v *View) Import(ctx context.Context, path string, last Sighting) (Sighting, error) {
+func (v *View) Import(ctx context.Context, path string, last Observation) (Observation, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
-		return Sighting{}, err
+		return Observation{}, err
 	}
 	now, err := Identify(ctx, path, last)
 	if err != nil {
-		return Sighting{}, err
+		return Observation{}, err
 	}
 	v.Recall(path, now)
 	return now, nil
@@ -64,7 +66,7 @@ func (v *View) Has(ctx context.Context, ref Ref) (bool, error) {
 		return has, err
 	}
 	_, _, err := v.find(ctx, ref)
-	if errors.Is(err, ErrMissing) {
+	if errors.Is(err, failure.ErrMissing) {
 		return false, nil
 	}
 	return err == nil, err
@@ -76,7 +78,7 @@ func (v *View) Put(ctx context.Context, ref Ref, r io.Reader) error { return v.b
 // Get implements Store.
 func (v *View) Get(ctx context.Context, ref Ref) (io.ReadCloser, error) {
 	r, err := v.blobs.Get(ctx, ref)
-	if !errors.Is(err, ErrMissing) {
+	if !errors.Is(err, failure.ErrMissing) {
 		return r, err
 	}
 	p, seen, err := v.find(ctx, ref)
@@ -88,12 +90,12 @@ func (v *View) Get(ctx context.Context, ref Ref) (io.ReadCloser, error) {
 	}
 	return &verifier{ReadCloser: r, want: ref, seen: newDigest(), mismatch: func() error {
 		p.distrust()
-		return fmt.Errorf("%s changed during the run: %w", p.path, ErrCorrupt)
+		return fmt.Errorf("%s changed during the run: %w", p.path, failure.ErrCorrupt)
 	}}, nil
 }
 
 // find returns a place that still holds ref.
-func (v *View) find(ctx context.Context, ref Ref) (*place, Sighting, error) {
+func (v *View) find(ctx context.Context, ref Ref) (*place, Observation, error) {
 	v.mu.Lock()
 	// The list is only ever appended to, so it can be read outside the lock.
 	places := v.places[ref]
@@ -105,15 +107,15 @@ func (v *View) find(ctx context.Context, ref Ref) (*place, Sighting, error) {
 	}
 	switch {
 	case ctx.Err() != nil:
-		return nil, Sighting{}, ctx.Err()
+		return nil, Observation{}, ctx.Err()
 	case len(places) > 0:
-		return nil, Sighting{}, fmt.Errorf("%s changed or went away during the run, and its former content is %w", places[0].path, ErrMissing)
+		return nil, Observation{}, fmt.Errorf("%s changed or went away during the run, and its former content is %w", places[0].path, failure.ErrMissing)
 	}
-	return nil, Sighting{}, missing(ref)
+	return nil, Observation{}, missing(ref)
 }
 
 // Recall serves content from a path where it has just been seen.
-func (v *View) Recall(path string, seen Sighting) {
+func (v *View) Recall(path string, seen Observation) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.places[seen.Ref] = append(v.places[seen.Ref], &place{path: path, last: seen})

@@ -12,7 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 func check(t *testing.T, err error) {
@@ -47,7 +48,7 @@ func put(t *testing.T, v *View, body string) Ref {
 
 func putFolder(t *testing.T, v *View, name string) Ref {
 	var packed bytes.Buffer
-	check(t, tree.Pack(&packed, filepath.Dir(write(t, filepath.Join(t.TempDir(), name), name)), tree.KeepLinks))
+	check(t, archive.Pack(&packed, filepath.Dir(write(t, filepath.Join(t.TempDir(), name), name)), archive.KeepLinks))
 	return put(t, v, packed.String())
 }
 
@@ -79,7 +80,7 @@ func TestImportedFileIsServedUntilItChanges(t *testing.T) {
 		if folder {
 			path = filepath.Dir(file)
 		}
-		seen, err := v.Import(t.Context(), path, Sighting{})
+		seen, err := v.Import(t.Context(), path, Observation{})
 		check(t, err)
 		ref := seen.Ref
 		if copied, _ := v.blobs.Has(t.Context(), ref); copied {
@@ -93,16 +94,16 @@ func TestImportedFileIsServedUntilItChanges(t *testing.T) {
 		write(t, file, "after!")
 		info, err := os.Stat(path)
 		check(t, err)
-		looks, err := look(path, info, tree.FollowLinks)
+		looks, err := look(path, info, archive.FollowLinks)
 		check(t, err)
 		v.places[ref][0].last.Stamp = looks.stamp
-		if err := read(t, v, ref); !errors.Is(err, ErrCorrupt) || !strings.Contains(err.Error(), path) {
+		if err := read(t, v, ref); !errors.Is(err, failure.ErrCorrupt) || !strings.Contains(err.Error(), path) {
 			t.Errorf("reading a changed file: %v", err)
 		}
 		if has, err := v.Has(t.Context(), ref); has || err != nil {
 			t.Errorf("Has = %v, %v", has, err)
 		}
-		if err := read(t, v, ref); !errors.Is(err, ErrMissing) || !strings.Contains(err.Error(), path) {
+		if err := read(t, v, ref); !errors.Is(err, failure.ErrMissing) || !strings.Contains(err.Error(), path) {
 			t.Errorf("reading it again: %v", err)
 		}
 	}
@@ -114,7 +115,7 @@ func TestPublishMovesTheBlobAndStillServesIt(t *testing.T) {
 	blob, err := os.Stat(v.blobs.path(ref))
 	check(t, err)
 	path := write(t, filepath.Join(t.TempDir(), "out"), "older result")
-	check(t, errOf(v.Publish(t.Context(), Content{Ref: ref}, path, Sighting{})))
+	check(t, errOf(v.Publish(t.Context(), Content{Ref: ref}, path, Observation{})))
 	published, err := os.Stat(path)
 	check(t, err)
 	if kept, _ := v.blobs.Has(t.Context(), ref); kept || !os.SameFile(blob, published) {
@@ -124,7 +125,7 @@ func TestPublishMovesTheBlobAndStillServesIt(t *testing.T) {
 		t.Errorf("the result has mode %v", published.Mode())
 	}
 	check(t, read(t, v, ref))
-	check(t, errOf(v.Publish(t.Context(), Content{Ref: ref}, path, Sighting{})))
+	check(t, errOf(v.Publish(t.Context(), Content{Ref: ref}, path, Observation{})))
 	check(t, read(t, v, ref))
 }
 
@@ -138,7 +139,7 @@ func TestEqualResultsArePublishedAtOnceAsSeparateFiles(t *testing.T) {
 			if i%3 == 0 {
 				err = v.Put(t.Context(), ref, strings.NewReader("same"))
 			}
-			if err := errors.Join(err, errOf(v.Publish(t.Context(), Content{Ref: ref, Executable: i%2 == 0}, filepath.Join(dir, fmt.Sprint(i)), Sighting{})), read(t, v, ref)); err != nil {
+			if err := errors.Join(err, errOf(v.Publish(t.Context(), Content{Ref: ref, Executable: i%2 == 0}, filepath.Join(dir, fmt.Sprint(i)), Observation{})), read(t, v, ref)); err != nil {
 				t.Error(err)
 			}
 		})
@@ -157,9 +158,9 @@ func TestEqualResultsArePublishedAtOnceAsSeparateFiles(t *testing.T) {
 
 func TestPublishLeavesAnEqualInputInPlace(t *testing.T) {
 	v, dir := newView(t), t.TempDir()
-	seen, err := v.Import(t.Context(), write(t, filepath.Join(dir, "in"), "same"), Sighting{})
+	seen, err := v.Import(t.Context(), write(t, filepath.Join(dir, "in"), "same"), Observation{})
 	check(t, err)
-	check(t, errOf(v.Publish(t.Context(), seen.Content(), filepath.Join(dir, "out"), Sighting{})))
+	check(t, errOf(v.Publish(t.Context(), seen.Content(), filepath.Join(dir, "out"), Observation{})))
 	if got := names(t, dir); got != "in out" {
 		t.Errorf("the folder holds %s", got)
 	}
@@ -167,12 +168,12 @@ func TestPublishLeavesAnEqualInputInPlace(t *testing.T) {
 
 func TestPublishedFolderReplacesTheOldOneWhole(t *testing.T) {
 	v, path := newView(t), filepath.Join(t.TempDir(), "out")
-	var written Sighting
+	var written Observation
 	for _, name := range []string{"first", "second"} {
 		ref := putFolder(t, v, name)
 		done, err := v.Publish(t.Context(), Content{Ref: ref, Folder: true}, path, written)
 		check(t, err)
-		written = done.Sighting
+		written = done.Observation
 		if kept, _ := v.blobs.Has(t.Context(), ref); kept || names(t, path) != name || names(t, filepath.Dir(path)) != "out" {
 			t.Errorf("blob kept: %v; the folder holds %s, beside %s", kept, names(t, path), names(t, filepath.Dir(path)))
 		}
@@ -184,10 +185,10 @@ func TestAStampSparesHashingAndMissesNoChange(t *testing.T) {
 	path := write(t, filepath.Join(t.TempDir(), "input"), "before")
 	future := time.Now().Add(1000 * time.Hour)
 	check(t, os.Chtimes(path, future, future))
-	var first Sighting
+	var first Observation
 	for first.Stamp == "" { // a file that has only just changed gets none
 		var err error
-		first, err = Identify(t.Context(), path, Sighting{})
+		first, err = Identify(t.Context(), path, Observation{})
 		check(t, err)
 	}
 	marked := first

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/tierwise/tierwise/internal/failpoint"
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/base/failpoint"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // attempt is the folder of one job. It holds the task's private folder, and what the task is not
@@ -43,7 +43,7 @@ func (r *Runner) end(a attempt) {
 	// Often the outputs were all that it held. A folder that cannot be removed is no reason to
 	// throw finished work away.
 	if removeEmpty(a.task(), string(a)) != nil {
-		_ = tree.Remove(string(a))
+		_ = archive.Remove(string(a))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -72,7 +72,7 @@ func (r *Runner) Sweep(keep func(name string) bool) error {
 	others, err := r.othersAttempts()
 	for a, job := range others {
 		if keep == nil || !keep(job) {
-			err = errors.Join(err, tree.Remove(string(a)))
+			err = errors.Join(err, archive.Remove(string(a)))
 		}
 	}
 	return err

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/proc"
+	"github.com/tierwise/tierwise/internal/worker/proc"
 )
 
 // cpuUsed counts this process and the children that it has waited for.

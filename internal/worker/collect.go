@@ -10,14 +10,14 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/failpoint"
+	"github.com/tierwise/tierwise/internal/base/failpoint"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // collect moves the outputs into the store. None moves until all are known to be there and have
 // been read where need be, as one may be a link to another or lie within it.
-func (a attempt) collect(ctx context.Context, names []string, into *store.Folder) ([]Content, error) {
+func (a attempt) collect(ctx context.Context, names []string, into *store.Folder) ([]store.Content, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
@@ -40,14 +40,14 @@ func (a attempt) collect(ctx context.Context, names []string, into *store.Folder
 	if err := distinct(names, infos); err != nil {
 		return nil, err
 	}
-	contents := make([]Content, len(names))
+	contents := make([]store.Content, len(names))
 	for i, info := range infos {
 		var err error
 		contents[i], err = store.Describe(paths[i], info, a.task())
 		if err == nil {
 			paths[i], err = a.detach(paths[i], info)
 		}
-		if errors.Is(err, tree.ErrSpecial) || errors.Is(err, tree.ErrLoop) || errors.Is(err, fs.ErrPermission) {
+		if errors.Is(err, archive.ErrSpecial) || errors.Is(err, archive.ErrLoop) || errors.Is(err, fs.ErrPermission) {
 			return nil, fault(fmt.Sprintf("wrote %s, which cannot be kept: %v", names[i], err))
 		}
 		if err != nil {
@@ -68,7 +68,7 @@ func (a attempt) collect(ctx context.Context, names []string, into *store.Folder
 func distinct(names []string, infos []fs.FileInfo) error {
 	first := make(map[string]int, len(names))
 	for i, name := range names {
-		key := tree.Fold(name)
+		key := archive.Fold(name)
 		if other, alike := first[key]; alike && os.SameFile(infos[other], infos[i]) {
 			return unfit("the site's disk cannot tell the outputs %q and %q apart", names[other], name)
 		}
@@ -82,9 +82,9 @@ func distinct(names []string, infos []fs.FileInfo) error {
 func (a attempt) detach(path string, info fs.FileInfo) (string, error) {
 	switch {
 	case info.IsDir():
-		return a.spill(func(w io.Writer) error { return tree.Pack(w, path, tree.FollowLinks) })
+		return a.spill(func(w io.Writer) error { return archive.Pack(w, path, archive.FollowLinks) })
 	case !info.Mode().IsRegular():
-		return "", tree.ErrSpecial
+		return "", archive.ErrSpecial
 	case a.movable(path, info):
 		return path, nil
 	}

@@ -15,7 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/store"
 )
 
 func TestApptainer(t *testing.T) {
@@ -70,7 +71,7 @@ func (in installed) filesAndVariables(t *testing.T) {
 	got := r.succeed(Job{
 		Name: "j", Container: in.image, Cores: 0.5, Needs: []string{"awk", "./tool"}, Outputs: []string{"sub/out"},
 		Env:    []Variable{{"GIVEN", value}, {"HOME", "/given"}},
-		Inputs: []File{{Path: "tool", Content: Content{Ref: r.put("#!/bin/sh\nprintf tool").Ref, Executable: true}}},
+		Inputs: []File{{Path: "tool", Content: store.Content{Ref: r.put("#!/bin/sh\nprintf tool").Ref, Executable: true}}},
 		Script: fmt.Sprintf(`{ ./tool; cat; printf '|%%s' "$GIVEN" $HOME $FROM_IMAGE $TIERWISE_CORES *; env | grep leak || :; ls '%s' || :; } >sub/out 2>/dev/null
 			touch /tmp/scratch && seq 5000`, hostFile),
 	})

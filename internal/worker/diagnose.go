@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
 // killedExit is the status of a shell that KILL ended, or whose last command it ended.

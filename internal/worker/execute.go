@@ -8,10 +8,10 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/container"
-	"github.com/tierwise/tierwise/internal/failpoint"
-	"github.com/tierwise/tierwise/internal/proc"
-	"github.com/tierwise/tierwise/internal/script"
+	"github.com/tierwise/tierwise/internal/base/failpoint"
+	"github.com/tierwise/tierwise/internal/worker/container"
+	"github.com/tierwise/tierwise/internal/worker/proc"
+	"github.com/tierwise/tierwise/internal/worker/script"
 )
 
 // execute runs the script of a job that has been staged.

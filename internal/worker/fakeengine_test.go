@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
 // fakeDocker runs the container's shell on the host. The variables of the site steer it.

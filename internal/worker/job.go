@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
 )
 
@@ -44,13 +44,10 @@ type Job struct {
 	Grace time.Duration `json:"grace,omitempty"`
 }
 
-// Content is a file or a folder, apart from its name.
-type Content = store.Content
-
 // File is content at a slash-separated path within a task's folder.
 type File struct {
 	Path string `json:"path"`
-	Content
+	store.Content
 }
 
 // Text is a file given by value.
@@ -76,7 +73,7 @@ type Result struct {
 	Exit int `json:"exit"`
 	// Outputs match Job.Outputs one for one on success, and are all in the site's store.
 	// On failure there are none.
-	Outputs []Content `json:"outputs,omitempty"`
+	Outputs []store.Content `json:"outputs,omitempty"`
 	// Unfinished is what a script that failed had written of its outputs.
 	Unfinished []Unfinished `json:"unfinished,omitempty"`
 	// Tail is the last few kilobytes of the script's standard output and error.

@@ -7,7 +7,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
 // keeper notes what a staged folder holds. Its function then moves the files that the script has

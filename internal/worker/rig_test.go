@@ -42,13 +42,13 @@ func rigWith(t testing.TB, dir string, env []string) rig {
 	return rig{Runner: runner, t: t, blobs: blobs}
 }
 
-func (r rig) put(body string) Content {
+func (r rig) put(body string) store.Content {
 	ref, err := store.Sum(r.t.Context(), strings.NewReader(body))
 	check(r.t, err)
 	if has, _ := r.blobs.Has(r.t.Context(), ref); !has {
 		check(r.t, r.blobs.Put(r.t.Context(), ref, strings.NewReader(body)))
 	}
-	return Content{Ref: ref}
+	return store.Content{Ref: ref}
 }
 
 func (r rig) run(job Job) Result {

@@ -11,15 +11,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/awake"
-	"github.com/tierwise/tierwise/internal/container"
-	"github.com/tierwise/tierwise/internal/failpoint"
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/proc"
-	"github.com/tierwise/tierwise/internal/scope"
-	"github.com/tierwise/tierwise/internal/share"
+	"github.com/tierwise/tierwise/internal/base/awake"
+	"github.com/tierwise/tierwise/internal/base/failpoint"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/lifetime"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
+	"github.com/tierwise/tierwise/internal/worker/container"
+	"github.com/tierwise/tierwise/internal/worker/cpulimit"
+	"github.com/tierwise/tierwise/internal/worker/proc"
 )
 
 // How much of a task's output its result holds, with a log to turn to and without.
@@ -29,7 +29,7 @@ const tailSize, loglessTailSize = 8 << 10, 64 << 10
 type Runner struct {
 	dir        string
 	env        []string
-	jobs       *scope.Scope
+	jobs       *lifetime.Scope
 	guard      proc.Guard
 	closeGuard func() error
 	logless    bool
@@ -39,7 +39,7 @@ type Runner struct {
 	bash       func() string
 	siteLocale func() []string
 	// shares is nil where they are not enforced.
-	shares *share.Enforcer
+	shares *cpulimit.Enforcer
 
 	// sweeping keeps Sweep from seeing a folder that is not yet in live.
 	sweeping sync.RWMutex
@@ -52,13 +52,13 @@ type Runner struct {
 func NewRunner(dir string, env []string) (*Runner, error) {
 	r, err := newRunner(dir, env)
 	if err == nil {
-		r.shares = share.NewEnforcer()
+		r.shares = cpulimit.NewEnforcer()
 	}
 	return r, err
 }
 
 func newRunner(dir string, env []string) (*Runner, error) {
-	dir, err := filepath.Abs(tree.Own(dir))
+	dir, err := filepath.Abs(archive.Own(dir))
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func newRunner(dir string, env []string) (*Runner, error) {
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
-	r := &Runner{dir: dir, env: lastOfEach(env), oomKills: oomCounter{root: "/"}, jobs: scope.New(), live: map[attempt]bool{}}
+	r := &Runner{dir: dir, env: lastOfEach(env), oomKills: oomCounter{root: "/"}, jobs: lifetime.New(), live: map[attempt]bool{}}
 	r.env = slices.DeleteFunc(r.env, localeVariable.MatchString)
 	r.bash = sync.OnceValue(func() string { return lookPath("bash", r.env, "/") })
 	r.siteLocale = sync.OnceValue(func() []string { return findLocale(r.env) })

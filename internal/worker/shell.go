@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/proc"
-	"github.com/tierwise/tierwise/internal/script"
+	"github.com/tierwise/tierwise/internal/worker/proc"
+	"github.com/tierwise/tierwise/internal/worker/script"
 )
 
 // hostNotesPath leads from a task's folder to the file in which its script notes failures.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/testenv"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 )
 
 // siteWith has only the given programs, and a locale program that lists the given locales.

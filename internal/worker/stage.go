@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/proc"
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
+	"github.com/tierwise/tierwise/internal/worker/proc"
 )
 
 // stage makes the task's folder and fills it.
@@ -33,7 +33,7 @@ func (a attempt) stage(ctx context.Context, job *Job, from store.Source) error {
 	})
 	for _, input := range inputs {
 		err := cmp.Or(ctx.Err(), folder.input(ctx, input, from))
-		if errors.Is(err, store.ErrMissing) || errors.Is(err, store.ErrCorrupt) {
+		if errors.Is(err, failure.ErrMissing) || errors.Is(err, failure.ErrCorrupt) {
 			err = failure.As(failure.Missing, err)
 		}
 		if err != nil {
@@ -124,9 +124,9 @@ func (s *stager) twinOf(name string) string {
 	if slices.Contains(s.staged, name) {
 		return ""
 	}
-	folded := tree.Fold(name)
+	folded := archive.Fold(name)
 	for _, other := range s.staged {
-		if tree.Fold(other) == folded {
+		if archive.Fold(other) == folded {
 			return other
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // Unfinished is a file among the outputs of a task that failed. It travels with the result, so it
@@ -36,7 +36,7 @@ func (r *Runner) wholeFolder(job *Job) string {
 
 func (r *Runner) dropUnfinished(job *Job) {
 	if len(job.Outputs) > 0 && !r.logless {
-		_ = tree.Remove(r.wholeFolder(job))
+		_ = archive.Remove(r.wholeFolder(job))
 	}
 }
 

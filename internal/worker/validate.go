@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/container"
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/worker/container"
 )
 
 var jobName = regexp.MustCompile(`^[A-Za-z0-9-]{1,200}$`)

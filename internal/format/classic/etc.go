@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/format/oddity"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -17,7 +17,7 @@ const braunRatio = 32
 
 // ReadETC reads each task's expected time on each machine. machines, unless 0, is what the user
 // says there are.
-func ReadETC(text string, machines int, w *workflow.Workflow, log *oddity.Log) error {
+func ReadETC(text string, machines int, w *workflow.Workflow, log *warning.Log) error {
 	l, err := measure(w.Path, text)
 	if err != nil || l.rows == 0 {
 		return err
@@ -60,7 +60,7 @@ func buildMatrix(w *workflow.Workflow, values []float64, columns int) {
 }
 
 // shape finds the number of machines, and how many of the values are a header.
-func shape(l layout, machines int, log *oddity.Log) (columns, skipped int, err error) {
+func shape(l layout, machines int, log *warning.Log) (columns, skipped int, err error) {
 	n := l.top.count
 	headed := (n == 2 || n == 3) && l.top.whole()
 	var tasks, promised float64

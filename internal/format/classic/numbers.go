@@ -10,9 +10,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tierwise/tierwise/internal/faults"
+	"github.com/tierwise/tierwise/internal/base/errlist"
+	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -148,7 +148,7 @@ func IsETC(text string) bool {
 
 type reader struct {
 	w    *workflow.Workflow
-	errs faults.List
+	errs errlist.List
 }
 
 func (r *reader) failf(line int, format string, args ...any) {

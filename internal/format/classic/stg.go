@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tierwise/tierwise/internal/format/joblist"
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/format/oddity"
-	"github.com/tierwise/tierwise/internal/format/trace"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -22,7 +22,7 @@ type stgTask struct {
 
 // ReadSTG reads a count of tasks, and then each task's number, time and parents. Tasks 0 and
 // count+1 only stand for the entry and the exit.
-func ReadSTG(text string, w *workflow.Workflow, log *oddity.Log) error {
+func ReadSTG(text string, w *workflow.Workflow, log *warning.Log) error {
 	r := &reader{w: w}
 	next, stop := iter.Pull(rows(text))
 	defer stop()
@@ -92,7 +92,7 @@ func (r *reader) stgTask(at row, number, total int, next func() (row, bool)) (t 
 	return t, true
 }
 
-func build(w *workflow.Workflow, tasks []stgTask, log *oddity.Log) {
+func build(w *workflow.Workflow, tasks []stgTask, log *warning.Log) {
 	last := len(tasks) - 1
 	exitFeeds := slices.ContainsFunc(tasks, func(t stgTask) bool { return slices.Contains(t.parents, last) })
 	index := make([]int, len(tasks))
@@ -111,7 +111,7 @@ func build(w *workflow.Workflow, tasks []stgTask, log *oddity.Log) {
 			case t.costs == nil:
 				w.Tasks[index[i]].After = append(w.Tasks[index[i]].After, strconv.Itoa(parent))
 			default:
-				trace.Pass(w, index[parent], index[i], fmt.Sprint(parent, ">", i), t.costs[j])
+				joblist.Pass(w, index[parent], index[i], fmt.Sprint(parent, ">", i), t.costs[j])
 			}
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/faults"
-	"github.com/tierwise/tierwise/internal/format/oddity"
-	"github.com/tierwise/tierwise/internal/pathset"
+	"github.com/tierwise/tierwise/internal/base/errlist"
+	"github.com/tierwise/tierwise/internal/base/pathset"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -40,7 +40,7 @@ func (j *job) usesInPlace() []*use {
 type builder struct {
 	w    *workflow.Workflow
 	with workflow.Expansion
-	log  *oddity.Log
+	log  *warning.Log
 	disk *disk
 	jobs []*job
 	// folder is the list's, located. results is the name of the one that holds a folder for each task.
@@ -59,7 +59,7 @@ type builder struct {
 	sentFolders map[string][]*job
 }
 
-func build(w *workflow.Workflow, lines []*line, with workflow.Expansion, log *oddity.Log) error {
+func build(w *workflow.Workflow, lines []*line, with workflow.Expansion, log *warning.Log) error {
 	b := newBuilder(w, with, log)
 	for _, l := range lines {
 		b.jobs = append(b.jobs, &job{line: l})
@@ -93,7 +93,7 @@ func build(w *workflow.Workflow, lines []*line, with workflow.Expansion, log *od
 	return nil
 }
 
-func newBuilder(w *workflow.Workflow, with workflow.Expansion, log *oddity.Log) *builder {
+func newBuilder(w *workflow.Workflow, with workflow.Expansion, log *warning.Log) *builder {
 	b := &builder{
 		w: w, with: with, log: log, disk: newDisk(w), results: resultsFolder(w.Path),
 		uses: map[string][]*use{}, made: map[string]bool{}, inPlace: map[string]bool{},
@@ -132,7 +132,7 @@ func (b *builder) findInputs(j *job) {
 }
 
 func (b *builder) protectList() error {
-	var errs faults.List
+	var errs errlist.List
 	for _, u := range b.uses[b.disk.locate(filepath.Base(b.w.Path))] {
 		if u.Access >= workflow.Overwrites {
 			errs.Add(fmt.Errorf("%s:%d: it would replace this list of commands", b.w.Path, u.job.number))

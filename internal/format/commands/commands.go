@@ -15,9 +15,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/faults"
+	"github.com/tierwise/tierwise/internal/base/errlist"
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/format/oddity"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -50,7 +50,7 @@ func Share(text, dir string) float64 {
 }
 
 // Read fills in w, whose Path and Dir must be set.
-func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
+func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 	if countLines(text) > limit.Tasks {
 		return fmt.Errorf("%s: %w", w.Path, limit.ErrTasks)
 	}
@@ -61,7 +61,7 @@ func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
 	listPath, dir := w.Path, w.Dir
 	w.Expand = func(with workflow.Expansion) (*workflow.Workflow, error) {
 		again := &workflow.Workflow{Path: listPath, Dir: dir, Expand: w.Expand}
-		return again, build(again, all, with, &oddity.Log{})
+		return again, build(again, all, with, &warning.Log{})
 	}
 	return build(w, all, workflow.Expansion{}, log)
 }
@@ -75,7 +75,7 @@ func countLines(text string) (count int) {
 
 func parseLines(text string, w *workflow.Workflow) ([]*line, error) {
 	var all []*line
-	var errs faults.List
+	var errs errlist.List
 	repeats := map[string]int{}
 	p := newParser()
 	for number, text := range lines(text) {

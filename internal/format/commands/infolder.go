@@ -4,7 +4,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/tierwise/tierwise/internal/pathset"
+	"github.com/tierwise/tierwise/internal/base/pathset"
 	"github.com/tierwise/tierwise/workflow"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/pathset"
+	"github.com/tierwise/tierwise/internal/base/pathset"
 	"github.com/tierwise/tierwise/workflow"
 )
 

@@ -9,10 +9,10 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/faults"
+	"github.com/tierwise/tierwise/internal/base/errlist"
+	"github.com/tierwise/tierwise/internal/format/joblist"
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/format/oddity"
-	"github.com/tierwise/tierwise/internal/format/trace"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -25,9 +25,9 @@ func Matches(text string) bool {
 type reader struct {
 	path    string
 	decoder *xml.Decoder
-	log     *oddity.Log
-	errs    faults.List
-	jobs    []trace.Job
+	log     *warning.Log
+	errs    errlist.List
+	jobs    []joblist.Job
 	edges   []edge
 	// open holds the elements that enclose the place being read, and text the last characters there.
 	open []xml.StartElement
@@ -40,7 +40,7 @@ type edge struct {
 }
 
 // Read fills in w, whose Path is for messages.
-func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
+func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 	if countJobs(text) > limit.Tasks {
 		return fmt.Errorf("%s: %w", w.Path, limit.ErrTasks)
 	}
@@ -71,7 +71,7 @@ func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
 	if err := r.errs.Err(); err != nil {
 		return err
 	}
-	trace.Build(w, r.jobs, log)
+	joblist.Build(w, r.jobs, log)
 	return nil
 }
 
@@ -141,7 +141,7 @@ func attribute(e xml.StartElement, name string) string {
 func (r *reader) begin(e xml.StartElement) {
 	switch {
 	case r.at("job"):
-		job := trace.Job{Task: workflow.Task{ID: attribute(e, "id"), Kind: attribute(e, "name"), Line: r.line()}}
+		job := joblist.Job{Task: workflow.Task{ID: attribute(e, "id"), Kind: attribute(e, "name"), Line: r.line()}}
 		if r.jobs = append(r.jobs, job); job.ID == "" {
 			r.failf("the job has no id")
 		}
@@ -150,7 +150,7 @@ func (r *reader) begin(e xml.StartElement) {
 	case r.at("dax"), r.at("dag"):
 		r.failf("the job %q is a sub-workflow (<%s> %q), which cannot be planned; put its jobs in this file",
 			attribute(e, "id"), e.Name.Local, cmp.Or(attribute(e, "file"), attribute(e, "name")))
-		r.jobs = append(r.jobs, trace.Job{Task: workflow.Task{ID: attribute(e, "id")}})
+		r.jobs = append(r.jobs, joblist.Job{Task: workflow.Task{ID: attribute(e, "id")}})
 	case r.at("job", "uses"):
 		r.use(e)
 	case r.at("child", "parent"):
@@ -162,7 +162,7 @@ func (r *reader) amount(text, what, subject string) *float64 {
 	if text == "" {
 		return nil
 	}
-	value, err := trace.Amount(text, what, subject, r.line(), r.log)
+	value, err := joblist.Amount(text, what, subject, r.line(), r.log)
 	if err != nil {
 		r.failf("%s: %v", what, err)
 	}
@@ -190,7 +190,7 @@ func (r *reader) profile(e xml.StartElement) {
 }
 
 func (r *reader) use(e xml.StartElement) {
-	job, use := &r.jobs[len(r.jobs)-1], trace.Use{Name: cmp.Or(attribute(e, "file"), attribute(e, "name"))}
+	job, use := &r.jobs[len(r.jobs)-1], joblist.Use{Name: cmp.Or(attribute(e, "file"), attribute(e, "name"))}
 	use.Size = r.amount(attribute(e, "size"), "size", use.Name)
 	switch link := strings.ToLower(attribute(e, "link")); {
 	case use.Name == "":

@@ -13,11 +13,11 @@ import (
 	"gonum.org/v1/gonum/graph/formats/dot"
 	"gonum.org/v1/gonum/graph/formats/dot/ast"
 
-	"github.com/tierwise/tierwise/internal/faults"
+	"github.com/tierwise/tierwise/internal/base/errlist"
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/format/joblist"
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/format/oddity"
-	"github.com/tierwise/tierwise/internal/format/trace"
-	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -49,8 +49,8 @@ func (a attributes) with(more []*ast.Attr) attributes {
 
 type reader struct {
 	w      *workflow.Workflow
-	log    *oddity.Log
-	errs   faults.List
+	log    *warning.Log
+	errs   errlist.List
 	strict bool
 	index  map[string]int
 	// edges counts those between each pair of nodes, and total all of them.
@@ -67,7 +67,7 @@ type join struct {
 }
 
 // Read fills in w, whose Path is for messages.
-func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
+func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 	if err := readWeights(text, w, log); err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
 
 var position = regexp.MustCompile(`^(?:.*:)?(\d+):\d+: (?:error: )?`)
 
-func readWeights(text string, w *workflow.Workflow, log *oddity.Log) error {
+func readWeights(text string, w *workflow.Workflow, log *warning.Log) error {
 	if err := checkLimits(text); err != nil {
 		return fmt.Errorf("%s: %w", w.Path, err)
 	}
@@ -105,7 +105,7 @@ func readWeights(text string, w *workflow.Workflow, log *oddity.Log) error {
 			}
 		}
 	}
-	trace.NoteUntimed(w, log)
+	joblist.NoteUntimed(w, log)
 	return r.errs.Err()
 }
 
@@ -224,7 +224,7 @@ func (r *reader) addEdge(from, to int, attrs attributes) {
 		name += fmt.Sprint("#", r.edges[pair])
 	}
 	if bytes := r.weight(attrs, edgeWeights, parseSize, name); bytes != nil && *bytes != noFile {
-		trace.Pass(r.w, from, to, name, *bytes)
+		joblist.Pass(r.w, from, to, name, *bytes)
 	} else {
 		tasks[to].After = append(tasks[to].After, tasks[from].ID)
 	}

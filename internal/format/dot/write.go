@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/format/oddity"
-	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/internal/format/workflowfile"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -80,7 +80,7 @@ func writeGraph(out io.Writer, g *workflow.Graph) {
 }
 
 // restore replaces what the weights gave with the flat form in the comments, if the two agree.
-func restore(text string, w *workflow.Workflow, log *oddity.Log) {
+func restore(text string, w *workflow.Workflow, log *warning.Log) {
 	var flat strings.Builder
 	for line := range strings.Lines(text) {
 		if rest, found := strings.CutPrefix(line, flatLine); found {
@@ -98,7 +98,7 @@ func restore(text string, w *workflow.Workflow, log *oddity.Log) {
 }
 
 func agreeing(flat, text string, drawn *workflow.Workflow) *workflow.Workflow {
-	doc, err := tree.Parse(drawn.Path, flat)
+	doc, err := document.Parse(drawn.Path, flat)
 	if err != nil {
 		return nil
 	}
@@ -115,7 +115,7 @@ func agreeing(flat, text string, drawn *workflow.Workflow) *workflow.Workflow {
 	}
 	var redrawn strings.Builder
 	writeGraph(&redrawn, g)
-	if !strings.HasPrefix(text, redrawn.String()+"// ") && (readWeights(redrawn.String(), again, &oddity.Log{}) != nil || !reflect.DeepEqual(again, drawn)) {
+	if !strings.HasPrefix(text, redrawn.String()+"// ") && (readWeights(redrawn.String(), again, &warning.Log{}) != nil || !reflect.DeepEqual(again, drawn)) {
 		return nil
 	}
 	for i := range whole.Tasks {

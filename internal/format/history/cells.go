@@ -5,8 +5,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/format/sheet"
-	"github.com/tierwise/tierwise/internal/units"
 )
 
 type parser = func(string) (float64, error)

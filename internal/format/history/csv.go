@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/sheet"
-	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/units"
 )
 
 // Where a file has several names of one list, the earliest counts: beside a kind, a name is the
@@ -98,7 +98,7 @@ func (t *table) warnOfSlips(read ...sheet.Column) {
 		if slices.ContainsFunc(read, func(c sheet.Column) bool { return c.Heading == heading }) {
 			continue
 		}
-		if name := tree.Nearest(strings.ToLower(heading), optional); name != "" && !t.Header.Has(sheet.IsSizeUnit, name) {
+		if name := document.Nearest(strings.ToLower(heading), optional); name != "" && !t.Header.Has(sheet.IsSizeUnit, name) {
 			t.Warnf("the column %q is not read; did you mean %q?", heading, name)
 		}
 	}

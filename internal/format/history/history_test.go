@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tierwise/tierwise/internal/testenv"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 )
 
 const trace = `{"schemaVersion": "1.5", "workflow": {

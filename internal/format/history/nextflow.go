@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/format/sheet"
-	"github.com/tierwise/tierwise/internal/units"
 )
 
 // isNextflow looks for fields that only Nextflow has. Its traces must not pass for plain CSV files:

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/tierwise/tierwise/internal/base/textfile"
 	"github.com/tierwise/tierwise/internal/format/sheet"
-	"github.com/tierwise/tierwise/internal/format/source"
 )
 
 // Read reads a CSV file, a WfFormat trace or a Nextflow trace, which it tells apart by content.
 // Tasks that did not succeed are left out, and counted in a warning.
 func Read(path string) (records []Record, warnings []string, err error) {
-	text, err := source.Load(path)
+	text, err := textfile.Load(path)
 	if err != nil {
 		return nil, nil, err
 	}

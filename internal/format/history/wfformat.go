@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tierwise/tierwise/internal/format/oddity"
-	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/internal/format/wfformat"
 	"github.com/tierwise/tierwise/workflow"
 )
 
 func readWfFormat(path, text string) (records []Record, warnings []string, err error) {
-	doc, err := tree.Parse(path, text)
+	doc, err := document.Parse(path, text)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -21,7 +21,7 @@ func readWfFormat(path, text string) (records []Record, warnings []string, err e
 		return nil, nil, doc.Err()
 	}
 	var w workflow.Workflow
-	measured := wfformat.Decode(root, &w, &oddity.Log{})
+	measured := wfformat.Decode(root, &w, &warning.Log{})
 	sizes := make(map[string]float64, len(w.Files))
 	for _, file := range w.Files {
 		if file.Size != nil {
@@ -36,7 +36,7 @@ func readWfFormat(path, text string) (records []Record, warnings []string, err e
 		if task.Memory > 0 {
 			r.Memory = new(task.Memory)
 		}
-		if percent := measured[i].Get("avgCPU"); percent.Kind() == tree.Scalar {
+		if percent := measured[i].Get("avgCPU"); percent.Kind() == document.Scalar {
 			r.CPU = new(percent.Quantity(percentOf(r.Seconds)))
 		}
 		records = append(records, r)

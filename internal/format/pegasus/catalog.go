@@ -10,16 +10,16 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/format/source"
-	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/base/textfile"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/workflow"
 )
 
 // catalogs hold entries by name. The workflow's own come before those of the files beside it.
 type catalogs struct {
-	replicas, containers map[string]tree.Node
-	transformations      map[string][]tree.Node
-	documents            []*tree.Document
+	replicas, containers map[string]document.Node
+	transformations      map[string][]document.Node
+	documents            []*document.Document
 }
 
 func (c *catalogs) err() (err error) {
@@ -29,9 +29,9 @@ func (c *catalogs) err() (err error) {
 	return err
 }
 
-func (d *decoder) readCatalogs(root tree.Node) error {
-	d.catalogs = catalogs{replicas: map[string]tree.Node{}, containers: map[string]tree.Node{}, transformations: map[string][]tree.Node{}}
-	properties, _ := source.Read(d.w.DevicePath("pegasus.properties")) // it is optional
+func (d *decoder) readCatalogs(root document.Node) error {
+	d.catalogs = catalogs{replicas: map[string]document.Node{}, containers: map[string]document.Node{}, transformations: map[string][]document.Node{}}
+	properties, _ := textfile.Read(d.w.DevicePath("pegasus.properties")) // it is optional
 	d.refuseEnvironment(properties)
 	for _, c := range []struct{ key, property, usual string }{
 		{"replicaCatalog", "pegasus.catalog.replica.file", "replicas.yml"},
@@ -47,13 +47,13 @@ func (d *decoder) readCatalogs(root tree.Node) error {
 		if !filepath.IsAbs(name) {
 			shown = filepath.Join(filepath.Dir(d.w.Path), name)
 		}
-		text, err := source.Read(d.w.DevicePath(name))
+		text, err := textfile.Read(d.w.DevicePath(name))
 		if named == "" && errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		var doc *tree.Document
+		var doc *document.Document
 		if err == nil {
-			doc, err = tree.Parse(shown, text)
+			doc, err = document.Parse(shown, text)
 		}
 		if err != nil {
 			return err
@@ -87,9 +87,9 @@ func property(text, name string) (value string) {
 	return value
 }
 
-func (d *decoder) enter(catalog tree.Node) {
+func (d *decoder) enter(catalog document.Node) {
 	c := &d.catalogs
-	if !catalog.Exists() || catalog.Kind() == tree.Null || !catalog.Want(tree.Map, "a catalog in YAML") {
+	if !catalog.Exists() || catalog.Kind() == document.Null || !catalog.Want(document.Map, "a catalog in YAML") {
 		return
 	}
 	checkKeys(catalog, "pegasus", "replicas", "transformations", "containers", "$ref")
@@ -119,9 +119,9 @@ func (d *decoder) enter(catalog tree.Node) {
 }
 
 // transformation finds one by name, and by namespace and version where both sides give them.
-func (c *catalogs) transformation(namespace, name, version string) tree.Node {
+func (c *catalogs) transformation(namespace, name, version string) document.Node {
 	agree := func(a, b string) bool { return a == b || a == "" || b == "" }
-	var loose tree.Node
+	var loose document.Node
 	for _, node := range c.transformations[name] {
 		switch space, number := node.Get("namespace").Raw(), node.Get("version").Raw(); {
 		case space == namespace && number == version:
@@ -135,7 +135,7 @@ func (c *catalogs) transformation(namespace, name, version string) tree.Node {
 
 // locate picks, of some entries with a pfn, the first that is a file on this machine, else the one
 // for the site local, else the first. Its name is "" for a URL of another kind.
-func (d *decoder) locate(entries tree.Node, siteKey string) (entry tree.Node, name string, there bool) {
+func (d *decoder) locate(entries document.Node, siteKey string) (entry document.Node, name string, there bool) {
 	for node := range entries.Items() {
 		candidate := d.localName(node.Need("pfn", "it says where the file is").Text("a path or a URL"))
 		if _, err := os.Stat(d.w.DevicePath(candidate)); candidate != "" && err == nil {

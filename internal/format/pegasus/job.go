@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/shell"
-	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -32,7 +32,7 @@ func (j *job) link(file, name string) {
 }
 
 // findProgram returns how the script calls the job's transformation.
-func (j *job) findProgram(node tree.Node) string {
+func (j *job) findProgram(node document.Node) string {
 	name := j.task.Kind
 	found := j.catalogs.transformation(node.Get("namespace").Raw(), name, node.Get("version").Raw())
 	if !found.Exists() {
@@ -45,12 +45,12 @@ func (j *job) findProgram(node tree.Node) string {
 	j.contain(site.Get("container"))
 	j.applyProfiles(found.Get("profiles"))
 	j.applyProfiles(site.Get("profiles"))
-	j.require(found, map[tree.Node]bool{found: true})
+	j.require(found, map[document.Node]bool{found: true})
 	return j.supply(found)
 }
 
 // supply has a transformation's program sent with the task if it is stageable, and says how to call it.
-func (j *job) supply(transformation tree.Node) string {
+func (j *job) supply(transformation document.Node) string {
 	c := j.task.Command
 	site, name, there := j.locate(transformation.Get("sites"), "name")
 	stageable := site.Get("type").Choice("installed", "stageable") == "stageable"
@@ -81,7 +81,7 @@ func (j *job) supply(transformation tree.Node) string {
 }
 
 // require supplies what a transformation requires, written as [namespace::]name[:version].
-func (j *job) require(transformation tree.Node, seen map[tree.Node]bool) {
+func (j *job) require(transformation document.Node, seen map[document.Node]bool) {
 	for ref := range transformation.Get("requires").Items() {
 		namespace, name, scoped := strings.Cut(ref.Text("a transformation's name"), "::")
 		if !scoped {
@@ -99,7 +99,7 @@ func (j *job) require(transformation tree.Node, seen map[tree.Node]bool) {
 	}
 }
 
-func (j *job) contain(ref tree.Node) {
+func (j *job) contain(ref document.Node) {
 	if !ref.Exists() {
 		return
 	}
@@ -118,7 +118,7 @@ func (j *job) contain(ref tree.Node) {
 	}
 }
 
-func (j *job) fileName(node tree.Node) string {
+func (j *job) fileName(node document.Node) string {
 	name := j.logicalName(node)
 	if top, _, _ := strings.Cut(name, "/"); node.Raw() != "" && (!workflow.Inside(name) || name == "." || top == workflow.ReservedFolder) {
 		node.Failf("%q is not a name within a job's folder", node.Raw())
@@ -126,7 +126,7 @@ func (j *job) fileName(node tree.Node) string {
 	return name
 }
 
-func (j *job) use(node tree.Node) {
+func (j *job) use(node document.Node) {
 	checkKeys(node, "lfn", "type", "size", "metadata", "stageOut", "registerReplica", "optional", "bypass", "forPlanning", "namespace", "version", "executable")
 	name := j.fileName(node.Need("lfn", "it names the file"))
 	size := cmp.Or(node.Get("size"), node.Get("metadata").Get("size"))
@@ -150,7 +150,7 @@ func (j *job) use(node tree.Node) {
 }
 
 // read makes a file an input, and returns its name in the workflow.
-func (j *job) read(node tree.Node, lfn string) string {
+func (j *job) read(node document.Node, lfn string) string {
 	name, replica := lfn, j.catalogs.replicas[lfn]
 	_, err := os.Stat(j.w.DevicePath(lfn))
 	there := err == nil || j.made[lfn]
@@ -176,10 +176,10 @@ func (j *job) read(node tree.Node, lfn string) string {
 }
 
 // arguments gives the words of a job's arguments, quoted for the shell.
-func (j *job) arguments(list tree.Node) []string {
+func (j *job) arguments(list document.Node) []string {
 	var texts []string
 	for argument := range list.Items() {
-		if argument.Want(tree.Scalar, "a word or a number") {
+		if argument.Want(document.Scalar, "a word or a number") {
 			texts = append(texts, j.expand(argument))
 		}
 	}
@@ -193,7 +193,7 @@ func (j *job) arguments(list tree.Node) []string {
 	return words
 }
 
-func (j *job) writeScript(node tree.Node, program string) {
+func (j *job) writeScript(node document.Node, program string) {
 	words := append([]string{program}, j.arguments(node.Get("arguments"))...)
 	t, stdout := j.task, ""
 	for _, stream := range [][2]string{{"stdin", "<"}, {"stdout", ">"}, {"stderr", "2>"}} {

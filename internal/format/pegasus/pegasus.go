@@ -8,21 +8,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/joblist"
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/format/oddity"
-	"github.com/tierwise/tierwise/internal/format/trace"
-	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/workflow"
 )
 
 // Matches reports whether a document is a Pegasus workflow or catalog.
-func Matches(root tree.Node) bool { return root.Get("pegasus").Exists() }
+func Matches(root document.Node) bool { return root.Get("pegasus").Exists() }
 
 type decoder struct {
 	w        *workflow.Workflow
-	log      *oddity.Log
+	log      *warning.Log
 	catalogs catalogs
-	profiles tree.Node
+	profiles document.Node
 	// made holds the names that jobs write, and sized those that have been given a size.
 	made, sized map[string]bool
 	// refused holds the causes that are in the workflow's Obstacles.
@@ -31,7 +31,7 @@ type decoder struct {
 
 // Decode fills in w, whose Path and Dir must be set. It records faults in the document, and returns
 // those of the catalogs beside it.
-func Decode(root tree.Node, w *workflow.Workflow, log *oddity.Log) error {
+func Decode(root document.Node, w *workflow.Workflow, log *warning.Log) error {
 	version := root.Need("pegasus", "a Pegasus workflow states its version")
 	if text := version.Text("a version"); text != "" && text != "5" && !strings.HasPrefix(text, "5.") {
 		version.Failf("Pegasus %s cannot be read, only 5", text)
@@ -44,7 +44,7 @@ func Decode(root tree.Node, w *workflow.Workflow, log *oddity.Log) error {
 		return err
 	}
 	jobs := root.Need("jobs", "name the workflow's file, and keep its catalogs beside it")
-	if !jobs.Want(tree.List, "a list of jobs") {
+	if !jobs.Want(document.List, "a list of jobs") {
 		return nil
 	} else if jobs.Len() > limit.Tasks {
 		jobs.Failf("%v", limit.ErrTasks)
@@ -75,12 +75,12 @@ func Decode(root tree.Node, w *workflow.Workflow, log *oddity.Log) error {
 			}
 		}
 	}
-	trace.DropImplied(w)
+	joblist.DropImplied(w)
 	return d.catalogs.err()
 }
 
 // checkKeys allows the x- keys that Pegasus leaves to other programs.
-func checkKeys(node tree.Node, known ...string) {
+func checkKeys(node document.Node, known ...string) {
 	for key := range node.Entries("a map") {
 		if !strings.HasPrefix(key.Raw(), "x-") && !slices.Contains(known, key.Raw()) {
 			key.Unknown(known)
@@ -89,20 +89,20 @@ func checkKeys(node tree.Node, known ...string) {
 }
 
 // refuse names something that a run could not honour. The workflow can still be planned.
-func (d *decoder) refuse(at tree.Node, format string, args ...any) {
+func (d *decoder) refuse(at document.Node, format string, args ...any) {
 	if cause := fmt.Sprintf(format, args...); !d.refused[cause] {
 		d.refused[cause] = true
 		d.w.Obstacles = append(d.w.Obstacles, &workflow.Error{Path: at.Path(), Line: at.Line(), Cause: cause})
 	}
 }
 
-func (d *decoder) refuseHooks(node tree.Node) {
+func (d *decoder) refuseHooks(node document.Node) {
 	if hooks := node.Get("hooks"); hooks.Len() > 0 {
 		d.refuse(hooks, "hooks are not run; remove them, and act on the exit status instead")
 	}
 }
 
-func (d *decoder) decodeJob(node tree.Node) workflow.Task {
+func (d *decoder) decodeJob(node document.Node) workflow.Task {
 	t := workflow.Task{ID: node.Need("id", "a job needs one").Text("a job's id"), Line: node.Line()}
 	if kind := cmp.Or(node.Get("type").Raw(), "job"); kind != "job" {
 		node.Failf("the job %q is a sub-workflow (%s %q), which cannot be planned; put its jobs in this file", t.ID, kind, node.Get("file").Raw())

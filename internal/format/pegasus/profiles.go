@@ -4,9 +4,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/shell"
-	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/units"
 )
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -26,7 +26,7 @@ var steersScheduling = regexp.MustCompile(`^(?:` + strings.Join([]string{
 
 // applyProfiles takes those that bear on what a job does or needs, and refuses any other that could
 // change its result. Later ones override earlier ones.
-func (j *job) applyProfiles(profiles tree.Node) {
+func (j *job) applyProfiles(profiles document.Node) {
 	t := j.task
 	for space, settings := range profiles.Pairs() {
 		for key, value := range settings.Pairs() {
@@ -41,7 +41,7 @@ func (j *job) applyProfiles(profiles tree.Node) {
 			case name == "pegasus.memory" || name == "condor.request_memory":
 				t.Memory = value.Quantity(parseMemory)
 			case name == "dagman.retry":
-				t.Command.Retries = int(value.Quantity(tree.ParseCount))
+				t.Command.Retries = int(value.Quantity(document.ParseCount))
 			case steersScheduling.MatchString(name), name == "condor.universe" && isPlainUniverse(value.Raw()):
 				j.log.Note(0, "a profile that only steers scheduling has no effect", space.Raw()+"."+key.Raw())
 			default:

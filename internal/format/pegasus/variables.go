@@ -6,14 +6,14 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/format/document"
 )
 
 var variableUse = regexp.MustCompile(`\\?\$\{[^{}]+\}`)
 
 // expand is a scalar's text with the ${VARIABLES} of the environment put in, as Pegasus does.
 // A backslash keeps one as it is.
-func (d *decoder) expand(node tree.Node) string {
+func (d *decoder) expand(node document.Node) string {
 	if !strings.Contains(node.Raw(), "${") {
 		return node.Raw()
 	}
@@ -31,7 +31,7 @@ func (d *decoder) expand(node tree.Node) string {
 }
 
 // logicalName reads the name by which jobs know a file.
-func (d *decoder) logicalName(node tree.Node) string {
+func (d *decoder) logicalName(node document.Node) string {
 	node.Text("a file's name") // records a fault
 	return path.Clean(d.expand(node))
 }

@@ -3,8 +3,8 @@ package platformfile
 import (
 	"slices"
 
-	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/platform"
 )
 
@@ -96,9 +96,9 @@ func (keys keyTable) applies(name string, kind platform.Kind) bool {
 }
 
 // get returns a key's value, or the absent node when the key is not for this kind of site.
-func (keys keyTable) get(body tree.Node, name string, kind platform.Kind) tree.Node {
+func (keys keyTable) get(body document.Node, name string, kind platform.Kind) document.Node {
 	if !keys.applies(name, kind) {
-		return tree.Node{}
+		return document.Node{}
 	}
 	return body.Get(name)
 }

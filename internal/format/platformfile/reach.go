@@ -7,12 +7,12 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/platform"
 )
 
-func decodeReach(body tree.Node, kind platform.Kind, path string) platform.Reach {
+func decodeReach(body document.Node, kind platform.Kind, path string) platform.Reach {
 	local := siteKeys.get(body, "local", kind)
 	reach := platform.Reach{
 		Local:  local.Bool(),
@@ -38,14 +38,14 @@ func applyReachDefaults(s *platform.Site) {
 	}
 }
 
-func decodeSlurm(node tree.Node) *platform.Slurm {
+func decodeSlurm(node document.Node) *platform.Slurm {
 	if !node.CheckKeys("a map such as {partition: batch}, or {}", "partition", "account", "dir", "cores", "time", "options") {
 		return nil
 	}
 	slurm := &platform.Slurm{
 		Partition: node.Get("partition").Text("a partition's name"), Account: node.Get("account").Text("an account's name"),
 		Dir:   node.Get("dir").Text("a folder that the nodes share"),
-		Cores: node.Get("cores").Quantity(tree.ParseCount), Time: node.Get("time").Quantity(units.ParseSeconds),
+		Cores: node.Get("cores").Quantity(document.ParseCount), Time: node.Get("time").Quantity(units.ParseSeconds),
 	}
 	if limit := node.Get("time"); slurm.Time > 0 && slurm.Time < 60 {
 		limit.Failf("Slurm counts in whole minutes; give a unit, as in 30m")
@@ -60,8 +60,8 @@ func decodeSlurm(node tree.Node) *platform.Slurm {
 }
 
 // decodeService reads an AWS service: its main name alone, or a map of that and other keys.
-func decodeService(node tree.Node, main string, others ...string) (name tree.Node, aws platform.AWS, ok bool) {
-	if node.Kind() == tree.Scalar {
+func decodeService(node document.Node, main string, others ...string) (name document.Node, aws platform.AWS, ok bool) {
+	if node.Kind() == document.Scalar {
 		return node, aws, true
 	}
 	if !node.CheckKeys("a "+main+", or a map with one", append(others, main, "region", "profile", "endpoint")...) {
@@ -72,7 +72,7 @@ func decodeService(node tree.Node, main string, others ...string) (name tree.Nod
 	return node.Need(main, "give the "+main), aws, true
 }
 
-func decodeLambda(node tree.Node) *platform.Lambda {
+func decodeLambda(node document.Node) *platform.Lambda {
 	name, aws, ok := decodeService(node, "name")
 	if !ok {
 		return nil
@@ -80,7 +80,7 @@ func decodeLambda(node tree.Node) *platform.Lambda {
 	return &platform.Lambda{Name: strings.TrimSpace(name.Text("a function's name or ARN")), AWS: aws}
 }
 
-func decodeS3(node tree.Node) *platform.S3 {
+func decodeS3(node document.Node) *platform.S3 {
 	name, aws, ok := decodeService(node, "bucket", "prefix")
 	if !ok {
 		return nil
@@ -89,15 +89,15 @@ func decodeS3(node tree.Node) *platform.S3 {
 	if strings.Contains(bucket, ":") {
 		name.Failf("expected a bucket's name; give a service's URL as endpoint")
 	}
-	if node.Kind() != tree.Scalar {
+	if node.Kind() != document.Scalar {
 		path = strings.Trim(path, "/") + "/" + strings.Trim(node.Get("prefix").Text("a prefix"), "/")
 	}
 	return &platform.S3{Bucket: bucket, Prefix: strings.Trim(path, "/"), AWS: aws}
 }
 
-func decodeSSH(node tree.Node, path string) *platform.SSH {
+func decodeSSH(node document.Node, path string) *platform.SSH {
 	host, ssh := node, &platform.SSH{}
-	if node.Kind() != tree.Scalar {
+	if node.Kind() != document.Scalar {
 		if !node.CheckKeys("a host, or a map of host, config and dir", "host", "config", "dir") {
 			return nil
 		}
@@ -113,7 +113,7 @@ func decodeSSH(node tree.Node, path string) *platform.SSH {
 }
 
 // absolute reads a file name, which starts from the platform file's folder or from ~/.
-func absolute(node tree.Node, platformPath string) string {
+func absolute(node document.Node, platformPath string) string {
 	name := node.Text("a file name")
 	if name == "" || filepath.IsAbs(name) {
 		return name
@@ -129,9 +129,9 @@ func absolute(node tree.Node, platformPath string) string {
 	return filepath.Join(folder, name)
 }
 
-func decodeHTTP(node tree.Node) *platform.HTTP {
+func decodeHTTP(node document.Node) *platform.HTTP {
 	address := node
-	if node.Kind() != tree.Scalar {
+	if node.Kind() != document.Scalar {
 		if !node.CheckKeys("a map of url and token_env", "url", "token_env", "cleartext") {
 			return nil
 		}
@@ -140,7 +140,7 @@ func decodeHTTP(node tree.Node) *platform.HTTP {
 	return &platform.HTTP{URL: decodeURL(address), TokenEnv: node.Get("token_env").Variable(), Cleartext: node.Get("cleartext").Bool()}
 }
 
-func decodeURL(node tree.Node) string {
+func decodeURL(node document.Node) string {
 	address := strings.TrimSpace(node.Text("a URL"))
 	// These messages leave the URL out, as it may hold a password.
 	switch parsed, err := url.Parse(address); {

@@ -6,16 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/platform"
 )
 
 const version = 1
 
 // Decode reads a valid platform from a document that came from path.
-func Decode(doc *tree.Document, path string) (*platform.Platform, error) {
+func Decode(doc *document.Document, path string) (*platform.Platform, error) {
 	root := doc.Root()
 	if root.Get("tasks").Exists() && !root.Get("sites").Exists() {
 		root.Failf("this is a workflow, not a platform; a platform file lists sites")
@@ -56,7 +56,7 @@ func Decode(doc *tree.Document, path string) (*platform.Platform, error) {
 	return p, nil
 }
 
-func decodeSite(name, body tree.Node, path string) (platform.Site, bool) {
+func decodeSite(name, body document.Node, path string) (platform.Site, bool) {
 	if !body.CheckKeys("a site, such as {kind: vm, cores: 4}", siteKeys.names()...) {
 		return platform.Site{}, false
 	}
@@ -77,7 +77,7 @@ func decodeSite(name, body tree.Node, path string) (platform.Site, bool) {
 			s.Tiers = append(s.Tiers, share)
 		}
 	}
-	if count, ok := quantity(siteKeys.get(body, "concurrency", kind), tree.ParseCount); ok {
+	if count, ok := quantity(siteKeys.get(body, "concurrency", kind), document.ParseCount); ok {
 		s.Concurrency = int(count)
 	}
 	s.Direct = siteKeys.get(body, "direct", kind).Bool()
@@ -98,7 +98,7 @@ func decodeSite(name, body tree.Node, path string) (platform.Site, bool) {
 }
 
 // decode reads the numbers among the keys, and refuses any key that is for another kind of site.
-func (keys keyTable) decode(body tree.Node, s *platform.Site) {
+func (keys keyTable) decode(body document.Node, s *platform.Site) {
 	for _, k := range keys {
 		node := body.Get(k.name)
 		switch {
@@ -125,7 +125,7 @@ func either(kinds []platform.Kind) string {
 }
 
 // quantity also reports whether the node gave a value.
-func quantity(node tree.Node, parse parser) (value float64, ok bool) {
+func quantity(node document.Node, parse parser) (value float64, ok bool) {
 	value = node.Quantity(func(text string) (float64, error) {
 		value, err := parse(text)
 		ok = err == nil
@@ -134,7 +134,7 @@ func quantity(node tree.Node, parse parser) (value float64, ok bool) {
 	return value, ok
 }
 
-func decodeLink(body tree.Node) (platform.Link, bool) {
+func decodeLink(body document.Node) (platform.Link, bool) {
 	link := platform.Link{Line: body.Line()}
 	if !body.CheckKeys("a link, such as {between: [a, b], bandwidth: 1Gbit/s}", "between", "bandwidth", "latency") {
 		return link, false

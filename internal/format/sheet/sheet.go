@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/faults"
+	"github.com/tierwise/tierwise/internal/base/errlist"
 	"github.com/tierwise/tierwise/internal/format/limit"
 )
 
@@ -37,7 +37,7 @@ type Row struct {
 // Parse reads the table below the first line that isHeader accepts, or for nil, below the first line.
 // The path is for messages. Malformed rows are added to errs and left out, so that the caller can go
 // on to check the others.
-func Parse(path, text string, isHeader func(Header) bool, errs *faults.List) (*Sheet, error) {
+func Parse(path, text string, isHeader func(Header) bool, errs *errlist.List) (*Sheet, error) {
 	search, err := newSearch(path, text, isHeader)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ type reader struct {
 	path  string
 	top   candidate
 	sheet *Sheet
-	errs  *faults.List
+	errs  *errlist.List
 	// comments holds the first cell of those that would fit as rows.
 	comments []Row
 }

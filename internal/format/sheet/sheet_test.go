@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tierwise/tierwise/internal/faults"
+	"github.com/tierwise/tierwise/internal/base/errlist"
 )
 
 func parse(text string) (*Sheet, error) {
-	var errs faults.List
+	var errs errlist.List
 	s, err := Parse("t.csv", text, func(h Header) bool { return h.Has(nil, "a") && h.Has(nil, "b") }, &errs)
 	return s, errors.Join(err, errs.Err())
 }

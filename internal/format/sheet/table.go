@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/faults"
-	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/internal/base/errlist"
+	"github.com/tierwise/tierwise/internal/base/units"
 )
 
 // Table is a sheet that is being read, with what is wrong in it so far.
 type Table struct {
 	*Sheet
 	Path     string
-	Errs     faults.List
+	Errs     errlist.List
 	Warnings []string
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/tierwise/tierwise/internal/script"
+	"github.com/tierwise/tierwise/internal/base/bash"
 )
 
 // A hole is parsed as its number between two private-use characters. No shell takes those for
@@ -87,7 +87,7 @@ func scan(texts, labels []string) ([]context, error) {
 	if len(s.source) > longestTemplate {
 		return nil, errors.New("the command is longer than 4 MiB, which is the limit; move it to a script listed under tools")
 	}
-	file, err := script.Parse(s.source)
+	file, err := bash.Parse(s.source)
 	if err != nil {
 		cause := err.Error()
 		for i, label := range labels {

@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/format/oddity"
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/joblist"
 	"github.com/tierwise/tierwise/internal/format/sheet"
-	"github.com/tierwise/tierwise/internal/format/trace"
-	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -39,7 +39,7 @@ func Matches(text string) bool { return sheet.HasHeader(text, isHeader) }
 type columns struct{ name, kind, runtime, input, result, cores, memory, after sheet.Column }
 
 // Read fills in w, whose Path is for messages.
-func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
+func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 	t, err := sheet.Open(w.Path, text, isHeader)
 	if errors.Is(err, sheet.ErrNoHeader) {
 		err = fmt.Errorf("%s:1: %w; a list of tasks has the columns name, kind, runtime (or complexity), input size and result size", w.Path, err)
@@ -69,12 +69,12 @@ func Read(text string, w *workflow.Workflow, log *oddity.Log) error {
 		lines[task.ID], w.Tasks = row.Line, append(w.Tasks, task)
 	}
 	t.RefuseTotal(seconds)
-	trace.NoteUntimed(w, log)
+	joblist.NoteUntimed(w, log)
 	return t.Errs.Err()
 }
 
 // checkOthers refuses a heading that looks meant for a column that is otherwise absent.
-func (c *columns) checkOthers(t *sheet.Table, log *oddity.Log) {
+func (c *columns) checkOthers(t *sheet.Table, log *warning.Log) {
 	var absent []string
 	read := []sheet.Column{c.name, c.kind, c.runtime, c.input, c.result, c.cores, c.memory, c.after}
 	for i, names := range [][]string{nameNames, kindNames, runtimeNames, inputNames, resultNames, coreNames, memoryNames, afterNames} {
@@ -87,7 +87,7 @@ func (c *columns) checkOthers(t *sheet.Table, log *oddity.Log) {
 			continue
 		}
 		name, _, _ := strings.Cut(strings.ReplaceAll(heading, "_", " "), "(")
-		if near := tree.Nearest(name, absent); near != "" && len(near) > 5 {
+		if near := document.Nearest(name, absent); near != "" && len(near) > 5 {
 			t.Failf(t.HeaderLine, "there is no column %q; did you mean %q?", heading, near)
 		} else {
 			log.Note(t.HeaderLine, "a column with another heading is not read", heading)

@@ -6,9 +6,9 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/jsonout"
-	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -44,12 +44,12 @@ func unescapeAll(ids []string) {
 	}
 }
 
-func decodeExtension(own, specification tree.Node, w *workflow.Workflow) {
+func decodeExtension(own, specification document.Node, w *workflow.Workflow) {
 	own.Get("version").CheckVersion(1)
 	if results := own.Get("results"); results.Exists() {
 		w.Results = append([]string{}, results.Texts("a file's name")...)
 	}
-	w.Machines = int(own.Get("machines").Quantity(tree.ParseMachines))
+	w.Machines = int(own.Get("machines").Quantity(document.ParseMachines))
 	i := 0
 	for node := range array(specification.Get("tasks")).Items() {
 		t := &w.Tasks[i]
@@ -59,7 +59,7 @@ func decodeExtension(own, specification tree.Node, w *workflow.Workflow) {
 		}
 		decodeTaskExtension(node.Get(extension), t)
 	}
-	extended := map[string]tree.Node{}
+	extended := map[string]document.Node{}
 	for node := range array(specification.Get("files")).Items() {
 		if own := node.Get(extension); own.Exists() {
 			extended[node.Get("id").Raw()] = own
@@ -77,7 +77,7 @@ func decodeExtension(own, specification tree.Node, w *workflow.Workflow) {
 	}
 }
 
-func decodeTaskExtension(own tree.Node, t *workflow.Task) {
+func decodeTaskExtension(own document.Node, t *workflow.Task) {
 	for key, value := range own.Entries("an object") {
 		switch key.Raw() {
 		case "kind":

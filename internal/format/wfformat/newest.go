@@ -1,14 +1,14 @@
 package wfformat
 
 import (
+	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/joblist"
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/format/trace"
-	"github.com/tierwise/tierwise/internal/format/tree"
 	"github.com/tierwise/tierwise/workflow"
 )
 
 // decodeNewest reads version 1.5, which keeps the graph apart from the measurements.
-func (d *decoder) decodeNewest(root, body tree.Node) {
+func (d *decoder) decodeNewest(root, body document.Node) {
 	w, specification := d.w, object(body.Need("specification", remedy))
 	tasks := array(specification.Need("tasks", remedy))
 	if tasks.Len() > limit.Tasks {
@@ -43,14 +43,14 @@ func (d *decoder) decodeNewest(root, body tree.Node) {
 	}
 	d.decodeFiles(array(specification.Get("files")))
 	d.decodeExecution(array(object(body.Get("execution")).Get("tasks")), index)
-	trace.DropImplied(w)
+	joblist.DropImplied(w)
 	if own := root.Get(extension); own.Exists() {
 		decodeExtension(object(own), specification, w)
 	}
-	trace.NoteUntimed(w, d.log)
+	joblist.NoteUntimed(w, d.log)
 }
 
-func (d *decoder) decodeFiles(files tree.Node) {
+func (d *decoder) decodeFiles(files document.Node) {
 	sizes := make(map[string]float64, files.Len())
 	for node := range files.Items() {
 		name := object(node).Need("id", "a file needs one").Text("a file's id")
@@ -66,8 +66,8 @@ func (d *decoder) decodeFiles(files tree.Node) {
 	}
 }
 
-func (d *decoder) decodeExecution(records tree.Node, index map[string]int) {
-	d.records = make([]tree.Node, len(d.w.Tasks))
+func (d *decoder) decodeExecution(records document.Node, index map[string]int) {
+	d.records = make([]document.Node, len(d.w.Tasks))
 	for node := range records.Items() {
 		id := object(node).Need("id", "it says which task was measured").Text("a task's id")
 		i, known := index[id]

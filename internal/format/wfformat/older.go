@@ -3,16 +3,16 @@ package wfformat
 import (
 	"cmp"
 
+	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/joblist"
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/format/trace"
-	"github.com/tierwise/tierwise/internal/format/tree"
 )
 
 // several marks a name that more than one task has.
 const several = -1
 
 // decodeOlder reads versions 1.0 to 1.4, in which a task holds its own files and measurements.
-func (d *decoder) decodeOlder(body tree.Node) {
+func (d *decoder) decodeOlder(body document.Node) {
 	list := body.Get("jobs")
 	if !list.Exists() {
 		list = body.Need("tasks", remedy)
@@ -40,13 +40,13 @@ func (d *decoder) decodeOlder(body tree.Node) {
 	if (len(byName) < len(d.records) || edges == 0) && len(byID) == len(d.records) && !unnumbered {
 		key = "id"
 	}
-	jobs := make([]trace.Job, len(d.records))
+	jobs := make([]joblist.Job, len(d.records))
 	for i, node := range d.records {
 		if jobs[i] = d.decodeJob(node, node.Get(key).Raw()); key == "name" && byName[jobs[i].ID] == several {
 			node.Failf("several tasks are named %q, and not all have an id of their own", jobs[i].ID)
 		}
 	}
-	find := func(ref tree.Node) (int, bool) {
+	find := func(ref document.Node) (int, bool) {
 		for _, index := range []map[string]int{byName, byID} {
 			if i, known := index[ref.Raw()]; known && i != several {
 				return i, true
@@ -67,10 +67,10 @@ func (d *decoder) decodeOlder(body tree.Node) {
 			}
 		}
 	}
-	trace.Build(d.w, jobs, d.log)
+	joblist.Build(d.w, jobs, d.log)
 }
 
-func (d *decoder) decodeJob(node tree.Node, id string) (job trace.Job) {
+func (d *decoder) decodeJob(node document.Node, id string) (job joblist.Job) {
 	job.ID, job.Line = id, node.Line()
 	job.Kind = cmp.Or(node.Get("category").Raw(), kindOf(node.Get("name").Raw()))
 	memory, unit := node.Get("memoryInBytes"), 1.0
@@ -79,7 +79,7 @@ func (d *decoder) decodeJob(node tree.Node, id string) (job trace.Job) {
 	}
 	d.measure(&job.Task, cmp.Or(node.Get("runtimeInSeconds"), node.Get("runtime")), node.Get("cores"), memory, unit)
 	for file := range array(node.Get("files")).Items() {
-		use := trace.Use{Name: file.Get("path").Raw() + object(file).Need("name", "a file needs one").Text("a file's name")}
+		use := joblist.Use{Name: file.Get("path").Raw() + object(file).Need("name", "a file needs one").Text("a file's name")}
 		// The schemas say that size is in kilobytes, but every published trace has bytes.
 		use.Size = d.amount(cmp.Or(file.Get("sizeInBytes"), file.Get("size")), "size", use.Name)
 		if file.Need("link", "say whether it is an input or an output").Choice("input", "output") == "output" {

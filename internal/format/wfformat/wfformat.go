@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/tierwise/tierwise/internal/format/oddity"
-	"github.com/tierwise/tierwise/internal/format/trace"
-	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/joblist"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -19,22 +19,22 @@ const (
 var older = []string{"1.0", "1.1", "1.2", "1.3", "1.4"}
 
 // Matches reports whether a document looks like WfFormat of any version.
-func Matches(root tree.Node) bool {
+func Matches(root document.Node) bool {
 	body := root.Get("workflow")
 	return root.Get("schemaVersion").Exists() || body.Get("specification").Exists() || body.Get("jobs").Exists() || body.Get("tasks").Exists()
 }
 
 type decoder struct {
 	w   *workflow.Workflow
-	log *oddity.Log
+	log *warning.Log
 	// records are where each task's measurements stand, by the task's index.
-	records []tree.Node
+	records []document.Node
 }
 
 // Decode fills in w, and records faults in the document. It passes over keys that planning has no
 // use for, and returns each task's record for those who have.
-func Decode(root tree.Node, w *workflow.Workflow, log *oddity.Log) (records []tree.Node) {
-	if !root.Want(tree.Map, "a WfFormat trace") {
+func Decode(root document.Node, w *workflow.Workflow, log *warning.Log) (records []document.Node) {
+	if !root.Want(document.Map, "a WfFormat trace") {
 		return nil
 	}
 	d, version := &decoder{w: w, log: log}, root.Need("schemaVersion", remedy)
@@ -50,15 +50,15 @@ func Decode(root tree.Node, w *workflow.Workflow, log *oddity.Log) (records []tr
 }
 
 // amount is nil for a quantity that was not measured.
-func (d *decoder) amount(node tree.Node, what, subject string) *float64 {
-	if !node.Exists() || node.Kind() == tree.Null {
+func (d *decoder) amount(node document.Node, what, subject string) *float64 {
+	if !node.Exists() || node.Kind() == document.Null {
 		return nil
 	}
-	return new(node.Quantity(func(text string) (float64, error) { return trace.Amount(text, what, subject, node.Line(), d.log) }))
+	return new(node.Quantity(func(text string) (float64, error) { return joblist.Amount(text, what, subject, node.Line(), d.log) }))
 }
 
 // measure reads what all versions say of a task, under their own keys.
-func (d *decoder) measure(t *workflow.Task, runtime, cores, memory tree.Node, memoryUnit float64) {
+func (d *decoder) measure(t *workflow.Task, runtime, cores, memory document.Node, memoryUnit float64) {
 	t.Runtime, t.Cores = d.amount(runtime, "runtime", t.ID), 1
 	if count := d.amount(cores, "count of cores", t.ID); count != nil && *count > 0 {
 		t.Cores = *count
@@ -69,15 +69,15 @@ func (d *decoder) measure(t *workflow.Task, runtime, cores, memory tree.Node, me
 }
 
 // object checks that a node is a map with no repeated key.
-func object(node tree.Node) tree.Node {
+func object(node document.Node) document.Node {
 	for range node.Entries("an object") {
 	}
 	return node
 }
 
-func array(node tree.Node) tree.Node {
-	if node.Kind() == tree.Null || !node.Want(tree.List, "an array") {
-		return tree.Node{}
+func array(node document.Node) document.Node {
+	if node.Kind() == document.Null || !node.Want(document.List, "an array") {
+		return document.Node{}
 	}
 	return node
 }

@@ -8,14 +8,14 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/shell"
-	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/workflow"
 )
 
-func (sc *scope) decodeCommand(body tree.Node) *workflow.Command {
+func (sc *scope) decodeCommand(body document.Node) *workflow.Command {
 	c := &workflow.Command{
 		Template: body.Get("run").Raw(),
 		Tools:    sc.texts(body.Get("tools"), "a file name"),
@@ -33,7 +33,7 @@ func (sc *scope) decodeCommand(body tree.Node) *workflow.Command {
 	for item := range body.Get("env").Items() {
 		c.Env = append(c.Env, item.Variable())
 	}
-	retries, _ := sc.quantity(body.Get("retries"), tree.ParseCount)
+	retries, _ := sc.quantity(body.Get("retries"), document.ParseCount)
 	c.Retries = int(retries)
 	timeout := body.Get("timeout")
 	if seconds, ok := sc.quantity(timeout, units.ParseSeconds); ok {
@@ -47,7 +47,7 @@ func (sc *scope) decodeCommand(body tree.Node) *workflow.Command {
 	return c
 }
 
-func (sc *scope) fillScript(c *workflow.Command, run tree.Node) {
+func (sc *scope) fillScript(c *workflow.Command, run document.Node) {
 	if run.Text("a command as one text (for several lines, start a block with |)") == "" {
 		return
 	}
@@ -134,7 +134,7 @@ func notAnOption(name string) string {
 }
 
 // addList gives the command the file of names that a placeholder asks for, and returns its path.
-func (sc *scope) addList(c *workflow.Command, p *placeholder, run tree.Node) string {
+func (sc *scope) addList(c *workflow.Command, p *placeholder, run document.Node) string {
 	list := workflow.List{Path: workflow.ReservedFolder + "/lists/" + strings.TrimSuffix(p.label[1:], "."+listfile+"}")}
 	if slices.ContainsFunc(c.Lists, func(l workflow.List) bool { return l.Path == list.Path }) {
 		return list.Path

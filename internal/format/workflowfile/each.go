@@ -14,8 +14,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/format/tree"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -40,25 +40,25 @@ var (
 )
 
 // decodeEach reads a step's axes and returns how many tasks they make.
-func (sc *scope) decodeEach(each tree.Node) (count int, sound bool) {
+func (sc *scope) decodeEach(each document.Node) (count int, sound bool) {
 	const what = "names with their values, such as {i: {range: [1, 10]}}"
 	if !each.Exists() {
 		return 1, true
 	}
-	if each.Kind() == tree.Map && each.Len() == 0 {
+	if each.Kind() == document.Map && each.Len() == 0 {
 		each.Failf("expected %s", what)
 	}
-	count, sound = 1, each.Kind() == tree.Map && each.Len() > 0
+	count, sound = 1, each.Kind() == document.Map && each.Len() > 0
 	for key, source := range each.Entries(what) {
 		a := axis{name: key.Raw()}
 		switch {
 		case !identifier.MatchString(a.name) || slices.Contains(reservedNames, a.name):
 			key.Failf("this cannot name a value; use letters, digits and _, and not inputs, outputs or cores")
-		case source.Kind() == tree.Map:
+		case source.Kind() == document.Map:
 			sc.decodeSource(&a, source)
-		case slices.Contains(sourceKeys, a.name) && (source.Kind() == tree.Scalar || a.name == "range"):
+		case slices.Contains(sourceKeys, a.name) && (source.Kind() == document.Scalar || a.name == "range"):
 			key.Failf("the values need a name; write each: {item: {%s: …}}", a.name)
-		case source.Want(tree.List, "a list, or one of {range: …}, {glob: …}, {csv: …} and {from: …}"):
+		case source.Want(document.List, "a list, or one of {range: …}, {glob: …}, {csv: …} and {from: …}"):
 			a.values = listValues(source)
 		}
 		sound = sound && len(a.values) > 0
@@ -93,14 +93,14 @@ func (sc *scope) currentValues() []string {
 	return values
 }
 
-func listValues(list tree.Node) []string {
+func listValues(list document.Node) []string {
 	if list.Len() == 0 {
 		list.Failf("the list is empty, so the step would have no tasks; give a value, or remove the step")
 	}
 	values, seen := make([]string, 0, list.Len()), make(map[string]bool, list.Len())
 	for item := range list.Items() {
 		switch value := item.Raw(); {
-		case !item.Want(tree.Scalar, "a word or a number"):
+		case !item.Want(document.Scalar, "a word or a number"):
 		case seen[value]:
 			item.Failf("%q is listed twice; values name tasks, so they must differ", value)
 		default:
@@ -111,7 +111,7 @@ func listValues(list tree.Node) []string {
 	return values
 }
 
-func (sc *scope) decodeSource(a *axis, source tree.Node) {
+func (sc *scope) decodeSource(a *axis, source document.Node) {
 	source.CheckKeys("", sourceKeys...)
 	if source.Len() != 1 {
 		source.Failf("give exactly one of range, glob, csv and from")
@@ -147,8 +147,8 @@ func (s span) count() int64 { return (s.last-s.first)/s.stride + 1 }
 
 const rangeForm = "[first, last] or [first, last, step]"
 
-func parseRange(node tree.Node) (span, error) {
-	if node.Kind() != tree.List || node.Len() != 2 && node.Len() != 3 {
+func parseRange(node document.Node) (span, error) {
+	if node.Kind() != document.List || node.Len() != 2 && node.Len() != 3 {
 		return span{}, errors.New("expected " + rangeForm)
 	}
 	var numbers []int64
@@ -172,8 +172,8 @@ func parseRange(node tree.Node) (span, error) {
 	return s, nil
 }
 
-func rangeValues(node tree.Node) []string {
-	if !node.Want(tree.List, rangeForm) {
+func rangeValues(node document.Node) []string {
+	if !node.Want(document.List, rangeForm) {
 		return nil
 	}
 	s, err := parseRange(node)
@@ -193,7 +193,7 @@ func rangeValues(node tree.Node) []string {
 }
 
 // globValues lists the matches in order. As in a shell, a wildcard passes over hidden files.
-func (sc *scope) globValues(node tree.Node, a *axis) []string {
+func (sc *scope) globValues(node document.Node, a *axis) []string {
 	pattern := node.Text("a pattern such as raw/*.fits")
 	if pattern == "" {
 		return nil

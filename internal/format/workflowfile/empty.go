@@ -3,11 +3,11 @@ package workflowfile
 import (
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/format/document"
 )
 
 // cellPattern is the pattern of a scalar that could hold a table's cell, or nil.
-func (sc *scope) cellPattern(node tree.Node, reach origin) *pattern {
+func (sc *scope) cellPattern(node document.Node, reach origin) *pattern {
 	if len(sc.axes) == 0 || !strings.Contains(node.Raw(), "{") {
 		return nil
 	}
@@ -23,7 +23,7 @@ func (sc *scope) standsForEmptyCell(p *placeholder) bool {
 }
 
 // isEmptyCell reports whether an entry of a list is one empty cell and nothing more.
-func (sc *scope) isEmptyCell(item tree.Node, reach origin) bool {
+func (sc *scope) isEmptyCell(item document.Node, reach origin) bool {
 	pat := sc.cellPattern(item, reach)
 	if pat == nil || len(pat.placeholders) > 1 || pat.texts[0] != "" || pat.texts[1] != "" {
 		return false
@@ -33,7 +33,7 @@ func (sc *scope) isEmptyCell(item tree.Node, reach origin) bool {
 
 // checkEmptyEnds refuses a name such as reads/{row.mate} whose cell is empty. It would name the whole
 // folder, and {row.folder}/a would name a file at the root.
-func (sc *scope) checkEmptyEnds(item tree.Node, reach origin) {
+func (sc *scope) checkEmptyEnds(item document.Node, reach origin) {
 	pat := sc.cellPattern(item, reach)
 	if pat == nil {
 		return
@@ -54,7 +54,7 @@ func (sc *scope) checkEmptyEnds(item tree.Node, reach origin) {
 }
 
 // refuseEmptyCells keeps a where of nothing but empty cells from letting a task run anywhere.
-func (sc *scope) refuseEmptyCells(where tree.Node) {
+func (sc *scope) refuseEmptyCells(where document.Node) {
 	for item := range where.Items() {
 		if sc.isEmptyCell(item, fromEach) {
 			item.Failf("%s is empty%s; name a site or a kind of site in the cell", item.Raw(), sc.which())

@@ -8,7 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -160,17 +160,17 @@ func globMatches(pattern, name string) bool {
 func (s *step) rawOutputs() []string { return scalars(s.body.Get("outputs")) }
 
 // scalars lists all the texts in a value, keys aside.
-func scalars(top tree.Node) (names []string) {
-	var add func(node tree.Node)
-	add = func(node tree.Node) {
+func scalars(top document.Node) (names []string) {
+	var add func(node document.Node)
+	add = func(node document.Node) {
 		switch node.Kind() {
-		case tree.Scalar:
+		case document.Scalar:
 			names = append(names, node.Raw())
-		case tree.List:
+		case document.List:
 			for item := range node.Items() {
 				add(item)
 			}
-		case tree.Map:
+		case document.Map:
 			for _, value := range node.Pairs() {
 				add(value)
 			}

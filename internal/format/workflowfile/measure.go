@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/textfile"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/internal/format/sheet"
-	"github.com/tierwise/tierwise/internal/format/source"
-	"github.com/tierwise/tierwise/internal/format/tree"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -139,9 +139,9 @@ func (m *measurer) tasks(s *step, count float64, known lengths) size {
 	return size{tasks: count, bytes: bytes, outputs: amount{count * outputs.count, count * outputs.bytes}}
 }
 
-func (m *measurer) axis(values tree.Node) amount {
+func (m *measurer) axis(values document.Node) amount {
 	switch {
-	case values.Kind() == tree.List:
+	case values.Kind() == document.List:
 		total := 0
 		for item := range values.Items() {
 			total += len(item.Raw())
@@ -157,7 +157,7 @@ func (m *measurer) axis(values tree.Node) amount {
 	return amount{count: 1}
 }
 
-func rangeAmount(node tree.Node) amount {
+func rangeAmount(node document.Node) amount {
 	r, err := parseRange(node)
 	if err != nil {
 		return amount{}
@@ -179,15 +179,15 @@ func (m *measurer) countRows(name string) int {
 	path := m.w.DevicePath(name)
 	m.rows[name] = 0
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		text, _ := source.Read(path) // expanding reports a fault
+		text, _ := textfile.Read(path) // expanding reports a fault
 		m.rows[name] = sheet.CountRows(text)
 	}
 	return m.rows[name]
 }
 
 // entries lists the file names and the {from: step} entries of inputs or outputs.
-func entries(files tree.Node) (all []tree.Node) {
-	if files.Kind() != tree.Map || files.Get("from").Exists() {
+func entries(files document.Node) (all []document.Node) {
+	if files.Kind() != document.Map || files.Get("from").Exists() {
 		return slices.Collect(files.Items())
 	}
 	for _, group := range files.Pairs() {
@@ -197,7 +197,7 @@ func entries(files tree.Node) (all []tree.Node) {
 }
 
 // files measures the inputs or outputs of one task, and what the task spends on them.
-func (m *measurer) files(files tree.Node, known lengths) (all amount, spent float64) {
+func (m *measurer) files(files document.Node, known lengths) (all amount, spent float64) {
 	for _, entry := range entries(files) {
 		text := entry.Raw()
 		named := amount{1, leastLength(text, known)}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/format/tree"
+	"github.com/tierwise/tierwise/internal/format/document"
 )
 
 // A pattern is text with placeholders: one more text than placeholders, by turns.
@@ -61,11 +61,11 @@ func pathPart(name, part string) string {
 
 // pattern finds the placeholders in a scalar, once for all the step's tasks. It returns nil when
 // one is at fault.
-func (sc *scope) pattern(node tree.Node, reach origin) *pattern {
+func (sc *scope) pattern(node document.Node, reach origin) *pattern {
 	p, known := sc.patterns[node]
 	if !known {
 		if sc.patterns == nil {
-			sc.patterns = map[tree.Node]*pattern{}
+			sc.patterns = map[document.Node]*pattern{}
 		}
 		p = sc.compile(node, reach)
 		sc.patterns[node] = p
@@ -73,7 +73,7 @@ func (sc *scope) pattern(node tree.Node, reach origin) *pattern {
 	return p
 }
 
-func (sc *scope) compile(node tree.Node, reach origin) *pattern {
+func (sc *scope) compile(node document.Node, reach origin) *pattern {
 	text, p := node.Raw(), &pattern{}
 	var literal strings.Builder
 	var causes []string
@@ -136,11 +136,11 @@ func (sc *scope) names() []string {
 
 // doubt warns of braces that are left as they are but look meant as a placeholder. A command has
 // other uses for braces, so there it takes a near miss.
-func (sc *scope) doubt(node tree.Node, label, root string, reach origin) {
+func (sc *scope) doubt(node document.Node, label, root string, reach origin) {
 	if !identifier.MatchString(root) {
 		return
 	}
-	if near := tree.Nearest(root, sc.names()); near != "" {
+	if near := document.Nearest(root, sc.names()); near != "" {
 		node.Warnf("%s is not a placeholder and stays as it is; did you mean %q?", label, near)
 	} else if sc.step.body.Get("inputs").Get(root).Exists() {
 		node.Warnf("%s is not a placeholder and stays as it is; did you mean {inputs.%s}?", label, root)
@@ -192,7 +192,7 @@ func (sc *scope) resolve(inner string, reach origin) (placeholder, error) {
 	}
 	if field < 0 {
 		known := slices.DeleteFunc(slices.Concat(fields, parts), func(name string) bool { return name == "" })
-		return p, fmt.Errorf("%s has no %q; %s", root, rest, tree.Suggest(rest[strings.LastIndexByte(rest, '.')+1:], known))
+		return p, fmt.Errorf("%s has no %q; %s", root, rest, document.Suggest(rest[strings.LastIndexByte(rest, '.')+1:], known))
 	}
 	if p.column = field; p.origin != fromEach {
 		p.group = fields[field]
@@ -217,7 +217,7 @@ func findField(fields []string, name string) int {
 // give a part of the first one.
 func checkBarePart(p placeholder, root string, fields []string) error {
 	if p.origin == fromEach && len(fields) > 0 {
-		return fmt.Errorf("%s has no column %q; %s", root, p.part, tree.Suggest(p.part, fields))
+		return fmt.Errorf("%s has no column %q; %s", root, p.part, document.Suggest(p.part, fields))
 	}
 	return nil
 }

@@ -8,9 +8,9 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/units"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -55,7 +55,7 @@ type decoder struct {
 
 // Decode fills in w, whose Path and Dir must be set, and records faults in the document. It reports
 // whether another expansion could give another workflow.
-func Decode(root tree.Node, w *workflow.Workflow, with workflow.Expansion) (expandable bool) {
+func Decode(root document.Node, w *workflow.Workflow, with workflow.Expansion) (expandable bool) {
 	if root.Get("sites").Exists() && !root.Get("tasks").Exists() {
 		root.Failf("this is a platform, not a workflow; pass it with -p, and name a file that lists tasks")
 		return false
@@ -68,7 +68,7 @@ func Decode(root tree.Node, w *workflow.Workflow, with workflow.Expansion) (expa
 	for _, listing := range with.Listings {
 		d.sources[listing.File] = listing.Source
 	}
-	w.Machines = int(root.Get("machines").Quantity(tree.ParseMachines))
+	w.Machines = int(root.Get("machines").Quantity(document.ParseMachines))
 	d.listSteps(root.Need("tasks", "list the workflow's tasks under it"))
 	d.measurer = newMeasurer(d)
 	d.checkSize()
@@ -77,7 +77,7 @@ func Decode(root tree.Node, w *workflow.Workflow, with workflow.Expansion) (expa
 	for i := range d.steps {
 		d.expand(&d.steps[i])
 	}
-	if results := root.Get("results"); results.Kind() == tree.Null {
+	if results := root.Get("results"); results.Kind() == document.Null {
 		results.Failf("it has no value; name the results, write [] for none, or remove it")
 	} else if results.Exists() {
 		w.Results = (&scope{decoder: d, step: &step{}}).appendFiles([]string{}, results, true)
@@ -114,14 +114,14 @@ func (d *decoder) file(name string) *workflow.File {
 	return &d.w.Files[i]
 }
 
-func (d *decoder) decodeFiles(sizes, places tree.Node) {
+func (d *decoder) decodeFiles(sizes, places document.Node) {
 	const twice = "this file is listed twice; keep one entry"
 	d.fileIndex = make(map[string]int32, sizes.Len())
 	if sizes.Len() > 0 {
 		d.w.Files = make([]workflow.File, 0, sizes.Len())
 	}
-	if sizes.Kind() != tree.Null {
-		sizes.Want(tree.Map, "a map from file names to sizes")
+	if sizes.Kind() != document.Null {
+		sizes.Want(document.Map, "a map from file names to sizes")
 	}
 	for name, size := range sizes.Pairs() {
 		f := d.file(d.fileName(name.Text("a file name")))
@@ -135,7 +135,7 @@ func (d *decoder) decodeFiles(sizes, places tree.Node) {
 		if f.At != nil {
 			name.Failf(twice)
 		}
-		if f.At = sites.Texts("a site's name"); sites.Kind() != tree.Scalar && sites.Len() == 0 {
+		if f.At = sites.Texts("a site's name"); sites.Kind() != document.Scalar && sites.Len() == 0 {
 			sites.Failf("the file is at no site; name one, or remove the entry")
 		}
 	}
@@ -143,7 +143,7 @@ func (d *decoder) decodeFiles(sizes, places tree.Node) {
 
 // warnOfUnused points at entries that describe no file of the workflow, as a misspelt name would
 // otherwise leave the real file with no size.
-func (d *decoder) warnOfUnused(stated int, lists ...tree.Node) {
+func (d *decoder) warnOfUnused(stated int, lists ...document.Node) {
 	if stated == 0 || d.exhausted || d.w.Pending != nil {
 		return
 	}
@@ -178,7 +178,7 @@ func (d *decoder) warnOfUnused(stated int, lists ...tree.Node) {
 }
 
 // spend reports whether the workflow may grow by so many bytes.
-func (d *decoder) spend(at tree.Node, bytes int) bool {
+func (d *decoder) spend(at document.Node, bytes int) bool {
 	if !d.exhausted && bytes > maxBytes-d.spent {
 		at.Failf("the tasks' file names and commands pass 1 GiB, which is the limit; gather in stages, or split the workflow")
 		d.exhausted = true

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/shell"
-	"github.com/tierwise/tierwise/internal/format/tree"
 )
 
 // A scope decodes the tasks of one step, and gives placeholders their values.
@@ -20,8 +20,8 @@ type scope struct {
 	inputs, outputs fileSet
 
 	// What follows is worked out once for the step.
-	patterns map[tree.Node]*pattern
-	gathered map[tree.Node][]string
+	patterns map[document.Node]*pattern
+	gathered map[document.Node][]string
 	script   *shell.Template
 	compiled bool
 }
@@ -65,7 +65,7 @@ func (sc *scope) values(p *placeholder) []string {
 
 // text reads a scalar with its placeholders replaced, or records a fault and returns "". A step with
 // neither each nor run has no placeholders, so that the flat form can hold any name.
-func (sc *scope) text(node tree.Node, what string, reach origin) string {
+func (sc *scope) text(node document.Node, what string, reach origin) string {
 	raw := node.Text(what)
 	if len(sc.axes) == 0 && !sc.runs || !strings.Contains(raw, "{") {
 		return raw
@@ -107,7 +107,7 @@ func (sc *scope) which() string {
 }
 
 // texts reads one text or a list of them, and leaves out an entry that is one empty cell.
-func (sc *scope) texts(node tree.Node, what string) []string {
+func (sc *scope) texts(node document.Node, what string) []string {
 	if !sc.spend(node, nameBytes*node.Len()) {
 		return nil
 	}
@@ -124,7 +124,7 @@ func (sc *scope) texts(node tree.Node, what string) []string {
 }
 
 // quantity also reports whether the node gave a value.
-func (sc *scope) quantity(node tree.Node, parse func(string) (float64, error)) (float64, bool) {
+func (sc *scope) quantity(node document.Node, parse func(string) (float64, error)) (float64, bool) {
 	text := sc.text(node, "a number", fromEach)
 	if text == "" {
 		return 0, false
@@ -137,7 +137,7 @@ func (sc *scope) quantity(node tree.Node, parse func(string) (float64, error)) (
 }
 
 // groupNames lists the named entries of inputs or outputs.
-func groupNames(files tree.Node) (names []string) {
+func groupNames(files document.Node) (names []string) {
 	for key := range files.Pairs() {
 		if key.Raw() != "from" {
 			names = append(names, key.Raw())
@@ -147,8 +147,8 @@ func groupNames(files tree.Node) (names []string) {
 }
 
 // decodeFileSet reads inputs or outputs: one entry, a list, or named entries.
-func (sc *scope) decodeFileSet(node tree.Node, areInputs bool) fileSet {
-	if node.Kind() != tree.Map || node.BarePlaceholder() || node.Len() == 1 && node.Get("from").Exists() {
+func (sc *scope) decodeFileSet(node document.Node, areInputs bool) fileSet {
+	if node.Kind() != document.Map || node.BarePlaceholder() || node.Len() == 1 && node.Get("from").Exists() {
 		return fileSet{names: sc.appendFiles(nil, node, areInputs)}
 	}
 	var set fileSet
@@ -171,7 +171,7 @@ func (sc *scope) decodeFileSet(node tree.Node, areInputs bool) fileSet {
 }
 
 // appendFiles reads file names. Among files that are read, {from: step} stands for a step's outputs.
-func (sc *scope) appendFiles(names []string, node tree.Node, areRead bool) []string {
+func (sc *scope) appendFiles(names []string, node document.Node, areRead bool) []string {
 	if !sc.spend(node, nameBytes*node.Len()) {
 		return names
 	}
@@ -199,11 +199,11 @@ func (sc *scope) appendFiles(names []string, node tree.Node, areRead bool) []str
 	return names
 }
 
-func (sc *scope) gather(from tree.Node) []string {
+func (sc *scope) gather(from document.Node) []string {
 	outputs, known := sc.gathered[from]
 	if !known {
 		if sc.gathered == nil {
-			sc.gathered = map[tree.Node][]string{}
+			sc.gathered = map[document.Node][]string{}
 		}
 		outputs = sc.outputsOf(from, nil)
 		sc.gathered[from] = outputs

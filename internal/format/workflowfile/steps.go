@@ -5,14 +5,14 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/limit"
-	"github.com/tierwise/tierwise/internal/format/tree"
 	"github.com/tierwise/tierwise/workflow"
 )
 
 // A step is one entry under tasks.
 type step struct {
-	name, body tree.Node
+	name, body document.Node
 	// Its tasks are count in number, from first.
 	first, count  int32
 	started, done bool
@@ -24,7 +24,7 @@ type step struct {
 	writes *regexp.Regexp
 }
 
-func (d *decoder) listSteps(tasks tree.Node) {
+func (d *decoder) listSteps(tasks document.Node) {
 	if tasks.Len() > maxTasks {
 		tasks.Failf("%v", limit.ErrTasks)
 		return
@@ -62,7 +62,7 @@ func (d *decoder) expand(s *step) {
 	}
 	s.started = true
 	defer func() { s.done = true }()
-	if s.name.Text("a task's name") == "" || !s.body.Want(tree.Map, "a task, with keys such as run, inputs and outputs") {
+	if s.name.Text("a task's name") == "" || !s.body.Want(document.Map, "a task, with keys such as run, inputs and outputs") {
 		return
 	}
 	sc := &scope{decoder: d, step: s, runs: s.body.Get("run").Exists()}
@@ -95,14 +95,14 @@ func (d *decoder) expand(s *step) {
 
 // outputsOf returns every output of the step that a {from: step} names: to be the values of
 // an axis, or for nil, to be gathered.
-func (sc *scope) outputsOf(from tree.Node, along *axis) []string {
+func (sc *scope) outputsOf(from document.Node, along *axis) []string {
 	d, name := sc.decoder, from.Text("a step's name")
 	s := d.findStep(name)
 	switch {
 	case name == "":
 		return nil
 	case s == nil:
-		from.Failf("there is no step %q; %s", name, tree.Suggest(name, d.someStepNames()))
+		from.Failf("there is no step %q; %s", name, document.Suggest(name, d.someStepNames()))
 		return nil
 	case s.started && !s.done:
 		from.Failf("this closes a cycle: %s; remove one of these from entries", d.cycleThrough(s))

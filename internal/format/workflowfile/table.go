@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/textfile"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/sheet"
-	"github.com/tierwise/tierwise/internal/format/source"
-	"github.com/tierwise/tierwise/internal/format/tree"
 )
 
 // A table is a CSV file. Every row has a cell for every column, and an id that no other has.
@@ -18,7 +18,7 @@ type table struct {
 }
 
 // readTable reads the CSV file that a node names for an axis, or records why not and returns nil.
-func (sc *scope) readTable(node tree.Node, axis string) *table {
+func (sc *scope) readTable(node document.Node, axis string) *table {
 	name := node.Text("the name of a CSV file")
 	if name == "" {
 		return nil
@@ -27,7 +27,7 @@ func (sc *scope) readTable(node tree.Node, axis string) *table {
 	if at == "" {
 		return nil
 	}
-	text, err := source.Load(at)
+	text, err := textfile.Load(at)
 	if err != nil {
 		node.Failf("%v", err)
 		return nil

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/format/tree"
-	"github.com/tierwise/tierwise/internal/units"
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -39,7 +39,7 @@ func (sc *scope) decodeTask() workflow.Task {
 	return t
 }
 
-func (sc *scope) decodeKey(t *workflow.Task, key, value tree.Node) {
+func (sc *scope) decodeKey(t *workflow.Task, key, value document.Node) {
 	switch key.Raw() {
 	case "run", "each", "inputs", "outputs":
 	case "kind":
@@ -75,7 +75,7 @@ func (sc *scope) decodeKey(t *workflow.Task, key, value tree.Node) {
 	case "private":
 		if text := sc.text(value, "true or false", fromEach); text != "" {
 			var err error
-			if t.Private, err = tree.ParseBool(text); err != nil {
+			if t.Private, err = document.ParseBool(text); err != nil {
 				value.Failf("%v%s", err, sc.which())
 			}
 		}
@@ -89,8 +89,8 @@ func (sc *scope) decodeKey(t *workflow.Task, key, value tree.Node) {
 }
 
 // sizeOutputs gives one size to every output, or one to each named entry. A size under files wins.
-func (sc *scope) sizeOutputs(node tree.Node) {
-	apply := func(size tree.Node, names []string) {
+func (sc *scope) sizeOutputs(node document.Node) {
+	apply := func(size document.Node, names []string) {
 		bytes, _ := sc.quantity(size, units.ParseBytes)
 		for _, name := range names {
 			if f := sc.file(name); f.Size == nil {
@@ -103,7 +103,7 @@ func (sc *scope) sizeOutputs(node tree.Node) {
 		node.Failf("the task has no outputs; name them, or remove this key")
 		return
 	}
-	if node.Kind() != tree.Map || node.BarePlaceholder() {
+	if node.Kind() != document.Map || node.BarePlaceholder() {
 		apply(node, sc.outputs.names)
 		return
 	}
@@ -111,14 +111,14 @@ func (sc *scope) sizeOutputs(node tree.Node) {
 		if outputs.Get(name.Raw()).Exists() {
 			apply(size, sc.outputs.pick(name.Raw()))
 		} else {
-			name.Failf("outputs has no entry of this name; %s", tree.Suggest(name.Raw(), groupNames(outputs)))
+			name.Failf("outputs has no entry of this name; %s", document.Suggest(name.Raw(), groupNames(outputs)))
 		}
 	}
 }
 
 // partner resolves same_site_as. Naming an expanded step means its task with equal values: matched
 // by name where this step has all its names, and otherwise by position.
-func (sc *scope) partner(node tree.Node) string {
+func (sc *scope) partner(node document.Node) string {
 	name := sc.text(node, "the name of a task or step", fromEach)
 	if !sc.expanded {
 		return name

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // Sweep clears away what a killed run left: its attempts, and its drafts and unfinished files,
@@ -16,7 +16,7 @@ func (s *Site) Sweep() error {
 	for _, entry := range entries {
 		// A umask probe may be that of a process that is opening the device without the lock.
 		if name := entry.Name(); !strings.HasPrefix(name, "umask-") {
-			err = errors.Join(err, tree.Remove(filepath.Join(s.blobs.Scratch(), name)))
+			err = errors.Join(err, archive.Remove(filepath.Join(s.blobs.Scratch(), name)))
 		}
 	}
 	return errors.Join(err, s.runner.Sweep(nil))
@@ -26,13 +26,13 @@ func (s *Site) Sweep() error {
 // project's lock, and is running no job.
 func (s *Site) Purge() (freedBytes int64, err error) {
 	for _, name := range []string{blobsFolder, workFolder, failedFolder} {
-		folder := tree.Own(filepath.Join(s.dir, name))
-		before := tree.Size(folder)
+		folder := archive.Own(filepath.Join(s.dir, name))
+		before := archive.Size(folder)
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
-			err = errors.Join(err, tree.Remove(filepath.Join(folder, entry.Name())))
+			err = errors.Join(err, archive.Remove(filepath.Join(folder, entry.Name())))
 		}
-		freedBytes += max(0, before-tree.Size(folder))
+		freedBytes += max(0, before-archive.Size(folder))
 	}
 	return freedBytes, errors.Join(err, os.MkdirAll(s.blobs.Scratch(), 0o700))
 }

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
@@ -33,7 +33,7 @@ func TestSweepAndPurge(t *testing.T) {
 	job := worker.Job{Name: "j", Script: "yes | head -n 10000; echo 12 >out", Outputs: []string{"out"}}
 	result, err := site.Run(t.Context(), job)
 	check(t, err)
-	if got := tree.Size(dir); got != 4*5+20000+3 {
+	if got := archive.Size(dir); got != 4*5+20000+3 {
 		t.Errorf("before sweeping there are %d bytes", got)
 	}
 

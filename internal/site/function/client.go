@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/scope"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/lifetime"
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/wire"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
@@ -44,7 +44,7 @@ type Site struct {
 	files   store.Shared
 	timeout time.Duration
 	web     *http.Transport
-	calls   *scope.Scope
+	calls   *lifetime.Scope
 }
 
 // New returns the client of a function served over HTTP. It makes no call, since each is paid for.
@@ -56,7 +56,7 @@ func New(endpoint Endpoint, files store.Shared, timeout time.Duration) *Site {
 }
 
 func newSite(files store.Shared, timeout time.Duration) *Site {
-	return &Site{files: files, timeout: timeout, web: wire.NewTransport(), calls: scope.New()}
+	return &Site{files: files, timeout: timeout, web: wire.NewTransport(), calls: lifetime.New()}
 }
 
 // Files implements site.Site.
@@ -138,7 +138,7 @@ func (s *Site) recheck(ctx context.Context, job *worker.Job, damaged []store.Ref
 	}
 }
 
-func (s *Site) commit(ctx context.Context, job *worker.Job, uploads []store.Upload, outputs []worker.Content) error {
+func (s *Site) commit(ctx context.Context, job *worker.Job, uploads []store.Upload, outputs []store.Content) error {
 	commits, ctx := errgroup.WithContext(ctx)
 	commits.SetLimit(commitsAtOnce)
 	for i, output := range outputs {
@@ -147,7 +147,7 @@ func (s *Site) commit(ctx context.Context, job *worker.Job, uploads []store.Uplo
 				return context.Cause(ctx)
 			}
 			err := s.files.Commit(ctx, uploads[i], output.Ref)
-			if errors.Is(err, store.ErrMissing) || errors.Is(err, store.ErrCorrupt) {
+			if errors.Is(err, failure.ErrMissing) || errors.Is(err, failure.ErrCorrupt) {
 				// The inputs are not to blame, as they would be for the kind Missing.
 				err = failure.As(failure.Vanished, err)
 			}

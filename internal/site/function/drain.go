@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
 // Cloud Run sends KILL 10 s after TERM. Calls get finishGrace to end by themselves, and then

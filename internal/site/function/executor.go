@@ -14,11 +14,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/internal/store/httpstore"
-	"github.com/tierwise/tierwise/internal/tree"
-	"github.com/tierwise/tierwise/internal/wire"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
@@ -48,7 +48,7 @@ func NewExecutor(parent string, env []string) (*Executor, error) {
 	}
 	runner, err := worker.NewLoglessRunner(dir, env)
 	if err != nil {
-		return nil, errors.Join(err, tree.Remove(dir))
+		return nil, errors.Join(err, archive.Remove(dir))
 	}
 	return &Executor{dir: dir, runner: runner, web: wire.NewTransport()}, nil
 }
@@ -57,7 +57,7 @@ func NewExecutor(parent string, env []string) (*Executor, error) {
 func (e *Executor) Close() {
 	_ = e.runner.Close()
 	e.web.CloseIdleConnections()
-	_ = tree.Remove(e.dir)
+	_ = archive.Remove(e.dir)
 }
 
 // Run runs a valid call for no longer than its own limit, nor than limit unless that is 0.
@@ -172,7 +172,7 @@ type download struct {
 func (d *download) Read(p []byte) (int, error) {
 	n, err := d.ReadCloser.Read(p)
 	switch {
-	case errors.Is(err, store.ErrCorrupt):
+	case errors.Is(err, failure.ErrCorrupt):
 		d.of.mu.Lock()
 		defer d.of.mu.Unlock()
 		d.of.damaged = append(d.of.damaged, d.ref)

@@ -20,9 +20,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/wire"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
@@ -86,7 +86,7 @@ func TestOnlyAnAbsentFunctionIsLost(t *testing.T) {
 func TestAbsentInputIsMissing(t *testing.T) {
 	ref, err := store.Sum(t.Context(), strings.NewReader("never sent"))
 	check(t, err)
-	job := worker.Job{Name: "j", Inputs: []worker.File{{Path: "in", Content: worker.Content{Ref: ref}}}}
+	job := worker.Job{Name: "j", Inputs: []worker.File{{Path: "in", Content: store.Content{Ref: ref}}}}
 	if _, err := client(t, serve(t), token).Run(t.Context(), job); failure.KindOf(err) != failure.Missing {
 		t.Errorf("got %v of kind %q", err, failure.KindOf(err))
 	}

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/httpstore"
-	"github.com/tierwise/tierwise/internal/wire"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 

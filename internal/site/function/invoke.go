@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/wire"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/wire"
 )
 
 // httpCarrier reaches a function that runs Serve.

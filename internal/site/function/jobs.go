@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
 // State is what one instance of a function knows of a job that it was asked to stop.

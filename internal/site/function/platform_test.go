@@ -16,10 +16,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/fleet/watch"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/wire"
+	"github.com/tierwise/tierwise/internal/run/fleet/watch"
 	"github.com/tierwise/tierwise/internal/store/httpstore"
-	"github.com/tierwise/tierwise/internal/wire"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 

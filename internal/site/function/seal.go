@@ -12,7 +12,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/httpstore"
 	"github.com/tierwise/tierwise/internal/worker"
@@ -114,7 +114,7 @@ func readSealed[T any](ctx context.Context, via http.RoundTripper, address strin
 	// The job's inputs are not to blame, as they would be for the kind Missing.
 	gone := failure.As(failure.Vanished, errors.New("it is gone or has been changed"))
 	body, err := httpstore.Link{Via: via, URL: address}.Open(ctx, 0)
-	if errors.Is(err, store.ErrMissing) {
+	if errors.Is(err, failure.ErrMissing) {
 		return message, gone
 	} else if err != nil {
 		return message, brokeOff(err)

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/wire"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/wire"
 )
 
 // confirmStop returns nil once the function has said that a job has ended. It works although ctx

@@ -15,8 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	service "github.com/aws/aws-sdk-go-v2/service/lambda"
 
-	"github.com/tierwise/tierwise/internal/awsconfig"
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/awsconfig"
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/site/function"
 	"github.com/tierwise/tierwise/platform"
 )

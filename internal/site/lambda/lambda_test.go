@@ -17,13 +17,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/fleet/watch"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/run/fleet/watch"
 	"github.com/tierwise/tierwise/internal/site/function"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/httpstore"
-	"github.com/tierwise/tierwise/internal/testenv/lambdarie"
-	"github.com/tierwise/tierwise/internal/testenv/minio"
+	"github.com/tierwise/tierwise/internal/test/lambdarie"
+	"github.com/tierwise/tierwise/internal/test/minio"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
 )

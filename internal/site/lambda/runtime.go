@@ -13,7 +13,7 @@ import (
 
 	runtimeapi "github.com/aws/aws-lambda-go/lambda"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/site/function"
 	"github.com/tierwise/tierwise/internal/worker"
 )

@@ -3,7 +3,7 @@ package lambda
 import (
 	"os"
 
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // scratchVariable names a folder to use, and to empty, in place of /tmp.
@@ -30,7 +30,7 @@ func ownedScratch(getenv func(string) string) scratch {
 func (s scratch) take() (dir string, clean func(), err error) {
 	if s == "" {
 		dir, err = os.MkdirTemp("", "tierwise-lambda-")
-		return dir, func() { _ = tree.Remove(dir) }, err
+		return dir, func() { _ = archive.Remove(dir) }, err
 	}
 	// A call that Lambda killed has left its files.
 	s.empty()
@@ -38,4 +38,4 @@ func (s scratch) take() (dir string, clean func(), err error) {
 }
 
 // empty removes what it can. The rest is only wasted room.
-func (s scratch) empty() { _ = tree.Empty(string(s)) }
+func (s scratch) empty() { _ = archive.Empty(string(s)) }

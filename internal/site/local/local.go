@@ -11,12 +11,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/proc"
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/site/function"
 	"github.com/tierwise/tierwise/internal/site/vm"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/httpstore"
-	"github.com/tierwise/tierwise/internal/wire"
+	"github.com/tierwise/tierwise/internal/worker/proc"
 	"github.com/tierwise/tierwise/platform"
 )
 

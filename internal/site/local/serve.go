@@ -13,13 +13,13 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/site/function"
-	"github.com/tierwise/tierwise/internal/site/home"
 	"github.com/tierwise/tierwise/internal/site/vm"
+	"github.com/tierwise/tierwise/internal/site/workdir"
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/internal/store/httpstore"
-	"github.com/tierwise/tierwise/internal/tree"
-	"github.com/tierwise/tierwise/internal/wire"
 	"github.com/tierwise/tierwise/platform"
 )
 
@@ -69,7 +69,7 @@ func serveOnLoopback(ctx context.Context, kind platform.Kind, dir string) error 
 	if err != nil {
 		return err
 	}
-	leave, err := home.Enter(dir, sweep)
+	leave, err := workdir.Enter(dir, sweep)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func prepare(kind platform.Kind, dir, secret string) (serve func(context.Context
 	if kind == platform.Function {
 		work := filepath.Join(dir, "work")
 		return func(ctx context.Context, l net.Listener) error { return function.Serve(ctx, l, work, secret) },
-			func() { _ = tree.Remove(work) }, nil
+			func() { _ = archive.Remove(work) }, nil
 	}
 	blobs, err := store.OpenFolder(filepath.Join(dir, "blobs"))
 	if err != nil {

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
 )
@@ -67,7 +67,7 @@ func executableBits(r rig) {
 
 func folders(r rig) {
 	dir := filepath.Join(r.TempDir(), "folder")
-	r.Cleanup(func() { check(r, tree.Remove(dir)) })
+	r.Cleanup(func() { check(r, archive.Remove(dir)) })
 	check(r, errors.Join(
 		os.MkdirAll(filepath.Join(dir, "empty"), 0o750),
 		os.Mkdir(filepath.Join(dir, "locked"), 0o755),
@@ -88,7 +88,7 @@ func folders(r rig) {
 	}
 
 	back := r.fetch(result.Outputs[2])
-	r.Cleanup(func() { check(r, tree.Remove(back)) })
+	r.Cleanup(func() { check(r, archive.Remove(back)) })
 	r.expectFile(filepath.Join(back, "new"), "new\n")
 	r.expectFile(filepath.Join(back, "link"), "deep")
 	check(r, os.Remove(filepath.Join(back, "new")))
@@ -193,12 +193,12 @@ func crossesOnce(r rig) {
 }
 
 func corruptData(r rig) {
-	produce := func() worker.Content { return r.succeed(job("echo soon to be damaged >out", nil, "out")).Outputs[0] }
+	produce := func() store.Content { return r.succeed(job("echo soon to be damaged >out", nil, "out")).Outputs[0] }
 	content := produce()
 	use := func() worker.Job { return job("cat in", []worker.File{{Path: "in", Content: content}}) }
 
 	r.damage(content.Ref)
-	if result, err := r.fleet.Run(r.Context(), r.spec.Name, use()); !errors.Is(err, store.ErrCorrupt) || failure.KindOf(err) != failure.Missing || result.Tail != "" {
+	if result, err := r.fleet.Run(r.Context(), r.spec.Name, use()); !errors.Is(err, failure.ErrCorrupt) || failure.KindOf(err) != failure.Missing || result.Tail != "" {
 		r.Errorf("with a damaged input, Run = %+v, %v", result, err)
 	}
 	if left := r.kept(string(content.Hash)); len(left) > 0 || r.has(content) {
@@ -209,9 +209,9 @@ func corruptData(r rig) {
 	path := filepath.Join(r.TempDir(), "result")
 	_, err := r.fleet.Move(r.Context(), content.Ref, r.holder, "device")
 	if err == nil {
-		_, err = r.fleet.Publish(r.Context(), content, path, store.Sighting{})
+		_, err = r.fleet.Publish(r.Context(), content, path, store.Observation{})
 	}
-	if _, absent := os.Stat(path); !errors.Is(err, store.ErrCorrupt) || failure.KindOf(err) != failure.Missing || absent == nil || r.has(content) {
+	if _, absent := os.Stat(path); !errors.Is(err, failure.ErrCorrupt) || failure.KindOf(err) != failure.Missing || absent == nil || r.has(content) {
 		r.Errorf("a damaged output was brought back (%v)", err)
 	}
 
@@ -252,8 +252,8 @@ func changedInput(r rig) {
 func missingInput(r rig) {
 	ref, err := store.Sum(r.Context(), strings.NewReader("never sent"))
 	check(r, err)
-	_, err = r.fleet.Run(r.Context(), r.spec.Name, job("true", []worker.File{{Path: "absent.txt", Content: worker.Content{Ref: ref}}}))
-	if !errors.Is(err, store.ErrMissing) || failure.KindOf(err) != failure.Missing || !strings.Contains(err.Error(), "absent.txt") {
+	_, err = r.fleet.Run(r.Context(), r.spec.Name, job("true", []worker.File{{Path: "absent.txt", Content: store.Content{Ref: ref}}}))
+	if !errors.Is(err, failure.ErrMissing) || failure.KindOf(err) != failure.Missing || !strings.Contains(err.Error(), "absent.txt") {
 		r.Errorf("Run = %v, want an error that names the missing input", err)
 	}
 }

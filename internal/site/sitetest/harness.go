@@ -15,12 +15,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/fleet"
-	"github.com/tierwise/tierwise/internal/fleet/watch"
+	"github.com/tierwise/tierwise/internal/run/fleet"
+	"github.com/tierwise/tierwise/internal/run/fleet/watch"
 	"github.com/tierwise/tierwise/internal/site/lambda"
 	"github.com/tierwise/tierwise/internal/site/local"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/testenv/minio"
+	"github.com/tierwise/tierwise/internal/test/minio"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
 )
@@ -166,7 +166,7 @@ func (r rig) another() *fleet.Fleet {
 	return NewFleet(r, r.state, r.Store, r.spec)
 }
 
-func (r rig) has(content worker.Content) bool {
+func (r rig) has(content store.Content) bool {
 	r.Helper()
 	has, err := r.fleet.Has(r.Context(), r.holder, content.Ref)
 	check(r, err)
@@ -187,9 +187,9 @@ func (r rig) userFile(body string, mode fs.FileMode) string {
 	return path
 }
 
-func (r rig) imported(path string) worker.Content {
+func (r rig) imported(path string) store.Content {
 	r.Helper()
-	seen, err := r.fleet.Import(r.Context(), path, store.Sighting{})
+	seen, err := r.fleet.Import(r.Context(), path, store.Observation{})
 	check(r, err)
 	return seen.Content()
 }
@@ -225,12 +225,12 @@ func (r rig) succeed(j worker.Job) worker.Result {
 }
 
 // fetch brings an output back to the device and returns its path there.
-func (r rig) fetch(content worker.Content) string {
+func (r rig) fetch(content store.Content) string {
 	r.Helper()
 	_, err := r.fleet.Move(r.Context(), content.Ref, r.holder, "device")
 	check(r, err)
 	path := filepath.Join(r.TempDir(), "new", "output")
-	_, err = r.fleet.Publish(r.Context(), content, path, store.Sighting{})
+	_, err = r.fleet.Publish(r.Context(), content, path, store.Observation{})
 	check(r, err)
 	return path
 }

@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/site/function"
-	"github.com/tierwise/tierwise/internal/testenv/lambdarie"
-	"github.com/tierwise/tierwise/internal/testenv/minio"
-	"github.com/tierwise/tierwise/internal/testenv/sshd"
-	"github.com/tierwise/tierwise/internal/wire"
+	"github.com/tierwise/tierwise/internal/test/lambdarie"
+	"github.com/tierwise/tierwise/internal/test/minio"
+	"github.com/tierwise/tierwise/internal/test/sshd"
 	"github.com/tierwise/tierwise/platform"
 )
 

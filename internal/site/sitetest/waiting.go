@@ -12,7 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/tierwise/tierwise/internal/site/home"
+	"github.com/tierwise/tierwise/internal/site/workdir"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
@@ -29,7 +29,7 @@ func Eventually(t testing.TB, complaint string, holds func() bool) {
 // AwaitNoWorker waits until no process serves a site's folder.
 func AwaitNoWorker(t testing.TB, dir string) {
 	t.Helper()
-	lock := flock.New(filepath.Join(dir, home.LockName), flock.SetFlag(os.O_RDWR))
+	lock := flock.New(filepath.Join(dir, workdir.LockName), flock.SetFlag(os.O_RDWR))
 	defer lock.Close()
 	Eventually(t, "a worker is still running", func() bool {
 		alone, err := lock.TryLock()

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/tierwise/tierwise/internal/site/sitetest"
-	testslurm "github.com/tierwise/tierwise/internal/testenv/slurm"
-	"github.com/tierwise/tierwise/internal/testenv/sshd"
+	testslurm "github.com/tierwise/tierwise/internal/test/slurm"
+	"github.com/tierwise/tierwise/internal/test/sshd"
 )
 
 func TestConformance(t *testing.T) {

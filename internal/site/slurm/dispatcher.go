@@ -15,7 +15,7 @@ import (
 	"github.com/tierwise/tierwise/internal/site/slurm/cluster"
 	"github.com/tierwise/tierwise/internal/site/vm"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
@@ -202,7 +202,7 @@ func (d *dispatcher) sweep(ctx context.Context) {
 	entries, _ := os.ReadDir(d.blobs.Scratch())
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && info.ModTime().Before(before) {
-			_ = tree.Remove(filepath.Join(d.blobs.Scratch(), entry.Name()))
+			_ = archive.Remove(filepath.Join(d.blobs.Scratch(), entry.Name()))
 		}
 	}
 	d.board.Sweep(ctx, before)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
 // claimsPause is how often a dispatcher looks whether another has begun or cancelled its jobs.

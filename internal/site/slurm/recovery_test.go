@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/fleet"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/run/fleet"
 	"github.com/tierwise/tierwise/internal/site/sitetest"
-	testslurm "github.com/tierwise/tierwise/internal/testenv/slurm"
+	testslurm "github.com/tierwise/tierwise/internal/test/slurm"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 

@@ -5,8 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/tierwise/tierwise/internal/failure"
-	testslurm "github.com/tierwise/tierwise/internal/testenv/slurm"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	testslurm "github.com/tierwise/tierwise/internal/test/slurm"
 	"github.com/tierwise/tierwise/platform"
 )
 

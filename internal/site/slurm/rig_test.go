@@ -15,13 +15,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/fleet"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/run/fleet"
 	"github.com/tierwise/tierwise/internal/site/sitetest"
 	"github.com/tierwise/tierwise/internal/site/slurm"
 	"github.com/tierwise/tierwise/internal/site/slurm/pilot"
-	"github.com/tierwise/tierwise/internal/testenv"
-	testslurm "github.com/tierwise/tierwise/internal/testenv/slurm"
+	testslurm "github.com/tierwise/tierwise/internal/test/slurm"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
 )

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/site/sitetest"
-	testslurm "github.com/tierwise/tierwise/internal/testenv/slurm"
+	testslurm "github.com/tierwise/tierwise/internal/test/slurm"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 

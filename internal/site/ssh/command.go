@@ -13,7 +13,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/tierwise/tierwise/internal/proc"
+	"github.com/tierwise/tierwise/internal/worker/proc"
 	"github.com/tierwise/tierwise/platform"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/proc"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/worker/proc"
 )
 
 // ownFailure is the exit status by which ssh tells its own failure from that of the remote command.

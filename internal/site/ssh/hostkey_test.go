@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/tierwise/tierwise/internal/testenv/sshd"
+	"github.com/tierwise/tierwise/internal/test/sshd"
 )
 
 func TestRefusedHostKeyIsExplainedWithoutATerminal(t *testing.T) {

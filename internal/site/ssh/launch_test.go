@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/builds"
-	"github.com/tierwise/tierwise/internal/testenv"
-	"github.com/tierwise/tierwise/internal/testenv/sshd"
+	"github.com/tierwise/tierwise/internal/site/builds"
+	"github.com/tierwise/tierwise/internal/test/sshd"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/platform"
 )
 

@@ -8,10 +8,10 @@ import (
 	"io"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/builds"
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/proc"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/site/builds"
 	"github.com/tierwise/tierwise/internal/site/vm"
+	"github.com/tierwise/tierwise/internal/worker/proc"
 	"github.com/tierwise/tierwise/platform"
 )
 

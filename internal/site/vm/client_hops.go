@@ -8,9 +8,10 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/site/vm/peer"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/wire"
 )
 
 // maxPass bounds the bytes of a peer.Pass.
@@ -23,7 +24,7 @@ func (s *Site) Pull(ctx context.Context, ref store.Ref, from store.Shared) error
 	if err != nil {
 		return err
 	}
-	if err = s.transfer(ctx, "pull", ref, address); errors.Is(err, store.ErrCorrupt) {
+	if err = s.transfer(ctx, "pull", ref, address); errors.Is(err, failure.ErrCorrupt) {
 		store.Recheck(ctx, from, ref)
 	}
 	return err

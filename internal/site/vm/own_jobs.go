@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/tierwise/tierwise/internal/site/home"
 	"github.com/tierwise/tierwise/internal/site/vm/spool"
+	"github.com/tierwise/tierwise/internal/site/workdir"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
 )
@@ -33,7 +33,7 @@ func openOwnJobs(life context.Context, dir string, blobs *store.Folder) (*ownJob
 		return nil, err
 	}
 	j := &ownJobs{Spool: spool.New(records), life: life, blobs: blobs, runner: runner}
-	leave, err := home.Enter(dir, j.sweep)
+	leave, err := workdir.Enter(dir, j.sweep)
 	if err != nil {
 		return nil, err
 	}

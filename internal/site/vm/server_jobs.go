@@ -8,9 +8,9 @@ import (
 	"io/fs"
 	"net/http"
 
-	"github.com/tierwise/tierwise/internal/site/home"
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/site/vm/spool"
-	"github.com/tierwise/tierwise/internal/wire"
+	"github.com/tierwise/tierwise/internal/site/workdir"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
@@ -114,7 +114,7 @@ func (s *server) purge(w http.ResponseWriter, r *http.Request) error {
 	if err := s.jobs.Vacate(r.Context()); err != nil {
 		return err
 	}
-	freed, err := home.Remove(s.dir)
+	freed, err := workdir.Remove(s.dir)
 	if err == nil {
 		wire.Reply(w, purged{FreedBytes: freed})
 	}

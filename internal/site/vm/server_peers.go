@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/site/vm/peer"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/httpstore"
-	"github.com/tierwise/tierwise/internal/wire"
 )
 
 // invitation asks a worker to let another at a blob.

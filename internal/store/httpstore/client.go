@@ -9,8 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/wire"
 )
 
 // ownLife is how long the URL of a request that we send at once is good for.

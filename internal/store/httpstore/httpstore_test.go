@@ -12,8 +12,9 @@ import (
 	"testing/iotest"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/wire"
 )
 
 func check(t *testing.T, err error) {
@@ -55,7 +56,7 @@ func TestOnlyMatchingBytesBecomeABlob(t *testing.T) {
 		body := "content for " + name
 		ref := refOf(t, body)
 		for _, wrong := range []string{"", body[1:], body + "x", strings.ToUpper(body)} {
-			if err := s.Put(t.Context(), ref, strings.NewReader(wrong)); !errors.Is(err, store.ErrCorrupt) {
+			if err := s.Put(t.Context(), ref, strings.NewReader(wrong)); !errors.Is(err, failure.ErrCorrupt) {
 				t.Errorf("%s: Put of %q = %v", name, wrong, err)
 			}
 		}
@@ -66,7 +67,7 @@ func TestOnlyMatchingBytesBecomeABlob(t *testing.T) {
 		if has, err := s.Has(t.Context(), ref); has || err != nil {
 			t.Errorf("%s: after bad puts, Has = %v, %v", name, has, err)
 		}
-		if _, err := s.Get(t.Context(), ref); !errors.Is(err, store.ErrMissing) {
+		if _, err := s.Get(t.Context(), ref); !errors.Is(err, failure.ErrMissing) {
 			t.Errorf("%s: Get = %v", name, err)
 		}
 		for range 2 {
@@ -110,7 +111,7 @@ func TestUploadBecomesABlobOnlyUnderItsOwnHash(t *testing.T) {
 	upload, err := c.NewUpload(t.Context(), time.Hour)
 	check(t, err)
 	check(t, send(t, c, http.MethodPut, upload.URL, "fake"))
-	if err := c.Commit(t.Context(), upload, ref); !errors.Is(err, store.ErrCorrupt) {
+	if err := c.Commit(t.Context(), upload, ref); !errors.Is(err, failure.ErrCorrupt) {
 		t.Errorf("Commit of other bytes = %v", err)
 	}
 	check(t, send(t, c, http.MethodPut, upload.URL, "made"))

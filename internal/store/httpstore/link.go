@@ -8,9 +8,9 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/wire"
 )
 
 // Download streams a blob from the URL that any store.Shared gave for it.

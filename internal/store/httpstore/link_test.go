@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
 )
 
@@ -30,7 +30,7 @@ func TestBadUploadsNeverArriveWhole(t *testing.T) {
 	address, via := server.URL+"/key?X-Amz-Signature=0", server.Client().Transport
 	const size = 1 << 20
 	ref, _ := store.Sum(t.Context(), strings.NewReader(strings.Repeat("a", size)))
-	if err := Upload(t.Context(), via, address, ref, textSource(strings.Repeat("b", size))); !errors.Is(err, store.ErrCorrupt) {
+	if err := Upload(t.Context(), via, address, ref, textSource(strings.Repeat("b", size))); !errors.Is(err, failure.ErrCorrupt) {
 		t.Errorf("with a damaged blob, Upload = %v", err)
 	}
 	ref.Size = LargestS3Put + 1

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
-	"github.com/tierwise/tierwise/internal/wire"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/wire"
 )
 
 // LargestS3Put is the most that S3 takes in one PUT, or copies in one request.

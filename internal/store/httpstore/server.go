@@ -19,8 +19,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/wire"
 )
 
 // Handler serves blobs and uploads to those who hold a URL signed with key.
@@ -61,7 +62,7 @@ func MountBlobs(mux *http.ServeMux, blobs *store.Folder) {
 	mux.Handle("HEAD /v1/blobs/{hash}", WithRef(func(_ http.ResponseWriter, r *http.Request, ref store.Ref) error {
 		has, err := blobs.Has(r.Context(), ref)
 		if err == nil && !has {
-			return store.ErrMissing
+			return failure.ErrMissing
 		}
 		return err
 	}))
@@ -112,7 +113,7 @@ func sendBlob(w http.ResponseWriter, r *http.Request, ref store.Ref, blobs store
 		w.WriteHeader(http.StatusPartialContent)
 	}
 	// Corrupt bytes are left for the reader's own check, which can name the cause.
-	if _, err := io.Copy(w, blob); err != nil && !errors.Is(err, store.ErrCorrupt) {
+	if _, err := io.Copy(w, blob); err != nil && !errors.Is(err, failure.ErrCorrupt) {
 		panic(http.ErrAbortHandler)
 	}
 	return nil
@@ -158,7 +159,7 @@ func (u uploads) get(w http.ResponseWriter, r *http.Request) error {
 	}
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("the upload is %w", store.ErrMissing)
+		return fmt.Errorf("the upload is %w", failure.ErrMissing)
 	} else if err != nil {
 		return err
 	}
@@ -176,7 +177,7 @@ func (u uploads) commit(_ http.ResponseWriter, r *http.Request, ref store.Ref) e
 	// Under this name no PUT can swap the file between its check and its move.
 	claimed := path + ".commit"
 	if err := os.Rename(path, claimed); errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("the upload is %w", store.ErrMissing)
+		return fmt.Errorf("the upload is %w", failure.ErrMissing)
 	} else if err != nil {
 		return err
 	}

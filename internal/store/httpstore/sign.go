@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/wire"
+	"github.com/tierwise/tierwise/internal/base/wire"
 )
 
 // Key signs the URLs of one server. It lives only in memory.

@@ -17,7 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
 )
 
@@ -106,7 +106,7 @@ func (s *Store) putInParts(ctx context.Context, ref store.Ref, blob io.Reader) e
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	_ = s.abort(ctx, upload.key, upload.id)
-	if has, _ := s.Has(ctx, ref); has && !errors.Is(err, store.ErrCorrupt) {
+	if has, _ := s.Has(ctx, ref); has && !errors.Is(err, failure.ErrCorrupt) {
 		// Another Put finished the same upload, or the answer to this one's last request was lost.
 		return nil
 	}

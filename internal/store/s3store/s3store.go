@@ -19,7 +19,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tierwise/tierwise/internal/awsconfig"
+	"github.com/tierwise/tierwise/internal/base/awsconfig"
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/platform"
 )
@@ -118,7 +119,7 @@ func (s *Store) Get(ctx context.Context, ref store.Ref) (io.ReadCloser, error) {
 		return nil, err
 	}
 	return onError{store.Verify(ref, body), func(err error) error {
-		if errors.Is(err, store.ErrCorrupt) {
+		if errors.Is(err, failure.ErrCorrupt) {
 			return errors.Join(err, s.remove(ctx, s.blobKey(ref)))
 		}
 		return err
@@ -140,7 +141,7 @@ func (s *Store) GetFrom(ctx context.Context, ref store.Ref, offset int64) (io.Re
 	}
 	object, err := s.client.GetObject(ctx, request)
 	if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
-		return nil, errors.Join(fmt.Errorf("blob %.12s is cut short: %w", ref.Hash, store.ErrCorrupt), s.remove(ctx, request.Key))
+		return nil, errors.Join(fmt.Errorf("blob %.12s is cut short: %w", ref.Hash, failure.ErrCorrupt), s.remove(ctx, request.Key))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("blob %.12s: %w", ref.Hash, s.explain(ctx, err))

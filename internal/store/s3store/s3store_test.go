@@ -22,10 +22,10 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/httpstore"
-	"github.com/tierwise/tierwise/internal/testenv/minio"
+	"github.com/tierwise/tierwise/internal/test/minio"
 	"github.com/tierwise/tierwise/platform"
 )
 
@@ -115,7 +115,7 @@ func roundTrip(t *testing.T, reach platform.S3) {
 	s := open(t, reach, "p")
 	for _, size := range []int{0, 1, smallestPart + 1} {
 		body, ref := blob(t, size)
-		if _, err := read(t.Context(), s, ref, 0); !errors.Is(err, store.ErrMissing) || has(t, s, ref) {
+		if _, err := read(t.Context(), s, ref, 0); !errors.Is(err, failure.ErrMissing) || has(t, s, ref) {
 			t.Errorf("before Put, Get = %v", err)
 		}
 		check(t, s.Put(t.Context(), ref, bytes.NewReader(body)))
@@ -132,7 +132,7 @@ func badContent(t *testing.T, reach platform.S3) {
 	for _, size := range []int{100, smallestPart + 100} {
 		body, ref := blob(t, size)
 		for _, bad := range [][]byte{spoilt(body), body[1:], append(slices.Clone(body), 0)} {
-			if err := s.Put(t.Context(), ref, bytes.NewReader(bad)); !errors.Is(err, store.ErrCorrupt) || has(t, s, ref) {
+			if err := s.Put(t.Context(), ref, bytes.NewReader(bad)); !errors.Is(err, failure.ErrCorrupt) || has(t, s, ref) {
 				t.Errorf("%d bytes for %d: Put = %v", len(bad), size, err)
 			}
 		}
@@ -147,7 +147,7 @@ func damagedBlob(t *testing.T, reach platform.S3) {
 	body, ref := blob(t, 1000)
 	for offset, damaged := range map[int64][]byte{0: spoilt(body), 500: body[:10]} {
 		minio.Write(t, reach, *s.blobKey(ref), damaged)
-		if _, err := read(t.Context(), s, ref, offset); !errors.Is(err, store.ErrCorrupt) || slices.Contains(minio.Keys(t, reach), *s.blobKey(ref)) {
+		if _, err := read(t.Context(), s, ref, offset); !errors.Is(err, failure.ErrCorrupt) || slices.Contains(minio.Keys(t, reach), *s.blobKey(ref)) {
 			t.Errorf("from %d: got %v, want the blob refused and deleted", offset, err)
 		}
 	}
@@ -205,10 +205,10 @@ func commit(t *testing.T, reach platform.S3) {
 		return r.Header.Get("X-Amz-Checksum-Algorithm") != "" && refuse(w, r, http.StatusNotImplemented, "NotImplemented")
 	}), "p")
 	body, ref := blob(t, 1000)
-	if err := s.Commit(t.Context(), store.Upload{ID: "never"}, ref); !errors.Is(err, store.ErrMissing) {
+	if err := s.Commit(t.Context(), store.Upload{ID: "never"}, ref); !errors.Is(err, failure.ErrMissing) {
 		t.Errorf("with nothing uploaded, Commit = %v", err)
 	}
-	if err := s.Commit(t.Context(), uploaded(t, s, body[1:]), ref); !errors.Is(err, store.ErrCorrupt) {
+	if err := s.Commit(t.Context(), uploaded(t, s, body[1:]), ref); !errors.Is(err, failure.ErrCorrupt) {
 		t.Errorf("with a short upload, Commit = %v", err)
 	}
 	check(t, s.Commit(t.Context(), uploaded(t, s, body), ref))
@@ -235,7 +235,7 @@ func checksumOfACopy(t *testing.T, reach platform.S3) {
 	for claimed, good := range map[string]bool{"abc": true, "abd": false} {
 		ref, err := store.Sum(t.Context(), strings.NewReader(claimed))
 		check(t, err)
-		if err := s.Commit(t.Context(), uploaded(t, s, []byte("abc")), ref); errors.Is(err, store.ErrCorrupt) == good || has(t, s, ref) != good {
+		if err := s.Commit(t.Context(), uploaded(t, s, []byte("abc")), ref); errors.Is(err, failure.ErrCorrupt) == good || has(t, s, ref) != good {
 			t.Errorf("as %q, Commit = %v", claimed, err)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
 )
 
@@ -78,13 +79,13 @@ func (s *Store) Commit(ctx context.Context, upload store.Upload, ref store.Ref) 
 	if has, err := s.Has(ctx, ref); has || err != nil {
 		return err
 	}
-	mismatch := fmt.Errorf("the upload of blob %.12s: %w", ref.Hash, store.ErrCorrupt)
+	mismatch := fmt.Errorf("the upload of blob %.12s: %w", ref.Hash, failure.ErrCorrupt)
 	uploaded, err := s.head(ctx, s.uploadKey(upload))
 	switch {
 	case err != nil:
 		return err
 	case uploaded == nil:
-		return fmt.Errorf("the upload is %w", store.ErrMissing)
+		return fmt.Errorf("the upload is %w", failure.ErrMissing)
 	case aws.ToInt64(uploaded.ContentLength) != ref.Size:
 		return mismatch
 	}

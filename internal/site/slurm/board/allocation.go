@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/tree"
+	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // LogName is the file in an allocation's folder that takes its output.
@@ -102,7 +102,7 @@ func (a Allocation) Make(r Request) error {
 }
 
 // Remove deletes the folder.
-func (a Allocation) Remove() error { return tree.Remove(a.Dir) }
+func (a Allocation) Remove() error { return archive.Remove(a.Dir) }
 
 // Request returns nil until Make is done.
 func (a Allocation) Request() (*Request, error) { return read[Request](a.in(requestFile)) }

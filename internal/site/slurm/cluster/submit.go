@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/proc"
+	"github.com/tierwise/tierwise/internal/worker/proc"
 )
 
 const megabyte = 1 << 20

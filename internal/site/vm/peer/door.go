@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/wire"
 )
 
 // idleLimit is how long a caller may hold a connection without a request.

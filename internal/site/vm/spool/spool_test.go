@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/failure"
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 

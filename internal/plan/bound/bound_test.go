@@ -1,0 +1,110 @@
+package bound_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/tierwise/tierwise/internal/plan/bound"
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/effort"
+	"github.com/tierwise/tierwise/internal/plan/solver/search"
+	"github.com/tierwise/tierwise/internal/test/random"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+var noCaps = schedule.Limits{}.Caps()
+
+// Small problems are where the bound is tight and the search finds the best, so a floor that is too
+// high has nowhere to hide.
+func TestBoundIsNeverAboveAPlan(t *testing.T) {
+	tight := 0
+	const problems = 900
+	for seed := range uint64(problems) {
+		p := random.Compiled(t, seed, []int{3, 6, 14}[seed%3])
+		best := model.NewEvaluator(p).Evaluate(search.Solve(t.Context(), p, search.Options{Seed: seed, Effort: 0.05}))
+		prover := bound.New(p)
+		lower := func(rates, caps schedule.Figures) float64 {
+			floor := prover.Lower(effort.New(t.Context(), 100_000), rates, caps)
+			if reached := rates.Dot(best.Figures); !(floor <= reached*(1+1e-7)+1e-15) {
+				t.Fatalf("seed %d, rates %+v, caps %+v: the bound is %g and a plan reaches %g", seed, rates, caps, floor, reached)
+			}
+			return floor
+		}
+		if lower(p.Rates, noCaps) >= 0.99*best.Objective {
+			tight++
+		}
+		// The plan keeps to caps set at its own figures, so it bounds each of those problems too.
+		for _, rates := range []schedule.Figures{p.Rates, {Time: 1}, {Energy: 1}, {Cost: 1}} {
+			lower(rates, best.Figures)
+		}
+	}
+	if tight < problems/2 {
+		t.Errorf("only %d of %d bounds are within 1%% of the plan", tight, problems)
+	}
+}
+
+func site(name string, kind platform.Kind, change func(*platform.Site)) platform.Site {
+	s := platform.NewSite(name, kind)
+	change(&s)
+	return s
+}
+
+func tasks(n int, runtime float64, input func(id string) string) (w workflow.Workflow) {
+	for i := range n {
+		t := workflow.Task{ID: string(rune('a' + i)), Runtime: &runtime}
+		if input != nil {
+			t.Inputs = []string{input(t.ID)}
+			w.Files = append(w.Files, workflow.File{Name: t.Inputs[0], Size: new(100.0)})
+		}
+		w.Tasks = append(w.Tasks, t)
+	}
+	return w
+}
+
+func TestBoundFindsEachKindOfLimit(t *testing.T) {
+	submitter := site("laptop", platform.Device, func(s *platform.Site) { s.Cores, s.Up = 0, 10 })
+	wide := site("vm", platform.VM, func(s *platform.Site) { s.Cores = 100 })
+	chain := tasks(3, 5, nil)
+	chain.Tasks[1].After, chain.Tasks[2].After = []string{"a"}, []string{"b"}
+	// The second call fits the timeout only when warm. No solver plans it, but it is valid.
+	warmOnly := tasks(2, 1, nil)
+	warmOnly.Tasks[1].Runtime = new(9.0)
+	for _, c := range []struct {
+		name  string
+		w     workflow.Workflow
+		sites []platform.Site
+		rates schedule.Figures
+		want  float64
+	}{
+		{"a chain", chain, []platform.Site{wide}, schedule.Figures{Time: 1}, 15},
+		{"capacity", tasks(20, 1, nil), platform.Identical(4).Sites, schedule.Figures{Time: 1}, 5},
+		{"five tasks on four cores take two rounds", tasks(5, 10, nil),
+			[]platform.Site{site("vm", platform.VM, func(s *platform.Site) { s.Cores = 4 })}, schedule.Figures{Time: 1}, 20},
+		{"the device's link", tasks(6, 2, func(id string) string { return id }), []platform.Site{submitter, wide}, schedule.Figures{Time: 1}, 62},
+		{"a file that all read is sent once", tasks(6, 2, func(string) string { return "all" }), []platform.Site{submitter, wide}, schedule.Figures{Time: 1}, 12},
+		{"a VM is rented for as long as its chain lasts", chain,
+			[]platform.Site{site("vm", platform.VM, func(s *platform.Site) { s.Cores, s.Price.PerHour = 8, 3600 })}, schedule.Figures{Time: 1, Cost: 1}, 30},
+		{"a warm call", warmOnly, []platform.Site{
+			site("slow", platform.VM, func(s *platform.Site) { s.Speed = 0.01 }), platform.NewSite("s", platform.Store),
+			site("fn", platform.Function, func(s *platform.Site) { s.ColdStart, s.KeepWarm, s.Timeout = 2, 60, 10 }),
+		}, schedule.Figures{Time: 1}, 11},
+		{"a call that just fills the timeout", tasks(1, 0.2, nil), []platform.Site{
+			site("slow", platform.VM, func(s *platform.Site) { s.Speed = 0.01 }), platform.NewSite("s", platform.Store),
+			site("fn", platform.Function, func(s *platform.Site) { s.Startup, s.Timeout = 0.1, 0.3 }),
+		}, schedule.Figures{Time: 1}, 0.3},
+	} {
+		g, err := c.w.Graph()
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, err := model.Compile(g, &platform.Platform{Sites: c.sites}, schedule.Goal{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := bound.New(p).Lower(effort.New(t.Context(), 5e6), c.rates, noCaps); got > c.want*(1+1e-9) || math.IsNaN(got) || got < c.want*0.99 {
+			t.Errorf("%s: the bound is %g, want just under %g", c.name, got, c.want)
+		}
+	}
+}

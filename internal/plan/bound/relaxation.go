@@ -1,0 +1,235 @@
+package bound
+
+import (
+	"math"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+)
+
+// relaxation states, as a program, what holds for every plan whose length lies in a given range.
+// Its groups are the tasks, the length, each VM's rented time and each shared upload. Its rows are
+// the same for every range, so that one range's prices start the next off.
+type relaxation struct {
+	*floors
+	program
+	options []floor
+	cuts
+
+	weights, siteWeight []float64
+	// lo and hi are the range. Each limit rises with the length, by slope between the two.
+	lo, hi float64
+	slope  []float64
+	// notches is, for each window, how many points its second row counts tasks at.
+	notches []float64
+}
+
+// overlap is the least time that an option spends within a window.
+func (r *relaxation) overlap(f *floor, w window) float64 {
+	return max(0, min(f.length-max(0, w.head-f.head, w.tail-f.tail), r.lo-w.head-w.tail))
+}
+
+// covered is how many of some evenly spaced points within a window a stay there must cover.
+func (r *relaxation) covered(overlap float64, w window, notches float64) float64 {
+	if overlap == 0 {
+		return 0
+	}
+	return max(0, math.Ceil(overlap*(notches+1)/(r.hi-w.head-w.tail)-1e-6)-1)
+}
+
+func (r *relaxation) possible(option int32) bool { return r.options[option].span() <= r.hi*(1+1e-9) }
+
+// chooseNotches picks, for each window, the count of points that long tasks fill best. It is what
+// shows that five long tasks on four cores take two rounds.
+func (r *relaxation) chooseNotches() {
+	const most = 6
+	for i, w := range r.windows {
+		var filled [most + 1]float64
+		for _, option := range r.bySite.At(w.site) {
+			overlap := r.overlap(&r.options[option], w)
+			if !r.possible(option) || overlap == 0 {
+				continue
+			}
+			share, part := r.share(&r.Options[option]), overlap/(r.hi-w.head-w.tail)
+			filled[0] += share * part * 0.8
+			for notches := 1; notches <= most && part*(most+1) > 1; notches++ {
+				filled[notches] += share * r.covered(overlap, w, float64(notches)) / float64(notches)
+			}
+		}
+		best := 0
+		for notches := range filled {
+			if filled[notches] > filled[best] {
+				best = notches
+			}
+		}
+		r.notches[i] = float64(best)
+	}
+}
+
+// build writes the program for a range of lengths.
+func (r *relaxation) build(lo, hi float64) {
+	r.lo, r.hi = lo, hi
+	r.clear(r.rows)
+	r.chooseNotches()
+	r.setLimits()
+	for task := range int32(r.Tasks()) {
+		for option, end := r.OptionRange(task); option < end; option++ {
+			if r.possible(option) {
+				r.putOption(task, option)
+			} else {
+				r.endColumn(math.Inf(1))
+			}
+		}
+		r.endGroup()
+	}
+	r.putLength()
+	for site := range int32(r.sites) {
+		if r.rented(site) {
+			r.putRent(site)
+		}
+	}
+	for _, u := range r.uploads {
+		r.endColumn(0)
+		for i := range u.readers {
+			r.put(u.firstRow+i, -1)
+		}
+		r.put(uplinkRow, u.seconds)
+		r.spend(u.energy, u.cost)
+		r.endGroup()
+	}
+	r.prepare(r.weights)
+}
+
+// within sets a row's limit to the plan's length less some time that the row cannot use.
+func (r *relaxation) within(row int, unusable, weight float64) {
+	r.limit[row] = max(0, r.lo-unusable)
+	r.slope[row], r.weights[row] = max(0, r.hi-unusable)-r.limit[row], weight/r.hi
+}
+
+// setLimits also weighs each row, so that rows of equal importance have prices of like size.
+func (r *relaxation) setLimits() {
+	for row, limit := range [...]float64{energyRow: r.Caps.Energy, costRow: r.Caps.Cost} {
+		if !math.IsInf(limit, 1) {
+			r.limit[row] = limit * (1 + 1e-9)
+			r.weights[row] = 1 / max(limit, [...]float64{r.Reference.Energy, r.Reference.Cost}[row]/100, 1e-12)
+		}
+	}
+	r.within(uplinkRow, r.afterUpload, 1)
+	r.within(downlinkRow, r.beforeDownload, 1)
+	for i, w := range r.windows {
+		weight := r.siteWeight[w.site]
+		r.within(w.row+loadRow, w.head+w.tail, weight)
+		r.limit[w.row+countRow], r.weights[w.row+countRow] = min(1, r.notches[i]), weight
+		r.weights[w.row+rentRow] = weight / r.hi
+	}
+	// There are many of these rows, so each pulls less than one that speaks for a whole site.
+	const perTaskWeight = 0.05
+	for row := r.firstChainRow; row < r.firstStayRow; row++ {
+		r.within(row, 0, perTaskWeight)
+	}
+	for row := r.firstStayRow; row < r.firstUploadRow; row++ {
+		r.weights[row] = perTaskWeight / r.hi
+	}
+	for _, u := range r.uploads {
+		for i := range u.readers {
+			r.weights[u.firstRow+i] = min(1, u.seconds/r.hi+0.01) / float64(len(u.readers))
+		}
+	}
+}
+
+// spend ends a column that uses energy and money.
+func (r *relaxation) spend(energy, cost float64) {
+	if r.weights[energyRow] > 0 {
+		r.put(energyRow, energy)
+	}
+	if r.weights[costRow] > 0 {
+		r.put(costRow, cost)
+	}
+	r.endColumn(r.Rates.Energy*energy + r.Rates.Cost*cost)
+}
+
+func (r *relaxation) putOption(task, option int32) {
+	o, f := &r.Options[option], &r.options[option]
+	part := r.share(o) / r.capacity(o.Site)
+	for i := r.firstWindow[o.Site]; i < r.firstWindow[o.Site+1]; i++ {
+		w := r.windows[i]
+		overlap := r.overlap(f, w)
+		r.put(w.row+loadRow, part*overlap)
+		if r.notches[i] > 0 {
+			r.put(w.row+countRow, part*r.covered(overlap, w, r.notches[i])/r.notches[i])
+		}
+		// A VM that works at all is paid for from time 0, so the idle head is spread over its work.
+		if w.rents && w.head < r.hi {
+			r.put(w.row+rentRow, part*max(0, f.length-max(0, w.head-f.head))*r.hi/(r.hi-w.head))
+		}
+	}
+	for _, link := range r.chainLinks[task] {
+		r.put(link.row, link.seconds(f))
+	}
+	if stay := r.stay[task]; stay != model.None && r.rented(o.Site) {
+		r.put(r.stayRow(stay, o.Site), f.head+f.length)
+	}
+	if o.Site != r.Device {
+		r.put(uplinkRow, r.uploaded[task])
+		r.put(downlinkRow, r.downloaded[task])
+		for _, row := range r.uploadRows[task] {
+			r.put(row, 1)
+		}
+	}
+	r.spend(f.energy, f.cost)
+}
+
+// putLength adds the plan's length, as a blend of the two ends of the range.
+func (r *relaxation) putLength() {
+	for i, length := range [...]float64{r.lo, r.hi} {
+		for row, slope := range r.slope {
+			r.put(row, -slope*float64(i))
+		}
+		r.spend(r.IdleWatts*length, 0)
+		r.cost[len(r.cost)-1] += r.Rates.Time * length
+	}
+	r.endGroup()
+}
+
+// putRent adds the time for which a VM is paid, as a blend of none and all.
+func (r *relaxation) putRent(site int32) {
+	r.endColumn(0)
+	for _, w := range r.windows[r.firstWindow[site]:r.firstWindow[site+1]] {
+		if w.rents {
+			r.put(w.row+rentRow, -r.hi)
+		}
+	}
+	for stay := range r.stays {
+		r.put(r.stayRow(stay, site), -r.hi)
+	}
+	r.spend(0, r.Sites[site].Rent*r.hi)
+	r.endGroup()
+}
+
+// firstPrices turns the prices of core-seconds into prices on each site's widest load row.
+func (r *relaxation) firstPrices(prices []float64) []float64 {
+	y := make([]float64, r.rows)
+	for site := range int32(r.sites) {
+		if first := r.firstWindow[site]; first < r.firstWindow[site+1] {
+			row := r.windows[first].row + loadRow
+			y[row] = r.SecondRate() * prices[site] * r.capacity(site) / r.weights[row]
+		}
+	}
+	return y
+}
+
+// newRelaxation takes the prices that balance the load when only time counts, as each site's worth.
+func newRelaxation(f *floors, prices []float64) *relaxation {
+	r := &relaxation{floors: f, options: make([]floor, len(f.Options))}
+	for task := range int32(f.Tasks()) {
+		for option, end := f.OptionRange(task); option < end; option++ {
+			r.options[option] = f.of(task, &f.Options[option])
+		}
+	}
+	r.chooseCuts()
+	for site := range int32(f.sites) {
+		worth := prices[site]*f.capacity(site) + 0.05/float64(f.sites)
+		r.siteWeight = append(r.siteWeight, math.Sqrt(worth/float64(f.sites)))
+	}
+	r.weights, r.slope, r.notches = make([]float64, r.rows), make([]float64, r.rows), make([]float64, len(r.windows))
+	return r
+}

@@ -1,0 +1,108 @@
+// Package explain says why a task is where it is, by trying it everywhere else.
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// Task explains one task of a solution. The caller fills in the placement.
+func Task(p *model.Problem, s *model.Solution, task int32) *schedule.Explanation {
+	e := model.NewEvaluator(p)
+	now := e.Evaluate(s)
+	why := &schedule.Explanation{Wait: wait(e, s, task), Slack: slack(e, s, task, now.Time), Alternatives: []schedule.Alternative{}}
+	var twins []int32
+	if group := p.Group[task]; group != model.None {
+		twins = slices.DeleteFunc(slices.Clone(p.Groups.At(group)), func(twin int32) bool { return twin == task })
+	}
+	for _, twin := range twins {
+		why.PairedWith = append(why.PairedWith, p.Task(twin).ID)
+	}
+	for site := range int32(len(p.Sites)) {
+		if _, refused := p.Refusal(task, site); refused != "" && p.Sites[site].Kind != platform.Store {
+			why.Alternatives = append(why.Alternatives, schedule.Alternative{Site: p.Sites[site].Name, Refused: refused})
+		}
+		for option, end := p.OptionRange(task); option < end; option++ {
+			if p.Options[option].Site == site && option != s.Choice[task] {
+				why.Alternatives = append(why.Alternatives, alternative(e, s, now, task, option, twins))
+			}
+		}
+	}
+	return why
+}
+
+func alternative(e *model.Evaluator, s *model.Solution, now model.Score, task, option int32, twins []int32) schedule.Alternative {
+	o, moved := &e.Options[option], s.Clone()
+	moved.Choice[task] = option
+	for _, twin := range twins {
+		if e.Options[moved.Choice[twin]].Site != o.Site {
+			moved.Choice[twin] = e.OptionAt(twin, o.Site)
+		}
+	}
+	then := e.Evaluate(moved)
+	if then.Stranded > 0 {
+		return schedule.Alternative{Site: e.Sites[o.Site].Name, Refused: "its files would have no route to or from there"}
+	}
+	return schedule.Alternative{
+		Site: e.Sites[o.Site].Name, Cores: o.Share, Seconds: e.Finish[task] - e.Start[task],
+		Change:          &schedule.Figures{Time: then.Time - now.Time, Energy: then.Energy - now.Energy, Cost: then.Cost - now.Cost},
+		ObjectiveChange: new(then.Objective - now.Objective), PassesLimits: then.Excess > 0,
+	}
+}
+
+func wait(e *model.Evaluator, s *model.Solution, task int32) string {
+	site, ready := &e.Sites[e.Options[s.Choice[task]].Site], e.Ready[task]
+	switch {
+	case e.Start[task] == 0:
+		return "it starts at once"
+	case e.Start[task] > ready && site.IsFunction:
+		return "it waits for an instance of " + site.Name
+	case e.Start[task] > ready:
+		return "it waits for room on " + site.Name
+	}
+	for _, parent := range e.Graph.Parents(task) {
+		if e.Finish[parent] == ready {
+			return fmt.Sprintf("it waits for task %q to end", e.Task(parent).ID)
+		}
+	}
+	for _, bundle := range e.Reads.At(task) {
+		if arrival, _ := e.Arrival(bundle, site.Place); arrival == ready {
+			files := e.Files.At(bundle)
+			return fmt.Sprintf("it waits for %q to reach %s", e.Graph.Files[files[len(files)-1]].Name, e.Sites[site.Place].Name)
+		}
+	}
+	return "it waits for " + site.Name + " to boot"
+}
+
+// slack works back from the plan's end, with each task and each delivery as long as it is now.
+func slack(e *model.Evaluator, s *model.Solution, task int32, length float64) float64 {
+	latest := slices.Repeat([]float64{length}, e.Tasks())
+	limit := func(bundle, place int32, by float64) {
+		if producer := e.Bundles[bundle].Producer; producer != model.None {
+			arrival, _ := e.Arrival(bundle, place)
+			latest[producer] = min(latest[producer], by-(arrival-e.Finish[producer]))
+		}
+	}
+	for _, t := range slices.Backward(s.Order) {
+		for _, bundle := range e.Writes.At(t) {
+			if e.Bundles[bundle].Result {
+				limit(bundle, e.Device, length)
+			}
+		}
+		start := latest[t] - (e.Finish[t] - e.Start[t])
+		for _, parent := range e.After.At(t) {
+			latest[parent] = min(latest[parent], start)
+		}
+		for _, bundle := range e.Reads.At(t) {
+			limit(bundle, e.Sites[e.Options[s.Choice[t]].Site].Place, start)
+		}
+	}
+	if spare := latest[task] - e.Finish[task]; spare > 1e-9*length {
+		return spare
+	}
+	return 0
+}

@@ -1,0 +1,56 @@
+package model_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/test/random"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+func TestTheFastPathForBagsAgreesWithTheEvaluator(t *testing.T) {
+	fast := 0
+	for seed := range uint64(3000) {
+		w, pl := random.Problem(seed, 30)
+		w.Results = nil
+		for i := range w.Files {
+			w.Files[i].At = nil
+		}
+		for i := range w.Tasks {
+			task := &w.Tasks[i]
+			task.Inputs, task.After, task.Cores, task.Where, task.Private = nil, nil, 1, []string{"device", "vm"}, false
+			if own := len(task.Outputs) - 1; own > 0 {
+				task.Inputs, task.Outputs = task.Outputs[own:], task.Outputs[:own]
+			}
+		}
+		if seed%4 > 0 {
+			pl.Network = platform.Ideal
+		}
+		g, err := w.Graph()
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, err := model.Compile(g, pl, schedule.Goal{})
+		if err != nil {
+			continue
+		}
+		lanes := model.NewLanes(p)
+		if lanes == nil {
+			continue
+		}
+		fast++
+		s := random.Solution(p, seed)
+		s.Order = lanes.Order
+		clear(s.Route)
+		got, want := lanes.Evaluate(s.Choice, make([]float64, len(p.Sites)), lanes.NewScratch()), model.NewEvaluator(p).Evaluate(s)
+		near := func(a, b float64) bool { return math.Abs(a-b) <= 1e-9*(math.Abs(b)+1e-6) }
+		if !near(got.Time, want.Time) || !near(got.Energy, want.Energy) || !near(got.Cost, want.Cost) {
+			t.Errorf("seed %d: the fast path gives %+v and the evaluator %+v", seed, got.Figures, want.Figures)
+		}
+	}
+	if fast < 200 {
+		t.Errorf("only %d problems took the fast path", fast)
+	}
+}

@@ -1,0 +1,230 @@
+package bag
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/plan/solver/effort"
+)
+
+const (
+	// partners is how many tasks of the other lane a swap looks at.
+	partners = 32
+	// hot and cold are the first and last temperatures, as shares of the mean task's price.
+	hot, cold = 0.02, 0.003
+	// aim is how far below the best length the target lies, as a share of the gap to the floor.
+	aim = 0.1
+	// Fines change slowly, so that they settle rather than chase each move.
+	fineRise, fineFall = 0.003, 0.0005
+)
+
+type annealer struct {
+	*Bag
+	*guide
+	dice *rand.Rand
+
+	laneOf, index []int32
+	members       [][]int32
+	load          []float64
+	extras        float64
+	// fine is each lane's penalty on a second above the target. It grows while the lane is over.
+	fine   []float64
+	target float64
+	over   int
+	// reach is how many of each task's ranked sites are worth trying.
+	reach []int32
+
+	best             []int32
+	bestValue        float64
+	bestLength, work float64
+}
+
+func newAnnealer(b *Bag, m *guide, dice *rand.Rand) *annealer {
+	lanes := len(b.siteOf)
+	a := &annealer{
+		Bag: b, guide: m, dice: dice, bestValue: math.Inf(1),
+		laneOf: make([]int32, b.tasks), index: make([]int32, b.tasks), reach: make([]int32, b.tasks),
+		members: make([][]int32, lanes), load: make([]float64, lanes), fine: make([]float64, lanes),
+	}
+	for lane := range a.fine {
+		a.fine[lane] = a.baseFine(lane)
+	}
+	a.fill()
+	a.note()
+	return a
+}
+
+func (a *annealer) baseFine(lane int) float64 {
+	return max(a.price[a.siteOf[lane]], 0.01/float64(len(a.siteOf)))
+}
+
+func (a *annealer) cell(task, lane int32) int { return int(task)*a.sites + int(a.siteOf[lane]) }
+
+// fill places the tasks, longest first, each where its regret and overload cost least.
+func (a *annealer) fill() {
+	tasks := make([]int32, a.tasks)
+	size := func(task int32) float64 {
+		site := a.ranked.At(task)[0]
+		return a.price[site] * a.seconds[int(task)*a.sites+int(site)]
+	}
+	for i := range tasks {
+		tasks[i] = int32(i)
+	}
+	slices.SortStableFunc(tasks, func(x, y int32) int { return cmp.Compare(size(y), size(x)) })
+	target := a.unit * float64(a.tasks)
+	for _, task := range tasks {
+		best, least := int32(0), math.Inf(1)
+		for _, site := range a.ranked.At(task) {
+			loads := a.load[a.firstLane[site]:a.firstLane[site+1]]
+			lane := a.firstLane[site] + int32(slices.Index(loads, slices.Min(loads)))
+			end := a.load[lane] + a.seconds[a.cell(task, lane)]
+			if cost := a.regret[a.cell(task, lane)] + max(0, end-target) + 1e-9*end*a.price[site]; cost < least {
+				best, least = lane, cost
+			}
+		}
+		a.add(task, best)
+		target = max(target, a.load[best])
+	}
+}
+
+func (a *annealer) add(task, lane int32) {
+	a.laneOf[task], a.index[task] = lane, int32(len(a.members[lane]))
+	a.members[lane] = append(a.members[lane], task)
+	a.weigh(lane, a.cell(task, lane), 1)
+}
+
+func (a *annealer) remove(task int32) {
+	lane := a.laneOf[task]
+	members := a.members[lane]
+	last := members[len(members)-1]
+	members[a.index[task]], a.index[last] = last, a.index[task]
+	a.members[lane] = members[:len(members)-1]
+	a.weigh(lane, a.cell(task, lane), -1)
+}
+
+func (a *annealer) weigh(lane int32, cell int, sign float64) {
+	if a.load[lane] > a.target {
+		a.over--
+	}
+	a.extras += sign * a.extra[cell]
+	if a.load[lane] += sign * a.seconds[cell]; a.load[lane] > a.target {
+		a.over++
+	}
+}
+
+// note keeps the assignment if it is the best so far, and then aims lower.
+func (a *annealer) note() {
+	length := slices.Max(a.load)
+	a.work += float64(len(a.load)) / 8
+	if length+a.extras >= a.bestValue*(1-1e-12) {
+		return
+	}
+	a.best, a.bestValue, a.bestLength = append(a.best[:0], a.laneOf...), length+a.extras, length
+	gap := a.bestValue - a.floor
+	a.target, a.over = length-aim*min(gap, 0.2*length), 0
+	for _, load := range a.load {
+		if load > a.target {
+			a.over++
+		}
+	}
+	a.work += float64(a.tasks) / 8
+}
+
+// narrow stops trying sites whose regret the temperature could not overcome.
+func (a *annealer) narrow(temperature float64) {
+	most := min(a.bestValue-a.floor, max(20*temperature, (a.bestValue-a.floor)/4))
+	for task := range int32(a.tasks) {
+		ranked, reach := a.ranked.At(task), 1
+		for reach < len(ranked) && a.regret[int(task)*a.sites+int(ranked[reach])] <= most {
+			reach++
+		}
+		a.reach[task] = int32(reach)
+	}
+	a.work += float64(a.tasks)
+}
+
+// adjustFines makes overloaded lanes dearer to overload, and the others cheaper.
+func (a *annealer) adjustFines() {
+	for lane, load := range a.load {
+		if base := a.baseFine(lane); load > a.target {
+			a.fine[lane] = min(a.fine[lane]*(1+fineRise), 1000*base)
+		} else {
+			a.fine[lane] = max(a.fine[lane]*(1-fineFall), base/5)
+		}
+	}
+}
+
+func (a *annealer) run(budget effort.Budget) []int32 {
+	temperature := 0.0
+	for round := 0; a.bestValue > a.floor*(1+1e-9); round++ {
+		if round%16 == 0 {
+			used := budget.Used(int64(a.work))
+			if used >= 1 {
+				break
+			}
+			temperature = a.unit * hot * math.Pow(cold/hot, used)
+		}
+		if round%max(256, a.tasks/8) == 0 {
+			a.narrow(temperature)
+		}
+		for range max(64, 4*len(a.load)) {
+			a.step(temperature)
+		}
+		a.adjustFines()
+	}
+	return a.best
+}
+
+func above(x float64) float64 { return (x + math.Abs(x)) / 2 }
+
+// step moves a random task to another lane, alone or in exchange for the task there that suits best.
+func (a *annealer) step(temperature float64) {
+	a.work += 3
+	task := a.dice.Int32N(int32(a.tasks))
+	site := a.ranked.At(task)[a.dice.Int32N(a.reach[task])]
+	from, to := a.laneOf[task], a.firstLane[site]
+	if lanes := a.firstLane[site+1] - to; lanes > 1 {
+		to += a.dice.Int32N(lanes)
+	}
+	if from == to {
+		return
+	}
+	here, there := a.cell(task, from), a.cell(task, to)
+	fineFrom, fineTo := a.fine[from], a.fine[to]
+	overFrom, overTo := a.load[from]-a.target, a.load[to]-a.target
+	base := a.regret[there] - a.regret[here] - fineFrom*above(overFrom) - fineTo*above(overTo)
+	limit := temperature * a.dice.ExpFloat64()
+	overFrom, overTo = overFrom-a.seconds[here], overTo+a.seconds[there]
+
+	partner, least := int32(-1), fineFrom*above(overFrom)+fineTo*above(overTo)
+	others := a.members[to]
+	if len(others) > partners {
+		others = others[a.dice.IntN(len(others)-partners+1):][:partners]
+	}
+	fromSite := int(a.siteOf[from])
+	for _, other := range others {
+		row := int(other) * a.sites
+		change := a.regret[row+fromSite] - a.regret[row+int(site)]
+		if change >= least {
+			continue
+		}
+		if change += fineFrom*above(overFrom+a.seconds[row+fromSite]) + fineTo*above(overTo-a.seconds[row+int(site)]); change < least {
+			partner, least = other, change
+		}
+	}
+	a.work += float64(len(others)) / 4
+	if base+least > limit {
+		return
+	}
+	a.remove(task)
+	a.add(task, to)
+	if partner >= 0 {
+		a.remove(partner)
+		a.add(partner, from)
+	}
+	if a.work += 4; a.load[from] < a.bestLength && a.load[to] < a.bestLength || a.over == 0 {
+		a.note()
+	}
+}

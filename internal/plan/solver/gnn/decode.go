@@ -1,0 +1,131 @@
+package gnn
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn/nn"
+)
+
+// decision is one task's choice among some rows.
+type decision struct {
+	task            int32
+	options, chosen int
+}
+
+// Tape records a draw's choices, for learning from them.
+type Tape struct {
+	decisions []decision
+	// rows has each option's features or, in the paper's variant, its slot.
+	rows    matrix
+	options []int32
+	trials  []model.Trial
+}
+
+// Decisions counts the tasks that had a choice.
+func (t *Tape) Decisions() int { return len(t.decisions) }
+
+// Decode places the tasks of the scene in view by falling rank, and leaves e holding the solution.
+// With dice it draws each choice, and without it takes the likeliest. tape may be nil.
+func (p *Policy) Decode(e *model.Evaluator, dice *rand.Rand, tape *Tape) *model.Solution {
+	s, v, record := p.scene, newView(p.scene), tape != nil
+	if !record {
+		tape = &Tape{}
+	}
+	solution := &model.Solution{Order: s.order, Choice: make([]int32, s.Tasks()), Route: make([]model.Route, s.Tasks())}
+	groupSite := slices.Repeat([]int32{model.None}, s.Groups.Len())
+	e.Reset()
+	for i, task := range s.order {
+		if i == 0 || !record {
+			tape.decisions, tape.rows = tape.decisions[:0], matrix{Data: tape.rows.Data[:0]}
+		}
+		site := model.None
+		if s.Group[task] != model.None {
+			site = groupSite[s.Group[task]]
+		}
+		p.mask(e, tape, task, site)
+		option := tape.options[0]
+		if len(tape.options) > 1 {
+			option = tape.options[p.decide(v, tape, task, dice)]
+		}
+		e.Place(task, option, model.Balanced)
+		v.note(task, &s.Options[option], e.Finish[task])
+		if solution.Choice[task] = option; s.Group[task] != model.None {
+			groupSite[s.Group[task]] = s.Options[option].Site
+		}
+	}
+	return solution
+}
+
+// mask lists the options that a task may take: those that pins, memory and timeouts leave it, on its
+// pair's site if it has one. The general variant also drops sites that its files cannot reach.
+func (p *Policy) mask(e *model.Evaluator, tape *Tape, task, pairSite int32) {
+	tape.options, tape.trials = tape.options[:0], tape.trials[:0]
+	allowed := model.None
+	for option, end := e.OptionRange(task); option < end; option++ {
+		site := e.Options[option].Site
+		if pairSite != model.None && site != pairSite {
+			continue
+		}
+		if allowed = option; p.Variant == Paper {
+			if option == e.OptionAt(task, site) {
+				tape.options = append(tape.options, option)
+			}
+		} else if trial := e.Try(task, option, model.Balanced); !trial.Stranded {
+			tape.options, tape.trials = append(tape.options, option), append(tape.trials, trial)
+		}
+	}
+	if len(tape.options) == 0 {
+		tape.options = append(tape.options, allowed)
+	}
+}
+
+func (p *Policy) decide(v *view, tape *Tape, task int32, dice *rand.Rand) int {
+	first := tape.rows.Rows
+	if p.Variant == General {
+		v.describe(&tape.rows, task, tape.options, tape.trials)
+	} else {
+		for _, option := range tape.options {
+			tape.rows.Append(float32(v.slot[v.Options[option].Site]))
+		}
+	}
+	tape.decisions = append(tape.decisions, decision{task: task, options: len(tape.options)})
+	last := tape.decisions[len(tape.decisions)-1:]
+	odds := p.logits(last, tape.rows.From(first)).Data
+	last[0].chosen = max(0, slices.Index(odds, slices.Max(odds)))
+	if dice != nil {
+		nn.Softmax(odds)
+		left := dice.Float32()
+		for i, share := range odds {
+			if left -= share; left < 0 {
+				last[0].chosen = i
+				break
+			}
+		}
+	}
+	return last[0].chosen
+}
+
+// Solve returns the policy's likeliest plan or, with samples above 1, the best of that and of
+// samples - 1 draws. When ctx ends it makes no more draws.
+func Solve(ctx context.Context, p *model.Problem, m *Model, samples int, seed uint64) (*model.Solution, error) {
+	if p.Tasks() == 0 {
+		return p.NewSolution(), nil
+	}
+	scene, err := NewScene(p, m.Variant)
+	if err != nil {
+		return nil, err
+	}
+	policy, e := NewPolicy(m), model.NewEvaluator(p)
+	policy.Look(scene)
+	best, dice := policy.Decode(e, nil, nil), rand.New(rand.NewPCG(seed, 0))
+	least := e.Score()
+	for ; samples > 1 && ctx.Err() == nil; samples-- {
+		if drawn := policy.Decode(e, dice, nil); e.Score().Better(least) {
+			best, least = drawn, e.Score()
+		}
+	}
+	return best, nil
+}

@@ -1,0 +1,168 @@
+// Package gnn is the policy of the MSR-GNN paper: a graph network that places each task, with no
+// search. It has the paper's variant, and a general one that serves any platform.
+package gnn
+
+import (
+	"math/rand/v2"
+
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn/nn"
+)
+
+type (
+	matrix = nn.Matrix[float32]
+	stack  = nn.Stack[float32]
+)
+
+// Variant names a design of network.
+type Variant string
+
+// The variants.
+const (
+	// General scores each pair of a task and a site, with the sites' load in view.
+	General Variant = "general"
+	// Paper is as published: six features, an output for each site, and independent draws.
+	Paper Variant = "paper"
+)
+
+func (v Variant) pick(paper, general int) int {
+	if v == Paper {
+		return paper
+	}
+	return general
+}
+
+// The widths of the layers.
+const hidden, embedding, judging = 64, 48, 32
+
+// design places a variant's layers among its weights.
+type design struct {
+	nn.Layout
+	// The encoder mixes along the graph. The head gives each task its logits or, in the general
+	// variant, a context. That is added to each option's embedding, which the judge then scores.
+	encoder, head, embedder, judge []nn.Layer
+}
+
+func designOf(v Variant) *design {
+	d := &design{}
+	d.encoder = []nn.Layer{d.Add(nn.Convolution, v.pick(paperTask, generalTask), hidden), d.Add(nn.Convolution, hidden, hidden)}
+	d.head = []nn.Layer{
+		d.Add(nn.Rectified, v.pick(hidden+paperState, 2*hidden+generalTask+generalState), hidden),
+		d.Add(nn.Linear, hidden, v.pick(slots, embedding)),
+	}
+	if v == General {
+		d.embedder = []nn.Layer{d.Add(nn.Linear, optionFeatures, embedding)}
+		d.judge = []nn.Layer{d.Add(nn.Rectified, embedding, judging), d.Add(nn.Linear, judging, 1)}
+	}
+	return d
+}
+
+// Model is a policy's weights.
+type Model struct {
+	Variant Variant
+	Weights []float32
+}
+
+// NewModel returns an untrained one.
+func NewModel(v Variant, dice *rand.Rand) *Model {
+	return &Model{v, nn.Draw[float32](&designOf(v).Layout, dice)}
+}
+
+// Policy runs a model. It serves one goroutine, and one scene at a time.
+type Policy struct {
+	*Model
+	scene                          *Scene
+	encoder, head, embedder, judge *stack
+	// joined is the head's input, contexts its result, and blame the gradient for that.
+	joined, contexts, blame matrix
+	// mixed is the judge's input.
+	mixed, dEncoded matrix
+}
+
+// NewPolicy returns a policy that follows later changes to the model's weights.
+func NewPolicy(m *Model) *Policy {
+	d, stackOf := designOf(m.Variant), nn.NewStack[float32]
+	return &Policy{Model: m, encoder: stackOf(d.encoder...), head: stackOf(d.head...), embedder: stackOf(d.embedder...), judge: stackOf(d.judge...)}
+}
+
+// Look runs the graph network over a scene, which every draw then shares.
+func (p *Policy) Look(s *Scene) {
+	encoded := p.encoder.Forward(p.Weights, s.tasks, s.graph)
+	whole := s.state
+	if p.Variant == General {
+		whole = append(nn.Pool(&encoded), s.state...)
+	}
+	p.joined.Resize(s.Tasks(), hidden+len(whole)+p.Variant.pick(0, generalTask))
+	for task := range s.Tasks() {
+		row := p.joined.Row(task)
+		row = row[copy(row, encoded.Row(task)):]
+		copy(row[copy(row, whole):], s.tasks.Row(task)) // mixing blurs a task's own features, so they come again
+	}
+	p.scene, p.contexts = s, p.head.Forward(p.Weights, p.joined, nil)
+	p.blame.Rows = 0
+}
+
+// logits scores the options of some decisions, whose rows follow one another. The result lasts
+// until the next call.
+func (p *Policy) logits(decisions []decision, rows matrix) matrix {
+	if p.Variant == Paper {
+		p.mixed.Resize(rows.Rows, 1)
+		eachRow(decisions, func(row, task int) { p.mixed.Data[row] = p.contexts.Row(task)[int(rows.Data[row])] })
+		return p.mixed
+	}
+	p.mixed = p.embedder.Forward(p.Weights, rows, nil)
+	eachRow(decisions, func(row, task int) { nn.AddScaled(p.mixed.Row(row), 1, p.contexts.Row(task)) })
+	nn.Rectify(p.mixed.Data)
+	return p.judge.Forward(p.Weights, p.mixed, nil)
+}
+
+func eachRow(decisions []decision, visit func(row, task int)) {
+	row := 0
+	for _, d := range decisions {
+		for range d.options {
+			visit(row, int(d.task))
+			row++
+		}
+	}
+}
+
+// Reinforce works on equation 20 for one draw from the scene in view, and returns its loss. bonus
+// weighs the sum of its choices' entropies. The gradient is whole only after Settle.
+func (p *Policy) Reinforce(gradient []float32, tape *Tape, advantage, bonus float64) (loss float64) {
+	if len(tape.decisions) == 0 {
+		return 0
+	}
+	if p.blame.Rows == 0 {
+		p.blame.Zero(p.contexts.Rows, p.contexts.Cols)
+	}
+	d, first := p.logits(tape.decisions, tape.rows), 0
+	for _, choice := range tape.decisions {
+		loss += nn.Reinforce(d.Data[first:first+choice.options], choice.chosen, advantage, bonus)
+		first += choice.options
+	}
+	if p.Variant == Paper {
+		eachRow(tape.decisions, func(row, task int) { p.blame.Row(task)[int(tape.rows.Data[row])] += d.Data[row] })
+		return loss
+	}
+	d = p.judge.Backward(p.Weights, gradient, d, true)
+	nn.Gate(d.Data, p.mixed.Data)
+	eachRow(tape.decisions, func(row, task int) { nn.AddScaled(p.blame.Row(task), 1, d.Row(row)) })
+	p.embedder.Backward(p.Weights, gradient, d, false)
+	return loss
+}
+
+// Settle carries what Reinforce has found since Look back through the graph network.
+func (p *Policy) Settle(gradient []float32) {
+	if p.blame.Rows == 0 {
+		return
+	}
+	d, dPool := p.head.Backward(p.Weights, gradient, p.blame, true), make([]float32, hidden)
+	p.dEncoded.Resize(d.Rows, hidden)
+	for task := range d.Rows {
+		if copy(p.dEncoded.Row(task), d.Row(task)); p.Variant == General {
+			nn.AddScaled(dPool, 1, d.Row(task)[hidden:2*hidden])
+		}
+	}
+	nn.Unpool(&p.dEncoded, dPool)
+	p.encoder.Backward(p.Weights, gradient, p.dEncoded, false)
+	p.blame.Rows = 0
+}

@@ -1,0 +1,57 @@
+package gnn
+
+import (
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/list"
+)
+
+// shape is what the features need to know of a graph.
+type shape struct {
+	// By task: base is its runtime at speed 1 and quick that of its fastest option; head and tail are
+	// the longest paths of those before its start and after its end.
+	base, quick, head, tail []float64
+	depth                   []int32
+	// in and out are the bytes that a task reads and writes.
+	in, out []float64
+	levels  []struct{ longest, work float64 }
+	// path is the longest one; supplied, made and results are bytes.
+	path, supplied, made, results float64
+}
+
+func newShape(p *model.Problem) *shape {
+	n := p.Tasks()
+	g := &shape{
+		base: make([]float64, n), quick: make([]float64, n), head: make([]float64, n), depth: make([]int32, n),
+		in: make([]float64, n), out: make([]float64, n),
+	}
+	for _, task := range p.Graph.Order {
+		g.base[task], g.quick[task] = p.Task(task).BaseRuntime()+1e-6, p.OptionsOf(task)[0].Seconds
+		for _, o := range p.OptionsOf(task) {
+			g.quick[task] = min(g.quick[task], o.Seconds)
+		}
+		g.quick[task] += tiny
+		for _, parent := range p.Graph.Parents(task) {
+			g.head[task], g.depth[task] = max(g.head[task], g.head[parent]+g.quick[parent]), max(g.depth[task], g.depth[parent]+1)
+		}
+		if int(g.depth[task]) == len(g.levels) {
+			g.levels = append(g.levels, struct{ longest, work float64 }{})
+		}
+		level := &g.levels[g.depth[task]]
+		level.longest, level.work = max(level.longest, g.base[task]), level.work+g.base[task]*p.Task(task).MaxCores()
+		g.path = max(g.path, g.head[task]+g.quick[task])
+		for _, bundle := range p.Reads.At(task) {
+			g.in[task] += p.Bundles[bundle].Bytes
+		}
+	}
+	g.tail = list.Tails(p, g.quick)
+	for _, b := range p.Bundles {
+		if b.Producer == model.None {
+			g.supplied += b.Bytes
+			continue
+		}
+		if g.out[b.Producer], g.made = g.out[b.Producer]+b.Bytes, g.made+b.Bytes; b.Result {
+			g.results += b.Bytes
+		}
+	}
+	return g
+}

@@ -1,0 +1,151 @@
+package train
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/effort"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn"
+	"github.com/tierwise/tierwise/internal/plan/solver/list"
+)
+
+// run is a state at work.
+type run struct {
+	*State
+	source     Source
+	validation []lesson
+	// Each problem of a batch has a desk, and a gradient for the policy and for the surrogate.
+	desks                      [batch]desk
+	gradients, criticGradients [][]float32
+}
+
+type desk struct {
+	policy *gnn.Policy
+	critic *gnn.Surrogate
+	tapes  []gnn.Tape
+}
+
+// lesson is a problem, with the loss of Greedy-TEC's plan to measure others by.
+type lesson struct {
+	*gnn.Scene
+	greedy float64
+}
+
+// lossOf is the logarithm of the objective, so that a gain of 1% counts alike on every problem.
+// Passing a limit or stranding a file is fined.
+func lossOf(s model.Score) float64 {
+	return math.Log(s.Objective+1e-12) + 2*math.Log1p(s.Excess) + math.Log1p(float64(s.Stranded))
+}
+
+func (r *run) draw(stage int, dice *rand.Rand) (lesson, *model.Evaluator, error) {
+	p, err := r.source(stage, dice)
+	if err != nil {
+		return lesson{}, nil, err
+	}
+	scene, err := gnn.NewScene(p, r.Variant)
+	e := model.NewEvaluator(p)
+	list.Greedy(e, p.Goal.Weights)
+	return lesson{scene, lossOf(e.Score())}, e, err
+}
+
+func newRun(s *State, source Source) (*run, error) {
+	r := &run{State: s, source: source}
+	for i := range r.desks {
+		r.desks[i] = desk{policy: gnn.NewPolicy(&gnn.Model{Variant: s.Variant, Weights: s.Policy.Weights}), tapes: make([]gnn.Tape, s.Samples)}
+		r.gradients = append(r.gradients, make([]float32, len(s.Policy.Weights)))
+	}
+	if s.Critic.Weights != nil {
+		r.seatCritic(s.Critic.Weights)
+	}
+	return r, r.drawValidation()
+}
+
+// atEachDesk does a job for each problem of a batch, on all cores.
+func (r *run) atEachDesk(job func(i int) error) error {
+	var errs [batch]error
+	effort.Each(batch, func(i int) { errs[i] = job(i) })
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) episode() error {
+	var rewards, drawn [batch]float64
+	if err := r.atEachDesk(func(i int) (err error) {
+		rewards[i], drawn[i], err = r.practise(i, r.dice(forEpisodes, r.Episode*batch+i))
+		return err
+	}); err != nil {
+		return err
+	}
+	const memory = 0.9
+	r.Baseline, r.Drawn = memory*r.Baseline+(1-memory)*mean(rewards[:]), r.Drawn+mean(drawn[:])
+	if r.Policy.step(r.gradients, r.rateAt(r.Episode)); r.Surrogate {
+		r.Critic.step(r.criticGradients, r.rateAt(r.Episode)/2)
+	}
+	r.Episode++
+	return nil
+}
+
+// practise works out one problem's gradients. It returns the mean reward, and the true mean loss.
+// Both are relative to Greedy-TEC.
+func (r *run) practise(i int, dice *rand.Rand) (reward, drawn float64, err error) {
+	l, e, err := r.draw(r.stageAt(r.Episode), dice)
+	if err != nil {
+		return 0, 0, err
+	}
+	d, gradient, rewards := &r.desks[i], r.gradients[i], make([]float64, r.Samples)
+	if clear(gradient); r.Surrogate {
+		clear(r.criticGradients[i])
+	}
+	d.policy.Look(l.Scene)
+	for k := range rewards {
+		solution := d.policy.Decode(e, dice, &d.tapes[k])
+		loss := lossOf(e.Score())
+		if drawn += (loss - l.greedy) / float64(r.Samples); r.Surrogate {
+			if k < refreshed {
+				d.critic.Learn(r.criticGradients[i], l.Scene, solution.Choice, loss)
+			}
+			loss = d.critic.Estimate(l.Scene, solution.Choice)
+		}
+		rewards[k] = l.greedy - loss
+	}
+	entropy := r.Entropy
+	if r.Decay {
+		entropy *= 1 - float64(r.Episode)/float64(r.Episodes)
+	}
+	for k, advantage := range r.advantages(rewards) {
+		// A sum of n choices' gradients grows as the root of n, and large problems must not drown the rest.
+		n := float64(max(1, d.tapes[k].Decisions()))
+		scale := 1 / (math.Sqrt(n) * float64(r.Samples))
+		d.policy.Reinforce(gradient, &d.tapes[k], scale*advantage, scale*entropy/math.Sqrt(n))
+	}
+	d.policy.Settle(gradient)
+	return mean(rewards), drawn, nil
+}
+
+// advantages is equation 19, in units of the group's spread; or Algorithm 2's one for all.
+func (s *State) advantages(rewards []float64) []float64 {
+	// leastSpread keeps trifling differences trifling.
+	const leastSpread = 0.02
+	centre, square, advantages := mean(rewards), 0.0, make([]float64, len(rewards))
+	for _, reward := range rewards {
+		square += (reward - centre) * (reward - centre) / float64(len(rewards))
+	}
+	for k, reward := range rewards {
+		if advantages[k] = (reward - centre) / (math.Sqrt(square) + leastSpread); s.MovingBaseline {
+			advantages[k] = centre - s.Baseline
+		}
+	}
+	return advantages
+}
+
+func mean(values []float64) (sum float64) {
+	for _, v := range values {
+		sum += v / float64(len(values))
+	}
+	return sum
+}

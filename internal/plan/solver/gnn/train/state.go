@@ -1,0 +1,92 @@
+package train
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/tierwise/tierwise/internal/base/textfile"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn/nn"
+)
+
+// State is all that a run needs to go on.
+type State struct {
+	Settings `json:"settings"`
+	// Episode counts those that are done, and Stale the checks in a row that gained nothing.
+	Episode int `json:"episode"`
+	Stale   int `json:"stale"`
+	// Critic is the surrogate, if there is one.
+	Policy   learner `json:"policy"`
+	Critic   learner `json:"surrogate"`
+	Baseline float64 `json:"baseline"`
+	// Best are the weights with the lowest validation, which is Lowest.
+	Best   gnn.Numbers `json:"best"`
+	Lowest float64     `json:"lowest"`
+	// Drawn sums each episode's mean log ratio since the last check.
+	Drawn float64 `json:"drawn"`
+	Curve []Point `json:"curve"`
+}
+
+// learner is weights with their optimiser.
+type learner struct {
+	Weights gnn.Numbers `json:"weights,omitempty"`
+	Mean    gnn.Numbers `json:"mean,omitempty"`
+	Square  gnn.Numbers `json:"square,omitempty"`
+	Steps   int         `json:"steps"`
+}
+
+// step follows the sum of some gradients, which it leaves in the first.
+func (l *learner) step(gradients [][]float32, rate float64) {
+	for _, other := range gradients[1:] {
+		nn.AddScaled(gradients[0], 1, other)
+	}
+	adam := nn.Adam{Steps: l.Steps, Mean: l.Mean, Square: l.Square}
+	adam.Step(l.Weights, gradients[0], rate)
+	l.Steps, l.Mean, l.Square = adam.Steps, adam.Mean, adam.Square
+}
+
+func (l *learner) whole() bool {
+	return len(l.Mean) == len(l.Square) && (len(l.Mean) == 0 || len(l.Mean) == len(l.Weights))
+}
+
+// Model returns the best policy so far, or nil before the first check.
+func (s *State) Model() *gnn.Model {
+	if len(s.Best) == 0 {
+		return nil
+	}
+	return &gnn.Model{Variant: s.Variant, Weights: s.Best}
+}
+
+type checkpoint struct {
+	Version int `json:"version"`
+	*State
+}
+
+// Write prints a checkpoint.
+func (s *State) Write(w io.Writer) error {
+	return json.NewEncoder(w).Encode(checkpoint{gnn.FileVersion, s})
+}
+
+// Resume reads a checkpoint, which must be of a run with the same settings as a fresh state's.
+func Resume(path string, fresh *State) (*State, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	c := checkpoint{State: &State{}}
+	err = json.Unmarshal([]byte(text), &c)
+	critic := len(gnn.NewSurrogate(fresh.Variant, nil, fresh.dice(forWeights, 1)).Weights)
+	switch size := len(fresh.Policy.Weights); {
+	case c.Version > gnn.FileVersion:
+		return nil, fmt.Errorf("%s: version: this checkpoint is version %d and this Tierwise reads up to %d; upgrade it", path, c.Version, gnn.FileVersion)
+	case err != nil:
+		return nil, fmt.Errorf("%s: this checkpoint is damaged: %w; remove it to start again", path, err)
+	case c.Settings != fresh.Settings:
+		return nil, fmt.Errorf("%s: this checkpoint is of a run with other flags or inputs; give those again, or remove it to start afresh", path)
+	case len(c.Policy.Weights) != size || len(c.Curve) > 0 && len(c.Best) != size || c.Critic.Weights != nil && len(c.Critic.Weights) != critic ||
+		!c.Policy.whole() || !c.Critic.whole() || c.Episode < 0:
+		return nil, fmt.Errorf("%s: this checkpoint is damaged: its parts do not fit together; remove it to start again", path)
+	}
+	return c.State, nil
+}

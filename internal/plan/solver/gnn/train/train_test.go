@@ -1,0 +1,124 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn"
+)
+
+// small keeps to the first stage's sizes, to be quick.
+func small(_ int, dice *rand.Rand) (*model.Problem, error) { return Generated(0, dice) }
+
+func start(t *testing.T, from *gnn.Model, change func(*Settings)) *State {
+	t.Helper()
+	settings := Usual()
+	settings.Episodes, settings.Samples = 39, 6
+	change(&settings)
+	s, err := Start(settings, from)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func finish(t *testing.T, s *State) *State {
+	t.Helper()
+	if err := s.Run(t.Context(), small, func(Point) error { return nil }); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestAShortRunBeatsTheUntrainedPolicy(t *testing.T) {
+	for _, v := range []gnn.Variant{gnn.General, gnn.Paper} {
+		s := finish(t, start(t, nil, func(s *Settings) { s.Variant, s.Rate = v, 5e-3 }))
+		if untrained := s.Curve[0].Validation; s.Lowest > 0.95*untrained {
+			t.Errorf("%s goes from %g to %g", v, untrained, s.Lowest)
+		}
+	}
+}
+
+func TestTheSurrogateLearnsToRankPlans(t *testing.T) {
+	s := finish(t, start(t, nil, func(s *Settings) { s.Surrogate, s.Rate = true, 5e-3 }))
+	if got := s.Curve[len(s.Curve)-1].Correlation; got < 0.7 {
+		t.Errorf("its rank correlation is %g", got)
+	}
+}
+
+func TestTheShippedModelBeatsGreedyOnNewProblems(t *testing.T) {
+	shipped, err := gnn.Default()
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := newRun(start(t, shipped, func(s *Settings) { s.Seed = 99 }), Generated)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := r.check().Validation; got > 0.95 {
+		t.Errorf("its objective is %g times that of greedy-tec", got)
+	}
+}
+
+func TestAResumedRunOnOtherCoresEndsTheSame(t *testing.T) {
+	change := func(s *Settings) { s.Episodes, s.Surrogate, s.MovingBaseline = 6, true, true }
+	whole, stopped := finish(t, start(t, nil, change)), start(t, nil, change)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	if err := stopped.Run(ctx, small, func(p Point) error {
+		if p.Episode == 3 {
+			cancel()
+		}
+		return nil
+	}); !errors.Is(err, context.Canceled) || stopped.Episode != 3 {
+		t.Fatalf("it stopped at %d with %v", stopped.Episode, err)
+	}
+	var text strings.Builder
+	path := filepath.Join(t.TempDir(), "checkpoint")
+	if err := errors.Join(stopped.Write(&text), os.WriteFile(path, []byte(text.String()), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Resume(path, start(t, nil, func(*Settings) {})); err == nil || !strings.Contains(err.Error(), "other flags") {
+		t.Errorf("with other settings: %v", err)
+	}
+	resumed, err := Resume(path, start(t, nil, change))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !reflect.DeepEqual(finish(t, resumed), whole) {
+		t.Errorf("the curves are %v and %v", resumed.Curve, whole.Curve)
+	}
+}
+
+func TestARunThatGainsNothingStopsEarly(t *testing.T) {
+	if s := finish(t, start(t, nil, func(s *Settings) { s.Rate, s.NoCurriculum = 1e-30, true })); s.Episode != patience {
+		t.Errorf("it ran for %d episodes", s.Episode)
+	}
+}
+
+func TestAdvantages(t *testing.T) {
+	s := State{Baseline: 0.5}
+	if got := s.advantages([]float64{0.02, 1.98}); math.Abs(got[0]+0.98) > 1e-12 || math.Abs(got[1]-0.98) > 1e-12 {
+		t.Errorf("by the group: %v", got)
+	}
+	if s.MovingBaseline = true; !reflect.DeepEqual(s.advantages([]float64{1, 3}), []float64{1.5, 1.5}) {
+		t.Errorf("by the moving baseline: %v", s.advantages([]float64{1, 3}))
+	}
+}
+
+func TestSpearman(t *testing.T) {
+	// The ranks differ by 1, 1, 0, 1 and 1, which gives 1 - 6 × 4 / (5 × 24).
+	if got := spearman([]float64{1, 2, 3, 4, 50}, []float64{20, 10, 30, 50, 40}); math.Abs(got-0.8) > 1e-12 {
+		t.Errorf("got %g", got)
+	}
+}

@@ -1,0 +1,37 @@
+package hyper
+
+import (
+	"math/rand/v2"
+
+	"github.com/tierwise/tierwise/internal/plan/solver/swarm"
+)
+
+const (
+	// patience is the rounds without a gain after which HHSA changes method.
+	patience = 2
+	// leastDiversity is the mean number of genes by which individuals must differ from the best.
+	leastDiversity = 1
+)
+
+// HHSA spends a run. It keeps to one method until that stalls or the population has all but
+// converged, and then perturbs the population and changes to another at random.
+func HHSA(r *swarm.Run) {
+	methods := swarm.Methods()
+	action := r.Dice.IntN(len(methods))
+	methods[action].Start(r)
+	for stalled := 0; !r.Over(); {
+		before := r.Best.Score
+		r.Round(methods[action])
+		r.Report(methods[action].Name(), "")
+		if stalled++; r.Best.Score.Better(before) {
+			stalled = 0
+		}
+		if r.Over() || stalled < patience && r.Population.Diversity()*float64(r.Tasks()) >= leastDiversity {
+			continue
+		}
+		r.Breed(r.Population[1:], func(_ int, x *swarm.Individual, dice *rand.Rand) { r.Mutate(x, dice) })
+		r.Population.Sort()
+		action, stalled = another(action, len(methods), r.Dice), 0
+		methods[action].Start(r)
+	}
+}

@@ -1,0 +1,151 @@
+package hyper
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/tierwise/tierwise/internal/plan/generate"
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/swarm"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+func near(t *testing.T, what string, got, want, within float64) {
+	t.Helper()
+	if math.Abs(got-want) > within {
+		t.Errorf("%s is %g, want %g", what, got, want)
+	}
+}
+
+func population(genes ...[]int32) (p swarm.Population) {
+	for _, g := range genes {
+		p = append(p, &swarm.Individual{Genes: g})
+	}
+	return p
+}
+
+func TestDiversity(t *testing.T) {
+	// The others differ from the best in 0, 1 and 4 of 5 genes.
+	p := population([]int32{1, 2, 3, 1, 2}, []int32{1, 2, 3, 1, 2}, []int32{1, 2, 3, 1, 3}, []int32{2, 3, 1, 2, 2})
+	near(t, "diversity", p.Diversity(), 5.0/(4*5), 1e-12)
+}
+
+func TestStates(t *testing.T) {
+	for want, at := range map[string][2]float64{"close/low": {101, 0.049}, "near/medium": {104, 0.05}, "mid/medium": {120, 0.1}, "far/high": {126, 0.101}} {
+		if got := stateOf(at[0], 100, at[1]).String(); got != want {
+			t.Errorf("%v is in %s, want %s", at, got, want)
+		}
+	}
+}
+
+func TestRewardsAndTheUpdate(t *testing.T) {
+	near(t, "the reward for no gain", gainReward(200, 200), 0.5, 1e-12)
+	near(t, "the reward for 1%", gainReward(200, 198), 0.731059, 1e-6)
+
+	from, to := state{"far", "high"}, state{"mid", "low"}
+	l := learner{&schedule.RewardTable{}, []string{"a", "b"}}
+	l.entry(to, 1).Gain = 4
+	l.learn(from, 0, 0.9, -0.3, to)
+	// 2.5 + 0.2 × (0.9 + 0.8 × 4 − 2.5)
+	near(t, "the gain", l.entry(from, 0).Gain, 2.82, 1e-12)
+	near(t, "the diversity reward", l.entry(from, 0).Diversity, -0.3, 0)
+	near(t, "an untried action's gain", l.entry(from, 1).Gain, 2.5, 1e-12)
+}
+
+func TestTheBestActionIsChosenHalfTheTime(t *testing.T) {
+	s, dice := state{"far", "low"}, rand.New(rand.NewPCG(1, 1))
+	l := learner{&schedule.RewardTable{}, []string{"a", "b", "c", "d"}}
+	// b gains most, but c has the highest sum.
+	l.entry(s, 1).Gain, l.entry(s, 2).Diversity = 2.7, 0.3
+	const draws = 60_000
+	var shares [4]float64
+	for range draws {
+		shares[l.choose(s, dice)] += 1.0 / draws
+	}
+	for action, want := range []float64{1.0 / 6, 1.0 / 6, 0.5, 1.0 / 6} {
+		near(t, "the share of "+l.actions[action], shares[action], want, 0.01)
+	}
+}
+
+func TestOnlyDistinctRunnersUpAreKept(t *testing.T) {
+	var genes []int32
+	for _, x := range keep(population([]int32{1}, []int32{1}, []int32{2}, []int32{3}, []int32{2}, []int32{4}, []int32{5}, []int32{6}, []int32{7})) {
+		genes = append(genes, x.Genes...)
+	}
+	if !slices.Equal(genes, []int32{1, 2, 3, 4, 5, 6}) {
+		t.Errorf("kept %v", genes)
+	}
+}
+
+func newRun(t *testing.T, opts swarm.Options) *swarm.Run {
+	w, err := generate.Workflow("bag", generate.Options{Tasks: 400, Runtime: 10, Seed: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	g, err := w.Graph()
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := model.Compile(g, platform.Identical(8), schedule.Goal{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return swarm.NewRun(t.Context(), p, opts)
+}
+
+func TestTransferKeepsSixPerturbsHalfAndDrawsTheRest(t *testing.T) {
+	r := newRun(t, swarm.Options{Seed: 1})
+	old := slices.Clone(r.Population[:6])
+	transfer(r)
+	var kept, perturbed, drawn int
+	for _, x := range r.Population {
+		switch {
+		case slices.Contains(old, x):
+			kept++
+		case slices.ContainsFunc(old, func(parent *swarm.Individual) bool { return swarm.Distance(x, parent) < 20 }):
+			perturbed++
+		default:
+			drawn++
+		}
+	}
+	if kept != 6 || perturbed != swarm.Size/2 || drawn != swarm.Size/2-6 {
+		t.Errorf("%d kept, %d perturbed and %d drawn", kept, perturbed, drawn)
+	}
+}
+
+func TestBothUseEveryMethod(t *testing.T) {
+	uses := map[string]int{}
+	opts := swarm.Options{Seed: 1, Evaluations: 20_000, Trace: func(r schedule.Round) { uses[r.Action]++ }}
+	if HHSA(newRun(t, opts)); len(uses) != 4 {
+		t.Errorf("HHSA used %v", uses)
+	}
+	clear(uses)
+	table := &schedule.RewardTable{}
+	HHRL(newRun(t, opts), 0, table)
+	visits := 0
+	for _, r := range table.Rewards {
+		visits += r.Visits
+	}
+	if len(uses) != 4 || visits != 200 {
+		t.Errorf("HHRL used %v, and its table has %d visits", uses, visits)
+	}
+}
+
+// Only the first round counts, since learning soon wears any lead away.
+func TestHHRLStartsFromAGivenTable(t *testing.T) {
+	favoured := 0
+	for seed := range uint64(200) {
+		table := &schedule.RewardTable{Rewards: []schedule.Reward{{State: "far/high", Action: "fpso", Gain: 9}}}
+		HHRL(newRun(t, swarm.Options{Seed: seed, Evaluations: 2 * swarm.Size, Trace: func(r schedule.Round) {
+			if r.Action == "fpso" {
+				favoured++
+			}
+		}}), 0, table)
+	}
+	if favoured < 80 || favoured > 120 {
+		t.Errorf("it took the table's best in %d of 200 runs", favoured)
+	}
+}

@@ -1,0 +1,54 @@
+package solver
+
+import (
+	"context"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/hyper"
+	"github.com/tierwise/tierwise/internal/plan/solver/list"
+	"github.com/tierwise/tierwise/internal/plan/solver/swarm"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+func greedyPlans(p *model.Problem) []*model.Solution {
+	e := model.NewEvaluator(p)
+	var plans []*model.Solution
+	for _, weights := range []schedule.Figures{p.Goal.Weights, {Time: 1}, {Energy: 1}, {Cost: 1}} {
+		plans = append(plans, list.Greedy(e, weights))
+	}
+	return plans
+}
+
+// population makes a solver of a way to spend a run. A seeded run starts from the greedy plans.
+func population(seeded bool, spend func(*swarm.Run, Options)) Solver {
+	return func(ctx context.Context, p *model.Problem, opts Options) (*model.Solution, error) {
+		var rivals []*model.Solution
+		if seeded {
+			rivals = greedyPlans(p)
+		}
+		r := swarm.NewRun(ctx, p, swarm.Options{Seed: opts.Seed, Evaluations: opts.Evaluations, Effort: opts.Effort, Trace: opts.Trace}, rivals...)
+		spend(r, opts)
+		if r.Best.Score.Stranded > 0 { // chance has not found sites that can reach each other
+			rivals = greedyPlans(p)
+		}
+		// A greedy plan may do better in its own order than in the population's.
+		return model.NewEvaluator(p).Best(append(rivals, r.Solution(&r.Best))...), nil
+	}
+}
+
+func ga(r *swarm.Run, _ Options)   { r.Evolve(&swarm.GA{}) }
+func pso(r *swarm.Run, _ Options)  { r.Evolve(&swarm.PSO{}) }
+func fpso(r *swarm.Run, _ Options) { r.Evolve(&swarm.FPSO{}) }
+func aco(r *swarm.Run, _ Options)  { r.Evolve(&swarm.ACO{}) }
+func hhsa(r *swarm.Run, _ Options) { hyper.HHSA(r) }
+
+func hhrl(r *swarm.Run, opts Options) {
+	floor, table := 0.0, opts.Rewards
+	if opts.Floor != nil {
+		floor = opts.Floor()
+	}
+	if table == nil {
+		table = &schedule.RewardTable{}
+	}
+	hyper.HHRL(r, floor, table)
+}

@@ -1,0 +1,111 @@
+package solver_test
+
+import (
+	"reflect"
+	"runtime"
+	"testing"
+
+	"github.com/tierwise/tierwise/internal/plan/generate"
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver"
+	"github.com/tierwise/tierwise/internal/test/random"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+func eachPopulationSolver(t *testing.T, test func(t *testing.T, solve func(*model.Problem, solver.Options) *model.Solution)) {
+	for _, name := range solver.Names() {
+		if named, _ := solver.Named(name); solver.FamilyOf(name) == solver.Population {
+			t.Run(name, func(t *testing.T) {
+				test(t, func(p *model.Problem, opts solver.Options) *model.Solution {
+					s, err := named(t.Context(), p, opts)
+					if err != nil {
+						t.Fatal(err)
+					}
+					return s
+				})
+			})
+		}
+	}
+}
+
+func bagOf(t *testing.T, tasks int) *model.Problem {
+	w, err := generate.Workflow("bag", generate.Options{Tasks: tasks, Runtime: 10, Seed: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	g, err := w.Graph()
+	if err != nil {
+		t.Fatal(err)
+	}
+	machines := platform.Identical(6)
+	for i := range machines.Sites {
+		machines.Sites[i].Speed = float64(1 + i)
+	}
+	p, err := model.Compile(g, machines, schedule.Goal{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func TestEachBalancesABagWithinItsBudget(t *testing.T) {
+	p, least := bagOf(t, 300), 0.0
+	for task := range int32(p.Tasks()) {
+		least += p.Task(task).BaseRuntime() / 21
+	}
+	eachPopulationSolver(t, func(t *testing.T, solve func(*model.Problem, solver.Options) *model.Solution) {
+		var rounds []schedule.Round
+		s := solve(p, solver.Options{Seed: 1, Evaluations: 5000, Trace: func(r schedule.Round) { rounds = append(rounds, r) }})
+		score, last := model.NewEvaluator(p).Evaluate(s), rounds[len(rounds)-1]
+		if score.Time > 1.005*least || last.Evaluations > 5000 || last.Evaluations < 4900 || score.Objective > last.Best*(1+1e-9) {
+			t.Errorf("the length is %g against %g at least, and the last round %+v", score.Time, least, last)
+		}
+		for i := 1; i < len(rounds); i++ {
+			if rounds[i].Best > rounds[i-1].Best || rounds[i].Round != i+1 {
+				t.Fatalf("%+v follows %+v", rounds[i], rounds[i-1])
+			}
+		}
+	})
+}
+
+func TestEachGivesOnePlanOnAnyNumberOfCores(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, p := range []*model.Problem{bagOf(t, 900), random.Compiled(t, 3, 120)} {
+		eachPopulationSolver(t, func(t *testing.T, solve func(*model.Problem, solver.Options) *model.Solution) {
+			runtime.GOMAXPROCS(1)
+			alone := solve(p, solver.Options{Seed: 7, Evaluations: 600})
+			if runtime.GOMAXPROCS(5); !reflect.DeepEqual(alone, solve(p, solver.Options{Seed: 7, Evaluations: 600})) {
+				t.Error("the plans differ")
+			}
+		})
+	}
+}
+
+func TestEachKeepsToLimitsThatSomePlanMeets(t *testing.T) {
+	eachPopulationSolver(t, func(t *testing.T, solve func(*model.Problem, solver.Options) *model.Solution) {
+		for seed := range uint64(30) {
+			p := random.Compiled(t, seed, 8)
+			own := model.NewEvaluator(p).Evaluate(random.Solution(p, seed))
+			p, err := p.WithGoal(schedule.Goal{Weights: schedule.Figures{Cost: 1}, Limits: schedule.Limits{Deadline: &own.Time}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := model.NewEvaluator(p).Evaluate(solve(p, solver.Options{Seed: seed, Evaluations: 3000})); !got.Feasible() {
+				t.Errorf("seed %d: %g passes the deadline of %g", seed, got.Time, own.Time)
+			}
+		}
+	})
+}
+
+func TestTheHybridGAIsNoWorseThanTheGreedyPlans(t *testing.T) {
+	for seed := range uint64(40) {
+		p := random.Compiled(t, seed, 40)
+		_, hybrid := checked(t.Context(), t, "hybrid-ga", p, seed)
+		for _, name := range []string{"greedy-tec", "greedy-t", "greedy-e", "greedy-c"} {
+			if _, greedy := checked(t.Context(), t, name, p, seed); greedy.Better(hybrid) {
+				t.Errorf("seed %d: %s has %g, and the hybrid %g", seed, name, greedy.Objective, hybrid.Objective)
+			}
+		}
+	}
+}

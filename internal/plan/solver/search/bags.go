@@ -1,0 +1,43 @@
+package search
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/bag"
+	"github.com/tierwise/tierwise/internal/plan/solver/effort"
+	"github.com/tierwise/tierwise/internal/plan/solver/swarm"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// solveBag adds the fast path's plans to starts, and reports whether they leave nothing to search
+// for. The path does not see limits, so it settles the matter only if it happens to keep to them.
+func (s *shape) solveBag(ctx context.Context, lanes *bag.Bag, starts *shortlist, budget *effort.Budget, seed uint64) (settled bool) {
+	share, enough := 0.1, lanes.Exact && s.Tasks() > smallBag
+	if enough && s.Goal.Limits == (schedule.Limits{}) {
+		share = 0.95
+	} else if enough {
+		share = 0.5
+	}
+	found := lanes.Solve(budget.Take(share), seed)
+	if !lanes.Exact && s.Tasks() > largeBag && model.NewLanes(s.Problem) != nil {
+		found, enough = append(found, s.polishBag(ctx, budget.Take(0.9), seed, append(found, starts.candidates[0].Solution))), true
+	}
+	priced := s.priced(found)
+	starts.add(s, priced...)
+	return enough && slices.ContainsFunc(priced, func(c candidate) bool { return c.score.Feasible() })
+}
+
+// largeBag is the size from which placement matters so much more than order that the evaluator's
+// fast path, which fixes the order, beats the general search.
+const largeBag = 200
+
+// polishBag allows for what the bag solver leaves out: transfers, rent and limits.
+func (s *shape) polishBag(ctx context.Context, budget effort.Budget, seed uint64, from []*model.Solution) *model.Solution {
+	ctx, cancel := budget.Context(ctx)
+	defer cancel()
+	r := swarm.NewRun(ctx, s.Problem, swarm.Options{Seed: seed, Evaluations: int(budget.Work()/int64(s.Tasks())) + 1}, from...)
+	r.Evolve(&swarm.ACO{})
+	return r.Solution(&r.Best)
+}

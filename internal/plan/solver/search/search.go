@@ -1,0 +1,142 @@
+// Package search is the default solver. It tunes list schedulers to get several different starting
+// plans, then anneals them side by side, dropping the worse half after each round.
+package search
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/bag"
+	"github.com/tierwise/tierwise/internal/plan/solver/effort"
+)
+
+// Options steer the search.
+type Options struct {
+	Seed uint64
+	// Effort scales the default effort; 0 means 1.
+	Effort float64
+	// Evaluations, unless 0, sets the effort to the work of so many whole evaluations.
+	Evaluations int
+	// Floor, unless nil, gives an objective that no plan can beat; the search stops when it gets
+	// there. It may block, and is called only once the first plans are made.
+	Floor func() float64
+	// NoPolicy leaves out the learned starting plan, so that its worth can be measured.
+	NoPolicy bool
+}
+
+// Solve returns the best solution that it finds by ctx's deadline or, with none, for an effort that
+// fits the problem.
+func Solve(ctx context.Context, p *model.Problem, opts Options) *model.Solution {
+	s := newShape(p)
+	var starts shortlist
+	starts.add(s, s.classics(ctx, !opts.NoPolicy)...)
+	length := starts.candidates[0].score.Time
+	work := cmp.Or(opts.Effort, 1) * float64(effort.Default(p, length))
+	if opts.Evaluations > 0 {
+		each := s.evaluationWork()
+		if model.NewLanes(p) != nil {
+			each = int64(p.Tasks())
+		}
+		work = min(float64(opts.Evaluations)*float64(each), 1e18)
+	}
+	budget := effort.New(ctx, int64(work))
+	if budget.Work() < s.evaluationWork() {
+		return starts.candidates[0].Solution
+	}
+
+	floor := func() float64 { return 0 }
+	if opts.Floor != nil {
+		floor = opts.Floor
+	}
+	if lanes := bag.New(p); lanes != nil {
+		if !budget.Timed() { // waiting for the proof would idle the cores on the user's time
+			s.floor = floor()
+		}
+		if s.proven(starts.candidates[0].score) || s.solveBag(ctx, lanes, &starts, &budget, opts.Seed) {
+			return starts.candidates[0].Solution
+		}
+	}
+
+	// Annealing needs many evaluations for each task. The fewer there are, the more goes to recipes.
+	sweeps := float64(budget.Work()) / float64(s.evaluationWork()) / float64(p.Tasks())
+	recipeShare := min(1, max(0.15, 0.25/math.Pow(sweeps, 0.25)))
+	if recipeShare == 1 {
+		s.floor = floor()
+		if !budget.Timed() {
+			s.floor *= 1 + closeEnough
+		}
+	}
+	if !s.proven(starts.candidates[0].score) {
+		starts.add(s, s.tuneRecipes(budget.Take(recipeShare), length, opts.Seed)...)
+	}
+	if starts.candidates[0].score.Excess > 0 && !math.IsInf(floor(), 1) {
+		s.reachLimits(ctx, &starts, opts)
+	}
+	if recipeShare == 1 {
+		return starts.candidates[0].Solution
+	}
+	s.floor = floor()
+	return s.race(starts.candidates, budget, sweeps, opts.Seed).Solution
+}
+
+const (
+	// smallBag is the size up to which the general search does as well on a bag as the fast path.
+	smallBag = 40
+	// closeEnough is the gap at which a very large graph is not worth the seconds of another pass.
+	closeEnough = 0.003
+)
+
+// evaluationWork is about the work of evaluating one solution.
+func (s *shape) evaluationWork() int64 { return effort.Evaluation(s.Problem) }
+
+func (s *shape) priced(solutions []*model.Solution) (candidates []candidate) {
+	s.borrow(func(e *model.Evaluator) {
+		for _, solution := range solutions {
+			candidates = append(candidates, candidate{solution, e.Evaluate(solution)})
+		}
+	})
+	return candidates
+}
+
+// round is one stage of the race. It takes a share of the effort that is left, and its temperatures
+// are shares of the objective for each task.
+type round struct {
+	chains           int
+	share, hot, cold float64
+}
+
+// race anneals the field, which is sorted best first. A short budget goes to fewer chains.
+func (s *shape) race(field []candidate, budget effort.Budget, sweeps float64, seed uint64) candidate {
+	rounds := []round{
+		{chains: 8, share: 0.25, hot: 0.3, cold: 0.02},
+		{chains: 4, share: 0.4, hot: 0.3, cold: 0.01},
+		{chains: 2, share: 1, hot: 0.1, cold: 0.002},
+	}
+	switch {
+	case sweeps < 30:
+		rounds = rounds[2:]
+	case sweeps < 300:
+		rounds = rounds[1:]
+	}
+	tasks := float64(s.Tasks())
+	for number, r := range rounds {
+		part := budget.Take(r.share)
+		if s.proven(field[0].score) || part.Expired() {
+			break
+		}
+		next := make([]candidate, part.Width(r.chains))
+		part.Share(len(next), func(i int, part effort.Budget) {
+			s.borrow(func(e *model.Evaluator) {
+				dice := rand.New(rand.NewPCG(seed, uint64(number+1)<<32+uint64(i)))
+				next[i] = s.newChain(e, field[i%min(len(field), r.chains)], dice).anneal(part, r.hot/tasks, r.cold/tasks)
+			})
+		})
+		slices.SortStableFunc(next, compareCandidates)
+		field = next
+	}
+	return field[0]
+}

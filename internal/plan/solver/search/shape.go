@@ -1,0 +1,113 @@
+package search
+
+import (
+	"math"
+	"sync"
+
+	"github.com/tierwise/tierwise/internal/base/ragged"
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/list"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// maxKinds bounds the kinds that are told apart; further ones share their numbers.
+const maxKinds = 64
+
+// shape is what the search works out once about a problem. Its goroutines share it.
+type shape struct {
+	*model.Problem
+	// workers are the sites that some task can run on.
+	workers []int32
+	kind    []int32
+	kinds   ragged.Lists
+	// tail is the least time from each task's end to the plan's.
+	tail []float64
+	// mean is each task's mean time; latency and perByte are those of the mean hop.
+	mean             []float64
+	latency, perByte float64
+	totalWeight      float64
+	// feeder is the producer of each task's largest made input, or None.
+	feeder []int32
+	// floor is an objective that no plan can beat.
+	floor      float64
+	evaluators sync.Pool
+}
+
+func newShape(p *model.Problem) *shape {
+	n := p.Tasks()
+	s := &shape{Problem: p, kind: make([]int32, n), mean: make([]float64, n)}
+	s.latency, s.perByte = list.MeanHop(p)
+	s.evaluators.New = func() any { return model.NewEvaluator(p) }
+	used, shortest := make([]bool, len(p.Sites)), make([]float64, n)
+	kindIndex := map[string]int32{}
+	var membership ragged.Lists
+	for task := range int32(n) {
+		shortest[task] = math.Inf(1)
+		for _, o := range p.OptionsOf(task) {
+			used[o.Site], shortest[task] = true, min(shortest[task], o.Seconds)
+			s.mean[task] += o.Seconds / float64(len(p.OptionsOf(task)))
+		}
+		s.totalWeight += s.mean[task]
+		feeder, most := model.None, -1.0
+		for _, bundle := range p.Reads.At(task) {
+			if b := &p.Bundles[bundle]; b.Producer != model.None && b.Bytes > most {
+				feeder, most = b.Producer, b.Bytes
+			}
+		}
+		s.feeder = append(s.feeder, feeder)
+		name := p.Task(task).KindName()
+		kind, seen := kindIndex[name]
+		if !seen {
+			kind = task % maxKinds
+			if len(kindIndex) < maxKinds {
+				kind = int32(len(kindIndex))
+				kindIndex[name] = kind
+			}
+		}
+		s.kind[task] = kind
+		membership.Add(kind)
+		membership.End()
+	}
+	s.kinds = membership.Invert(len(kindIndex))
+	for site, ok := range used {
+		if ok {
+			s.workers = append(s.workers, int32(site))
+		}
+	}
+	s.tail = list.Tails(p, shortest)
+	return s
+}
+
+// borrow lends an evaluator to use, with its count of work at 0.
+func (s *shape) borrow(use func(e *model.Evaluator)) {
+	e := s.evaluators.Get().(*model.Evaluator)
+	defer s.evaluators.Put(e)
+	e.Work = 0
+	use(e)
+}
+
+// candidate is a solution with its score.
+type candidate struct {
+	*model.Solution
+	score model.Score
+}
+
+func compareCandidates(a, b candidate) int {
+	switch {
+	case a.score.Better(b.score):
+		return -1
+	case b.score.Better(a.score):
+		return 1
+	}
+	return 0
+}
+
+// proven reports whether a score is as good as any can be.
+func (s *shape) proven(score model.Score) bool {
+	return score.Feasible() && score.Objective <= s.floor*(1+schedule.OptimalWithin)
+}
+
+// value is a score as one number, in which passing the limits draws a fine.
+func value(score model.Score, fine float64) float64 {
+	return score.Objective + fine*score.Excess + float64(score.Stranded)*(1+score.Objective)
+}

@@ -1,0 +1,202 @@
+package swarm
+
+import (
+	"context"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/effort"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+const (
+	// Size is the number of individuals in a population.
+	Size = 24
+	// rounds is how many a counted run has, as in the HHRL paper, if each can have leastSteps.
+	rounds, leastSteps = 200, 4
+	// usualEvaluations is the default budget, where they are cheap enough.
+	usualEvaluations = 50_000
+)
+
+// Options steer a run.
+type Options struct {
+	Seed uint64
+	// Evaluations is the budget, unless ctx has a deadline. 0 asks for one that fits the problem,
+	// scaled by Effort unless that is 0 too.
+	Evaluations int
+	Effort      float64
+	// Trace, unless nil, hears of each round.
+	Trace func(schedule.Round)
+}
+
+// Run is one search, with its population and its budget.
+type Run struct {
+	*Space
+	Population Population
+	// Best is the best individual ever evaluated.
+	Best Individual
+	// Dice serves choices that are made between steps.
+	Dice *rand.Rand
+
+	ctx   context.Context
+	opts  Options
+	timed bool
+	// spare is a second population, for a step's new individuals.
+	spare   Population
+	workers []*worker
+	// used counts evaluations, batches the calls of Breed, and round the rounds that have ended.
+	used, batches, round int
+}
+
+// worker is what one goroutine evaluates with.
+type worker struct {
+	evaluator  *model.Evaluator
+	ends, free []float64
+	source     rand.PCG
+	dice       *rand.Rand
+}
+
+// NewRun returns a run with a random population, whose first individuals are the given solutions.
+func NewRun(ctx context.Context, p *model.Problem, opts Options, seeds ...*model.Solution) *Run {
+	r := &Run{Space: NewSpace(p), ctx: ctx, opts: opts, Dice: rand.New(rand.NewPCG(opts.Seed, 0))}
+	_, r.timed = ctx.Deadline()
+	if r.opts.Evaluations == 0 {
+		count := min(usualEvaluations, 4*effort.Usual/float64(r.evaluationWork()))
+		if opts.Effort > 0 {
+			count *= opts.Effort
+		}
+		r.opts.Evaluations = max(10*Size, int(count))
+	}
+	// Handing tiny evaluations to other cores costs more than it saves.
+	for range min(runtime.GOMAXPROCS(0), Size, 1+int(r.evaluationWork())/200) {
+		w := &worker{ends: make([]float64, len(p.Sites))}
+		if w.dice = rand.New(&w.source); r.lanes != nil {
+			w.free = r.lanes.NewScratch()
+		} else {
+			w.evaluator = model.NewEvaluator(p)
+		}
+		r.workers = append(r.workers, w)
+	}
+	r.Population, r.spare = r.NewPopulation(), r.NewPopulation()
+	r.Breed(r.Population, func(i int, x *Individual, dice *rand.Rand) {
+		if i >= len(seeds) {
+			r.Randomize(x, dice)
+			return
+		}
+		copy(x.Genes, seeds[i].Choice)
+		x.frame = max(0, slices.IndexFunc(r.frames, func(f frame) bool {
+			return slices.Equal(f.order, seeds[i].Order) && f.routes[0] == seeds[i].Route[0]
+		}))
+	})
+	r.Population.Sort()
+	return r
+}
+
+func (s *Space) evaluationWork() int64 {
+	if s.lanes != nil {
+		return int64(s.Tasks())
+	}
+	return effort.Evaluation(s.Problem)
+}
+
+// NewPopulation returns room for a population.
+func (r *Run) NewPopulation() Population {
+	p := make(Population, Size)
+	for i := range p {
+		p[i] = &Individual{Genes: make([]int32, r.Tasks())}
+	}
+	return p
+}
+
+// Breed has build make each individual, on all cores, and evaluates it. Each has dice of its own, so
+// the result does not depend on the cores.
+func (r *Run) Breed(brood Population, build func(i int, x *Individual, dice *rand.Rand)) {
+	r.batches++
+	var next atomic.Int64
+	work := func(n int) {
+		w := r.workers[n]
+		for i := int(next.Add(1)) - 1; i < len(brood); i = int(next.Add(1)) - 1 {
+			w.source.Seed(r.opts.Seed+1, uint64(r.batches*Size+i)*0x9e3779b97f4a7c15)
+			build(i, brood[i], w.dice)
+			r.evaluate(w, brood[i])
+		}
+	}
+	if len(r.workers) == 1 {
+		work(0)
+	} else {
+		effort.Each(len(r.workers), work)
+	}
+	r.used += len(brood)
+	if best := slices.MinFunc(brood, compare); r.Best.Genes == nil || compare(best, &r.Best) < 0 {
+		r.Best.Set(best)
+	}
+}
+
+func (r *Run) evaluate(w *worker, x *Individual) {
+	if r.lanes != nil {
+		x.Score = r.lanes.Evaluate(x.Genes, w.ends, w.free)
+	} else {
+		f := r.frames[x.frame]
+		x.Score = w.evaluator.Evaluate(&model.Solution{Order: f.order, Choice: x.Genes, Route: f.routes})
+		clear(w.ends)
+		for task, finish := range w.evaluator.Finish {
+			site := r.siteOf(x, int32(task))
+			w.ends[site] = max(w.ends[site], finish)
+		}
+	}
+	x.load, x.last = 0, 0
+	for site, end := range w.ends {
+		if x.load += end * end; end > w.ends[x.last] {
+			x.last = int32(site)
+		}
+	}
+}
+
+// Over reports whether the budget has no room for another step.
+func (r *Run) Over() bool {
+	return r.ctx.Err() != nil || !r.timed && r.used+Size > r.opts.Evaluations
+}
+
+// Round lets a method, which must have been started, step until this round's share of the budget is gone.
+func (r *Run) Round(m Method) {
+	share := usualEvaluations / rounds
+	if !r.timed {
+		share = max(leastSteps*Size, r.opts.Evaluations/rounds)
+	}
+	for r.round++; !r.Over() && r.used+Size <= r.round*share; {
+		m.Step(r)
+	}
+}
+
+// Report traces the round that has just ended.
+func (r *Run) Report(action, state string) {
+	if r.opts.Trace != nil {
+		r.opts.Trace(schedule.Round{
+			Round: r.round, Evaluations: r.used, Best: r.Best.Score.Objective, Time: r.Best.Score.Time,
+			Diversity: r.Population.Diversity(), State: state, Action: action,
+		})
+	}
+}
+
+// Method improves a population.
+type Method interface {
+	Name() string
+	// Start takes over the run's population, whichever method made it.
+	Start(r *Run)
+	// Step evaluates Size new individuals, and leaves the population sorted.
+	Step(r *Run)
+}
+
+// Methods returns one of each, in the order of the HHRL paper's actions.
+func Methods() []Method { return []Method{&ACO{}, &GA{}, &FPSO{}, &PSO{}} }
+
+// Evolve spends a run on one method.
+func (r *Run) Evolve(m Method) {
+	for m.Start(r); !r.Over(); {
+		r.Round(m)
+		r.Report(m.Name(), "")
+	}
+}

@@ -1,0 +1,151 @@
+// Package engine follows a plan. The plan and the ledger are compiled to a stage: steps that wait
+// for facts. Follow hands out the steps that are ready and hears how they end. When something
+// happens that the stage has no answer to, what is left is planned again, and the next stage takes
+// over the running tasks. A stage that has only drifted from its plan goes on while the next is planned.
+//
+// All state belongs to the goroutine that calls Follow, and all I/O to the Fleet and the Journal. The
+// one exception is billing, which a guard watches so that the budget holds while that goroutine is busy.
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/tierwise/tierwise/internal/learn/sample"
+	"github.com/tierwise/tierwise/internal/run/fleet"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/worker"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// Fleet is the platform's sites, by name, and the user's files. Every method is called from many
+// goroutines at once, and must return soon after its context ends. An error names the sites or the
+// path concerned, and has a failure.Kind if anything can be done about it.
+type Fleet interface {
+	Jobs
+	Files
+	// Start makes a site ready for use.
+	Start(ctx context.Context, site string) error
+	// Release says that the plan has no more work for a site. A later call may start it again.
+	Release(ctx context.Context, site string) error
+	// Halt is Release for a site whose calls have been cancelled. It does not wait for them to end in order.
+	Halt(ctx context.Context, site string) error
+	// Uptime says how long a VM with a stop command has been on. Any call that needs one turns it on.
+	Uptime(site string) fleet.Uptime
+	// SetCutoff says when a VM is to be stopped, even with jobs running, if this process has been killed.
+	SetCutoff(site string, cutoff time.Time)
+}
+
+// Jobs runs jobs. A job is cancelled when the context of the call that waits for it ends.
+type Jobs interface {
+	// Run runs a job whose inputs the site holds.
+	Run(ctx context.Context, site string, job worker.Job) (worker.Result, error)
+	// Adopt waits for a job that a VM was given earlier.
+	Adopt(ctx context.Context, site, name string) (worker.Result, error)
+	// Cancel stops such a job.
+	Cancel(ctx context.Context, site, name string) error
+	// Forget lets a VM drop its records of jobs whose end has been committed.
+	Forget(ctx context.Context, site string, names []string) error
+}
+
+// Files moves content between the user's files, the device, VMs and the store.
+type Files interface {
+	Has(ctx context.Context, site string, ref store.Ref) (bool, error)
+	Move(ctx context.Context, ref store.Ref, from, to string) (fleet.Moved, error)
+	// Import makes the device hold one of the user's files; Recall does so for one just seen.
+	Import(ctx context.Context, path string, last store.Observation) (store.Observation, error)
+	Recall(path string, seen store.Observation)
+	// Publish makes content that the device holds appear at path, whole or not at all.
+	// Anything there but what a run has written is set aside.
+	Publish(ctx context.Context, content store.Content, path string, written store.Observation) (store.Publication, error)
+	// Vacate clears path in the same way, for content that stays on another site.
+	Vacate(ctx context.Context, content store.Content, path string, written store.Observation) (setAside string, err error)
+}
+
+// Journal is what state.Journal does for the engine.
+type Journal interface {
+	Use(site string) error
+	Begin(a *state.Attempt) error
+	End(a *state.Attempt, holder string) error
+	Copy(hash store.Hash, site string, held bool)
+	Saw(name string, f state.File)
+	Measured(sample.History)
+}
+
+// Planner plans what is left of a run. It may be called beside the run, and sets Unmet on a plan
+// that passes what is left of the limits.
+type Planner func(ctx context.Context, at schedule.Midway) (*schedule.Plan, error)
+
+// Options change what a run does.
+type Options struct {
+	// KeepGoing finishes all that does not depend on a failure.
+	KeepGoing bool
+	// KeepPlan plans again only when the plan cannot be followed.
+	KeepPlan bool
+	Planner  Planner
+	// Limits are watched: a plan that endangers the deadline is stale, and the budget is never passed.
+	Limits schedule.Limits
+	// History gains the run's samples. Without one, nothing is learned.
+	History *sample.History
+}
+
+// Observer hears how a run goes. The run waits for each call.
+type Observer interface {
+	// Progress is called several times a second, and once at the end.
+	Progress(Snapshot)
+	// Notice is something that the user should be told once. It may hold text from a remote site.
+	Notice(text string)
+}
+
+// Run is a plan made ready to follow, once.
+type Run struct {
+	Options
+	ledger *ledger.Ledger
+	// graph and platform have the latest estimates; the ledger's platform leaves out lost sites.
+	graph            *workflow.Graph
+	platform, stated *platform.Platform
+	// estimates are those of the first plan.
+	estimates *schedule.Estimates
+	stage     *stage
+}
+
+// Prepare checks that a plan covers the work that an assessed ledger has left, and can be run from
+// this device. It starts nothing.
+func Prepare(l *ledger.Ledger, p *platform.Platform, plan *schedule.Plan, opts Options) (*Run, error) {
+	if err := checkRunnable(l, p, plan); err != nil {
+		return nil, err
+	}
+	revised, err := l.Revise(p, plan.Estimates)
+	if err != nil {
+		return nil, err
+	}
+	r := &Run{Options: opts, ledger: l, graph: l.Estimated, platform: revised, stated: p, estimates: plan.Estimates}
+	r.stage, err = r.compile(plan, 0, nil)
+	return r, err
+}
+
+// Estimated returns the workflow and the platform as the first plan sees them. Call it before Follow.
+func (r *Run) Estimated() (*workflow.Graph, *platform.Platform) { return r.graph, r.platform }
+
+func (r *Run) taskOf(s *step) *workflow.Task { return &r.graph.Workflow.Tasks[s.task] }
+
+func (r *Run) kindOf(site string) platform.Kind {
+	if s := r.platform.Site(site); s != nil {
+		return s.Kind
+	}
+	return ""
+}
+
+// placeOf is where a task on the site finds and leaves its files.
+func (r *Run) placeOf(site string) string {
+	if r.kindOf(site) == platform.Function {
+		return r.platform.Only(platform.Store).Name
+	}
+	return site
+}
+
+func (r *Run) pathOf(f *ledger.File) string { return r.graph.Workflow.DevicePath(f.Name) }

@@ -1,0 +1,123 @@
+// Package fleet brings up the sites of a platform, runs jobs on them and moves files between them.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tierwise/tierwise/internal/base/lifetime"
+	"github.com/tierwise/tierwise/internal/run/fleet/power"
+	"github.com/tierwise/tierwise/internal/site/device"
+	"github.com/tierwise/tierwise/platform"
+)
+
+// Config is what a fleet is made from.
+type Config struct {
+	Platform *platform.Platform
+	// StateDir is the absolute path of the .tierwise folder.
+	StateDir string
+	// Executable is the program that serves remote sites; "" means this one.
+	Executable string
+	// Project names the folder of all that this project keeps on a remote site. It is made of
+	// lower-case letters and digits; "" means "default".
+	Project string
+	// Patience is how long a site may stay out of reach before calls on it fail as Lost; 0 means
+	// two minutes.
+	Patience time.Duration
+	// LockDir is where all of the user's processes tell each other which VMs they are using; ""
+	// means a folder in the user's cache.
+	LockDir string
+	// Notice, if set, hears of lost links, blocked ways, and VMs turned on and off. Any goroutine may call it.
+	Notice func(text string)
+}
+
+// Fleet is the sites of one platform. Every method is safe for concurrent use, rides out a broken
+// link, and gives its errors the kinds of package failure.
+type Fleet struct {
+	cfg    Config
+	device *device.Site
+	links  map[string]*link
+	// starts close after calls, since a call may have to reconnect to stop its job.
+	calls, starts *lifetime.Scope
+	// retired are the members that have been lost and are still closing.
+	retired  sync.WaitGroup
+	arrivals turns
+	passages passages
+	panel    *power.Panel
+}
+
+var projectID = regexp.MustCompile(`^[a-z0-9]{1,64}$`)
+
+// New returns a fleet in which only the device is up. It disturbs no other fleet on the same folders.
+func New(cfg Config) (*Fleet, error) {
+	if cfg.Platform == nil || !filepath.IsAbs(cfg.StateDir) {
+		return nil, errors.New("a fleet needs a platform and the absolute path of a state folder")
+	}
+	cfg.Project, cfg.Patience = cmp.Or(cfg.Project, "default"), cmp.Or(cfg.Patience, defaultPatience)
+	if !projectID.MatchString(cfg.Project) {
+		return nil, fmt.Errorf("the project's id %.80q is not 1 to 64 lower-case letters and digits", cfg.Project)
+	}
+	if cfg.Executable == "" {
+		var err error
+		if cfg.Executable, err = os.Executable(); err != nil {
+			return nil, fmt.Errorf("finding this program, which is also the worker: %w", err)
+		}
+	}
+	dev, err := device.Open(deviceDir(cfg.StateDir), userEnv(cfg.Platform))
+	if err != nil {
+		return nil, fmt.Errorf("preparing the state folder: %w", err)
+	}
+	f := &Fleet{cfg: cfg, device: dev, links: map[string]*link{}, calls: lifetime.New(), starts: lifetime.New()}
+	f.panel = newPanel(cfg, f.notice)
+	for i := range cfg.Platform.Sites {
+		spec := &cfg.Platform.Sites[i]
+		f.links[spec.Name] = &link{spec: spec, power: f.panel.Switch(spec)}
+	}
+	return f, nil
+}
+
+func deviceDir(stateDir string) string { return filepath.Join(stateDir, "device") }
+
+// userEnv is the user's environment without the tokens of the platform's functions.
+func userEnv(p *platform.Platform) []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return slices.ContainsFunc(p.Sites, func(s platform.Site) bool {
+			return s.Reach.HTTP != nil && strings.HasPrefix(entry, s.Reach.HTTP.TokenEnv+"=")
+		})
+	})
+}
+
+// Start brings a site up, and the store too if it is a function. The site then lives until Close,
+// whatever becomes of ctx. Other methods call Start themselves. A site that was lost is tried afresh.
+func (f *Fleet) Start(ctx context.Context, site string) error {
+	return f.call(ctx, site, func(context.Context, *member) error { return nil })
+}
+
+// Close stops every move, and every job that a call is waiting for. It then ends all that was
+// started to reach the sites, and runs the stop commands that are due. On other VMs, jobs of an
+// earlier process that nobody has adopted go on.
+func (f *Fleet) Close() error {
+	f.calls.Close()
+	f.starts.Close()
+	closers := []func() error{f.device.Close}
+	for _, l := range f.links {
+		closers = append(closers, func() error { return errors.Join(l.hangUp(), l.power.Close()) })
+	}
+	errs := make([]error, len(closers))
+	var closing sync.WaitGroup
+	for i, closeSite := range closers {
+		closing.Go(func() { errs[i] = closeSite() })
+	}
+	closing.Wait()
+	f.retired.Wait()
+	return errors.Join(errs...)
+}

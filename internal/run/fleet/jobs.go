@@ -1,0 +1,153 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tierwise/tierwise/internal/base/failpoint"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/worker"
+	"github.com/tierwise/tierwise/platform"
+)
+
+// stopLimit bounds the wait for word that a cancelled job has ended.
+const stopLimit = 10 * time.Second
+
+var noResult = worker.Result{Exit: -1}
+
+// Run runs a job whose inputs are at the site (the store, for a function) and leaves its outputs
+// there. A task that fails is a Result with a Failure. An error means that the site failed or that
+// ctx ended; then the job has stopped, unless the kind is Unstopped or Lost.
+//
+// On a VM a name runs at most once, and Run with a name that has been used is Adopt.
+func (f *Fleet) Run(ctx context.Context, site string, job worker.Job) (worker.Result, error) {
+	if err := job.Validate(); err != nil {
+		return noResult, err
+	}
+	// A file's mode must not depend on where it is made.
+	job.Umask = new(f.device.Disk().Umask())
+	return f.follow(ctx, site, job.Name, false, func(ctx context.Context, m *member) (worker.Result, error) {
+		if m.site == nil {
+			return noResult, errors.New("a store runs no tasks")
+		}
+		failpoint.Step("about to submit a job")
+		result, err := m.site.Run(ctx, job)
+		if err != nil && failure.KindOf(err) != failure.Throttled && m.store != nil && ctx.Err() == nil && m.store.silent(ctx) {
+			// The next call waits for the store, or brings it back.
+			f.lose(f.links[m.store.spec.Name], m.store)
+			err = failure.As(failure.Vanished, fmt.Errorf("the store %q ended during the call: %w", m.store.spec.Name, err))
+		}
+		return result, err
+	})
+}
+
+// Adopt is Run for a job that an earlier process or connection submitted. The error is of kind
+// Vanished if the site knows no such job or the job died without a result. The caller must check
+// that the result has as many outputs as the job.
+func (f *Fleet) Adopt(ctx context.Context, site, name string) (worker.Result, error) {
+	durable, err := f.durable(site)
+	if err != nil {
+		return noResult, err
+	}
+	if !durable {
+		return noResult, at(site, failure.As(failure.Vanished, fmt.Errorf("job %s ended with the run that began it", name)))
+	}
+	return f.follow(ctx, site, name, true, func(ctx context.Context, m *member) (worker.Result, error) {
+		return m.jobs.Adopt(ctx, name)
+	})
+}
+
+// follow waits for a job's result over as many connections as it takes, and stops the job if ctx
+// ends first. mayLive means that the job may be running on a durable site already.
+func (f *Fleet) follow(ctx context.Context, site, name string, mayLive bool, wait func(context.Context, *member) (worker.Result, error)) (worker.Result, error) {
+	result := noResult
+	ctx, leave, err := f.calls.Enter(ctx)
+	if err != nil {
+		return result, err
+	}
+	defer leave()
+	l, err := f.link(site)
+	if err != nil {
+		return result, err
+	}
+	halted := l.untilHalt()
+	if l.spec.Stop != "" {
+		l.power.Watcher.Add(name)
+	}
+	err = f.with(ctx, site, func(m *member) (err error) {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		mayLive = m.jobs != nil
+		result, err = wait(ctx, m)
+		return at(site, err)
+	})
+	if err == nil {
+		l.power.Watcher.Remove(name)
+		failpoint.Step("received a result")
+		f.device.SaveUnfinished(name, result.Unfinished)
+		return result, nil
+	}
+	if ctx.Err() == nil || !mayLive {
+		return result, err
+	}
+	if l.spec.Stop != "" && !l.power.Uptime().On {
+		return noResult, unstopped(site, name, errors.New("the VM was not started just to ask"))
+	}
+	stopping, cancel := context.WithTimeoutCause(halted, stopLimit, fmt.Errorf("no answer within %v", stopLimit))
+	defer cancel()
+	if err := f.cancel(stopping, site, name); err != nil {
+		return noResult, unstopped(site, name, err)
+	}
+	return noResult, context.Cause(ctx)
+}
+
+// Cancel stops a job that an earlier process or connection submitted, waits for that, and drops
+// its record. If ctx ends first, the error is of kind Unstopped.
+func (f *Fleet) Cancel(ctx context.Context, site, name string) error {
+	if durable, err := f.durable(site); !durable || f.Released(site) {
+		return err
+	}
+	ctx, leave, err := f.calls.Enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if err = f.cancel(ctx, site, name); err != nil && ctx.Err() != nil {
+		return unstopped(site, name, err)
+	}
+	return err
+}
+
+func (f *Fleet) cancel(ctx context.Context, site, name string) error {
+	err := f.with(ctx, site, func(m *member) error { return at(site, m.jobs.Cancel(ctx, name)) })
+	if err == nil {
+		failpoint.Step("cancelled a job")
+	}
+	return err
+}
+
+// unstopped does not wrap its cause, so that it cannot pass for a context's error.
+func unstopped(site, name string, cause error) error {
+	return failure.As(failure.Unstopped, fmt.Errorf("job %s may still be running on %q: %s", name, site, cause.Error()))
+}
+
+// Forget drops the records of jobs whose results are safe elsewhere. Their logs and files stay.
+func (f *Fleet) Forget(ctx context.Context, site string, names []string) error {
+	if durable, err := f.durable(site); !durable || len(names) == 0 || f.Released(site) {
+		return err
+	}
+	err := f.call(ctx, site, func(ctx context.Context, m *member) error { return m.jobs.Forget(ctx, names) })
+	if err == nil {
+		failpoint.Step("forgot some jobs")
+	}
+	return err
+}
+
+// durable reports, without reaching a site, whether its member will have jobs.
+func (f *Fleet) durable(site string) (bool, error) {
+	l, err := f.link(site)
+	return err == nil && l.spec.Kind == platform.VM, err
+}

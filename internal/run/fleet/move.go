@@ -1,0 +1,59 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tierwise/tierwise/internal/base/failpoint"
+	"github.com/tierwise/tierwise/internal/store"
+)
+
+// Moved says what a Move did.
+type Moved struct {
+	// Sent is false when the content was already there.
+	Sent bool
+	// Relayed means that the hop could not be made directly and passed through the device.
+	Relayed bool
+}
+
+// Move makes one hop between the device, a VM and the store, named as in the platform. Moves of
+// equal content to one site cross once, even when they are asked for at the same time. A big
+// one that was broken off, in this process or an earlier one, goes on from where it stopped.
+func (f *Fleet) Move(ctx context.Context, ref store.Ref, from, to string) (Moved, error) {
+	ctx, leave, err := f.calls.Enter(ctx)
+	if err != nil {
+		return Moved{}, err
+	}
+	defer leave()
+	moved, err := f.move(ctx, ref, from, to)
+	if err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return Moved{}, fmt.Errorf("from %q to %q: %w", from, to, err)
+	}
+	return moved, nil
+}
+
+func (f *Fleet) move(ctx context.Context, ref store.Ref, from, to string) (moved Moved, err error) {
+	release, err := f.arrivals.take(ctx, arrival{to, ref})
+	if err != nil {
+		return moved, err
+	}
+	defer release()
+	err = f.with(ctx, to, func(target *member) error {
+		if has, err := target.files.Has(ctx, ref); has || err != nil {
+			return err
+		}
+		return f.with(ctx, from, func(source *member) (err error) {
+			failpoint.Step("about to move a blob")
+			moved.Sent = true
+			moved.Relayed, err = f.hop(ctx, ref, source, target)
+			return err
+		})
+	})
+	if err == nil && moved.Sent {
+		failpoint.Step("moved a blob")
+	}
+	return moved, err
+}

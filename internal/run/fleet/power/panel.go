@@ -1,0 +1,56 @@
+// Package power turns VMs on and off with the user's start and stop commands.
+//
+// Several processes may use one VM: runs of different projects, and guests that only read logs or
+// probe. Each holds a shared lock meanwhile, and the last to leave stops the VM. Each also has a
+// watcher, which leaves in its place if it is killed. If both die, as at a loss of power, a mark in
+// the project's state has the next run stop the VM.
+package power
+
+import (
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tierwise/tierwise/internal/run/fleet/watch"
+	"github.com/tierwise/tierwise/platform"
+)
+
+// Panel is what the switches of one process share.
+type Panel struct {
+	Platform *platform.Platform
+	// Marks is a folder of the project's. Locks is one of the user's; "" means one in their cache.
+	Marks, Locks string
+	// Env is the commands' environment, and Secrets are blotted out of what they print.
+	Env, Secrets []string
+	// Notice hears what is being done. Its format takes the site's name.
+	Notice func(format, site string)
+	// Order is for the watchers, each of which gets its own site added.
+	Order watch.Order
+
+	switches []*Switch
+	// inCharge tells a run from a guest.
+	inCharge atomic.Bool
+}
+
+// TakeCharge says that this process holds the project's lock, and so answers for all its marks.
+func (p *Panel) TakeCharge() error {
+	p.inCharge.Store(true)
+	for _, s := range p.switches {
+		s.adopt()
+	}
+	entries, err := os.ReadDir(p.Marks)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		name, _ := url.PathUnescape(strings.TrimPrefix(entry.Name(), markPrefix))
+		if spec := p.Platform.Site(name); strings.HasPrefix(entry.Name(), markPrefix) && (spec == nil || spec.Stop == "") {
+			p.Notice("%s", "an earlier run left "+name+" running, and this platform has no stop command for it; stop it yourself, and delete "+filepath.Join(p.Marks, entry.Name()))
+		}
+	}
+	return err
+}

@@ -1,0 +1,237 @@
+package power
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/tierwise/tierwise/internal/run/fleet/watch"
+	"github.com/tierwise/tierwise/internal/worker/proc"
+	"github.com/tierwise/tierwise/platform"
+)
+
+const (
+	startLimit = 10 * time.Minute
+	stopLimit  = 5 * time.Minute
+	// startGrace is how long a start that is no longer wanted may go on. Clouds refuse to stop a VM
+	// that is still starting.
+	startGrace = 30 * time.Second
+	lockPause  = 100 * time.Millisecond
+	// handOverLimit bounds the wait for another process to let go of a VM that a run is taking over.
+	handOverLimit = 5 * time.Second
+)
+
+// ErrNotStopped marks the error of a stop command that failed.
+var ErrNotStopped = errors.New("MAY STILL BE RUNNING, AND COSTING MONEY")
+
+// Switch turns one site on and off. For a site without commands it does nothing.
+type Switch struct {
+	// Watcher is to be told of the VM's jobs.
+	Watcher watch.Watcher
+
+	panel    *Panel
+	spec     *platform.Site
+	released atomic.Bool
+	clock    clock
+	// killStart ends the latest start command.
+	killStart atomic.Pointer[context.CancelCauseFunc]
+
+	mu sync.Mutex
+	// share is set while this process counts among the VM's users.
+	share *flock.Flock
+	// on means that start is not to be run again, and owed that stop is to be.
+	on, owed bool
+}
+
+// Switch makes that of one of the platform's sites.
+func (p *Panel) Switch(spec *platform.Site) *Switch {
+	s := &Switch{panel: p, spec: spec}
+	if spec.Stop != "" {
+		s.clock.stopTakes = s.loadStopTime()
+	}
+	p.switches = append(p.switches, s)
+	return s
+}
+
+// On runs the start command unless that has been done, and reports whether it did. Even if it
+// fails, Off is due.
+func (s *Switch) On(ctx context.Context) (started bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.on || !s.spec.Reachable() {
+		return false, nil
+	}
+	if s.spec.Stop != "" {
+		if err := s.join(ctx); err != nil {
+			return false, err
+		}
+		// A guest could not stop a run's VM, so it must not be the one to start it.
+		s.on = s.leftToARun()
+	}
+	if s.on || s.spec.Start == "" {
+		s.on = true
+		return false, nil
+	}
+	if err := s.start(ctx); err != nil {
+		return false, fmt.Errorf("its start command failed: %w", err)
+	}
+	s.on = true
+	return true, nil
+}
+
+func (s *Switch) start(ctx context.Context) error {
+	graced, kill := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer kill(nil)
+	s.killStart.Store(&kill)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	s.panel.Notice("starting %s", s.spec.Name)
+	defer context.AfterFunc(ctx, func() {
+		time.AfterFunc(startGrace, func() { kill(context.Cause(ctx)) })
+		s.panel.Notice("letting the start command of %s end first", s.spec.Name)
+	})()
+	return s.panel.run(graced, s.spec.Start, startLimit, func(process proc.ID) {
+		s.Watcher.Running(watch.Command{Process: process})
+	})
+}
+
+// KillStart denies its grace to a start command whose context has ended.
+func (s *Switch) KillStart() {
+	kill := s.killStart.Load()
+	if kill != nil {
+		(*kill)(context.Canceled)
+	}
+}
+
+// join makes this process one of the VM's users, and sees to it that the VM will be stopped.
+func (s *Switch) join(ctx context.Context) error {
+	if err := s.takeShare(ctx); err != nil {
+		return err
+	}
+	order := s.panel.Order
+	order.Site, order.InCharge = *s.spec, s.panel.inCharge.Load()
+	watcher, err := s.Watcher.Start(ctx, order, s.panel.Env)
+	if err != nil {
+		return fmt.Errorf("starting the watcher that stops it if this process is killed: %w", err)
+	}
+	m, former := idle, s.markedWatcher()
+	if order.InCharge {
+		m = workingUnder(watcher)
+	}
+	if err := s.setMark(m); err != nil {
+		return fmt.Errorf("noting that it will have to be stopped: %w", err)
+	}
+	s.owe()
+	if order.InCharge && former != watcher {
+		// Until it has seen that it is replaced, it counts as a user, and would keep this run from stopping the VM.
+		awaitEnd(ctx, former, handOverLimit)
+	}
+	return nil
+}
+
+func (s *Switch) owe() {
+	s.owed = true
+	s.released.Store(false)
+	s.clock.turnOn()
+}
+
+// adopt takes on a VM that an earlier process left on, unless a watcher is waiting for its jobs.
+func (s *Switch) adopt() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.spec.Stop == "" || s.mark() == unmarked || s.watchedByAnother() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), handOverLimit)
+	defer cancel()
+	_ = s.join(ctx) // the stop is due all the same
+	s.owe()
+}
+
+func (s *Switch) leftToARun() bool { return !s.panel.inCharge.Load() && s.mark() == working }
+
+// Off runs the stop command if this process answers for the VM and no other is using it. After a
+// failure it may be called again.
+func (s *Switch) Off() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.off()
+}
+
+// Close is the last Off. If that fails, the watcher goes on trying.
+func (s *Switch) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.off()
+	if err != nil {
+		s.Watcher.LeaveStop()
+	}
+	s.owed = false
+	return err
+}
+
+func (s *Switch) off() error {
+	if s.spec.Stop == "" {
+		return nil
+	}
+	if s.owed && s.panel.inCharge.Load() && s.mark() != unmarked {
+		// This comes before leaving, and a guest looks after leaving, so one of the two sees to the stop.
+		_ = s.setMark(idle)
+	}
+	s.Watcher.Clear()
+	s.dropShare()
+	s.on = false
+	if s.owed {
+		s.released.Store(true)
+		if err := s.stopIfLast(); err != nil {
+			const advice = "stop it yourself, since its stop command failed"
+			return fmt.Errorf("site %q %w; %s: %w", s.spec.Name, ErrNotStopped, advice, err)
+		}
+	}
+	s.owed = false
+	s.clock.turnOff()
+	s.Watcher.Dismiss()
+	return nil
+}
+
+func (s *Switch) stopIfLast() error {
+	if s.leftToARun() {
+		return nil
+	}
+	// A lock that cannot be tried is no reason to go on paying.
+	if lock, err := s.newLock(); err == nil {
+		defer lock.Close()
+		last, err := lock.TryLock()
+		if err == nil && !last {
+			s.panel.Notice("leaving %s on for another Tierwise process that is using it, and will stop it", s.spec.Name)
+			return nil
+		}
+	}
+	s.clock.beginStop()
+	// The notice goes beside the command, since a terminal or pipe that takes no output would hold it up.
+	var telling sync.WaitGroup
+	defer telling.Wait()
+	telling.Go(func() { s.panel.Notice("stopping %s", s.spec.Name) })
+	err := s.panel.run(context.Background(), s.spec.Stop, stopLimit, func(process proc.ID) {
+		s.Watcher.Running(watch.Command{Process: process, Stops: true})
+	})
+	if err != nil {
+		s.clock.failStop()
+		return err
+	}
+	s.saveStopTime(s.clock.timeStop())
+	s.clock.turnOff()
+	// A mark that stays costs only another stop.
+	_ = os.Remove(s.markPath())
+	return nil
+}
+
+// Released reports whether this process has let the VM go, and not asked for it since.
+func (s *Switch) Released() bool { return s.released.Load() }

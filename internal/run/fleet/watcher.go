@@ -1,0 +1,87 @@
+package fleet
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/lifetime"
+	"github.com/tierwise/tierwise/internal/base/wire"
+	"github.com/tierwise/tierwise/internal/run/fleet/power"
+	"github.com/tierwise/tierwise/internal/run/fleet/watch"
+	"github.com/tierwise/tierwise/internal/site/function"
+	"github.com/tierwise/tierwise/internal/site/local"
+	"github.com/tierwise/tierwise/platform"
+)
+
+const (
+	// notesAtOnce and notesLimit bound the writing of the notes that stop calls to Lambda.
+	notesAtOnce = 32
+	notesLimit  = time.Minute
+)
+
+// Watch is the command `worker watch`. If the process that started it dies, it stops that process's
+// calls to Lambda, or its VM once the jobs there have ended or the budget is spent. When ctx ends it
+// waits for no job.
+func Watch(ctx context.Context) error {
+	left, err := watch.Await(local.Coordinator())
+	if left == nil {
+		return err
+	}
+	if left.Site.Kind == platform.Function {
+		return stopCalls(context.WithoutCancel(ctx), left.Jobs)
+	}
+	cfg := Config{
+		Platform: &platform.Platform{Path: left.PlatformPath, Sites: []platform.Site{left.Site}},
+		StateDir: left.StateDir, LockDir: left.LockDir, Executable: left.Executable,
+		Project: left.Project, Patience: left.Patience,
+	}
+	vm := newPanel(cfg, func(string, string) {}).Switch(&left.Site)
+	return vm.Inherit(ctx, left, func(ctx context.Context) {
+		// Only a later run in the same folder has any use for a job's result.
+		_, err := os.Stat(left.StateDir)
+		if !left.InCharge || err != nil {
+			return
+		}
+		if !left.Cutoff.IsZero() {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithDeadline(ctx, left.Cutoff)
+			defer cancel()
+		}
+		awaitJobs(ctx, cfg, left.Site, left.Jobs)
+	})
+}
+
+// awaitJobs returns when the jobs have ended, or the VM has been out of reach for the patience.
+// Their records stay for the next run.
+func awaitJobs(ctx context.Context, cfg Config, spec platform.Site, names []string) {
+	spec.Start, spec.Stop = "", ""
+	l := &link{spec: &spec, power: new(power.Panel).Switch(&spec), reached: true}
+	f := &Fleet{cfg: cfg, links: map[string]*link{spec.Name: l}, calls: lifetime.New(), starts: lifetime.New()}
+	for _, name := range names {
+		err := f.call(ctx, spec.Name, func(ctx context.Context, m *member) error {
+			_, err := m.jobs.Adopt(ctx, name)
+			return err
+		})
+		if failure.KindOf(err) == failure.Lost || ctx.Err() != nil {
+			break
+		}
+	}
+	f.starts.Close()
+	_ = l.hangUp()
+}
+
+func stopCalls(ctx context.Context, notes []string) error {
+	ctx, cancel := context.WithTimeout(ctx, notesLimit)
+	defer cancel()
+	web := wire.NewTransport()
+	var writing errgroup.Group
+	writing.SetLimit(notesAtOnce)
+	for _, address := range notes {
+		writing.Go(func() error { return function.LeaveNote(ctx, web, address) })
+	}
+	return writing.Wait()
+}

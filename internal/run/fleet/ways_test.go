@@ -1,0 +1,36 @@
+package fleet
+
+import (
+	"testing"
+
+	"github.com/tierwise/tierwise/internal/base/wire"
+	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/store/httpstore"
+	"github.com/tierwise/tierwise/platform"
+)
+
+func TestFileTooLargeForOnePutIsOnlyDownloadedDirectly(t *testing.T) {
+	vm := &member{spec: &platform.Site{Kind: platform.VM, Reach: platform.Reach{SSH: &platform.SSH{}}}}
+	bucket := &member{spec: &platform.Site{Kind: platform.Store, Reach: platform.Reach{S3: &platform.S3{}}}}
+	for size, uploads := range map[int64]int{httpstore.LargestS3Put: 1, httpstore.LargestS3Put + 1: 0} {
+		ref := store.Ref{Size: size}
+		if up, down := ways(&platform.Platform{}, ref, vm, bucket), ways(&platform.Platform{}, ref, bucket, vm); len(up) != uploads || len(down) != 1 {
+			t.Errorf("%d bytes have %d ways up and %d down", size, len(up), len(down))
+		}
+	}
+}
+
+func TestWayThatHasWorkedIsShutOnlyByASecondFailure(t *testing.T) {
+	var p passages
+	down := way{caller: &member{}, callee: &member{}}
+	up := way{caller: down.caller, callee: down.callee, upload: true}
+	p.worked(up)
+	for _, want := range []passage{untried, shut} {
+		if p.failed(up, wire.Broken); p.state(up) != want {
+			t.Errorf("the way is in state %d, want %d", p.state(up), want)
+		}
+	}
+	if p.state(down) != untried {
+		t.Error("refused uploads put an end to downloads")
+	}
+}

@@ -1,0 +1,105 @@
+package timeline
+
+import (
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/plan/checker"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// Spending splits each figure into parts that sum to it. Time goes by the critical path, and energy
+// by the model.
+type Spending struct {
+	Time   []Part `json:"time"`
+	Energy []Part `json:"energy"`
+	Cost   []Part `json:"cost"`
+}
+
+// Part is an amount with its cause. Site is an index, or NoSite.
+type Part struct {
+	Name  string  `json:"name"`
+	Site  int     `json:"site"`
+	Value float64 `json:"value"`
+}
+
+// NoSite marks a part that belongs to none.
+const NoSite = -1
+
+func notable(parts []Part) []Part {
+	total := 0.0
+	for _, part := range parts {
+		total += part.Value
+	}
+	return slices.DeleteFunc(parts, func(part Part) bool { return !(part.Value > 1e-6*total) })
+}
+
+func (b *builder) spending() Spending {
+	return Spending{Time: notable(b.timeSpent()), Energy: notable(b.energySpent()), Cost: notable(b.moneySpent())}
+}
+
+func (b *builder) timeSpent() (parts []Part) {
+	for i, site := range b.Sites {
+		parts = append(parts, Part{Name: "tasks on " + site.Name, Site: i})
+	}
+	var cold, moving, busy float64
+	for _, t := range b.Tasks {
+		if t.Critical {
+			parts[t.Site].Value += t.Finish - t.Start - t.Cold
+			cold, busy = cold+t.Cold, busy+t.Finish-t.Start
+		}
+	}
+	for _, hop := range b.Timeline.Hops {
+		if hop.Critical {
+			moving += hop.Finish - hop.Start
+		}
+	}
+	return append(parts, Part{"cold starts", NoSite, cold}, Part{"transfers", NoSite, moving}, Part{"booting and waiting", NoSite, b.Time - busy - moving})
+}
+
+// energySpent uses that the model is linear in the device's watts.
+func (b *builder) energySpent() []Part {
+	device := b.Platform.Only(platform.Device)
+	if device == nil || device.Power == (platform.Power{}) {
+		return nil
+	}
+	p := *b.Platform
+	p.Sites = slices.Clone(p.Sites)
+	with := func(power platform.Power) float64 {
+		p.Only(platform.Device).Power = power
+		return checker.Measure(b.Source.Graph, &p, b.Rows, b.Source.Hops).Energy
+	}
+	watts := device.Power
+	idle := with(platform.Power{Idle: watts.Idle, Busy: watts.Idle, Transfer: watts.Idle})
+	working := with(platform.Power{Idle: watts.Idle, Busy: watts.Busy, Transfer: watts.Idle})
+	own := slices.IndexFunc(b.Sites, func(s Site) bool { return s.Kind == platform.Device })
+	return []Part{{"being on", NoSite, idle}, {"computing", own, working - idle}, {"transfers", NoSite, with(watts) - working}}
+}
+
+func (b *builder) moneySpent() (parts []Part) {
+	p := b.Platform
+	tasks, egress, last := make([]float64, len(p.Sites)), make([]float64, len(p.Sites)), make([]float64, len(p.Sites))
+	rent, fullRent := b.Cost, 0.0
+	for _, t := range b.Tasks {
+		if last[t.Site] = max(last[t.Site], t.Finish); p.Sites[t.Site].Price != (platform.Price{}) {
+			task, _ := b.Source.Graph.Task(t.ID)
+			tasks[t.Site] += checker.TaskCost(p, &b.Source.Graph.Workflow.Tasks[task], schedule.Placement{Site: p.Sites[t.Site].Name, Cores: t.Cores, Start: t.Start, Finish: t.Finish})
+		}
+	}
+	for _, hop := range b.Timeline.Hops {
+		if last[hop.Site], last[hop.From] = max(last[hop.Site], hop.Finish), max(last[hop.From], hop.Finish); p.Sites[hop.From].Price.PerGBOut > 0 {
+			egress[hop.From] += checker.HopCost(p, p.Sites[hop.From].Name, p.Sites[hop.Site].Name, hop.Bytes)
+		}
+	}
+	for i, site := range p.Sites {
+		rent, fullRent = rent-tasks[i]-egress[i], fullRent+site.Price.PerHour*last[i]
+	}
+	for i, site := range p.Sites {
+		// What is left is rent. A run may have hired a VM late, so that is shared out and not summed up.
+		if fullRent > 0 {
+			parts = append(parts, Part{"renting " + site.Name, i, rent * site.Price.PerHour * last[i] / fullRent})
+		}
+		parts = append(parts, Part{"tasks on " + site.Name, i, tasks[i]}, Part{"data out of " + site.Name, i, egress[i]})
+	}
+	return parts
+}

@@ -1,0 +1,163 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/tierwise/tierwise/internal/run/fleet"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/store/archive"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// CleanOptions say what to remove besides the files that sites keep.
+type CleanOptions struct {
+	// Outputs removes the files that runs wrote under their real names, unless they have changed.
+	Outputs bool
+	// State removes the state folder, once every site has been freed.
+	State bool
+	// Notice, unless nil, hears of what takes time or money, such as starting a VM.
+	Notice func(text string)
+}
+
+// Cleaned says what Clean did.
+type Cleaned struct {
+	Sites []Freed `json:"sites"`
+	// Outputs were removed. Kept have been changed since a run wrote them, and Inputs are read by a
+	// workflow that does not make them.
+	Outputs []string `json:"outputs"`
+	Kept    []string `json:"kept"`
+	Inputs  []string `json:"inputs"`
+	State   bool     `json:"state"`
+}
+
+// Freed is the room that was freed on a site, or why none was.
+type Freed struct {
+	Site  string `json:"site"`
+	Bytes int64  `json:"bytes"`
+	Error string `json:"error,omitempty"`
+}
+
+// Clean stops the jobs that runs in a folder have left, and removes their files from every site.
+// A site that fails is reported in its Freed, and the others are cleaned all the same. The folder
+// and the name, which may be "", are from Locate.
+func Clean(ctx context.Context, folder, name string, p *platform.Platform, opts CleanOptions) (*Cleaned, error) {
+	done := &Cleaned{Sites: []Freed{}, Outputs: []string{}, Kept: []string{}, Inputs: []string{}}
+	if !state.Exists(StateDir(folder)) {
+		return done, nil
+	}
+	s, err := state.Open(StateDir(folder))
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	var isSupply func(path string) bool
+	if opts.Outputs {
+		if isSupply, err = supplies(s, folder, name, p); err != nil {
+			return nil, err
+		}
+	}
+	if done.Sites, err = purge(ctx, s, p, opts.Notice); err == nil && opts.Outputs {
+		err = removeOutputs(ctx, s, &workflow.Workflow{Dir: folder}, isSupply, done)
+	}
+	if err == nil && opts.State && !slices.ContainsFunc(done.Sites, func(f Freed) bool { return f.Error != "" }) {
+		// It goes whole, so that no crash leaves part of a database.
+		aside := s.Dir() + fmt.Sprintf(".removing-%d", os.Getpid())
+		if err = os.Rename(s.Dir(), aside); err == nil {
+			err = archive.Remove(aside)
+		}
+		done.State = err == nil
+	}
+	return done, err
+}
+
+func purge(ctx context.Context, s *state.State, p *platform.Platform, notice func(string)) ([]Freed, error) {
+	used, err := s.SitesUsed()
+	if err != nil {
+		return nil, err
+	}
+	sites, err := newFleet(s, fleet.Config{Platform: p, Patience: askPatience, Notice: notice})
+	if err != nil {
+		return nil, err
+	}
+	if err := sites.TakeCharge(); err != nil {
+		return nil, errors.Join(err, sites.Close())
+	}
+	freed := []Freed{}
+	for _, site := range p.Sites {
+		if slices.Contains(used, site.Name) || site.Kind == platform.Device {
+			freed = append(freed, Freed{Site: site.Name})
+		}
+	}
+	var purging sync.WaitGroup
+	for i := range freed {
+		purging.Go(func() {
+			var err error
+			if freed[i].Bytes, err = sites.Purge(ctx, freed[i].Site); err != nil {
+				freed[i].Error = err.Error()
+			}
+		})
+	}
+	purging.Wait()
+	err = sites.Close()
+	for _, f := range freed {
+		if f.Error == "" {
+			err = errors.Join(err, s.Emptied(f.Site))
+		}
+	}
+	for _, name := range used {
+		if p.Site(name) == nil {
+			freed = append(freed, Freed{Site: name, Error: "runs have used it, but the platform has no such site; clean again with -p and the platform that has, or if the site is gone for good, delete " + s.Dir()})
+		}
+	}
+	return freed, err
+}
+
+func removeOutputs(ctx context.Context, s *state.State, w *workflow.Workflow, isSupply func(path string) bool, done *Cleaned) error {
+	known, err := s.Known("")
+	if err != nil {
+		return err
+	}
+	disk, err := fleet.DeviceDisk(s.Dir())
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(known.Files)) {
+		file, path := known.Files[name], w.DevicePath(name)
+		if _, err := os.Stat(path); err != nil || !file.Written || !filepath.IsLocal(name) {
+			continue
+		}
+		if isSupply(path) {
+			done.Inputs = append(done.Inputs, name)
+			continue
+		}
+		removed, err := disk.Withdraw(ctx, path, file.Observation)
+		switch {
+		case err != nil:
+			return err
+		case !removed:
+			done.Kept = append(done.Kept, name)
+			continue
+		}
+		done.Outputs = append(done.Outputs, name)
+		// Only an empty folder can be removed so.
+		for dir := filepath.Dir(name); dir != "." && isPlainFolder(w.DevicePath(dir)) && os.Remove(w.DevicePath(dir)) == nil; {
+			dir = filepath.Dir(dir)
+		}
+	}
+	return nil
+}
+
+// isPlainFolder is false for a link, and for a folder that has been set up for a group.
+func isPlainFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir() && info.Mode()&fs.ModeSetgid == 0
+}

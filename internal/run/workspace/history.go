@@ -1,0 +1,137 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/tierwise/tierwise/internal/run/fleet"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/worker"
+	"github.com/tierwise/tierwise/platform"
+)
+
+// askPatience is how long a command other than run waits for a site.
+const askPatience = 10 * time.Second
+
+// History is the runs of a folder, read beside any that is going on.
+type History struct {
+	// Folder holds the workflow. Last is its latest run.
+	Folder string
+	Last   *state.Run
+	// Notice, unless nil, hears of a VM that Log has to start.
+	Notice func(text string)
+
+	state *state.State
+	sites *fleet.Fleet
+}
+
+// Locate splits the path of a workflow, which need not exist any more, into its folder and its
+// name. The name is "" for the path of a folder.
+func Locate(path string) (folder, name string, err error) {
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		return path, "", nil
+	case err != nil && !state.Exists(StateDir(filepath.Dir(path))):
+		return "", "", notAWorkflow(err)
+	}
+	return filepath.Dir(path), filepath.Base(path), nil
+}
+
+func notAWorkflow(err error) error { return fmt.Errorf("%w; name a workflow file, or its folder", err) }
+
+// ReadHistory opens the runs of a workflow, or for a folder, of the one there that ran last. The
+// error is state.ErrNone if there are none.
+func ReadHistory(path string) (*History, error) {
+	folder, name, err := Locate(path)
+	if err != nil {
+		return nil, err
+	}
+	h := &History{Folder: folder}
+	if h.state, err = state.Read(StateDir(folder)); err != nil {
+		return nil, err
+	}
+	if h.Last, err = h.state.LastRun(name); err != nil {
+		if _, absent := os.Stat(path); absent != nil && errors.Is(err, state.ErrNone) {
+			err = notAWorkflow(absent)
+		}
+		_ = h.state.Close()
+		return nil, err
+	}
+	return h, nil
+}
+
+// Close ends any connection that Log made.
+func (h *History) Close() error {
+	if h.sites != nil {
+		return errors.Join(h.sites.Close(), h.state.Close())
+	}
+	return h.state.Close()
+}
+
+// Unsettled returns the attempts that may be running, and the last run's failures.
+func (h *History) Unsettled() ([]*state.Attempt, error) {
+	return h.settled(h.state.Unsettled(h.Last))
+}
+
+// Attempts is state.State.Attempts for this workflow.
+func (h *History) Attempts(name string, all bool) ([]*state.Attempt, error) {
+	return h.settled(h.state.Attempts(h.Last.Workflow, name, all))
+}
+
+// settled gives a fate to the attempts that ended with a killed run, which could not record it.
+func (h *History) settled(attempts []*state.Attempt, err error) ([]*state.Attempt, error) {
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range attempts {
+		if a.Fate == state.Running && !a.Outlives && (h.Last.Status != state.StatusRunning || a.Run != h.Last.ID) {
+			a.Fate = state.Dropped
+		}
+	}
+	return attempts, nil
+}
+
+// Unfinished returns what a failed attempt had written of its outputs.
+func (h *History) Unfinished(a *state.Attempt) []worker.Unfinished {
+	if a.Fate != state.Failed {
+		return nil
+	}
+	return fleet.Unfinished(h.state.Dir(), a.Name)
+}
+
+// Log returns what an attempt has printed. Short output is in the state; the rest is fetched from
+// its site, which load says how to reach.
+func (h *History) Log(ctx context.Context, a *state.Attempt, load func() (*platform.Platform, error)) (io.ReadCloser, error) {
+	tail := io.NopCloser(strings.NewReader(a.Tail))
+	// The device may still have the output of an attempt that died with its run.
+	if !a.Logged && a.Fate != state.Running && (a.Fate != state.Dropped || a.Outlives) {
+		return tail, nil
+	}
+	if h.sites == nil {
+		p, err := load()
+		if err == nil {
+			h.sites, err = newFleet(h.state, fleet.Config{Platform: p, Patience: askPatience, Notice: h.Notice})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	log, err := h.sites.Log(ctx, a.Site, a.Name)
+	switch {
+	case err == nil:
+		return log, nil
+	case !errors.Is(err, fs.ErrNotExist):
+		return nil, err
+	case a.Logged:
+		return nil, fmt.Errorf("%s no longer has it", a.Site)
+	}
+	return tail, nil
+}

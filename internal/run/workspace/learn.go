@@ -1,0 +1,71 @@
+package workspace
+
+import (
+	"github.com/tierwise/tierwise/internal/format/history"
+	"github.com/tierwise/tierwise/internal/learn"
+	"github.com/tierwise/tierwise/internal/learn/estimate"
+	"github.com/tierwise/tierwise/internal/learn/sample"
+	"github.com/tierwise/tierwise/internal/run/state"
+)
+
+// recall gathers what estimates are to be made from. The state may be nil.
+func (w *Work) recall(s *state.State, opts Options) (err error) {
+	if w.history = (&sample.History{}); s != nil && !opts.IgnoreHistory {
+		if w.history, err = s.History(); err != nil {
+			return err
+		}
+	}
+	foreign := make([]sample.Task, len(opts.Records))
+	for i, r := range opts.Records {
+		foreign[i] = sampleOf(r)
+	}
+	w.history.Tasks = append(foreign, w.history.Tasks...)
+	return nil
+}
+
+func sampleOf(r history.Record) sample.Task {
+	known := func(x *float64) float64 {
+		if x == nil {
+			return sample.Unknown
+		}
+		return *x
+	}
+	s := sample.Task{
+		Kind: r.Kind, Seconds: r.Seconds, Work: r.Seconds, Stated: sample.Unknown, Call: sample.Unknown,
+		CPU: known(r.CPU), Memory: known(r.Memory), InputBytes: known(r.InputBytes),
+	}
+	if r.OutputBytes != nil {
+		s.OutputBytes = []float64{*r.OutputBytes}
+	}
+	return s
+}
+
+func (w *Work) subject(whole bool) *learn.Subject {
+	if w.ledger == nil {
+		return &learn.Subject{Graph: w.Graph, Platform: w.platform}
+	}
+	s := w.ledger.Subject(w.platform)
+	for i := range s.Tasks {
+		s.Tasks[i].Done = s.Tasks[i].Done && !whole
+	}
+	return s
+}
+
+// estimate sets what is left of the work, going by history.
+func (w *Work) estimate(whole bool) (err error) {
+	if h := w.history; len(h.Tasks)+len(h.Hops)+len(h.Starts) > 0 {
+		model := learn.Fit(h, w.subject(whole))
+		w.Estimates, w.Unmatched = model.Estimates(), model.Unmatched()
+	}
+	if w.ledger == nil || whole {
+		w.Rest, w.Sites, err = estimate.Apply(w.Graph, w.platform, w.Estimates)
+		return err
+	}
+	if w.Sites, err = w.ledger.Revise(w.platform, w.Estimates); err == nil {
+		w.Rest, w.Resume, err = w.ledger.Rest(nil)
+	}
+	return err
+}
+
+// Learned describes what history says of the workflow.
+func (w *Work) Learned() *learn.Summary { return learn.Fit(w.history, w.subject(true)).Summary() }

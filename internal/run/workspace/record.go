@@ -1,0 +1,93 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tierwise/tierwise/internal/run/engine"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/run/timeline"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// recordPath is where the last run of a workflow that had anything to do is kept, for reports.
+func recordPath(folder, workflow string) string { return keptFile(folder, "records", workflow) }
+
+func (r *Run) saveRecord() error {
+	wf := r.work.Graph.Workflow
+	path := recordPath(wf.Dir, nameOf(wf))
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.Create(path + ".partial")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(r.Record.Write(file), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// conclude adds what happened to the record.
+func (r *Run) conclude(o *engine.Outcome) {
+	unfinished := map[string]bool{}
+	for _, t := range o.Tasks {
+		if t.State != engine.TaskDone {
+			unfinished[t.ID] = true
+		}
+	}
+	r.Record.Status, r.Record.Meter, r.Record.Replans = string(o.Status), o.Meter, o.Replans
+	r.Record.Actual = timeline.Of(timeline.Source{Graph: o.Graph, Platform: o.Platform, Figures: o.Actual, Rows: o.Placements, Hops: o.Hops, Unfinished: unfinished})
+}
+
+// Record describes the last run that had anything to do, whether or not it has ended.
+func (h *History) Record() (*timeline.Record, error) {
+	path := recordPath(h.Folder, h.Last.Workflow)
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, state.ErrNone
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	record, err := timeline.ReadRecord(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if record.Actual != nil {
+		return record, nil
+	}
+	attempts, err := h.Attempts("", true)
+	if err != nil {
+		return nil, err
+	}
+	if record.Status = state.StatusKilled; record.Run == h.Last.ID {
+		record.Status = h.Last.Status
+	}
+	record.Overlay(h.rowsOf(record, attempts))
+	return record, nil
+}
+
+func (h *History) rowsOf(record *timeline.Record, attempts []*state.Attempt) (rows []timeline.Attempt) {
+	since := func(t time.Time) float64 { return max(0, t.Sub(record.Began).Seconds()) }
+	for _, a := range attempts {
+		if a.Run != record.Run {
+			continue
+		}
+		row := timeline.Attempt{Placement: schedule.Placement{ID: a.Task, Site: a.Site, Cores: a.Cores, Start: since(a.Began), Finish: since(a.Ended)}}
+		switch {
+		case a.Ended.Equal(a.Began) && record.Run == h.Last.ID: // its end was never heard
+			row.State, row.Finish = timeline.Running, max(row.Start, since(h.Last.Updated))
+		case a.Fate != state.Done:
+			row.State = timeline.Failed
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}

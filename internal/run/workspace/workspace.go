@@ -1,0 +1,212 @@
+// Package workspace is a workflow's folder with what runs have left in it. It joins the state, the
+// ledger, the fleet and the engine into what the commands do.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/format/history"
+	"github.com/tierwise/tierwise/internal/learn/estimate"
+	"github.com/tierwise/tierwise/internal/learn/sample"
+	"github.com/tierwise/tierwise/internal/plan/remainder"
+	"github.com/tierwise/tierwise/internal/run/engine"
+	"github.com/tierwise/tierwise/internal/run/fleet"
+	"github.com/tierwise/tierwise/internal/run/inplace"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/internal/run/preflight"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// Options say what counts as done, and what estimates are made from.
+type Options struct {
+	// Force names steps or tasks that must run although they are up to date; ForceAll means all.
+	Force    []string
+	ForceAll bool
+	// KeepAll wants every output on the device, not only the results.
+	KeepAll bool
+	// Spared are paths that no output may replace.
+	Spared []string
+
+	// IgnoreHistory leaves out what earlier runs have measured. Records are from other programs.
+	IgnoreHistory bool
+	Records       []history.Record
+
+	// whole asks for the whole workflow in place of what is left.
+	whole bool
+}
+
+// Work is what is left to do of a workflow.
+type Work struct {
+	// Graph is the workflow as stated, expanded as far as earlier runs allow.
+	Graph *workflow.Graph
+	// Rest is nil if no task must run. Resume is nil if earlier runs have no bearing on it.
+	Rest   *workflow.Graph
+	Resume *schedule.Resume
+	// Sites is the platform. It and Rest have the Estimates, which are nil if nothing has been learned.
+	Sites     *platform.Platform
+	Estimates *schedule.Estimates
+	// Unmatched names some kinds in the records, if none of them is the workflow's.
+	Unmatched []string
+
+	platform *platform.Platform
+	history  *sample.History
+	// ledger is nil if no run can have done any of the work, and state unless it is to be run.
+	ledger *ledger.Ledger
+	state  *state.State
+	// inPlace is set with the ledger.
+	inPlace *inplace.Tracker
+}
+
+// StateDir is where the state of the workflows in a folder is kept.
+func StateDir(folder string) string { return filepath.Join(folder, workflow.ReservedFolder) }
+
+func nameOf(w *workflow.Workflow) string { return filepath.Base(w.Path) }
+
+// Finder is Preview, Study or Claim.
+type Finder func(context.Context, *workflow.Graph, *platform.Platform, Options) (*Work, error)
+
+// Study is Preview as if no task were up to date.
+func Study(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Options) (*Work, error) {
+	opts.whole = true
+	return Preview(ctx, g, p, opts)
+}
+
+// Preview finds what a run would do, and changes nothing.
+func Preview(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Options) (*Work, error) {
+	w := &Work{Graph: g, platform: p}
+	s, err := state.Read(StateDir(g.Workflow.Dir))
+	if err == nil {
+		defer s.Close()
+	} else if !errors.Is(err, state.ErrNone) {
+		return nil, err
+	}
+	if (s != nil || g.Workflow.Expand != nil) && engine.CheckInputs(g, p) == nil {
+		complete := func(expanded *workflow.Workflow) (*workflow.Graph, error) { return estimate.Filled(expanded, p) }
+		if err := w.assess(ctx, s, opts, complete); err != nil {
+			return nil, err
+		}
+	}
+	return w, w.settle(s, opts)
+}
+
+// CheckRunnable reports what would keep any plan for a workflow from being run.
+func CheckRunnable(g *workflow.Graph, p *platform.Platform, spared []string) error {
+	if err := engine.CheckInputs(g, p); err != nil {
+		return err
+	}
+	if err := estimate.RequireInputs(g); err != nil {
+		return err
+	}
+	if err := engine.CheckEnv(g.Workflow); err != nil {
+		return err
+	}
+	return preflight.RequireRoom(g, append(slices.Clip(spared), p.Path)...)
+}
+
+// Claim is Preview for a workflow that passes CheckRunnable. It keeps other runs out of the folder until Close.
+func Claim(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Options) (*Work, error) {
+	s, err := state.Open(StateDir(g.Workflow.Dir))
+	if err != nil {
+		return nil, err
+	}
+	w := &Work{Graph: g, platform: p, state: s}
+	err = w.assess(ctx, s, opts, func(expanded *workflow.Workflow) (*workflow.Graph, error) {
+		g, err := estimate.Filled(expanded, p)
+		if err != nil {
+			return nil, err
+		}
+		return g, CheckRunnable(g, p, opts.Spared)
+	})
+	if err == nil {
+		err = w.ledger.CheckFormerInputs()
+	}
+	if err == nil {
+		w.disownLinks(opts.Spared)
+		err = w.settle(s, opts)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return w, nil
+}
+
+// Close frees the folder of claimed work.
+func (w *Work) Close() error { return w.state.Close() }
+
+// assess finds what earlier runs have done. The state may be nil.
+func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complete func(*workflow.Workflow) (*workflow.Graph, error)) (err error) {
+	wf, known := w.Graph.Workflow, state.NothingKnown()
+	if s != nil {
+		if known, err = s.Known(nameOf(wf)); err != nil {
+			return err
+		}
+	}
+	records, err := recallInPlace(s, wf)
+	if err != nil {
+		return err
+	}
+	if wf.Expand != nil && len(known.Files)+len(records.Tasks) > 0 {
+		with := ledger.Expansion(known)
+		with.InPlace = inplace.History(wf, records)
+		if wf, err = wf.Expand(with); err == nil {
+			w.Graph, err = complete(wf)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	reachable, _ := remainder.Sites(w.platform, (*platform.Site).Reachable)
+	l := ledger.New(w.Graph, reachable, known, ledger.Options{KeepAll: opts.KeepAll, Complete: complete, Forced: func(t *workflow.Task) bool {
+		return opts.ForceAll || slices.Contains(opts.Force, t.ID) || slices.Contains(opts.Force, t.StepName())
+	}})
+	err = l.Survey(ctx, ledger.Disk{
+		Identify: store.Identify, IdentifyOutput: store.IdentifyOutput,
+		Stored: func(ref store.Ref) bool { return fleet.DeviceHolds(StateDir(wf.Dir), ref) },
+	})
+	if err != nil {
+		return err
+	}
+	if l.Assess(); wf.Listings != nil {
+		if err = l.Grow(ctx); err == nil {
+			err = l.Foresee(ctx, func(name string) string { return formerListing(wf, name) })
+		}
+	}
+	w.ledger, w.Graph = l, l.Graph
+	if err != nil {
+		return err
+	}
+	return w.assessInPlace(ctx, s, known, records)
+}
+
+// settle states the problem that is left. The state may be nil.
+func (w *Work) settle(s *state.State, opts Options) error {
+	if err := checkForced(w.Graph.Workflow, opts.Force); err != nil {
+		return err
+	}
+	if l := w.ledger; l != nil && !opts.whole && w.Graph.Workflow.Pending == nil && !slices.ContainsFunc(l.Tasks, func(t ledger.Task) bool { return t.Left() }) {
+		s = nil // nothing is to be estimated, and history can be long
+	}
+	if err := w.recall(s, opts); err != nil {
+		return err
+	}
+	return w.estimate(opts.whole)
+}
+
+func checkForced(w *workflow.Workflow, names []string) error {
+	for _, name := range names {
+		step, _, _ := strings.Cut(name, "[")
+		if !slices.Contains(w.Pending, step) && !slices.ContainsFunc(w.Tasks, func(t workflow.Task) bool { return name == t.ID || name == t.StepName() }) {
+			return fmt.Errorf("--force: the workflow has no step or task %q; name one such as %q, or use --force-all", name, w.Tasks[0].StepName())
+		}
+	}
+	return nil
+}

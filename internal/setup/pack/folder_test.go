@@ -1,0 +1,45 @@
+package pack_test
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tierwise/tierwise/internal/setup/pack"
+)
+
+func TestAFolderReplacesOnlyItsOwnFiles(t *testing.T) {
+	dir := t.TempDir()
+	put := func(name, text string, fault error) error {
+		folder, err := pack.NewFolder(dir, name)
+		if err != nil {
+			return err
+		}
+		_, err = folder.Write(name, func(w io.Writer) error {
+			_, _ = io.WriteString(w, text)
+			return fault
+		})
+		return err
+	}
+	check(t, put("ours", "first", nil))
+	check(t, put("ours", "second", nil))
+	if err := put("ours", "half", io.ErrUnexpectedEOF); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("a failed write gave %v", err)
+	}
+	if partial, _ := filepath.Glob(filepath.Join(dir, "*.partial")); string(read(t, dir, "ours")) != "second" || len(partial) > 0 {
+		t.Errorf("a failed write left %q and %v", read(t, dir, "ours"), partial)
+	}
+
+	check(t, put("edited", "ours", nil))
+	write(t, filepath.Join(dir, "edited"), []byte("mine"), 0o644)
+	write(t, filepath.Join(dir, "unrelated"), []byte("mine"), 0o644)
+	check(t, os.Symlink("unrelated", filepath.Join(dir, "link")))
+	for _, name := range []string{"edited", "unrelated", "link"} {
+		if err := put(name, "new", nil); err == nil || !strings.Contains(err.Error(), name+" was not written by") || string(read(t, dir, name)) != "mine" {
+			t.Errorf("%s: got %v, and it holds %q", name, err, read(t, dir, name))
+		}
+	}
+}

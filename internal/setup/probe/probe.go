@@ -1,0 +1,190 @@
+// Package probe measures a platform's sites by using them as a run would.
+package probe
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tierwise/tierwise/internal/run/fleet"
+	"github.com/tierwise/tierwise/internal/store/archive"
+	"github.com/tierwise/tierwise/platform"
+)
+
+// Options say what to measure.
+type Options struct {
+	// Sites names those to measure besides the device; nil means all that can be reached.
+	Sites []string
+	// Programs are looked for on each site. platform.Containers stands for any way to run one.
+	Programs []string
+	// Stated reports whether the platform's file has a key for a site.
+	Stated func(site, key string) bool
+	// Progress hears what is being measured.
+	Progress func(text string)
+}
+
+// Findings are the measurements of a platform, in seconds and bytes.
+type Findings struct {
+	Sites []*Site `json:"sites"`
+	Lines []Line  `json:"lines"`
+	// Power is nil if the device's draw was not measured, and NoPower then says why.
+	Power   *Power `json:"power,omitempty"`
+	NoPower string `json:"no_power,omitempty"`
+}
+
+// Site is what was found of one site. A figure that was not measured is nil.
+type Site struct {
+	Name string `json:"name"`
+	// Error says why the measuring stopped.
+	Error     string   `json:"error,omitempty"`
+	Cores     *float64 `json:"cores,omitempty"`
+	Memory    *float64 `json:"memory,omitempty"`
+	Speed     *float64 `json:"speed,omitempty"`
+	Startup   *float64 `json:"startup,omitempty"`
+	Latency   *float64 `json:"latency,omitempty"`
+	Boot      *float64 `json:"boot,omitempty"`
+	ColdStart *float64 `json:"cold_start,omitempty"`
+	// Lacks is nil if no program was looked for.
+	Lacks []string `json:"lacks,omitempty"`
+}
+
+// Line is the rate at which a file went from one site to another.
+type Line struct {
+	From string  `json:"from"`
+	To   string  `json:"to"`
+	Rate float64 `json:"rate"`
+}
+
+// prober measures one thing at a time, so that none disturbs another.
+type prober struct {
+	Options
+	Findings
+	platform *platform.Platform
+	fleet    *fleet.Fleet
+	device   *platform.Site
+	dir      string
+	// devicePace is the gauge's reading that stands for the device's speed.
+	devicePace float64
+	jobs       int
+	// transfers are the readings taken while the device sent or received.
+	transfers []spell
+}
+
+// Run measures a platform with a device. A site that fails has an Error, and the rest go on. It
+// works in folders of its own, and removes them.
+func Run(ctx context.Context, p *platform.Platform, opts Options) (*Findings, error) {
+	pr := &prober{Options: opts, platform: p, device: p.Only(platform.Device), Findings: Findings{Lines: []Line{}}}
+	chosen, err := pr.choose()
+	if err != nil {
+		return nil, err
+	}
+	if pr.dir, err = os.MkdirTemp("", "tierwise-probe-"); err != nil {
+		return nil, err
+	}
+	defer func() { _ = archive.Remove(pr.dir) }()
+	pr.fleet, err = fleet.New(fleet.Config{
+		Platform: p, StateDir: pr.dir, Project: "probe" + strings.ToLower(rand.Text()[:8]), Patience: time.Minute, Notice: opts.Progress,
+	})
+	if err != nil {
+		return nil, err
+	}
+	var up []*platform.Site
+	for _, spec := range chosen {
+		if ctx.Err() != nil {
+			break
+		}
+		pr.Progress("measuring " + spec.Name)
+		found := &Site{Name: spec.Name}
+		pr.Findings.Sites = append(pr.Findings.Sites, found)
+		began := time.Now()
+		err := pr.fleet.Start(ctx, spec.Name)
+		if err == nil {
+			up = append(up, spec)
+			err = pr.measure(ctx, spec, found, time.Since(began).Seconds())
+		}
+		if err != nil {
+			found.Error = err.Error()
+		}
+	}
+	pr.measurePeers(ctx, up)
+	err = pr.clearUp(ctx, up)
+	// This comes last: no paid site waits for it, and a battery's lag cannot carry its loads over
+	// into the transfers.
+	if ctx.Err() == nil && pr.Findings.Sites[0].Error == "" {
+		pr.measurePower(ctx, pr.deviceCores(), hold)
+	}
+	return &pr.Findings, errors.Join(err, ctx.Err())
+}
+
+// choose lists the device first and functions last, since they need the store.
+func (pr *prober) choose() ([]*platform.Site, error) {
+	p := pr.platform
+	if pr.device == nil {
+		return nil, p.Fault(nil, "sites are measured from this machine; add it, with kind: device")
+	}
+	for _, name := range pr.Options.Sites {
+		if s := p.Site(name); s == nil {
+			return nil, p.Fault(nil, fmt.Sprintf("there is no site %q", name))
+		} else if !s.Reachable() {
+			return nil, p.Fault(s, "nothing says how to reach it; add "+fleet.WaysToReach(s.Kind))
+		}
+	}
+	wanted := func(s platform.Site) bool {
+		return pr.Options.Sites == nil || slices.Contains(pr.Options.Sites, s.Name)
+	}
+	needsStore := slices.ContainsFunc(p.Sites, func(s platform.Site) bool { return s.Kind == platform.Function && s.Reachable() && wanted(s) })
+	var chosen []*platform.Site
+	for _, kind := range []platform.Kind{platform.Device, platform.Store, platform.VM, platform.Function} {
+		for i, s := range p.Sites {
+			if s.Kind == kind && s.Reachable() && (wanted(s) || kind == platform.Device || kind == platform.Store && needsStore) {
+				chosen = append(chosen, &p.Sites[i])
+			}
+		}
+	}
+	return chosen, nil
+}
+
+func (pr *prober) measure(ctx context.Context, spec *platform.Site, found *Site, startSeconds float64) error {
+	if spec.Kind != platform.Store {
+		if err := pr.measureWork(ctx, spec, found, startSeconds); err != nil {
+			return err
+		}
+	}
+	switch spec.Kind {
+	case platform.Device:
+		return nil
+	case platform.Function:
+		return pr.measureStaging(ctx, spec, found)
+	}
+	return pr.measureLine(ctx, spec, found)
+}
+
+func (pr *prober) clearUp(ctx context.Context, sites []*platform.Site) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	var errs []error
+	for _, s := range slices.Backward(sites) {
+		if _, err := pr.fleet.Purge(ctx, s.Name); err != nil {
+			errs = append(errs, fmt.Errorf("removing the probe's files: %w", err))
+		}
+	}
+	return errors.Join(append(errs, pr.fleet.Close())...)
+}
+
+// median measures something a few times.
+func median(times int, measure func() (float64, error)) (float64, error) {
+	values := make([]float64, times)
+	for i := range values {
+		var err error
+		if values[i], err = measure(); err != nil {
+			return 0, err
+		}
+	}
+	slices.Sort(values)
+	return values[times/2], nil
+}

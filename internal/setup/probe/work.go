@@ -1,0 +1,112 @@
+package probe
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tierwise/tierwise/internal/setup/hardware"
+	"github.com/tierwise/tierwise/internal/worker"
+	"github.com/tierwise/tierwise/platform"
+)
+
+// run runs a job, and returns how long that took in all.
+func (pr *prober) run(ctx context.Context, spec *platform.Site, job worker.Job) (worker.Result, float64, error) {
+	pr.jobs++
+	job.Name, job.Cores = fmt.Sprint("probe-", pr.jobs, "-", time.Now().UnixNano()), 1
+	if spec.Kind == platform.Function {
+		job.Cores = spec.Cores
+	}
+	began := time.Now()
+	result, err := pr.fleet.Run(ctx, spec.Name, job)
+	if err == nil && result.Failure != "" {
+		err = fmt.Errorf("a trial task failed on %s: %s: %s", spec.Name, result.Failure, strings.TrimSpace(result.Tail))
+	}
+	return result, time.Since(began).Seconds(), err
+}
+
+func (pr *prober) measureWork(ctx context.Context, spec *platform.Site, found *Site, startSeconds float64) error {
+	nothing := func() (float64, error) {
+		_, seconds, err := pr.run(ctx, spec, worker.Job{Script: ":"})
+		return seconds, err
+	}
+	first, err := nothing()
+	if err != nil {
+		return err
+	}
+	usual, err := median(5, nothing)
+	if err != nil {
+		return err
+	}
+	found.Startup = &usual
+	switch extra := max(0, first-usual); {
+	case spec.Kind == platform.Function:
+		found.ColdStart = &extra
+	case spec.Start != "" || spec.Reach.Slurm != nil:
+		found.Boot = new(startSeconds + extra)
+	}
+	if err := pr.readGauge(ctx, spec, found); err != nil {
+		return err
+	}
+	return pr.findPrograms(ctx, spec, found)
+}
+
+func (pr *prober) readGauge(ctx context.Context, spec *platform.Site, found *Site) error {
+	result, _, err := pr.run(ctx, spec, worker.Job{Script: `"$` + worker.ProgramVariable + `" gauge`})
+	if err != nil {
+		return err
+	}
+	var reading hardware.Reading
+	if err := json.Unmarshal([]byte(result.Tail), &reading); err != nil || !(reading.Pace > 0) {
+		return fmt.Errorf("the gauge on %s answered %.200q", spec.Name, result.Tail)
+	}
+	switch {
+	case spec.Kind == platform.Device:
+		pr.devicePace = reading.Pace
+	case pr.devicePace > 0:
+		// The model itself slows a task that has only part of a core.
+		share := 1.0
+		if spec.Kind == platform.Function {
+			share = min(1, spec.Cores)
+		}
+		found.Speed = new(pr.device.Speed * reading.Pace / pr.devicePace / share)
+	}
+	// A function or an allocation sees more of its host than it may use.
+	if spec.Kind != platform.Function && spec.Reach.Slurm == nil {
+		if found.Cores = &reading.Cores; reading.Memory > 0 {
+			found.Memory = &reading.Memory
+		}
+	}
+	return nil
+}
+
+// findPrograms passes the names in a file, so that they stay text.
+func (pr *prober) findPrograms(ctx context.Context, spec *platform.Site, found *Site) error {
+	if len(pr.Programs) == 0 {
+		return nil
+	}
+	script := `n=0
+while IFS= read -r name; do
+	if [ "$name" = ` + platform.Containers + ` ]; then
+		command -v apptainer || command -v singularity || docker info || podman info
+	else
+		command -v -- "$name"
+	fi </dev/null >/dev/null 2>&1 || echo $n
+	n=$((n + 1))
+done <names`
+	names := worker.Text{Path: "names", Body: []byte(strings.Join(pr.Programs, "\n") + "\n")}
+	result, _, err := pr.run(ctx, spec, worker.Job{Script: script, Texts: []worker.Text{names}})
+	if err != nil {
+		return err
+	}
+	found.Lacks = []string{}
+	for word := range strings.FieldsSeq(result.Tail) {
+		if n, err := strconv.Atoi(word); err == nil && n >= 0 && n < len(pr.Programs) {
+			found.Lacks = append(found.Lacks, pr.Programs[n])
+		}
+	}
+	return nil
+}

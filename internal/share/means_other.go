@@ -1,5 +1,0 @@
-//go:build !linux
-
-package share
-
-func bestMeans() means { return nil }

@@ -1,0 +1,59 @@
+package archive
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+)
+
+// Dates are when a file, or each file in a folder, was modified. They travel beside the content, so
+// that equal content still has one hash.
+type Dates struct {
+	// Newest is the latest of them, in nanoseconds since 1970, or 0 if they are unknown.
+	Newest int64 `json:"modified,omitempty"`
+	// Ages says by how much each file in a folder is older than that, in the order of Walk: as
+	// varints, in base64. A file that it does not reach is as new as any.
+	Ages string `json:"ages,omitempty"`
+}
+
+// mostAges keeps Ages to about a megabyte.
+const mostAges = 100_000
+
+// NewDates takes the time of a file, or those of the plain files in a folder.
+func NewDates(times []int64) Dates {
+	if len(times) == 0 {
+		return Dates{}
+	}
+	dates := Dates{Newest: slices.Max(times)}
+	if len(times) > 1 && len(times) <= mostAges {
+		var ages []byte
+		for _, t := range times {
+			ages = binary.AppendUvarint(ages, uint64(dates.Newest-t))
+		}
+		dates.Ages = base64.StdEncoding.EncodeToString(ages)
+	}
+	return dates
+}
+
+// Restore gives these dates to a file or a folder. Some disks take none, so it reports no error.
+func (d Dates) Restore(path string, isFolder bool) {
+	if d.Newest == 0 {
+		return
+	}
+	_ = os.Chtimes(path, time.Time{}, time.Unix(0, d.Newest))
+	if !isFolder {
+		return
+	}
+	ages, _ := base64.StdEncoding.DecodeString(d.Ages)
+	_ = Walk(path, KeepLinks, func(path, _ string, info fs.FileInfo) error {
+		if info.Mode().IsRegular() {
+			age, size := binary.Uvarint(ages)
+			ages = ages[max(0, size):]
+			_ = os.Chtimes(path, time.Time{}, time.Unix(0, d.Newest-int64(age)))
+		}
+		return nil
+	})
+}

@@ -1,0 +1,141 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/run/timeline"
+	"github.com/tierwise/tierwise/internal/view/report"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// OfRecord shows a plan, or a run beside its plan.
+func OfRecord(r *timeline.Record) *Page {
+	p := &Page{Title: "Plan for " + r.Workflow, Subtitle: report.Count(len(r.Planned.Tasks), "task") + " planned"}
+	if r.Solver != "" {
+		p.Subtitle += " by the solver " + r.Solver
+	}
+	if r.Pending != nil {
+		p.Subtitle += ", leaving out " + strings.Join(r.Pending, ", ")
+	}
+	p.Sections = []Section{figures(r)}
+	span, whole := max(r.Planned.Time, r.Latest().Time), r.Planned
+	if r.Actual != nil {
+		p.Title = "Run of " + r.Workflow
+		if p.Subtitle += ". Status: " + r.Status; r.Replans > 0 {
+			p.Subtitle += ", after " + report.Count(r.Replans, "new plan")
+		}
+		actual := Section{Title: "What happened", Timeline: r.Actual, Span: r.Actual.Time}
+		if r.Planned.Time < 2*r.Actual.Time { // on one scale, unless a guess would squeeze it
+			actual.Span = span
+		}
+		if r.Partial {
+			actual.Note = "This run has not recorded its end, so only its tasks are shown."
+		} else {
+			whole = r.Actual
+		}
+		p.Sections = append(p.Sections, actual)
+	}
+	p.Sections = append(p.Sections, Section{Title: "The plan", Timeline: r.Planned, Span: span})
+	p.Sections = append(p.Sections, spending(whole.Spending), graph(whole))
+	if r.Actual != nil {
+		p.Sections = append(p.Sections, misses(r))
+	}
+	return p
+}
+
+func figures(r *timeline.Record) Section {
+	s := Section{Title: "Forecast", Note: "Energy and cost are modelled."}
+	header, columns := []string{"", "planned"}, []schedule.Figures{r.Planned.Figures}
+	if f := r.Forecast; f != nil {
+		if f.P90 != f.Median {
+			header, columns = append(header, "median", "90th percentile"), append(columns, f.Median, f.P90)
+		}
+		if f.Guessed > 0 {
+			s.Note += fmt.Sprintf(" The runtimes of %s were guessed.", report.Count(f.Guessed, "task"))
+		}
+	}
+	switch {
+	case r.Actual != nil && !r.Partial:
+		s.Title, header, columns = "Forecast against actual", append(header, "actual"), append(columns, r.Actual.Figures)
+		if r.Meter != "" {
+			s.Note = strings.Replace(s.Note, "Energy and cost are", "Actual energy is measured ("+r.Meter+"); other energy, and cost, are", 1)
+		}
+	case r.Alone != nil:
+		header, columns = append(header, "device alone"), append(columns, *r.Alone)
+	}
+	s.Table = [][]string{header}
+	row := func(name string, show func(schedule.Figures) string) {
+		cells := []string{name}
+		for _, f := range columns {
+			cells = append(cells, show(f))
+		}
+		s.Table = append(s.Table, cells)
+	}
+	energy := func(show func(float64) string) func(schedule.Figures) string {
+		return func(f schedule.Figures) string {
+			if f.Energy == 0 {
+				return "unknown"
+			}
+			return show(f.Energy)
+		}
+	}
+	row("time", func(f schedule.Figures) string { return units.Seconds(f.Time) })
+	most := slices.MaxFunc(columns, func(a, b schedule.Figures) int { return cmp.Compare(a.Energy, b.Energy) })
+	if row("energy", energy(units.JoulesBeside(most.Energy))); r.GramsPerJoule > 0 {
+		row("CO₂", energy(func(joules float64) string { return units.Grams(joules * r.GramsPerJoule) }))
+	}
+	row("cost", func(f schedule.Figures) string { return units.Money(f.Cost) })
+	return s
+}
+
+func spending(s timeline.Spending) Section {
+	section := Section{Title: "Where it goes"}
+	for _, bars := range []Bars{{"Time, along the critical path", Seconds, s.Time}, {"The device's energy, as modelled", Joules, s.Energy}, {"Money", Money, s.Cost}} {
+		if len(bars.Parts) > 0 {
+			section.Bars = append(section.Bars, bars)
+		}
+	}
+	return section
+}
+
+func graph(t *timeline.Timeline) Section {
+	s := Section{Title: "The graph, by site", Graph: &Graph{t.Graph, t.Sites}}
+	if by := t.Graph.FoldedBy; by != "" {
+		s.Note = "Tasks are folded by " + by + ", and each box is split by their sites."
+	}
+	return s
+}
+
+// mostPoints is how many tasks a scatter plot shows.
+const mostPoints = 5000
+
+// misses sets each task's length against its plan.
+func misses(r *timeline.Record) Section {
+	planned := make(map[string]float64, len(r.Planned.Tasks))
+	for _, t := range r.Planned.Tasks {
+		planned[t.ID] = t.Finish - t.Start
+	}
+	series, longest, stride := make([]Series, len(r.Actual.Sites)), 0.0, len(r.Actual.Tasks)/mostPoints+1
+	for i, site := range r.Actual.Sites {
+		series[i] = Series{Name: site.Name, Style: Points}
+	}
+	for i := 0; i < len(r.Actual.Tasks); i += stride {
+		t := &r.Actual.Tasks[i]
+		if length, was := planned[t.ID]; was && t.State == "" {
+			series[t.Site].Add(Point{X: length, Y: t.Finish - t.Start, Detail: t.ID})
+			longest = max(longest, min(length, t.Finish-t.Start))
+		}
+	}
+	s := Section{Title: "Each task against its plan", Plots: []Plot{{
+		X: Axis{Label: "planned", Unit: Seconds, FromZero: true}, Y: Axis{Label: "actual", Unit: Seconds, FromZero: true},
+		Series: append(series, Series{Name: "as planned", Style: Guide, Points: []Point{{}, {X: longest, Y: longest}}}),
+	}}}
+	if stride > 1 {
+		s.Note = fmt.Sprintf("One task in %d is shown.", stride)
+	}
+	return s
+}

@@ -1,0 +1,57 @@
+package progress
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/run/engine"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// writeFigures sets what the run took against its forecast.
+func (s Summary) writeFigures(text *strings.Builder) {
+	o, source := s.Outcome, s.Outcome.EnergySource()
+	if o.Status != engine.StatusDone {
+		fmt.Fprintf(text, "Stopped after %s, short of the plan's end.\n", units.Seconds(o.Actual.Time))
+	}
+	columns, headings := []schedule.Figures{s.Plan.Figures}, "\tpredicted"
+	if f := s.Plan.Forecast; f != nil && f.P90 != f.Median {
+		columns, headings = append(columns, f.Median, f.P90), headings+"\tmedian\t90th percentile"
+	}
+	table := tabwriter.NewWriter(text, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, headings+"\tactual")
+	row := func(name string, forecastKnown, actualKnown bool, show func(schedule.Figures) string) {
+		for i, figures := range append(columns, o.Actual) {
+			if i < len(columns) && forecastKnown || i == len(columns) && actualKnown {
+				name += "\t" + show(figures)
+			} else {
+				name += "\t" + engine.Unknown
+			}
+		}
+		fmt.Fprintln(table, name)
+	}
+	row("time", true, true, func(f schedule.Figures) string { return units.Seconds(f.Time) })
+	row("energy", o.WattsKnown(), source != engine.Unknown, func(f schedule.Figures) string { return units.Joules(f.Energy) })
+	if perJoule, known := o.Platform.Grams(1); known {
+		row("CO2", o.WattsKnown(), source != engine.Unknown, func(f schedule.Figures) string { return units.Grams(perJoule * f.Energy) })
+	}
+	row("cost", true, true, func(f schedule.Figures) string { return units.Money(f.Cost) })
+	_ = table.Flush() // a Builder takes everything
+	switch source {
+	case engine.Measured:
+		fmt.Fprintf(text, "Actual energy is measured (%s), and includes the machine's other work. Cost is", o.Meter)
+	case engine.Modelled:
+		text.WriteString("Energy and cost are")
+	default:
+		text.WriteString("Cost is")
+	}
+	text.WriteString(" modelled from the measured times, not metered.\n")
+	if s.Plan.Pending != nil {
+		text.WriteString("The forecast left out the steps whose tasks were not yet known.\n")
+	}
+	if o.Replans > 0 {
+		fmt.Fprintf(text, "It took up %s on the way.\n", count(o.Replans, "new plan"))
+	}
+}

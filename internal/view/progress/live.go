@@ -1,0 +1,138 @@
+package progress
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/mattn/go-runewidth"
+
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/run/engine"
+)
+
+const (
+	barColumns     = 20
+	maxNameColumns = 16
+
+	bold  = "1"
+	dim   = "2"
+	red   = "31"
+	green = "32"
+)
+
+// live redraws a block of lines in place. No line may wrap and the block must fit on the screen,
+// or moving the cursor up would miss its top.
+type live struct {
+	out    io.Writer
+	size   func() (columns, rows int)
+	colour bool
+
+	last  engine.Snapshot
+	drawn int // lines on the screen
+}
+
+// piece is text in one style.
+type piece struct{ text, style string }
+
+func (l *live) Progress(s engine.Snapshot) {
+	l.last = s
+	l.draw("")
+}
+
+func (l *live) Notice(text string) { l.draw("note: " + harmless(text) + "\x1b[K\n") }
+func (l *live) Close()             { fmt.Fprintln(l.out) }
+
+// draw replaces the block, in one write so that it does not flicker, and leaves above over it.
+func (l *live) draw(above string) {
+	var frame strings.Builder
+	frame.WriteByte('\r')
+	if l.drawn > 0 {
+		fmt.Fprintf(&frame, "\x1b[%dA", l.drawn)
+	}
+	frame.WriteString(above)
+	columns, rows := l.size()
+	block := l.block(columns, rows-1)
+	for _, line := range block {
+		room := columns - 1
+		for _, p := range line {
+			text := clip(p.text, room)
+			room -= runewidth.StringWidth(text)
+			if l.colour && p.style != "" && text != "" {
+				text = "\x1b[" + p.style + "m" + text + "\x1b[0m"
+			}
+			frame.WriteString(text)
+		}
+		frame.WriteString("\x1b[K\n")
+	}
+	frame.WriteString("\x1b[J")
+	l.drawn = len(block)
+	fmt.Fprint(l.out, frame.String())
+}
+
+func (l *live) block(columns, rows int) [][]piece {
+	s := l.last
+	if len(s.Sites) == 0 {
+		return nil
+	}
+	const transfers = "transfers"
+	nameColumns, digits := 0, len(strconv.Itoa(s.Hops.Total))
+	if s.Hops.Total > 0 {
+		nameColumns = len(transfers)
+	}
+	for _, site := range s.Sites {
+		nameColumns = max(nameColumns, min(runewidth.StringWidth(harmless(site.Name)), maxNameColumns))
+		digits = max(digits, len(strconv.Itoa(site.Total)))
+	}
+	width := min(barColumns, columns/4)
+	row := func(name string, done, total int, style, detail string) []piece {
+		filled := width * done / total
+		return []piece{
+			{"  " + runewidth.FillRight(clip(harmless(name), nameColumns), nameColumns) + "  ", ""},
+			{strings.Repeat("█", filled), style},
+			{strings.Repeat("░", width-filled), dim},
+			{fmt.Sprintf("  %*d/%-*d  ", digits, done, digits, total), ""},
+			{detail, dim},
+		}
+	}
+
+	block := [][]piece{{{headline(s), bold}}}
+	for _, site := range s.Sites {
+		style := green
+		if site.Failed > 0 {
+			style = red
+		}
+		block = append(block, row(site.Name, site.Done, site.Total, style, activity(site)))
+	}
+	if s.Hops.Total > 0 {
+		detail := units.Bytes(s.Hops.Bytes)
+		if s.Hops.Moving > 0 {
+			detail += fmt.Sprintf(", %d under way", s.Hops.Moving)
+		}
+		block = append(block, row(transfers, s.Hops.Done, s.Hops.Total, green, detail))
+	}
+	if rows = max(rows, 2); len(block) > rows {
+		block = append(block[:rows-1], []piece{{fmt.Sprintf("  and %d more", len(block)-rows+1), dim}})
+	}
+	return block
+}
+
+// activity says what a site is doing.
+func activity(site engine.SiteProgress) string {
+	const named = 8 // more would not fit on a line
+	var parts []string
+	if site.Starting {
+		parts = append(parts, "starting")
+	}
+	if site.Lost {
+		parts = append(parts, "out of reach")
+	}
+	if site.Failed > 0 {
+		parts = append(parts, fmt.Sprintf("%d failed", site.Failed))
+	}
+	if n := len(site.Running); n > 0 {
+		parts = append(parts, fmt.Sprintf("%d running: %s", n, harmless(strings.Join(site.Running[:min(n, named)], " "))))
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,56 @@
+package progress
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/run/engine"
+)
+
+// The gap between lines is a fifth of the time so far, within these seconds, so that a log of a
+// long run stays short.
+const (
+	shortestGap = 1.0
+	longestGap  = 60.0
+)
+
+// plain writes lines for a log or a pipe.
+type plain struct {
+	out  io.Writer
+	last engine.Snapshot
+	// shown is the last line written, and due is when the next one may be.
+	shown  string
+	due    float64
+	ending engine.Status
+}
+
+func (p *plain) Progress(s engine.Snapshot) {
+	p.last = s
+	if s.Elapsed >= p.due || s.Ending != p.ending {
+		p.due, p.ending = s.Elapsed+min(max(s.Elapsed/5, shortestGap), longestGap), s.Ending
+		p.show()
+	}
+}
+
+func (p *plain) show() {
+	if len(p.last.Sites) == 0 {
+		return
+	}
+	var sites []string
+	for _, site := range p.last.Sites {
+		sites = append(sites, fmt.Sprintf("%s %d/%d", harmless(site.Name), site.Done, site.Total))
+	}
+	if line := fmt.Sprintf("%s (%s)", headline(p.last), strings.Join(sites, ", ")); line != p.shown {
+		p.shown = line
+		fmt.Fprintln(p.out, line)
+	}
+}
+
+func (p *plain) Notice(text string) { fmt.Fprintln(p.out, "note:", harmless(text)) }
+
+func (p *plain) Close() {
+	if p.show(); p.shown != "" {
+		fmt.Fprintln(p.out)
+	}
+}

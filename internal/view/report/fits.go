@@ -1,0 +1,135 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/internal/learn"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// shownKinds bounds a table of kinds, since every task of a flat workflow may be its own.
+const shownKinds = 60
+
+// Fits prints what has been learned of each kind of task, and of the sites.
+func Fits(w io.Writer, p *platform.Platform, s *learn.Summary) error {
+	var out strings.Builder
+	var notes []string
+	kinds, byBasis, recorded, tasks := s.Kinds[:min(len(s.Kinds), shownKinds)], map[workflow.Basis][]string{}, 0, 0
+	for _, k := range s.Kinds {
+		if recorded, tasks = recorded+k.Recorded, tasks+k.Tasks; k.Recorded < k.Tasks {
+			byBasis[k.Basis] = append(byBasis[k.Basis], k.Kind)
+		}
+		for _, on := range k.Speeds {
+			notes = append(notes, fmt.Sprintf("On %s, %s has a speed of its own: %.3g.", on.Site, k.Kind, on.Speed))
+		}
+	}
+	fitTable(&out, "runtime at speed 1", kinds, units.Seconds, func(k learn.KindSummary) *learn.FitSummary { return k.Runtime })
+	fitTable(&out, "size of outputs", kinds, units.Bytes, func(k learn.KindSummary) *learn.FitSummary { return k.Output })
+	fitTable(&out, "peak memory", kinds, units.Bytes, func(k learn.KindSummary) *learn.FitSummary { return k.Memory })
+	if out.Len() == 0 {
+		out.WriteString("No task of this workflow has been measured. Run it, or give --history FILE.\n")
+	} else {
+		notes = append(notes, fmt.Sprintf("Each line is over the size of a task's inputs. %.0f%% of new tasks of the median size should fall in its interval.", 100*learn.IntervalLevel))
+	}
+	siteTable(&out, p, s)
+	if recorded > 0 {
+		notes = append(notes, fmt.Sprintf("%d of %s have run with the same command and inputs, and go by their own record.", recorded, Count(tasks, "task")))
+	}
+	for _, note := range []struct {
+		basis workflow.Basis
+		text  string
+	}{
+		{workflow.Outdated, "Fitted to a command that has changed since: "}, {workflow.Stated, "Taken as stated: "},
+		{workflow.Guessed, fmt.Sprintf("Guessed to take %g s: ", workflow.GuessedRuntime)},
+	} {
+		if names := byBasis[note.basis]; len(names) > 8 {
+			notes = append(notes, note.text+Count(len(names), "kind")+".")
+		} else if names != nil {
+			notes = append(notes, note.text+series(names)+".")
+		}
+	}
+	if more := len(s.Kinds) - len(kinds); more > 0 {
+		notes = append(notes, fmt.Sprintf("--json shows %s.", Count(more, "more kind")))
+	}
+	for _, note := range notes {
+		out.WriteString(plain(note) + "\n")
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func fitTable(out *strings.Builder, title string, kinds []learn.KindSummary, show func(float64) string, pick func(learn.KindSummary) *learn.FitSummary) {
+	rows := [][]string{{"kind", "samples", title, "RMSE", "R²", "p", "interval"}}
+	statistic := func(x *float64, format string) string {
+		if x == nil {
+			return "-"
+		}
+		return fmt.Sprintf(format, *x)
+	}
+	for _, k := range kinds {
+		f := pick(k)
+		if f == nil {
+			continue
+		}
+		samples, p, interval := fmt.Sprint(f.Samples), statistic(f.P, "%.2g"), "-"
+		if f.Outliers > 0 {
+			samples += " + " + Count(f.Outliers, "outlier")
+		}
+		if f.P != nil && *f.P < 1e-4 {
+			p = "<0.0001"
+		}
+		if f.Interval != nil {
+			interval = show(f.Interval[0]) + " to " + show(f.Interval[1])
+		}
+		rows = append(rows, []string{k.Kind, samples, Formula(f, show), show(f.RMSE), statistic(f.R2, "%.2f"), p, interval})
+	}
+	if len(rows) > 1 {
+		table(out, rows)
+	}
+}
+
+// Formula writes a fit, with its slope for a unit near the size of its inputs.
+func Formula(f *learn.FitSummary, show func(float64) string) string {
+	if f.B == 0 {
+		return show(f.A)
+	}
+	power := min(max(int(math.Log10(max(1, f.At))/3), 0), 4)
+	slope := show(f.B*math.Pow(1000, float64(power))) + " per " + []string{"byte", "kB", "MB", "GB", "TB"}[power]
+	switch {
+	case math.Abs(f.A) <= 1e-9*f.B*f.At:
+		return slope
+	case f.A < 0:
+		return slope + " - " + show(-f.A)
+	}
+	return show(f.A) + " + " + slope
+}
+
+func siteTable(out *strings.Builder, p *platform.Platform, s *learn.Summary) {
+	rate := func(bytes float64) string { return units.Bytes(bytes) + "/s" }
+	rows := [][]string{{"site", "speed", "startup", "cold start", "boot", "up", "down", "latency"}}
+	for _, site := range s.Sites {
+		cell := func(learned *float64, show func(float64) string) string {
+			if learned == nil {
+				return "-"
+			}
+			return show(*learned)
+		}
+		speed := cell(site.Speed, func(x float64) string { return fmt.Sprintf("%.3g, not %.3g", x, p.Site(site.Name).Speed) })
+		rows = append(rows, []string{
+			site.Name, speed, cell(site.Startup, units.Seconds), cell(site.ColdStart, units.Seconds), cell(site.Boot, units.Seconds),
+			cell(site.Up, rate), cell(site.Down, rate), cell(site.Latency, units.Seconds),
+		})
+	}
+	for _, link := range s.Links {
+		rows = append(rows, []string{link.Between[0] + " to " + link.Between[1], "-", "-", "-", "-", rate(link.Bandwidth), rate(link.Bandwidth), "-"})
+	}
+	if len(rows) > 1 {
+		table(out, rows)
+		out.WriteString("These replace the platform's figures; a dash leaves one as it is stated.\n")
+	}
+}

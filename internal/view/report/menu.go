@@ -1,0 +1,81 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// Menu prints plans, fastest first, as a numbered list to pick from.
+func Menu(w io.Writer, p *platform.Platform, menu []*schedule.Plan) error {
+	var out strings.Builder
+	if len(menu) == 1 {
+		fmt.Fprintf(&out, "Solver %s found nothing to trade: of its plans, one is about the best on time, energy and cost alike.\n\n", plain(menu[0].Solver))
+	}
+	thriftiest := slices.MinFunc(menu, func(a, b *schedule.Plan) int { return cmp.Compare(a.Energy, b.Energy) })
+	cheapest := slices.MinFunc(menu, func(a, b *schedule.Plan) int { return cmp.Compare(a.Cost, b.Cost) })
+	rows := [][]string{{"", "plan", "energy", "tasks", ""}}
+	for i, plan := range menu {
+		var best []string
+		if i == 0 && len(menu) > 1 {
+			best = append(best, "fastest")
+		}
+		if plan == cheapest && plan.Cost < menu[0].Cost {
+			best = append(best, "cheapest")
+		}
+		if plan == thriftiest && len(menu) > 1 && metered(p) {
+			best = append(best, "least energy")
+		}
+		rows = append(rows, []string{
+			fmt.Sprintf("%d.", i+1), units.Seconds(plan.Time) + " for " + units.Money(plan.Cost),
+			energy(p, plan.Energy), spread(p, plan), strings.Join(best, ", "),
+		})
+	}
+	table(&out, rows)
+	if note := standIns(p); note != "" {
+		out.WriteString(plain(note) + "\n")
+	}
+	out.WriteString("To use one, give plan or run the same flags and --pick NUMBER.\n" +
+		"A menu cut short by --time-limit or Ctrl-C does not repeat: save it with -o FOLDER and use --plan.\n")
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// spread counts a plan's tasks on each site, or on each kind of site where that would be long.
+func spread(p *platform.Platform, plan *schedule.Plan) string {
+	tasks := map[string]int{}
+	for _, row := range plan.Tasks {
+		tasks[row.Site]++
+	}
+	var parts []string
+	for _, s := range p.Sites {
+		if tasks[s.Name] > 0 {
+			parts = append(parts, fmt.Sprintf("%s %d", s.Name, tasks[s.Name]))
+		}
+	}
+	if len(parts) <= 4 {
+		return strings.Join(parts, ", ")
+	}
+	parts = nil
+	for _, kind := range []platform.Kind{platform.Device, platform.VM, platform.Function} {
+		var sites, count int
+		var name string
+		for _, s := range p.Sites {
+			if s.Kind == kind && tasks[s.Name] > 0 {
+				sites, count, name = sites+1, count+tasks[s.Name], s.Name
+			}
+		}
+		if sites == 1 {
+			parts = append(parts, fmt.Sprintf("%s %d", name, count))
+		} else if sites > 1 {
+			parts = append(parts, fmt.Sprintf("%d on %s", count, Count(sites, string(kind))))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

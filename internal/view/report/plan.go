@@ -1,0 +1,213 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// Plan prints which tasks go where, the three figures, and the saving against the device alone.
+func Plan(w io.Writer, g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) error {
+	var out strings.Builder
+	if plan.Resume != nil {
+		resumption(&out, g, plan.Resume)
+	}
+	if len(plan.Tasks) == 0 {
+		_, err := io.WriteString(w, out.String())
+		return err
+	}
+	title := "Plan"
+	if plan.Unmet != nil {
+		title = "Nearest plan"
+	}
+	fmt.Fprintf(&out, "%s for %s, %s%s", title, Count(len(plan.Tasks), "task"), aim(plan.Weights), within(plan.Limits))
+	if plan.Solver != "" {
+		fmt.Fprintf(&out, " (solver %s)", plain(plan.Solver))
+	}
+	out.WriteString("\n\n")
+	uses := siteUses(g, p, plan)
+	table(&out, siteRows(uses, plan))
+	table(&out, figureRows(p, plan))
+	for _, note := range notes(g, p, plan, uses) {
+		out.WriteString(plain(note) + "\n")
+	}
+	if plan.Explanation != nil {
+		explanation(&out, plan)
+	}
+	_, err := io.WriteString(w, strings.TrimRight(out.String(), "\n")+"\n")
+	return err
+}
+
+func aim(weights schedule.Figures) string {
+	for _, preset := range [][2]string{
+		{"balanced", "balancing time, energy and cost"}, {"time", "for the least time"},
+		{"energy", "for the least energy"}, {"cost", "for the least cost"},
+	} {
+		if named, _ := schedule.Prefer(preset[0]); named == weights {
+			return preset[1]
+		}
+	}
+	return fmt.Sprintf("weighing time %.2g, energy %.2g and cost %.2g", weights.Time, weights.Energy, weights.Cost)
+}
+
+func within(limits schedule.Limits) string {
+	var parts []string
+	if limits.Deadline != nil {
+		parts = append(parts, units.Seconds(*limits.Deadline))
+	}
+	if limits.EnergyCap != nil {
+		parts = append(parts, units.Joules(*limits.EnergyCap))
+	}
+	if limits.Budget != nil {
+		parts = append(parts, units.Money(*limits.Budget))
+	}
+	if parts == nil {
+		return ""
+	}
+	return ", within " + series(parts)
+}
+
+// metered reports whether the platform says what its device draws.
+func metered(p *platform.Platform) bool {
+	device := p.Only(platform.Device)
+	return device != nil && device.Power != platform.Power{}
+}
+
+func energy(p *platform.Platform, joules float64) string {
+	if !metered(p) {
+		return "unknown"
+	}
+	return units.Joules(joules)
+}
+
+func figureRows(p *platform.Platform, plan *schedule.Plan) [][]string {
+	rows := [][]string{{"", "this plan"}}
+	var alone schedule.Figures
+	compare := plan.DeviceAlone != nil && len(p.Sites) > 1
+	if compare {
+		alone, rows[0] = *plan.DeviceAlone, append(rows[0], "device alone", "saving")
+	}
+	add := func(name string, show func(float64) string, own, other float64) {
+		row := []string{name, show(own)}
+		if compare {
+			row = append(row, show(other), saving(own, other, show))
+		}
+		rows = append(rows, row)
+	}
+	add("time", units.Seconds, plan.Time, alone.Time)
+	if metered(p) {
+		add("energy", units.JoulesBeside(max(plan.Energy, alone.Energy)), plan.Energy, alone.Energy)
+		if perJoule, known := p.Grams(1); known {
+			add("CO2", units.Grams, perJoule*plan.Energy, perJoule*alone.Energy)
+		}
+	} else if p.Only(platform.Device) != nil {
+		// Empty cells keep the columns of the rows below in line.
+		rows = append(rows, append([]string{"energy", energy(p, 0)}, make([]string, len(rows[0])-2)...))
+	}
+	add("cost", units.Money, plan.Cost, alone.Cost)
+	return rows
+}
+
+func saving(own, other float64, show func(float64) string) string {
+	switch percent := 100 * (other - own) / other; {
+	case own == other || math.Abs(percent) < 0.5:
+		return "none"
+	case other == 0:
+		return show(own) + " more"
+	case percent < 0:
+		return fmt.Sprintf("%.0f%% more", -percent)
+	case own > 0 && percent >= 99.5:
+		return "over 99%"
+	default:
+		return fmt.Sprintf("%.0f%%", percent)
+	}
+}
+
+func notes(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan, uses []*siteUse) (notes []string) {
+	notes = forecastNotes(p, plan)
+	if metered(p) {
+		notes = append(notes, "Energy is modelled from the device's watts.")
+	}
+	if plan.Optimal {
+		notes = append(notes, "This is the best possible plan.")
+	} else if plan.LowerBound > 0 && plan.Unmet == nil {
+		notes = append(notes, "It is at most "+share(plan.Objective/plan.LowerBound-1)+" above the best possible.")
+	}
+	if plan.Program != nil {
+		notes = append(notes, programNotes(plan.Program)...)
+	}
+	if len(plan.Transfers) > 0 {
+		notes = append(notes, traffic(g, p, plan))
+	}
+	var idle []string
+	for _, u := range uses {
+		if u.tasks == 0 && u.site.Works() {
+			idle = append(idle, u.site.Name)
+		}
+	}
+	if len(idle) > 8 {
+		idle = []string{Count(len(idle), "site")}
+	}
+	if idle != nil {
+		notes = append(notes, "No tasks go to "+series(idle)+".")
+	}
+	if note := standIns(p); note != "" {
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+func programNotes(p *schedule.Program) []string {
+	status := p.Status
+	if p.Gap != nil {
+		status += fmt.Sprintf(", with a gap of %.2f%%", 100**p.Gap)
+	}
+	notes := []string{fmt.Sprintf("The MILP has %s and slots of %s; %s ended as: %s.", Count(p.Variables, "variable"), units.Seconds(p.Slot), p.Solver, status)}
+	if p.IdealNetwork {
+		notes = append(notes, "It takes the network as ideal; the plan has been timed again on the shared one.")
+	}
+	if p.WarmStart {
+		notes = append(notes, "It found nothing better than its warm start, which is this plan.")
+	}
+	return notes
+}
+
+func standIns(p *platform.Platform) string {
+	var names []string
+	for _, s := range p.Sites {
+		if s.Reach.Local {
+			names = append(names, s.Name)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return "Local stand-ins with example prices, so nothing is charged: " + series(names) + "."
+}
+
+func traffic(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) string {
+	device := p.Only(platform.Device)
+	var up, down, between float64
+	for _, hop := range plan.Transfers {
+		file, _ := g.File(hop.File)
+		switch size := g.Files[file].Size; {
+		case device != nil && hop.From == device.Name:
+			up += size
+		case device != nil && hop.To == device.Name:
+			down += size
+		default:
+			between += size
+		}
+	}
+	if device == nil {
+		return fmt.Sprintf("%s: %s.", Count(len(plan.Transfers), "transfer"), units.Bytes(between))
+	}
+	return fmt.Sprintf("%s: %s from %s, %s back to it, %s between other sites.",
+		Count(len(plan.Transfers), "transfer"), units.Bytes(up), device.Name, units.Bytes(down), units.Bytes(between))
+}

@@ -1,0 +1,76 @@
+package container
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/worker/proc"
+)
+
+// apptainer is Apptainer or Singularity. Its containers are our own descendants.
+type apptainer struct {
+	client
+	// images is the folder of those pulled. To run one by its name would ask the registry each time.
+	images string
+}
+
+// isolated leaves out the home, the host's variables and processes, and the site's own mounts.
+var isolated = []string{"--silent", "exec", "--containall", "--no-mount", "hostfs,bind-paths"}
+
+// try runs a container made of the host's own programs. Apptainer has no other way to show that
+// it has the privileges that it needs.
+func (a *apptainer) try(ctx context.Context) error {
+	root, err := os.MkdirTemp("", "tierwise-image-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(root)
+	if err := os.Mkdir(root+"/dev", 0o755); err != nil {
+		return err
+	}
+	args := slices.Clone(isolated)
+	for _, dir := range []string{"/bin", "/lib", "/lib64", "/usr"} {
+		if _, err := os.Stat(dir); err == nil && os.Mkdir(root+dir, 0o755) == nil {
+			args = append(args, "--bind", dir+":"+dir+":ro")
+		}
+	}
+	_, err = a.ask(ctx, append(args, root, shell, "-c", ":")...)
+	return err
+}
+
+func (a *apptainer) reads(image) bool { return true }
+
+func (a *apptainer) fileOf(img image) string {
+	return filepath.Join(a.images, fmt.Sprintf("%x.sif", sha256.Sum256([]byte(img.uri()))))
+}
+
+func (a *apptainer) find(_ context.Context, img image) string {
+	if _, err := os.Stat(a.fileOf(img)); err != nil {
+		return ""
+	}
+	return a.fileOf(img)
+}
+
+func (a *apptainer) pull(img image, scratch string) (proc.Command, func() (string, error)) {
+	draft := filepath.Join(scratch, "pulled.sif")
+	return a.command(scratch, "--silent", "pull", "--force", draft, img.uri()), func() (string, error) {
+		return a.fileOf(img), errors.Join(os.MkdirAll(a.images, 0o700), os.Rename(draft, a.fileOf(img)))
+	}
+}
+
+func (a *apptainer) launch(b *Box, local string) error {
+	// Without a workdir, /tmp and the home would be a few megabytes of memory.
+	temporary := filepath.Join(b.outer(), "tmp")
+	// The sources are relative, as a bind cannot name a path with a comma or a colon.
+	args := append(slices.Clone(isolated), "--workdir", temporary, "--pwd", taskMount,
+		"--bind", filepath.Base(b.task.Dir)+":"+taskMount, "--bind", controlFolder+":"+controlMount, local, shell, "-s")
+	b.Command = a.command(b.outer(), args...)
+	// Apptainer would pass these in, and they may hold a password.
+	b.Command.Env = slices.DeleteFunc(slices.Clone(a.env), proxies.MatchString)
+	return os.Mkdir(temporary, 0o700)
+}

@@ -1,0 +1,178 @@
+package proc
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/tierwise/tierwise/internal/base/failure"
+)
+
+// closeGrace is how long a child has to end by itself. It must allow for stopping its tasks.
+const closeGrace = TermGrace + 12*time.Second
+
+// Child is a process that we talk to over its standard input and output. It must end when that
+// input does, which is also how it learns of our death.
+type Child struct {
+	name          string
+	cmd           *exec.Cmd
+	stdin, stdout *os.File
+	output        *bufio.Reader
+	stderr        tail
+	exited        <-chan struct{}
+	detached      bool
+}
+
+// Spawn starts a child that shares our terminal, where it may prompt the user. The name is for
+// messages.
+func Spawn(name string, cmd *exec.Cmd) (*Child, error) {
+	inR, inW, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer inR.Close()
+	outR, outW, err := os.Pipe()
+	if err != nil {
+		inW.Close()
+		return nil, err
+	}
+	defer outW.Close()
+	c := &Child{name: name, cmd: cmd, stdin: inW, stdout: outR, output: bufio.NewReaderSize(outR, 64<<10)}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, &c.stderr
+	cmd.WaitDelay = drainGrace
+	if err := start(cmd); err != nil {
+		c.hangUp()
+		return nil, err
+	}
+	c.exited = background(func() { _ = cmd.Wait() })
+	return c, nil
+}
+
+// SpawnDetached starts a child that Ctrl-C does not reach, so that we can end it in good order.
+func SpawnDetached(name string, cmd *exec.Cmd) (*Child, error) {
+	if err := ownSession(cmd); err != nil {
+		return nil, err
+	}
+	c, err := Spawn(name, cmd)
+	if err == nil {
+		c.detached = true
+	}
+	return c, err
+}
+
+// Read reads the child's standard output.
+func (c *Child) Read(p []byte) (int, error) { return c.output.Read(p) }
+
+// Write writes to the child's standard input.
+func (c *Child) Write(p []byte) (int, error) { return c.stdin.Write(p) }
+
+// Await skips output up to a line that starts with prefix, and returns the rest of that line.
+func (c *Child) Await(prefix string) (string, error) {
+	for {
+		line, err := c.output.ReadSlice('\n')
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return "", errors.New(c.name + " stopped answering")
+		}
+		if rest, ok := strings.CutPrefix(string(line), prefix); ok {
+			return strings.TrimSpace(rest), nil
+		}
+	}
+}
+
+// Handshake runs talk, the opening exchange with the child. If that fails or ctx ends first, the
+// child is ended.
+func (c *Child) Handshake(ctx context.Context, talk func() error) error {
+	detach := context.AfterFunc(ctx, c.abort)
+	err := talk()
+	if !detach() {
+		err = context.Cause(ctx)
+	} else if err != nil {
+		err = c.explain(err)
+	}
+	if err != nil {
+		c.abort()
+	}
+	return err
+}
+
+// Ended is the error of a child that has ended.
+type Ended struct {
+	name  string
+	State *os.ProcessState
+	// Said is the end of its standard error.
+	Said string
+}
+
+func (e *Ended) Error() string {
+	if e.Said == "" {
+		return fmt.Sprintf("%s ended (%v)", e.name, e.State)
+	}
+	return fmt.Sprintf("%s ended (%v): %s", e.name, e.State, e.Said)
+}
+
+// explain is for an error in talking to the child. If the child has ended, its status and last
+// words say more, and are returned instead. One that was killed may well start if tried again.
+func (c *Child) explain(err error) error {
+	if !within(2*drainGrace, c.exited) {
+		return err
+	}
+	ended := &Ended{name: c.name, State: c.cmd.ProcessState, Said: strings.TrimSpace(strings.ReplaceAll(c.stderr.String(), "\r", ""))}
+	switch said := strings.ToLower(ended.Said); {
+	case strings.Contains(said, "no space left on device"), strings.Contains(said, "quota exceeded"):
+		return failure.As(failure.Full, ended)
+	case ended.State.ExitCode() < 0:
+		return failure.As(failure.Lost, ended)
+	}
+	return ended
+}
+
+// Exited reports whether the child has ended.
+func (c *Child) Exited() bool {
+	select {
+	case <-c.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+func (c *Child) hangUp() {
+	c.stdin.Close()
+	c.stdout.Close()
+}
+
+// abort begins with TERM, so that a child that is prompting can put the terminal right.
+func (c *Child) abort() {
+	c.hangUp()
+	_ = c.cmd.Process.Signal(syscall.SIGTERM)
+	if !within(drainGrace, c.exited) {
+		_ = c.cmd.Process.Kill()
+		<-c.exited
+	}
+}
+
+// Drop is Close for a child that has stopped answering. A detached one may have work to finish, and
+// is left to end by itself.
+func (c *Child) Drop() {
+	if c.detached {
+		c.hangUp()
+	} else {
+		c.abort()
+	}
+}
+
+// Close ends the child's input and waits for it. It is an error if the child has to be killed.
+func (c *Child) Close() error {
+	c.hangUp()
+	if within(closeGrace, c.exited) {
+		return nil
+	}
+	c.abort()
+	return fmt.Errorf("%s did not end when asked and was killed", c.name)
+}
