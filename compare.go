@@ -31,7 +31,8 @@ func (p *Project) Compare(ctx context.Context, opts CompareOptions) (*schedule.C
 	solvers := make([]solver.Solver, len(opts.Solvers))
 	for i, name := range opts.Solvers {
 		var err error
-		if solvers[i], err = opts.solverNamed(name); err != nil {
+		solvers[i], err = opts.solverNamed(name)
+		if err != nil {
 			return nil, err
 		}
 		if slices.Contains(opts.Solvers[:i], name) {
@@ -56,13 +57,15 @@ func (p *Project) Compare(ctx context.Context, opts CompareOptions) (*schedule.C
 		c.LowerBound = floor
 	}
 	for i, name := range opts.Solvers {
-		s, seeds := schedule.Standing{Solver: name, Runs: []schedule.Trial{}}, max(1, opts.Seeds)
+		s := schedule.Standing{Solver: name, Runs: []schedule.Trial{}}
+		seeds := max(1, opts.Seeds)
 		if family := solver.FamilyOf(name); family == solver.List && opts.Own[name] == nil || family == solver.Learned && opts.Samples <= 1 {
 			seeds = 1
 		}
 		pl.opts.Solver, pl.solver = name, solvers[i]
 		for n := 0; n < seeds && ctx.Err() == nil; n++ {
-			if pl.opts.Seed = opts.seed() + uint64(n); opts.Progress != nil {
+			pl.opts.Seed = opts.seed() + uint64(n)
+			if opts.Progress != nil {
 				opts.Progress(name, pl.opts.Seed)
 			}
 			if opts.Rewards != nil { // no run may learn from the one before
@@ -73,7 +76,8 @@ func (p *Project) Compare(ctx context.Context, opts CompareOptions) (*schedule.C
 				break
 			}
 		}
-		if sumUp(&s, c.LowerBound); len(s.Runs)+s.Failed > 0 {
+		sumUp(&s, c.LowerBound)
+		if len(s.Runs)+s.Failed > 0 {
 			c.Solvers = append(c.Solvers, s)
 		}
 	}
@@ -105,13 +109,17 @@ func sumUp(s *schedule.Standing, floor float64) {
 		if i == 0 || run.Objective < s.Best {
 			s.Best = run.Objective
 		}
-		s.Mean, s.SolveSeconds = s.Mean+run.Objective/n, s.SolveSeconds+run.SolveSeconds/n
-		s.Time, s.Energy, s.Cost = s.Time+run.Time/n, s.Energy+run.Energy/n, s.Cost+run.Cost/n
+		s.Mean = s.Mean + run.Objective/n
+		s.SolveSeconds = s.SolveSeconds + run.SolveSeconds/n
+		s.Time = s.Time + run.Time/n
+		s.Energy = s.Energy + run.Energy/n
+		s.Cost = s.Cost + run.Cost/n
 	}
 	for _, run := range s.Runs {
 		s.Spread += (run.Objective - s.Mean) * (run.Objective - s.Mean) / max(1, n-1)
 	}
-	if s.Spread = math.Sqrt(s.Spread); floor > 0 && n > 0 {
+	s.Spread = math.Sqrt(s.Spread)
+	if floor > 0 && n > 0 {
 		s.Gap = new(max(0, s.Mean/floor-1))
 	}
 }

@@ -22,11 +22,13 @@ func (pl *planner) solveSurely(ctx context.Context, problem *model.Problem, opts
 	}
 	var best *model.Solution
 	var least model.Score
-	e, tight := model.NewEvaluator(problem), problem
+	e := model.NewEvaluator(problem)
+	tight := problem
 	for try := range tightenings {
 		share, cancel := effort.ShareOfTime(ctx, min(3, tightenings-try))
 		s, err := pl.solver(share, tight, opts)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return nil, err
 		}
 		score := pl.scoreSurely(e, s)
@@ -37,7 +39,8 @@ func (pl *planner) solveSurely(ctx context.Context, problem *model.Problem, opts
 		if score.Excess == 0 || effort.New(ctx, 0).Expired() || tight.ScoreOf(e.Figures()).Excess > 0 {
 			break
 		}
-		if tight, err = problem.WithGoal(drawnIn(tight.Goal, problem.Caps, e.Figures(), score.Figures)); err != nil {
+		tight, err = problem.WithGoal(drawnIn(tight.Goal, problem.Caps, e.Figures(), score.Figures))
+		if err != nil {
 			return nil, err
 		}
 	}

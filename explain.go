@@ -43,17 +43,20 @@ func (p *Project) Explain(plan *schedule.Plan, id string) (*schedule.Explanation
 		return nil, err
 	}
 	s := solved{plan: plan}
-	if s.problem, err = model.Compile(p.Graph, p.Platform, schedule.Goal{Weights: plan.Weights, Limits: plan.Limits}); err != nil {
+	s.problem, err = model.Compile(p.Graph, p.Platform, schedule.Goal{Weights: plan.Weights, Limits: plan.Limits})
+	if err != nil {
 		return nil, err
 	}
-	if s.solution, err = s.problem.SolutionOf(plan); err != nil {
+	s.solution, err = s.problem.SolutionOf(plan)
+	if err != nil {
 		return nil, err
 	}
 	return s.explain(task), nil
 }
 
 func (s solved) explain(task int32) *schedule.Explanation {
-	why, id := explain.Task(s.problem, s.solution, task), s.problem.Task(task).ID
+	why := explain.Task(s.problem, s.solution, task)
+	id := s.problem.Task(task).ID
 	why.Placement = s.plan.Tasks[slices.IndexFunc(s.plan.Tasks, func(row schedule.Placement) bool { return row.ID == id })]
 	return why
 }

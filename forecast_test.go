@@ -15,7 +15,8 @@ import (
 // unsureBag has tasks of 100 s, a free device and a function that charges by the call.
 func unsureBag(t *testing.T, tasks int, trust workflow.Trust) *tierwise.Project {
 	t.Helper()
-	w, function := &workflow.Workflow{}, platform.NewSite("fn", platform.Function)
+	w := &workflow.Workflow{}
+	function := platform.NewSite("fn", platform.Function)
 	for i := range tasks {
 		w.Tasks = append(w.Tasks, workflow.Task{ID: fmt.Sprint(i), Kind: "work", Runtime: new(100.0), Learned: &trust})
 	}

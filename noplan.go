@@ -64,7 +64,8 @@ func (l limit) passed(figures, caps schedule.Figures) bool {
 
 // apart shows a figure and the limit that it passes, with more digits where they would look equal.
 func (l limit) apart(figure, most float64) (string, string) {
-	a, b := l.show(figure), l.show(most)
+	a := l.show(figure)
+	b := l.show(most)
 	for digits := 4; a == b && digits <= 17; digits++ {
 		a, b = l.plainly(figure, digits), l.plainly(most, digits)
 	}
@@ -93,7 +94,8 @@ func Passed(figures schedule.Figures, given schedule.Limits) string {
 // alone, and then for each among the plans that keep to the others.
 func (pl *planner) unmet(ctx context.Context, plan *schedule.Plan) *schedule.Unmet {
 	reason := "the nearest that was found " + Passed(plan.Figures, plan.Limits) + ".\n"
-	caps, none := plan.Limits.Caps(), schedule.Limits{}.Caps()
+	caps := plan.Limits.Caps()
+	none := schedule.Limits{}.Caps()
 	for _, together := range []bool{false, true} {
 		for _, l := range limits {
 			var rates, least schedule.Figures
@@ -105,7 +107,8 @@ func (pl *planner) unmet(ctx context.Context, plan *schedule.Plan) *schedule.Unm
 			if !together {
 				others = none
 			}
-			switch *l.of(&least) = pl.lower(ctx, rates, others); {
+			*l.of(&least) = pl.lower(ctx, rates, others)
+			switch {
 			case !l.passed(least, caps):
 			case together:
 				return &schedule.Unmet{Proven: true, Reason: reason + "The limits are proven impossible together; loosen one."}

@@ -113,7 +113,8 @@ func (p *Project) newPlanner(opts PlanOptions) (*planner, error) {
 	opts.Solver = opts.solverName()
 	pl := &planner{Project: p, opts: opts, began: time.Now()}
 	var err error
-	if pl.solver, err = opts.solverNamed(opts.Solver); err != nil {
+	pl.solver, err = opts.solverNamed(opts.Solver)
+	if err != nil {
 		return nil, err
 	}
 	if !(0 <= opts.Confidence && opts.Confidence < 1) {
@@ -123,7 +124,8 @@ func (p *Project) newPlanner(opts PlanOptions) (*planner, error) {
 		// The cheapest plan would leave no time for the steps that are yet to be known.
 		opts.Goal.Weights, _ = schedule.Prefer("time")
 	}
-	if pl.problem, err = model.Compile(p.Graph, p.Platform, opts.Goal); err != nil {
+	pl.problem, err = model.Compile(p.Graph, p.Platform, opts.Goal)
+	if err != nil {
 		return nil, err
 	}
 	pl.prover = sync.OnceValue(func() *bound.Prover { return bound.New(pl.problem) })
@@ -214,7 +216,10 @@ func (pl *planner) writeOut(ctx context.Context, problem *model.Problem, solutio
 		return nil, errStranded
 	}
 	plan.Solver, plan.SolveSeconds, plan.DeviceAlone, plan.Guesses = pl.opts.Solver, seconds, pl.alone(), pl.guesses()
-	plan.Resume, plan.Program, plan.Estimates, plan.Pending = pl.Resume, pl.program, pl.Estimates, pl.Graph.Workflow.Pending
+	plan.Resume = pl.Resume
+	plan.Program = pl.program
+	plan.Estimates = pl.Estimates
+	plan.Pending = pl.Graph.Workflow.Pending
 	plan.Forecast = forecast.Of(e, solution, pl.opts.Confidence)
 	if grams, known := pl.Platform.Grams(plan.Energy); known {
 		plan.Grams = &grams
@@ -227,7 +232,8 @@ func (pl *planner) writeOut(ctx context.Context, problem *model.Problem, solutio
 		ctx, cancel := pl.overtime(ctx)
 		defer cancel()
 		plan.LowerBound = pl.lower(ctx, problem.Rates, schedule.Limits{}.Caps())
-		if plan.Unmet = pl.unmet(ctx, plan); plan.Forecast.Guessed > 0 {
+		plan.Unmet = pl.unmet(ctx, plan)
+		if plan.Forecast.Guessed > 0 {
 			plan.Unmet.Reason += "\nThat goes by guessed runtimes; a run without the limit, or --history, will replace them."
 		}
 	}

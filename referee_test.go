@@ -77,7 +77,8 @@ func (d *docket) add(name string, project *tierwise.Project, platformFile string
 }
 
 func newDocket(t *testing.T) *docket {
-	python, tools := testenv.Program(t, "python3"), testenv.Shared(t, "tools")
+	python := testenv.Program(t, "python3")
+	tools := testenv.Shared(t, "tools")
 	d := &docket{t: t, dir: t.TempDir()}
 	t.Cleanup(func() {
 		cmd := exec.Command(python, "-c", judgeAll, tools)

@@ -57,7 +57,8 @@ func replan(ctx context.Context, opts PlanOptions, at schedule.Midway) (*schedul
 	if present != nil {
 		// The search may have changed the goal.
 		handicapped, presentScore := score, r.score(present)
-		if handicapped.Objective *= 1 + worthChanging; !handicapped.Better(presentScore) {
+		handicapped.Objective *= 1 + worthChanging
+		if !handicapped.Better(presentScore) {
 			best, score = present, presentScore
 		}
 	}
@@ -83,7 +84,8 @@ type replanner struct {
 func (r *replanner) keepExchangeRates() {
 	whole, err := model.Compile(r.at.Whole, r.at.AllSites, r.problem.Goal)
 	if err == nil {
-		r.problem.Reference, r.problem.Rates = whole.Reference, whole.Rates
+		r.problem.Reference = whole.Reference
+		r.problem.Rates = whole.Rates
 	}
 }
 
@@ -119,7 +121,8 @@ func (r *replanner) search(ctx context.Context) (*model.Solution, model.Score, e
 	if err != nil {
 		return nil, model.Score{}, reworded(r.problem, err)
 	}
-	score, budget := r.score(s), schedule.Limits{Budget: r.problem.Goal.Limits.Budget}
+	score := r.score(s)
+	budget := schedule.Limits{Budget: r.problem.Goal.Limits.Budget}
 	if Passed(score.Figures, budget) == "" || r.problem.Goal.Limits == budget {
 		return s, score, nil
 	}
@@ -128,7 +131,8 @@ func (r *replanner) search(ctx context.Context) (*model.Solution, model.Score, e
 		return nil, model.Score{}, err
 	}
 	r.problem, r.evaluator = frugal, model.NewEvaluator(frugal)
-	if s, err = r.solver(ctx, frugal, r.opts.solverOptions()); err != nil {
+	s, err = r.solver(ctx, frugal, r.opts.solverOptions())
+	if err != nil {
 		return nil, model.Score{}, err
 	}
 	return s, r.score(s), nil

@@ -78,7 +78,8 @@ func (p *Problem) Evaluate(a Assignment) (Score, error) {
 
 func (p *Problem) solution(a Assignment) (*model.Solution, error) {
 	e := p.evaluator
-	s, placed := e.NewSolution(), make([]bool, e.Tasks())
+	s := e.NewSolution()
+	placed := make([]bool, e.Tasks())
 	if len(a.Choice) != e.Tasks() || a.Order != nil && len(a.Order) != e.Tasks() {
 		return nil, fmt.Errorf("an assignment needs a choice for each of the %d tasks, and an order of them all or none", e.Tasks())
 	}

@@ -112,7 +112,8 @@ func (p *Project) For(plan *schedule.Plan) (*Project, error) {
 		return nil, fmt.Errorf("estimates: %w", err)
 	}
 	if plan.Resume != nil {
-		if g, err = remainder.Of(g, plan.Resume, nil); err != nil {
+		g, err = remainder.Of(g, plan.Resume, nil)
+		if err != nil {
 			return nil, fmt.Errorf("resume: %w", err)
 		}
 	}

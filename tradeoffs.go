@@ -52,7 +52,8 @@ func (p *Project) Tradeoffs(ctx context.Context, opts PlanOptions) ([]*schedule.
 		}
 	}
 	ends := pareto.Menu(s.figures, 2)
-	fastest, cheapest := s.figures[ends[0]].Time, s.figures[ends[len(ends)-1]].Time
+	fastest := s.figures[ends[0]].Time
+	cheapest := s.figures[ends[len(ends)-1]].Time
 	for i := 1.0; i <= menuDeadlines && cheapest > 1.05*fastest && fastest > 0; i++ {
 		goal := schedule.Goal{Weights: menuWeights[1], Limits: opts.Goal.Limits}
 		goal.Limits.Deadline = new(fastest * math.Pow(cheapest/fastest, i/(menuDeadlines+1)))
@@ -111,7 +112,8 @@ func (s *survey) try(ctx context.Context, goal schedule.Goal) error {
 		return reworded(problem, err)
 	}
 	if score := s.evaluator.Evaluate(solution); score.Stranded == 0 && problem.ScoreOf(score.Figures).Feasible() {
-		s.found, s.figures = append(s.found, solved{problem: problem, solution: solution}), append(s.figures, score.Figures)
+		s.found = append(s.found, solved{problem: problem, solution: solution})
+		s.figures = append(s.figures, score.Figures)
 	}
 	return nil
 }

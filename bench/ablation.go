@@ -20,10 +20,15 @@ func (b *bench) ablation() error {
 	for _, c := range sets[0] {
 		own = append(own, c.Problem)
 	}
-	testbed, generated := train.Own(own, false), train.Generated
+	testbed := train.Own(own, false)
+	generated := train.Generated
 	// With less entropy or fewer episodes, its independent draws settle on one site for every goal.
 	published := func(s *train.Settings) {
-		s.Variant, s.Episodes, s.Entropy, s.Decay, s.Rate = gnn.Paper, 4*s.Episodes, 3, true, 0.005
+		s.Variant = gnn.Paper
+		s.Episodes = 4 * s.Episodes
+		s.Entropy = 3
+		s.Decay = true
+		s.Rate = 0.005
 	}
 	fmt.Println("| training | validation against `greedy-tec` | `paper` against the best known | real traces against it | surrogate's rank correlation |\n|---|---|---|---|---|")
 	for _, trial := range []struct {

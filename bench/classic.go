@@ -91,9 +91,11 @@ type sinnenGraph struct {
 }
 
 func (g *sinnenGraph) workflow() *workflow.Workflow {
-	w, index := &workflow.Workflow{}, map[string]int32{}
+	w := &workflow.Workflow{}
+	index := map[string]int32{}
 	for i, task := range g.Tasks {
-		w.Tasks, index[task.ID] = append(w.Tasks, workflow.Task{ID: task.ID, Runtime: &task.Weight}), int32(i)
+		w.Tasks = append(w.Tasks, workflow.Task{ID: task.ID, Runtime: &task.Weight})
+		index[task.ID] = int32(i)
 	}
 	for _, e := range g.Edges {
 		pass(w, index[e.From], index[e.To], e.Weight)

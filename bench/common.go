@@ -102,8 +102,11 @@ type tally struct {
 
 // add takes a plan and the objective of the best known one, and returns their ratio and the plan's gap.
 func (t *tally) add(plan *schedule.Plan, known float64) (ratio, gap float64) {
-	ratio, gap = plan.Objective/known, plan.Objective/plan.LowerBound
-	t.ratios, t.gaps, t.seconds = append(t.ratios, ratio), append(t.gaps, gap), append(t.seconds, plan.SolveSeconds)
+	ratio = plan.Objective / known
+	gap = plan.Objective / plan.LowerBound
+	t.ratios = append(t.ratios, ratio)
+	t.gaps = append(t.gaps, gap)
+	t.seconds = append(t.seconds, plan.SolveSeconds)
 	if plan.LowerBound > known*(1+1e-5) { // the known figures are rounded
 		t.unsound++
 	}

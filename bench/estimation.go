@@ -177,13 +177,15 @@ func crossValidate(kinds []tracedKind) {
 			seen := points(k.Tasks, func(index int) bool { return index%folds != fold })
 			lines[i] = regress.Fit(seen)
 			for _, point := range seen {
-				seconds, bytes = seconds+point.Y, bytes+point.X
+				seconds = seconds + point.Y
+				bytes = bytes + point.X
 			}
 		}
 		for i, k := range kinds {
 			for index := fold; index < len(k.Tasks); index += folds {
 				t := &k.Tasks[index]
-				t.ByRegression, t.BySize = lines[i].At(t.Input), t.Input*seconds/bytes
+				t.ByRegression = lines[i].At(t.Input)
+				t.BySize = t.Input * seconds / bytes
 			}
 		}
 	}

@@ -20,7 +20,8 @@ func (r *estimationResult) fits() page.Section {
 			k.Name, k.Trace, fmt.Sprintf("%.2f", k.Variation), fmt.Sprintf("%.3g s", k.Fit.A), fmt.Sprintf("%.3g s/MB", k.Fit.B*1e6),
 			fmt.Sprintf("%.3g s", k.Fit.RMSE), fmt.Sprintf("%.2f", k.Fit.R2), fmt.Sprintf("%.1g", k.Fit.P),
 		})
-		tasks, line := page.Series{Name: "tasks", Style: page.Points}, page.Series{Name: "fit", Style: page.Line}
+		tasks := page.Series{Name: "tasks", Style: page.Points}
+		line := page.Series{Name: "fit", Style: page.Line}
 		var sizes []float64
 		for _, t := range k.Tasks {
 			tasks.Add(page.Point{X: t.Input, Y: t.Seconds})
@@ -44,7 +45,8 @@ func (r *estimationResult) plans(effort string) page.Section {
 		Table: [][]string{slices.Concat([]string{"solver"}, sources, []string{"regression against size"})},
 	}
 	var x page.Axis
-	means, deviations := make([][3]float64, len(r.Solvers)), make([][3]float64, len(r.Solvers))
+	means := make([][3]float64, len(r.Solvers))
+	deviations := make([][3]float64, len(r.Solvers))
 	for i, m := range r.Solvers {
 		x.Names = append(x.Names, m.Solver)
 		cells := []string{m.Solver}

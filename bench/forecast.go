@@ -19,7 +19,8 @@ type accuracy struct {
 
 func accuracyOf(repeats []study, figure func(schedule.Figures) float64) accuracy {
 	miss := func(o testbed.Outcome) float64 {
-		forecast, actual := figure(o.Forecast.Median), figure(o.Actual)
+		forecast := figure(o.Forecast.Median)
+		actual := figure(o.Actual)
 		if forecast == actual { // a run on the device alone costs nothing
 			return 0
 		}

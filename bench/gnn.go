@@ -65,7 +65,8 @@ func (b *bench) measure(m *gnn.Model, cases []knownCase, samples int) (s standin
 		if err != nil {
 			return s, err
 		}
-		objective, n := model.NewEvaluator(c.Problem).Evaluate(solution).Objective, float64(len(cases))
+		objective := model.NewEvaluator(c.Problem).Evaluate(solution).Objective
+		n := float64(len(cases))
 		s.mean, s.worst, s.greedy = s.mean+objective/c.known/n, math.Max(s.worst, objective/c.known), s.greedy+objective/c.greedy/n
 		if objective > c.greedy*1.001 {
 			s.losses++

@@ -96,7 +96,8 @@ func run() error {
 	flag.BoolVar(&b.steady, "steady", false, "on the testbed, charge each real command the CPU time that it took in the first run")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	flag.Parse()
-	if b.setting = fullSetting(); *quick {
+	b.setting = fullSetting()
+	if *quick {
 		b.setting = quickSetting()
 	}
 	b.seeds = cmp.Or(*seeds, b.seeds)

@@ -66,9 +66,11 @@ func (b *bench) measureMontage() (*montageResult, error) {
 	add := func(s *sweep, label string, c montageCase) {
 		i := slices.IndexFunc(r.all, func(other *contest) bool { return other.montageCase == c })
 		if i < 0 {
-			i, r.all = len(r.all), append(r.all, &contest{montageCase: c})
+			i = len(r.all)
+			r.all = append(r.all, &contest{montageCase: c})
 		}
-		s.labels, s.contests = append(s.labels, label), append(s.contests, r.all[i])
+		s.labels = append(s.labels, label)
+		s.contests = append(s.contests, r.all[i])
 	}
 	for _, tasks := range b.montages {
 		add(&r.sizes, strconv.Itoa(tasks), montageCase{tasks, testbedVMs, "balanced"})
@@ -121,7 +123,8 @@ func (b *bench) hold(c *contest, known knownPlan) error {
 		Seeds:       b.seeds,
 	}
 	if b.model != "" {
-		if opts.Model, err = tierwise.ReadModel(b.model); err != nil {
+		opts.Model, err = tierwise.ReadModel(b.model)
+		if err != nil {
 			return err
 		}
 	}
@@ -135,7 +138,8 @@ func (b *bench) hold(c *contest, known knownPlan) error {
 		c.scores = append(c.scores, score{s.Figures, s.Mean * scale})
 	}
 	c.scores = slices.Insert(c.scores, at, score{exact.Figures, exact.Objective * scale})
-	c.program, c.bound = *exact.Program, others.LowerBound*scale
+	c.program = *exact.Program
+	c.bound = others.LowerBound * scale
 	return nil
 }
 
@@ -146,7 +150,8 @@ func withVMs(whole *tierwise.Project, weights schedule.Figures, vms int) (*tierw
 	fewer.Sites = nil
 	for _, s := range whole.Platform.Sites {
 		if s.Kind == platform.VM {
-			if vms--; vms < 0 {
+			vms--
+			if vms < 0 {
 				continue
 			}
 		}
@@ -164,6 +169,7 @@ func withVMs(whole *tierwise.Project, weights schedule.Figures, vms int) (*tierw
 	if err != nil {
 		return nil, weights, err
 	}
-	rate, reference := before.Rates, after.Reference
+	rate := before.Rates
+	reference := after.Reference
 	return project, schedule.Figures{Time: rate.Time * reference.Time, Energy: rate.Energy * reference.Energy, Cost: rate.Cost * reference.Cost}, nil
 }

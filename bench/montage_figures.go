@@ -143,9 +143,13 @@ func (r *montageResult) proofs() page.Section {
 		Table: [][]string{{"tasks", "VMs", "weights", "solver", "status", "its gap", "above our bound", "against the best known", "which is"}},
 	}
 	for _, c := range r.all {
-		objective, against, proof := c.of(milpSolver).objective, "", ""
+		objective := c.of(milpSolver).objective
+		against := ""
+		proof := ""
 		if c.known != nil {
-			if against, proof = change(objective/c.known.objective), "not proven"; c.known.proved {
+			against = change(objective / c.known.objective)
+			proof = "not proven"
+			if c.known.proved {
 				proof = "proven"
 			}
 		}

@@ -31,7 +31,11 @@ func fullSetting() setting {
 // quickSetting has evaluations for 100 whole rounds, since a round cut short ends on a jump in diversity.
 func quickSetting() setting {
 	s := fullSetting()
-	s.seeds, s.evaluations, s.milpLimit, s.curveEpisodes, s.bags = 3, 9600, 2*time.Second, 80, s.bags[:2]
+	s.seeds = 3
+	s.evaluations = 9600
+	s.milpLimit = 2 * time.Second
+	s.curveEpisodes = 80
+	s.bags = s.bags[:2]
 	return s
 }
 

@@ -104,9 +104,11 @@ func TestEveryExperimentYieldsItsFigure(t *testing.T) {
 		}
 	})
 	t.Run("hhrl", func(t *testing.T) {
-		sizes, curves := figure(t, "HHRL: makespan by size", 3), figure(t, "HHRL: 120 tasks", 2)
+		sizes := figure(t, "HHRL: makespan by size", 3)
+		curves := figure(t, "HHRL: 120 tasks", 2)
 		for _, solver := range []string{"ga", "pso", "fpso", "aco", "hhsa", "hhrl"} {
-			best, mean := heights(t, sizes[0], solver, 2, 0, 1), heights(t, sizes[1], solver, 2, 0, 1)
+			best := heights(t, sizes[0], solver, 2, 0, 1)
+			mean := heights(t, sizes[1], solver, 2, 0, 1)
 			if best[0] > mean[0] || best[1] > mean[1] {
 				t.Errorf("%s: the best %v is above the mean %v", solver, best, mean)
 			}
@@ -114,7 +116,8 @@ func TestEveryExperimentYieldsItsFigure(t *testing.T) {
 			const rounds = 21 // of 96 evaluations
 			heights(t, curves[1], solver, rounds, 0, 1)
 			ys := heights(t, curves[0], solver, rounds, 30, 300)
-			if slices.Reverse(ys); !slices.IsSorted(ys) || ys[0] == ys[rounds-1] {
+			slices.Reverse(ys)
+			if !slices.IsSorted(ys) || ys[0] == ys[rounds-1] {
 				t.Errorf("%s does not converge: %v", solver, ys)
 			}
 		}
@@ -133,7 +136,8 @@ func TestEveryExperimentYieldsItsFigure(t *testing.T) {
 			heights(t, plot, "tasks", tasksOfAKind, 0, 3600)
 			heights(t, plot, "fit", 2, 0, 3600)
 		}
-		means, count := figure(t, "HHRL: plans from estimates", 2)[0], len(populationSolvers)
+		means := figure(t, "HHRL: plans from estimates", 2)[0]
+		count := len(populationSolvers)
 		truth := heights(t, means, "from true runtimes", count, 1000, 3000)
 		for _, source := range []string{"from size alone", "from regression"} {
 			if ys := heights(t, means, source, count, 1000, 3000); slices.Min(ys) <= slices.Min(truth) {

@@ -111,7 +111,8 @@ func (b *bench) hhrl() error {
 			continue
 		}
 		dice := rand.New(rand.NewPCG(b.seed, 0))
-		p, lengths := cloud(dice), make([]float64, tasks)
+		p := cloud(dice)
+		lengths := make([]float64, tasks)
 		for i := range lengths {
 			lengths[i] = 1000 + 49_000*dice.Float64()
 		}
@@ -190,12 +191,18 @@ func (b *bench) braun() error {
 		if err != nil {
 			return err
 		}
-		if cases++; totals == nil {
+		cases++
+		if totals == nil {
 			totals = make([]schedule.Standing, len(c.Solvers))
 		}
 		for i, s := range c.Solvers {
-			t, scale := &totals[i], s.Time/s.Mean/r.number("best_recomputed_from_sol")
-			t.Solver, t.Best, t.Mean, t.Spread, t.SolveSeconds = s.Solver, t.Best+s.Best*scale, t.Mean+s.Mean*scale, t.Spread+s.Spread*scale, t.SolveSeconds+s.SolveSeconds
+			t := &totals[i]
+			scale := s.Time / s.Mean / r.number("best_recomputed_from_sol")
+			t.Solver = s.Solver
+			t.Best = t.Best + s.Best*scale
+			t.Mean = t.Mean + s.Mean*scale
+			t.Spread = t.Spread + s.Spread*scale
+			t.SolveSeconds = t.SolveSeconds + s.SolveSeconds
 		}
 	}
 	fmt.Println("| solver | best | mean | spread | solve |\n|---|---|---|---|---|")

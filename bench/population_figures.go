@@ -41,7 +41,8 @@ func (r *race) section(title, effort string) page.Section {
 		})
 	}
 	var curves page.Page
-	if curves.AddSearches(searches...); curves.Sections != nil {
+	curves.AddSearches(searches...)
+	if curves.Sections != nil {
 		s.Plots = curves.Sections[0].Plots
 		s.Plots[0].Y.Label = "best makespan in seconds"
 	}
@@ -93,7 +94,8 @@ func bySize(races []*race) page.Section {
 		s.Table = append(s.Table, cells)
 		// On fifo's scale, the rest would be one line.
 		if solver.FamilyOf(standing.Solver) != solver.List {
-			names, searching = append(names, standing.Solver), append(searching, i)
+			names = append(names, standing.Solver)
+			searching = append(searching, i)
 		}
 	}
 	plot := func(title string, y page.Axis, value func(r *race, s schedule.Standing) float64) page.Plot {
@@ -124,7 +126,8 @@ type choices [len(diversityBands)][len(actions)]float64
 func (c *choices) add(rounds []schedule.Round) error {
 	for _, round := range rounds {
 		_, name, _ := strings.Cut(round.State, "/")
-		band, action := slices.Index(diversityBands[:], name), slices.Index(actions[:], round.Action)
+		band := slices.Index(diversityBands[:], name)
+		action := slices.Index(actions[:], round.Action)
 		if band < 0 || action < 0 {
 			return fmt.Errorf("hhrl chose %q in the state %q, and one of them is unknown", round.Action, round.State)
 		}

@@ -81,7 +81,8 @@ func (b *bench) overhead() error {
 				*m.into = append(*m.into, used)
 			}
 		}
-		own, other := middle(ours), middle(theirs)
+		own := middle(ours)
+		other := middle(theirs)
 		fmt.Printf("| %d | %.2f s | %.2f ms | %.2f s | %.1f× | %.0f MiB | %.2f s |\n", size.tasks, own.seconds,
 			1000*own.seconds/float64(size.tasks), other.seconds, own.seconds/other.seconds, own.mebibytes, middle(reruns).seconds)
 	}

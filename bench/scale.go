@@ -62,7 +62,8 @@ func readHead(path string) (head planHead, err error) {
 	defer file.Close()
 	for text := json.NewDecoder(file); err == nil; {
 		var token json.Token
-		switch token, err = text.Token(); token {
+		token, err = text.Token()
+		switch token {
 		case "objective":
 			err = text.Decode(&head.objective)
 		case "lower_bound":
@@ -108,7 +109,8 @@ func (b *bench) scale() error {
 			return err
 		}
 		growth := ""
-		if seconds[tasks] = used.seconds; seconds[tasks/10] > 0 {
+		seconds[tasks] = used.seconds
+		if seconds[tasks/10] > 0 {
 			growth = fmt.Sprintf("%.1f×", used.seconds/seconds[tasks/10])
 		}
 		fmt.Printf("| %d | %.2f s | %s | %.0f MiB | %s | %s |\n", tasks, used.seconds, growth, used.mebibytes,

@@ -46,7 +46,8 @@ func busiest(work map[string]float64) (string, error) {
 }
 
 func workOnVMs(plan schedule.Plan) map[string]float64 {
-	vms, work := testbed.Named(platform.VM), map[string]float64{}
+	vms := testbed.Named(platform.VM)
+	work := map[string]float64{}
 	for _, task := range plan.Tasks {
 		if slices.Contains(vms, task.Site) {
 			work[task.Site] += task.Cores * (task.Finish - task.Start)
@@ -75,10 +76,12 @@ func (b *bench) disturb(ctx context.Context, bed *testbed.Testbed, w testbed.Wor
 	}
 	work := workOnVMs(plan)
 	d.used = len(work)
-	if d.vm, err = pick(work); err != nil {
+	d.vm, err = pick(work)
+	if err != nil {
 		return d, fmt.Errorf("%s: %w", w.Name, err)
 	}
-	if d.calm, err = p.Run(ctx, flags...); err != nil {
+	d.calm, err = p.Run(ctx, flags...)
+	if err != nil {
 		return d, err
 	}
 	b.note(w.Name, "undisturbed", d.calm)
@@ -94,7 +97,8 @@ func (b *bench) disturb(ctx context.Context, bed *testbed.Testbed, w testbed.Wor
 		if err := p.Rewind(ctx); err != nil {
 			return d, err
 		}
-		if *arm.into, err = p.RunSlowed(ctx, slow, arm.flags...); err != nil {
+		*arm.into, err = p.RunSlowed(ctx, slow, arm.flags...)
+		if err != nil {
 			return d, err
 		}
 		b.note(w.Name, arm.label, *arm.into)

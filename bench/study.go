@@ -66,7 +66,8 @@ func (b *bench) study(ctx context.Context, bed *testbed.Testbed, w testbed.Workl
 	if err != nil {
 		return s, err
 	}
-	if s.first, err = p.Run(ctx, seed); err != nil {
+	s.first, err = p.Run(ctx, seed)
+	if err != nil {
 		return s, err
 	}
 	b.note(w.Name, "first run", s.first)
@@ -75,7 +76,9 @@ func (b *bench) study(ctx context.Context, bed *testbed.Testbed, w testbed.Workl
 	if err != nil {
 		return s, err
 	}
-	s.weights, s.reference, s.second = plan.Weights, plan.Reference, map[string]testbed.Outcome{}
+	s.weights = plan.Weights
+	s.reference = plan.Reference
+	s.second = map[string]testbed.Outcome{}
 	if err := p.Remember(ctx); err != nil {
 		return s, err
 	}
@@ -83,7 +86,8 @@ func (b *bench) study(ctx context.Context, bed *testbed.Testbed, w testbed.Workl
 		if err := p.Rewind(ctx); err != nil {
 			return s, err
 		}
-		if s.second[solver], err = p.Run(ctx, seed, "--solver", solver); err != nil {
+		s.second[solver], err = p.Run(ctx, seed, "--solver", solver)
+		if err != nil {
 			return s, err
 		}
 		b.note(w.Name, solver, s.second[solver])

@@ -38,7 +38,8 @@ func (b *bench) replays() (replays []testbed.Workload, err error) {
 	}
 	first := map[string]string{}
 	for _, r := range index {
-		file, tasks := r.text("file"), r.number("tasks")
+		file := r.text("file")
+		tasks := r.number("tasks")
 		application, _, _ := strings.Cut(file, "-")
 		if tasks >= 50 && tasks <= 150 && (first[application] == "" || file < first[application]) {
 			first[application] = file
@@ -65,10 +66,13 @@ func (b *bench) replays() (replays []testbed.Workload, err error) {
 func (b *bench) forkJoin() testbed.Workload {
 	random := rand.New(rand.NewPCG(1, 1))
 	trace := &workflow.Workflow{}
-	fork, join := workflow.Task{ID: "fork", Runtime: new(0.5)}, workflow.Task{ID: "join", Runtime: new(0.5), Outputs: []string{"result"}}
+	fork := workflow.Task{ID: "fork", Runtime: new(0.5)}
+	join := workflow.Task{ID: "join", Runtime: new(0.5), Outputs: []string{"result"}}
 	for i := range 80 {
-		in, out := fmt.Sprint("in", i), fmt.Sprint("out", i)
-		fork.Outputs, join.Inputs = append(fork.Outputs, in), append(join.Inputs, out)
+		in := fmt.Sprint("in", i)
+		out := fmt.Sprint("out", i)
+		fork.Outputs = append(fork.Outputs, in)
+		join.Inputs = append(join.Inputs, out)
 		trace.Files = append(trace.Files, workflow.File{Name: in, Size: new(1e5)}, workflow.File{Name: out, Size: new(1e5)})
 		trace.Tasks = append(trace.Tasks, workflow.Task{
 			ID: fmt.Sprint("part", i), Kind: "part", Runtime: new(2 + 2*random.Float64()), Inputs: []string{in}, Outputs: []string{out},

@@ -12,7 +12,9 @@ func (p *Platform) Link(a, b string) *Link {
 
 // Line gives the rate and the latency of a hop between two sites.
 func (p *Platform) Line(from, to string) (rate, latency float64) {
-	source, target, link := p.Site(from), p.Site(to), p.Link(from, to)
+	source := p.Site(from)
+	target := p.Site(to)
+	link := p.Link(from, to)
 	switch {
 	case link == nil:
 		return min(source.Up, target.Down), source.Latency + target.Latency

@@ -8,7 +8,9 @@ func Identical(n int) *Platform {
 	p := &Platform{Network: Ideal, Sites: make([]Site, n)}
 	for i := range p.Sites {
 		s := NewSite("m"+strconv.Itoa(i), VM)
-		s.Up, s.Down, s.Direct = 1, 1, true
+		s.Up = 1
+		s.Down = 1
+		s.Direct = true
 		p.Sites[i] = s
 	}
 	return p

@@ -60,7 +60,8 @@ var (
 
 // Normalized returns the goal with its weights filled in and summing to 1.
 func (g Goal) Normalized() (Goal, error) {
-	w, caps := g.Weights, g.Limits.Caps()
+	w := g.Weights
+	caps := g.Limits.Caps()
 	sum := w.Time + w.Energy + w.Cost
 	if !(min(w.Time, w.Energy, w.Cost) >= 0) || math.IsInf(sum, 0) {
 		return g, errors.New("weights must be finite and not negative")
@@ -68,7 +69,8 @@ func (g Goal) Normalized() (Goal, error) {
 	if !(min(caps.Time, caps.Energy, caps.Cost) >= 0) {
 		return g, errors.New("a deadline, budget or energy cap cannot be negative")
 	}
-	timed, spendCapped := g.Limits.Deadline != nil, g.Limits.Budget != nil || g.Limits.EnergyCap != nil
+	timed := g.Limits.Deadline != nil
+	spendCapped := g.Limits.Budget != nil || g.Limits.EnergyCap != nil
 	switch {
 	case math.Abs(sum-1) < 1e-12:
 	case sum > 0:

@@ -27,7 +27,8 @@ func ReadRewardTable(path string) (*RewardTable, error) {
 		return nil, err
 	}
 	var file tableFile
-	switch err = json.Unmarshal([]byte(text), &file); {
+	err = json.Unmarshal([]byte(text), &file)
+	switch {
 	case file.Version > RewardTableVersion:
 		return nil, fmt.Errorf("%s: version: this table is version %d and this Tierwise reads up to %d; upgrade it", path, file.Version, RewardTableVersion)
 	case err != nil:

@@ -253,13 +253,15 @@ func (g *Graph) sort() error {
 	waiting := make([]int32, n)
 	g.Order = make([]int32, 0, n)
 	for task := range int32(n) {
-		if waiting[task] = int32(len(g.Parents(task))); waiting[task] == 0 {
+		waiting[task] = int32(len(g.Parents(task)))
+		if waiting[task] == 0 {
 			g.Order = append(g.Order, task)
 		}
 	}
 	for i := 0; i < len(g.Order); i++ {
 		for _, child := range g.Children(g.Order[i]) {
-			if waiting[child]--; waiting[child] == 0 {
+			waiting[child]--
+			if waiting[child] == 0 {
 				g.Order = append(g.Order, child)
 			}
 		}

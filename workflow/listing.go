@@ -30,7 +30,8 @@ func (g *Graph) IsListing(name string) bool { return g.listings[name] }
 // Within returns the listing whose folder holds a file, or "". Such a file has no producer of its own.
 func (g *Graph) Within(name string) string {
 	for len(g.listings) > 0 && path.Dir(name) != name {
-		if name = path.Dir(name); g.listings[name] {
+		name = path.Dir(name)
+		if g.listings[name] {
 			return name
 		}
 	}

@@ -50,7 +50,8 @@ func prepareMontage(ctx context.Context, dir, tiles string, side int) error {
 }
 
 func stars(side int) []string {
-	random, width := rand.New(rand.NewPCG(1, 1)), tileSpacing*float64(side+1)
+	random := rand.New(rand.NewPCG(1, 1))
+	width := tileSpacing * float64(side+1)
 	lines := []string{fmt.Sprintf("|%12s|%12s|%8s|", "ra", "dec", "mag")}
 	for range 250 * side * side {
 		lines = append(lines, fmt.Sprintf(" %12.6f %12.6f %8.2f ",

@@ -61,7 +61,8 @@ func (t *Testbed) received() (map[string]int64, error) {
 		}
 		_, line, _ := strings.Cut(devices, "cable:")
 		first, _, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if counts[n.Name], err = strconv.ParseInt(first, 10, 64); err != nil {
+		counts[n.Name], err = strconv.ParseInt(first, 10, 64)
+		if err != nil {
 			return nil, fmt.Errorf("the traffic of %s: %w", n.Name, err)
 		}
 	}

@@ -78,7 +78,8 @@ type replayFile struct {
 }
 
 func (r Replay) files() map[string]replayFile {
-	sizes, files := sizesOf(r.Trace), map[string]replayFile{}
+	sizes := sizesOf(r.Trace)
+	files := map[string]replayFile{}
 	add := func(names []string, folder string, supplied bool) {
 		for _, name := range names {
 			if _, known := files[name]; !known {

@@ -82,7 +82,8 @@ func (p *Project) run(ctx context.Context, flags []string) (o Outcome, err error
 	if err != nil {
 		return o, err
 	}
-	began, stolen := time.Now(), stolenSeconds()
+	began := time.Now()
+	stolen := stolenSeconds()
 	out, err := p.tierwise(ctx, "run", append([]string{"--json", "--force-all"}, flags...)...)
 	if err != nil {
 		return o, err

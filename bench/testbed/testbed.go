@@ -83,7 +83,8 @@ func (t *Testbed) start(ctx context.Context) (err error) {
 	if err := t.makeKeys(); err != nil {
 		return err
 	}
-	if t.router, err = newNamespace(); err != nil {
+	t.router, err = newNamespace()
+	if err != nil {
 		return err
 	}
 	if err := forward(t.router); err != nil {

@@ -74,7 +74,8 @@ func (f *compareFlags) options(cmd *cobra.Command) (opts tierwise.CompareOptions
 	if err := f.check(cmd, false, opts.Solvers...); err != nil {
 		return opts, err
 	}
-	opts.PlanOptions, opts.Seeds = f.searchOptions(), f.seeds
+	opts.PlanOptions = f.searchOptions()
+	opts.Seeds = f.seeds
 	opts.Goal.Weights, err = f.weights()
 	return opts, err
 }
@@ -99,7 +100,8 @@ func (f *compareFlags) run(cmd *cobra.Command, path string) error {
 	firstSeed := false
 	opts.Progress = func(solver string, seed uint64) {
 		fmt.Fprintf(status, "%s%s, seed %d", wipe, solver, seed)
-		if firstSeed = seed == opts.Seed; firstSeed {
+		firstSeed = seed == opts.Seed
+		if firstSeed {
 			searches = append(searches, page.Search{Solver: solver})
 		}
 	}
@@ -111,7 +113,8 @@ func (f *compareFlags) run(cmd *cobra.Command, path string) error {
 		}
 	}
 	c, err := project.Compare(cmd.Context(), opts)
-	if fmt.Fprint(status, wipe); err != nil {
+	fmt.Fprint(status, wipe)
+	if err != nil {
 		return err
 	}
 	switch out := cmd.OutOrStdout(); {

@@ -54,7 +54,8 @@ func (f *convertFlags) run(cmd *cobra.Command, path string) (err error) {
 		}
 		err = refuse(cmd, "--to "+f.to, "slot", "prefer", "weights", "deadline", "budget", "energy-cap")
 	case "lp":
-		if err = refuse(cmd, "--to lp", "json"); err == nil {
+		err = refuse(cmd, "--to lp", "json")
+		if err == nil {
 			opts.Goal.Weights, err = f.weights()
 		}
 	default:

@@ -71,16 +71,20 @@ This needs no Docker. The commands that deploy it on Knative or Cloud Run are pr
 			if options.Image.Base == "" {
 				return errors.New("give --base, an image that has sh and your tasks' programs, such as debian:13-slim")
 			}
-			if options.Size.Memory, err = units.ParseBytes(memory); err != nil {
+			options.Size.Memory, err = units.ParseBytes(memory)
+			if err != nil {
 				return fmt.Errorf("--memory: %w", err)
 			}
-			if options.Size.Timeout, err = units.ParseSeconds(timeout); err != nil {
+			options.Size.Timeout, err = units.ParseSeconds(timeout)
+			if err != nil {
 				return fmt.Errorf("--timeout: %w", err)
 			}
-			if options.Image.Worker, err = flags.worker(); err != nil {
+			options.Image.Worker, err = flags.worker()
+			if err != nil {
 				return err
 			}
-			options.Name, options.Folder = flags.name, flags.folder
+			options.Name = flags.name
+			options.Folder = flags.folder
 			made, err := service.Write(cmd.Context(), options)
 			if _, pushing := errors.AsType[service.PushError](err); pushing {
 				return withStatus(exitFailed, err)

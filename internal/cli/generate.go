@@ -27,10 +27,12 @@ func newGenerateCommand() *cobra.Command {
 			if len(args) != 1 {
 				return fmt.Errorf("give one shape: %s", shapes)
 			}
-			if opts.Runtime, err = units.ParseSeconds(runtime); err != nil {
+			opts.Runtime, err = units.ParseSeconds(runtime)
+			if err != nil {
 				return fmt.Errorf("--runtime: %w", err)
 			}
-			if opts.Size, err = units.ParseBytes(size); err != nil {
+			opts.Size, err = units.ParseBytes(size)
+			if err != nil {
 				return fmt.Errorf("--size: %w", err)
 			}
 			opts.Seed = uint64(seed)

@@ -41,11 +41,13 @@ func (f *weightFlags) weights() (weights schedule.Figures, err error) {
 	case f.prefer != "" && f.given != "":
 		err = errors.New("give --prefer or --weights, not both")
 	case f.prefer != "":
-		if weights, err = schedule.Prefer(f.prefer); err != nil {
+		weights, err = schedule.Prefer(f.prefer)
+		if err != nil {
 			err = fmt.Errorf("--prefer: %w", err)
 		}
 	case f.given != "":
-		if weights, err = parseWeights(f.given); err != nil {
+		weights, err = parseWeights(f.given)
+		if err != nil {
 			err = fmt.Errorf("--weights: %w", err)
 		}
 	}

@@ -103,7 +103,8 @@ func (f *logsFlags) run(cmd *cobra.Command, args []string) (err error) {
 	attempts = slices.DeleteFunc(attempts, func(a *state.Attempt) bool {
 		return f.failed && a.Fate != state.Failed || !bare && !f.json && a.Fate == state.Done && a.Tail == ""
 	})
-	entries, out := []logEntry{}, cmd.OutOrStdout()
+	entries := []logEntry{}
+	out := cmd.OutOrStdout()
 	for _, a := range attempts {
 		var text strings.Builder
 		if f.json {

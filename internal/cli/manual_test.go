@@ -89,7 +89,8 @@ func documentedFlags(reference, command string) (flags []string) {
 	inTable := false
 	for line := range strings.Lines(reference) {
 		cells := strings.Split(strings.ReplaceAll(line, `\|`, ""), "|")
-		if inTable = len(cells) > 3 && (inTable || strings.HasPrefix(line, "| flag | of |")); !inTable {
+		inTable = len(cells) > 3 && (inTable || strings.HasPrefix(line, "| flag | of |"))
+		if !inTable {
 			continue
 		}
 		if slices.ContainsFunc(codeSpan.FindAllStringSubmatch(cells[2], -1), func(span []string) bool { return span[1] == command }) {
@@ -113,7 +114,8 @@ func TestReferenceHasEveryCommandWithItsFlags(t *testing.T) {
 		}
 		var actual []string
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-			if actual = append(actual, "--"+flag.Name); flag.Shorthand != "" {
+			actual = append(actual, "--"+flag.Name)
+			if flag.Shorthand != "" {
 				actual = append(actual, "-"+flag.Shorthand)
 			}
 		})

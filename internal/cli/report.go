@@ -54,7 +54,8 @@ func (f *reportFlags) run(cmd *cobra.Command, path string) error {
 		return err
 	}
 	if f.html == "" && f.chrome == "" && f.csv == "" && !f.json {
-		if f.html = defaultReport; !isAbsentOrOurs(f.html) {
+		f.html = defaultReport
+		if !isAbsentOrOurs(f.html) {
 			return fmt.Errorf("%s is here already, and is not one of ours; name another file with -o", f.html)
 		}
 	}

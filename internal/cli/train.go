@@ -44,7 +44,8 @@ func newTrainCommand() *cobra.Command {
 	f.loadFlags.register(cmd)
 	f.weightFlags.register(cmd)
 	f.htmlFlag.register(cmd)
-	flags, s := cmd.Flags(), &f.settings
+	flags := cmd.Flags()
+	s := &f.settings
 	flags.StringVarP(&f.output, "output", "o", "model.json", "the model's `FILE`; FILE.checkpoint lets a stopped run go on")
 	flags.StringVar(&f.curve, "curve", "", "write the learning curve to `FILE` as CSV")
 	flags.StringVar(&f.from, "from", "", "start from the model in `FILE`, or with default from the shipped one")
@@ -132,7 +133,8 @@ func describe(w io.Writer, weights schedule.Figures, p *model.Problem) {
 }
 
 func (f *trainFlags) start(cmd *cobra.Command, paths []string) (*train.State, train.Source, error) {
-	s, origin := &f.settings, sha256.New()
+	s := &f.settings
+	origin := sha256.New()
 	_, badVariant := either("variant", f.variant, string(gnn.General), string(gnn.Paper))
 	surrogate, badReward := either("reward", f.reward, "exact", "surrogate")
 	moving, badBaseline := either("baseline", f.baseline, "group", "moving")

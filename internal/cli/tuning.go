@@ -48,8 +48,11 @@ func (f *tuningFlags) register(cmd *cobra.Command) {
 }
 
 func (f *tuningFlags) apply(opts *tierwise.PlanOptions) {
-	opts.Evaluations, opts.MILPSolver, opts.Rewards = f.evaluations, f.milpSolver, f.rewards
-	opts.Model, opts.Samples = f.model, f.samples
+	opts.Evaluations = f.evaluations
+	opts.MILPSolver = f.milpSolver
+	opts.Rewards = f.rewards
+	opts.Model = f.model
+	opts.Samples = f.samples
 	if f.slot.value != nil {
 		opts.Slot = *f.slot.value
 	}
@@ -95,15 +98,18 @@ func (f *tuningFlags) check(cmd *cobra.Command, create bool, solvers ...string) 
 		return errors.New("--samples: give a number above 0")
 	}
 	if f.modelFile != "" && f.modelFile != "default" {
-		if f.model, err = tierwise.ReadModel(f.modelFile); err != nil {
+		f.model, err = tierwise.ReadModel(f.modelFile)
+		if err != nil {
 			return err
 		}
 	}
 	if f.tableFile == "" {
 		return nil
 	}
-	if f.rewards, err = schedule.ReadRewardTable(f.tableFile); create && errors.Is(err, fs.ErrNotExist) {
-		f.rewards, err = &schedule.RewardTable{}, nil
+	f.rewards, err = schedule.ReadRewardTable(f.tableFile)
+	if create && errors.Is(err, fs.ErrNotExist) {
+		f.rewards = &schedule.RewardTable{}
+		err = nil
 	}
 	return err
 }

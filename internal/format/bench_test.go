@@ -27,7 +27,8 @@ func stream(b *testing.B, path string, write func(io.Writer)) {
 	}
 	defer file.Close()
 	out := bufio.NewWriter(file)
-	if write(out); out.Flush() != nil {
+	write(out)
+	if out.Flush() != nil {
 		b.Fatal("cannot write", path)
 	}
 }

@@ -80,7 +80,8 @@ func awkward(t *testing.T, seed uint64) *workflow.Graph {
 	for i := range w.Tasks {
 		task := &w.Tasks[i]
 		task.Inputs, task.Outputs = slices.Clone(task.Inputs), slices.Clone(task.Outputs)
-		if task.ID += suffix; task.SameSiteAs != "" {
+		task.ID += suffix
+		if task.SameSiteAs != "" {
 			task.SameSiteAs += suffix
 		}
 		rename(task.Inputs)
@@ -128,7 +129,8 @@ func validator(t *testing.T, path string) func(text string) error {
 	var schema *jsonschema.Schema
 	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if err == nil {
-		if err = compiler.AddResource("schema.json", doc); err == nil {
+		err = compiler.AddResource("schema.json", doc)
+		if err == nil {
 			schema, err = compiler.Compile("schema.json")
 		}
 	}

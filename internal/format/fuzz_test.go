@@ -76,7 +76,8 @@ func FuzzPlatform(f *testing.F) {
 		doc, err := document.Parse("f", text)
 		if err == nil {
 			p, bad := platformfile.Decode(doc, "f")
-			if err = bad; err == nil {
+			err = bad
+			if err == nil {
 				err = WritePlatform(io.Discard, p)
 			}
 		}

@@ -40,10 +40,20 @@ func readPlatform(t *testing.T, text string) *platform.Platform {
 func TestPlatform(t *testing.T) {
 	p := readPlatform(t, office)
 	desk := platform.NewSite("desk", platform.Device)
-	desk.Cores, desk.Memory, desk.Up, desk.Latency, desk.Line = 4, 16<<30, 5e6, 0.015, 4
-	desk.Power, desk.Carbon = platform.Power{Idle: 8, Busy: 45, Transfer: 8}, 350
+	desk.Cores = 4
+	desk.Memory = 16 << 30
+	desk.Up = 5e6
+	desk.Latency = 0.015
+	desk.Line = 4
+	desk.Power = platform.Power{Idle: 8, Busy: 45, Transfer: 8}
+	desk.Carbon = 350
 	rack := platform.NewSite("rack", platform.VM)
-	rack.Cores, rack.Tiers, rack.Boot, rack.Direct, rack.Zone, rack.Line = 8, []float64{0.5, 8}, 60, true, "basement", 5
+	rack.Cores = 8
+	rack.Tiers = []float64{0.5, 8}
+	rack.Boot = 60
+	rack.Direct = true
+	rack.Zone = "basement"
+	rack.Line = 5
 	rack.Price.PerHour = 0.17
 	rack.Reach.SSH = &platform.SSH{Host: "me@rack", Config: filepath.Join(filepath.Dir(p.Path), "conf", "ssh"), Dir: "/scratch"}
 	spare := platform.NewSite("spare", platform.VM)

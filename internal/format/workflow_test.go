@@ -144,7 +144,8 @@ func TestPlaceholders(t *testing.T) {
 }
 
 func TestAwkwardNamesReachTheCommand(t *testing.T) {
-	sh, names := testenv.Program(t, "sh"), []string{"a b", "a;b", "3'x", "-n", "$x", "é", "a\nb", "{f}"}
+	sh := testenv.Program(t, "sh")
+	names := []string{"a b", "a;b", "3'x", "-n", "$x", "é", "a\nb", "{f}"}
 	var files []string
 	for _, name := range names {
 		files = append(files, name+".in", name)

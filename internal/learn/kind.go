@@ -58,15 +58,18 @@ type Kind struct {
 }
 
 func (k *Kind) add(task int32, s *Subject) {
-	if k.Tasks = append(k.Tasks, task); k.commands == nil {
+	k.Tasks = append(k.Tasks, task)
+	if k.commands == nil {
 		k.commands = map[uint64]bool{}
 	}
-	g, known := s.Graph, s.task(task)
+	g := s.Graph
+	known := s.task(task)
 	k.commands[known.Command] = true
 	if known.Running != nil {
 		k.longest = max(k.longest, known.Running.Work)
 	}
-	t, first := &g.Workflow.Tasks[task], &g.Workflow.Tasks[k.Tasks[0]]
+	t := &g.Workflow.Tasks[task]
+	first := &g.Workflow.Tasks[k.Tasks[0]]
 	k.statesEach = k.statesEach || len(t.RuntimeOn) > 0 || t.BaseRuntime() != first.BaseRuntime()
 	written := func(task int32) (bytes float64) {
 		for _, file := range g.Outputs(task) {
@@ -91,7 +94,8 @@ func curveOf(samples []*sample.Task, y func(*sample.Task) float64) Curve {
 	var sized, all []regress.Point
 	for _, s := range samples {
 		if value := y(s); value != sample.Unknown {
-			if all = append(all, regress.Point{Y: value}); s.InputBytes != sample.Unknown {
+			all = append(all, regress.Point{Y: value})
+			if s.InputBytes != sample.Unknown {
 				sized = append(sized, regress.Point{X: s.InputBytes, Y: value})
 			}
 		}
@@ -110,7 +114,8 @@ func fitCurve(points []regress.Point) Curve {
 	}
 	c := Curve{Line: regress.Sane(points), Points: points, least: math.Inf(1)}
 	for _, p := range points {
-		c.least, c.most = min(c.least, p.X), max(c.most, p.X)
+		c.least = min(c.least, p.X)
+		c.most = max(c.most, p.X)
 	}
 	c.sure = c.P < 0.05 || c.N == 2 && c.Line.At(c.most) > 1.3*c.Line.At(c.least)
 	return c
@@ -153,11 +158,13 @@ func deviation(misses []float64, fitted int, usual float64) float64 {
 }
 
 func (m *Model) fitKind(k *Kind) {
-	samples, others := latest(k.current, mostSamples), k.former
+	samples := latest(k.current, mostSamples)
+	others := k.former
 	if others == nil {
 		others = k.foreign
 	}
-	others, k.Load = latest(others, mostSamples), sample.Unknown
+	others = latest(others, mostSamples)
+	k.Load = sample.Unknown
 	switch {
 	case samples != nil:
 		k.Basis = workflow.Fitted
@@ -169,7 +176,8 @@ func (m *Model) fitKind(k *Kind) {
 		return
 	}
 	work := func(s *sample.Task) float64 { return m.work(k, s) }
-	if k.Runtime = curveOf(samples, work); len(samples) < fewestForShape && len(others) >= fewestForShape {
+	k.Runtime = curveOf(samples, work)
+	if len(samples) < fewestForShape && len(others) >= fewestForShape {
 		k.Runtime = curveOf(others, work)
 		k.scale = ratio(samples, work, func(s *sample.Task) float64 { return k.Runtime.At(s.InputBytes) })
 	}
@@ -236,7 +244,8 @@ func (k *Kind) fitSizes(samples []*sample.Task) {
 	var busy, seconds float64
 	for _, s := range samples {
 		if s.CPU != sample.Unknown {
-			busy, seconds = busy+s.CPU, seconds+s.Seconds
+			busy = busy + s.CPU
+			seconds = seconds + s.Seconds
 		}
 	}
 	if seconds > 0 {

@@ -92,7 +92,8 @@ func (m *Model) listKinds() {
 		k := m.byName[t.KindName()]
 		if k == nil {
 			k = &Kind{Name: t.KindName(), scale: 1}
-			m.byName[k.Name], m.Kinds = k, append(m.Kinds, k)
+			m.byName[k.Name] = k
+			m.Kinds = append(m.Kinds, k)
 		}
 		k.add(int32(i), m.subject)
 	}

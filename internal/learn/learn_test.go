@@ -74,7 +74,8 @@ func (l *lab) near(name string, got, want, share float64) {
 
 func (l *lab) expect(t *workflow.Task, seconds float64, basis workflow.Basis) {
 	l.Helper()
-	if l.near("the runtime of "+t.ID, t.BaseRuntime(), seconds, 0.01); t.Trust().Basis != basis {
+	l.near("the runtime of "+t.ID, t.BaseRuntime(), seconds, 0.01)
+	if t.Trust().Basis != basis {
 		l.Errorf("%s is %s, want %s", t.ID, t.Trust().Basis, basis)
 	}
 }
@@ -83,7 +84,8 @@ func TestSizesCarryDownTheGraph(t *testing.T) {
 	l := newLab(t, 10*megabyte)
 	for size := 1.0; size <= 4; size++ {
 		s := l.ran("crunch", "laptop", size*megabyte, 2+3*size)
-		s.OutputBytes, s.Memory = []float64{5 * size * megabyte}, (100+10*size)*megabyte
+		s.OutputBytes = []float64{5 * size * megabyte}
+		s.Memory = (100 + 10*size) * megabyte
 		l.ran("report", "laptop", size*megabyte, 1+size)
 	}
 	crunch, report, g, _ := l.estimate()
@@ -122,7 +124,8 @@ func TestAChangedCommand(t *testing.T) {
 	l.workflow.Tasks[0].Runtime = nil
 	l.ran("crunch", "laptop", 2*megabyte, 20) // one sample scales the former line
 	after, _, _, _ := l.estimate()
-	if l.expect(after, 40, workflow.Fitted); after.Trust().Doubt >= before.Trust().Doubt {
+	l.expect(after, 40, workflow.Fitted)
+	if after.Trust().Doubt >= before.Trust().Doubt {
 		t.Errorf("a sample took the doubt from %g to %g", before.Trust().Doubt, after.Trust().Doubt)
 	}
 	for range 2 {
@@ -161,9 +164,11 @@ func TestStatedRuntimesThatDifferAreScaled(t *testing.T) {
 func TestSpeeds(t *testing.T) {
 	l, random := newLab(t, 5*megabyte), rand.New(rand.NewPCG(1, 1))
 	for i := range 90 {
-		site, speed := []string{"laptop", "vm1", "vm2"}[i%3], []float64{1, 2, 1}[i%3]
+		site := []string{"laptop", "vm1", "vm2"}[i%3]
+		speed := []float64{1, 2, 1}[i%3]
 		// The fast site gets the large inputs, which must not make it look slow.
-		size, noise := (1+4*random.Float64())*speed, 1+0.03*random.NormFloat64()
+		size := (1 + 4*random.Float64()) * speed
+		noise := 1 + 0.03*random.NormFloat64()
 		l.ran("crunch", site, size*megabyte, (1+2*size)/speed*noise)
 		if site == "vm2" {
 			speed = 0.25
@@ -273,7 +278,8 @@ func TestAnyHistoryGivesSoundEstimates(t *testing.T) {
 	testenv.SeedProperties(t)
 	rapid.Check(t, func(rt *rapid.T) {
 		amount := rapid.OneOf(rapid.SampledFrom([]float64{0, 1e-9, 1, 1e6}), rapid.Float64Range(0, 1e9))
-		l, sites := newLab(t, amount.Draw(rt, "raw")), rapid.SampledFrom([]string{"laptop", "vm1", "vm2", "fn"})
+		l := newLab(t, amount.Draw(rt, "raw"))
+		sites := rapid.SampledFrom([]string{"laptop", "vm1", "vm2", "fn"})
 		for range rapid.IntRange(1, 25).Draw(rt, "samples") {
 			s := l.ran("crunch", sites.Draw(rt, "site"), math.Round(amount.Draw(rt, "in")), amount.Draw(rt, "seconds"))
 			s.Lineage, s.Command, s.Fresh = rapid.Uint64Range(98, 104).Draw(rt, "lineage"), rapid.Uint64Range(1, 2).Draw(rt, "command"), rapid.Bool().Draw(rt, "fresh")

@@ -51,7 +51,9 @@ func (m *Model) fitNetwork(hops []sample.Hop) {
 	}
 	slices.SortStableFunc(all, func(a, b passage) int { return cmp.Compare(a.Start, b.Start) })
 	m.fitLatencies(all)
-	byLink, byEnd, bottlenecks := map[*platform.Link][]passage{}, map[end][]passage{}, map[end]bool{}
+	byLink := map[*platform.Link][]passage{}
+	byEnd := map[end][]passage{}
+	bottlenecks := map[end]bool{}
 	for _, h := range all {
 		if link := p.Link(h.From.Name, h.To.Name); link != nil {
 			byLink[link] = append(byLink[link], h)
@@ -115,15 +117,22 @@ func (m *Model) spells(hops []passage, farOf func(passage) end) (all []flow, byF
 	byFar = map[end][]flow{}
 	for i := 0; i < len(hops); {
 		first := hops[i]
-		far, finish, bytes, count := farOf(first), first.Finish, 0.0, 0.0
+		far := farOf(first)
+		finish := first.Finish
+		bytes := 0.0
+		count := 0.0
 		for ; i < len(hops) && hops[i].Start <= finish; i++ {
-			if finish, bytes, count = max(finish, hops[i].Finish), bytes+hops[i].Bytes, count+1; farOf(hops[i]) != far && hops[i].Bytes >= large {
+			finish = max(finish, hops[i].Finish)
+			bytes = bytes + hops[i].Bytes
+			count = count + 1
+			if farOf(hops[i]) != far && hops[i].Bytes >= large {
 				far = several
 			}
 		}
 		if seconds := finish - first.Start; bytes/count >= large {
 			f := flow{bytes, max(seconds/2, seconds-m.latency(first.out.site)-m.latency(first.in.site))}
-			all, byFar[far] = append(all, f), append(byFar[far], f)
+			all = append(all, f)
+			byFar[far] = append(byFar[far], f)
 		}
 	}
 	return all, byFar
@@ -146,7 +155,8 @@ func best(spells []flow) float64 {
 
 // fitRates gives an end the best rate seen through it, if it held transfers back or beat its stated rate.
 func (m *Model) fitRates(byEnd map[end][]passage, blamed map[end]bool) {
-	seen, outrun := map[end]float64{}, map[end]bool{}
+	seen := map[end]float64{}
+	outrun := map[end]bool{}
 	for near, hops := range byEnd {
 		all, byFar := m.spells(hops, func(h passage) end {
 			if h.out == near {
@@ -213,7 +223,8 @@ func (m *Model) fitStaging(site int, samples []*sample.Task) func(*sample.Task) 
 			}
 		}
 		if f.rate() > 0 {
-			if m.setRate(own, f.rate()); f.rate() > m.rate(stores) {
+			m.setRate(own, f.rate())
+			if f.rate() > m.rate(stores) {
 				m.setRate(stores, f.rate())
 			}
 		}
@@ -221,6 +232,7 @@ func (m *Model) fitStaging(site int, samples []*sample.Task) func(*sample.Task) 
 			return min(bytes, 1)*m.latency(site) + bytes/min(m.rate(own), m.rate(stores))
 		}
 	}
-	fetch, write := way(end{site, false}, end{store, true}, fetches), way(end{site, true}, end{store, false}, writes)
+	fetch := way(end{site, false}, end{store, true}, fetches)
+	write := way(end{site, true}, end{store, false}, writes)
 	return func(s *sample.Task) float64 { return fetch(s.InputBytes) + write(s.Written()) }
 }

@@ -19,7 +19,8 @@ const (
 
 // fitOverheads learns what each site takes besides computing and hops.
 func (m *Model) fitOverheads(h *sample.History) {
-	calls, starts := make([][]*sample.Task, len(m.marks)), make([][]float64, len(m.marks))
+	calls := make([][]*sample.Task, len(m.marks))
+	starts := make([][]float64, len(m.marks))
 	for i := range slices.Backward(h.Tasks) {
 		s := &h.Tasks[i]
 		if site := m.siteIndex(s.Site); site >= 0 && s.Call != sample.Unknown && len(calls[site]) < mostCalls {
@@ -54,7 +55,8 @@ func (m *Model) fitStartup(site int, samples []*sample.Task) {
 		points = append(points, regress.Point{X: s.InputBytes + s.Written(), Y: s.Staging + s.Storing})
 	}
 	if curve := fitCurve(points); curve.most >= 8*large {
-		if m.handling[site] = curve.B; !curve.sure {
+		m.handling[site] = curve.B
+		if !curve.sure {
 			m.handling[site] = curve.At(curve.most) / curve.most
 		}
 		m.handling[site] = min(m.handling[site], slowestHandling)
@@ -80,7 +82,8 @@ func (m *Model) fitCalls(site int, samples []*sample.Task) {
 	if warm == nil {
 		startup = min(m.subject.Platform.Sites[site].Startup, typical(cold))
 	}
-	if m.sites[site].Startup = &startup; cold != nil {
+	m.sites[site].Startup = &startup
+	if cold != nil {
 		m.sites[site].ColdStart = new(max(0, typical(cold)-startup))
 	}
 }

@@ -21,7 +21,8 @@ type miss struct{ value, sigma float64 }
 
 // fitPaces finds the sites that have become slower or faster within the run that is going on.
 func (m *Model) fitPaces(samples []sample.Task) {
-	ended, overdue := make([][]miss, len(m.marks)), make([][]miss, len(m.marks))
+	ended := make([][]miss, len(m.marks))
+	overdue := make([][]miss, len(m.marks))
 	for i := len(samples) - 1; i >= 0 && samples[i].Fresh; i-- {
 		s := &samples[i]
 		if site := m.siteIndex(s.Site); site >= 0 && len(ended[site]) < longestStreak {
@@ -67,11 +68,13 @@ func paceOf(ended, overdue []miss) float64 {
 		if math.Abs(off.value) < offPace || len(streak) > 0 && off.value*streak[0].value < 0 {
 			break
 		}
-		streak, values = append(streak, off), append(values, off.value)
+		streak = append(streak, off)
+		values = append(values, off.value)
 	}
 	var sum, precision float64
 	for _, off := range streak {
-		sum, precision = sum+off.value/(off.sigma*off.sigma), precision+1/(off.sigma*off.sigma)
+		sum = sum + off.value/(off.sigma*off.sigma)
+		precision = precision + 1/(off.sigma*off.sigma)
 	}
 	if len(streak) < shortestStreak || math.Abs(sum) < siteSigmas*math.Sqrt(precision) {
 		return 0

@@ -23,7 +23,8 @@ const (
 // predict gives a task's work, from its own records if it has any. stated may be sample.Unknown.
 func (m *Model) predict(k *Kind, records []*sample.Task, stated, inputBytes float64) (float64, workflow.Trust) {
 	hasStated := stated != sample.Unknown
-	trust, work := workflow.Trust{Basis: k.Basis}, 0.0
+	trust := workflow.Trust{Basis: k.Basis}
+	work := 0.0
 	switch {
 	case len(records) > 0:
 		return m.recorded(k, records), workflow.Trust{Basis: workflow.Recorded, Scatter: m.repeat * math.Sqrt(1+1/float64(len(records))), Doubt: leastDoubt}
@@ -33,7 +34,8 @@ func (m *Model) predict(k *Kind, records []*sample.Task, stated, inputBytes floa
 	case k.Basis == "", hasStated && k.correction == 0 && (k.statesEach || k.current != nil || k.former != nil):
 		return stated, workflow.Trust{Basis: workflow.Stated}
 	case hasStated && k.statesEach:
-		work, trust.Scatter = k.correction*stated, k.statedScatter
+		work = k.correction * stated
+		trust.Scatter = k.statedScatter
 	default:
 		work, trust.Scatter, trust.Doubt = k.scale*k.Runtime.At(inputBytes), k.scatter, k.Runtime.reach(inputBytes)
 	}
@@ -62,7 +64,8 @@ func (m *Model) Estimates() *schedule.Estimates {
 	for i := range g.Files {
 		p.sizes[i], p.guessed[i] = g.Files[i].Size, p.wasGuessed[i]
 		if p.known(int32(i)) {
-			p.sizes[i], p.guessed[i] = m.subject.Sizes[i], false
+			p.sizes[i] = m.subject.Sizes[i]
+			p.guessed[i] = false
 		}
 	}
 	for _, task := range g.Order {
@@ -107,7 +110,8 @@ func (p *predictor) known(file int32) bool {
 
 func (p *predictor) bytesOf(files []int32) (bytes float64, guessed bool) {
 	for _, file := range files {
-		bytes, guessed = bytes+p.sizes[file], guessed || p.guessed[file]
+		bytes = bytes + p.sizes[file]
+		guessed = guessed || p.guessed[file]
 	}
 	return bytes, guessed
 }
@@ -115,7 +119,8 @@ func (p *predictor) bytesOf(files []int32) (bytes float64, guessed bool) {
 func (p *predictor) predictTask(task int32) {
 	g := p.subject.Graph
 	t := &g.Workflow.Tasks[task]
-	k, records := p.byName[t.KindName()], p.records[p.subject.task(task).Lineage]
+	k := p.byName[t.KindName()]
+	records := p.records[p.subject.task(task).Lineage]
 	read, guessed := p.bytesOf(g.Inputs(task))
 	if !slices.ContainsFunc(g.Outputs(task), p.known) {
 		p.predictOutputs(task, k, records, read)
@@ -125,7 +130,8 @@ func (p *predictor) predictTask(task int32) {
 	switch {
 	case k.Basis == "" && records == nil && !k.statesEach && k.longest > row.Runtime:
 		// None has ended, and one has already outlasted its estimate.
-		row.Runtime, row.Trust = 2*k.longest, workflow.GuessTrust
+		row.Runtime = 2 * k.longest
+		row.Trust = workflow.GuessTrust
 	case row.Basis == workflow.Stated, row.Basis == workflow.Guessed:
 		return
 	case guessed && records == nil && k.Runtime.B > 0:
@@ -149,7 +155,8 @@ func (p *predictor) bySite(t *workflow.Task, k *Kind, work, bytes float64) (on [
 		if len(t.RuntimeOn) > 0 && t.BaseRuntime() > 0 && k.slowness == nil {
 			seconds *= StatedWork(t, site) / t.BaseRuntime()
 		}
-		if seconds += p.handling[i] * bytes; site.Works() && math.Abs(seconds-usual) > leastShare*(usual+jitter) {
+		seconds += p.handling[i] * bytes
+		if site.Works() && math.Abs(seconds-usual) > leastShare*(usual+jitter) {
 			on = append(on, workflow.SiteRuntime{Site: site.Name, Seconds: seconds})
 		}
 	}
@@ -175,7 +182,8 @@ func (p *predictor) predictOutputs(task int32, k *Kind, records []*sample.Task, 
 	outputs := p.subject.Graph.Outputs(task)
 	if len(records) > 0 && len(records[len(records)-1].OutputBytes) == len(outputs) {
 		for i, file := range outputs {
-			p.sizes[file], p.guessed[file] = records[len(records)-1].OutputBytes[i], false
+			p.sizes[file] = records[len(records)-1].OutputBytes[i]
+			p.guessed[file] = false
 		}
 		return
 	}
@@ -193,9 +201,11 @@ func (p *predictor) predictOutputs(task int32, k *Kind, records []*sample.Task, 
 		switch {
 		case stated && (k.sizesEach || k.Basis == workflow.Outdated):
 		case len(k.outputs) == len(outputs):
-			p.sizes[file], p.guessed[file] = min(k.outputs[i].At(read), largest), false
+			p.sizes[file] = min(k.outputs[i].At(read), largest)
+			p.guessed[file] = false
 		case k.Output.N > 0:
-			p.sizes[file], p.guessed[file] = min(k.Output.At(read), largest)/float64(len(outputs)), false
+			p.sizes[file] = min(k.Output.At(read), largest) / float64(len(outputs))
+			p.guessed[file] = false
 		case p.wasGuessed[file]:
 			p.sizes[file] = min(max(0, left)/unstated, largest)
 		}
@@ -208,7 +218,8 @@ func (m *Model) fitting(e *schedule.Estimates) *schedule.Estimates {
 	if err != nil {
 		return nil
 	}
-	tasks, files := map[string]bool{}, map[string]bool{}
+	tasks := map[string]bool{}
+	files := map[string]bool{}
 	for _, task := range model.Homeless(g, p) {
 		tasks[g.Workflow.Tasks[task].ID] = true
 		for _, file := range slices.Concat(g.Inputs(task), g.Outputs(task)) {

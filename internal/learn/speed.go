@@ -61,15 +61,19 @@ func backfit(samples []*sample.Task, usual float64, predict func(works []float64
 	var effects []effect
 	at := make([]int, len(samples))
 	for i, s := range samples {
-		if at[i] = slices.IndexFunc(effects, func(e effect) bool { return e.site == s.Site }); at[i] < 0 {
-			at[i], effects = len(effects), append(effects, effect{site: s.Site})
+		at[i] = slices.IndexFunc(effects, func(e effect) bool { return e.site == s.Site })
+		if at[i] < 0 {
+			at[i] = len(effects)
+			effects = append(effects, effect{site: s.Site})
 		}
 		effects[at[i]].samples++
 	}
 	if len(effects) < 2 {
 		return nil
 	}
-	works, misses, terms := make([]float64, len(samples)), make([]float64, len(samples)), 0
+	works := make([]float64, len(samples))
+	misses := make([]float64, len(samples))
+	terms := 0
 	for range rounds {
 		for i, s := range samples {
 			works[i] = s.Work / math.Exp(effects[at[i]].value)
@@ -110,7 +114,8 @@ func (m *Model) paired(k *Kind) []effect {
 	}
 	return backfit(samples, 2*usualRepeat, func(works []float64) (expected []float64, terms int) {
 		for _, end := range ends {
-			group, logs := works[len(expected):end], 0.0
+			group := works[len(expected):end]
+			logs := 0.0
 			for _, work := range group {
 				logs += math.Log(work + jitter)
 			}
@@ -138,7 +143,8 @@ func (m *Model) unpaired(k *Kind) []effect {
 	points := make([]regress.Point, len(samples))
 	return backfit(samples, usualScatter, func(works []float64) (expected []float64, terms int) {
 		for i, s := range samples {
-			if points[i] = (regress.Point{X: s.InputBytes, Y: works[i]}); k.statesEach && s.Stated != sample.Unknown {
+			points[i] = (regress.Point{X: s.InputBytes, Y: works[i]})
+			if k.statesEach && s.Stated != sample.Unknown {
 				points[i].X = s.Stated
 			}
 		}
@@ -158,7 +164,9 @@ func (m *Model) unpaired(k *Kind) []effect {
 func (m *Model) combine(contrasts []*contrast) map[sample.Site]float64 {
 	weight := func(e effect) float64 { return 1 / (e.variance + kindsDiffer*kindsDiffer) }
 	var sites []sample.Site
-	slowness, weights, precision := map[sample.Site]float64{}, map[sample.Site]float64{}, map[sample.Site]float64{}
+	slowness := map[sample.Site]float64{}
+	weights := map[sample.Site]float64{}
+	precision := map[sample.Site]float64{}
 	for _, c := range contrasts {
 		for _, e := range c.effects {
 			if weights[e.site] == 0 {
@@ -188,7 +196,8 @@ func (m *Model) combine(contrasts []*contrast) map[sample.Site]float64 {
 	level := slowness[middle]
 	for _, site := range sites {
 		off := slowness[site] - level
-		if slowness[site] = 0; math.Abs(off) > max(leastEffect, siteSigmas*math.Sqrt(1/precision[site]+1/precision[middle])) {
+		slowness[site] = 0
+		if math.Abs(off) > max(leastEffect, siteSigmas*math.Sqrt(1/precision[site]+1/precision[middle])) {
 			slowness[site] = off
 		}
 	}

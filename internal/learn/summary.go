@@ -104,11 +104,13 @@ func summarize(c *Curve, scale float64) *FitSummary {
 	f := &FitSummary{A: scale * c.A, B: scale * c.B, Samples: c.N, Outliers: c.Outliers, RMSE: scale * c.RMSE, R2: known(c.R2), P: known(c.P)}
 	var sizes []float64
 	for _, p := range c.Points {
-		sizes, f.Points = append(sizes, p.X), append(f.Points, regress.Point{X: p.X, Y: scale * p.Y})
+		sizes = append(sizes, p.X)
+		f.Points = append(f.Points, regress.Point{X: p.X, Y: scale * p.Y})
 	}
 	// Equal sizes get some width, to be seen.
 	const steps, margin = 20, 0.03
-	from, to := slices.Min(sizes)*(1-margin), slices.Max(sizes)*(1+margin)
+	from := slices.Min(sizes) * (1 - margin)
+	to := slices.Max(sizes) * (1 + margin)
 	for i := range steps + 1 {
 		x := from + (to-from)*float64(i)/steps
 		low, high := c.Interval(x, IntervalLevel)

@@ -41,7 +41,8 @@ func TestNothingOfTheUsersIsEverLost(outer *testing.T) {
 		var theirTexts []string
 		touched := false
 		for turn := range rapid.IntRange(1, 8).Draw(t, "turns") {
-			name, isFolderOutput := "text "+strconv.Itoa(turn), rapid.Bool().Draw(t, "folder")
+			name := "text " + strconv.Itoa(turn)
+			isFolderOutput := rapid.Bool().Draw(t, "folder")
 			content := Content{Ref: put(outer, v, name)}
 			if isFolderOutput {
 				content = Content{Ref: putFolder(outer, v, name), Folder: true}

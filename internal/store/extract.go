@@ -71,7 +71,8 @@ func ExtractFolder(ctx context.Context, from Source, ref Ref, root *os.Root, nam
 		return err
 	}
 	defer folder.Close()
-	if err = archive.Unpack(r, folder); ctx.Err() != nil {
+	err = archive.Unpack(r, folder)
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return err

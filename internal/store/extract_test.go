@@ -29,7 +29,8 @@ func packedFolder(t *testing.T) (servedBytes, store.Ref) {
 	var packed bytes.Buffer
 	err := errors.Join(os.WriteFile(filepath.Join(dir, "file"), []byte("body"), 0o644), archive.Pack(&packed, dir, archive.KeepLinks))
 	ref, sumErr := store.Sum(t.Context(), bytes.NewReader(packed.Bytes()))
-	if err = errors.Join(err, sumErr); err != nil {
+	err = errors.Join(err, sumErr)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return packed.Bytes(), ref

@@ -139,7 +139,8 @@ func (f *Folder) install(path string, ref Ref) error {
 	target := f.path(ref)
 	err := os.Rename(path, target)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.MkdirAll(filepath.Dir(target), 0o700); err == nil {
+		err = os.MkdirAll(filepath.Dir(target), 0o700)
+		if err == nil {
 			err = os.Rename(path, target)
 		}
 	}

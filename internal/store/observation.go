@@ -89,7 +89,8 @@ type appearance struct {
 func look(path string, info fs.FileInfo, links archive.Links) (appearance, error) {
 	var a appearance
 	var times []int64
-	stamp, shape := newDigest(), newDigest()
+	stamp := newDigest()
+	shape := newDigest()
 	note := func(_, name string, info fs.FileInfo) error {
 		inode, changed := identity(info)
 		if changed.After(a.changed) {

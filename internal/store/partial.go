@@ -57,7 +57,8 @@ func (f *Folder) PutFrom(ctx context.Context, ref Ref, offset int64, r io.Reader
 		return err
 	}
 	p := &partialFile{file: file}
-	if p.opened, err = file.Stat(); err != nil {
+	p.opened, err = file.Stat()
+	if err != nil {
 		return errors.Join(err, file.Close())
 	}
 	err = p.complete(ctx, ref, offset, r)

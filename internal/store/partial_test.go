@@ -23,7 +23,8 @@ func partialFolder(t *testing.T) (dir string, folder *store.Folder, ref store.Re
 	if err != nil {
 		t.Fatal(err)
 	}
-	if ref, err = store.Sum(t.Context(), strings.NewReader(wholeText)); err != nil {
+	ref, err = store.Sum(t.Context(), strings.NewReader(wholeText))
+	if err != nil {
 		t.Fatal(err)
 	}
 	return dir, folder, ref

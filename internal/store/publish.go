@@ -103,7 +103,8 @@ func (p *publisher) moveOut(ctx context.Context) (moved bool, err error) {
 	first, _ := os.Stat(blob)
 	p.content.restoreFor(p.path, blob, p.umask)
 	_, before, _ := lookAtOutput(blob)
-	if moved = os.Rename(blob, p.path) == nil; !moved {
+	moved = os.Rename(blob, p.path) == nil
+	if !moved {
 		return false, nil
 	}
 	// An equal blob with other attributes may have been put in its stead meanwhile.

@@ -85,7 +85,8 @@ func (v *View) Get(ctx context.Context, ref Ref) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r, err = openContent(p.path, seen); err != nil {
+	r, err = openContent(p.path, seen)
+	if err != nil {
 		return nil, err
 	}
 	return &verifier{ReadCloser: r, want: ref, seen: newDigest(), mismatch: func() error {

@@ -27,7 +27,8 @@ func (a attempt) collect(ctx context.Context, names []string, into *store.Folder
 	for i, name := range names {
 		paths[i] = filepath.Join(a.task(), filepath.FromSlash(name))
 		var err error
-		if infos[i], err = os.Stat(paths[i]); err != nil {
+		infos[i], err = os.Stat(paths[i])
+		if err != nil {
 			absent = append(absent, name)
 		}
 	}

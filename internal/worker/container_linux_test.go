@@ -114,7 +114,8 @@ func (in installed) failures(t *testing.T) {
 		{Job{Container: in.shellless}, failure.Unfit, -1, "could not start /bin/sh in the image " + in.shellless},
 		{Job{Container: absent}, failure.Unfit, -1, "the image " + absent + " cannot be pulled"},
 	} {
-		if c.job.Name = "j"; c.job.Container == "" {
+		c.job.Name = "j"
+		if c.job.Container == "" {
 			c.job.Container = in.image
 		}
 		got := r.run(c.job)

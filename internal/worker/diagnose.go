@@ -22,14 +22,18 @@ func diagnose(result *Result, a attempt, oomKilled bool) {
 	var cause string
 	switch {
 	case oomKilled && (killed || strings.Contains(said, "Killed")):
-		result.Kind, cause = failure.Memory, "killed for want of memory"
+		result.Kind = failure.Memory
+		cause = "killed for want of memory"
 	case a.diskFull():
-		result.Kind, cause = failure.Full, "its disk is full or over quota"
+		result.Kind = failure.Full
+		cause = "its disk is full or over quota"
 	case killed:
 		// earlyoom, systemd-oomd, container hosts and macOS all kill without leaving a count.
-		result.Kind, cause = failure.Memory, "probably killed for want of memory"
+		result.Kind = failure.Memory
+		cause = "probably killed for want of memory"
 	case allocationFailure.MatchString(said):
-		result.Kind, cause = failure.Memory, "its output says that it ran out of memory"
+		result.Kind = failure.Memory
+		cause = "its output says that it ran out of memory"
 	default:
 		return
 	}

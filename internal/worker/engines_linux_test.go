@@ -110,7 +110,8 @@ func installApptainer(t *testing.T) installed {
 }
 
 func installPodman(t *testing.T) installed {
-	path, runtime := testenv.Program(t, "podman"), testenv.Program(t, "runc")
+	path := testenv.Program(t, "podman")
+	runtime := testenv.Program(t, "runc")
 	needUserNamespaces(t)
 	busybox, shellless := roots(t)
 	// Podman limits the length of this path.

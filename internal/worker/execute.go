@@ -24,7 +24,8 @@ func (r *Runner) execute(ctx context.Context, job *Job, a attempt) (Result, erro
 		return r.executeInContainer(ctx, job, a, parsed)
 	}
 	command, err := r.command(job, a, parsed)
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	err = cmp.Or(err, ctx.Err())
+	if err != nil {
 		return Result{Exit: -1}, err
 	}
 	result, err := r.supervise(ctx, job, a, command)
@@ -113,9 +114,11 @@ func (r *Runner) supervise(ctx context.Context, job *Job, a attempt, command pro
 		defer cancel()
 	}
 	log := logFile{path: a.log(), limit: logLimit}
-	command.Output, command.TailSize = &log, tailSize
+	command.Output = &log
+	command.TailSize = tailSize
 	if r.logless {
-		command.Output, command.TailSize = io.Discard, loglessTailSize
+		command.Output = io.Discard
+		command.TailSize = loglessTailSize
 	}
 	command.Grace = job.Grace
 	outcome, err := r.guard.Run(ctx, command)

@@ -148,7 +148,8 @@ func TestBrokenApptainerGivesWay(t *testing.T) {
 }
 
 func TestPrunedImageIsPulledAgain(t *testing.T) {
-	s, job := dockerSite(t, `RUN=[ -e "$STATE/pulled" ] || exit 125`), Job{Name: "j", Container: "a"}
+	s := dockerSite(t, `RUN=[ -e "$STATE/pulled" ] || exit 125`)
+	job := Job{Name: "j", Container: "a"}
 	s.succeed(job)
 	check(t, os.Remove(filepath.Join(s.state, "pulled")))
 	s.run(job)

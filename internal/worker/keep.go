@@ -58,7 +58,8 @@ func (a attempt) keep(job *Job, before map[string]fs.FileInfo) error {
 			continue
 		}
 		kept := path.Join(job.Keep, "files", name)
-		if err = root.MkdirAll(path.Dir(kept), 0o777); err == nil {
+		err = root.MkdirAll(path.Dir(kept), 0o777)
+		if err == nil {
 			err = root.Rename(name, kept)
 		}
 		if err != nil {

@@ -55,7 +55,8 @@ type logFile struct {
 // so one that cannot be written is dropped.
 func (l *logFile) Write(p []byte) (int, error) {
 	if l.err == nil {
-		if l.err = l.append(p); l.err != nil {
+		l.err = l.append(p)
+		if l.err != nil {
 			_ = os.Remove(l.path)
 			l.file.Close()
 		}
@@ -65,7 +66,8 @@ func (l *logFile) Write(p []byte) (int, error) {
 
 func (l *logFile) append(p []byte) (err error) {
 	if l.file == nil {
-		if l.file, err = os.OpenFile(l.path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		l.file, err = os.OpenFile(l.path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
 			return err
 		}
 	}

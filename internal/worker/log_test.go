@@ -15,7 +15,8 @@ import (
 func TestLogIsKeptOnlyIfLongerThanTheTail(t *testing.T) {
 	r := newRig(t)
 	for _, size := range []int{0, 1, tailSize, tailSize + 1, 1 << 20} {
-		name, want := fmt.Sprint("j", size), strings.Repeat("y\n", size)[:size]
+		name := fmt.Sprint("j", size)
+		want := strings.Repeat("y\n", size)[:size]
 		got := r.run(Job{Name: name, Script: fmt.Sprintf("cat in >&2; exit %d", size%2), Texts: []Text{{"in", []byte(want)}}})
 		log, err := r.readLog(name)
 		if size > tailSize && (!got.Logged || log != want) || size <= tailSize && (got.Logged || got.Tail != want || !errors.Is(err, fs.ErrNotExist)) {

@@ -16,7 +16,8 @@ func removeEmpty(dirs ...string) (err error) {
 		if fd, err := unix.Open(dir, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0); err == nil {
 			held = append(held, fd)
 		}
-		if err = unix.Rmdir(dir); err != nil {
+		err = unix.Rmdir(dir)
+		if err != nil {
 			break
 		}
 	}

@@ -66,7 +66,8 @@ func newRunner(dir string, env []string) (*Runner, error) {
 		return nil, err
 	}
 	// With no links in this part, any link on the way to an output is the task's doing.
-	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+	dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
 		return nil, err
 	}
 	r := &Runner{dir: dir, env: lastOfEach(env), oomKills: oomCounter{root: "/"}, jobs: lifetime.New(), live: map[attempt]bool{}}
@@ -118,15 +119,19 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 
 	killsBefore := r.oomKills.recent()
 	r.dropUnfinished(&job)
-	watch, began := awake.Start(), time.Now()
-	if err = a.stage(ctx, &job, inputs); err == nil {
+	watch := awake.Start()
+	began := time.Now()
+	err = a.stage(ctx, &job, inputs)
+	if err == nil {
 		failpoint.Step("staged a task")
-		keep, staging := a.keeper(&job), time.Since(began)
+		keep := a.keeper(&job)
+		staging := time.Since(began)
 		result, err = r.execute(ctx, &job, a)
 		err = cmp.Or(err, keep()) // after a failure too, so that what it wrote can be read
 		result.Staging = staging
 	}
-	if began = time.Now(); err == nil {
+	began = time.Now()
+	if err == nil {
 		result.Outputs, err = a.collect(ctx, job.Outputs, outputs)
 		result.Storing = time.Since(began)
 	}
@@ -159,11 +164,14 @@ func (r *Result) blame(err error) bool {
 		r.Exit = note.Status
 	}
 	if cause, ok := errors.AsType[fault](err); ok {
-		r.Failure, r.Kind = string(cause), failure.Own
+		r.Failure = string(cause)
+		r.Kind = failure.Own
 	} else if cause, ok := errors.AsType[timeout](err); ok {
-		r.Failure, r.Kind = cause.Error(), failure.Timeout
+		r.Failure = cause.Error()
+		r.Kind = failure.Timeout
 	} else if failure.KindOf(err) == failure.Unfit {
-		r.Failure, r.Kind = err.Error(), failure.Unfit
+		r.Failure = err.Error()
+		r.Kind = failure.Unfit
 	}
 	return r.Failure != ""
 }

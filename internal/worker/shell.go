@@ -23,7 +23,8 @@ const longestArgument = 16 << 10
 // shellArgs hands the shell the script: as an argument if it can be one, which saves a file.
 func (a attempt) shellArgs(job *Job, parsed *script.Script, hasBash bool) ([]string, error) {
 	// Under sshd, bash would read the user's .bashrc again.
-	shell, options := script.Bash, []string{"--norc"}
+	shell := script.Bash
+	options := []string{"--norc"}
 	if !hasBash {
 		if piece := parsed.BashOnly(); piece != "" {
 			return nil, unfit("needs bash for %.60q, and there is none on the site's PATH", piece)

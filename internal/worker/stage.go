@@ -75,7 +75,8 @@ type stager struct {
 // parentOf makes and opens the folder that is to hold name. It stays open until the next call.
 func (s *stager) parentOf(name string) (_ *os.Root, err error) {
 	if s.root == nil {
-		if s.root, err = os.OpenRoot(s.dir); err != nil {
+		s.root, err = os.OpenRoot(s.dir)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +91,8 @@ func (s *stager) parentOf(name string) (_ *os.Root, err error) {
 	if err := s.root.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	if s.parent, err = s.root.OpenRoot(dir); err == nil {
+	s.parent, err = s.root.OpenRoot(dir)
+	if err == nil {
 		s.parentName = dir
 	}
 	return s.parent, err
@@ -108,7 +110,8 @@ func (s *stager) input(ctx context.Context, input File, from store.Source) error
 			return unfit("the site's disk cannot tell it from %q", twin)
 		}
 		// It was named twice, or came with an outer input.
-		if err = parent.RemoveAll(name); err == nil {
+		err = parent.RemoveAll(name)
+		if err == nil {
 			err = store.Extract(ctx, from, input.Content, parent, name)
 		}
 	}

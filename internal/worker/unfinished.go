@@ -110,7 +110,8 @@ func readEnds(root *os.Root, written writtenFile, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 	half := limit / 2
-	first, last := make([]byte, half), make([]byte, half)
+	first := make([]byte, half)
+	last := make([]byte, half)
 	_, errFirst := file.ReadAt(first, 0)
 	_, errLast := file.ReadAt(last, written.size-half)
 	gap := fmt.Appendf(nil, "\n[tierwise: %d bytes left out]\n", written.size-2*half)
@@ -119,7 +120,8 @@ func readEnds(root *os.Root, written writtenFile, limit int64) ([]byte, error) {
 
 // keepWhole returns where it has moved a file to, or "".
 func (r *Runner) keepWhole(job *Job, a attempt, name string) string {
-	from, to := filepath.Join(a.task(), name), filepath.Join(r.wholeFolder(job), name)
+	from := filepath.Join(a.task(), name)
+	to := filepath.Join(r.wholeFolder(job), name)
 	if os.MkdirAll(filepath.Dir(to), 0o700) != nil || os.Rename(from, to) != nil {
 		return ""
 	}

@@ -36,7 +36,9 @@ func shell(site string, args []string) error {
 	}
 	cmd := exec.Command(realShell, args...)
 	cmd.Env = append(os.Environ(), pacedVariable+"=1")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	if err := follow(cmd, c); err != nil {
 		return err
 	}

@@ -29,7 +29,8 @@ func Start() *Watch {
 	w.timer = time.AfterFunc(beat, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if w.look(); w.timer != nil {
+		w.look()
+		if w.timer != nil {
 			w.timer.Reset(beat)
 		}
 	})
@@ -40,7 +41,8 @@ func (w *Watch) look() {
 	now := time.Now()
 	// The monotonic clock stands still while the machine sleeps, and the wall clock does not.
 	gap := max(now.Sub(w.last), now.Round(0).Sub(w.last.Round(0)))
-	w.last, w.slept = now, w.slept || gap > beat+longestDelay
+	w.last = now
+	w.slept = w.slept || gap > beat+longestDelay
 }
 
 // Slept ends the watch, and reports whether it had a gap.

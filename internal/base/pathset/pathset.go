@@ -56,7 +56,8 @@ func partsOverlap(a, b string) bool {
 	if !IsPattern(a) || !IsPattern(b) {
 		return matches(a, b) || matches(b, a)
 	}
-	startA, startB := start(a), start(b)
+	startA := start(a)
+	startB := start(b)
 	endA, endB := end(a), end(b)
 	return (strings.HasPrefix(startA, startB) || strings.HasPrefix(startB, startA)) &&
 		(strings.HasSuffix(endA, endB) || strings.HasSuffix(endB, endA))

@@ -70,7 +70,8 @@ func decode(path, body string) (text Text, err error) {
 	if at := firstNonText(body); at >= 0 {
 		return text, fmt.Errorf("%s:%d: this is not UTF-8 text; save the file as UTF-8", path, lineOf(body, at))
 	}
-	if text.Body = strings.TrimPrefix(body, "\ufeff"); !strings.Contains(strings.TrimSuffix(text.Body, "\n"), "\n") {
+	text.Body = strings.TrimPrefix(body, "\ufeff")
+	if !strings.Contains(strings.TrimSuffix(text.Body, "\n"), "\n") {
 		text.Body = strings.ReplaceAll(strings.ReplaceAll(text.Body, "\r\n", "\n"), "\r", "\n")
 	}
 	return text, nil
@@ -82,7 +83,8 @@ func readAll(path string) (string, error) {
 	file := os.Stdin
 	if path != Stdin {
 		var err error
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return "", err
 		}
 		defer file.Close()
@@ -120,7 +122,8 @@ func readText(from io.Reader, firstPiece int64) (string, error) {
 		var piece strings.Builder
 		piece.Grow(int(size))
 		n, err := io.CopyN(&piece, from, size)
-		pieces, total = append(pieces, piece.String()), total+n
+		pieces = append(pieces, piece.String())
+		total = total + n
 		switch {
 		case total > MaxBytes:
 			return "", errTooLarge

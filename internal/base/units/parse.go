@@ -52,7 +52,9 @@ func ParseSeconds(text string) (float64, error) {
 		} else {
 			total += n * (nanos / 1e9)
 		}
-		if rest, previous = strings.TrimSpace(tail[end:]), nanos; rest == "" {
+		rest = strings.TrimSpace(tail[end:])
+		previous = nanos
+		if rest == "" {
 			return finite(total, text)
 		}
 	}

@@ -64,19 +64,26 @@ func Describe(err error) *Error {
 	own, isOwn := err.(*Error) //nolint:errorlint // see above
 	switch {
 	case errors.Is(err, failure.ErrMissing):
-		e.Kind, e.Status = Missing, http.StatusNotFound
+		e.Kind = Missing
+		e.Status = http.StatusNotFound
 	case errors.Is(err, failure.ErrCorrupt):
-		e.Kind, e.Status = Corrupt, http.StatusUnprocessableEntity
+		e.Kind = Corrupt
+		e.Status = http.StatusUnprocessableEntity
 	case errors.Is(err, failure.ErrOvertaken):
-		e.Kind, e.Status = Overtaken, http.StatusConflict
+		e.Kind = Overtaken
+		e.Status = http.StatusConflict
 	case isOwn && own.Kind == Invalid:
-		e.Kind, e.Status = Invalid, http.StatusBadRequest
+		e.Kind = Invalid
+		e.Status = http.StatusBadRequest
 	case isOwn && own.Kind == Denied:
-		e.Kind, e.Status = Denied, http.StatusForbidden
+		e.Kind = Denied
+		e.Status = http.StatusForbidden
 	case isOwn && own.Kind == Absent:
-		e.Kind, e.Status = Absent, http.StatusNotFound
+		e.Kind = Absent
+		e.Status = http.StatusNotFound
 	case isOwn && (own.Kind == Blocked || own.Kind == Broken):
-		e.Kind, e.Status = own.Kind, http.StatusBadGateway
+		e.Kind = own.Kind
+		e.Status = http.StatusBadGateway
 	case e.Failure == failure.Full:
 		e.Status = http.StatusInsufficientStorage
 	case e.Failure == failure.Throttled:

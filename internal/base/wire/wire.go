@@ -98,7 +98,8 @@ func Send(via http.RoundTripper, req *http.Request) (*http.Response, error) {
 	failure := &Error{Status: resp.StatusCode}
 	if json.Unmarshal(text, failure) != nil || failure.Message == "" {
 		// This came from a proxy or some other server.
-		failure.Kind, failure.Message = Failed, "the server answered "+resp.Status
+		failure.Kind = Failed
+		failure.Message = "the server answered " + resp.Status
 		if line, _, _ := strings.Cut(strings.TrimSpace(string(text)), "\n"); line != "" {
 			failure.Message += fmt.Sprintf(": %.200q", line)
 		}
@@ -124,7 +125,8 @@ func Ask[T any](via http.RoundTripper, req *http.Request) (answer T, err error) 
 		return answer, err
 	}
 	defer body.Close()
-	if answer, err = Decode[T](body); err == nil {
+	answer, err = Decode[T](body)
+	if err == nil {
 		return answer, nil
 	}
 	if cause := context.Cause(req.Context()); cause != nil {

@@ -50,7 +50,8 @@ func ReadETC(text string, machines int, w *workflow.Workflow, log *warning.Log) 
 
 func buildMatrix(w *workflow.Workflow, values []float64, columns int) {
 	sites := platform.Identical(columns).Sites
-	w.Machines, w.Tasks = columns, make([]workflow.Task, len(values)/columns)
+	w.Machines = columns
+	w.Tasks = make([]workflow.Task, len(values)/columns)
 	for i := range w.Tasks {
 		w.Tasks[i] = workflow.Task{ID: strconv.Itoa(i), Kind: "task", RuntimeOn: make([]workflow.SiteRuntime, columns)}
 		for j := range sites {

@@ -86,7 +86,8 @@ func measure(path, text string) (layout, error) {
 // first returns up to n rows.
 func first(text string, n int) (some []row) {
 	for r := range rows(text) {
-		if some = append(some, r); len(some) == n {
+		some = append(some, r)
+		if len(some) == n {
 			break
 		}
 	}

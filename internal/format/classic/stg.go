@@ -85,7 +85,8 @@ func (r *reader) stgTask(at row, number, total int, next func() (row, bool)) (t 
 	}
 	for _, word := range parents {
 		parent, err := strconv.Atoi(word)
-		if t.parents = append(t.parents, parent); err != nil || parent < 0 || parent >= total {
+		t.parents = append(t.parents, parent)
+		if err != nil || parent < 0 || parent >= total {
 			r.failf(at.line, "there is no task %q", word)
 		}
 	}
@@ -97,7 +98,8 @@ func build(w *workflow.Workflow, tasks []stgTask, log *warning.Log) {
 	exitFeeds := slices.ContainsFunc(tasks, func(t stgTask) bool { return slices.Contains(t.parents, last) })
 	index := make([]int, len(tasks))
 	for i, t := range tasks {
-		if index[i] = len(w.Tasks); t.seconds == 0 && (i == 0 && t.parents == nil || i == last && !exitFeeds) {
+		index[i] = len(w.Tasks)
+		if t.seconds == 0 && (i == 0 && t.parents == nil || i == last && !exitFeeds) {
 			index[i] = -1
 			log.Note(t.line, "a dummy entry or exit task is left out", strconv.Itoa(i))
 			continue

@@ -27,7 +27,8 @@ func lines(text string) iter.Seq2[int, string] {
 		number := 0
 		for line := range strings.Lines(text) {
 			number++
-			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !yield(number, line) {
+			line = strings.TrimSpace(line)
+			if line != "" && line[0] != '#' && !yield(number, line) {
 				return
 			}
 		}
@@ -37,12 +38,15 @@ func lines(text string) iter.Seq2[int, string] {
 // Share is the part of a text's first lines that start a program that can be found from dir.
 func Share(text, dir string) float64 {
 	const sampled = 20
-	found, seen, p := 0.0, 0.0, newParser()
+	found := 0.0
+	seen := 0.0
+	p := newParser()
 	for _, text := range lines(text) {
 		if l, err := p.parse(text); err == nil && l.startsProgram(dir) {
 			found++
 		}
-		if seen++; seen == sampled {
+		seen++
+		if seen == sampled {
 			break
 		}
 	}
@@ -115,7 +119,8 @@ var notInIDs = regexp.MustCompile(`[^A-Za-z0-9]+`)
 // idOf follows from the command alone, so that adding a line reruns no other.
 func idOf(text string) string {
 	const longest = 40
-	words, sum := notInIDs.ReplaceAllString(text[:min(len(text), longest)], "-"), sha256.Sum256([]byte(text))
+	words := notInIDs.ReplaceAllString(text[:min(len(text), longest)], "-")
+	sum := sha256.Sum256([]byte(text))
 	return strings.TrimLeft(strings.TrimRight(words, "-")+"-"+hex.EncodeToString(sum[:4]), "-")
 }
 

@@ -111,7 +111,8 @@ func (d *disk) look(name string) entry {
 
 // glob is what a pattern would match once the lines before that number had run.
 func (d *disk) glob(pattern string, number int) []string {
-	if pattern = path.Clean(pattern); !workflow.Inside(pattern) {
+	pattern = path.Clean(pattern)
+	if !workflow.Inside(pattern) {
 		return nil
 	}
 	matches, seen := d.matched[pattern]

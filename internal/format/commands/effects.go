@@ -48,7 +48,8 @@ func effectsOf(file *syntax.File, sure map[*syntax.Redirect]bool) effects {
 	t.walk(file)
 	if loops(file) {
 		// The body of a loop also sees the values that it assigns further on.
-		t.effects, t.folders = effects{}, []string{"."}
+		t.effects = effects{}
+		t.folders = []string{"."}
 		t.walk(file)
 	}
 	t.variables = t.inherited

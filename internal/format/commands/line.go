@@ -170,10 +170,12 @@ func (s *scanner) call(call *syntax.CallExpr) {
 
 func (s *scanner) redirect(r *syntax.Redirect) {
 	name, known := literal(r.Word)
-	switch s.acts, name = true, path.Clean(name); {
+	s.acts, name = true, path.Clean(name)
+	switch {
 	case !known || name == "." || !workflow.Inside(name) || holds(workflow.ReservedFolder, name):
 	case r.Op == syntax.RdrOut || r.Op == syntax.RdrClob || r.Op == syntax.RdrAll:
-		if s.targets = append(s.targets, name); !s.sure[r] || s.moved {
+		s.targets = append(s.targets, name)
+		if !s.sure[r] || s.moved {
 			s.doubtful = append(s.doubtful, name)
 		}
 	case r.Op == syntax.AppOut || r.Op == syntax.AppAll:

@@ -72,7 +72,8 @@ func (t *tracer) run(command []string) {
 	if len(command) == 0 {
 		return
 	}
-	program, args := path.Base(command[0]), arguments(command[1:])
+	program := path.Base(command[0])
+	args := arguments(command[1:])
 	if strings.Contains(command[0], "/") || strings.Contains(program, anyText) {
 		t.use(workflow.Reads, command[0])
 	}
@@ -261,9 +262,11 @@ func (t *tracer) remove(names ...string) {
 // transfer is for cp, mv and ln. The target may be a folder by the time that they run.
 func (t *tracer) transfer(program string, args arguments) {
 	target, rest := args.take("-t", "--target-directory")
-	sources, intoFolder := rest.operands(), target != ""
+	sources := rest.operands()
+	intoFolder := target != ""
 	if !intoFolder && len(sources) > 1 {
-		target, sources = sources[len(sources)-1], sources[:len(sources)-1]
+		target = sources[len(sources)-1]
+		sources = sources[:len(sources)-1]
 	}
 	if target == "" {
 		target = "."

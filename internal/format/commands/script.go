@@ -13,7 +13,8 @@ import (
 // The line is part of the script, so that a failure in any part of it counts. All stays on one line,
 // lest a message speak of lines that the user never wrote.
 func script(code, keep string, folders []string, dir string) string {
-	stdout, stderr := shell.Quote("./"+keep+"/stdout"), shell.Quote("./"+keep+"/stderr")
+	stdout := shell.Quote("./" + keep + "/stdout")
+	stderr := shell.Quote("./" + keep + "/stderr")
 	repeat := fmt.Sprintf(`[ $? = 0 ] && keep=4000 || keep=+1; tail -c $keep %s; tail -c $keep %s`, stdout, stderr)
 	if dir != "" {
 		code = "cd " + shell.Quote(dir) + "; " + code
@@ -24,7 +25,8 @@ func script(code, keep string, folders []string, dir string) string {
 
 // identity is the text by which stored results know a line. It is never run, and must never change.
 func identity(j *job, keep string) string {
-	stdout, stderr := shell.Quote("./"+keep+"/stdout"), shell.Quote("./"+keep+"/stderr")
+	stdout := shell.Quote("./" + keep + "/stdout")
+	stderr := shell.Quote("./" + keep + "/stderr")
 	return fmt.Sprintf(`mkdir -p %s || exit
 "$(command -v bash || echo sh)" -c %s >%s 2>%s
 status=$?; keep=4000; [ $status = 0 ] || keep=+1

@@ -67,7 +67,8 @@ func (b *builder) addMention(j *job, m mention) {
 		return
 	}
 	u := use{job: j, name: m.name, program: m.program}
-	u.Path, u.Access = b.disk.locate(m.name), m.access
+	u.Path = b.disk.locate(m.name)
+	u.Access = m.access
 	if m.access == workflow.MakesFolder {
 		b.made[u.Path] = true
 	}
@@ -187,7 +188,8 @@ func (b *builder) addLearned(j *job) {
 func (b *builder) confirmWrite(j *job, located string) bool {
 	for _, u := range j.uses {
 		if u.Path == located {
-			u.Access, u.program = max(u.Access, workflow.MayWrite), ""
+			u.Access = max(u.Access, workflow.MayWrite)
+			u.program = ""
 			return true
 		}
 	}

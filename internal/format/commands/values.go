@@ -200,7 +200,8 @@ func (v *values) printed(substitution *syntax.CmdSubst) []string {
 	if call == nil {
 		return []string{anyText}
 	}
-	program, args := call.Args[0].Lit(), call.Args[1:]
+	program := call.Args[0].Lit()
+	args := call.Args[1:]
 	hasOperand := len(args) > 0 && !strings.HasPrefix(args[0].Lit(), "-")
 	switch {
 	case slices.Contains(printsNoName, program):

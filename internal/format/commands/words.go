@@ -85,7 +85,8 @@ func (s *scanner) word(word *syntax.Word) {
 	// A loop's variable may stand for a pattern.
 	varies := slices.ContainsFunc(texts, hasWildcard) && expansions(word, nil) == nil
 	for _, text := range texts {
-		if s.words = append(s.words, path.Clean(text)); wild || varies && hasWildcard(text) {
+		s.words = append(s.words, path.Clean(text))
+		if wild || varies && hasWildcard(text) {
 			s.patterns = append(s.patterns, text)
 		}
 		if _, value, joined := strings.Cut(text, "="); joined && value != "" { // as in --input=a.txt

@@ -96,7 +96,9 @@ func (r *reader) walk() error {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			switch r.open, r.text = append(r.open, token), ""; {
+			r.open = append(r.open, token)
+			r.text = ""
+			switch {
 			case len(r.open) == 1 && token.Name.Local != "adag":
 				return fmt.Errorf("this XML starts with <%s>, and a Pegasus DAX with <adag>", token.Name.Local)
 			case len(r.open) > limit.Depth:
@@ -142,7 +144,8 @@ func (r *reader) begin(e xml.StartElement) {
 	switch {
 	case r.at("job"):
 		job := joblist.Job{Task: workflow.Task{ID: attribute(e, "id"), Kind: attribute(e, "name"), Line: r.line()}}
-		if r.jobs = append(r.jobs, job); job.ID == "" {
+		r.jobs = append(r.jobs, job)
+		if job.ID == "" {
 			r.failf("the job has no id")
 		}
 		r.set("runtime", attribute(e, "runtime"))
@@ -190,7 +193,8 @@ func (r *reader) profile(e xml.StartElement) {
 }
 
 func (r *reader) use(e xml.StartElement) {
-	job, use := &r.jobs[len(r.jobs)-1], joblist.Use{Name: cmp.Or(attribute(e, "file"), attribute(e, "name"))}
+	job := &r.jobs[len(r.jobs)-1]
+	use := joblist.Use{Name: cmp.Or(attribute(e, "file"), attribute(e, "name"))}
 	use.Size = r.amount(attribute(e, "size"), "size", use.Name)
 	switch link := strings.ToLower(attribute(e, "link")); {
 	case use.Name == "":
@@ -200,7 +204,8 @@ func (r *reader) use(e xml.StartElement) {
 	case link == "output", link == "checkpoint":
 		job.Writes = append(job.Writes, use)
 	case link == "inout":
-		job.Reads, job.Writes = append(job.Reads, use), append(job.Writes, use)
+		job.Reads = append(job.Reads, use)
+		job.Writes = append(job.Writes, use)
 	case link != "none":
 		r.failf("the link of %q is %q; write input or output", use.Name, link)
 	}

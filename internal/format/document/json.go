@@ -36,7 +36,8 @@ func parseJSON(doc *Document) error {
 	if err := p.value(0); err != nil {
 		return err
 	}
-	if p.peek(); p.pos < len(p.text) {
+	p.peek()
+	if p.pos < len(p.text) {
 		return p.expected("the end of the file")
 	}
 	return nil
@@ -105,7 +106,8 @@ func (p *jsonParser) container(kind Kind, closer byte, depth int) error {
 	// No format lists its tasks deeper than WfFormat's workflow.specification.tasks.
 	listsTasks := depth <= 3 && (p.lastKey == `"tasks"` || p.lastKey == `"jobs"`)
 	p.lastKey = ""
-	self, entries := p.doc.add(kind, p.line, 0, 0), 0
+	self := p.doc.add(kind, p.line, 0, 0)
+	entries := 0
 	for p.pos++; p.peek() != closer; entries++ {
 		if entries > 0 {
 			if p.peek() != ',' {

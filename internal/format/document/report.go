@@ -86,7 +86,8 @@ func (n Node) keyPath() string {
 	for at := n.doc.Root(); at != n && at.Kind() >= List; {
 		if at.Kind() == List {
 			for item := range at.Items() {
-				if at = item; n.index < item.next().index {
+				at = item
+				if n.index < item.next().index {
 					break
 				}
 			}
@@ -95,7 +96,8 @@ func (n Node) keyPath() string {
 		for key, value := range at.Pairs() {
 			if n.index < value.next().index {
 				keys = append(keys, showKey(key.Raw()))
-				if at = value; key == n {
+				at = value
+				if key == n {
 					at = key
 				}
 				break

@@ -8,7 +8,8 @@ import (
 // Nearest returns the known word that word is most likely a slip for, or "".
 func Nearest(word string, known []string) string {
 	word = strings.ToLower(strings.TrimSpace(word))
-	best, least := "", min(len(word)/3, 2)+1
+	best := ""
+	least := min(len(word)/3, 2) + 1
 	for _, candidate := range known {
 		if gap := len(candidate) - len(word); max(gap, -gap) >= least || len(word) > 100 {
 			continue
@@ -34,7 +35,9 @@ func Suggest(word string, known []string) string {
 
 // distance counts the insertions, deletions, changes and swaps of neighbours between two words.
 func distance(a, b string) int {
-	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	older := make([]int, len(b)+1)
+	old := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}

@@ -24,7 +24,8 @@ func parseYAML(doc *Document, text string) error {
 			return doc.syntaxError(1, "the file is empty")
 		case errors.Is(err, io.EOF):
 			c := converter{doc: doc, weights: map[*yaml.Node]int{}}
-			if c.weigh(top, 0); c.err != nil {
+			c.weigh(top, 0)
+			if c.err != nil {
 				return c.err
 			}
 			c.convert(top, 0)
@@ -49,7 +50,8 @@ func yamlError(doc *Document, text string, err error) error {
 	if !ok {
 		return fmt.Errorf("%s: not valid YAML: %w", doc.path, err)
 	}
-	line, cause := load.Mark.Line, "not valid YAML: "+load.Message
+	line := load.Mark.Line
+	cause := "not valid YAML: " + load.Message
 	if line == 0 {
 		line = 1 + strings.Count(text[:min(max(load.Mark.Index, 0), len(text))], "\n")
 	}
@@ -99,7 +101,8 @@ func (c *converter) fail(n *yaml.Node, cause string) {
 func (c *converter) weigh(n *yaml.Node, depth int) int {
 	if n.Kind == yaml.AliasNode {
 		weight, ended := c.weights[n.Alias]
-		if c.aliased += weight; !ended {
+		c.aliased += weight
+		if !ended {
 			c.fail(n, "the alias *"+n.Value+" lies inside the value that it names")
 		} else if c.aliased > maxAliasBytes {
 			c.fail(n, "aliases repeat more than 256 MiB of values, which is the limit; use each to repeat a task")
@@ -130,7 +133,8 @@ func resolve(n *yaml.Node) *yaml.Node {
 
 func (c *converter) convert(n *yaml.Node, depth int) {
 	line := n.Line
-	switch n = resolve(n); {
+	n = resolve(n)
+	switch {
 	case c.err != nil:
 	case depth > maxDepth:
 		c.fail(n, tooDeep)
@@ -147,7 +151,8 @@ func (c *converter) convert(n *yaml.Node, depth int) {
 		}
 		c.doc.finish(self, len(n.Content))
 	default:
-		self, pairs := c.doc.add(Map, line, 0, 0), c.merged(n)
+		self := c.doc.add(Map, line, 0, 0)
+		pairs := c.merged(n)
 		for i := 0; i+1 < len(pairs); i += 2 {
 			key := resolve(pairs[i])
 			if key.Kind != yaml.ScalarNode {

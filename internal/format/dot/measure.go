@@ -17,7 +17,9 @@ var (
 // checkLimits refuses a graph that is too large before the parser, which needs some hundred times
 // the size of its text, is given it.
 func checkLimits(text string) error {
-	arrows, depth, names := 0, 0, 0
+	arrows := 0
+	depth := 0
+	names := 0
 	for token := range tokens(text) {
 		switch token {
 		case "->", "--":

@@ -145,7 +145,8 @@ func distinct(nodes []int) (kept []int) {
 	seen := map[int]bool{}
 	for _, node := range nodes {
 		if !seen[node] {
-			seen[node], kept = true, append(kept, node)
+			seen[node] = true
+			kept = append(kept, node)
 		}
 	}
 	return kept
@@ -196,7 +197,8 @@ func (r *reader) chain(s *ast.EdgeStmt, usual defaults, depth int) (all []int, e
 		case *ast.Subgraph:
 			targets, err = r.block(v.Stmts, usual, depth+1)
 		}
-		switch r.total += len(sources) * len(targets); {
+		r.total += len(sources) * len(targets)
+		switch {
 		case err != nil:
 			return nil, err
 		case r.total > limit.Edges:
@@ -207,7 +209,8 @@ func (r *reader) chain(s *ast.EdgeStmt, usual defaults, depth int) (all []int, e
 		if len(sources) > 0 {
 			r.joins = append(r.joins, join{sources, targets, attrs})
 		}
-		sources, all = targets, append(all, targets...)
+		sources = targets
+		all = append(all, targets...)
 	}
 	return all, nil
 }
@@ -216,7 +219,8 @@ func (r *reader) addEdge(from, to int, attrs attributes) {
 	pair, tasks := [2]int{from, to}, r.w.Tasks
 	// Quoting keeps the names of two edges apart, whatever their nodes are called.
 	name := quote(tasks[from].ID) + ">" + quote(tasks[to].ID)
-	if r.edges[pair]++; r.edges[pair] > 1 {
+	r.edges[pair]++
+	if r.edges[pair] > 1 {
 		if r.strict {
 			r.log.Note(0, "in a strict graph, only the first edge between two nodes counts", name)
 			return

@@ -107,7 +107,8 @@ func agreeing(flat, text string, drawn *workflow.Workflow) *workflow.Workflow {
 			return nil
 		}
 	}
-	whole, again := &workflow.Workflow{Path: drawn.Path, Dir: drawn.Dir}, &workflow.Workflow{Path: drawn.Path, Dir: drawn.Dir}
+	whole := &workflow.Workflow{Path: drawn.Path, Dir: drawn.Dir}
+	again := &workflow.Workflow{Path: drawn.Path, Dir: drawn.Dir}
 	workflowfile.Decode(doc.Root(), whole, workflow.Expansion{})
 	g, err := whole.Graph()
 	if doc.Err() != nil || err != nil {

@@ -37,9 +37,13 @@ func isCSV(h sheet.Header) bool {
 }
 
 func readCSV(t *table) (records []Record) {
-	kind, status := t.Column(nil, kindNames...), t.Column(nil, statusNames...)
-	runtime, cpu := t.Column(sheet.IsTimeUnit, runtimeNames...), t.Column(isCPUUnit, cpuNames...)
-	input, output, memory := t.Column(sheet.IsSizeUnit, inputNames...), t.Column(sheet.IsSizeUnit, outputNames...), t.Column(sheet.IsSizeUnit, memoryNames...)
+	kind := t.Column(nil, kindNames...)
+	status := t.Column(nil, statusNames...)
+	runtime := t.Column(sheet.IsTimeUnit, runtimeNames...)
+	cpu := t.Column(isCPUUnit, cpuNames...)
+	input := t.Column(sheet.IsSizeUnit, inputNames...)
+	output := t.Column(sheet.IsSizeUnit, outputNames...)
+	memory := t.Column(sheet.IsSizeUnit, memoryNames...)
 	if strings.Contains(cpu.Heading, "%") {
 		cpu.Unit = "%"
 	}

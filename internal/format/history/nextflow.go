@@ -17,9 +17,13 @@ func isNextflow(h sheet.Header) bool {
 }
 
 func readNextflow(t *table) (records []Record) {
-	kind, runtime, status := t.Column(nil, "process", "name"), t.Column(nil, "realtime"), t.Column(nil, "status")
-	input, output := t.Column(nil, "rchar"), t.Column(nil, "wchar")
-	memory, cpu := t.Column(nil, "peak_rss"), t.Column(nil, "%cpu")
+	kind := t.Column(nil, "process", "name")
+	runtime := t.Column(nil, "realtime")
+	status := t.Column(nil, "status")
+	input := t.Column(nil, "rchar")
+	output := t.Column(nil, "wchar")
+	memory := t.Column(nil, "peak_rss")
+	cpu := t.Column(nil, "%cpu")
 	if !runtime.Exists() {
 		t.Failf(t.HeaderLine, "this Nextflow trace has no realtime, and a duration includes queueing; add realtime to trace.fields")
 	}

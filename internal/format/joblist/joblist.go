@@ -119,11 +119,13 @@ func (b *builder) write(job *Job) {
 		}
 		name, makers := use.Name, b.makers[use.Name]
 		if len(makers) > 1 {
-			if name += "#" + job.ID; makers[0] == job.ID {
+			name += "#" + job.ID
+			if makers[0] == job.ID {
 				b.log.Note(job.Line, "a name that several tasks write is a file of its own for each, named NAME#TASK", use.Name)
 			}
 		}
-		b.versions[made{use.Name, job.ID}], job.Outputs = b.add(name, use.Size), append(job.Outputs, name)
+		b.versions[made{use.Name, job.ID}] = b.add(name, use.Size)
+		job.Outputs = append(job.Outputs, name)
 	}
 }
 

@@ -58,7 +58,8 @@ func (d *decoder) readCatalogs(root document.Node) error {
 		if err != nil {
 			return err
 		}
-		d.w.Sources, d.catalogs.documents = append(d.w.Sources, name), append(d.catalogs.documents, doc)
+		d.w.Sources = append(d.w.Sources, name)
+		d.catalogs.documents = append(d.catalogs.documents, doc)
 		d.enter(doc.Root())
 	}
 	return nil
@@ -99,7 +100,8 @@ func (d *decoder) enter(catalog document.Node) {
 			checkKeys(pfn, "site", "pfn")
 		}
 		name := d.logicalName(node.Need("lfn", "a replica needs one"))
-		if c.replicas[name] = cmp.Or(c.replicas[name], node); node.Get("regex").Bool() {
+		c.replicas[name] = cmp.Or(c.replicas[name], node)
+		if node.Get("regex").Bool() {
 			d.refuse(node, "the replica %q is a regex, which is not matched; list its files", name)
 		}
 	}

@@ -105,7 +105,8 @@ func (j *job) contain(ref document.Node) {
 	}
 	container := j.catalogs.containers[ref.Raw()]
 	image, pulled := strings.CutPrefix(j.expand(container.Get("image")), "docker://")
-	switch image = strings.TrimLeft(image, "/-"); {
+	image = strings.TrimLeft(image, "/-")
+	switch {
 	case !container.Exists():
 		ref.Failf("no catalog has the container %q", ref.Raw())
 	case !pulled || image == "":
@@ -134,7 +135,8 @@ func (j *job) use(node document.Node) {
 	case "input":
 		name = j.read(node, name)
 	case "output":
-		if j.task.Outputs = append(j.task.Outputs, name); !node.Get("stageOut").Exists() || node.Get("stageOut").Bool() {
+		j.task.Outputs = append(j.task.Outputs, name)
+		if !node.Get("stageOut").Exists() || node.Get("stageOut").Bool() {
 			j.w.Results = append(j.w.Results, name)
 		}
 		if node.Get("optional").Bool() {
@@ -151,12 +153,15 @@ func (j *job) use(node document.Node) {
 
 // read makes a file an input, and returns its name in the workflow.
 func (j *job) read(node document.Node, lfn string) string {
-	name, replica := lfn, j.catalogs.replicas[lfn]
+	name := lfn
+	replica := j.catalogs.replicas[lfn]
 	_, err := os.Stat(j.w.DevicePath(lfn))
 	there := err == nil || j.made[lfn]
 	if replica.Exists() && !j.made[lfn] {
 		entry, located, found := j.locate(replica.Need("pfns", "it says where the file is"), "site")
-		if name, there = cmp.Or(located, lfn), found; located == "" && entry.Exists() {
+		name = cmp.Or(located, lfn)
+		there = found
+		if located == "" && entry.Exists() {
 			j.refuse(entry, "the replica %q is not fetched; download it, and give its path", entry.Get("pfn").Raw())
 		}
 	}
@@ -210,7 +215,8 @@ func (j *job) writeScript(node document.Node, program string) {
 			stdout = name
 		}
 		if stream[0] != "stdin" && !slices.Contains(t.Outputs, name) {
-			t.Outputs, j.w.Results = append(t.Outputs, name), append(j.w.Results, name)
+			t.Outputs = append(t.Outputs, name)
+			j.w.Results = append(j.w.Results, name)
 		}
 	}
 	t.Command.Template, t.Command.Script = program, strings.Join(append(j.setup, strings.Join(words, " ")), " &&\n")

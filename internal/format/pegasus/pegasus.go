@@ -62,7 +62,8 @@ func Decode(root document.Node, w *workflow.Workflow, log *warning.Log) error {
 	index := map[string]int{}
 	for job := range jobs.Items() {
 		t := d.decodeJob(job)
-		index[t.ID], w.Tasks = len(w.Tasks), append(w.Tasks, t)
+		index[t.ID] = len(w.Tasks)
+		w.Tasks = append(w.Tasks, t)
 	}
 	for parent := range root.Get("jobDependencies").Items() {
 		checkKeys(parent, "id", "children")
@@ -109,7 +110,8 @@ func (d *decoder) decodeJob(node document.Node) workflow.Task {
 		return t
 	}
 	checkKeys(node, "type", "id", "name", "namespace", "version", "nodeLabel", "metadata", "arguments", "stdin", "stdout", "stderr", "uses", "profiles", "hooks")
-	t.Kind, t.Command = node.Need("name", "it names the transformation").Text("a transformation's name"), &workflow.Command{}
+	t.Kind = node.Need("name", "it names the transformation").Text("a transformation's name")
+	t.Command = &workflow.Command{}
 	d.refuseHooks(node)
 	j := &job{decoder: d, task: &t}
 	j.applyProfiles(d.profiles)

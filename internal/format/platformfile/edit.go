@@ -51,7 +51,8 @@ func (e *Editor) Text() string { return e.text }
 func entry(mapping *yaml.Node, name string) (key, value *yaml.Node) {
 	for i := 0; mapping != nil && mapping.Kind == yaml.MappingNode && i+1 < len(mapping.Content); i += 2 {
 		if strings.EqualFold(mapping.Content[i].Value, name) && (key == nil || mapping.Content[i].Value == name) {
-			key, value = mapping.Content[i], mapping.Content[i+1]
+			key = mapping.Content[i]
+			value = mapping.Content[i+1]
 		}
 	}
 	return key, value
@@ -153,7 +154,8 @@ func (e *Editor) add(body *yaml.Node, text string) error {
 	if strings.Contains(e.text, "\r\n") {
 		newline = "\r\n"
 	}
-	first, flow := body.Content[0], body.Style&yaml.FlowStyle != 0
+	first := body.Content[0]
+	flow := body.Style&yaml.FlowStyle != 0
 	gap := newline + strings.Repeat(" ", first.Column-1)
 	if flow && first.Line == body.Line {
 		gap = " "
@@ -194,7 +196,8 @@ func (s Setting) text(isJSON bool) string {
 	}
 	words := make([]string, len(s.List))
 	for i, word := range s.List {
-		if words[i] = word; isJSON || !bareWord.MatchString(word) || strings.EqualFold(word, "null") {
+		words[i] = word
+		if isJSON || !bareWord.MatchString(word) || strings.EqualFold(word, "null") {
 			words[i] = quote(word)
 		}
 	}
@@ -241,7 +244,8 @@ func (e *Editor) end(node *yaml.Node) int {
 	case node.Kind == yaml.ScalarNode:
 		return -1
 	}
-	if at++; len(node.Content) > 0 {
+	at++
+	if len(node.Content) > 0 {
 		at = e.end(node.Content[len(node.Content)-1])
 	}
 	if at < 0 || node.Style&yaml.FlowStyle == 0 {

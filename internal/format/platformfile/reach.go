@@ -34,7 +34,8 @@ func decodeReach(body document.Node, kind platform.Kind, path string) platform.R
 // applyReachDefaults sets the limits that a service has whether or not the file states them.
 func applyReachDefaults(s *platform.Site) {
 	if s.Reach.Lambda != nil {
-		s.Timeout, s.Disk = platform.LambdaTimeout, platform.LambdaDisk
+		s.Timeout = platform.LambdaTimeout
+		s.Disk = platform.LambdaDisk
 	}
 }
 
@@ -52,7 +53,8 @@ func decodeSlurm(node document.Node) *platform.Slurm {
 	}
 	for item := range node.Get("options").Items() {
 		option := item.Text("an option of sbatch")
-		if slurm.Options = append(slurm.Options, option); !strings.HasPrefix(option, "-") {
+		slurm.Options = append(slurm.Options, option)
+		if !strings.HasPrefix(option, "-") {
 			item.Failf("%q is not an option; write each as one word, such as --qos=short", option)
 		}
 	}

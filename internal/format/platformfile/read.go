@@ -38,11 +38,13 @@ func Decode(doc *document.Document, path string) (*platform.Platform, error) {
 	complete := true
 	for name, body := range root.Need("sites", "list the device, VMs and functions under it").Entries("a map from names to sites") {
 		site, ok := decodeSite(name, body, path)
-		p.Sites, complete = append(p.Sites, site), complete && ok
+		p.Sites = append(p.Sites, site)
+		complete = complete && ok
 	}
 	for body := range root.Get("links").Items() {
 		link, ok := decodeLink(body)
-		p.Links, complete = append(p.Links, link), complete && ok
+		p.Links = append(p.Links, link)
+		complete = complete && ok
 	}
 	// A value that could not be read keeps its default, so validating adds no false alarms, unless a
 	// whole site or link is unknown.
@@ -141,7 +143,8 @@ func decodeLink(body document.Node) (platform.Link, bool) {
 	}
 	between := body.Need("between", "name the two sites, as in [a, b]")
 	ends := between.Texts("a site's name")
-	if copy(link.Between[:], ends); between.Exists() && len(ends) != 2 {
+	copy(link.Between[:], ends)
+	if between.Exists() && len(ends) != 2 {
 		between.Failf("a link joins exactly two sites; write them as [a, b]")
 	}
 	if latency, ok := quantity(body.Get("latency"), units.ParseSeconds); ok {

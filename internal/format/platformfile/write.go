@@ -43,7 +43,8 @@ func (keys keyTable) write(out *jsonout.Writer, s, standard *platform.Site) {
 
 func writeSite(out *jsonout.Writer, s *platform.Site) {
 	standard := platform.NewSite(s.Name, s.Kind)
-	standard.Power.Busy, standard.Power.Transfer = s.Power.Idle, s.Power.Idle
+	standard.Power.Busy = s.Power.Idle
+	standard.Power.Transfer = s.Power.Idle
 	standard.Reach = s.Reach
 	applyReachDefaults(&standard)
 	applies := func(name string) bool { return siteKeys.applies(name, s.Kind) }

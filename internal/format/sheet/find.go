@@ -64,7 +64,8 @@ func split(text string, line int, separator string) candidate {
 	if lines.more() || len(window) == len(text) {
 		c.header = c.cells[:c.width]
 	}
-	c.body, c.bodyLine = text[len(window)-len(lines.text):], lines.line
+	c.body = text[len(window)-len(lines.text):]
+	c.bodyLine = lines.line
 	return c
 }
 

@@ -31,7 +31,8 @@ func (s *Sheet) Notation(columns ...Column) (n Notation) {
 			}
 			for _, digits := range number.FindAllString(cell, -1) {
 				digits = ungroup.Replace(digits)
-				point, comma := withPoint.MatchString(digits), withComma.MatchString(digits)
+				point := withPoint.MatchString(digits)
+				comma := withComma.MatchString(digits)
 				n.point, n.comma = n.point || point && !comma, n.comma || comma && !point
 				n.grouped = n.grouped || point != comma && strings.Count(digits, ".")+strings.Count(digits, ",") > 1
 			}
@@ -51,7 +52,8 @@ func (n Notation) Plain(cell string) (plain string, err error) {
 		if !strings.ContainsAny(digits, ".,") {
 			return digits
 		}
-		point, comma := withPoint.MatchString(digits), withComma.MatchString(digits)
+		point := withPoint.MatchString(digits)
+		comma := withComma.MatchString(digits)
 		if point && comma && n.grouped && n.point != n.comma {
 			point, comma = n.point, n.comma
 		} else if point && comma {

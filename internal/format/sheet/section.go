@@ -73,7 +73,8 @@ func listsAllSamples(s section) bool {
 // dataSections lists those that hold a table.
 func dataSections(file section) (tables []section) {
 	const most = 100
-	number, left := file.line, len(file.text)
+	number := file.line
+	left := len(file.text)
 	inTable := false
 	for line := range strings.Lines(file.text) {
 		name := sectionName(line)

@@ -62,7 +62,8 @@ func (t *Table) Quantity(row Row, column Column, notation Notation, parse func(s
 		if _, unbare := units.ParseNumber(text); unbare == nil {
 			text += column.Unit
 		}
-		if value, err = parse(text); err == nil && scaled.MatchString(column.Unit) {
+		value, err = parse(text)
+		if err == nil && scaled.MatchString(column.Unit) {
 			t.Failf(t.HeaderLine, "%s: %q is no unit; write one such as s or MB, or none", column.Heading, column.Unit)
 		}
 	}

@@ -43,7 +43,9 @@ func (s *scanner) arithmetic(expression syntax.ArithmExpr, c context) {
 // index takes a number or a key, since nothing here tells which kind of array it is.
 func (s *scanner) index(expression syntax.ArithmExpr, c context) {
 	if expression != nil {
-		c.quoting, c.plainOnly, c.guarded = bare, true, false
+		c.quoting = bare
+		c.plainOnly = true
+		c.guarded = false
 		s.walk(expression, c)
 	}
 }
@@ -104,7 +106,10 @@ func (s *scanner) bashParameter(p *syntax.ParamExp, c context) {
 		s.arithmetic(p.Slice.Length, c)
 	}
 	if p.Repl != nil {
-		c.quoting, c.indirect, c.joined, c.guarded = bare, true, true, true
+		c.quoting = bare
+		c.indirect = true
+		c.joined = true
+		c.guarded = true
 		s.word(p.Repl.Orig, c)
 		s.word(p.Repl.With, c)
 	}

@@ -79,7 +79,8 @@ func scan(texts, labels []string) ([]context, error) {
 		if strings.Contains(text, markStart) {
 			return nil, errors.New("the command holds the private-use character U+E000; remove it")
 		}
-		if source.WriteString(text); i < len(labels) {
+		source.WriteString(text)
+		if i < len(labels) {
 			source.WriteString(markFor(i))
 		}
 	}
@@ -206,7 +207,8 @@ func (s *scanner) redirect(r *syntax.Redirect, c context) {
 	if delimiter == printed.String() {
 		c.quoting, c.indirect = hereDocument, true
 	} else {
-		c.quoting, c.plainOnly = literalDocument, c.indirect
+		c.quoting = literalDocument
+		c.plainOnly = c.indirect
 	}
 	s.word(r.Hdoc, c)
 }
@@ -235,7 +237,8 @@ func (s *scanner) parts(parts []syntax.WordPart, c context) {
 			continue
 		case *syntax.SglQuoted:
 			if c.quoting != arithmetic {
-				inner.quoting, inner.guarded = singleQuoted, false
+				inner.quoting = singleQuoted
+				inner.guarded = false
 			}
 			// Some shells read $'…' with escapes and some do not.
 			if !afterDollar && !part.Dollar {
@@ -243,7 +246,8 @@ func (s *scanner) parts(parts []syntax.WordPart, c context) {
 			}
 		case *syntax.DblQuoted:
 			if c.quoting != arithmetic {
-				inner.quoting, inner.guarded = doubleQuoted, false
+				inner.quoting = doubleQuoted
+				inner.guarded = false
 			}
 			s.parts(part.Parts, inner)
 		case *syntax.ParamExp:
@@ -269,7 +273,9 @@ func (s *scanner) parameter(p *syntax.ParamExp, c context) {
 	if c.quoting != arithmetic {
 		c.quoting = bare
 	}
-	c.indirect, c.joined, c.guarded = true, true, false
+	c.indirect = true
+	c.joined = true
+	c.guarded = false
 	s.word(p.Exp.Word, c)
 }
 

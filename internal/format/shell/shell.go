@@ -25,7 +25,8 @@ func Compile(texts, labels []string) (*Template, error) {
 		return t, nil
 	}
 	var err error
-	if t.holes, err = scan(texts, labels); err != nil {
+	t.holes, err = scan(texts, labels)
+	if err != nil {
 		return nil, err
 	}
 	return t, nil

@@ -29,7 +29,9 @@ var (
 )
 
 func isHeader(h sheet.Header) bool {
-	named, timed, sized := h.Has(nil, nameNames...) || h.Has(nil, kindNames...), h.Has(sheet.IsTimeUnit, runtimeNames...), h.Has(sheet.IsSizeUnit, inputNames...)
+	named := h.Has(nil, nameNames...) || h.Has(nil, kindNames...)
+	timed := h.Has(sheet.IsTimeUnit, runtimeNames...)
+	sized := h.Has(sheet.IsSizeUnit, inputNames...)
 	return named && (timed || sized) || timed && sized
 }
 
@@ -56,7 +58,8 @@ func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 		c.runtime.Unit = ""
 	}
 	c.checkOthers(t, log)
-	notation, lines := t.Notation(c.runtime, c.input, c.result, c.cores, c.memory), make(map[string]int, len(t.Rows))
+	notation := t.Notation(c.runtime, c.input, c.result, c.cores, c.memory)
+	lines := make(map[string]int, len(t.Rows))
 	var seconds []float64
 	for _, row := range t.Rows {
 		task := c.task(t, row, notation, w)
@@ -66,7 +69,8 @@ func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 		} else if first, taken := lines[task.ID]; taken {
 			t.Failf(row.Line, "%s: %q is repeated from line %d; names must differ", c.name.Heading, task.ID, first)
 		}
-		lines[task.ID], w.Tasks = row.Line, append(w.Tasks, task)
+		lines[task.ID] = row.Line
+		w.Tasks = append(w.Tasks, task)
 	}
 	t.RefuseTotal(seconds)
 	joblist.NoteUntimed(w, log)

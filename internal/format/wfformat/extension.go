@@ -68,7 +68,8 @@ func decodeExtension(own, specification document.Node, w *workflow.Workflow) {
 	for i := range w.Files {
 		f := &w.Files[i]
 		own := extended[f.Name]
-		if f.Name = unescape(f.Name); own.Get("at").Exists() {
+		f.Name = unescape(f.Name)
+		if own.Get("at").Exists() {
 			f.At = own.Get("at").Texts("a site's name")
 		}
 		if own.Get("size").Exists() {
@@ -139,7 +140,8 @@ func writeFileExtension(out *jsonout.Writer, f *workflow.Node) {
 		return
 	}
 	out.Key(extension).Object(func() {
-		if out.NumberUnless("size", f.Size, math.Round(f.Size)); f.At != nil {
+		out.NumberUnless("size", f.Size, math.Round(f.Size))
+		if f.At != nil {
 			out.Key("at").Strings(f.At)
 		}
 	})

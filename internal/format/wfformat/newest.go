@@ -9,7 +9,8 @@ import (
 
 // decodeNewest reads version 1.5, which keeps the graph apart from the measurements.
 func (d *decoder) decodeNewest(root, body document.Node) {
-	w, specification := d.w, object(body.Need("specification", remedy))
+	w := d.w
+	specification := object(body.Need("specification", remedy))
 	tasks := array(specification.Need("tasks", remedy))
 	if tasks.Len() > limit.Tasks {
 		tasks.Failf("%v", limit.ErrTasks)

@@ -21,7 +21,9 @@ func (d *decoder) decodeOlder(body document.Node) {
 		list.Failf("%v", limit.ErrTasks)
 		return
 	}
-	byName, byID, edges := map[string]int{}, map[string]int{}, 0
+	byName := map[string]int{}
+	byID := map[string]int{}
+	edges := 0
 	enter := func(index map[string]int, key string) {
 		if _, taken := index[key]; taken || key == "" {
 			index[key] = several
@@ -42,7 +44,8 @@ func (d *decoder) decodeOlder(body document.Node) {
 	}
 	jobs := make([]joblist.Job, len(d.records))
 	for i, node := range d.records {
-		if jobs[i] = d.decodeJob(node, node.Get(key).Raw()); key == "name" && byName[jobs[i].ID] == several {
+		jobs[i] = d.decodeJob(node, node.Get(key).Raw())
+		if key == "name" && byName[jobs[i].ID] == several {
 			node.Failf("several tasks are named %q, and not all have an id of their own", jobs[i].ID)
 		}
 	}
@@ -73,9 +76,11 @@ func (d *decoder) decodeOlder(body document.Node) {
 func (d *decoder) decodeJob(node document.Node, id string) (job joblist.Job) {
 	job.ID, job.Line = id, node.Line()
 	job.Kind = cmp.Or(node.Get("category").Raw(), kindOf(node.Get("name").Raw()))
-	memory, unit := node.Get("memoryInBytes"), 1.0
+	memory := node.Get("memoryInBytes")
+	unit := 1.0
 	if !memory.Exists() {
-		memory, unit = node.Get("memory"), 1000
+		memory = node.Get("memory")
+		unit = 1000
 	}
 	d.measure(&job.Task, cmp.Or(node.Get("runtimeInSeconds"), node.Get("runtime")), node.Get("cores"), memory, unit)
 	for file := range array(node.Get("files")).Items() {

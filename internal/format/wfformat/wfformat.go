@@ -37,7 +37,8 @@ func Decode(root document.Node, w *workflow.Workflow, log *warning.Log) (records
 	if !root.Want(document.Map, "a WfFormat trace") {
 		return nil
 	}
-	d, version := &decoder{w: w, log: log}, root.Need("schemaVersion", remedy)
+	d := &decoder{w: w, log: log}
+	version := root.Need("schemaVersion", remedy)
 	switch text := version.Text("a version"); {
 	case text == newest:
 		d.decodeNewest(root, object(root.Need("workflow", remedy)))
@@ -59,7 +60,8 @@ func (d *decoder) amount(node document.Node, what, subject string) *float64 {
 
 // measure reads what all versions say of a task, under their own keys.
 func (d *decoder) measure(t *workflow.Task, runtime, cores, memory document.Node, memoryUnit float64) {
-	t.Runtime, t.Cores = d.amount(runtime, "runtime", t.ID), 1
+	t.Runtime = d.amount(runtime, "runtime", t.ID)
+	t.Cores = 1
 	if count := d.amount(cores, "count of cores", t.ID); count != nil && *count > 0 {
 		t.Cores = *count
 	}

@@ -12,13 +12,15 @@ import (
 
 // Write writes a workflow as WfFormat 1.5, without its commands.
 func Write(w io.Writer, g *workflow.Graph) error {
-	out, wf := jsonout.New(w), g.Workflow
+	out := jsonout.New(w)
+	wf := g.Workflow
 	out.Object(func() {
 		out.Key("name").String(filepath.Base(wf.Path))
 		out.Key("schemaVersion").String(newest)
 		out.Line().Key(extension).Object(func() {
 			out.Key("version").Number(1)
-			if out.NumberUnless("machines", float64(wf.Machines), 0); wf.Results != nil {
+			out.NumberUnless("machines", float64(wf.Machines), 0)
+			if wf.Results != nil {
 				out.Key("results").Strings(wf.Results)
 			}
 		})

@@ -62,7 +62,8 @@ func (sc *scope) fillScript(c *workflow.Command, run document.Node) {
 			labels[i] = p.label
 		}
 		var err error
-		if sc.script, err = shell.Compile(pat.texts, labels); err != nil {
+		sc.script, err = shell.Compile(pat.texts, labels)
+		if err != nil {
 			run.Failf("%v", err)
 		}
 	}
@@ -88,7 +89,8 @@ func (sc *scope) fillScript(c *workflow.Command, run document.Node) {
 		}
 	}
 	var err error
-	if c.Script, err = sc.script.Fill(values); err != nil {
+	c.Script, err = sc.script.Fill(values)
+	if err != nil {
 		run.Failf("%v%s", err, sc.which())
 	}
 	sc.spend(run, len(run.Raw()))
@@ -109,7 +111,8 @@ func (sc *scope) words(c *workflow.Command, p *placeholder, before string, first
 		if clean := path.Clean(word); !workflow.Inside(clean) && !strings.HasSuffix(unquoted, "/") {
 			word = workflow.StagedPath(clean)
 		}
-		if words[i] = pathPart(word, p.part); startsWord {
+		words[i] = pathPart(word, p.part)
+		if startsWord {
 			words[i] = notAnOption(words[i])
 		}
 	}

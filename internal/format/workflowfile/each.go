@@ -78,7 +78,8 @@ func (sc *scope) decodeEach(each document.Node) (count int, sound bool) {
 func (sc *scope) choose(n int) {
 	for i := range slices.Backward(sc.axes) {
 		a := &sc.axes[i]
-		a.at, n = n%len(a.values), n/len(a.values)
+		a.at = n % len(a.values)
+		n = n / len(a.values)
 	}
 }
 
@@ -97,7 +98,8 @@ func listValues(list document.Node) []string {
 	if list.Len() == 0 {
 		list.Failf("the list is empty, so the step would have no tasks; give a value, or remove the step")
 	}
-	values, seen := make([]string, 0, list.Len()), make(map[string]bool, list.Len())
+	values := make([]string, 0, list.Len())
+	seen := make(map[string]bool, list.Len())
 	for item := range list.Items() {
 		switch value := item.Raw(); {
 		case !item.Want(document.Scalar, "a word or a number"):
@@ -122,9 +124,11 @@ func (sc *scope) decodeSource(a *axis, source document.Node) {
 		case "range":
 			a.values = rangeValues(value)
 		case "glob":
-			a.values, a.paths = sc.globValues(value, a), true
+			a.values = sc.globValues(value, a)
+			a.paths = true
 		case "from":
-			a.values, a.paths = sc.outputsOf(value, a), true
+			a.values = sc.outputsOf(value, a)
+			a.paths = true
 			if len(a.values) == 0 && sc.findStep(value.Raw()) != nil && sc.findStep(value.Raw()).count > 0 {
 				value.Failf("the step %q has no outputs; give it some, or wait for it with after", value.Raw())
 			}

@@ -30,7 +30,8 @@ func (sc *scope) source(name string) (at string, listed bool) {
 		return sc.w.DevicePath(name), false
 	}
 	sc.listedBy = union(sc.listedBy, []string{file})
-	if at = sc.list(file); at != "" {
+	at = sc.list(file)
+	if at != "" {
 		at += name[len(file):]
 	}
 	return at, true
@@ -40,12 +41,14 @@ func (sc *scope) source(name string) (at string, listed bool) {
 func (sc *scope) list(file string) string {
 	i, listed := sc.listed[file]
 	if !listed {
-		i, sc.listed[file] = len(sc.w.Listings), len(sc.w.Listings)
+		i = len(sc.w.Listings)
+		sc.listed[file] = len(sc.w.Listings)
 		sc.w.Listings = append(sc.w.Listings, workflow.Listing{File: file, Source: sc.sources[file]})
 	}
 	listing := &sc.w.Listings[i]
 	if name := sc.step.name.Raw(); !slices.Contains(listing.Steps, name) {
-		listing.Steps, sc.step.listedBy = append(listing.Steps, name), append(sc.step.listedBy, file)
+		listing.Steps = append(listing.Steps, name)
+		sc.step.listedBy = append(sc.step.listedBy, file)
 	}
 	sc.step.pending = sc.step.pending || listing.Source == ""
 	return listing.Source
@@ -132,7 +135,8 @@ func (sc *scope) plannedMatches(pattern string, a *axis) (matches []string) {
 			return globMatches(pattern, path.Clean(output)) || leadsInto(path.Clean(output))
 		})
 		sc.step.pending = sc.step.pending || couldMatch && s.pending
-		before, listings := len(matches), len(sc.step.listedBy)
+		before := len(matches)
+		listings := len(sc.step.listedBy)
 		for _, t := range sc.tasksOf(s) {
 			for _, output := range t.Outputs {
 				if globMatches(pattern, output) {
@@ -248,7 +252,8 @@ func (d *decoder) keepSettled(made map[string]*step) {
 			s.count, w.Pending = 0, append(w.Pending, s.name.Raw())
 		}
 		tasks := d.tasksOf(s)
-		s.first, kept = int32(len(kept)), append(kept, tasks...)
+		s.first = int32(len(kept))
+		kept = append(kept, tasks...)
 	}
 	absent := func(name string) bool { return made[name] == nil || made[name].pending }
 	w.Tasks, w.Listings = kept, slices.DeleteFunc(w.Listings, func(l workflow.Listing) bool { return absent(l.File) })

@@ -74,7 +74,8 @@ func (sc *scope) pattern(node document.Node, reach origin) *pattern {
 }
 
 func (sc *scope) compile(node document.Node, reach origin) *pattern {
-	text, p := node.Raw(), &pattern{}
+	text := node.Raw()
+	p := &pattern{}
 	var literal strings.Builder
 	var causes []string
 	for i := 0; i < len(text); {
@@ -100,7 +101,8 @@ func (sc *scope) compile(node document.Node, reach origin) *pattern {
 				causes = append(causes, fmt.Sprintf("%s: %v", label, err))
 			}
 			resolved.label = label
-			p.texts, p.placeholders = append(p.texts, literal.String()), append(p.placeholders, resolved)
+			p.texts = append(p.texts, literal.String())
+			p.placeholders = append(p.placeholders, resolved)
 			literal.Reset()
 		}
 		i += len(label)
@@ -158,7 +160,8 @@ func (sc *scope) resolve(inner string, reach origin) (placeholder, error) {
 	case "cores":
 		p.origin, parts = fromCores, nil
 	case "inputs", "outputs":
-		if p.origin = fromInputs; root == "outputs" {
+		p.origin = fromInputs
+		if root == "outputs" {
 			p.origin = fromOutputs
 		}
 		if reach == fromCores {
@@ -184,7 +187,8 @@ func (sc *scope) resolve(inner string, reach origin) (placeholder, error) {
 	// A field may itself hold a dot or be called name, so fields are tried before parts.
 	field := findField(fields, rest)
 	if last := strings.LastIndexByte(rest, '.'); field < 0 && slices.Contains(parts, rest[last+1:]) {
-		if p.part = rest[last+1:]; last < 0 {
+		p.part = rest[last+1:]
+		if last < 0 {
 			return p, checkBarePart(p, root, fields)
 		}
 		rest = rest[:last]
@@ -194,7 +198,8 @@ func (sc *scope) resolve(inner string, reach origin) (placeholder, error) {
 		known := slices.DeleteFunc(slices.Concat(fields, parts), func(name string) bool { return name == "" })
 		return p, fmt.Errorf("%s has no %q; %s", root, rest, document.Suggest(rest[strings.LastIndexByte(rest, '.')+1:], known))
 	}
-	if p.column = field; p.origin != fromEach {
+	p.column = field
+	if p.origin != fromEach {
 		p.group = fields[field]
 	}
 	return p, nil

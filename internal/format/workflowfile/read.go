@@ -135,7 +135,8 @@ func (d *decoder) decodeFiles(sizes, places document.Node) {
 		if f.At != nil {
 			name.Failf(twice)
 		}
-		if f.At = sites.Texts("a site's name"); sites.Kind() != document.Scalar && sites.Len() == 0 {
+		f.At = sites.Texts("a site's name")
+		if sites.Kind() != document.Scalar && sites.Len() == 0 {
 			sites.Failf("the file is at no site; name one, or remove the entry")
 		}
 	}
@@ -147,7 +148,8 @@ func (d *decoder) warnOfUnused(stated int, lists ...document.Node) {
 	if stated == 0 || d.exhausted || d.w.Pending != nil {
 		return
 	}
-	used, unused := make([]bool, stated), stated
+	used := make([]bool, stated)
+	unused := stated
 	use := func(names []string) {
 		for _, name := range names {
 			if i, listed := d.fileIndex[name]; listed && int(i) < stated && !used[i] {

@@ -96,7 +96,8 @@ func (d *decoder) expand(s *step) {
 // outputsOf returns every output of the step that a {from: step} names: to be the values of
 // an axis, or for nil, to be gathered.
 func (sc *scope) outputsOf(from document.Node, along *axis) []string {
-	d, name := sc.decoder, from.Text("a step's name")
+	d := sc.decoder
+	name := from.Text("a step's name")
 	s := d.findStep(name)
 	switch {
 	case name == "":
@@ -115,7 +116,8 @@ func (sc *scope) outputsOf(from document.Node, along *axis) []string {
 		d.exhausted = true
 	}
 	d.expandFor(s)
-	sc.step.listedBy, sc.step.pending = union(sc.step.listedBy, s.listedBy), sc.step.pending || s.pending
+	sc.step.listedBy = union(sc.step.listedBy, s.listedBy)
+	sc.step.pending = sc.step.pending || s.pending
 	var outputs []string
 	for _, t := range d.tasksOf(s) {
 		outputs = append(outputs, t.Outputs...)

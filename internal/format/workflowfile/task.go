@@ -28,7 +28,8 @@ func (sc *scope) decodeTask() workflow.Task {
 	}
 	sc.inputs = sc.decodeFileSet(body.Get("inputs"), true)
 	sc.outputs = sc.decodeFileSet(body.Get("outputs"), false)
-	t.Inputs, t.Outputs = sc.inputs.names, sc.outputs.names
+	t.Inputs = sc.inputs.names
+	t.Outputs = sc.outputs.names
 	for key, value := range body.Entries("") {
 		sc.decodeKey(&t, key, value)
 	}
@@ -56,7 +57,8 @@ func (sc *scope) decodeKey(t *workflow.Task, key, value document.Node) {
 		}
 	case "cores":
 		cores, ok := sc.quantity(value, units.ParseNumber)
-		if t.Cores = cores; ok && cores == 0 {
+		t.Cores = cores
+		if ok && cores == 0 {
 			value.Failf("it must be above 0; leave it out for one core%s", sc.which())
 		}
 	case "memory":
@@ -75,7 +77,8 @@ func (sc *scope) decodeKey(t *workflow.Task, key, value document.Node) {
 	case "private":
 		if text := sc.text(value, "true or false", fromEach); text != "" {
 			var err error
-			if t.Private, err = document.ParseBool(text); err != nil {
+			t.Private, err = document.ParseBool(text)
+			if err != nil {
 				value.Failf("%v%s", err, sc.which())
 			}
 		}
@@ -127,7 +130,8 @@ func (sc *scope) partner(node document.Node) string {
 	if other == nil || !other.hasEach {
 		return name
 	}
-	each, own := other.body.Get("each"), sc.currentValues()
+	each := other.body.Get("each")
+	own := sc.currentValues()
 	var byName []string
 	for key := range each.Pairs() {
 		if i := slices.IndexFunc(sc.axes, func(a axis) bool { return a.name == key.Raw() }); i >= 0 {

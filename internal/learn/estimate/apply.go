@@ -17,7 +17,8 @@ func Apply(g *workflow.Graph, p *platform.Platform, e *schedule.Estimates) (*wor
 	if e == nil {
 		return g, p, nil
 	}
-	revised, sites := *g, applySites(p, e)
+	revised := *g
+	sites := applySites(p, e)
 	w := *g.Workflow
 	w.Tasks, revised.Workflow, revised.Files = slices.Clone(w.Tasks), &w, slices.Clone(g.Files)
 	for i := range e.Tasks {
@@ -30,7 +31,10 @@ func Apply(g *workflow.Graph, p *platform.Platform, e *schedule.Estimates) (*wor
 			return nil, nil, fmt.Errorf("task %q: %w", row.ID, errUnsound)
 		}
 		t := &w.Tasks[task]
-		t.Runtime, t.RuntimeOn, t.Learned, t.Memory = &row.Runtime, row.RuntimeOn, &row.Trust, max(t.Memory, row.Memory)
+		t.Runtime = &row.Runtime
+		t.RuntimeOn = row.RuntimeOn
+		t.Learned = &row.Trust
+		t.Memory = max(t.Memory, row.Memory)
 	}
 	sizes := make([]size, len(g.Files))
 	for _, row := range e.Files {
@@ -39,7 +43,8 @@ func Apply(g *workflow.Graph, p *platform.Platform, e *schedule.Estimates) (*wor
 				return nil, nil, fmt.Errorf("file %q: %w", row.File, errUnsound)
 			}
 			sizes[file] = size{bytes: row.Size, known: true, filled: true, guessed: row.Guessed}
-			revised.Files[file].Size, revised.Files[file].Sized = row.Size, true
+			revised.Files[file].Size = row.Size
+			revised.Files[file].Sized = true
 		}
 	}
 	w.Files = describe(g, sizes)

@@ -86,7 +86,8 @@ func guessOutputs(g *workflow.Graph, task int32, sizes []size) {
 		left += sizes[file].bytes
 	}
 	for _, file := range g.Outputs(task) {
-		if left -= sizes[file].bytes; !sizes[file].known {
+		left -= sizes[file].bytes
+		if !sizes[file].known {
 			unknown++
 		}
 	}

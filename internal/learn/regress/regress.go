@@ -71,9 +71,11 @@ func (l Line) judged(points []Point, terms int) Line {
 	var residual, total float64
 	for _, p := range points {
 		miss := p.Y - l.A - l.B*p.X
-		residual, total = residual+miss*miss, total+(p.Y-meanY)*(p.Y-meanY)
+		residual = residual + miss*miss
+		total = total + (p.Y-meanY)*(p.Y-meanY)
 	}
-	l.N, l.freedom = len(points), len(points)-terms
+	l.N = len(points)
+	l.freedom = len(points) - terms
 	l.RMSE, l.R2, l.P, l.sigma = math.Sqrt(residual/float64(l.N)), math.NaN(), math.NaN(), math.NaN()
 	if l.freedom < 1 {
 		return l

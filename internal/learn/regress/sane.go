@@ -24,7 +24,8 @@ func Sane(points []Point) Line {
 	l := Fit(kept)
 	if len(kept) > 0 {
 		byX := func(a, b Point) int { return cmp.Compare(a.X, b.X) }
-		least, most := slices.MinFunc(kept, byX).X, slices.MaxFunc(kept, byX).X
+		least := slices.MinFunc(kept, byX).X
+		most := slices.MaxFunc(kept, byX).X
 		switch {
 		case l.B < 0, most < narrowRange*least && !(l.P < slopeLevel):
 			p := l.P
@@ -76,7 +77,8 @@ func resistant(points []Point) (a, b float64) {
 			}
 		}
 	}
-	b, values = max(0, Median(values)), values[:0]
+	b = max(0, Median(values))
+	values = values[:0]
 	for _, p := range points {
 		values = append(values, p.Y-b*p.X)
 	}

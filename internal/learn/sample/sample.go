@@ -28,7 +28,8 @@ type Site struct {
 
 // SiteOf marks a site by all that its timing depends on. Prices and watts play no part.
 func SiteOf(p *platform.Platform, name string) Site {
-	s, sum := p.Site(name), fnv.New64a()
+	s := p.Site(name)
+	sum := fnv.New64a()
 	fmt.Fprintln(sum, s.Kind, s.Speed, s.Startup, s.Up, s.Down, s.Latency, s.Boot, s.ColdStart)
 	if s.Kind == platform.Function {
 		fmt.Fprintln(sum, s.Cores)

@@ -47,11 +47,13 @@ func (pr *Prover) Shortest() float64 { return max(pr.alone.span, pr.alone.priced
 func (pr *Prover) Lower(budget effort.Budget, rates, caps schedule.Figures) float64 {
 	f, p := *pr.floors, *pr.floors.Problem
 	p.Rates, p.Caps, f.Problem = rates, caps, &p
-	shortest, longest := pr.Shortest(), caps.Time
+	shortest := pr.Shortest()
+	longest := caps.Time
 	if p.IdleWatts > 0 {
 		longest = min(longest, caps.Energy/p.IdleWatts)
 	}
-	if longest *= 1 + 1e-9; shortest > longest {
+	longest *= 1 + 1e-9
+	if shortest > longest {
 		return math.Inf(1)
 	}
 	quick := f.findSimple(rates, p.SecondRate())
@@ -70,12 +72,16 @@ func (pr *Prover) Lower(budget effort.Budget, rates, caps schedule.Figures) floa
 		}
 		if cut, ok := s.cut(); ok {
 			upper := &span{lo: cut, hi: s.hi, floor: max(s.floor, from(cut)), x: slices.Clone(s.x), y: slices.Clone(s.y)}
-			s.hi, s.stalls, built, spans = cut, 0, nil, append(spans, upper)
+			s.hi = cut
+			s.stalls = 0
+			built = nil
+			spans = append(spans, upper)
 			continue
 		}
 		if s != built {
 			r.build(s.lo, s.hi)
-			built, work = s, work+2*int64(len(r.entries)+len(r.cost))
+			built = s
+			work = work + 2*int64(len(r.entries)+len(r.cost))
 		}
 		if s.x == nil {
 			s.x, s.y = make([]float64, len(r.cost)), r.firstPrices(quick.prices)
@@ -83,7 +89,8 @@ func (pr *Prover) Lower(budget effort.Budget, rates, caps schedule.Figures) floa
 		r.x, r.y = s.x, s.y
 		floor := r.iterate(stepsPerVisit)
 		work += stepsPerVisit * int64(len(r.entries)+6*len(r.cost)+2*r.rows) / 4
-		if s.stalls++; floor > s.floor*(1+leastRise) {
+		s.stalls++
+		if floor > s.floor*(1+leastRise) {
 			s.stalls = 0
 		}
 		s.floor = max(s.floor, floor)

@@ -135,7 +135,8 @@ func (r *relaxation) chooseWindows() {
 			w := window{site: site, head: heads[pair[0]], tail: tails[pair[1]], row: r.rows, rents: pair[1] == 0 && r.rented(site)}
 			same := func(other window) bool { return other.head == w.head && other.tail == w.tail }
 			if !slices.ContainsFunc(r.windows[r.firstWindow[site]:], same) {
-				r.windows, r.rows = append(r.windows, w), r.rows+windowRows
+				r.windows = append(r.windows, w)
+				r.rows = r.rows + windowRows
 			}
 		}
 	}
@@ -149,14 +150,17 @@ func (r *relaxation) chooseChains() {
 	for task := range int32(n) {
 		for option, end := r.OptionRange(task); option < end; option++ {
 			l, f := &least[task], &r.options[option]
-			l.head, l.length, l.tail = min(l.head, f.head), min(l.length, f.length), min(l.tail, f.tail)
+			l.head = min(l.head, f.head)
+			l.length = min(l.length, f.length)
+			l.tail = min(l.tail, f.tail)
 		}
 	}
 	keys := slices.SortedStableFunc(slices.Values(r.Graph.Order), func(a, b int32) int {
 		return cmp.Compare(least[b].length*least[b].span(), least[a].length*least[a].span())
 	})[:min(n, keyTasks)]
 
-	r.firstChainRow, r.chainLinks = r.rows, make([][]chainLink, n)
+	r.firstChainRow = r.rows
+	r.chainLinks = make([][]chainLink, n)
 	for _, key := range keys {
 		chain := follow(nil, key, r.Graph.Parents, func(task int32) float64 { return least[task].head + least[task].length })
 		slices.Reverse(chain)
@@ -173,7 +177,9 @@ func (r *relaxation) chooseChains() {
 	r.firstStayRow, r.stay = r.rows, slices.Repeat([]int32{model.None}, n)
 	if slices.ContainsFunc(r.Sites, func(s model.Site) bool { return s.Rent > 0 }) {
 		for _, key := range keys {
-			r.stay[key], r.stays, r.rows = r.stays, r.stays+1, r.rows+r.sites
+			r.stay[key] = r.stays
+			r.stays = r.stays + 1
+			r.rows = r.rows + r.sites
 		}
 	}
 }
@@ -190,7 +196,9 @@ func follow(chain []int32, task int32, neighbours func(int32) []int32, size func
 // chooseUploads works out what remote tasks ask of the device's link.
 func (r *relaxation) chooseUploads() {
 	n := r.Tasks()
-	r.uploaded, r.downloaded, r.uploadRows = make([]float64, n), make([]float64, n), make([][]int, n)
+	r.uploaded = make([]float64, n)
+	r.downloaded = make([]float64, n)
+	r.uploadRows = make([][]int, n)
 	r.firstUploadRow, r.afterUpload, r.beforeDownload = r.rows, math.Inf(1), math.Inf(1)
 	if r.Device == model.None {
 		return
@@ -230,11 +238,13 @@ func (r *relaxation) chooseUploads() {
 		u := upload{readers: r.Readers.At(bundle), firstRow: r.rows, seconds: b.Bytes / r.out[r.Device], energy: math.Inf(1), cost: math.Inf(1)}
 		for place := range int32(r.sites) {
 			if t := r.fetch(b, place); place != r.Device {
-				u.energy, u.cost = min(u.energy, t.energy), min(u.cost, t.cost)
+				u.energy = min(u.energy, t.energy)
+				u.cost = min(u.cost, t.cost)
 			}
 		}
 		for _, reader := range u.readers {
-			r.uploadRows[reader], r.rows = append(r.uploadRows[reader], r.rows), r.rows+1
+			r.uploadRows[reader] = append(r.uploadRows[reader], r.rows)
+			r.rows = r.rows + 1
 		}
 		r.uploads = append(r.uploads, u)
 	}

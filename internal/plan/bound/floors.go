@@ -112,7 +112,8 @@ func (f *floors) findHeads() {
 
 // addSupplied raises a task's heads for the inputs that no task makes.
 func (f *floors) addSupplied(task int32) {
-	heads, uploaded := f.row(f.heads, task), 0.0
+	heads := f.row(f.heads, task)
+	uploaded := 0.0
 	for _, bundle := range f.Reads.At(task) {
 		b := &f.Bundles[bundle]
 		if b.At == nil {
@@ -122,7 +123,8 @@ func (f *floors) addSupplied(task int32) {
 			uploaded += b.Bytes
 		}
 		for place := range heads {
-			if heads[place] = max(heads[place], f.fetch(b, int32(place)).latency); uploaded > 0 && int32(place) != f.Device {
+			heads[place] = max(heads[place], f.fetch(b, int32(place)).latency)
+			if uploaded > 0 && int32(place) != f.Device {
 				heads[place] = max(heads[place], uploaded/f.out[f.Device])
 			}
 		}
@@ -174,14 +176,16 @@ func (f *floors) of(task int32, o *model.Option) floor {
 	for _, bundle := range f.Writes.At(task) {
 		if b := &f.Bundles[bundle]; b.Result {
 			t := f.toll(s.Place, f.Device)
-			fl.energy, fl.cost = fl.energy+t.energy*b.Bytes, fl.cost+t.cost*b.Bytes
+			fl.energy = fl.energy + t.energy*b.Bytes
+			fl.cost = fl.cost + t.cost*b.Bytes
 		}
 	}
 	for _, bundle := range f.Reads.At(task) {
 		b := &f.Bundles[bundle]
 		if f.sole(bundle) {
 			t := f.fetch(b, s.Place)
-			fl.energy, fl.cost = fl.energy+t.energy, fl.cost+t.cost
+			fl.energy = fl.energy + t.energy
+			fl.cost = fl.cost + t.cost
 		}
 		// Under per-task accounting, only an input made on the task's own VM is free.
 		if o.Site != f.Device && (s.IsFunction || b.Producer == model.None) {

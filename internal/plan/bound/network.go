@@ -52,7 +52,9 @@ func newNetwork(p *model.Problem) network {
 	}
 	for via := range n {
 		for i := range net.tolls {
-			t, a, b := &net.tolls[i], net.tolls[i/n*n+via], net.tolls[via*n+i%n]
+			t := &net.tolls[i]
+			a := net.tolls[i/n*n+via]
+			b := net.tolls[via*n+i%n]
 			*t = toll{
 				min(t.latency, a.latency+b.latency), min(t.seconds, a.seconds+b.seconds),
 				min(t.energy, a.energy+b.energy), min(t.cost, a.cost+b.cost),
@@ -91,7 +93,8 @@ func (n *network) fetch(b *model.Bundle, to int32) toll {
 	for _, from := range b.At {
 		t := n.toll(from, to)
 		least.latency = min(least.latency, t.latency+b.Largest*t.seconds)
-		least.energy, least.cost = min(least.energy, t.energy*b.Bytes), min(least.cost, t.cost*b.Bytes)
+		least.energy = min(least.energy, t.energy*b.Bytes)
+		least.cost = min(least.cost, t.cost*b.Bytes)
 	}
 	if len(b.At) == 1 {
 		least.latency = n.delay(b, b.At[0], to)

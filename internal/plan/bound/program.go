@@ -30,7 +30,10 @@ type entry struct {
 }
 
 func (p *program) clear(rows int) {
-	p.groupEnds, p.entryEnds, p.cost, p.entries = p.groupEnds[:0], p.entryEnds[:0], p.cost[:0], p.entries[:0]
+	p.groupEnds = p.groupEnds[:0]
+	p.entryEnds = p.entryEnds[:0]
+	p.cost = p.cost[:0]
+	p.entries = p.entries[:0]
 	p.limit = append(p.limit[:0], make([]float64, rows)...)
 }
 
@@ -41,7 +44,8 @@ func (p *program) put(row int, value float64) {
 }
 
 func (p *program) endColumn(cost float64) {
-	p.cost, p.entryEnds = append(p.cost, cost), append(p.entryEnds, int32(len(p.entries)))
+	p.cost = append(p.cost, cost)
+	p.entryEnds = append(p.entryEnds, int32(len(p.entries)))
 }
 
 func (p *program) endGroup() { p.groupEnds = append(p.groupEnds, int32(len(p.cost))) }
@@ -84,14 +88,16 @@ func (p *program) iterate(steps int) float64 {
 		}
 		first, at := int32(0), int32(0)
 		for group, end := range p.groupEnds {
-			cheapest, start := math.Inf(1), at
+			cheapest := math.Inf(1)
+			start := at
 			for column := first; column < end; column++ {
 				reduced := p.cost[column]
 				for _, e := range p.entries[at:p.entryEnds[column]] {
 					reduced += p.y[e.row] * e.value
 				}
 				at = p.entryEnds[column]
-				if p.wanted[column] = reduced; reduced < cheapest {
+				p.wanted[column] = reduced
+				if reduced < cheapest {
 					cheapest = reduced
 				}
 			}
@@ -113,10 +119,12 @@ func (p *program) iterate(steps int) float64 {
 
 // shift moves a group's x towards its cheap columns, and adds the overshot x to the rows.
 func (p *program) shift(first, end, at int32, cheapest, step float64) {
-	x, wanted := p.x[first:end], p.wanted[first:end]
+	x := p.x[first:end]
+	wanted := p.wanted[first:end]
 	level := math.Inf(-1)
 	for i := range wanted {
-		if wanted[i] = x[i] - step*(wanted[i]-cheapest); wanted[i]-1 > level {
+		wanted[i] = x[i] - step*(wanted[i]-cheapest)
+		if wanted[i]-1 > level {
 			level = wanted[i] - 1
 		}
 	}
@@ -134,7 +142,8 @@ func (p *program) shift(first, end, at int32, cheapest, step float64) {
 		level = sum / count
 	}
 	for i := range x {
-		next, to := 0.0, p.entryEnds[int(first)+i]
+		next := 0.0
+		to := p.entryEnds[int(first)+i]
 		if wanted[i] > level {
 			next = wanted[i] - level
 		}

@@ -49,7 +49,8 @@ func (r *relaxation) chooseNotches() {
 			if !r.possible(option) || overlap == 0 {
 				continue
 			}
-			share, part := r.share(&r.Options[option]), overlap/(r.hi-w.head-w.tail)
+			share := r.share(&r.Options[option])
+			part := overlap / (r.hi - w.head - w.tail)
 			filled[0] += share * part * 0.8
 			for notches := 1; notches <= most && part*(most+1) > 1; notches++ {
 				filled[notches] += share * r.covered(overlap, w, float64(notches)) / float64(notches)
@@ -102,7 +103,8 @@ func (r *relaxation) build(lo, hi float64) {
 // within sets a row's limit to the plan's length less some time that the row cannot use.
 func (r *relaxation) within(row int, unusable, weight float64) {
 	r.limit[row] = max(0, r.lo-unusable)
-	r.slope[row], r.weights[row] = max(0, r.hi-unusable)-r.limit[row], weight/r.hi
+	r.slope[row] = max(0, r.hi-unusable) - r.limit[row]
+	r.weights[row] = weight / r.hi
 }
 
 // setLimits also weighs each row, so that rows of equal importance have prices of like size.
@@ -118,7 +120,8 @@ func (r *relaxation) setLimits() {
 	for i, w := range r.windows {
 		weight := r.siteWeight[w.site]
 		r.within(w.row+loadRow, w.head+w.tail, weight)
-		r.limit[w.row+countRow], r.weights[w.row+countRow] = min(1, r.notches[i]), weight
+		r.limit[w.row+countRow] = min(1, r.notches[i])
+		r.weights[w.row+countRow] = weight
 		r.weights[w.row+rentRow] = weight / r.hi
 	}
 	// There are many of these rows, so each pulls less than one that speaks for a whole site.
@@ -148,7 +151,8 @@ func (r *relaxation) spend(energy, cost float64) {
 }
 
 func (r *relaxation) putOption(task, option int32) {
-	o, f := &r.Options[option], &r.options[option]
+	o := &r.Options[option]
+	f := &r.options[option]
 	part := r.share(o) / r.capacity(o.Site)
 	for i := r.firstWindow[o.Site]; i < r.firstWindow[o.Site+1]; i++ {
 		w := r.windows[i]
@@ -230,6 +234,8 @@ func newRelaxation(f *floors, prices []float64) *relaxation {
 		worth := prices[site]*f.capacity(site) + 0.05/float64(f.sites)
 		r.siteWeight = append(r.siteWeight, math.Sqrt(worth/float64(f.sites)))
 	}
-	r.weights, r.slope, r.notches = make([]float64, r.rows), make([]float64, r.rows), make([]float64, len(r.windows))
+	r.weights = make([]float64, r.rows)
+	r.slope = make([]float64, r.rows)
+	r.notches = make([]float64, len(r.windows))
 	return r
 }

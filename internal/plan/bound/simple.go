@@ -76,16 +76,21 @@ func (f *floors) findSimple(rates schedule.Figures, second float64) simple {
 		s.prices = f.fitPrices(rates, second)
 	}
 	for task := range int32(f.Tasks()) {
-		span, spent, priced := math.Inf(1), math.Inf(1), math.Inf(1)
+		span := math.Inf(1)
+		spent := math.Inf(1)
+		priced := math.Inf(1)
 		options := f.OptionsOf(task)
 		for i := range options {
 			o := &options[i]
 			fl := f.of(task, o)
 			spending := f.spending(rates, o, &fl)
-			span, spent = min(span, fl.span()), min(spent, spending)
+			span = min(span, fl.span())
+			spent = min(spent, spending)
 			priced = min(priced, spending+second*s.prices[o.Site]*f.share(o)*fl.length)
 		}
-		s.span, s.spent, s.priced = max(s.span, span), s.spent+spent, s.priced+priced
+		s.span = max(s.span, span)
+		s.spent = s.spent + spent
+		s.priced = s.priced + priced
 	}
 	return s
 }

@@ -31,7 +31,8 @@ func (l *load) check() error {
 	})
 	used := 0.0
 	for _, c := range l.changes {
-		if used += c.amount; used > l.capacity*(1+1e-4) {
+		used += c.amount
+		if used > l.capacity*(1+1e-4) {
 			return fmt.Errorf("at %.6g s the plan uses %.6g of %s, which has %.6g", c.time-slack, used, l.name, l.capacity)
 		}
 	}

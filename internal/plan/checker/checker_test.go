@@ -18,7 +18,8 @@ type scene struct {
 
 // validScene has two tasks on a VM, each with an input from the laptop, then two calls.
 func validScene() scene {
-	laptop, vm := platform.NewSite("laptop", platform.Device), platform.NewSite("v", platform.VM)
+	laptop := platform.NewSite("laptop", platform.Device)
+	vm := platform.NewSite("v", platform.VM)
 	fn := platform.NewSite("fn", platform.Function)
 	laptop.Up, vm.Cores, vm.Memory = 10, 2, 100
 	fn.ColdStart, fn.KeepWarm, fn.Concurrency = 1, 5, 2
@@ -55,7 +56,10 @@ func TestEachBrokenRuleIsNamed(t *testing.T) {
 		{"", func(scene) {}},
 		{"", func(s scene) { // two hops at half pace share the uplink
 			s.plan.Transfers[0].Finish, s.plan.Transfers[1].Start = 2, 0
-			s.Tasks[0].Runtime, s.plan.Tasks[0].Start, s.plan.Reference.Time, s.plan.Objective = new(3.0), 2, 9, 8.0/9
+			s.Tasks[0].Runtime = new(3.0)
+			s.plan.Tasks[0].Start = 2
+			s.plan.Reference.Time = 9
+			s.plan.Objective = 8.0 / 9
 		}},
 		{"is not in the plan", func(s scene) { s.plan.Tasks = s.plan.Tasks[1:] }},
 		{"placed twice", func(s scene) { s.plan.Tasks[1].ID = "a" }},

@@ -17,7 +17,8 @@ func (r *rules) measure(rows, retried []*schedule.Placement, hops []schedule.Tra
 	var deviceCoreSeconds, deviceLinkSeconds float64
 	lastUse := map[*platform.Site]float64{}
 	use := func(s *platform.Site, until float64) {
-		lastUse[s], f.Time = max(lastUse[s], until), max(f.Time, until)
+		lastUse[s] = max(lastUse[s], until)
+		f.Time = max(f.Time, until)
 	}
 	for task, row := range slices.Concat(rows, retried) {
 		if row == nil {

@@ -74,7 +74,8 @@ func (r *rules) checkFiles(rows []*schedule.Placement, hops []schedule.Transfer)
 	for i := range r.graph.Files {
 		f := &r.graph.Files[i]
 		var err error
-		if copies, err = r.spread(r.firstCopies(copies[:0], f, rows), hopsOf[i]); err != nil {
+		copies, err = r.spread(r.firstCopies(copies[:0], f, rows), hopsOf[i])
+		if err != nil {
 			return err
 		}
 		for _, reader := range r.graph.Readers(int32(i)) {
@@ -160,6 +161,7 @@ func (c *channels) of(from, to *platform.Site, capacity float64) *load {
 	if to != nil {
 		l.name += " to " + to.Name
 	}
-	c.byEnds[ends], c.all = l, append(c.all, l)
+	c.byEnds[ends] = l
+	c.all = append(c.all, l)
 	return l
 }

@@ -42,7 +42,8 @@ func (r *rules) checkTasks(rows []*schedule.Placement) error {
 		bySite[row.Site] = append(bySite[row.Site], task)
 	}
 	for i := range r.platform.Sites {
-		s, check := &r.platform.Sites[i], r.checkMachine
+		s := &r.platform.Sites[i]
+		check := r.checkMachine
 		if s.Kind == platform.Function {
 			check = r.checkCalls
 		}

@@ -19,14 +19,16 @@ type Table struct {
 func (t *Table) shop(prices, loads []float64) (paid float64) {
 	clear(loads)
 	for row := 0; row < len(t.Held); row += len(prices) {
-		held, extra := t.Held[row:row+len(prices)], t.Extra[row:row+len(prices)]
+		held := t.Held[row : row+len(prices)]
+		extra := t.Extra[row : row+len(prices)]
 		best, least := 0, math.Inf(1)
 		for site, seconds := range held {
 			if cost := extra[site] + prices[site]*seconds; cost < least {
 				best, least = site, cost
 			}
 		}
-		paid, loads[best] = paid+least, loads[best]+held[best]
+		paid = paid + least
+		loads[best] = loads[best] + held[best]
 	}
 	return paid
 }
@@ -36,7 +38,8 @@ func (t *Table) shop(prices, loads []float64) (paid float64) {
 // raises the prices of overloaded sites and lowers the rest, in ever smaller steps. progress gives
 // the share of the effort that is gone after some rounds.
 func (t *Table) Prices(guess []float64, progress func(rounds int) float64) (best []float64, floor float64) {
-	prices, loads := append([]float64(nil), guess...), make([]float64, len(guess))
+	prices := append([]float64(nil), guess...)
+	loads := make([]float64, len(guess))
 	floor = math.Inf(-1)
 	for round := 1; ; round++ {
 		var total, mean float64
@@ -48,7 +51,8 @@ func (t *Table) Prices(guess []float64, progress func(rounds int) float64) (best
 			prices[site] /= total
 		}
 		if paid := t.shop(prices, loads); paid > floor {
-			floor, best = paid, append(best[:0], prices...)
+			floor = paid
+			best = append(best[:0], prices...)
 		}
 		for site := range prices {
 			mean += prices[site] * loads[site]

@@ -36,7 +36,8 @@ func Task(p *model.Problem, s *model.Solution, task int32) *schedule.Explanation
 }
 
 func alternative(e *model.Evaluator, s *model.Solution, now model.Score, task, option int32, twins []int32) schedule.Alternative {
-	o, moved := &e.Options[option], s.Clone()
+	o := &e.Options[option]
+	moved := s.Clone()
 	moved.Choice[task] = option
 	for _, twin := range twins {
 		if e.Options[moved.Choice[twin]].Site != o.Site {
@@ -55,7 +56,8 @@ func alternative(e *model.Evaluator, s *model.Solution, now model.Score, task, o
 }
 
 func wait(e *model.Evaluator, s *model.Solution, task int32) string {
-	site, ready := &e.Sites[e.Options[s.Choice[task]].Site], e.Ready[task]
+	site := &e.Sites[e.Options[s.Choice[task]].Site]
+	ready := e.Ready[task]
 	switch {
 	case e.Start[task] == 0:
 		return "it starts at once"

@@ -18,14 +18,16 @@ const fewestDraws, mostDraws, drawWork = 12, 1000, 3e6
 // Of forecasts the solution that e has just evaluated, which keeps its sites and its order in every
 // draw. A confidence above 0 adds the figures at that level. Equal inputs give an equal forecast.
 func Of(e *model.Evaluator, s *model.Solution, confidence float64) *schedule.Forecast {
-	p, f := e.Problem, &schedule.Forecast{Confidence: confidence}
+	p := e.Problem
+	f := &schedule.Forecast{Confidence: confidence}
 	counts := map[workflow.Basis]*int{
 		workflow.Recorded: &f.Recorded, workflow.Fitted: &f.Fitted, workflow.Outdated: &f.Outdated, workflow.Stated: &f.Stated, workflow.Guessed: &f.Guessed,
 	}
 	unsure := false
 	for task := range int32(p.Tasks()) {
 		trust := p.Task(task).Trust()
-		if unsure = unsure || trust.Scatter+trust.Doubt > 0; counts[trust.Basis] != nil {
+		unsure = unsure || trust.Scatter+trust.Doubt > 0
+		if counts[trust.Basis] != nil {
 			*counts[trust.Basis]++
 		}
 	}
@@ -33,7 +35,8 @@ func Of(e *model.Evaluator, s *model.Solution, confidence float64) *schedule.For
 	if unsure {
 		outcomes = draw(p, s, min(max(int(drawWork/effort.Evaluation(p)), fewestDraws), mostDraws))
 	}
-	if f.Median, f.P90 = quantile(outcomes, 0.5), quantile(outcomes, 0.9); confidence > 0 {
+	f.Median, f.P90 = quantile(outcomes, 0.5), quantile(outcomes, 0.9)
+	if confidence > 0 {
 		f.Confident = new(quantile(outcomes, confidence))
 	}
 	return f
@@ -42,7 +45,8 @@ func Of(e *model.Evaluator, s *model.Solution, confidence float64) *schedule.For
 func draw(p *model.Problem, s *model.Solution, draws int) []schedule.Figures {
 	random := rand.New(rand.NewPCG(1, 1))
 	// Recorded tasks share one doubt, which is how a whole run differs from the last.
-	groups, groupOf := map[string]int{"": 0}, make([]int, p.Tasks())
+	groups := map[string]int{"": 0}
+	groupOf := make([]int, p.Tasks())
 	for task := range int32(p.Tasks()) {
 		if t := p.Task(task); t.Trust().Basis != workflow.Recorded {
 			if _, known := groups[t.KindName()]; !known {
@@ -52,11 +56,14 @@ func draw(p *model.Problem, s *model.Solution, draws int) []schedule.Figures {
 		}
 	}
 	stretched, stretch := p.Stretched(s)
-	e, shared, outcomes := model.NewEvaluator(stretched), make([]float64, len(groups)), make([]schedule.Figures, draws)
+	e := model.NewEvaluator(stretched)
+	shared := make([]float64, len(groups))
+	outcomes := make([]schedule.Figures, draws)
 	for i := range outcomes {
 		for group := range shared {
 			// Every second draw mirrors the last, which steadies the median.
-			if shared[group] = -shared[group]; i%2 == 0 {
+			shared[group] = -shared[group]
+			if i%2 == 0 {
 				shared[group] = random.NormFloat64()
 			}
 		}

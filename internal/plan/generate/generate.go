@@ -117,14 +117,17 @@ func (m *maker) bag() {
 	for i := range m.Tasks {
 		m.plain("work", m.input())
 		if m.Size == 0 {
-			m.w.Tasks[i].Inputs, m.w.Tasks[i].Outputs, m.w.Files = nil, nil, m.w.Files[:0]
+			m.w.Tasks[i].Inputs = nil
+			m.w.Tasks[i].Outputs = nil
+			m.w.Files = m.w.Files[:0]
 		}
 	}
 }
 
 // forkJoin is one fork by default, and otherwise a row of forks, each joined before the next.
 func (m *maker) forkJoin() {
-	width, last := cmp.Or(m.Width, m.Tasks), m.plain("fork", m.input())
+	width := cmp.Or(m.Width, m.Tasks)
+	last := m.plain("fork", m.input())
 	for left := m.Tasks - 1; left > 0; left = m.Tasks - len(m.w.Tasks) {
 		parts := []string{last}
 		if left > 1 {
@@ -143,7 +146,8 @@ func (m *maker) layered() {
 	width := cmp.Or(m.Width, int(math.Ceil(math.Sqrt(float64(m.Tasks)))))
 	var above []string
 	for number := 0; len(m.w.Tasks) < m.Tasks; number++ {
-		layer, kind := make([]string, min(width, m.Tasks-len(m.w.Tasks))), "layer"+strconv.Itoa(number)
+		layer := make([]string, min(width, m.Tasks-len(m.w.Tasks)))
+		kind := "layer" + strconv.Itoa(number)
 		for i := range layer {
 			var inputs []string
 			if above == nil {

@@ -38,12 +38,16 @@ func (m *maker) staged() {
 
 // stage fills outputs with those of new tasks, which share out the files above and at times earlier ones.
 func (m *maker) stage(kind string, outputs, above, earlier []string) {
-	seconds, bytes, spread := m.Runtime*m.between(0.02, 3), m.Size*m.between(0.001, 5), m.between(0.05, 0.9)
+	seconds := m.Runtime * m.between(0.02, 3)
+	bytes := m.Size * m.between(0.001, 5)
+	spread := m.between(0.05, 0.9)
 	var shared []string
 	if above == nil && m.dice.IntN(2) == 0 || m.dice.IntN(6) == 0 {
 		shared = append(shared, m.file(kind+".shared", m.Size*m.between(0.05, 100)))
 	}
-	own, pairs, reach := above == nil && (shared == nil || m.dice.IntN(2) == 0), m.dice.IntN(6) == 0, m.dice.IntN(4) == 0
+	own := above == nil && (shared == nil || m.dice.IntN(2) == 0)
+	pairs := m.dice.IntN(6) == 0
+	reach := m.dice.IntN(4) == 0
 	part := func(files []string, i, extra int) []string {
 		from := i * len(files) / len(outputs)
 		return files[from:min(len(files), max(from+1, (i+1)*len(files)/len(outputs))+extra)]

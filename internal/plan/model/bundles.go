@@ -49,7 +49,8 @@ func (p *Problem) compileBundles() error {
 		if !seen || !p.Bundles[bundle].travelsLike(&b) || !slices.Equal(g.Readers(firstFile[bundle]), g.Readers(file)) {
 			bundle = int32(len(p.Bundles))
 			latest[key] = bundle
-			p.Bundles, firstFile = append(p.Bundles, b), append(firstFile, file)
+			p.Bundles = append(p.Bundles, b)
+			firstFile = append(firstFile, file)
 			for _, reader := range g.Readers(file) {
 				p.Readers.Add(reader)
 			}

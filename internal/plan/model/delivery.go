@@ -28,7 +28,8 @@ type move struct {
 func (e *Evaluator) resetFiles() {
 	e.moves = e.moves[:0]
 	for i := range e.Bundles {
-		b, bundle := &e.Bundles[i], int32(i)
+		b := &e.Bundles[i]
+		bundle := int32(i)
 		if b.Producer != None {
 			continue
 		}
@@ -48,7 +49,8 @@ func (e *Evaluator) resetFiles() {
 
 func (e *Evaluator) record(m move) {
 	o := &e.origins[m.bundle]
-	m.previous, o.lastMove = o.lastMove, int32(len(e.moves))
+	m.previous = o.lastMove
+	o.lastMove = int32(len(e.moves))
 	e.moves = append(e.moves, m)
 }
 
@@ -112,8 +114,10 @@ type offer struct {
 // weighPaths replaces best with any better path from one holder of a bundle.
 func (e *Evaluator) weighPaths(best *offer, bundle, holder, place int32, ready float64, route Route) {
 	const slight = 1e-6 // lets what a route does not care for still break ties
-	b, rates := &e.Bundles[bundle], &e.routeRates
-	perSecond, perSpent := rates.Time+rates.Energy*e.IdleWatts+rates.Cost*e.Sites[place].Rent, 1.0
+	b := &e.Bundles[bundle]
+	rates := &e.routeRates
+	perSecond := rates.Time + rates.Energy*e.IdleWatts + rates.Cost*e.Sites[place].Rent
+	perSpent := 1.0
 	if perSecond == 0 {
 		perSecond = slight / (e.Reference.Time + 1)
 	}
@@ -125,7 +129,9 @@ func (e *Evaluator) weighPaths(best *offer, bundle, holder, place int32, ready f
 	}
 paths:
 	for _, way := range e.pathsFor(b, holder, place) {
-		from, at, spent := holder, ready, 0.0
+		from := holder
+		at := ready
+		spent := 0.0
 		for _, to := range way {
 			if to != place {
 				// A path through another holder is that holder's own.
@@ -162,7 +168,8 @@ func (e *Evaluator) flow(b *Bundle, h *Hop, ready float64) (slot, float64) {
 
 // send makes one hop and returns when it ends.
 func (e *Evaluator) send(bundle, from, to int32, ready float64) float64 {
-	b, h := &e.Bundles[bundle], e.Hop(from, to)
+	b := &e.Bundles[bundle]
+	h := e.Hop(from, to)
 	flow, length := e.flow(b, h, ready)
 	if e.Shared {
 		e.takeSlot(claim{h.out, h.Rate}, claim{h.in, h.Rate}, flow, length)

@@ -181,7 +181,8 @@ func (e *Evaluator) Place(task, option int32, route Route) (done float64) {
 
 // hold runs a task on the device or a VM.
 func (e *Evaluator) hold(task int32, o *Option, s *Site) {
-	cores, memory := claim{s.cores, o.Share}, claim{s.memory, e.Memory[task]}
+	cores := claim{s.cores, o.Share}
+	memory := claim{s.memory, e.Memory[task]}
 	if memory.amount == 0 {
 		memory.resource = None
 	}
@@ -189,7 +190,8 @@ func (e *Evaluator) hold(task int32, o *Option, s *Site) {
 	if !e.trying {
 		e.takeSlot(cores, memory, at, o.Seconds)
 	}
-	e.Start[task], e.Finish[task] = at.start, at.start+o.Seconds
+	e.Start[task] = at.start
+	e.Finish[task] = at.start + o.Seconds
 }
 
 // call runs a task on a function.
@@ -204,7 +206,8 @@ func (e *Evaluator) call(task int32, o *Option, s *Site) {
 	if !e.trying {
 		e.instance[task] = instances.occupy(c, finish, s.KeepWarm > 0 || s.Concurrency < len(e.Start))
 	}
-	e.Start[task], e.Finish[task] = c.start, finish
+	e.Start[task] = c.start
+	e.Finish[task] = finish
 }
 
 // chargeInputs adds per-task accounting's energy for the inputs of a remote task.
@@ -262,7 +265,8 @@ type Trial struct {
 
 // Try says what Place would do, and changes nothing but the task's own times.
 func (e *Evaluator) Try(task, option int32, route Route) Trial {
-	before, moves := e.totals, len(e.moves)
+	before := e.totals
+	moves := len(e.moves)
 	if e.rented {
 		copy(e.savedWork, e.lastWork)
 	}
@@ -306,7 +310,9 @@ type Checkpoint struct {
 
 // Mark saves the state into c, reusing its buffers.
 func (e *Evaluator) Mark(c *Checkpoint) {
-	c.steps, c.instances, c.counts = c.steps[:0], c.instances[:0], c.counts[:0]
+	c.steps = c.steps[:0]
+	c.instances = c.instances[:0]
+	c.counts = c.counts[:0]
 	for i := range e.timelines {
 		c.steps = append(c.steps, e.timelines[i].steps...)
 		c.counts = append(c.counts, int32(len(e.timelines[i].steps)))
@@ -316,13 +322,16 @@ func (e *Evaluator) Mark(c *Checkpoint) {
 		c.counts = append(c.counts, int32(len(p.instances)), p.started)
 	}
 	c.lastWork = append(c.lastWork[:0], e.lastWork...)
-	c.totals, c.moves = e.totals, len(e.moves)
+	c.totals = e.totals
+	c.moves = len(e.moves)
 }
 
 // Rewind takes back every task placed since c was marked. The tasks placed before must not have
 // been taken back in between.
 func (e *Evaluator) Rewind(c *Checkpoint) {
-	steps, instances, counts := c.steps, c.instances, c.counts
+	steps := c.steps
+	instances := c.instances
+	counts := c.counts
 	for i := range e.timelines {
 		l, n := &e.timelines[i], counts[i]
 		l.steps, steps = append(l.steps[:0], steps[:n]...), steps[n:]

@@ -38,7 +38,8 @@ func (p *pool) firstBusy(t float64) int {
 // choose picks the instance on which a call that is ready at the given time ends soonest.
 func (p *pool) choose(s *Site, ready float64) call {
 	busy := p.firstBusy(ready)
-	keepsWarm, canGrow := s.KeepWarm > 0, int(p.started) < s.Concurrency
+	keepsWarm := s.KeepWarm > 0
+	canGrow := int(p.started) < s.Concurrency
 	if keepsWarm && busy > 0 && ready <= p.instances[busy-1].idle+s.KeepWarm {
 		return call{start: ready, index: busy - 1}
 	}
@@ -64,7 +65,8 @@ func (p *pool) occupy(c call, finish float64, keep bool) int32 {
 		}
 		return p.started - 1
 	}
-	id, to := p.instances[c.index].id, p.firstBusy(finish)-1
+	id := p.instances[c.index].id
+	to := p.firstBusy(finish) - 1
 	copy(p.instances[c.index:to], p.instances[c.index+1:])
 	p.instances[to] = instance{finish, id}
 	return id

@@ -54,7 +54,8 @@ func NewLanes(p *Problem) *Lanes {
 	latest := make([]float64, len(p.Sites))
 	for _, task := range l.Order {
 		for option, end := p.OptionRange(task); option < end; option++ {
-			site, c := p.Options[option].Site, &l.cells[option]
+			site := p.Options[option].Site
+			c := &l.cells[option]
 			if c.ready < latest[site] || c.seconds <= instant && c.ready+c.tail > 0 {
 				return nil
 			}
@@ -104,7 +105,8 @@ func (l *Lanes) independent() bool {
 
 // countLanes fails where a site's tasks differ in share, or could run out of memory first.
 func (l *Lanes) countLanes() bool {
-	shares, memory := make([]float64, len(l.Sites)), make([]float64, len(l.Sites))
+	shares := make([]float64, len(l.Sites))
+	memory := make([]float64, len(l.Sites))
 	for task := range int32(l.Tasks()) {
 		for _, o := range l.OptionsOf(task) {
 			if l.Sites[o.Site].IsFunction || shares[o.Site] != 0 && shares[o.Site] != o.Share {
@@ -137,7 +139,8 @@ func (l *Lanes) Evaluate(choice []int32, ends, free []float64) Score {
 	var f schedule.Figures
 	for _, task := range l.Order {
 		option := choice[task]
-		c, site := &l.cells[option], l.Options[option].Site
+		c := &l.cells[option]
+		site := l.Options[option].Site
 		lane := l.firstLane[site]
 		for other := lane + 1; other < l.firstLane[site+1]; other++ {
 			if free[other] < free[lane] {
@@ -149,13 +152,16 @@ func (l *Lanes) Evaluate(choice []int32, ends, free []float64) Score {
 			finish = c.ready
 		}
 		finish += c.seconds
-		if free[lane] = finish; finish+c.tail > ends[site] {
+		free[lane] = finish
+		if finish+c.tail > ends[site] {
 			ends[site] = finish + c.tail
 		}
-		f.Energy, f.Cost = f.Energy+c.energy, f.Cost+c.cost
+		f.Energy = f.Energy + c.energy
+		f.Cost = f.Cost + c.cost
 	}
 	for site, end := range ends {
-		f.Time, f.Cost = max(f.Time, end), f.Cost+l.Sites[site].Rent*end
+		f.Time = max(f.Time, end)
+		f.Cost = f.Cost + l.Sites[site].Rent*end
 	}
 	f.Energy += l.IdleWatts * f.Time
 	return l.ScoreOf(f)

@@ -20,7 +20,11 @@ func TestTheFastPathForBagsAgreesWithTheEvaluator(t *testing.T) {
 		}
 		for i := range w.Tasks {
 			task := &w.Tasks[i]
-			task.Inputs, task.After, task.Cores, task.Where, task.Private = nil, nil, 1, []string{"device", "vm"}, false
+			task.Inputs = nil
+			task.After = nil
+			task.Cores = 1
+			task.Where = []string{"device", "vm"}
+			task.Private = false
 			if own := len(task.Outputs) - 1; own > 0 {
 				task.Inputs, task.Outputs = task.Outputs[own:], task.Outputs[:own]
 			}
@@ -44,7 +48,8 @@ func TestTheFastPathForBagsAgreesWithTheEvaluator(t *testing.T) {
 		s := random.Solution(p, seed)
 		s.Order = lanes.Order
 		clear(s.Route)
-		got, want := lanes.Evaluate(s.Choice, make([]float64, len(p.Sites)), lanes.NewScratch()), model.NewEvaluator(p).Evaluate(s)
+		got := lanes.Evaluate(s.Choice, make([]float64, len(p.Sites)), lanes.NewScratch())
+		want := model.NewEvaluator(p).Evaluate(s)
 		near := func(a, b float64) bool { return math.Abs(a-b) <= 1e-9*(math.Abs(b)+1e-6) }
 		if !near(got.Time, want.Time) || !near(got.Energy, want.Energy) || !near(got.Cost, want.Cost) {
 			t.Errorf("seed %d: the fast path gives %+v and the evaluator %+v", seed, got.Figures, want.Figures)

@@ -54,7 +54,8 @@ func (p *Problem) addChannel(rate float64) int32 {
 func (p *Problem) compileNetwork() {
 	n := len(p.Sites)
 	p.hops = make([]Hop, n*n)
-	ups, downs := make([]int32, n), make([]int32, n)
+	ups := make([]int32, n)
+	downs := make([]int32, n)
 	for i, s := range p.Sites {
 		if !s.IsFunction {
 			ups[i], downs[i] = p.addChannel(s.Up), p.addChannel(s.Down)
@@ -71,10 +72,14 @@ func (p *Problem) compileNetwork() {
 		}
 	}
 	for _, link := range p.Platform.Links {
-		a, b := p.SiteIndex(link.Between[0]), p.SiteIndex(link.Between[1])
+		a := p.SiteIndex(link.Between[0])
+		b := p.SiteIndex(link.Between[1])
 		for _, h := range []*Hop{p.Hop(a, b), p.Hop(b, a)} {
-			h.Exists, h.Link, h.Rate = true, true, link.Bandwidth
-			h.out, h.in = p.addChannel(link.Bandwidth), None
+			h.Exists = true
+			h.Link = true
+			h.Rate = link.Bandwidth
+			h.out = p.addChannel(link.Bandwidth)
+			h.in = None
 			if link.Latency != nil {
 				h.Latency = *link.Latency
 			}
@@ -93,7 +98,8 @@ func (p *Problem) priceHops() {
 	if p.Device != None {
 		d := p.Sites[p.Device]
 		if p.PerTask {
-			p.SendEnergy, p.ReturnEnergy = d.Power.Transfer/d.Up, d.Power.Idle/d.Down
+			p.SendEnergy = d.Power.Transfer / d.Up
+			p.ReturnEnergy = d.Power.Idle / d.Down
 		} else {
 			watts = d.Power.Transfer - d.Power.Idle
 		}
@@ -144,7 +150,8 @@ func (p *Problem) findPaths(barred int32) [][]path {
 	} {
 		next := p.shortest(relays, barred, length)
 		for i := range paths {
-			from, to := int32(i/n), int32(i%n)
+			from := int32(i / n)
+			to := int32(i % n)
 			if from == to || next[i] == None {
 				continue
 			}
@@ -164,11 +171,14 @@ func (p *Problem) findPaths(barred int32) [][]path {
 // shortest runs Floyd–Warshall through the relays and returns each pair's first step, or None.
 func (p *Problem) shortest(relays []int32, barred int32, length func(*Hop) float64) []int32 {
 	n := len(p.Sites)
-	distance, next := make([]float64, n*n), make([]int32, n*n)
+	distance := make([]float64, n*n)
+	next := make([]int32, n*n)
 	for i := range p.hops {
-		distance[i], next[i] = math.Inf(1), None
+		distance[i] = math.Inf(1)
+		next[i] = None
 		if to := int32(i % n); p.hops[i].Exists && to != barred {
-			distance[i], next[i] = length(&p.hops[i]), to
+			distance[i] = length(&p.hops[i])
+			next[i] = to
 		}
 	}
 	for _, relay := range relays {

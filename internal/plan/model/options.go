@@ -92,7 +92,8 @@ func (p *Problem) bytesOf(files []int32) (bytes float64) {
 
 // option prices a task on a site with a share, given its computing there with all its cores.
 func (p *Problem) option(task, site int32, share, atFullCores float64) Option {
-	t, s := p.Task(task), &p.Sites[site]
+	t := p.Task(task)
+	s := &p.Sites[site]
 	computing := atFullCores * slowdown(t, share)
 	o := Option{Site: site, Share: share, Seconds: s.Startup + computing}
 	switch {
@@ -124,7 +125,8 @@ func (p *Problem) option(task, site int32, share, atFullCores float64) Option {
 // appendOptions adds the useful shares of a site. Of the tiers that give a task all its cores,
 // only the smallest is.
 func (p *Problem) appendOptions(to []Option, task, site int32, atFullCores float64) []Option {
-	t, s := p.Task(task), &p.Sites[site]
+	t := p.Task(task)
+	s := &p.Sites[site]
 	if len(s.Tiers) == 0 {
 		return append(to, p.option(task, site, fullShare(t, s), atFullCores))
 	}
@@ -138,7 +140,8 @@ func (p *Problem) appendOptions(to []Option, task, site int32, atFullCores float
 		if next == platform.Unlimited {
 			break
 		}
-		to, below = append(to, p.option(task, site, next, atFullCores)), next
+		to = append(to, p.option(task, site, next, atFullCores))
+		below = next
 	}
 	return to
 }
@@ -164,7 +167,8 @@ func (p *Problem) Relaxed() *Problem {
 
 // compileOptions lists each task's options, leaving out sites that any task paired with it refuses.
 func (p *Problem) compileOptions() error {
-	sites, siteIndex := len(p.Sites), p.siteIndexes()
+	sites := len(p.Sites)
+	siteIndex := p.siteIndexes()
 	seconds := make([]float64, sites)
 	barred := make([]bool, p.Groups.Len()*sites)
 	for group := range p.Groups.Len() {
@@ -190,7 +194,8 @@ func (p *Problem) compileOptions() error {
 				p.Options = p.appendOptions(p.Options, task, site, seconds[site])
 			}
 		}
-		if p.firstOption[task+1] = int32(len(p.Options)); p.firstOption[task+1] == p.firstOption[task] {
+		p.firstOption[task+1] = int32(len(p.Options))
+		if p.firstOption[task+1] == p.firstOption[task] {
 			errs.AddLazily(func() error { return p.homeless(task) })
 		}
 	}

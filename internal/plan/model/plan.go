@@ -101,7 +101,8 @@ func (e *Evaluator) transfers() []schedule.Transfer {
 // SolutionOf recovers the choices behind a valid plan from anywhere: its sites, its shares, and its
 // order by start. The evaluator may time them a little otherwise, since it picks its own routes.
 func (p *Problem) SolutionOf(plan *schedule.Plan) (*Solution, error) {
-	s, starts := p.NewSolution(), make([]float64, p.Tasks())
+	s := p.NewSolution()
+	starts := make([]float64, p.Tasks())
 	for _, row := range plan.Tasks {
 		task, _ := p.Graph.Task(row.ID)
 		option := p.OptionAt(task, p.SiteIndex(row.Site))
@@ -112,7 +113,8 @@ func (p *Problem) SolutionOf(plan *schedule.Plan) (*Solution, error) {
 		for first, _ := p.OptionRange(task); option > first && p.Options[option-1].Site == p.Options[option].Site && p.Options[option].Share > row.Cores; {
 			option--
 		}
-		s.Choice[task], starts[task] = option, row.Start
+		s.Choice[task] = option
+		starts[task] = row.Start
 	}
 	list := make([]timed, p.Tasks())
 	for i, task := range p.Graph.Order {

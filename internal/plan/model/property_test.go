@@ -42,7 +42,8 @@ func TestTryPredictsPlaceAndLeavesNoTrace(t *testing.T) {
 			for option, end := p.OptionRange(task); option < end; option++ {
 				e.Try(task, option, model.Route(option)%model.Routes)
 			}
-			trial, before := e.Try(task, s.Choice[task], s.Route[task]), e.Figures()
+			trial := e.Try(task, s.Choice[task], s.Route[task])
+			before := e.Figures()
 			done := e.Place(task, s.Choice[task], s.Route[task])
 			if trial.Start != e.Start[task] || trial.Done != done || trial.Added.Cost != e.Figures().Cost-before.Cost {
 				t.Fatalf("seed %d, task %d: tried %+v, then started at %g and was done at %g", seed, task, trial, e.Start[task], done)

@@ -37,8 +37,10 @@ func (p *Problem) listPrice(s *Site, share, computing float64) float64 {
 
 // reference works out the scale of each figure from the problem alone.
 func (p *Problem) reference() schedule.Figures {
-	home, siteIndex := p.home(), p.siteIndexes()
-	seconds, bills := make([]float64, len(p.Sites)), make([]float64, len(p.Sites))
+	home := p.home()
+	siteIndex := p.siteIndexes()
+	seconds := make([]float64, len(p.Sites))
+	bills := make([]float64, len(p.Sites))
 	ends := make([]float64, p.Tasks())
 	var computingSum, coreSeconds float64
 	for _, task := range p.Graph.Order {

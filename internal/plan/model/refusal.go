@@ -58,7 +58,8 @@ func (p *Problem) footprint(task int32) float64 {
 
 // ownRefusal judges a task on a site by itself, pairs aside.
 func (p *Problem) ownRefusal(task, site int32, atFullCores float64) Refusal {
-	t, s := p.Task(task), &p.Sites[site]
+	t := p.Task(task)
+	s := &p.Sites[site]
 	switch {
 	case !s.Works():
 		return NoCores
@@ -101,7 +102,8 @@ func (p *Problem) homeless(task int32) error {
 
 // Refusal says whether a task may run on a site, and if not, why, in words for a person.
 func (p *Problem) Refusal(task, site int32) (Refusal, string) {
-	seconds, siteIndex := make([]float64, len(p.Sites)), p.siteIndexes()
+	seconds := make([]float64, len(p.Sites))
+	siteIndex := p.siteIndexes()
 	judge := func(task int32) (Refusal, string) {
 		p.computing(task, siteIndex, seconds)
 		refusal := p.ownRefusal(task, site, seconds[site])
@@ -119,7 +121,8 @@ func (p *Problem) Refusal(task, site int32) (Refusal, string) {
 }
 
 func (p *Problem) describe(refusal Refusal, task, site int32, atFullCores float64) string {
-	t, s := p.Task(task), &p.Sites[site]
+	t := p.Task(task)
+	s := &p.Sites[site]
 	switch refusal {
 	case NoCores:
 		return "the site has no cores"

@@ -91,7 +91,8 @@ func (p *Problem) ScoreOf(f schedule.Figures) Score {
 		if figure <= limit*(1+1e-9) {
 			return 0
 		}
-		if scale = max(limit, scale/100); scale == 0 { // a limit may be 0
+		scale = max(limit, scale/100)
+		if scale == 0 { // a limit may be 0
 			scale = 1
 		}
 		return (figure - limit) / scale

@@ -13,7 +13,9 @@ func (p *Problem) Stretched(s *Solution) (q *Problem, stretch func(task int32, f
 		fixed[task] = p.option(int32(task), p.Options[choice].Site, p.Options[choice].Share, 0)
 	}
 	return q, func(task int32, factor float64) {
-		from, usual, o := &fixed[task], &p.Options[s.Choice[task]], &q.Options[s.Choice[task]]
+		from := &fixed[task]
+		usual := &p.Options[s.Choice[task]]
+		o := &q.Options[s.Choice[task]]
 		o.Seconds = from.Seconds + factor*(usual.Seconds-from.Seconds)
 		o.Energy = from.Energy + factor*(usual.Energy-from.Energy)
 		o.Cost = from.Cost + factor*(usual.Cost-from.Cost)

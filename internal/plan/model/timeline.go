@@ -83,7 +83,8 @@ func (l *timeline) take(at int, start, end, amount float64) {
 	for {
 		before = steps[next].used
 		steps[next].used += amount
-		if next++; next == len(steps) || steps[next].from >= end-instant {
+		next++
+		if next == len(steps) || steps[next].from >= end-instant {
 			break
 		}
 	}
@@ -134,7 +135,8 @@ func (l *timeline) forget() {
 // save keeps the steps from index at, so that restore can undo changes to them.
 func (l *timeline) save(at int) {
 	if l.savedLen == 0 {
-		l.savedFrom, l.savedLen = len(l.steps), len(l.steps)
+		l.savedFrom = len(l.steps)
+		l.savedLen = len(l.steps)
 	}
 	if at < l.savedFrom {
 		copy(l.saved[at:l.savedFrom], l.steps[at:l.savedFrom])

@@ -30,7 +30,8 @@ func Of(g *workflow.Graph, resume *schedule.Resume, narrow func(task int32, rest
 		running[r.ID] = r
 	}
 	w := &workflow.Workflow{Path: whole.Path, Dir: whole.Dir, Results: []string{}, Listings: whole.Listings, Pending: whole.Pending}
-	groups, firstLeft := Groups(g), map[int32]string{}
+	groups := Groups(g)
+	firstLeft := map[int32]string{}
 	for i, t := range whole.Tasks {
 		if !left[i] {
 			continue
@@ -40,13 +41,19 @@ func Of(g *workflow.Graph, resume *schedule.Resume, narrow func(task int32, rest
 			return !left[parent]
 		})
 		r, underWay := running[t.ID]
-		if t.SameSiteAs = ""; groups != nil && !underWay {
-			if t.SameSiteAs = firstLeft[groups[i]]; t.SameSiteAs == "" {
+		t.SameSiteAs = ""
+		if groups != nil && !underWay {
+			t.SameSiteAs = firstLeft[groups[i]]
+			if t.SameSiteAs == "" {
 				firstLeft[groups[i]] = t.ID
 			}
 		}
 		if underWay {
-			t.Inputs, t.After, t.ListedBy, t.Where, t.Cores = nil, nil, nil, []string{r.Site}, r.Cores
+			t.Inputs = nil
+			t.After = nil
+			t.ListedBy = nil
+			t.Where = []string{r.Site}
+			t.Cores = r.Cores
 			t.RuntimeOn = []workflow.SiteRuntime{{Site: r.Site, Seconds: r.Left}}
 		} else if narrow != nil {
 			narrow(int32(i), &t)
@@ -85,7 +92,9 @@ func describeFiles(w *workflow.Workflow, g *workflow.Graph, left []bool, holding
 		switch {
 		case isLeft(node.Producer):
 		case h != nil:
-			f.Size, f.At, f.Guessed = &h.Size, h.Sites, false
+			f.Size = &h.Size
+			f.At = h.Sites
+			f.Guessed = false
 		case !slices.ContainsFunc(g.Readers(int32(i)), isLeft):
 			continue
 		}
@@ -128,7 +137,8 @@ func Groups(g *workflow.Graph) []int32 {
 // Sites returns a copy of the platform with only the sites that keep accepts, and no function
 // without its store. It also names those that it leaves out.
 func Sites(p *platform.Platform, keep func(*platform.Site) bool) (_ *platform.Platform, dropped []string) {
-	store, kept := p.Only(platform.Store), *p
+	store := p.Only(platform.Store)
+	kept := *p
 	kept.Sites = slices.DeleteFunc(slices.Clone(p.Sites), func(s platform.Site) bool {
 		if keep(&s) && (s.Kind != platform.Function || keep(store)) {
 			return false

@@ -57,7 +57,8 @@ func TestEachBalancesABagWithinItsBudget(t *testing.T) {
 	eachPopulationSolver(t, func(t *testing.T, solve func(*model.Problem, solver.Options) *model.Solution) {
 		var rounds []schedule.Round
 		s := solve(p, solver.Options{Seed: 1, Evaluations: 5000, Trace: func(r schedule.Round) { rounds = append(rounds, r) }})
-		score, last := model.NewEvaluator(p).Evaluate(s), rounds[len(rounds)-1]
+		score := model.NewEvaluator(p).Evaluate(s)
+		last := rounds[len(rounds)-1]
 		if score.Time > 1.005*least || last.Evaluations > 5000 || last.Evaluations < 4900 || score.Objective > last.Best*(1+1e-9) {
 			t.Errorf("the length is %g against %g at least, and the last round %+v", score.Time, least, last)
 		}
@@ -75,7 +76,8 @@ func TestEachGivesOnePlanOnAnyNumberOfCores(t *testing.T) {
 		eachPopulationSolver(t, func(t *testing.T, solve func(*model.Problem, solver.Options) *model.Solution) {
 			runtime.GOMAXPROCS(1)
 			alone := solve(p, solver.Options{Seed: 7, Evaluations: 600})
-			if runtime.GOMAXPROCS(5); !reflect.DeepEqual(alone, solve(p, solver.Options{Seed: 7, Evaluations: 600})) {
+			runtime.GOMAXPROCS(5)
+			if !reflect.DeepEqual(alone, solve(p, solver.Options{Seed: 7, Evaluations: 600})) {
 				t.Error("the plans differ")
 			}
 		})

@@ -102,7 +102,8 @@ var table = []struct {
 	{"hhrl", Population, population(false, hhrl)},
 	{"msr-gnn", Learned, func(ctx context.Context, p *model.Problem, opts Options) (_ *model.Solution, err error) {
 		if opts.Model == nil {
-			if opts.Model, err = gnn.Default(); err != nil {
+			opts.Model, err = gnn.Default()
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -67,7 +67,9 @@ func (b *batteries) poll() {
 	watts, ok := discharge(b.root)
 	now := time.Now()
 	b.total += (b.watts + watts) / 2 * now.Sub(b.at).Seconds()
-	b.at, b.watts, b.void = now, watts, !ok
+	b.at = now
+	b.watts = watts
+	b.void = !ok
 }
 
 func (b *batteries) joules() float64 {

@@ -63,7 +63,8 @@ func (r rapl) poll() {
 	for i := range r {
 		z := &r[i]
 		now, ok := z.micros("energy_uj")
-		if z.stale = !ok; z.stale {
+		z.stale = !ok
+		if z.stale {
 			continue
 		}
 		used := now - z.last

@@ -29,7 +29,8 @@ func bag(each int, stated float64, kinds ...string) *sketch {
 		for i := range each {
 			id := fmt.Sprint(kind, i)
 			t := s.task(id, "", 0, 10, "", id+".out")
-			if t.Kind = kind; stated > 0 {
+			t.Kind = kind
+			if stated > 0 {
 				t.Runtime = &stated
 			}
 		}
@@ -40,9 +41,11 @@ func bag(each int, stated float64, kinds ...string) *sketch {
 // planned gives a sketch's world a plan for the goal, and returns the options that follow it.
 func planned(t *testing.T, s *sketch, solver string, goal schedule.Goal) (*world, options) {
 	t.Helper()
-	w, opts := s.world(t), tierwise.PlanOptions{Solver: solver, Goal: goal, Evaluations: 300}
+	w := s.world(t)
+	opts := tierwise.PlanOptions{Solver: solver, Goal: goal, Evaluations: 300}
 	var err error
-	if w.plan, err = (&tierwise.Project{Graph: w.graph, Platform: w.platform}).Plan(t.Context(), opts); err != nil {
+	w.plan, err = (&tierwise.Project{Graph: w.graph, Platform: w.platform}).Plan(t.Context(), opts)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return w, options{learning: &engine.Options{Planner: tierwise.Replanner(opts), Limits: goal.Limits, History: &sample.History{}}}
@@ -140,7 +143,8 @@ func TestTheBudgetHoldsWhenTasksOverrun(t *testing.T) {
 		for _, factor := range []float64{1.3, 3, 50} {
 			synctest.Test(t, func(t *testing.T) {
 				w, opts := planned(t, rented(bag(30, 10, "a")), "auto", schedule.Goal{Limits: schedule.Limits{Budget: new(100.0)}})
-				w.slowness, opts.learning.KeepPlan = func(string, float64) float64 { return factor }, keep
+				w.slowness = func(string, float64) float64 { return factor }
+				opts.learning.KeepPlan = keep
 				if o := w.follow(t.Context(), t, opts); o.Status != engine.StatusDone || o.Actual.Cost > 100 || o.Actual.Cost < 50 {
 					t.Errorf("%g times as long: it ended as %s, having cost %g: %v", factor, o.Status, o.Actual.Cost, o.Failures)
 				}
@@ -160,7 +164,8 @@ func TestARunThatCannotPayStopsAndResumes(t *testing.T) {
 		if done := strings.Count(states(o), ":done"); !o.OnlyUnpaid() || o.Actual.Cost > 25 || done != 12 || w.cancelled != nil {
 			t.Fatalf("it cost %g, cut %q and left %s: %v", o.Actual.Cost, w.cancelled, states(o), o.Failures)
 		}
-		if o = w.again(t, options{}); o.Status != engine.StatusDone || strings.Count(states(o), ":done") != 4 {
+		o = w.again(t, options{})
+		if o.Status != engine.StatusDone || strings.Count(states(o), ":done") != 4 {
 			t.Errorf("the next run left %s", states(o))
 		}
 	})

@@ -54,7 +54,8 @@ func (f *follower) order(s *step) *order {
 	a := f.ledger.Blank(s.task)
 	a.Name, a.Site, a.Cores, a.Began, a.Recipe = o.job.Name, s.site, s.cores, time.Now(), f.ledger.Recipe(s.task)
 	a.Outlives = f.kindOf(s.site) == platform.VM
-	o.attempt, f.ledger.Tasks[s.task].Active = *a, a
+	o.attempt = *a
+	f.ledger.Tasks[s.task].Active = a
 	for _, file := range f.ledger.Reads(s.task) {
 		o.inputs = append(o.inputs, carry{file: file, content: *file.Content, to: o.place})
 		o.job.Inputs = append(o.job.Inputs, worker.File{Path: workflow.StagedPath(file.Name), Content: *file.Content})
@@ -99,7 +100,8 @@ func (f *follower) attempt(ctx context.Context, o *order, r *reply) {
 		result, r.err = f.fleet.Adopt(ctx, a.Site, a.Name)
 	default:
 		a.Began = time.Now()
-		if r.err = f.journal.Begin(a); r.err != nil {
+		r.err = f.journal.Begin(a)
+		if r.err != nil {
 			return
 		}
 		result, r.err = f.fleet.Run(ctx, a.Site, *o.job)
@@ -115,8 +117,13 @@ func (f *follower) attempt(ctx context.Context, o *order, r *reply) {
 	}
 
 	ended := *a
-	ended.Ended, ended.Fate = time.Now(), state.Dropped
-	ended.Kind, ended.Failure, ended.Exit, ended.Tail, ended.Logged = result.Kind, result.Failure, result.Exit, result.Tail, result.Logged
+	ended.Ended = time.Now()
+	ended.Fate = state.Dropped
+	ended.Kind = result.Kind
+	ended.Failure = result.Failure
+	ended.Exit = result.Exit
+	ended.Tail = result.Tail
+	ended.Logged = result.Logged
 	switch {
 	case r.err != nil:
 		ended.Kind = failure.KindOf(r.err)

@@ -136,7 +136,8 @@ func (b *billing) total(o outlook, more *charge) float64 {
 	defer b.mu.Unlock()
 	now, cost := b.now(), b.settled
 	// lastUse is when a site's calls end, and inUse whether any has yet to.
-	lastUse, inUse := map[string]float64{}, map[string]bool{}
+	lastUse := map[string]float64{}
+	inUse := map[string]bool{}
 	add := func(c *charge) {
 		end := c.end
 		if !c.ended {
@@ -170,7 +171,8 @@ func (b *billing) total(o outlook, more *charge) float64 {
 // secondsOn is how long a VM will have been on, if its calls go on for so many more seconds.
 func (b *billing) secondsOn(r *rental, o outlook, inUse bool, more float64) float64 {
 	u := b.uptime(r.name)
-	seconds, stop := u.Total.Seconds(), o.stop(r, u)
+	seconds := u.Total.Seconds()
+	stop := o.stop(r, u)
 	if u.Stopping {
 		seconds += max(0, stop-u.StoppingFor.Seconds())
 	}

@@ -94,7 +94,8 @@ func (r *Run) compile(plan *schedule.Plan, offset float64, running []*step) (*st
 	c.addListings()
 	c.listWork()
 
-	if c.rankSteps(); c.adapts() {
+	c.rankSteps()
+	if c.adapts() {
 		c.sendScouts()
 	}
 	for _, s := range c.steps {
@@ -138,7 +139,8 @@ func (c *compiler) placeTasks(plan *schedule.Plan, running []*step) (waiting []*
 		}
 	}
 	for i := range c.ledger.Tasks {
-		task, a := int32(i), c.ledger.Tasks[i].Active
+		task := int32(i)
+		a := c.ledger.Tasks[i].Active
 		if a == nil {
 			continue
 		}
@@ -223,7 +225,8 @@ func (c *compiler) addPublishing() {
 		when, isListing := c.listedAt(f)
 		arrival := c.bring(f, l.Device, when)
 		s := c.add(&step{kind: publishFile, planned: when, queue: c.publishes, site: l.Device, file: f})
-		if s.await(arrival); isListing {
+		s.await(arrival)
+		if isListing {
 			c.published[f] = &fact{}
 			s.gives = []*fact{c.published[f]}
 		}

@@ -83,7 +83,9 @@ func uploads(n, width int, bytes float64) *sketch {
 	s := newSketch()
 	s.platform.Site("laptop").Up = 1e6 * float64(width)
 	for i := range n {
-		name, vm, start := fmt.Sprint("f", i), fmt.Sprint("vm", 1+i%2), float64(i/width)
+		name := fmt.Sprint("f", i)
+		vm := fmt.Sprint("vm", 1+i%2)
+		start := float64(i / width)
 		s.size(name, bytes)
 		s.hop(name, "laptop", vm, start, start+1)
 		s.task(fmt.Sprint("t", i), vm, start+1, start+1.5, name, "")
@@ -175,7 +177,8 @@ func TestTimeLeftFollowsThePace(t *testing.T) {
 				w.seconds[id] *= slowdown
 			}
 			total := w.follow(t.Context(), t, options{}).Actual.Time
-			half, last := w.snapshots[len(w.snapshots)/2], w.snapshots[len(w.snapshots)-1]
+			half := w.snapshots[len(w.snapshots)/2]
+			last := w.snapshots[len(w.snapshots)-1]
 			if want := total - half.Elapsed; math.Abs(half.Left-want) > 0.05*want {
 				t.Errorf("slowdown %g: halfway, %g s are said to be left, want %g", slowdown, half.Left, want)
 			}

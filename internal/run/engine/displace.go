@@ -55,7 +55,8 @@ func (f *follower) noBetter(name string, kind failure.Kind) (sites []string) {
 
 // bar keeps a task off some sites, unless that would leave it none, and reports whether it did.
 func (f *follower) bar(task int32, unfit []string, eligibility model.Eligibility) bool {
-	barred, elsewhere := slices.Clone(unfit), false
+	barred := slices.Clone(unfit)
+	elsewhere := false
 	for _, site := range eligibility.Sites(task) {
 		keepsOff := func(member int32) bool { return !f.mayMove(member, f.platform.Site(site)) }
 		switch {

@@ -15,7 +15,9 @@ var barriers = map[string]func(s *sketch, hungry *workflow.Task){
 	"private":       func(_ *sketch, t *workflow.Task) { t.Private = true },
 	"private input": func(s *sketch, _ *workflow.Task) { s.workflow.Files[0].Private = true },
 	"private tool": func(s *sketch, t *workflow.Task) {
-		t.Inputs, t.Command.Tools, s.workflow.Files[0].Private = nil, []string{"raw"}, true
+		t.Inputs = nil
+		t.Command.Tools = []string{"raw"}
+		s.workflow.Files[0].Private = true
 	},
 	"where": func(_ *sketch, t *workflow.Task) { t.Where = []string{"laptop"} },
 	"lacks": func(s *sketch, t *workflow.Task) {

@@ -87,7 +87,8 @@ func (f *follower) reconsider(ctx context.Context) {
 	if err != nil || rest == nil {
 		return
 	}
-	at, st := f.midway(rest, p), f.stage
+	at := f.midway(rest, p)
+	st := f.stage
 	f.thinking = true
 	f.probes.Go(func() {
 		plan, err := f.Planner(f.supply, at)
@@ -103,7 +104,8 @@ func (f *follower) reconsider(ctx context.Context) {
 
 func (f *follower) consider(p proposal) {
 	now := f.now()
-	f.thinking, f.restUntil = false, now+max(leastDrift, restFactor*(now-p.at))
+	f.thinking = false
+	f.restUntil = now + max(leastDrift, restFactor*(now-p.at))
 	if p.plan == nil {
 		f.restUntil += probeEvery.Seconds()
 	} else {
@@ -142,7 +144,8 @@ func (f *follower) moved(plan *schedule.Plan) (count int) {
 
 // arriving lists the hops that are more than half over. A new plan is to count on those.
 func (f *follower) arriving() map[*ledger.File][]string {
-	places, now := map[*ledger.File][]string{}, f.now()
+	places := map[*ledger.File][]string{}
+	now := f.now()
 	for s := range f.active {
 		if s.kind == moveFile && s.file.Content != nil {
 			if rate, _ := f.platform.Line(s.from, s.site); rate == platform.Unlimited || (now-s.actual.start)*rate > float64(s.file.Content.Size)/2 {

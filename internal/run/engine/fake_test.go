@@ -194,7 +194,8 @@ func (w *world) work(ctx context.Context, j *job, spec worker.Job) {
 	if w.slowness != nil {
 		seconds *= w.slowness(j.site, w.now())
 	}
-	if j.err = w.spend(ctx, seconds); j.err != nil {
+	j.err = w.spend(ctx, seconds)
+	if j.err != nil {
 		if w.stubborn {
 			_ = w.spend(context.Background(), cmp.Or(spec.Grace, proc.TermGrace).Seconds())
 		}
@@ -229,7 +230,8 @@ func (w *world) work(ctx context.Context, j *job, spec worker.Job) {
 }
 
 func (w *world) await(ctx context.Context, j *job) (worker.Result, error) {
-	outlives, place := w.platform.Site(j.site).Kind == platform.VM, w.placeOf(j.site)
+	outlives := w.platform.Site(j.site).Kind == platform.VM
+	place := w.placeOf(j.site)
 	for {
 		w.mu.Unlock()
 		ended := false

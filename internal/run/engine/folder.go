@@ -41,9 +41,11 @@ func (f *follower) vacate(ctx context.Context, file *ledger.File) error {
 // refreshAttributes is for an output that was not written again, since its content is the same. It
 // may need a later date, or the mode that its task has now given it.
 func (f *follower) refreshAttributes(ctx context.Context, file *ledger.File) error {
-	content, seen := *file.Content, file.Seen.Content()
+	content := *file.Content
+	seen := file.Seen.Content()
 	if f.histories[file.Producer()].State != TaskDone {
-		content.Permissions, content.Group = seen.Permissions, "" // the user may have changed them
+		content.Permissions = seen.Permissions
+		content.Group = "" // the user may have changed them
 	}
 	isCurrent := seen.Newest >= content.Newest && seen.Permissions == content.Permissions && content.Group == ""
 	if isCurrent || !file.Seen.Written || f.outcome.Placements == nil {

@@ -160,14 +160,17 @@ func (f *follower) stop() {
 
 // enter makes a stage the present one.
 func (f *follower) enter(ctx context.Context, next *stage) {
-	f.stage, f.lead, f.hops.Total = next, 0, f.hops.Done
+	f.stage = next
+	f.lead = 0
+	f.hops.Total = f.hops.Done
 	f.deferred = nil // the new stage has steps of its own for them
 	for s := range f.active {
 		if s.holdsCores() || s.kind == stopStray {
 			continue
 		}
 		// A hop that is still of use goes on, and the new stage's will find the file there.
-		if s.stage, s.queue = nil, nil; s.kind == moveFile && !next.covered[fileAt{s.file, s.site}] {
+		s.stage, s.queue = nil, nil
+		if s.kind == moveFile && !next.covered[fileAt{s.file, s.site}] {
 			s.cancel()
 		}
 	}
@@ -216,7 +219,8 @@ func (f *follower) ready(s *step) {
 			f.stage.spared[l.Files[output]] = true
 		}
 	case s.kind == moveFile && f.stage.spared[s.file] && !f.homeward(s):
-		f.hops.Total, f.stage.owed = f.hops.Total-1, f.stage.owed-s.owed
+		f.hops.Total = f.hops.Total - 1
+		f.stage.owed = f.stage.owed - s.owed
 	case s.kind == publishFile && (s.file.Published() || f.stage.spared[s.file] && !l.Wanted(s.file)):
 	default:
 		s.queue.push(s)
@@ -231,7 +235,8 @@ func (f *follower) homeward(s *step) bool {
 }
 
 func (f *follower) succeed(s *step) {
-	if s.state = succeeded; s.stage == f.stage {
+	s.state = succeeded
+	if s.stage == f.stage {
 		f.stage.left--
 		s.establish(f.ready)
 	}

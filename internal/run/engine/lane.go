@@ -81,7 +81,8 @@ func (l *lane) fitToPlan() {
 				beside++
 			}
 		}
-		if l.width = max(l.width, beside); l.width >= maxWidth {
+		l.width = max(l.width, beside)
+		if l.width >= maxWidth {
 			l.width = maxWidth
 			return
 		}

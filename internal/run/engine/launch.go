@@ -72,12 +72,14 @@ func (f *follower) launch(ctx context.Context, s *step, delay time.Duration, mov
 		ctx = f.supply
 	}
 	ctx, s.cancel = f.contextFor(ctx, s.charge.sites...)
-	r, charge := reply{step: s, err: unmovable}, s.charge
+	r := reply{step: s, err: unmovable}
+	charge := s.charge
 	call := func() {}
 	switch site := s.site; s.kind {
 	case startSite:
 		call = func() {
-			if r.err = f.fleet.Start(ctx, site); r.err == nil && site != f.ledger.Device {
+			r.err = f.fleet.Start(ctx, site)
+			if r.err == nil && site != f.ledger.Device {
 				r.err = f.journal.Use(site)
 			}
 		}
@@ -90,14 +92,19 @@ func (f *follower) launch(ctx context.Context, s *step, delay time.Duration, mov
 		call = func() { r.err = f.release(ctx, site, names) }
 	case readListing, moveFile:
 	case importFile:
-		path, last := f.pathOf(s.file), s.file.Seen.Observation
+		path := f.pathOf(s.file)
+		last := s.file.Seen.Observation
 		call = func() { r.seen, r.err = f.fleet.Import(ctx, path, last) }
 	case publishFile:
 		if r.err == nil {
-			content, path, written := *s.file.Content, f.pathOf(s.file), s.file.Written()
+			content := *s.file.Content
+			path := f.pathOf(s.file)
+			written := s.file.Written()
 			call = func() {
 				done, err := f.fleet.Publish(ctx, content, path, written)
-				r.seen, r.setAside, r.err = done.Observation, done.SetAside, err
+				r.seen = done.Observation
+				r.setAside = done.SetAside
+				r.err = err
 			}
 		}
 	default:
@@ -122,7 +129,8 @@ func (f *follower) launch(ctx context.Context, s *step, delay time.Duration, mov
 				r.carried = moves[:i+1]
 			}
 		}
-		if r.took.start = f.now(); r.err == nil {
+		r.took.start = f.now()
+		if r.err == nil {
 			call()
 		}
 		r.took.finish, r.cancelled = f.now(), ctx.Err() != nil || errors.Is(r.err, errCalledOff)

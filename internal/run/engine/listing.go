@@ -69,7 +69,8 @@ func (f *follower) grow(ctx context.Context) error {
 	if l.Graph == before {
 		return err
 	}
-	histories, steps := make([]history, len(l.Tasks)), make([]*step, len(l.Tasks))
+	histories := make([]history, len(l.Tasks))
+	steps := make([]*step, len(l.Tasks))
 	for i := range before.Workflow.Tasks {
 		if task, stays := l.Graph.Task(before.Workflow.Tasks[i].ID); stays {
 			histories[task], steps[task] = f.histories[i], f.stage.tasks[i]
@@ -78,7 +79,9 @@ func (f *follower) grow(ctx context.Context) error {
 	for _, s := range f.running() {
 		s.task, _ = l.Graph.Task(before.Workflow.Tasks[s.task].ID)
 	}
-	f.graph, f.histories, f.stage.tasks = l.Graph, histories, steps
+	f.graph = l.Graph
+	f.histories = histories
+	f.stage.tasks = steps
 	f.recall()
 	return err
 }

@@ -47,7 +47,8 @@ func (f *follower) takeInstance(site string) (cold bool) {
 
 // sampleOf describes a step's task as having run for so many seconds.
 func (f *follower) sampleOf(s *step, seconds float64) sample.Task {
-	t, site := &f.ledger.Graph.Workflow.Tasks[s.task], f.stated.Site(s.site)
+	t := &f.ledger.Graph.Workflow.Tasks[s.task]
+	site := f.stated.Site(s.site)
 	taken := sample.Task{
 		Kind: t.KindName(), ID: t.ID, Identity: f.ledger.Identity(s.task), Site: f.marks[s.site], Fresh: true, Cold: s.cold,
 		Seconds: seconds, Work: learn.Work(t, site, s.cores, seconds), Stated: learn.StatedWork(t, site),
@@ -126,7 +127,8 @@ func (f *follower) refit() {
 
 // adopt goes by revised estimates from now on. Unsound ones leave the former in place.
 func (f *follower) adopt(p *platform.Platform, err error) {
-	if f.graph = f.ledger.Estimated; err == nil {
+	f.graph = f.ledger.Estimated
+	if err == nil {
 		f.platform = p
 	}
 }

@@ -106,10 +106,14 @@ func TestCallsWaitForRoomToBeStoppedIn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSketch()
 		fn := s.platform.Site("fn")
-		fn.Memory, fn.Price.PerGBSecond, fn.Reach = platform.GB, 1, platform.Reach{Lambda: &platform.Lambda{}}
+		fn.Memory = platform.GB
+		fn.Price.PerGBSecond = 1
+		fn.Reach = platform.Reach{Lambda: &platform.Lambda{}}
 		for i := range 50 {
 			task := s.task(fmt.Sprint(i), "fn", 0, 1, "", "")
-			task.Where, task.Runtime, s.plan.Tasks[i].Instance = []string{"fn"}, new(1.0), &i
+			task.Where = []string{"fn"}
+			task.Runtime = new(1.0)
+			s.plan.Tasks[i].Instance = &i
 		}
 		w := s.world(t)
 		o := w.follow(t.Context(), t, within(60, 0))

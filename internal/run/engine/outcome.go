@@ -110,7 +110,8 @@ func (f *follower) withTrueSizes(graph *workflow.Graph) *workflow.Graph {
 	g.Files = slices.Clone(g.Files)
 	for i := range g.Files {
 		if content := f.ledger.Files[i].Content; content != nil {
-			g.Files[i].Size, g.Files[i].Sized = float64(content.Size), true
+			g.Files[i].Size = float64(content.Size)
+			g.Files[i].Sized = true
 		}
 	}
 	return &g
@@ -118,7 +119,8 @@ func (f *follower) withTrueSizes(graph *workflow.Graph) *workflow.Graph {
 
 // spent prices the run so far, with running jobs as if they ended now.
 func (f *follower) spent() schedule.Figures {
-	now, rows := f.now(), slices.Clone(f.outcome.Placements)
+	now := f.now()
+	rows := slices.Clone(f.outcome.Placements)
 	for _, s := range f.running() {
 		rows = append(rows, schedule.Placement{ID: f.taskOf(s).ID, Site: s.site, Cores: s.cores, Start: s.actual.start, Finish: now})
 	}
@@ -142,16 +144,20 @@ func (f *follower) conclude(interrupted bool) *Outcome {
 	open := l.Strays
 	o.Tasks = make([]TaskRecord, len(l.Tasks))
 	for i := range l.Tasks {
-		t, record := &l.Tasks[i], f.histories[i].TaskRecord
+		t := &l.Tasks[i]
+		record := f.histories[i].TaskRecord
 		record.ID = f.graph.Workflow.Tasks[i].ID
 		switch {
 		case record.State != "":
 		case t.Status == ledger.UpToDate:
-			record.State, record.Site = TaskCached, t.Result.Site
+			record.State = TaskCached
+			record.Site = t.Result.Site
 		default:
 			record.State = TaskSkipped
 		}
-		if o.Tasks[i], open = record, append(open, t.Open...); t.Active != nil {
+		o.Tasks[i] = record
+		open = append(open, t.Open...)
+		if t.Active != nil {
 			open = append(open, t.Active)
 		}
 	}

@@ -58,7 +58,8 @@ func drawWorld(t *rapid.T, maxTasks int, adjust func(*platform.Site)) *world {
 		plan, err = (&tierwise.Project{Graph: g, Platform: p}).Plan(context.Background(), tierwise.PlanOptions{Solver: solver})
 	} else {
 		var problem *model.Problem
-		if problem, err = model.Compile(g, p, schedule.Goal{}); err == nil {
+		problem, err = model.Compile(g, p, schedule.Goal{})
+		if err == nil {
 			plan = model.NewEvaluator(problem).Plan(random.Solution(problem, seed))
 		}
 	}

@@ -49,7 +49,8 @@ func (f *follower) recordFiles(r reply) {
 // drop records that a site does not hold a file after all.
 func (f *follower) drop(c carry, site string) {
 	f.ledger.Drop(c.file, c.content.Hash, site)
-	if f.doubted[site] = true; site != f.ledger.Device {
+	f.doubted[site] = true
+	if site != f.ledger.Device {
 		f.journal.Copy(c.content.Hash, site, false)
 	}
 	if c.file.Producer() != workflow.None {
@@ -64,7 +65,8 @@ func relaySubject(c carry) string {
 
 func (f *follower) recordHop(c carry) (price float64) {
 	device := f.ledger.Device
-	if f.ledger.Hold(c.content.Hash, c.to); c.to != device {
+	f.ledger.Hold(c.content.Hash, c.to)
+	if c.to != device {
 		f.journal.Copy(c.content.Hash, c.to, true)
 	}
 	stops := []string{c.from, c.to}
@@ -76,7 +78,8 @@ func (f *follower) recordHop(c carry) (price float64) {
 	if !c.moved.Sent {
 		return 0
 	}
-	if f.hops.Bytes += float64(c.content.Size); c.file.Node == nil {
+	f.hops.Bytes += float64(c.content.Size)
+	if c.file.Node == nil {
 		return 0 // the model has no place for tools
 	}
 	for i, to := range stops[1:] {
@@ -94,7 +97,8 @@ func (f *follower) recordAttempt(r reply) {
 	if s.kind == runTask {
 		f.ledger.Tasks[s.task].Active = nil
 	}
-	if s.earlier = nil; a == nil {
+	s.earlier = nil
+	if a == nil {
 		return
 	}
 	switch {
@@ -111,7 +115,8 @@ func (f *follower) recordAttempt(r reply) {
 		return // it never ran, or not in this run
 	}
 	h := &f.histories[s.task]
-	if h.Attempts++; h.Attempts == 1 {
+	h.Attempts++
+	if h.Attempts == 1 {
 		h.Start = r.took.start
 	}
 	if h.State != TaskDone || a.Fate == state.Done {
@@ -128,7 +133,8 @@ func (f *follower) recordAttempt(r reply) {
 	if a.Fate != state.Done {
 		return
 	}
-	if f.measureTask(r); !r.adopted {
+	f.measureTask(r)
+	if !r.adopted {
 		f.pace.add(s.planned.length(), r.took.length())
 		f.compareWithPlan(r)
 	}

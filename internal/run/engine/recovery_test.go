@@ -93,7 +93,8 @@ func TestOutOfMemoryOnTheLargestSiteIsTriedAlone(t *testing.T) {
 		s.task("other", "vm1", 0, 5, "", "").Where = []string{"vm1"}
 		w := s.world(t)
 		w.failures["hungry"] = []failure.Kind{failure.Memory}
-		if expect(t, w, w.follow(t.Context(), t, options{}), engine.StatusDone, "hungry hungry other"); w.company["hungry"] != 0 {
+		expect(t, w, w.follow(t.Context(), t, options{}), engine.StatusDone, "hungry hungry other")
+		if w.company["hungry"] != 0 {
 			t.Error("it was not alone")
 		}
 	})
@@ -106,7 +107,8 @@ func TestKeepGoingFinishesAllThatDoesNotDependOnAFailure(t *testing.T) {
 		w := s.world(t)
 		w.failures["B"] = own(1)
 		o := w.follow(t.Context(), t, options{keepGoing: true})
-		if expect(t, w, o, engine.StatusFailed, "A B C F"); states(o) != "A:done B:failed C:done D:skipped E:skipped F:done" || w.disk["f"].Hash == "" {
+		expect(t, w, o, engine.StatusFailed, "A B C F")
+		if states(o) != "A:done B:failed C:done D:skipped E:skipped F:done" || w.disk["f"].Hash == "" {
 			t.Errorf("the tasks are %s", states(o))
 		}
 		expect(t, w, w.again(t, options{}), engine.StatusDone, "B D E")
@@ -121,7 +123,8 @@ func TestARunningTaskIsAdoptedAfterACrash(t *testing.T) {
 			t.Errorf("the reason is %q", why)
 		}
 		o := w.again(t, options{})
-		if expect(t, w, o, engine.StatusDone, "long"); math.Round(o.Actual.Time) != 40 {
+		expect(t, w, o, engine.StatusDone, "long")
+		if math.Round(o.Actual.Time) != 40 {
 			t.Errorf("it took another %g s", o.Actual.Time)
 		}
 	})
@@ -132,7 +135,8 @@ func TestARunningTaskWhoseInputChangedIsStopped(t *testing.T) {
 		w := lone().world(t)
 		w.crash(t, 20)
 		w.versions["raw"] = "2"
-		if expect(t, w, w.again(t, options{}), engine.StatusDone, "long long"); len(w.cancelled) != 1 || w.disk["out"].Hash == "out" {
+		expect(t, w, w.again(t, options{}), engine.StatusDone, "long long")
+		if len(w.cancelled) != 1 || w.disk["out"].Hash == "out" {
 			t.Errorf("cancelled %v, and the result is %s", w.cancelled, w.disk["out"].Hash)
 		}
 	})
@@ -147,7 +151,8 @@ func TestFilesThatOnlyALostSiteHeldAreMadeAgain(t *testing.T) {
 		w := s.world(t)
 		w.outages["vm1"] = [2]float64{3, never}
 		o := w.follow(t.Context(), t, options{})
-		if expect(t, w, o, engine.StatusDone, "early make make use use"); !slices.Equal(o.Unstopped, []engine.Job{{Task: "use", Site: "vm1"}}) {
+		expect(t, w, o, engine.StatusDone, "early make make use use")
+		if !slices.Equal(o.Unstopped, []engine.Job{{Task: "use", Site: "vm1"}}) {
 			t.Errorf("the jobs left are %v", o.Unstopped)
 		}
 		w.settle()
@@ -161,7 +166,8 @@ func TestATaskThatCanOnlyRunOnALostSiteWaitsForTheNextRun(t *testing.T) {
 		w := s.world(t)
 		w.outages["vm1"] = [2]float64{3, 100}
 		o := w.follow(t.Context(), t, options{})
-		if expect(t, w, o, engine.StatusFailed, "long"); !strings.Contains(fmt.Sprint(o.Failures), "vm1, which is out of reach") {
+		expect(t, w, o, engine.StatusFailed, "long")
+		if !strings.Contains(fmt.Sprint(o.Failures), "vm1, which is out of reach") {
 			t.Errorf("the failures are %v", o.Failures)
 		}
 		w.settle()
@@ -173,7 +179,8 @@ func TestOfTwoAnswersOneCounts(t *testing.T) {
 	for loser, onLaptop := range map[string]float64{"long on laptop": 600, "long on vm1": 30} {
 		synctest.Test(t, func(t *testing.T) {
 			w := lone().world(t)
-			w.outages["vm1"], w.seconds["long on laptop"] = [2]float64{3, 20}, onLaptop
+			w.outages["vm1"] = [2]float64{3, 20}
+			w.seconds["long on laptop"] = onLaptop
 			o := w.follow(t.Context(), t, options{})
 			expect(t, w, o, engine.StatusDone, "long long")
 			if w.commits["long"] != 1 || !slices.Equal(w.cancelled, []string{loser}) || o.Unstopped != nil || w.disk["out"].Hash != "out" {

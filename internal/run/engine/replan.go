@@ -66,7 +66,8 @@ func (f *follower) mayHandOver() bool {
 
 // lose gives a site up until it answers again.
 func (f *follower) lose(site string, cause error) {
-	if f.upsetPlan(); f.lost[site] != nil {
+	f.upsetPlan()
+	if f.lost[site] != nil {
 		return
 	}
 	f.lost[site] = cause
@@ -151,7 +152,8 @@ func (f *follower) replan(ctx context.Context) {
 }
 
 func (f *follower) abort(ctx context.Context, err error) {
-	if f.stop(); ctx.Err() == nil {
+	f.stop()
+	if ctx.Err() == nil {
 		f.fail(err)
 	}
 }
@@ -250,7 +252,8 @@ func (f *follower) placeable(p *platform.Platform) (*workflow.Graph, error) {
 		}
 		for _, task := range stuck {
 			f.fail(f.whyStuck(task))
-			if f.ledger.Tasks[task].Failed = true; f.histories[task].displaced != nil {
+			f.ledger.Tasks[task].Failed = true
+			if f.histories[task].displaced != nil {
 				f.giveUp(task, f.histories[task].Site)
 			}
 		}

@@ -120,7 +120,8 @@ func TestALostResultIsFetchedAndNotMadeAgain(t *testing.T) {
 		w.ran()
 		delete(w.disk, "c")
 		w.wipe("laptop")
-		if w.again(t, options{}); w.ran() != "" || w.disk["c"].Hash != "c" {
+		w.again(t, options{})
+		if w.ran() != "" || w.disk["c"].Hash != "c" {
 			t.Errorf("the result is %q", w.disk["c"].Hash)
 		}
 	})
@@ -132,7 +133,8 @@ func TestAnOutputWhoseNewVersionStaysElsewhereIsWithdrawn(t *testing.T) {
 		w := s.world(t)
 		w.follow(t.Context(), t, options{})
 		s.workflow.Tasks[0].Where, w.versions["raw"] = []string{"vm1"}, "2"
-		if w.again(t, options{}); w.disk["a"].Hash != "" {
+		w.again(t, options{})
+		if w.disk["a"].Hash != "" {
 			t.Errorf("a still holds %q", w.disk["a"].Hash)
 		}
 	})

@@ -27,7 +27,8 @@ func (c *compiler) origin(f *ledger.File) string {
 	if task := f.Producer(); task != workflow.None && c.tasks[task] != nil {
 		return c.placeOf(c.tasks[task].site)
 	}
-	holders, device := c.ledger.Holders(f), c.ledger.Device
+	holders := c.ledger.Holders(f)
+	device := c.ledger.Device
 	listed := &fact{holds: true}
 	if folder := c.graph.Within(f.Name); folder != "" {
 		listed = c.gate(folder)
@@ -60,7 +61,8 @@ func (c *compiler) bring(f *ledger.File, place string, when span) *fact {
 			c.addHop(f, origin, place, when)
 			return c.fileAt(f, place)
 		}
-		way, at = append(way, at), hop.From
+		way = append(way, at)
+		at = hop.From
 	}
 	for _, to := range slices.Backward(way) {
 		hop := c.inbound[fileAt{f, to}]

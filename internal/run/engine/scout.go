@@ -15,7 +15,8 @@ const (
 // sendScouts moves a few tasks of each kind whose runtime is a guess to the front of the order, with
 // all that they wait for, so that the rest can soon be planned from measurements. Steps must be ranked.
 func (c *compiler) sendScouts() {
-	candidates, sent := map[string][]*step{}, map[string]int{}
+	candidates := map[string][]*step{}
+	sent := map[string]int{}
 	approach := make([]int, len(c.tasks))
 	for _, s := range c.steps {
 		if s.kind != runTask {

@@ -64,7 +64,8 @@ func (q *siteQueue) expect(s *step) {
 	if s.state != pending {
 		return
 	}
-	if q.unstarted++; !s.scout { // nothing is held back for a scout
+	q.unstarted++
+	if !s.scout { // nothing is held back for a scout
 		q.order = append(q.order, s)
 	}
 }
@@ -123,7 +124,8 @@ func (q *siteQueue) mayOvertake(s *step, at moment) bool {
 
 func (q *siteQueue) release(s *step) {
 	q.used = q.used.minus(s.need)
-	if q.running--; q.running == 0 {
+	q.running--
+	if q.running == 0 {
 		q.used = load{} // drops rounding errors
 	}
 }

@@ -76,7 +76,8 @@ func (f *follower) snapshot(ctx context.Context) Snapshot {
 	case f.ending, len(f.active) == 0 && f.outcome.Failures != nil:
 		snap.Ending = StatusFailed
 	}
-	starting, running := map[string]bool{}, map[string][]string{}
+	starting := map[string]bool{}
+	running := map[string][]string{}
 	for s := range f.active {
 		if s.kind == moveFile {
 			snap.Hops.Moving++
@@ -93,7 +94,8 @@ func (f *follower) snapshot(ctx context.Context) Snapshot {
 		if t := f.tallies[site.Name]; t != nil {
 			row.Done, row.Failed = t.done, t.failed
 		}
-		if row.Total = row.Done + row.Failed + len(row.Running); f.stage.sites[site.Name] != nil {
+		row.Total = row.Done + row.Failed + len(row.Running)
+		if f.stage.sites[site.Name] != nil {
 			row.Total += f.stage.sites[site.Name].unstarted
 		}
 		if row.Total > 0 {
@@ -108,14 +110,16 @@ func (f *follower) snapshot(ctx context.Context) Snapshot {
 
 // timeLeft is the plan's time from its earliest unfinished work on, at the pace seen so far.
 func (f *follower) timeLeft(now float64) float64 {
-	factor, position := f.pace.factor(), f.stage.ends
+	factor := f.pace.factor()
+	position := f.stage.ends
 	for s := range f.active {
 		if s.stage == f.stage && s.inPlan() {
 			position = min(position, s.planned.start+(now-max(s.actual.start, f.stage.begins))/factor, s.planned.finish)
 		}
 	}
 	for _, q := range f.stage.sites {
-		if q.advance(); q.front < len(q.order) {
+		q.advance()
+		if q.front < len(q.order) {
 			position = min(position, q.order[q.front].planned.start)
 		}
 	}

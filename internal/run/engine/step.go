@@ -114,7 +114,8 @@ func (s *step) establish(ready func(*step)) {
 		}
 		f.holds = true
 		for _, waiter := range f.waiters {
-			if waiter.unmet--; waiter.unmet == 0 {
+			waiter.unmet--
+			if waiter.unmet == 0 {
 				ready(waiter)
 			}
 		}

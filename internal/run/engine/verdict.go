@@ -75,7 +75,8 @@ const mostSuccesses = 4
 
 // judgeCall decides on a step that is not a job.
 func (f *follower) judgeCall(r reply) verdict {
-	s, kind := r.step, failure.KindOf(r.err)
+	s := r.step
+	kind := failure.KindOf(r.err)
 	if r.err == nil {
 		return verdict{done: true}
 	}
@@ -89,7 +90,8 @@ func (f *follower) judgeCall(r reply) verdict {
 	case importFile:
 		err = fmt.Errorf("reading %q: %w", s.file.Name, err)
 	}
-	if s.tries++; s.tries <= retryFor(kind, 0).times && !f.inputGone(r) {
+	s.tries++
+	if s.tries <= retryFor(kind, 0).times && !f.inputGone(r) {
 		return verdict{again: true, after: retryFor(kind, 0).delay(s.tries)}
 	}
 	return verdict{err: err}
@@ -132,7 +134,8 @@ func (f *follower) judgeAttempt(r reply) verdict {
 	case r.cancelled && (a == nil || a.Fate != state.Failed), r.err == nil && a.Fate == state.Dropped, f.recovers(r), s.kind == awaitRival:
 		return verdict{}
 	}
-	kind, task := failure.KindOf(r.err), f.taskOf(s)
+	kind := failure.KindOf(r.err)
+	task := f.taskOf(s)
 	err := fmt.Errorf("running %q: %w", task.ID, r.err)
 	if r.err == nil {
 		kind = cmp.Or(a.Kind, failure.Own)
@@ -154,7 +157,9 @@ func (f *follower) judgeAttempt(r reply) verdict {
 
 // remedy decides what to do about a failed attempt.
 func (f *follower) remedy(r reply, kind failure.Kind, err error) verdict {
-	s, h, task := r.step, &f.histories[r.step.task], f.taskOf(r.step)
+	s := r.step
+	h := &f.histories[r.step.task]
+	task := f.taskOf(r.step)
 	if r.adopted && kind == failure.Vanished {
 		return verdict{again: true}
 	}
@@ -166,7 +171,8 @@ func (f *follower) remedy(r reply, kind failure.Kind, err error) verdict {
 		h.failures = map[failure.Kind]int{}
 	}
 	h.failures[kind]++
-	n, policy := h.failures[kind], retryFor(kind, task.Command.Retries)
+	n := h.failures[kind]
+	policy := retryFor(kind, task.Command.Retries)
 	if n <= policy.times {
 		switch kind {
 		case failure.Own:
@@ -201,8 +207,11 @@ func (f *follower) remedy(r reply, kind failure.Kind, err error) verdict {
 // accept takes the one answer that counts, and stops any other attempt at the task.
 func (f *follower) accept(s *step, a *state.Attempt) verdict {
 	h := &f.histories[s.task]
-	h.State, h.Site, h.answered = TaskDone, s.site, nil
-	if h.successes++; h.successes == 1 {
+	h.State = TaskDone
+	h.Site = s.site
+	h.answered = nil
+	h.successes++
+	if h.successes == 1 {
 		f.tally(s.site).done++
 	}
 	if f.ledger.Finish(s.task, a, f.placeOf(s.site)) || s.kind == awaitRival {
@@ -223,6 +232,7 @@ func (f *follower) accept(s *step, a *state.Attempt) verdict {
 }
 
 func (f *follower) giveUp(task int32, site string) {
-	f.ledger.Tasks[task].Failed, f.histories[task].State = true, TaskFailed
+	f.ledger.Tasks[task].Failed = true
+	f.histories[task].State = TaskFailed
 	f.tally(site).failed++
 }

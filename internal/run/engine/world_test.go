@@ -160,7 +160,8 @@ func (w *world) prepare(opts options) (*engine.Run, error) {
 	rest, _, err := l.Rest(nil)
 	plan := w.plan
 	if plan == nil && err == nil {
-		if plan = (&schedule.Plan{}); rest != nil {
+		plan = (&schedule.Plan{})
+		if rest != nil {
 			plan, err = replan(context.Background(), schedule.Midway{Rest: rest, Platform: w.platform})
 		}
 	}
@@ -269,7 +270,8 @@ func (w *world) Begin(a *state.Attempt) error {
 
 func (w *world) End(a *state.Attempt, holder string) error {
 	return w.write(func() {
-		if delete(w.open, a.Name); a.Fate == state.Done {
+		delete(w.open, a.Name)
+		if a.Fate == state.Done {
 			w.known.Results[a.Key()] = new(*a)
 			w.commits[a.Task]++
 		}

@@ -141,7 +141,8 @@ func TestOnlyJobsOnVMsOutliveAKilledCoordinator(t *testing.T) {
 	hold := strings.Replace(everything.Hold(), "9>", "8>", 1)
 	cmd := exec.Command("sh", "-c", hold+`exec "$0" -test.run="^$1\$"`, self, t.Name())
 	cmd.Env = append(os.Environ(), "FLEET_COORDINATOR="+state, "FLEET_CONFIG="+reach.Config)
-	lines, gates := map[string]*sitetest.Lifeline{}, map[string]sitetest.Gate{}
+	lines := map[string]*sitetest.Lifeline{}
+	gates := map[string]sitetest.Gate{}
 	for _, site := range []string{"device", "fn", "near", "far"} {
 		lines[site], gates[site] = sitetest.NewLifeline(t), sitetest.NewGate(t)
 		cmd.Env = append(cmd.Env, "FLEET_"+site+"="+lines[site].Hold()+gates[site].Wait()+"echo survived | tee out")

@@ -68,7 +68,8 @@ func New(cfg Config) (*Fleet, error) {
 	}
 	if cfg.Executable == "" {
 		var err error
-		if cfg.Executable, err = os.Executable(); err != nil {
+		cfg.Executable, err = os.Executable()
+		if err != nil {
 			return nil, fmt.Errorf("finding this program, which is also the worker: %w", err)
 		}
 	}

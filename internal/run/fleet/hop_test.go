@@ -227,7 +227,8 @@ func TestMalformedAddressIsRefusedBeforeConnecting(t *testing.T) {
 
 func s3Store(t *testing.T) (platform.Site, platform.S3) {
 	t.Helper()
-	bucket, s := minio.Start(t), platform.NewSite("store", platform.Store)
+	bucket := minio.Start(t)
+	s := platform.NewSite("store", platform.Store)
 	s.Reach.S3 = &bucket
 	return s, bucket
 }

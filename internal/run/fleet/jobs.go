@@ -115,7 +115,8 @@ func (f *Fleet) Cancel(ctx context.Context, site, name string) error {
 		return err
 	}
 	defer leave()
-	if err = f.cancel(ctx, site, name); err != nil && ctx.Err() != nil {
+	err = f.cancel(ctx, site, name)
+	if err != nil && ctx.Err() != nil {
 		return unstopped(site, name, err)
 	}
 	return err

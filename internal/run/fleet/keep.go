@@ -76,7 +76,8 @@ func (f *Fleet) Purge(ctx context.Context, site string) (freedBytes int64, err e
 		})
 		return freedBytes, err
 	case spec.Reach.Local:
-		if err = l.hangUp(); err == nil {
+		err = l.hangUp()
+		if err == nil {
 			freedBytes, err = workdir.Remove(f.localDir(spec))
 		}
 		return freedBytes, at(site, err)

@@ -128,7 +128,9 @@ func (l *link) settle(m *member) (back bool) {
 	defer l.mu.Unlock()
 	l.start, l.current = nil, m
 	if m != nil {
-		back, l.reached, l.missed = l.missed, true, false
+		back = l.missed
+		l.reached = true
+		l.missed = false
 	}
 	return back
 }

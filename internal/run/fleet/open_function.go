@@ -81,7 +81,8 @@ func httpFunction(reach platform.HTTP, storeSpec *platform.Site) (remoteFunction
 	if reach.TokenEnv == "" {
 		return remoteFunction{}, errors.New("http: give token_env, the name of the variable that holds the function's token")
 	}
-	token, newEndpoint := strings.TrimSpace(os.Getenv(reach.TokenEnv)), function.NewEndpoint
+	token := strings.TrimSpace(os.Getenv(reach.TokenEnv))
+	newEndpoint := function.NewEndpoint
 	if reach.Cleartext {
 		newEndpoint = function.NewCleartextEndpoint
 	}

@@ -16,8 +16,10 @@ func (f *Fleet) dialSlurm(ctx context.Context, spec *platform.Site) (*vm.Site, e
 		return nil, err
 	}
 	if spec.Reach.SSH != nil {
-		login, w := *spec.Reach.SSH, f.sshWorker()
-		login.Dir, w.Role = cmp.Or(spec.Reach.Slurm.Dir, login.Dir), role
+		login := *spec.Reach.SSH
+		w := f.sshWorker()
+		login.Dir = cmp.Or(spec.Reach.Slurm.Dir, login.Dir)
+		w.Role = role
 		return ssh.Dial(ctx, login, w)
 	}
 	host, err := slurm.Install(ctx, f.host(spec), spec.Reach.Slurm.Dir, f.cfg.Project)

@@ -307,7 +307,8 @@ func TestDamageIsToldFromABadPartial(t *testing.T) {
 		check(t, os.MkdirAll(filepath.Join(blobs, "partial"), 0o700))
 		check(t, os.WriteFile(filepath.Join(blobs, "partial", string(ref.Hash)), []byte("not how it begins"), 0o600))
 	}
-	deviceBlobs, vmBlobs := filepath.Join(v.state, "device", "blobs"), filepath.Join(v.home(), "blobs")
+	deviceBlobs := filepath.Join(v.state, "device", "blobs")
+	vmBlobs := filepath.Join(v.home(), "blobs")
 	for _, hop := range []struct{ from, to, source, target string }{{"device", "vm", deviceBlobs, vmBlobs}, {"vm", "device", vmBlobs, deviceBlobs}} {
 		ref := v.big(hop.from)
 		spoilPartial(hop.target, ref)

@@ -151,12 +151,17 @@ func (l *link) seize() (m *member, turn *start, busy <-chan struct{}) {
 		l.start.abandon()
 		return nil, nil, l.start.done
 	}
-	if m = l.current; m != nil {
-		if busy = m.users.busy(); busy != nil {
+	m = l.current
+	if m != nil {
+		busy = m.users.busy()
+		if busy != nil {
 			return nil, nil, busy
 		}
 	}
-	l.current, l.start, l.reached, l.missed = nil, &start{done: make(chan struct{})}, false, false
+	l.current = nil
+	l.start = &start{done: make(chan struct{})}
+	l.reached = false
+	l.missed = false
 	return m, l.start, nil
 }
 

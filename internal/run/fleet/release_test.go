@@ -34,7 +34,8 @@ func newRental(t *testing.T) *rental { return rentalIn(t, t.TempDir()) }
 
 func rentalIn(t *testing.T, dir string) *rental {
 	r := &rental{far: &far{T: t, state: filepath.Join(dir, "state")}, dir: dir, spec: sitetest.Local("vm", platform.VM)}
-	r.spec.Start, r.spec.Stop = "echo start >>diary; echo chatter\n", "echo stop >>diary; echo chatter\n"
+	r.spec.Start = "echo start >>diary; echo chatter\n"
+	r.spec.Stop = "echo stop >>diary; echo chatter\n"
 	return r
 }
 
@@ -103,7 +104,9 @@ func TestVMIsOnFromItsFirstUseUntilItIsReleased(t *testing.T) {
 
 func TestReleaseWaitsForCallsAndHoldsUpNewOnes(t *testing.T) {
 	t.Parallel()
-	r, working, stopping := newRental(t), sitetest.NewGate(t), sitetest.NewGate(t)
+	r := newRental(t)
+	working := sitetest.NewGate(t)
+	stopping := sitetest.NewGate(t)
 	r.spec.Stop = stopping.Wait() + r.spec.Stop
 	f := r.run()
 	job := sitetest.Begin(func() (worker.Result, error) {
@@ -326,7 +329,9 @@ func TestWatcherTriesAFailedStopAgain(t *testing.T) {
 
 func TestUptimeRunsFromStartToStopAndTheStopIsTimed(t *testing.T) {
 	t.Parallel()
-	r, starting, stopping := newRental(t), sitetest.NewGate(t), sitetest.NewGate(t)
+	r := newRental(t)
+	starting := sitetest.NewGate(t)
+	stopping := sitetest.NewGate(t)
 	r.spec.Start, r.spec.Stop = starting.Wait(), stopping.Wait()
 	f := r.run()
 	var calls sync.WaitGroup

@@ -12,7 +12,8 @@ type users struct {
 func (u *users) add() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.count++; u.count == 1 {
+	u.count++
+	if u.count == 1 {
 		u.gone = make(chan struct{})
 	}
 }
@@ -21,7 +22,8 @@ func (u *users) add() {
 func (u *users) Done() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.count--; u.count == 0 {
+	u.count--
+	if u.count == 0 {
 		close(u.gone)
 		u.gone = nil
 	}

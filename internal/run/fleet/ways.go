@@ -19,9 +19,11 @@ type way struct {
 
 // ways lists those worth trying, best first.
 func ways(p *platform.Platform, ref store.Ref, source, target *member) []way {
-	pull, push := way{caller: target, callee: source}, way{caller: source, callee: target, upload: true}
+	pull := way{caller: target, callee: source}
+	push := way{caller: source, callee: target, upload: true}
 	return slices.DeleteFunc([]way{pull, push}, func(w way) bool {
-		caller, callee := w.caller.spec, w.callee.spec
+		caller := w.caller.spec
+		callee := w.callee.spec
 		switch {
 		case caller.Kind != platform.VM, callee.Kind == platform.Function:
 			return true

@@ -26,7 +26,8 @@ func TestWayThatHasWorkedIsShutOnlyByASecondFailure(t *testing.T) {
 	up := way{caller: down.caller, callee: down.callee, upload: true}
 	p.worked(up)
 	for _, want := range []passage{untried, shut} {
-		if p.failed(up, wire.Broken); p.state(up) != want {
+		p.failed(up, wire.Broken)
+		if p.state(up) != want {
 			t.Errorf("the way is in state %d, want %d", p.state(up), want)
 		}
 	}

@@ -90,7 +90,8 @@ func (a *assessment) checkTask(task int32) {
 }
 
 func (a *assessment) checkFile(file string) {
-	h, users := a.files[file], a.usersOf(file)
+	h := a.files[file]
+	users := a.usersOf(file)
 	if len(users) == 0 || len(h.Writes) == 0 {
 		return
 	}
@@ -114,7 +115,8 @@ func (a *assessment) checkFile(file string) {
 // firstMisplaced is the index of the first write, from start on, that the list would not make next.
 func (a *assessment) firstMisplaced(file string, start int) int {
 	writes := a.files[file].Writes
-	misplaced, next := len(writes), a.count()
+	misplaced := len(writes)
+	next := a.count()
 	for i := len(writes) - 1; i >= start; i-- {
 		position := a.position(file, writes[i])
 		if position == outside || position >= next {
@@ -203,7 +205,8 @@ func (a *assessment) rewind(file string, keep int, cause string) {
 
 // forceUsers forces the tasks that use a file, from the given one on.
 func (a *assessment) forceUsers(file string, from int32, cause string) {
-	planned, cause := a.rewinds[file], a.root.relative(file)+cause
+	planned := a.rewinds[file]
+	cause = a.root.relative(file) + cause
 	for _, u := range a.usersOf(file) {
 		if u.task >= from && u.access != workflow.MakesFolder {
 			a.force(u.task, cause)

@@ -43,7 +43,8 @@ func (t *Tracker) Start(ctx context.Context, journal *state.Journal, notice func
 			delete(t.tasks, t.task(task).ID)
 		}
 	}
-	if err = errors.Join(err, journal.ResetInPlace(t.records())); err != nil {
+	err = errors.Join(err, journal.ResetInPlace(t.records()))
+	if err != nil {
 		j.reportFormers()
 	}
 	return j, err
@@ -159,7 +160,8 @@ func (j *Journal) checkAgreement() []error {
 			return []error{fmt.Errorf("%q %s", j.root.relative(file), cure)}
 		}
 	}
-	now, warned := j.snapshot(), false
+	now := j.snapshot()
+	warned := false
 	for task := range j.firstIncomplete {
 		if !j.tracks(task) || j.tasks[j.task(task).ID].Saw == now.expected(task) {
 			continue

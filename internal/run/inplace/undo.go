@@ -56,7 +56,8 @@ func (j *Journal) undoAll(ctx context.Context) error {
 }
 
 func (j *Journal) undo(ctx context.Context, file string, r rewind) (err error) {
-	h, now := j.files[file], look(file)
+	h := j.files[file]
+	now := look(file)
 	for _, w := range h.Writes[r.keep:] {
 		j.revoke(w.Task)
 	}
@@ -69,7 +70,9 @@ func (j *Journal) undo(ctx context.Context, file string, r rewind) (err error) {
 	if err != nil {
 		return err
 	}
-	h.Stamp, h.Writes, h.Added = look(file).stamp, h.Writes[:r.keep], store.Ref{}
+	h.Stamp = look(file).stamp
+	h.Writes = h.Writes[:r.keep]
+	h.Added = store.Ref{}
 	if !restored {
 		h.Origin, h.Writes = h.Stamp, nil
 	}

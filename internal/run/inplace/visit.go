@@ -110,7 +110,8 @@ func (v *visit) prepareAppend(file string, now status) error {
 	if h == nil {
 		return nil
 	}
-	v.appending[file], h.Added = true, store.Ref{}
+	v.appending[file] = true
+	h.Added = store.Ref{}
 	startsAppends := len(h.Writes) == 1 || h.Writes[len(h.Writes)-2].Undo != state.Truncate
 	if !isUsers || !startsAppends {
 		return nil
@@ -192,7 +193,8 @@ func (v *visit) changes() (changes []change) {
 		if use.Access == workflow.Reads {
 			continue
 		}
-		before, after := v.before[use], v.survey(use)
+		before := v.before[use]
+		after := v.survey(use)
 		for file := range before {
 			after[file] = look(file)
 		}
@@ -233,7 +235,8 @@ func (v *visit) recordChange(c change, consumed bool) {
 	switch {
 	case v.appending[c.file]:
 		h := v.files[c.file]
-		w, h.Writes = h.Writes[len(h.Writes)-1], h.Writes[:len(h.Writes)-1]
+		w = h.Writes[len(h.Writes)-1]
+		h.Writes = h.Writes[:len(h.Writes)-1]
 		if w.Undo == state.Truncate && c.after.size < c.before.size {
 			w.Undo = state.Irreversible
 		}

@@ -114,7 +114,8 @@ func (l *Ledger) findLosses(task int32) {
 		if t.Active == nil && (l.Holders(f) != nil || !l.Wanted(f) && !slices.ContainsFunc(l.Graph.Readers(output), waits)) {
 			continue
 		}
-		t.Status, t.Why = Remake, "its output "+f.Name+" is gone"
+		t.Status = Remake
+		t.Why = "its output " + f.Name + " is gone"
 		if f.Seen.Hash != "" && !f.Seen.Written {
 			t.Why = "its output " + f.Name + " was changed by something else"
 		}

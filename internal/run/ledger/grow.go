@@ -81,7 +81,8 @@ func (l *Ledger) Foresee(ctx context.Context, former func(listing string) string
 			if listing.Source != "" || tried[listing.File] || step != "" && !slices.Contains(listing.Steps, step) {
 				continue
 			}
-			step, tried[listing.File] = cmp.Or(step, listing.Steps[0]), true
+			step = cmp.Or(step, listing.Steps[0])
+			tried[listing.File] = true
 			if seen, err := l.disk.IdentifyOutput(ctx, former(listing.File), store.Observation{}); err == nil {
 				read[listing.File] = reading{former(listing.File), seen.Hash}
 			}
@@ -131,7 +132,10 @@ func (l *Ledger) rebase(ctx context.Context, g *workflow.Graph, read map[string]
 	known := *l.known
 	known.Copies, known.Open = nil, slices.Clone(l.Strays)
 	next := New(g, l.atFirst, &known, l.opts)
-	next.Platform, next.Closed, next.holders, next.listed = l.Platform, l.Closed, l.holders, l.listed
+	next.Platform = l.Platform
+	next.Closed = l.Closed
+	next.holders = l.holders
+	next.listed = l.listed
 	for i := range l.Tasks {
 		old := &l.Tasks[i]
 		task, stays := g.Task(l.Graph.Workflow.Tasks[i].ID)
@@ -153,7 +157,8 @@ func (l *Ledger) rebase(ctx context.Context, g *workflow.Graph, read map[string]
 		if old == nil || changed || (old.Producer() == workflow.None) != (f.Producer() == workflow.None) {
 			continue
 		}
-		if old.Node, next.Files[i] = f.Node, old; f.Node == nil {
+		old.Node, next.Files[i] = f.Node, old
+		if f.Node == nil {
 			next.tools[f.Name] = old
 		}
 	}

@@ -54,7 +54,8 @@ func (l *Ledger) lineage(task int32) uint64 {
 			}
 		}
 		if len(stack) == before {
-			if stack = stack[:before-1]; !l.trace(top) {
+			stack = stack[:before-1]
+			if !l.trace(top) {
 				return 0
 			}
 		}
@@ -73,7 +74,8 @@ func (l *Ledger) trace(task int32) (known bool) {
 		text = text.with(v.Name, v.Value)
 	}
 	for _, f := range l.Reads(task) {
-		switch text = text.with(f.Name); {
+		text = text.with(f.Name)
+		switch {
 		case f.Producer() != workflow.None:
 			text = binary.BigEndian.AppendUint64(text, l.Tasks[f.Producer()].lineage)
 		case f.Content == nil:

@@ -22,12 +22,14 @@ func afterOf(t *workflow.Task) []string {
 // a private one. Its command is the same, and package inplace judges the files that it uses.
 func (l *Ledger) keepResultsInFolder() {
 	for i := range l.Tasks {
-		t, command := &l.Tasks[i], l.Graph.Workflow.Tasks[i].Command
+		t := &l.Tasks[i]
+		command := l.Graph.Workflow.Tasks[i].Command
 		if !command.InFolder() || t.Result == nil || t.Result.Key() != l.Blank(int32(i)).Key() {
 			continue
 		}
 		result := *t.Result
-		result.Recipe, result.Outputs = l.Recipe(int32(i)), result.Outputs[:min(1, len(result.Outputs))]
+		result.Recipe = l.Recipe(int32(i))
+		result.Outputs = result.Outputs[:min(1, len(result.Outputs))]
 		t.Result = &result
 	}
 }

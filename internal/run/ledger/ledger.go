@@ -147,7 +147,9 @@ func New(g *workflow.Graph, p *platform.Platform, known *state.Known, opts Optio
 	l.markFormerInputs(known)
 	for i := range l.Tasks {
 		if t := &l.Tasks[i]; opts.Forced != nil && opts.Forced(&g.Workflow.Tasks[i]) {
-			t.forced, l.Strays, t.Open = true, append(l.Strays, t.Open...), nil
+			t.forced = true
+			l.Strays = append(l.Strays, t.Open...)
+			t.Open = nil
 		}
 	}
 	return l
@@ -211,7 +213,10 @@ func (l *Ledger) Wanted(f *File) bool {
 func (l *Ledger) Finish(task int32, a *state.Attempt, place string) (surprise bool) {
 	t := &l.Tasks[task]
 	surprise = t.Outdated || t.Status == Remake && !slices.EqualFunc(t.Result.Outputs, a.Outputs, store.Content.Same)
-	t.Result, t.Active, t.Outdated, t.forced = a, nil, false, false
+	t.Result = a
+	t.Active = nil
+	t.Outdated = false
+	t.forced = false
 	l.accept(task)
 	for _, output := range a.Outputs {
 		l.Hold(output.Hash, place)

@@ -20,7 +20,8 @@ func (l *Ledger) matchAttempts(known *state.Known) {
 	for i := range l.Tasks {
 		key := l.Blank(int32(i)).Key()
 		tasks[key] = int32(i)
-		if l.Tasks[i].Result = known.Results[key]; l.Tasks[i].Result == nil {
+		l.Tasks[i].Result = known.Results[key]
+		if l.Tasks[i].Result == nil {
 			l.Tasks[i].Result = known.Borrowed[key]
 		}
 	}

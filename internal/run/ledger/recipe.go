@@ -35,7 +35,8 @@ func (f fields) content(c *store.Content) fields {
 // here would rerun everybody's work.
 func (l *Ledger) Recipe(task int32) state.Recipe {
 	t := &l.Graph.Workflow.Tasks[task]
-	key, part := sha256.New(), make(fields, 0, 256)
+	key := sha256.New()
+	part := make(fields, 0, 256)
 	seal := func() state.Mark {
 		sum := sha256.Sum256(part)
 		key.Write(sum[:])

@@ -17,7 +17,8 @@ func (l *Ledger) Rest(arriving map[*File][]string) (rest *workflow.Graph, resume
 	resume = &schedule.Resume{}
 	fresh := l.Closed == nil
 	for i := range l.Tasks {
-		t, id := &l.Tasks[i], l.Graph.Workflow.Tasks[i].ID
+		t := &l.Tasks[i]
+		id := l.Graph.Workflow.Tasks[i].ID
 		fresh = fresh && t.Status == Due && t.Result == nil && t.Active == nil && t.Barred == nil
 		if t.Left() {
 			resume.Reasons = append(resume.Reasons, schedule.Reason{ID: id, Why: t.Why})
@@ -62,8 +63,10 @@ func (l *Ledger) needed(file int32) bool {
 // timeLeft guesses how long an active task will go on. One that is overdue is expected to
 // overrun by as much again.
 func (l *Ledger) timeLeft(task int32) float64 {
-	t, a := &l.Estimated.Workflow.Tasks[task], l.Tasks[task].Active
-	seconds, elapsed := t.SecondsOn(a.Site, l.atFirst.Site(a.Site).Speed), max(0, time.Since(a.Began).Seconds())
+	t := &l.Estimated.Workflow.Tasks[task]
+	a := l.Tasks[task].Active
+	seconds := t.SecondsOn(a.Site, l.atFirst.Site(a.Site).Speed)
+	elapsed := max(0, time.Since(a.Began).Seconds())
 	if a.Cores > 0 {
 		seconds *= max(1, t.MaxCores()/a.Cores)
 	}

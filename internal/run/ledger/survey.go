@@ -63,7 +63,8 @@ func (l *Ledger) Survey(ctx context.Context, disk Disk) error {
 		return err
 	}
 	for i, f := range files {
-		if f.surveyed = true; observations[i].Hash != "" {
+		f.surveyed = true
+		if observations[i].Hash != "" {
 			l.Saw(f, observations[i], l.madeEarlier(f, observations[i].Ref))
 			f.edited = !f.Seen.Written
 		} else {
@@ -89,7 +90,8 @@ func (l *Ledger) deciding() (files []*File) {
 	listed := map[*File]bool{}
 	add := func(f *File) {
 		if !listed[f] {
-			listed[f], files = true, append(files, f)
+			listed[f] = true
+			files = append(files, f)
 		}
 	}
 	for i, t := range l.Tasks {

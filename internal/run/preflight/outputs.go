@@ -157,7 +157,8 @@ func (r *room) admit(path, name string) (cause string) {
 	}
 	places := slices.Compact([]string{entry, target})
 	for _, place := range places {
-		if cause = cmp.Or(r.conflict(place), r.twin(place)); cause != "" {
+		cause = cmp.Or(r.conflict(place), r.twin(place))
+		if cause != "" {
 			return cause
 		}
 	}

@@ -86,7 +86,10 @@ func (r *Recipe) decode(data []byte) bool {
 	for i := range marks {
 		marks[i] = Mark(binary.BigEndian.Uint64(data[8*i:]))
 	}
-	r.Command, r.Env, r.After, r.Inputs = marks[0], marks[1], marks[2], marks[3:]
+	r.Command = marks[0]
+	r.Env = marks[1]
+	r.After = marks[2]
+	r.Inputs = marks[3:]
 	return true
 }
 

@@ -57,7 +57,9 @@ func (j *Journal) Run() int64 { return j.run }
 // Begin records an attempt that is about to be submitted, and gives it its ID. For one that can
 // outlive this process, it waits until the record would survive even a loss of power.
 func (j *Journal) Begin(a *Attempt) error {
-	a.ID, a.Run, a.Fate = j.lastID.Add(1), j.run, Running
+	a.ID = j.lastID.Add(1)
+	a.Run = j.run
+	a.Fate = Running
 	if !a.Outlives {
 		j.post(attemptRow(a))
 		return nil

@@ -48,7 +48,8 @@ type hash uint64
 
 func (h *hash) Scan(value any) error {
 	signed, ok := value.(int64)
-	if *h = hash(signed); !ok {
+	*h = hash(signed)
+	if !ok {
 		return damage("a mark is not a number")
 	}
 	return nil

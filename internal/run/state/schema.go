@@ -95,7 +95,8 @@ func (s *State) migrate(steps []string) error {
 	}
 	return s.transact(func() error {
 		// Another process may have got here first.
-		if version, err = s.version(len(steps)); err != nil {
+		version, err = s.version(len(steps))
+		if err != nil {
 			return err
 		}
 		for _, step := range steps[version:] {

@@ -50,7 +50,8 @@ func Open(dir string) (*State, error) {
 		return nil, errors.Join(err, unlock())
 	}
 	s.unlock = unlock
-	if err = s.examine(); err == nil {
+	err = s.examine()
+	if err == nil {
 		// Nobody else has the lock, so whatever says that it is running was killed.
 		err = s.explain(s.exec(`UPDATE runs SET status = 'killed' WHERE status = 'running'`))
 	}
@@ -108,10 +109,12 @@ func connect(dir, options string) (*State, error) {
 	}
 	s := &State{dir: filepath.Dir(path)}
 	address := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "_pragma=busy_timeout(10000)" + options}
-	if s.db, err = sql.Open("sqlite", address.String()); err != nil {
+	s.db, err = sql.Open("sqlite", address.String())
+	if err != nil {
 		return nil, s.explain(err)
 	}
-	if s.conn, err = s.db.Conn(context.Background()); err == nil {
+	s.conn, err = s.db.Conn(context.Background())
+	if err == nil {
 		err = s.migrate(migrations)
 	}
 	if err != nil {
@@ -157,7 +160,8 @@ func (s *State) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	path, code := filepath.Join(s.dir, FileName), codeOf(err)
+	path := filepath.Join(s.dir, FileName)
+	code := codeOf(err)
 	_, damaged := errors.AsType[damage](err)
 	switch {
 	case damaged, code&0xff == codes.SQLITE_CORRUPT, code == codes.SQLITE_NOTADB:

@@ -37,7 +37,9 @@ func record(t *testing.T, dir string, revoked ...ResultKey) (done *Attempt) {
 	}
 	if revoked == nil {
 		done = attempt("step['; DROP TABLE runs; --]")
-		done.Fate, done.Ended, done.Outputs = Done, done.Began, []store.Content{{Ref: blob, Executable: true}}
+		done.Fate = Done
+		done.Ended = done.Began
+		done.Outputs = []store.Content{{Ref: blob, Executable: true}}
 		check(t, j.End(done, "vm"))
 	}
 	failed := attempt("step[2]")
@@ -74,7 +76,8 @@ func TestWhatIsRecordedIsReadBack(t *testing.T) {
 	}
 
 	record(t, dir, done.Key())
-	if known, err = s.Known("w.yaml"); err != nil || len(known.Results) > 0 {
+	known, err = s.Known("w.yaml")
+	if err != nil || len(known.Results) > 0 {
 		t.Errorf("after revoking, the results are %v, %v", known.Results, err)
 	}
 }
@@ -187,7 +190,8 @@ func TestACopyIsAnotherProjectAndAMovedFolderIsTheSame(t *testing.T) {
 		id, err = s.Project()
 		check(t, err)
 		known, err := s.Known("w.yaml")
-		if check(t, err); len(known.Results) != 1 {
+		check(t, err)
+		if len(known.Results) != 1 {
 			t.Errorf("%s has the results %v", dir, known.Results)
 		}
 		return id, len(known.Open)

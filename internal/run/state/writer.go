@@ -52,7 +52,8 @@ func newWriter(s *State) *writer {
 func (w *writer) add(synced bool, changes []change) *batch {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.next.changes, w.next.synced = append(w.next.changes, changes...), w.next.synced || synced
+	w.next.changes = append(w.next.changes, changes...)
+	w.next.synced = w.next.synced || synced
 	return w.next
 }
 

@@ -41,7 +41,8 @@ func (b *builder) markCritical() {
 	tr := tracer{builder: b, arrivals: map[arrival]*Hop{}, tasks: make([][]item, len(b.Sites)), lines: make([][]item, len(b.Sites))}
 	var last item
 	add := func(list *[]item, it item) {
-		if *list = append(*list, it); last == (item{}) || it.bar().Finish >= last.bar().Finish {
+		*list = append(*list, it)
+		if last == (item{}) || it.bar().Finish >= last.bar().Finish {
 			last = it
 		}
 	}
@@ -63,7 +64,8 @@ func (b *builder) markCritical() {
 }
 
 func (tr *tracer) cause(of item) (latest item) {
-	g, start := tr.Source.Graph, of.bar().Start
+	g := tr.Source.Graph
+	start := of.bar().Start
 	offer := func(it item) {
 		if bar := it.bar(); !bar.Critical && bar.Finish <= start+slack && (latest == item{} || bar.Finish > latest.bar().Finish+slack) {
 			latest = it

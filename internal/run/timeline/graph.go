@@ -29,7 +29,8 @@ type Node struct {
 
 func (b *builder) fold() Graph {
 	g := b.Source.Graph
-	depths, deepest := make([]int, len(b.lastRow)), 0
+	depths := make([]int, len(b.lastRow))
+	deepest := 0
 	for _, task := range g.Order {
 		for _, parent := range g.Parents(task) {
 			if b.lastRow[parent] >= 0 {
@@ -58,15 +59,19 @@ func (b *builder) fold() Graph {
 
 func (b *builder) group(label func(int32) string, depths []int) (folded Graph, fits bool) {
 	g := b.Source.Graph
-	index, nodeOf, joined := map[string]int{}, make([]int, len(b.lastRow)), map[[2]int]bool{}
+	index := map[string]int{}
+	nodeOf := make([]int, len(b.lastRow))
+	joined := map[[2]int]bool{}
 	folded = Graph{Nodes: []Node{}, Edges: [][2]int{}}
 	for _, task := range g.Order {
 		if b.lastRow[task] < 0 {
 			continue
 		}
-		name, row := label(task), &b.Tasks[b.lastRow[task]]
+		name := label(task)
+		row := &b.Tasks[b.lastRow[task]]
 		if _, known := index[name]; !known {
-			if index[name] = len(folded.Nodes); len(folded.Nodes) == mostNodes {
+			index[name] = len(folded.Nodes)
+			if len(folded.Nodes) == mostNodes {
 				return Graph{}, false
 			}
 			folded.Nodes = append(folded.Nodes, Node{Label: name, Tasks: make([]int, len(b.Sites))})
@@ -74,10 +79,13 @@ func (b *builder) group(label func(int32) string, depths []int) (folded Graph, f
 		nodeOf[task] = index[name]
 		n := &folded.Nodes[index[name]]
 		n.Tasks[row.Site]++
-		n.Depth, n.Seconds, n.Critical = max(n.Depth, depths[task]), n.Seconds+row.Finish-row.Start, n.Critical || row.Critical
+		n.Depth = max(n.Depth, depths[task])
+		n.Seconds = n.Seconds + row.Finish - row.Start
+		n.Critical = n.Critical || row.Critical
 		for _, parent := range g.Parents(task) {
 			if edge := [2]int{nodeOf[parent], nodeOf[task]}; b.lastRow[parent] >= 0 && edge[0] != edge[1] && !joined[edge] {
-				joined[edge], folded.Edges = true, append(folded.Edges, edge)
+				joined[edge] = true
+				folded.Edges = append(folded.Edges, edge)
 			}
 		}
 	}

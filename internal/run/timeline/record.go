@@ -60,7 +60,8 @@ type Attempt struct {
 
 // Overlay sets the actual timeline to so many attempts.
 func (r *Record) Overlay(attempts []Attempt) {
-	t, kinds := &Timeline{Sites: slices.Clone(r.Planned.Sites), Tasks: []Task{}, Hops: []Hop{}}, map[string]string{}
+	t := &Timeline{Sites: slices.Clone(r.Planned.Sites), Tasks: []Task{}, Hops: []Hop{}}
+	kinds := map[string]string{}
 	for _, task := range r.Planned.Tasks {
 		kinds[task.ID] = task.Kind
 	}

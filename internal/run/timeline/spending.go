@@ -46,7 +46,8 @@ func (b *builder) timeSpent() (parts []Part) {
 	for _, t := range b.Tasks {
 		if t.Critical {
 			parts[t.Site].Value += t.Finish - t.Start - t.Cold
-			cold, busy = cold+t.Cold, busy+t.Finish-t.Start
+			cold = cold + t.Cold
+			busy = busy + t.Finish - t.Start
 		}
 	}
 	for _, hop := range b.Timeline.Hops {
@@ -78,21 +79,26 @@ func (b *builder) energySpent() []Part {
 
 func (b *builder) moneySpent() (parts []Part) {
 	p := b.Platform
-	tasks, egress, last := make([]float64, len(p.Sites)), make([]float64, len(p.Sites)), make([]float64, len(p.Sites))
+	tasks := make([]float64, len(p.Sites))
+	egress := make([]float64, len(p.Sites))
+	last := make([]float64, len(p.Sites))
 	rent, fullRent := b.Cost, 0.0
 	for _, t := range b.Tasks {
-		if last[t.Site] = max(last[t.Site], t.Finish); p.Sites[t.Site].Price != (platform.Price{}) {
+		last[t.Site] = max(last[t.Site], t.Finish)
+		if p.Sites[t.Site].Price != (platform.Price{}) {
 			task, _ := b.Source.Graph.Task(t.ID)
 			tasks[t.Site] += checker.TaskCost(p, &b.Source.Graph.Workflow.Tasks[task], schedule.Placement{Site: p.Sites[t.Site].Name, Cores: t.Cores, Start: t.Start, Finish: t.Finish})
 		}
 	}
 	for _, hop := range b.Timeline.Hops {
-		if last[hop.Site], last[hop.From] = max(last[hop.Site], hop.Finish), max(last[hop.From], hop.Finish); p.Sites[hop.From].Price.PerGBOut > 0 {
+		last[hop.Site], last[hop.From] = max(last[hop.Site], hop.Finish), max(last[hop.From], hop.Finish)
+		if p.Sites[hop.From].Price.PerGBOut > 0 {
 			egress[hop.From] += checker.HopCost(p, p.Sites[hop.From].Name, p.Sites[hop.Site].Name, hop.Bytes)
 		}
 	}
 	for i, site := range p.Sites {
-		rent, fullRent = rent-tasks[i]-egress[i], fullRent+site.Price.PerHour*last[i]
+		rent = rent - tasks[i] - egress[i]
+		fullRent = fullRent + site.Price.PerHour*last[i]
 	}
 	for i, site := range p.Sites {
 		// What is left is rent. A run may have hired a VM late, so that is shared out and not summed up.

@@ -91,7 +91,8 @@ func Of(s Source) *Timeline {
 	t := &Timeline{Figures: s.Figures, Tasks: []Task{}, Hops: []Hop{}}
 	sites := map[string]int{}
 	for i, site := range s.Platform.Sites {
-		sites[site.Name], t.Sites = i, append(t.Sites, Site{Name: site.Name, Kind: site.Kind})
+		sites[site.Name] = i
+		t.Sites = append(t.Sites, Site{Name: site.Name, Kind: site.Kind})
 	}
 	b := &builder{Timeline: t, Source: s, lastRow: slices.Repeat([]int{-1}, len(s.Graph.Workflow.Tasks))}
 	for _, row := range slices.SortedStableFunc(slices.Values(s.Rows), func(a, b schedule.Placement) int { return cmp.Compare(a.Start, b.Start) }) {
@@ -124,7 +125,8 @@ func Of(s Source) *Timeline {
 
 // pack gives each bar a lane. The platform, unless nil, tells which calls start cold.
 func (t *Timeline) pack(p *platform.Platform) {
-	tasks, hops := make([]lanes, len(t.Sites)), make([]lanes, len(t.Sites))
+	tasks := make([]lanes, len(t.Sites))
+	hops := make([]lanes, len(t.Sites))
 	for i := range t.Tasks {
 		task := &t.Tasks[i]
 		idle, used := tasks[task.Site].take(&task.Bar)
@@ -155,9 +157,12 @@ func (l *lanes) take(b *Bar) (idle float64, used bool) {
 		l.free = append(l.free, l.busy[0])
 		heap.Pop(&l.busy)
 	}
-	if used = len(l.free) > 0; used {
+	used = len(l.free) > 0
+	if used {
 		last := l.free[len(l.free)-1]
-		l.free, b.Lane, idle = l.free[:len(l.free)-1], last.Lane, b.Start-last.Finish
+		l.free = l.free[:len(l.free)-1]
+		b.Lane = last.Lane
+		idle = b.Start - last.Finish
 	} else {
 		b.Lane, l.count = l.count, l.count+1
 	}

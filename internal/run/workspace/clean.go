@@ -61,17 +61,20 @@ func Clean(ctx context.Context, folder, name string, p *platform.Platform, opts 
 	defer s.Close()
 	var isSupply func(path string) bool
 	if opts.Outputs {
-		if isSupply, err = supplies(s, folder, name, p); err != nil {
+		isSupply, err = supplies(s, folder, name, p)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if done.Sites, err = purge(ctx, s, p, opts.Notice); err == nil && opts.Outputs {
+	done.Sites, err = purge(ctx, s, p, opts.Notice)
+	if err == nil && opts.Outputs {
 		err = removeOutputs(ctx, s, &workflow.Workflow{Dir: folder}, isSupply, done)
 	}
 	if err == nil && opts.State && !slices.ContainsFunc(done.Sites, func(f Freed) bool { return f.Error != "" }) {
 		// It goes whole, so that no crash leaves part of a database.
 		aside := s.Dir() + fmt.Sprintf(".removing-%d", os.Getpid())
-		if err = os.Rename(s.Dir(), aside); err == nil {
+		err = os.Rename(s.Dir(), aside)
+		if err == nil {
 			err = archive.Remove(aside)
 		}
 		done.State = err == nil
@@ -101,7 +104,8 @@ func purge(ctx context.Context, s *state.State, p *platform.Platform, notice fun
 	for i := range freed {
 		purging.Go(func() {
 			var err error
-			if freed[i].Bytes, err = sites.Purge(ctx, freed[i].Site); err != nil {
+			freed[i].Bytes, err = sites.Purge(ctx, freed[i].Site)
+			if err != nil {
 				freed[i].Error = err.Error()
 			}
 		})
@@ -131,7 +135,8 @@ func removeOutputs(ctx context.Context, s *state.State, w *workflow.Workflow, is
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(known.Files)) {
-		file, path := known.Files[name], w.DevicePath(name)
+		file := known.Files[name]
+		path := w.DevicePath(name)
 		if _, err := os.Stat(path); err != nil || !file.Written || !filepath.IsLocal(name) {
 			continue
 		}

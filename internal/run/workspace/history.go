@@ -55,10 +55,12 @@ func ReadHistory(path string) (*History, error) {
 		return nil, err
 	}
 	h := &History{Folder: folder}
-	if h.state, err = state.Read(StateDir(folder)); err != nil {
+	h.state, err = state.Read(StateDir(folder))
+	if err != nil {
 		return nil, err
 	}
-	if h.Last, err = h.state.LastRun(name); err != nil {
+	h.Last, err = h.state.LastRun(name)
+	if err != nil {
 		if _, absent := os.Stat(path); absent != nil && errors.Is(err, state.ErrNone) {
 			err = notAWorkflow(absent)
 		}

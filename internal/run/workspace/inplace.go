@@ -41,7 +41,8 @@ func (w *Work) checkInPlace(ctx context.Context, outcome *engine.Outcome, journa
 	}
 	outcome.Failures = append(outcome.Failures, failures...)
 	if failures != nil && outcome.Status == engine.StatusDone {
-		outcome.Status, outcome.Published = engine.StatusFailed, nil
+		outcome.Status = engine.StatusFailed
+		outcome.Published = nil
 	}
 }
 

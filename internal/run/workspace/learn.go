@@ -10,8 +10,10 @@ import (
 
 // recall gathers what estimates are to be made from. The state may be nil.
 func (w *Work) recall(s *state.State, opts Options) (err error) {
-	if w.history = (&sample.History{}); s != nil && !opts.IgnoreHistory {
-		if w.history, err = s.History(); err != nil {
+	w.history = (&sample.History{})
+	if s != nil && !opts.IgnoreHistory {
+		w.history, err = s.History()
+		if err != nil {
 			return err
 		}
 	}
@@ -61,7 +63,8 @@ func (w *Work) estimate(whole bool) (err error) {
 		w.Rest, w.Sites, err = estimate.Apply(w.Graph, w.platform, w.Estimates)
 		return err
 	}
-	if w.Sites, err = w.ledger.Revise(w.platform, w.Estimates); err == nil {
+	w.Sites, err = w.ledger.Revise(w.platform, w.Estimates)
+	if err == nil {
 		w.Rest, w.Resume, err = w.ledger.Rest(nil)
 	}
 	return err

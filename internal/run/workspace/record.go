@@ -42,7 +42,9 @@ func (r *Run) conclude(o *engine.Outcome) {
 			unfinished[t.ID] = true
 		}
 	}
-	r.Record.Status, r.Record.Meter, r.Record.Replans = string(o.Status), o.Meter, o.Replans
+	r.Record.Status = string(o.Status)
+	r.Record.Meter = o.Meter
+	r.Record.Replans = o.Replans
 	r.Record.Actual = timeline.Of(timeline.Source{Graph: o.Graph, Platform: o.Platform, Figures: o.Actual, Rows: o.Placements, Hops: o.Hops, Unfinished: unfinished})
 }
 
@@ -67,7 +69,8 @@ func (h *History) Record() (*timeline.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if record.Status = state.StatusKilled; record.Run == h.Last.ID {
+	record.Status = state.StatusKilled
+	if record.Run == h.Last.ID {
 		record.Status = h.Last.Status
 	}
 	record.Overlay(h.rowsOf(record, attempts))

@@ -64,7 +64,8 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 	if absolute, err := filepath.Abs(platformPath); err == nil && platformPath != "" {
 		platformPath = absolute
 	}
-	if witness.journal, err = w.state.StartRun(nameOf(w.ledger.Graph.Workflow), platformPath, witness.last, w.ledger.Revoked()); err != nil {
+	witness.journal, err = w.state.StartRun(nameOf(w.ledger.Graph.Workflow), platformPath, witness.last, w.ledger.Revoked())
+	if err != nil {
 		return nil, errors.Join(err, closeSites())
 	}
 	journal, err := w.inPlace.Start(ctx, witness.journal, witness.Notice)
@@ -72,18 +73,21 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 		return nil, errors.Join(err, witness.journal.Close(), closeSites())
 	}
 	// A run with nothing to do leaves the last record be. One that cannot be saved costs only a report.
-	if r.Record.Run, r.Record.Began = witness.journal.Run(), time.Now(); w.Rest != nil {
+	r.Record.Run, r.Record.Began = witness.journal.Run(), time.Now()
+	if w.Rest != nil {
 		_ = r.saveRecord()
 	}
 	meter := energy.Start()
 	outcome := r.run.Follow(ctx, sites, journal, witness)
 	if reading, measured := meter.Stop(); measured {
-		outcome.Actual.Energy, outcome.Meter = reading.Joules, reading.Source
+		outcome.Actual.Energy = reading.Joules
+		outcome.Meter = reading.Source
 	}
 	w.keepListings()
 	// A VM that is left on costs money, so a script must be able to tell.
 	if err := closeSites(); errors.Is(err, fleet.ErrNotStopped) {
-		if outcome.Failures = append(outcome.Failures, err); outcome.Status == engine.StatusDone {
+		outcome.Failures = append(outcome.Failures, err)
+		if outcome.Status == engine.StatusDone {
 			outcome.Status = engine.StatusFailed
 		}
 	} else if err != nil {
@@ -92,7 +96,8 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 	outcome.Recount()
 	w.checkInPlace(ctx, outcome, journal)
 	w.checkFolder(ctx, outcome, witness.journal)
-	if r.conclude(outcome); w.Rest != nil {
+	r.conclude(outcome)
+	if w.Rest != nil {
 		if err := r.saveRecord(); err != nil {
 			witness.Notice("this run's timeline could not be kept: " + err.Error())
 		}
@@ -122,13 +127,15 @@ func (w *Work) checkFolder(ctx context.Context, outcome *engine.Outcome, journal
 	if len(changed) > 1 {
 		which += fmt.Sprintf(" and %d more", len(changed)-1)
 	}
-	outcome.Status, outcome.Published = engine.StatusFailed, nil
+	outcome.Status = engine.StatusFailed
+	outcome.Published = nil
 	outcome.Failures = append(outcome.Failures,
 		fmt.Errorf("%s changed during the run; run again to bring the results up to date", which))
 }
 
 func newFleet(s *state.State, cfg fleet.Config) (_ *fleet.Fleet, err error) {
-	if cfg.Project, err = s.Project(); err != nil {
+	cfg.Project, err = s.Project()
+	if err != nil {
 		return nil, err
 	}
 	cfg.StateDir = s.Dir()
@@ -161,7 +168,10 @@ func (w *witness) Progress(s engine.Snapshot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.observer.Progress(s)
-	w.last.Tasks, w.last.Cached, w.last.Left, w.last.Sites = s.Tasks, s.Cached, s.Left, w.last.Sites[:0]
+	w.last.Tasks = s.Tasks
+	w.last.Cached = s.Cached
+	w.last.Left = s.Left
+	w.last.Sites = w.last.Sites[:0]
 	for _, site := range s.Sites {
 		w.last.Sites = append(w.last.Sites, state.SiteProgress{Name: site.Name, Tasks: site.Total, Done: site.Done, Failed: site.Failed, Lost: site.Lost})
 	}

@@ -144,9 +144,11 @@ func (w *Work) Close() error { return w.state.Close() }
 
 // assess finds what earlier runs have done. The state may be nil.
 func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complete func(*workflow.Workflow) (*workflow.Graph, error)) (err error) {
-	wf, known := w.Graph.Workflow, state.NothingKnown()
+	wf := w.Graph.Workflow
+	known := state.NothingKnown()
 	if s != nil {
-		if known, err = s.Known(nameOf(wf)); err != nil {
+		known, err = s.Known(nameOf(wf))
+		if err != nil {
 			return err
 		}
 	}
@@ -157,7 +159,8 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complet
 	if wf.Expand != nil && len(known.Files)+len(records.Tasks) > 0 {
 		with := ledger.Expansion(known)
 		with.InPlace = inplace.History(wf, records)
-		if wf, err = wf.Expand(with); err == nil {
+		wf, err = wf.Expand(with)
+		if err == nil {
 			w.Graph, err = complete(wf)
 		}
 		if err != nil {
@@ -175,8 +178,10 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complet
 	if err != nil {
 		return err
 	}
-	if l.Assess(); wf.Listings != nil {
-		if err = l.Grow(ctx); err == nil {
+	l.Assess()
+	if wf.Listings != nil {
+		err = l.Grow(ctx)
+		if err == nil {
 			err = l.Foresee(ctx, func(name string) string { return formerListing(wf, name) })
 		}
 	}

@@ -56,7 +56,8 @@ func TestThePushedImageServesACall(t *testing.T) {
 		if want := "hello, 65532 C.UTF-8\n"; got != want {
 			t.Errorf("the task wrote %q, want %q", got, want)
 		}
-		if server.Stop(); !cmd.ProcessState.Success() {
+		server.Stop()
+		if !cmd.ProcessState.Success() {
 			t.Errorf("SIGTERM ended it with %v", cmd.ProcessState)
 		}
 	})

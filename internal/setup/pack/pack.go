@@ -44,7 +44,8 @@ func Word(text string) string {
 
 // PathWord is a path as a word that is taken for no option, and is not looked up in CDPATH.
 func PathWord(path string) string {
-	if path = filepath.Clean(path); filepath.IsLocal(path) && path != "." {
+	path = filepath.Clean(path)
+	if filepath.IsLocal(path) && path != "." {
 		path = "./" + path
 	}
 	return Word(path)

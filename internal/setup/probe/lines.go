@@ -27,18 +27,21 @@ type trial func(bytes int64) (there, back float64, err error)
 // rates finds the fixed time of a transfer, and then the rate of each way, beyond that time.
 func rates(try trial, largest int64) (fixed, there, back float64, err error) {
 	var fixedBack float64
-	if fixed, err = median(3, func() (seconds float64, err error) {
+	fixed, err = median(3, func() (seconds float64, err error) {
 		seconds, fixedBack, err = try(tinyFile)
 		return seconds, err
-	}); err != nil {
+	})
+	if err != nil {
 		return 0, 0, 0, err
 	}
 	for bytes := min(firstFile, largest); ; {
-		if there, back, err = try(bytes); err != nil {
+		there, back, err = try(bytes)
+		if err != nil {
 			return 0, 0, 0, err
 		}
 		// Noise in the fixed time must not make a fast way seem endless.
-		there, back = max(there-fixed, there/2), max(back-fixedBack, back/2)
+		there = max(there-fixed, there/2)
+		back = max(back-fixedBack, back/2)
 		slower := max(there, back)
 		if slower >= enoughSeconds || bytes >= largest {
 			return fixed, float64(bytes) / there, float64(bytes) / back, nil
@@ -83,7 +86,8 @@ func (pr *prober) measureLine(ctx context.Context, spec *platform.Site, found *S
 		if err == nil {
 			there, err = move(seen.Ref, device, spec.Name)
 		}
-		if err = errors.Join(err, os.Remove(file.Name())); err == nil {
+		err = errors.Join(err, os.Remove(file.Name()))
+		if err == nil {
 			back, err = move(seen.Ref, spec.Name, device)
 		}
 		return there, back, err

@@ -46,7 +46,8 @@ type spell struct {
 }
 
 func meter(work func()) (spell, bool) {
-	m, began := energy.Start(), time.Now()
+	m := energy.Start()
+	began := time.Now()
 	work()
 	reading, ok := m.Stop()
 	return spell{reading, time.Since(began).Seconds()}, ok
@@ -92,13 +93,15 @@ func (pr *prober) measurePower(ctx context.Context, cores float64, hold holder) 
 	first := energy.Start()
 	first.Stop()
 	source := first.Source()
-	settle, length := time.Second/2, 2*time.Second
+	settle := time.Second / 2
+	length := 2 * time.Second
 	switch source {
 	case "":
 		pr.NoPower = "no meter can be read. That takes Linux, with a battery that is discharging or with RAPL, which usually needs root"
 		return
 	case energy.Battery: // its controller reports late, and smooths
-		settle, length = 8*time.Second, 7*time.Second
+		settle = 8 * time.Second
+		length = 7 * time.Second
 	}
 	wait := func(d time.Duration) {
 		select {
@@ -143,7 +146,8 @@ func fitPower(source string, measured []Load, cores float64, transfers []spell) 
 	var joules, seconds float64
 	for _, s := range transfers {
 		if s.Source == source && s.seconds >= shortestTransfer {
-			joules, seconds = joules+s.Joules, seconds+s.seconds
+			joules = joules + s.Joules
+			seconds = seconds + s.seconds
 		}
 	}
 	if seconds > 0 {

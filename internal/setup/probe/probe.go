@@ -83,7 +83,8 @@ func Run(ctx context.Context, p *platform.Platform, opts Options) (*Findings, er
 	if err != nil {
 		return nil, err
 	}
-	if pr.dir, err = os.MkdirTemp("", "tierwise-probe-"); err != nil {
+	pr.dir, err = os.MkdirTemp("", "tierwise-probe-")
+	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = archive.Remove(pr.dir) }()
@@ -181,7 +182,8 @@ func median(times int, measure func() (float64, error)) (float64, error) {
 	values := make([]float64, times)
 	for i := range values {
 		var err error
-		if values[i], err = measure(); err != nil {
+		values[i], err = measure()
+		if err != nil {
 			return 0, err
 		}
 	}

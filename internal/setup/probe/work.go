@@ -16,7 +16,8 @@ import (
 // run runs a job, and returns how long that took in all.
 func (pr *prober) run(ctx context.Context, spec *platform.Site, job worker.Job) (worker.Result, float64, error) {
 	pr.jobs++
-	job.Name, job.Cores = fmt.Sprint("probe-", pr.jobs, "-", time.Now().UnixNano()), 1
+	job.Name = fmt.Sprint("probe-", pr.jobs, "-", time.Now().UnixNano())
+	job.Cores = 1
 	if spec.Kind == platform.Function {
 		job.Cores = spec.Cores
 	}
@@ -76,7 +77,8 @@ func (pr *prober) readGauge(ctx context.Context, spec *platform.Site, found *Sit
 	}
 	// A function or an allocation sees more of its host than it may use.
 	if spec.Kind != platform.Function && spec.Reach.Slurm == nil {
-		if found.Cores = &reading.Cores; reading.Memory > 0 {
+		found.Cores = &reading.Cores
+		if reading.Memory > 0 {
 			found.Memory = &reading.Memory
 		}
 	}

@@ -25,7 +25,8 @@ func TestFileIsNotTakenAtItsName(t *testing.T) {
 		t.Fatal(err)
 	}
 	dir, want := t.TempDir(), System{"plan9", "arm"}
-	misnamed, text := filepath.Join(dir, want.FileName()), filepath.Join(dir, "workers", want.FileName())
+	misnamed := filepath.Join(dir, want.FileName())
+	text := filepath.Join(dir, "workers", want.FileName())
 	for _, err := range []error{os.Symlink(self, misnamed), os.Mkdir(filepath.Dir(text), 0o700), os.WriteFile(text, []byte("404 Not Found"), 0o700)} {
 		if err != nil {
 			t.Fatal(err)
@@ -49,7 +50,8 @@ func TestWorkersAreFoundThroughALinkToTheProgram(t *testing.T) {
 	Own = System{"plan9", "arm"}
 	t.Cleanup(func() { Own = want })
 	unpacked, link := t.TempDir(), filepath.Join(t.TempDir(), "tierwise")
-	program, worker := filepath.Join(unpacked, "tierwise"), filepath.Join(unpacked, "workers", want.FileName())
+	program := filepath.Join(unpacked, "tierwise")
+	worker := filepath.Join(unpacked, "workers", want.FileName())
 	for _, err := range []error{
 		os.WriteFile(program, nil, 0o700), os.Symlink(program, link), os.Mkdir(filepath.Dir(worker), 0o700), os.Symlink(self, worker),
 		os.Symlink(self, filepath.Join(unpacked, "tierwise-aix-ppc64")),

@@ -124,7 +124,8 @@ func (s *Site) prepare(ctx context.Context, job worker.Job, life time.Duration) 
 		if err != nil {
 			return nil, nil, err
 		}
-		uploads, call.Uploads = append(uploads, upload), append(call.Uploads, upload.URL)
+		uploads = append(uploads, upload)
+		call.Uploads = append(call.Uploads, upload.URL)
 	}
 	return call, uploads, nil
 }

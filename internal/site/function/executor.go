@@ -74,7 +74,8 @@ func (e *Executor) Run(ctx context.Context, call *Call, limit time.Duration) Rec
 }
 
 func (e *Executor) runWithin(ctx context.Context, call *Call, limit time.Duration) Record {
-	if limit = min(cmp.Or(limit, call.Limit), cmp.Or(call.Limit, limit)); limit > 0 {
+	limit = min(cmp.Or(limit, call.Limit), cmp.Or(call.Limit, limit))
+	if limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, errOvertime)
 		defer cancel()
@@ -94,11 +95,17 @@ func (e *Executor) runWithin(ctx context.Context, call *Call, limit time.Duratio
 	case kind == failure.Unstopped:
 		return Failed(call.Job.Name, err)
 	case errors.Is(context.Cause(ctx), errOvertime):
-		result.Failure, result.Kind, result.Outputs = fmt.Sprintf("%v of %v", errOvertime, limit), failure.Overtime, nil
+		result.Failure = fmt.Sprintf("%v of %v", errOvertime, limit)
+		result.Kind = failure.Overtime
+		result.Outputs = nil
 	case kind == failure.Full && !fromStore:
-		result.Failure, result.Kind, result.Outputs = fmt.Sprintf("the function's disk is full: %v", err), failure.Unfit, nil
+		result.Failure = fmt.Sprintf("the function's disk is full: %v", err)
+		result.Kind = failure.Unfit
+		result.Outputs = nil
 	case kind == failure.Unfit:
-		result.Failure, result.Kind, result.Outputs = err.Error(), failure.Unfit, nil
+		result.Failure = err.Error()
+		result.Kind = failure.Unfit
+		result.Outputs = nil
 	default:
 		record := Failed(call.Job.Name, cmp.Or(context.Cause(ctx), err))
 		record.Damaged = inputs.damaged

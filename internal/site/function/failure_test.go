@@ -67,7 +67,8 @@ func TestRepliesOfAProxyHaveKinds(t *testing.T) {
 }
 
 func TestOnlyAnAbsentFunctionIsLost(t *testing.T) {
-	absent, untrusted := httptest.NewServer(nil), httptest.NewUnstartedServer(nil)
+	absent := httptest.NewServer(nil)
+	untrusted := httptest.NewUnstartedServer(nil)
 	defer absent.Close()
 	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
 	untrusted.StartTLS()
@@ -139,7 +140,8 @@ func balancer(t *testing.T, strays int64) string {
 	busy, idle := instance(), instance()
 	var stops atomic.Int64
 	return proxy(t, func(w http.ResponseWriter, r *http.Request) {
-		if r = r.WithContext(t.Context()); r.Method == http.MethodDelete && stops.Add(1) <= strays {
+		r = r.WithContext(t.Context())
+		if r.Method == http.MethodDelete && stops.Add(1) <= strays {
 			idle.ServeHTTP(w, r)
 		} else {
 			busy.ServeHTTP(w, r)

@@ -109,7 +109,8 @@ type watchedBody struct {
 
 func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.left -= int64(n); b.left <= 0 {
+	b.left -= int64(n)
+	if b.left <= 0 {
 		b.sent.Store(true)
 	}
 	return n, err

@@ -144,7 +144,8 @@ func TestBrokenDownloadIsTriedAgain(t *testing.T) {
 	site := client(t, serve(t), token)
 	site.carrier = spy{site.carrier, func(call *Call) { call.Downloads[0] = cut }}
 	input := worker.File{Path: "in"}
-	input.Hash, input.Size = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef", 10
+	input.Hash = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+	input.Size = 10
 	if _, err := site.Run(t.Context(), worker.Job{Name: "j", Inputs: []worker.File{input}}); failure.KindOf(err) != failure.Vanished {
 		t.Errorf("Run = %v", err)
 	}

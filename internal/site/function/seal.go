@@ -61,7 +61,8 @@ func (s *Site) carrySealed(ctx context.Context, call *Call, life time.Duration) 
 	if err != nil || !record.Sealed {
 		return record, err
 	}
-	if record, err = readSealed[Record](ctx, s.web, back.ReadURL, seal.Key); err != nil {
+	record, err = readSealed[Record](ctx, s.web, back.ReadURL, seal.Key)
+	if err != nil {
 		err = fmt.Errorf("reading the call's record from the store: %w", err)
 	}
 	return record, err
@@ -124,7 +125,8 @@ func readSealed[T any](ctx context.Context, via http.RoundTripper, address strin
 	if err != nil {
 		return message, brokeOff(err)
 	}
-	if text, err = aead.Open(nil, nil, text, nil); err != nil {
+	text, err = aead.Open(nil, nil, text, nil)
+	if err != nil {
 		return message, gone
 	}
 	return message, json.Unmarshal(text, &message)

@@ -45,7 +45,8 @@ func NewClient(ctx context.Context, reach platform.Lambda) (*Client, error) {
 			o.BaseEndpoint = &reach.Endpoint
 		}
 		// A retry would run the task again behind the run's back.
-		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+		o.Retryer = aws.NopRetryer{}
+		o.RetryMaxAttempts = 0
 	})
 	options := api.Options()
 	endpoint, err := options.EndpointResolverV2.ResolveEndpoint(ctx, service.EndpointParameters{Region: &options.Region, Endpoint: options.BaseEndpoint})

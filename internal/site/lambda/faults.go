@@ -59,7 +59,9 @@ func (c *Client) refusal(err error) error {
 	if !answered || answer.Response == nil || answer.Response.Response == nil || answer.HTTPStatusCode() < http.StatusMultipleChoices {
 		return nil
 	}
-	status, code, message := answer.HTTPStatusCode(), "", ""
+	status := answer.HTTPStatusCode()
+	code := ""
+	message := ""
 	if named {
 		code, message = refused.ErrorCode(), refused.ErrorMessage()
 	}

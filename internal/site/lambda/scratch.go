@@ -18,7 +18,8 @@ func ownedScratch(getenv func(string) string) scratch {
 	if dir := getenv(scratchVariable); dir != "" {
 		return scratch(dir)
 	}
-	start, logStream := getenv("AWS_LAMBDA_INITIALIZATION_TYPE"), getenv("AWS_LAMBDA_LOG_STREAM_NAME")
+	start := getenv("AWS_LAMBDA_INITIALIZATION_TYPE")
+	logStream := getenv("AWS_LAMBDA_LOG_STREAM_NAME")
 	emulated := logStream == "" || logStream == "$LATEST"
 	if !emulated && (start == "on-demand" || start == "provisioned-concurrency") {
 		return "/tmp"

@@ -64,7 +64,8 @@ func (h Host) server(ctx context.Context, kind platform.Kind, secret string) (_ 
 		return nil, "", err
 	}
 	err = child.Handshake(ctx, func() (err error) {
-		if _, err = fmt.Fprintln(child, secret); err == nil {
+		_, err = fmt.Fprintln(child, secret)
+		if err == nil {
 			address, err = child.Await(listening)
 		}
 		return err

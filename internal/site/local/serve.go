@@ -55,7 +55,8 @@ func Coordinator() io.ReadWriter {
 func serveOnLoopback(ctx context.Context, kind platform.Kind, dir string) error {
 	input := bufio.NewReader(os.Stdin)
 	secret, err := input.ReadString('\n')
-	if secret = strings.TrimSpace(secret); err != nil || secret == "" {
+	secret = strings.TrimSpace(secret)
+	if err != nil || secret == "" {
 		return errors.New("the worker was given no secret on its standard input")
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -238,7 +238,8 @@ func changedInput(r rig) {
 	// Neither size nor time gives this change away.
 	check(r, os.WriteFile(path, []byte("as it is today"), 0o644))
 	check(r, os.Chtimes(path, info.ModTime(), info.ModTime()))
-	if _, err = r.fleet.Move(r.Context(), content.Ref, "device", r.holder); err == nil {
+	_, err = r.fleet.Move(r.Context(), content.Ref, "device", r.holder)
+	if err == nil {
 		_, err = r.fleet.Run(r.Context(), r.spec.Name, job("true", []worker.File{{Path: "in", Content: content}}))
 	}
 	if err == nil || !strings.Contains(err.Error(), path) {

@@ -290,7 +290,8 @@ func (r rig) kept(pattern string) []string { return append(r.onDisk(pattern), r.
 // damage flips a bit in the stored copies of a blob. In a packed folder, it is one of a header.
 func (r rig) damage(ref store.Ref) {
 	r.Helper()
-	paths, keys := r.onDisk(string(ref.Hash)), r.inBucket(string(ref.Hash))
+	paths := r.onDisk(string(ref.Hash))
+	keys := r.inBucket(string(ref.Hash))
 	if len(paths)+len(keys) == 0 {
 		r.Fatal("the blob is not stored")
 	}

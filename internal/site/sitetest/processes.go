@@ -58,7 +58,8 @@ func longScriptAndOutput(r rig) {
 func environment(r rig) {
 	const value = "a b'c\"$d\ne"
 	j := job(`env >all; printf %s "$GIVEN|$TIERWISE_CORES|${HOME:+home}|$`+deviceOnly+`"`, nil, "all")
-	j.Cores, j.Env = 1.5, []worker.Variable{{Name: "GIVEN", Value: value}}
+	j.Cores = 1.5
+	j.Env = []worker.Variable{{Name: "GIVEN", Value: value}}
 	want := value + "|1.5|home|"
 	if r.spec.Kind == platform.Device {
 		want += os.Getenv(deviceOnly)
@@ -109,7 +110,8 @@ func (r rig) expectCancelled(err error) {
 }
 
 func cancel(r rig) {
-	line, note := NewLifeline(r), filepath.Join(r.TempDir(), "note")
+	line := NewLifeline(r)
+	note := filepath.Join(r.TempDir(), "note")
 	ctx, stop := context.WithCancel(r.Context())
 	defer stop()
 	// The shell tidies up on TERM. Its child is deaf to that, and must get KILL.
@@ -154,7 +156,8 @@ func concurrency(r rig) {
 				[]worker.File{tool}, "out")
 			j.Timeout = patience
 			var err error
-			if results[i], err = r.fleet.Run(r.Context(), r.spec.Name, j); err != nil || results[i].Failure != "" {
+			results[i], err = r.fleet.Run(r.Context(), r.spec.Name, j)
+			if err != nil || results[i].Failure != "" {
 				r.Errorf("job %d: %+v, %v", i, results[i], err)
 			}
 		})

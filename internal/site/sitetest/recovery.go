@@ -110,7 +110,8 @@ func cancelFromElsewhere(r rig) {
 			}
 		},
 	} {
-		line, note := NewLifeline(r), filepath.Join(r.TempDir(), "note")
+		line := NewLifeline(r)
+		note := filepath.Join(r.TempDir(), "note")
 		j := job(fmt.Sprintf("trap \"echo tidied >'%s'; exit\" TERM\n%ssleep 1000 & wait", note, line.Hold()), nil)
 		wait := r.begin(r.Context(), j)
 		line.AwaitHeld(r)

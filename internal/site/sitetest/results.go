@@ -67,7 +67,8 @@ func unfinishedOutputs(r rig) {
 	if len(got.Unfinished) != 2 {
 		r.Fatalf("%d outputs were kept", len(got.Unfinished))
 	}
-	log, data := got.Unfinished[0], got.Unfinished[1]
+	log := got.Unfinished[0]
+	data := got.Unfinished[1]
 	r.expectFile(log.Saved, "reason\n")
 	if body := string(data.Body); !data.Cut || !strings.HasPrefix(body, "1\n2\n") || !strings.HasSuffix(body, "\n500000\n") {
 		r.Errorf("the long output has %d bytes, and begins %.20q", len(body), body)

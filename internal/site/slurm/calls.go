@@ -120,7 +120,8 @@ func (d *dispatcher) survey(ctx context.Context) {
 				d.calls.note(err)
 				return
 			}
-			if d.calls.note(nil); err != nil {
+			d.calls.note(nil)
+			if err != nil {
 				d.refuseAll(d.waiting(), err)
 				return
 			}
@@ -159,7 +160,8 @@ func (d *dispatcher) submit(ctx context.Context, unplaced []*job) {
 			return
 		}
 		if first == 0 {
-			if d.makeRoom(); d.starves(j) {
+			d.makeRoom()
+			if d.starves(j) {
 				return
 			}
 		}
@@ -188,7 +190,8 @@ func (d *dispatcher) submitted(a *allocation, id string, jobs []*job, err error)
 	d.stir()
 	d.calls.lastPoll = time.Now()
 	d.calls.pollSoon()
-	if a.doubtful = errors.Is(err, cluster.ErrUnreachable); a.doubtful {
+	a.doubtful = errors.Is(err, cluster.ErrUnreachable)
+	if a.doubtful {
 		d.calls.note(err)
 		return
 	}

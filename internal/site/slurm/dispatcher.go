@@ -60,17 +60,20 @@ type dispatcher struct {
 func newDispatcher(dir string, s settings) (d *dispatcher, err error) {
 	d = &dispatcher{dir: dir, settings: s, board: board.At(dir), lessons: map[string]lesson{},
 		wake: make(chan struct{}, 1), vacated: make(chan struct{}), boardRead: time.Now()}
-	if d.cluster, err = cluster.New(s.Reach); err != nil {
+	d.cluster, err = cluster.New(s.Reach)
+	if err != nil {
 		return nil, err
 	}
-	if d.program, err = os.Executable(); err != nil {
+	d.program, err = os.Executable()
+	if err != nil {
 		return nil, err
 	}
 	d.terms = digest(fmt.Sprintf("%#v %q %q", s, d.program, os.Getenv("PATH")))
 	if err := d.board.Make(); err != nil {
 		return nil, err
 	}
-	if d.blobs, err = vm.OpenBlobs(dir); err != nil {
+	d.blobs, err = vm.OpenBlobs(dir)
+	if err != nil {
 		return nil, err
 	}
 	d.runner, err = worker.NewRunner(vm.WorkDir(dir), nil)
@@ -186,7 +189,8 @@ func (d *dispatcher) part() {
 			continue
 		}
 		a.dismiss()
-		if a.refresh(); !a.cancelled && (a.requeued || !a.begun()) {
+		a.refresh()
+		if !a.cancelled && (a.requeued || !a.begun()) {
 			// If this fails, the pilot finds that it is dismissed.
 			cancelling.Go(func() { _ = d.cluster.Cancel(ctx, a.folder.Name) })
 		}

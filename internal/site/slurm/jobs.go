@@ -87,7 +87,8 @@ func (d *dispatcher) end(j *job, result worker.Result, err error) {
 
 // learn takes in who has a job's name.
 func (d *dispatcher) learn(j *job, claim board.Claim) {
-	if j.claim = &claim; claim.Barred() {
+	j.claim = &claim
+	if claim.Barred() {
 		d.end(j, noResult, vanished(j.name, "was cancelled, given up or never begun"))
 	}
 }
@@ -161,7 +162,8 @@ func (d *dispatcher) stop(name string) (*job, error) {
 	defer d.mu.Unlock()
 	if j := d.find(name); j != nil && j.waiting() {
 		// This works on a full disk too.
-		if d.refuse(j, noResult, vanished(name, "was cancelled")); j.claim == nil {
+		d.refuse(j, noResult, vanished(name, "was cancelled"))
+		if j.claim == nil {
 			return j, nil
 		}
 	}

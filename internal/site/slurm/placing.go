@@ -31,7 +31,8 @@ func (d *dispatcher) place() (unplaced []*job) {
 	for _, j := range waiting {
 		j.awaits = nil
 		var err error
-		if j.need, err = d.sizer.needOf(j.spec, d.lessons[j.task]); err != nil {
+		j.need, err = d.sizer.needOf(j.spec, d.lessons[j.task])
+		if err != nil {
 			d.refuse(j, worker.Result{Exit: -1, Failure: err.Error(), Kind: failure.Unfit}, nil)
 			continue
 		}

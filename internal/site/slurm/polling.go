@@ -27,7 +27,8 @@ func (d *dispatcher) poll(ctx context.Context) {
 		err := d.inquire(ctx, known)
 		return func() {
 			d.calls.note(err)
-			d.calls.lastPoll, d.calls.pollPause = time.Now(), min(max(2*d.calls.pollPause, shortestPoll), longestPoll)
+			d.calls.lastPoll = time.Now()
+			d.calls.pollPause = min(max(2*d.calls.pollPause, shortestPoll), longestPoll)
 			for i, a := range asked {
 				if err == nil && slices.Contains(d.allocations, a) {
 					d.hear(a, known[i])
@@ -68,7 +69,8 @@ func (d *dispatcher) inquire(ctx context.Context, jobs []cluster.Job) error {
 
 // hear takes in Slurm's word on an allocation.
 func (d *dispatcher) hear(a *allocation, word cluster.Job) {
-	if a.refresh(); word.ID != "" {
+	a.refresh()
+	if word.ID != "" {
 		a.id = word.ID
 	}
 	switch {
@@ -101,7 +103,8 @@ func (d *dispatcher) hear(a *allocation, word cluster.Job) {
 		a.ends = time.Now().Add(word.Left)
 	case word.State == cluster.Pending:
 		// It may have been requeued before its pilot began.
-		a.ends, a.completing = time.Time{}, time.Time{}
+		a.ends = time.Time{}
+		a.completing = time.Time{}
 	}
 }
 

@@ -60,7 +60,8 @@ func (d *dispatcher) readAllocations() error {
 		}
 	}
 	for _, a := range d.allocations {
-		begun, leaving := a.begun(), a.leaving()
+		begun := a.begun()
+		leaving := a.leaving()
 		a.refresh()
 		if a.begun() != begun {
 			d.lastNews = time.Now()

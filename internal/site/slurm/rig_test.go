@@ -32,7 +32,8 @@ func TestMain(m *testing.M) {
 	if role := roleOf(os.Args[1:]); role != nil {
 		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 		err := role(ctx)
-		if stop(); err != nil {
+		stop()
+		if err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}

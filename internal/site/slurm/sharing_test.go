@@ -87,7 +87,9 @@ func endsTooSoon(r *rig) {
 }
 
 func followsPartition(r *rig) {
-	r.spec.Memory, r.spec.Reach.Slurm.Partition, r.spec.Reach.Slurm.Cores = 2<<30, "lean", 2
+	r.spec.Memory = 2 << 30
+	r.spec.Reach.Slurm.Partition = "lean"
+	r.spec.Reach.Slurm.Cores = 2
 	f := r.fleet()
 	j := job("true")
 	j.Memory = 500 << 20

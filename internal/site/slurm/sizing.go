@@ -122,14 +122,16 @@ func (s *sizer) request(needs []need, left board.Room) (r board.Request, served 
 	if wanted > 0 {
 		most.Cores = min(most.Cores, max(wanted, wholeCores(needs[0].Cores)))
 	}
-	if most = lesser(most, left); most.Cores < 1 || !most.Holds(needs[0].Room) {
+	most = lesser(most, left)
+	if most.Cores < 1 || !most.Holds(needs[0].Room) {
 		return r, nil
 	}
 	r.Length = usualLength
 	for i, n := range needs {
 		if most.Holds(r.Plus(n.Room)) {
 			served = append(served, i)
-			r.Room, r.Length = r.Plus(n.Room), max(r.Length, 2*n.time, n.timeout+2*margin)
+			r.Room = r.Plus(n.Room)
+			r.Length = max(r.Length, 2*n.time, n.timeout+2*margin)
 		}
 	}
 	cores := min(max(wholeCores(r.Cores), wanted), most.Cores)
@@ -138,9 +140,11 @@ func (s *sizer) request(needs []need, left board.Room) (r board.Request, served 
 		// Under a limit, this would keep out a task that the plan has found room for.
 		r.Memory += pilotMemory
 	}
-	r.Cores, r.Memory = cores, min(r.Memory, most.Memory)
+	r.Cores = cores
+	r.Memory = min(r.Memory, most.Memory)
 	if s.Reach.Time > 0 || r.Length >= s.longest() {
-		r.Length, r.Longest = s.longest(), true
+		r.Length = s.longest()
+		r.Longest = true
 	}
 	return r, served
 }

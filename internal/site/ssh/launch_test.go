@@ -59,7 +59,8 @@ func TestWorkerOnTheHostServesIfItSpeaksOurProtocol(t *testing.T) {
 	self, err := os.Executable()
 	check(t, err)
 	reach, bin := posing(t, "Linux s390x")
-	onPath, inFolder := filepath.Join(bin, "tierwise"), filepath.Join(reach.Dir, "bin", "tierwise")
+	onPath := filepath.Join(bin, "tierwise")
+	inFolder := filepath.Join(reach.Dir, "bin", "tierwise")
 	expectServed := func() {
 		t.Helper()
 		site, err := connect(t, reach)

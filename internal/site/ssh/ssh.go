@@ -58,7 +58,8 @@ func logIn(ctx context.Context, reach platform.SSH, silence time.Duration) (chil
 	late := failure.As(failure.Lost, fmt.Errorf("ssh to %s did not log in within %v", reach.Host, loginLimit))
 	ctx, cancel := context.WithTimeoutCause(ctx, loginLimit, late)
 	defer cancel()
-	if child, err = spawn(ctx, reach, silence); err != nil {
+	child, err = spawn(ctx, reach, silence)
+	if err != nil {
 		return nil, builds.System{}, err
 	}
 	var uname string

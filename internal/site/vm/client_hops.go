@@ -24,7 +24,8 @@ func (s *Site) Pull(ctx context.Context, ref store.Ref, from store.Shared) error
 	if err != nil {
 		return err
 	}
-	if err = s.transfer(ctx, "pull", ref, address); errors.Is(err, failure.ErrCorrupt) {
+	err = s.transfer(ctx, "pull", ref, address)
+	if errors.Is(err, failure.ErrCorrupt) {
 		store.Recheck(ctx, from, ref)
 	}
 	return err
@@ -36,7 +37,8 @@ func (s *Site) Push(ctx context.Context, ref store.Ref, to store.Shared) error {
 	if err != nil {
 		return err
 	}
-	if err = s.transfer(ctx, "push", ref, upload.URL); err == nil {
+	err = s.transfer(ctx, "push", ref, upload.URL)
+	if err == nil {
 		err = to.Commit(ctx, upload, ref)
 	}
 	if err != nil {
@@ -71,7 +73,8 @@ func (s *Site) visit(ctx context.Context, action string, ref store.Ref, host *Si
 	if err := json.NewDecoder(io.LimitReader(reply, maxPass)).Decode(&pass); err != nil {
 		return fmt.Errorf("waiting for a grant: %w", err)
 	}
-	if req, err = blobRequest(ctx, action, ref, pass); err != nil {
+	req, err = blobRequest(ctx, action, ref, pass)
+	if err != nil {
 		return err
 	}
 	return wire.Do(s.session, req)

@@ -75,7 +75,8 @@ func withStore(doing string, carry func(ctx context.Context, ref store.Ref, addr
 		}
 		var connected atomic.Bool
 		trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
-		switch err = carry(httptrace.WithClientTrace(r.Context(), trace), ref, far.URL); {
+		err = carry(httptrace.WithClientTrace(r.Context(), trace), ref, far.URL)
+		switch {
 		case err == nil:
 			return nil
 		case ofTheFile(err):

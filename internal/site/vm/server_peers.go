@@ -57,7 +57,8 @@ func withPeer(doing string, carry func(ctx context.Context, ref store.Ref, far s
 			return ofTheWay(wire.Blocked, "connecting", err)
 		}
 		defer conn.Close()
-		switch err = carry(r.Context(), ref, conn.Blobs()); {
+		err = carry(r.Context(), ref, conn.Blobs())
+		switch {
 		case err == nil:
 			return nil
 		case ofTheFile(err):

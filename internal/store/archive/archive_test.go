@@ -39,7 +39,9 @@ func TestEqualFoldersPackAlike(t *testing.T) {
 		return dir
 	}
 	long := strings.Repeat("long", 50)
-	one, other, copied := build(1e9, "a", long, "z"), build(2e9, "z", long, "a"), t.TempDir()
+	one := build(1e9, "a", long, "z")
+	other := build(2e9, "z", long, "a")
+	copied := t.TempDir()
 	check(t, unpack(t, pack(one), copied))
 	want := pack(one).String()
 	if pack(other).String() != want || pack(copied).String() != want {

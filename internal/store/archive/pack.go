@@ -32,12 +32,15 @@ func packEntry(archive *tar.Writer, path, name string, info fs.FileInfo) (err er
 	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: time.Unix(0, 0), Format: tar.FormatGNU}
 	switch info.Mode().Type() {
 	case fs.ModeDir:
-		header.Typeflag, header.Name = tar.TypeDir, name+"/"
+		header.Typeflag = tar.TypeDir
+		header.Name = name + "/"
 		return archive.WriteHeader(header)
 	case fs.ModeSymlink:
 		// A link's own permissions differ between systems and mean nothing.
-		header.Typeflag, header.Mode = tar.TypeSymlink, 0o777
-		if header.Linkname, err = os.Readlink(path); err != nil {
+		header.Typeflag = tar.TypeSymlink
+		header.Mode = 0o777
+		header.Linkname, err = os.Readlink(path)
+		if err != nil {
 			return err
 		}
 		return archive.WriteHeader(header)

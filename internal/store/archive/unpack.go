@@ -102,7 +102,8 @@ func (u *unpacker) entry(header *tar.Header, body io.Reader) error {
 	if err != nil {
 		return err
 	}
-	base, mode := path.Base(name), fs.FileMode(header.Mode).Perm()
+	base := path.Base(name)
+	mode := fs.FileMode(header.Mode).Perm()
 	switch header.Typeflag {
 	case tar.TypeDir:
 		if err := parent.Mkdir(base, 0o700); err != nil {

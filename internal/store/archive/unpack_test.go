@@ -169,7 +169,9 @@ func TestDamageIsReportedAheadOfItsEffects(t *testing.T) {
 }
 
 func soundPack(t testing.TB) *bytes.Buffer {
-	locked, secret, out := dir("a"), file("a/b/secret"), link("a.link", "../victim")
+	locked := dir("a")
+	secret := file("a/b/secret")
+	out := link("a.link", "../victim")
 	locked.Mode, secret.Mode, out.Mode = 0o500, 0o400, 0o777
 	return pack(t, locked, dir("a/b"), secret, dir("a/empty"), out, file("z"))
 }

@@ -108,7 +108,8 @@ func (w walker) outside(link string) (target string, info fs.FileInfo, err error
 	}
 	text, errText := os.Readlink(link)
 	target, err = filepath.EvalSymlinks(link)
-	if err = errors.Join(errText, err); err != nil {
+	err = errors.Join(errText, err)
+	if err != nil {
 		return "", nil, err
 	}
 	root := w.roots[len(w.roots)-1]

@@ -115,8 +115,10 @@ type checkedEnd struct {
 
 func (c *checkedEnd) Read(p []byte) (int, error) {
 	n, err := c.blob.Read(p)
-	if c.left -= int64(n); c.left <= 0 && err == nil {
-		if _, err = io.Copy(io.Discard, c.blob); err == nil {
+	c.left -= int64(n)
+	if c.left <= 0 && err == nil {
+		_, err = io.Copy(io.Discard, c.blob)
+		if err == nil {
 			err = io.EOF
 		}
 	}

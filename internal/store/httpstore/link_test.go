@@ -27,7 +27,8 @@ func TestBadUploadsNeverArriveWhole(t *testing.T) {
 			arrived.Store(true)
 		}
 	}))
-	address, via := server.URL+"/key?X-Amz-Signature=0", server.Client().Transport
+	address := server.URL + "/key?X-Amz-Signature=0"
+	via := server.Client().Transport
 	const size = 1 << 20
 	ref, _ := store.Sum(t.Context(), strings.NewReader(strings.Repeat("a", size)))
 	if err := Upload(t.Context(), via, address, ref, textSource(strings.Repeat("b", size))); !errors.Is(err, failure.ErrCorrupt) {
@@ -37,7 +38,8 @@ func TestBadUploadsNeverArriveWhole(t *testing.T) {
 	if err := Upload(t.Context(), via, address, ref, textSource("")); failure.KindOf(err) != failure.Unfit {
 		t.Errorf("with a blob too large, Upload = %v", err)
 	}
-	if server.Close(); arrived.Load() {
+	server.Close()
+	if arrived.Load() {
 		t.Error("the server got a whole body")
 	}
 }

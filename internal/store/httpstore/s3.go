@@ -34,30 +34,39 @@ func (r S3Refusal) Explain() *wire.Error {
 	is := func(codes string) bool { return strings.Contains(" "+codes+" ", " "+r.Code+" ") }
 	switch {
 	case is("NoSuchKey"):
-		e.Kind, e.Message = wire.Missing, "the object is not in the store"
+		e.Kind = wire.Missing
+		e.Message = "the object is not in the store"
 	case is("NoSuchBucket"):
 		e.Message = "the bucket does not exist; create it, or correct bucket"
 	case is("InvalidAccessKeyId"):
-		e.Kind, e.Message = wire.Denied, "the store does not know the access key"
+		e.Kind = wire.Denied
+		e.Message = "the store does not know the access key"
 	case is("SignatureDoesNotMatch"):
-		e.Kind, e.Message = wire.Denied, "the store refused the signature, so the secret key is wrong or a proxy changed the request"
+		e.Kind = wire.Denied
+		e.Message = "the store refused the signature, so the secret key is wrong or a proxy changed the request"
 	case is("ExpiredToken InvalidToken InvalidTokenId TokenRefreshRequired"):
-		e.Kind, e.Message = wire.Denied, "the temporary keys have expired or are not valid; log in again"
+		e.Kind = wire.Denied
+		e.Message = "the temporary keys have expired or are not valid; log in again"
 	case is("RequestTimeTooSkewed"), is("AccessDenied") && (says("not valid yet") || says("not yet valid")):
-		e.Kind, e.Message = wire.Denied, "the device's clock is too far from the store's; set it right"
+		e.Kind = wire.Denied
+		e.Message = "the device's clock is too far from the store's; set it right"
 	case is("AccessDenied") && says("expired"):
-		e.Kind, e.Message = wire.Denied, "the store refused a URL that has expired"
+		e.Kind = wire.Denied
+		e.Message = "the store refused a URL that has expired"
 	case is("PermanentRedirect TemporaryRedirect IllegalLocationConstraintException InvalidRegion"),
 		is("AuthorizationHeaderMalformed AuthorizationQueryParametersError") && says("region"):
 		e.Message = fmt.Sprintf("the bucket is in another region; correct region: %.200q", r.Message)
 	case is("AccessDenied AllAccessDisabled"):
 		e.Kind, e.Message = wire.Denied, fmt.Sprintf("the keys lack a permission on the bucket: %.400q", r.Message)
 	case is("QuotaExceeded XMinioAdminBucketQuotaExceeded XMinioStorageFull"), r.Status == http.StatusInsufficientStorage:
-		e.Failure, e.Message = failure.Full, "the store is full or over its quota"
+		e.Failure = failure.Full
+		e.Message = "the store is full or over its quota"
 	case is("SlowDown"), r.Status == http.StatusServiceUnavailable, r.Status == http.StatusTooManyRequests:
-		e.Failure, e.Message = failure.Throttled, "the store is too busy"
+		e.Failure = failure.Throttled
+		e.Message = "the store is too busy"
 	case is("InternalError RequestTimeout"), r.Status == http.StatusBadGateway, r.Status == http.StatusGatewayTimeout:
-		e.Failure, e.Message = failure.Throttled, "the store failed for the moment"
+		e.Failure = failure.Throttled
+		e.Message = "the store failed for the moment"
 	default:
 		e.Message = fmt.Sprintf("the store answered %d: %.200q", r.Status, r.Message)
 	}
@@ -78,7 +87,8 @@ func (e explaining) RoundTrip(req *http.Request) (*http.Response, error) {
 	refusal := S3Refusal{Status: resp.StatusCode}
 	if xml.NewDecoder(bytes.NewReader(text)).Decode(&refusal) != nil {
 		// A proxy's page may quote the URL.
-		refusal.Code, refusal.Message = http.StatusText(resp.StatusCode), "a reply that is not S3's"
+		refusal.Code = http.StatusText(resp.StatusCode)
+		refusal.Message = "a reply that is not S3's"
 	}
 	return nil, refusal.Explain()
 }

@@ -99,7 +99,8 @@ const rangeFormat = "bytes=%d-"
 func sendBlob(w http.ResponseWriter, r *http.Request, ref store.Ref, blobs store.Source) error {
 	var offset int64
 	asked := r.Header.Get("Range")
-	if _, _ = fmt.Sscanf(asked, rangeFormat, &offset); asked != fmt.Sprintf(rangeFormat, offset) || offset < 0 || offset >= ref.Size {
+	_, _ = fmt.Sscanf(asked, rangeFormat, &offset)
+	if asked != fmt.Sprintf(rangeFormat, offset) || offset < 0 || offset >= ref.Size {
 		offset = 0
 	}
 	blob, err := store.GetFrom(r.Context(), blobs, ref, offset)

@@ -61,7 +61,8 @@ func Open(ctx context.Context, reach platform.S3, project string) (*Store, error
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
-			o.MaxAttempts, o.RateLimiter = 5, ratelimit.None
+			o.MaxAttempts = 5
+			o.RateLimiter = ratelimit.None
 			o.Backoff = retry.BackoffDelayerFunc(backOff)
 		})
 	})

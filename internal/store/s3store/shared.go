@@ -60,7 +60,8 @@ func (s *Store) NewUpload(ctx context.Context, life time.Duration) (store.Upload
 
 // NewParcel implements store.Shared.
 func (s *Store) NewParcel(ctx context.Context, life time.Duration) (parcel store.Parcel, err error) {
-	if parcel.Upload, err = s.NewUpload(ctx, life); err == nil {
+	parcel.Upload, err = s.NewUpload(ctx, life)
+	if err == nil {
 		parcel.ReadURL, err = s.readURL(ctx, s.uploadKey(parcel.Upload), life)
 	}
 	return parcel, err

@@ -35,7 +35,9 @@ func Listening(address string) bool {
 // Start runs cmd and waits until it is ready. If it exits first, the error holds its output.
 func Start(cmd *exec.Cmd, ready func() bool) (*Daemon, error) {
 	var said bytes.Buffer
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &said, &said, time.Second
+	cmd.Stdout = &said
+	cmd.Stderr = &said
+	cmd.WaitDelay = time.Second
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

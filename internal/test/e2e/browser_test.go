@@ -142,11 +142,13 @@ func hoverAndZoom(t *testing.T, tab *browser.Tab, name string, index int) {
 	}
 	picture := func() string { return browser.Eval[string](tab, chart+".toDataURL()") }
 	whole := picture()
-	if tab.Wheel(at[0], at[1], -300); picture() == whole || browser.Eval[float64](tab, "+"+chart+".dataset.zoom || 0") < 2 {
+	tab.Wheel(at[0], at[1], -300)
+	if picture() == whole || browser.Eval[float64](tab, "+"+chart+".dataset.zoom || 0") < 2 {
 		t.Errorf("%s: chart %d does not zoom", name, index)
 	}
 	browser.Eval[bool](tab, chart+`.parentNode.querySelector("button[title='Show all']").click(), true`)
-	if tab.Settle(); browser.Eval[float64](tab, "+"+chart+".dataset.zoom") != 1 {
+	tab.Settle()
+	if browser.Eval[float64](tab, "+"+chart+".dataset.zoom") != 1 {
 		t.Errorf("%s: chart %d does not come back from a zoom", name, index)
 	}
 }

@@ -59,7 +59,8 @@ func sweep(t *testing.T, atLeast int64, try func(t *testing.T, n int) (reached b
 			})
 		}
 	})
-	if t.Logf("%d points", reached.Load()); reached.Load() < atLeast && !t.Failed() {
+	t.Logf("%d points", reached.Load())
+	if reached.Load() < atLeast && !t.Failed() {
 		t.Errorf("only %d points were reached", reached.Load())
 	}
 }
@@ -151,7 +152,8 @@ func TestAFullDiskStopsCleanlyAndResumes(t *testing.T) {
 	}
 	tr.check(exec.Command("mount", "-o", "remount,size=50m", dir).Run())
 	tr.do("run", ".").ends(0)
-	if tr.requireStarts(final); len(final) == 0 {
+	tr.requireStarts(final)
+	if len(final) == 0 {
 		t.Error("nothing was kept")
 	}
 	for n := range 8 {

@@ -15,7 +15,8 @@ import (
 // example copies an example's sources, without what an earlier run left among them.
 func example(t *testing.T, name string) string {
 	t.Helper()
-	source, dir := filepath.Join(testenv.Root(), "examples", name), t.TempDir()
+	source := filepath.Join(testenv.Root(), "examples", name)
+	dir := t.TempDir()
 	entries, err := os.ReadDir(source)
 	if err != nil {
 		t.Fatal(err)

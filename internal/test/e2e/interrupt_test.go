@@ -32,7 +32,9 @@ func TestInterruptStopsTasksOnEveryTier(t *testing.T) {
 	}
 	var stdout, stderr strings.Builder
 	cmd := command(t, dir, program(), "run", ".", "--json")
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Env, "PIPES="+pipes), &stdout, &stderr
+	cmd.Env = append(cmd.Env, "PIPES="+pipes)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -41,7 +43,8 @@ func TestInterruptStopsTasksOnEveryTier(t *testing.T) {
 	go func() { exited <- cmd.Wait() }()
 
 	// A pipe opens when its task is running, and ends when the task is gone.
-	opened, ended := make(chan struct{}, len(tiers)), make(chan error, len(tiers))
+	opened := make(chan struct{}, len(tiers))
+	ended := make(chan error, len(tiers))
 	for _, tier := range tiers {
 		go func() {
 			pipe, err := os.Open(filepath.Join(pipes, tier))

@@ -43,7 +43,8 @@ func newLink(t *testing.T, workflow string) (trial, *sshd.Proxy, platform.SSH) {
 
 func (tr trial) requireOut(starts map[string]int) {
 	tr.Helper()
-	if tr.requireStarts(starts); string(read(tr.T, tr.dir, "out")) != "precious\n" {
+	tr.requireStarts(starts)
+	if string(read(tr.T, tr.dir, "out")) != "precious\n" {
 		tr.Error("the result is wrong")
 	}
 }

@@ -49,7 +49,9 @@ func (m listMaker) spell(f listFile) string {
 func (m listMaker) line(written []listFile) (line string, target listFile) {
 	target = pick(m, listFiles...)
 	sources := slices.DeleteFunc(slices.Concat(listInputs, written), func(f listFile) bool { return f == target })
-	from, to, word := m.spell(pick(m, sources...)), m.spell(target), fmt.Sprint("w", m.IntN(1000))
+	from := m.spell(pick(m, sources...))
+	to := m.spell(target)
+	word := fmt.Sprint("w", m.IntN(1000))
 	return pick(m,
 		fmt.Sprintf("echo %s > %s", word, to),
 		fmt.Sprintf("sed s/^/%s/ %s > %s", word, from, to),

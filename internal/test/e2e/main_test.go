@@ -26,11 +26,13 @@ func TestMain(m *testing.M) {
 func buildAndTest(m *testing.M) int {
 	// A test that runs again in a network namespace uses its parent's builds.
 	const built = "TIERWISE_TEST_BUILT"
-	if binDir = os.Getenv(built); binDir != "" {
+	binDir = os.Getenv(built)
+	if binDir != "" {
 		return m.Run()
 	}
 	var err error
-	if binDir, err = os.MkdirTemp("", "tierwise-e2e-"); err != nil {
+	binDir, err = os.MkdirTemp("", "tierwise-e2e-")
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}

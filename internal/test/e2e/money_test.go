@@ -139,7 +139,9 @@ func TestAClosedPipeStopsTheVMBeforeTheRunEnds(t *testing.T) {
 	reader, writer, err := os.Pipe()
 	p.check(err)
 	cmd := command(t, p.dir, program(), "run", ".")
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Env, "MARKS="+p.marks), writer, writer
+	cmd.Env = append(cmd.Env, "MARKS="+p.marks)
+	cmd.Stdout = writer
+	cmd.Stderr = writer
 	p.check(cmd.Start())
 	p.check(writer.Close())
 	sitetest.Eventually(t, "the task never began", func() bool { return p.starts("far") > 0 })
@@ -188,7 +190,8 @@ func TestAKilledRunsVMIsStoppedUnderItsTaskOnceTheBudgetIsSpent(t *testing.T) {
 }
 
 func TestAKilledRunsCallToLambdaIsStopped(t *testing.T) {
-	bucket, lambda := minio.Start(t), lambdarie.StartWith(t, program(), lambdarie.Options{Slots: 1})
+	bucket := minio.Start(t)
+	lambda := lambdarie.StartWith(t, program(), lambdarie.Options{Slots: 1})
 	tr := newTrial(t, fmt.Sprintf(`sites:
   laptop: {kind: device}
   lambda: {kind: function, concurrency: 1, lambda: {name: %s, endpoint: %q}}
@@ -256,7 +259,9 @@ func TestARunTakesAVMOverFromTheWatcher(t *testing.T) {
 func TestTheWatcherAndAnotherFoldersRunDoNotStopTheVMUnderEachOther(t *testing.T) {
 	for _, otherEndsFirst := range []bool{true, false} {
 		t.Run(fmt.Sprint(otherEndsFirst), func(t *testing.T) {
-			p, gate, folder := newPaid(t, "local: true"), sitetest.NewGate(t), t.TempDir()
+			p := newPaid(t, "local: true")
+			gate := sitetest.NewGate(t)
+			folder := t.TempDir()
 			write(t, folder, "workflow.yaml", fmt.Sprintf("tasks: {other: {where: vm, run: %q}}", gate.Wait()))
 			watcher := p.kill(syscall.SIGKILL)
 			other := p.do("run", folder, "-p", "platform.yaml")

@@ -155,7 +155,8 @@ func TestImagesExample(t *testing.T) {
 			if got := picture.Bounds().Size(); got != size {
 				t.Errorf("%s measures %v, want %v", target.Path, got, size)
 			}
-			upper, lower := picture.At(size.X/2, size.Y/4), picture.At(size.X/2, size.Y*3/4)
+			upper := picture.At(size.X/2, size.Y/4)
+			lower := picture.At(size.X/2, size.Y*3/4)
 			if !looksLike(upper, original.upper) || !looksLike(lower, original.lower) {
 				t.Errorf("%s is %v above %v, want %v above %v", target.Path, upper, lower, original.upper, original.lower)
 			}

@@ -27,7 +27,9 @@ import (
 // services is a platform with a real server of every kind, and the variables that reach them.
 func services(t *testing.T) (text string, env []string, bucket platform.S3, server platform.SSH) {
 	bucket, server = minio.Start(t), sshd.Start(t)
-	cluster, lambda, web := slurm.Start(t), lambdarie.StartWith(t, program(), lambdarie.Options{Slots: 2}), knative.Start(t, program())
+	cluster := slurm.Start(t)
+	lambda := lambdarie.StartWith(t, program(), lambdarie.Options{Slots: 2})
+	web := knative.Start(t, program())
 	text = fmt.Sprintf(`sites:
   laptop: {kind: device, cores: 2}
   server: {kind: vm, cores: 2, %s}
@@ -70,7 +72,8 @@ func TestMontageAcrossEveryService(t *testing.T) {
 	}
 	sites, variables, bucket, server := services(t)
 	env := strings.Join(variables, " ") + " HUSH=a-task-secret"
-	tr, alone := trial{T: t, dir: montage(t, tiles), marks: t.TempDir(), program: program()}, montage(t, tiles)
+	tr := trial{T: t, dir: montage(t, tiles), marks: t.TempDir(), program: program()}
+	alone := montage(t, tiles)
 	pins := map[string]string{"project": "lambda", "catalogue": "laptop", "fit": "cluster", "model": "server", "correct": "knative", "add": "server", "view": "cluster"}
 	workflow := string(read(t, tr.dir, "workflow.yaml"))
 	for step, site := range pins {

@@ -75,7 +75,9 @@ func (tr trial) start(env string, args ...string) *process {
 	tr.check(err)
 	defer log.Close()
 	p := &process{trial: tr, cmd: command(tr.T, tr.dir, tr.program, args...), log: log.Name(), exited: make(chan struct{})}
-	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append(p.cmd.Env, strings.Fields("MARKS="+tr.marks+" "+env)...), log, log
+	p.cmd.Env = append(p.cmd.Env, strings.Fields("MARKS="+tr.marks+" "+env)...)
+	p.cmd.Stdout = log
+	p.cmd.Stderr = log
 	tr.check(p.cmd.Start())
 	go func() {
 		defer close(p.exited)

@@ -139,7 +139,8 @@ func (d *dispatcher) take() (_ *slot, err error) {
 }
 
 func (d *dispatcher) start(s *slot) (err error) {
-	if s.address, err = daemon.FreeAddress(); err != nil {
+	s.address, err = daemon.FreeAddress()
+	if err != nil {
 		return err
 	}
 	runtimeAPI, err := daemon.FreeAddress()

@@ -8,7 +8,8 @@ import (
 
 // EverySolution visits each order and choice of options, with balanced routes.
 func EverySolution(p *model.Problem, visit func(model.Score)) {
-	e, s := model.NewEvaluator(p), p.NewSolution()
+	e := model.NewEvaluator(p)
+	s := p.NewSolution()
 	var extend func(placed int)
 	extend = func(placed int) {
 		if placed == p.Tasks() {
@@ -24,7 +25,8 @@ func EverySolution(p *model.Problem, visit func(model.Score)) {
 					return !unplaced(twin) && p.Options[s.Choice[twin]].Site != p.Options[option].Site
 				}
 				if group := p.Group[task]; group == model.None || !slices.ContainsFunc(p.Groups.At(group), apart) {
-					s.Order[placed], s.Choice[task] = task, option
+					s.Order[placed] = task
+					s.Choice[task] = option
 					extend(placed + 1)
 					s.Choice[task] = model.None
 				}

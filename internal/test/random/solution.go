@@ -33,7 +33,8 @@ func Solution(p *model.Problem, seed uint64) *model.Solution {
 	waiting := make([]int, p.Tasks())
 	var ready []int32
 	for task := range int32(p.Tasks()) {
-		if waiting[task] = len(p.Graph.Parents(task)); waiting[task] == 0 {
+		waiting[task] = len(p.Graph.Parents(task))
+		if waiting[task] == 0 {
 			ready = append(ready, task)
 		}
 	}
@@ -50,7 +51,8 @@ func Solution(p *model.Problem, seed uint64) *model.Solution {
 			s.Choice[task] = p.OptionAt(task, groupSite[group])
 		}
 		for _, child := range p.Graph.Children(task) {
-			if waiting[child]--; waiting[child] == 0 {
+			waiting[child]--
+			if waiting[child] == 0 {
 				ready = append(ready, child)
 			}
 		}

@@ -153,7 +153,9 @@ func (c Cluster) daemon(t testing.TB, name string, args ...string) {
 	check(t, err)
 	defer log.Close()
 	cmd := c.command(testenv.Program(t, name), args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = c.dir, log, log
+	cmd.Dir = c.dir
+	cmd.Stdout = log
+	cmd.Stderr = log
 	check(t, cmd.Start())
 	t.Cleanup(func() {
 		// Given the chance, slurmctld ends the helper that it has forked.

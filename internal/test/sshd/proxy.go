@@ -188,7 +188,8 @@ func (p *Proxy) admit(c *connection, n int) (delay time.Duration, alarm func()) 
 	for c.stalled {
 		p.changed.Wait()
 	}
-	if p.carried += int64(n); n > 0 && p.carried >= p.alarmAt {
+	p.carried += int64(n)
+	if n > 0 && p.carried >= p.alarmAt {
 		alarm, p.alarm = p.alarm, nil
 	}
 	if p.rate > 0 {

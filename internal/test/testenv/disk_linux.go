@@ -13,7 +13,8 @@ import (
 func SmallDisk(t *testing.T) (dir string, mounted bool) {
 	t.Helper()
 	const variable = "SMALL_TEST_DISK"
-	if dir = os.Getenv(variable); dir != "" {
+	dir = os.Getenv(variable)
+	if dir != "" {
 		if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=1m"); err != nil {
 			t.Skip(err)
 		}

@@ -33,7 +33,8 @@ func BenchmarkHundredThousandTasks(b *testing.B) {
 	if err := page.OfRecord(timeline.NewRecord(project.Graph, project.Platform, plan)).Write(&text); err != nil {
 		b.Fatal(err)
 	}
-	tab, path := browser.Start(b), testenv.File(b, "plan.html", text.String())
+	tab := browser.Start(b)
+	path := testenv.File(b, "plan.html", text.String())
 	var zooming time.Duration
 	for b.Loop() {
 		tab.Open(path)

@@ -142,7 +142,8 @@ func (p *Page) Write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	style, script := asset("style.css"), asset("text.js", "view.js", "timeline.js", "graph.js", "plot.js", "page.js")
+	style := asset("style.css")
+	script := asset("text.js", "view.js", "timeline.js", "graph.js", "plot.js", "page.js")
 	_, err = fmt.Fprintf(w, `<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">%s
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src %s; script-src %s">

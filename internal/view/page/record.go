@@ -22,10 +22,12 @@ func OfRecord(r *timeline.Record) *Page {
 		p.Subtitle += ", leaving out " + strings.Join(r.Pending, ", ")
 	}
 	p.Sections = []Section{figures(r)}
-	span, whole := max(r.Planned.Time, r.Latest().Time), r.Planned
+	span := max(r.Planned.Time, r.Latest().Time)
+	whole := r.Planned
 	if r.Actual != nil {
 		p.Title = "Run of " + r.Workflow
-		if p.Subtitle += ". Status: " + r.Status; r.Replans > 0 {
+		p.Subtitle += ". Status: " + r.Status
+		if r.Replans > 0 {
 			p.Subtitle += ", after " + report.Count(r.Replans, "new plan")
 		}
 		actual := Section{Title: "What happened", Timeline: r.Actual, Span: r.Actual.Time}
@@ -49,10 +51,12 @@ func OfRecord(r *timeline.Record) *Page {
 
 func figures(r *timeline.Record) Section {
 	s := Section{Title: "Forecast", Note: "Energy and cost are modelled."}
-	header, columns := []string{"", "planned"}, []schedule.Figures{r.Planned.Figures}
+	header := []string{"", "planned"}
+	columns := []schedule.Figures{r.Planned.Figures}
 	if f := r.Forecast; f != nil {
 		if f.P90 != f.Median {
-			header, columns = append(header, "median", "90th percentile"), append(columns, f.Median, f.P90)
+			header = append(header, "median", "90th percentile")
+			columns = append(columns, f.Median, f.P90)
 		}
 		if f.Guessed > 0 {
 			s.Note += fmt.Sprintf(" The runtimes of %s were guessed.", report.Count(f.Guessed, "task"))
@@ -60,7 +64,9 @@ func figures(r *timeline.Record) Section {
 	}
 	switch {
 	case r.Actual != nil && !r.Partial:
-		s.Title, header, columns = "Forecast against actual", append(header, "actual"), append(columns, r.Actual.Figures)
+		s.Title = "Forecast against actual"
+		header = append(header, "actual")
+		columns = append(columns, r.Actual.Figures)
 		if r.Meter != "" {
 			s.Note = strings.Replace(s.Note, "Energy and cost are", "Actual energy is measured ("+r.Meter+"); other energy, and cost, are", 1)
 		}
@@ -85,7 +91,8 @@ func figures(r *timeline.Record) Section {
 	}
 	row("time", func(f schedule.Figures) string { return units.Seconds(f.Time) })
 	most := slices.MaxFunc(columns, func(a, b schedule.Figures) int { return cmp.Compare(a.Energy, b.Energy) })
-	if row("energy", energy(units.JoulesBeside(most.Energy))); r.GramsPerJoule > 0 {
+	row("energy", energy(units.JoulesBeside(most.Energy)))
+	if r.GramsPerJoule > 0 {
 		row("CO₂", energy(func(joules float64) string { return units.Grams(joules * r.GramsPerJoule) }))
 	}
 	row("cost", func(f schedule.Figures) string { return units.Money(f.Cost) })
@@ -119,7 +126,9 @@ func misses(r *timeline.Record) Section {
 	for _, t := range r.Planned.Tasks {
 		planned[t.ID] = t.Finish - t.Start
 	}
-	series, longest, stride := make([]Series, len(r.Actual.Sites)), 0.0, len(r.Actual.Tasks)/mostPoints+1
+	series := make([]Series, len(r.Actual.Sites))
+	longest := 0.0
+	stride := len(r.Actual.Tasks)/mostPoints + 1
 	for i, site := range r.Actual.Sites {
 		series[i] = Series{Name: site.Name, Style: Points}
 	}

@@ -15,13 +15,15 @@ import (
 // OfMenu shows the Pareto front.
 func OfMenu(workflow string, menu []*schedule.Plan) *Page {
 	table := [][]string{{"pick", "time", "energy (modelled)", "cost"}}
-	cost, energy := Series{Name: "plans", Style: Points}, Series{Name: "plans", Style: Points}
+	cost := Series{Name: "plans", Style: Points}
+	energy := Series{Name: "plans", Style: Points}
 	metered, most := false, 0.0
 	for _, plan := range menu {
 		most = max(most, plan.Energy)
 	}
 	for i, plan := range menu {
-		number, joules := strconv.Itoa(i+1), "unknown"
+		number := strconv.Itoa(i + 1)
+		joules := "unknown"
 		if plan.Energy > 0 {
 			metered, joules = true, units.JoulesBeside(most)(plan.Energy)
 		}
@@ -42,7 +44,9 @@ func OfMenu(workflow string, menu []*schedule.Plan) *Page {
 // OfComparison shows each solver's runs.
 func OfComparison(workflow string, c *schedule.Comparison) *Page {
 	table := [][]string{{"solver", "runs", "best", "mean", "spread", "time", "cost", "solving"}}
-	solvers, runs, means := Axis{}, Series{Name: "one seed", Style: Points}, Series{Name: "mean", Style: Points}
+	solvers := Axis{}
+	runs := Series{Name: "one seed", Style: Points}
+	means := Series{Name: "mean", Style: Points}
 	for i, s := range c.Solvers {
 		solvers.Names = append(solvers.Names, s.Solver)
 		if len(s.Runs) == 0 {
@@ -79,13 +83,15 @@ func (p *Page) AddSearches(searches ...Search) {
 		if len(s.Rounds) == 0 {
 			continue
 		}
-		b, d := Series{Name: s.Solver, Style: Line}, Series{Name: s.Solver, Style: Line}
+		b := Series{Name: s.Solver, Style: Line}
+		d := Series{Name: s.Solver, Style: Line}
 		for _, r := range s.Rounds {
 			detail := fmt.Sprintf("round %d: %s", r.Round, r.Action)
 			b.Add(Point{X: float64(r.Evaluations), Y: r.Best, Detail: detail})
 			d.Add(Point{X: float64(r.Evaluations), Y: r.Diversity, Detail: detail})
 		}
-		best, diversity = append(best, b), append(diversity, d)
+		best = append(best, b)
+		diversity = append(diversity, d)
 	}
 	if x := (Axis{Label: "plans evaluated"}); best != nil {
 		p.Sections = append(p.Sections, Section{Title: "The search", Note: "Each curve is of the first seed.", Plots: []Plot{
@@ -97,7 +103,9 @@ func (p *Page) AddSearches(searches ...Search) {
 
 // LearningCurve shows a training.
 func LearningCurve(curve []train.Point) Section {
-	validation, drawn, surrogate := Series{Name: "validation set", Style: Marked}, Series{Name: "draws in training", Style: Line}, Series{Name: "surrogate", Style: Marked}
+	validation := Series{Name: "validation set", Style: Marked}
+	drawn := Series{Name: "draws in training", Style: Line}
+	surrogate := Series{Name: "surrogate", Style: Marked}
 	last := 0.0
 	for _, p := range curve {
 		last = float64(p.Episode)
@@ -144,7 +152,9 @@ func (p *Page) AddFits(summary *learn.Summary) {
 }
 
 func fitPlot(kind string, f *learn.FitSummary) Plot {
-	samples, line, band := Series{Name: "tasks", Style: Points}, Series{Name: "fit", Style: Line}, Series{Name: "90% interval", Style: Band}
+	samples := Series{Name: "tasks", Style: Points}
+	line := Series{Name: "fit", Style: Line}
+	band := Series{Name: "90% interval", Style: Band}
 	for _, p := range f.Points {
 		samples.Add(Point{X: p.X, Y: p.Y})
 	}

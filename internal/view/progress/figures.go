@@ -12,13 +12,16 @@ import (
 
 // writeFigures sets what the run took against its forecast.
 func (s Summary) writeFigures(text *strings.Builder) {
-	o, source := s.Outcome, s.Outcome.EnergySource()
+	o := s.Outcome
+	source := s.Outcome.EnergySource()
 	if o.Status != engine.StatusDone {
 		fmt.Fprintf(text, "Stopped after %s, short of the plan's end.\n", units.Seconds(o.Actual.Time))
 	}
-	columns, headings := []schedule.Figures{s.Plan.Figures}, "\tpredicted"
+	columns := []schedule.Figures{s.Plan.Figures}
+	headings := "\tpredicted"
 	if f := s.Plan.Forecast; f != nil && f.P90 != f.Median {
-		columns, headings = append(columns, f.Median, f.P90), headings+"\tmedian\t90th percentile"
+		columns = append(columns, f.Median, f.P90)
+		headings = headings + "\tmedian\t90th percentile"
 	}
 	table := tabwriter.NewWriter(text, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, headings+"\tactual")

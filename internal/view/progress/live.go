@@ -77,7 +77,8 @@ func (l *live) block(columns, rows int) [][]piece {
 		return nil
 	}
 	const transfers = "transfers"
-	nameColumns, digits := 0, len(strconv.Itoa(s.Hops.Total))
+	nameColumns := 0
+	digits := len(strconv.Itoa(s.Hops.Total))
 	if s.Hops.Total > 0 {
 		nameColumns = len(transfers)
 	}
@@ -112,7 +113,8 @@ func (l *live) block(columns, rows int) [][]piece {
 		}
 		block = append(block, row(transfers, s.Hops.Done, s.Hops.Total, green, detail))
 	}
-	if rows = max(rows, 2); len(block) > rows {
+	rows = max(rows, 2)
+	if len(block) > rows {
 		block = append(block[:rows-1], []piece{{fmt.Sprintf("  and %d more", len(block)-rows+1), dim}})
 	}
 	return block

@@ -28,7 +28,8 @@ type plain struct {
 func (p *plain) Progress(s engine.Snapshot) {
 	p.last = s
 	if s.Elapsed >= p.due || s.Ending != p.ending {
-		p.due, p.ending = s.Elapsed+min(max(s.Elapsed/5, shortestGap), longestGap), s.Ending
+		p.due = s.Elapsed + min(max(s.Elapsed/5, shortestGap), longestGap)
+		p.ending = s.Ending
 		p.show()
 	}
 }
@@ -50,7 +51,8 @@ func (p *plain) show() {
 func (p *plain) Notice(text string) { fmt.Fprintln(p.out, "note:", harmless(text)) }
 
 func (p *plain) Close() {
-	if p.show(); p.shown != "" {
+	p.show()
+	if p.shown != "" {
 		fmt.Fprintln(p.out)
 	}
 }

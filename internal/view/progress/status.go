@@ -58,7 +58,8 @@ func (s Status) WriteText(w io.Writer) error {
 		return err
 	}
 	var text strings.Builder
-	took, running := clock(r.Updated.Sub(r.Began).Seconds()), "May still be running"
+	took := clock(r.Updated.Sub(r.Began).Seconds())
+	running := "May still be running"
 	if r.Status == state.StatusRunning {
 		running = "Running"
 		fmt.Fprintf(&text, "%s: running for %s, about %s left\n", harmless(r.Workflow), took, clock(r.Progress.Left+0.5))

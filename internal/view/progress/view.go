@@ -35,9 +35,13 @@ func New(out *os.File) View {
 
 // headline says how far the run is and how long it has to go.
 func headline(s engine.Snapshot) string {
-	done, total, running := 0, 0, 0
+	done := 0
+	total := 0
+	running := 0
 	for _, site := range s.Sites {
-		done, total, running = done+site.Done, total+site.Total, running+len(site.Running)
+		done = done + site.Done
+		total = total + site.Total
+		running = running + len(site.Running)
 	}
 	text := fmt.Sprintf("%d of %s done in %s", done, count(total, "task"), clock(math.Floor(s.Elapsed)))
 	switch {

@@ -54,7 +54,8 @@ func ComparisonCSV(w io.Writer, c *schedule.Comparison) error {
 	for _, s := range c.Solvers {
 		row := []string{s.Solver, strconv.Itoa(len(s.Runs)), strconv.Itoa(s.Failed)}
 		for _, figure := range []*float64{&s.Best, &s.Mean, &s.Spread, s.Gap, &s.Time, &s.Energy, &s.Cost, &s.SolveSeconds} {
-			if row = append(row, ""); figure != nil && len(s.Runs) > 0 {
+			row = append(row, "")
+			if figure != nil && len(s.Runs) > 0 {
 				row[len(row)-1] = exact(*figure)
 			}
 		}

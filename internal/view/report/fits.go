@@ -19,9 +19,14 @@ const shownKinds = 60
 func Fits(w io.Writer, p *platform.Platform, s *learn.Summary) error {
 	var out strings.Builder
 	var notes []string
-	kinds, byBasis, recorded, tasks := s.Kinds[:min(len(s.Kinds), shownKinds)], map[workflow.Basis][]string{}, 0, 0
+	kinds := s.Kinds[:min(len(s.Kinds), shownKinds)]
+	byBasis := map[workflow.Basis][]string{}
+	recorded := 0
+	tasks := 0
 	for _, k := range s.Kinds {
-		if recorded, tasks = recorded+k.Recorded, tasks+k.Tasks; k.Recorded < k.Tasks {
+		recorded = recorded + k.Recorded
+		tasks = tasks + k.Tasks
+		if k.Recorded < k.Tasks {
 			byBasis[k.Basis] = append(byBasis[k.Basis], k.Kind)
 		}
 		for _, on := range k.Speeds {
@@ -76,7 +81,9 @@ func fitTable(out *strings.Builder, title string, kinds []learn.KindSummary, sho
 		if f == nil {
 			continue
 		}
-		samples, p, interval := fmt.Sprint(f.Samples), statistic(f.P, "%.2g"), "-"
+		samples := fmt.Sprint(f.Samples)
+		p := statistic(f.P, "%.2g")
+		interval := "-"
 		if f.Outliers > 0 {
 			samples += " + " + Count(f.Outliers, "outlier")
 		}

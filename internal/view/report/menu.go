@@ -68,7 +68,9 @@ func spread(p *platform.Platform, plan *schedule.Plan) string {
 		var name string
 		for _, s := range p.Sites {
 			if s.Kind == kind && tasks[s.Name] > 0 {
-				sites, count, name = sites+1, count+tasks[s.Name], s.Name
+				sites = sites + 1
+				count = count + tasks[s.Name]
+				name = s.Name
 			}
 		}
 		if sites == 1 {

@@ -91,7 +91,8 @@ func figureRows(p *platform.Platform, plan *schedule.Plan) [][]string {
 	var alone schedule.Figures
 	compare := plan.DeviceAlone != nil && len(p.Sites) > 1
 	if compare {
-		alone, rows[0] = *plan.DeviceAlone, append(rows[0], "device alone", "saving")
+		alone = *plan.DeviceAlone
+		rows[0] = append(rows[0], "device alone", "saving")
 	}
 	add := func(name string, show func(float64) string, own, other float64) {
 		row := []string{name, show(own)}

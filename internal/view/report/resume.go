@@ -34,7 +34,9 @@ func reasonRows(g *workflow.Graph, reasons []schedule.Reason) (rows [][]string) 
 			key = group{g.Workflow.Tasks[task].StepName(), strings.Join(strings.SplitN(reason.Why+" ", " ", 3)[:2], " ")}
 		}
 		if _, seen := rowOf[key]; !seen {
-			rowOf[key], rows, counts = len(rows), append(rows, []string{reason.ID, reason.Why}), append(counts, 0)
+			rowOf[key] = len(rows)
+			rows = append(rows, []string{reason.ID, reason.Why})
+			counts = append(counts, 0)
 		}
 		counts[rowOf[key]]++
 	}

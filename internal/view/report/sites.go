@@ -41,7 +41,8 @@ type kindUse struct {
 }
 
 func siteUses(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) []*siteUse {
-	uses, byName := make([]*siteUse, len(p.Sites)), map[string]*siteUse{}
+	uses := make([]*siteUse, len(p.Sites))
+	byName := map[string]*siteUse{}
 	for i := range p.Sites {
 		uses[i] = &siteUse{site: &p.Sites[i], kindIndex: map[string]int{}}
 		byName[p.Sites[i].Name] = uses[i]
@@ -56,7 +57,8 @@ func siteUses(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) []*s
 func (u *siteUse) add(kind string, row schedule.Placement, length float64) {
 	i, seen := u.kindIndex[kind]
 	if !seen {
-		i, u.kinds = len(u.kinds), append(u.kinds, kindUse{name: kind})
+		i = len(u.kinds)
+		u.kinds = append(u.kinds, kindUse{name: kind})
 		u.kindIndex[kind] = i
 	}
 	u.tasks++
@@ -65,7 +67,8 @@ func (u *siteUse) add(kind string, row schedule.Placement, length float64) {
 	if length == 0 {
 		return
 	}
-	from, to := max(0, row.Start/length*bins), row.Finish/length*bins
+	from := max(0, row.Start/length*bins)
+	to := row.Finish / length * bins
 	for bin := int(from); bin < bins && float64(bin) < to; bin++ {
 		u.cores[bin] += row.Cores * (min(to, float64(bin+1)) - max(from, float64(bin)))
 	}
@@ -103,7 +106,8 @@ func (u *siteUse) work() string {
 	longest := slices.SortedStableFunc(slices.Values(u.kinds), func(a, b kindUse) int { return cmp.Compare(b.seconds, a.seconds) })
 	shown, width := 0, 0
 	for ; shown < len(longest); shown++ {
-		if width += len([]rune(label(longest[shown]))) + 2; width > kindsWidth && shown > 0 {
+		width += len([]rune(label(longest[shown]))) + 2
+		if width > kindsWidth && shown > 0 {
 			break
 		}
 	}
@@ -112,7 +116,8 @@ func (u *siteUse) work() string {
 	var labels []string
 	rest := u.tasks
 	for _, k := range longest {
-		labels, rest = append(labels, label(k)), rest-k.tasks
+		labels = append(labels, label(k))
+		rest = rest - k.tasks
 	}
 	if rest > 0 {
 		labels = append(labels, fmt.Sprintf("%d more", rest))

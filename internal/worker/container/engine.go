@@ -65,7 +65,8 @@ func clientEnv(base []string) []string {
 
 func lookup(env []string, name string) (value string, set bool) {
 	for _, entry := range env {
-		if value, set = strings.CutPrefix(entry, name+"="); set {
+		value, set = strings.CutPrefix(entry, name+"=")
+		if set {
 			return value, true
 		}
 	}
@@ -77,7 +78,8 @@ var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
 // reason picks from an engine's output the last line that is not a pointer to its help.
 func reason(said string) string {
 	for _, line := range slices.Backward(strings.Split(colour.ReplaceAllString(said, ""), "\n")) {
-		if line = strings.TrimSpace(line); line != "" && !strings.Contains(line, "--help'") {
+		line = strings.TrimSpace(line)
+		if line != "" && !strings.Contains(line, "--help'") {
 			return line
 		}
 	}

@@ -46,9 +46,11 @@ func (e *Engines) obtain(ctx context.Context, b *Box) (localCopy, error) {
 		return localCopy{}, err
 	}
 	if img.isFile() {
-		path, where := string(img), "on the site"
+		path := string(img)
+		where := "on the site"
 		if !filepath.IsAbs(path) {
-			path, where = filepath.Join(b.task.Dir, path), "among its inputs"
+			path = filepath.Join(b.task.Dir, path)
+			where = "among its inputs"
 		}
 		if _, err := os.Stat(path); err != nil {
 			return localCopy{}, unfit("needs the image %s, not found %s: %w", img, where, errors.Unwrap(err))

@@ -26,7 +26,8 @@ func (o *once[T]) get(ctx context.Context, work func() (T, error)) (none T, _ er
 		e, ours := o.join()
 		if ours {
 			e.value, e.err = work()
-			if e.abandoned = ctx.Err() != nil; e.abandoned || e.err != nil {
+			e.abandoned = ctx.Err() != nil
+			if e.abandoned || e.err != nil {
 				o.forget()
 			}
 			close(e.done)
@@ -45,7 +46,8 @@ func (o *once[T]) get(ctx context.Context, work func() (T, error)) (none T, _ er
 func (o *once[T]) join() (_ *effort[T], first bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if first = o.current == nil; first {
+	first = o.current == nil
+	if first {
 		o.current = &effort[T]{done: make(chan struct{})}
 	}
 	return o.current, first

@@ -91,7 +91,8 @@ func (e *Enforcer) due() []*task {
 	for _, t := range tasks {
 		e.running[t] = true
 	}
-	if e.next = nil; len(tasks) > 0 {
+	e.next = nil
+	if len(tasks) > 0 {
 		e.next = time.AfterFunc(lookEvery, e.look)
 	}
 	return tasks

@@ -49,7 +49,8 @@ func (p *pinner) enforce(tasks []*task) {
 		return
 	}
 	processes := processesOf(tasks)
-	threads, claims := make([][]int, len(tasks)), make([]claim, len(tasks))
+	threads := make([][]int, len(tasks))
+	claims := make([]claim, len(tasks))
 	for i, t := range tasks {
 		claims[i].cores = t.cores
 		threads[i], claims[i].runnable = threadsOf(processes[t.session])

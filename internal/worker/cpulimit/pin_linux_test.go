@@ -35,7 +35,9 @@ func TestDivide(t *testing.T) {
 }
 
 func TestPlacesAreSpreadAndSteady(t *testing.T) {
-	tasks, cpus, firsts := []*task{{cores: 1}, {cores: 2}, {cores: 1}}, []int{2, 3, 6, 7}, map[int]bool{}
+	tasks := []*task{{cores: 1}, {cores: 2}, {cores: 1}}
+	cpus := []int{2, 3, 6, 7}
+	firsts := map[int]bool{}
 	for range 200 {
 		p := pinner{pins: map[*task]*pin{}}
 		places := func() []int {
@@ -67,7 +69,8 @@ func begin(t *testing.T, script string, watch func(int) func()) (session int, st
 	}()
 	stop = func() { cancel(); <-ended }
 	t.Cleanup(stop)
-	if session = <-began; session == 0 {
+	session = <-began
+	if session == 0 {
 		t.Fatal("the script did not start")
 	}
 	return session, stop

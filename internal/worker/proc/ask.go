@@ -14,7 +14,11 @@ func Ask(ctx context.Context, env []string, program string, args ...string) ([]b
 	var out bytes.Buffer
 	var said tail
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = "/", env, &out, &said, drainGrace
+	cmd.Dir = "/"
+	cmd.Env = env
+	cmd.Stdout = &out
+	cmd.Stderr = &said
+	cmd.WaitDelay = drainGrace
 	err := ownSession(cmd)
 	if err == nil {
 		err = start(cmd)

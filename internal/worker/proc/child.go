@@ -44,7 +44,9 @@ func Spawn(name string, cmd *exec.Cmd) (*Child, error) {
 	}
 	defer outW.Close()
 	c := &Child{name: name, cmd: cmd, stdin: inW, stdout: outR, output: bufio.NewReaderSize(outR, 64<<10)}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, &c.stderr
+	cmd.Stdin = inR
+	cmd.Stdout = outW
+	cmd.Stderr = &c.stderr
 	cmd.WaitDelay = drainGrace
 	if err := start(cmd); err != nil {
 		c.hangUp()

@@ -92,7 +92,8 @@ func (f *family) terminate(grace time.Duration) {
 	}
 	poll(grace, func() bool {
 		// Watching those that we know is cheaper than a search.
-		if members = slices.DeleteFunc(members, process.gone); len(members) == 0 {
+		members = slices.DeleteFunc(members, process.gone)
+		if len(members) == 0 {
 			members = f.living()
 		}
 		return len(members) == 0
@@ -115,7 +116,8 @@ func (f *family) kill() error {
 			}
 		}
 		// One search can miss a process that is just then handing over to its child.
-		if quiet++; len(members) > 0 {
+		quiet++
+		if len(members) > 0 {
 			quiet = 0
 		}
 		return quiet == 2

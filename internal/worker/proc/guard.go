@@ -48,23 +48,28 @@ func (g *Guard) start() (err error) {
 			g.closeFiles()
 		}
 	}()
-	if g.nothing, err = os.Open(os.DevNull); err != nil {
+	g.nothing, err = os.Open(os.DevNull)
+	if err != nil {
 		return err
 	}
-	if g.roster.file, err = namelessFile(); err != nil {
+	g.roster.file, err = namelessFile()
+	if err != nil {
 		return err
 	}
 	g.id = rand.Text()
 	shell := exec.Command(Shell(), "-c", guardScript, "tierwise-guard", g.id)
-	shell.Dir, shell.ExtraFiles = "/", []*os.File{g.roster.file}
+	shell.Dir = "/"
+	shell.ExtraFiles = []*os.File{g.roster.file}
 	shell.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH"), "LC_ALL=C"}
 	if err := ownSession(shell); err != nil {
 		return err
 	}
-	if g.input, err = shell.StdinPipe(); err != nil {
+	g.input, err = shell.StdinPipe()
+	if err != nil {
 		return err
 	}
-	if err = start(shell); err == nil {
+	err = start(shell)
+	if err == nil {
 		g.shell = shell
 	}
 	return err

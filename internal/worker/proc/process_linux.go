@@ -29,7 +29,8 @@ func processes() (all []process) {
 func inspect(pid int) (process, bool) {
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	// The name may itself hold spaces and brackets.
-	from, to := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+	from := bytes.IndexByte(stat, '(')
+	to := bytes.LastIndexByte(stat, ')')
 	fields := strings.Fields(string(stat[to+1:]))
 	// These count from the field after the name; see proc_pid_stat(5).
 	const state, parent, group, session, threads, born = 0, 1, 2, 3, 17, 19

@@ -44,7 +44,8 @@ func (g *Guard) Run(ctx context.Context, c Command) (Outcome, error) {
 	input := g.nothing
 	if c.Input != "" {
 		var stop func()
-		if input, stop, err = feed(c.Input); err != nil {
+		input, stop, err = feed(c.Input)
+		if err != nil {
 			w.Close()
 			return outcome, err
 		}

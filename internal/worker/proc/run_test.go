@@ -136,7 +136,8 @@ func TestStrayEndsWithTheCommand(t *testing.T) {
 	})
 	stray, _ := s.awaitStray(t)
 	must(t, os.WriteFile(filepath.Join(string(s), "seen"), nil, 0o600))
-	if <-ended; err != nil || got.Exit != 0 || !stray.gone() {
+	<-ended
+	if err != nil || got.Exit != 0 || !stray.gone() {
 		t.Errorf("Run = %+v, %v; gone: %v", got, err, stray.gone())
 	}
 }

@@ -33,7 +33,10 @@ run) undo "$@" ;;
 *) exec >/dev/null 2>&1; undo "$@"; sleep 2; undo "$@" ;;
 esac`
 	u := &Undo{shell: exec.Command(Shell(), append([]string{"-c", waiting, "tierwise-undo"}, args...)...)}
-	u.shell.Dir, u.shell.Env, u.shell.Stderr, u.shell.WaitDelay = "/", env, &u.said, drainGrace
+	u.shell.Dir = "/"
+	u.shell.Env = env
+	u.shell.Stderr = &u.said
+	u.shell.WaitDelay = drainGrace
 	err := ownSession(u.shell)
 	if err == nil {
 		u.input, err = u.shell.StdinPipe()

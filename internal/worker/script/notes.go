@@ -45,7 +45,8 @@ func Failure(notes string, exit int) (note Note, found bool) {
 		if next.Part != Line {
 			return next, true
 		}
-		note, found = next, exit != 0 && next.Status == exit
+		note = next
+		found = exit != 0 && next.Status == exit
 	}
 	return note, found
 }

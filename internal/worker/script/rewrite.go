@@ -285,7 +285,8 @@ func (r *rewriter) pipe(s *syntax.Stmt, at position) {
 		return
 	}
 	r.need(writerFunction, cutOffFunction)
-	option, closeStatuses := r.errexitOption(at), " "+r.statuses+">&-"
+	option := r.errexitOption(at)
+	closeStatuses := " " + r.statuses + ">&-"
 	if r.shell == Sh {
 		r.need(pipeFunction)
 		r.openFunction("tierwise_pipeline", start(s), end(s))

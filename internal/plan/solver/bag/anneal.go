@@ -75,7 +75,8 @@ func (a *annealer) fill() {
 	slices.SortStableFunc(tasks, func(x, y int32) int { return cmp.Compare(size(y), size(x)) })
 	target := a.unit * float64(a.tasks)
 	for _, task := range tasks {
-		best, least := int32(0), math.Inf(1)
+		best := int32(0)
+		least := math.Inf(1)
 		for _, site := range a.ranked.At(task) {
 			loads := a.load[a.firstLane[site]:a.firstLane[site+1]]
 			lane := a.firstLane[site] + int32(slices.Index(loads, slices.Min(loads)))
@@ -109,7 +110,8 @@ func (a *annealer) weigh(lane int32, cell int, sign float64) {
 		a.over--
 	}
 	a.extras += sign * a.extra[cell]
-	if a.load[lane] += sign * a.seconds[cell]; a.load[lane] > a.target {
+	a.load[lane] += sign * a.seconds[cell]
+	if a.load[lane] > a.target {
 		a.over++
 	}
 }
@@ -121,9 +123,12 @@ func (a *annealer) note() {
 	if length+a.extras >= a.bestValue*(1-1e-12) {
 		return
 	}
-	a.best, a.bestValue, a.bestLength = append(a.best[:0], a.laneOf...), length+a.extras, length
+	a.best = append(a.best[:0], a.laneOf...)
+	a.bestValue = length + a.extras
+	a.bestLength = length
 	gap := a.bestValue - a.floor
-	a.target, a.over = length-aim*min(gap, 0.2*length), 0
+	a.target = length - aim*min(gap, 0.2*length)
+	a.over = 0
 	for _, load := range a.load {
 		if load > a.target {
 			a.over++
@@ -136,7 +141,8 @@ func (a *annealer) note() {
 func (a *annealer) narrow(temperature float64) {
 	most := min(a.bestValue-a.floor, max(20*temperature, (a.bestValue-a.floor)/4))
 	for task := range int32(a.tasks) {
-		ranked, reach := a.ranked.At(task), 1
+		ranked := a.ranked.At(task)
+		reach := 1
 		for reach < len(ranked) && a.regret[int(task)*a.sites+int(ranked[reach])] <= most {
 			reach++
 		}
@@ -184,21 +190,26 @@ func (a *annealer) step(temperature float64) {
 	a.work += 3
 	task := a.dice.Int32N(int32(a.tasks))
 	site := a.ranked.At(task)[a.dice.Int32N(a.reach[task])]
-	from, to := a.laneOf[task], a.firstLane[site]
+	from := a.laneOf[task]
+	to := a.firstLane[site]
 	if lanes := a.firstLane[site+1] - to; lanes > 1 {
 		to += a.dice.Int32N(lanes)
 	}
 	if from == to {
 		return
 	}
-	here, there := a.cell(task, from), a.cell(task, to)
+	here := a.cell(task, from)
+	there := a.cell(task, to)
 	fineFrom, fineTo := a.fine[from], a.fine[to]
-	overFrom, overTo := a.load[from]-a.target, a.load[to]-a.target
+	overFrom := a.load[from] - a.target
+	overTo := a.load[to] - a.target
 	base := a.regret[there] - a.regret[here] - fineFrom*above(overFrom) - fineTo*above(overTo)
 	limit := temperature * a.dice.ExpFloat64()
-	overFrom, overTo = overFrom-a.seconds[here], overTo+a.seconds[there]
+	overFrom = overFrom - a.seconds[here]
+	overTo = overTo + a.seconds[there]
 
-	partner, least := int32(-1), fineFrom*above(overFrom)+fineTo*above(overTo)
+	partner := int32(-1)
+	least := fineFrom*above(overFrom) + fineTo*above(overTo)
 	others := a.members[to]
 	if len(others) > partners {
 		others = others[a.dice.IntN(len(others)-partners+1):][:partners]
@@ -210,7 +221,8 @@ func (a *annealer) step(temperature float64) {
 		if change >= least {
 			continue
 		}
-		if change += fineFrom*above(overFrom+a.seconds[row+fromSite]) + fineTo*above(overTo-a.seconds[row+int(site)]); change < least {
+		change += fineFrom*above(overFrom+a.seconds[row+fromSite]) + fineTo*above(overTo-a.seconds[row+int(site)])
+		if change < least {
 			partner, least = other, change
 		}
 	}
@@ -224,7 +236,8 @@ func (a *annealer) step(temperature float64) {
 		a.remove(partner)
 		a.add(partner, from)
 	}
-	if a.work += 4; a.load[from] < a.bestLength && a.load[to] < a.bestLength || a.over == 0 {
+	a.work += 4
+	if a.load[from] < a.bestLength && a.load[to] < a.bestLength || a.over == 0 {
 		a.note()
 	}
 }

@@ -35,7 +35,8 @@ type Bag struct {
 
 // New restates a problem, or returns nil if it is not a bag of tasks that each fill one lane.
 func New(p *model.Problem) *Bag {
-	n, sites := p.Tasks(), len(p.Sites)
+	n := p.Tasks()
+	sites := len(p.Sites)
 	if p.Groups.Len() > 0 || p.SecondRate() == 0 || n*sites > 20_000_000 {
 		return nil
 	}
@@ -45,7 +46,8 @@ func New(p *model.Problem) *Bag {
 			return nil
 		}
 	}
-	b.seconds, b.extra = slices.Repeat([]float64{math.Inf(1)}, n*sites), make([]float64, n*sites)
+	b.seconds = slices.Repeat([]float64{math.Inf(1)}, n*sites)
+	b.extra = make([]float64, n*sites)
 	for site := range int32(sites) {
 		b.firstLane = append(b.firstLane, int32(len(b.siteOf)))
 		lanes, ok := b.addSite(site)
@@ -71,10 +73,13 @@ func (b *Bag) addSite(site int32) (lanes int, ok bool) {
 		if share != 0 && o.Share != share {
 			return 0, false
 		}
-		share, memory = o.Share, max(memory, p.Memory[task])
-		seconds, cost := o.Seconds, o.Cost+s.Rent*o.Seconds*share/s.Cores
+		share = o.Share
+		memory = max(memory, p.Memory[task])
+		seconds := o.Seconds
+		cost := o.Cost + s.Rent*o.Seconds*share/s.Cores
 		if s.KeepWarm == 0 {
-			seconds, cost = seconds+s.ColdStart, cost+s.ColdCost
+			seconds = seconds + s.ColdStart
+			cost = cost + s.ColdCost
 		}
 		i := int(task)*b.sites + int(site)
 		b.seconds[i], b.extra[i] = seconds, (p.Rates.Energy*o.Energy+p.Rates.Cost*cost)/p.SecondRate()
@@ -103,7 +108,8 @@ func (b *Bag) Solve(budget effort.Budget, seed uint64) []*model.Solution {
 // solution lists the tasks by their start on their lanes, so that the evaluator does no worse.
 func (b *Bag) solution(laneOf []int32) *model.Solution {
 	s := b.problem.NewSolution()
-	starts, loads := make([]float64, b.tasks), make([]float64, len(b.siteOf))
+	starts := make([]float64, b.tasks)
+	loads := make([]float64, len(b.siteOf))
 	for task, lane := range laneOf {
 		site := b.siteOf[lane]
 		s.Choice[task], starts[task] = b.problem.OptionAt(int32(task), site), loads[lane]

@@ -26,7 +26,8 @@ func TestFindsAPlantedBalance(t *testing.T) {
 		for range int(s.Cores) {
 			for left := 1000 * s.Speed; left > 0; {
 				runtime := min(left, 50+400*dice.Float64())
-				w.Tasks, left = append(w.Tasks, workflow.Task{ID: fmt.Sprint(len(w.Tasks)), Runtime: &runtime}), left-runtime
+				w.Tasks = append(w.Tasks, workflow.Task{ID: fmt.Sprint(len(w.Tasks)), Runtime: &runtime})
+				left = left - runtime
 			}
 		}
 	}

@@ -27,7 +27,8 @@ func (b *Bag) findPrices(budget effort.Budget) *guide {
 	table := dual.Table{Held: b.seconds, Extra: b.extra}
 	var speeds []float64
 	for site, s := range b.problem.Sites {
-		table.Capacity, speeds = append(table.Capacity, float64(b.firstLane[site+1]-b.firstLane[site])), append(speeds, s.Speed)
+		table.Capacity = append(table.Capacity, float64(b.firstLane[site+1]-b.firstLane[site]))
+		speeds = append(speeds, s.Speed)
 	}
 	m := &guide{}
 	m.price, m.floor = table.Prices(speeds, func(rounds int) float64 {
@@ -44,7 +45,8 @@ func (b *Bag) rank(m *guide) {
 		regret := m.regret[row : row+b.sites]
 		sites = sites[:0]
 		for site := range regret {
-			if regret[site] = b.extra[row+site] + m.price[site]*b.seconds[row+site]; !math.IsInf(regret[site], 1) {
+			regret[site] = b.extra[row+site] + m.price[site]*b.seconds[row+site]
+			if !math.IsInf(regret[site], 1) {
 				sites = append(sites, int32(site))
 			}
 		}

@@ -30,7 +30,9 @@ func (t *Tape) Decisions() int { return len(t.decisions) }
 // Decode places the tasks of the scene in view by falling rank, and leaves e holding the solution.
 // With dice it draws each choice, and without it takes the likeliest. tape may be nil.
 func (p *Policy) Decode(e *model.Evaluator, dice *rand.Rand, tape *Tape) *model.Solution {
-	s, v, record := p.scene, newView(p.scene), tape != nil
+	s := p.scene
+	v := newView(p.scene)
+	record := tape != nil
 	if !record {
 		tape = &Tape{}
 	}
@@ -39,7 +41,8 @@ func (p *Policy) Decode(e *model.Evaluator, dice *rand.Rand, tape *Tape) *model.
 	e.Reset()
 	for i, task := range s.order {
 		if i == 0 || !record {
-			tape.decisions, tape.rows = tape.decisions[:0], matrix{Data: tape.rows.Data[:0]}
+			tape.decisions = tape.decisions[:0]
+			tape.rows = matrix{Data: tape.rows.Data[:0]}
 		}
 		site := model.None
 		if s.Group[task] != model.None {
@@ -52,7 +55,8 @@ func (p *Policy) Decode(e *model.Evaluator, dice *rand.Rand, tape *Tape) *model.
 		}
 		e.Place(task, option, model.Balanced)
 		v.note(task, &s.Options[option], e.Finish[task])
-		if solution.Choice[task] = option; s.Group[task] != model.None {
+		solution.Choice[task] = option
+		if s.Group[task] != model.None {
 			groupSite[s.Group[task]] = s.Options[option].Site
 		}
 	}
@@ -62,19 +66,22 @@ func (p *Policy) Decode(e *model.Evaluator, dice *rand.Rand, tape *Tape) *model.
 // mask lists the options that a task may take: those that pins, memory and timeouts leave it, on its
 // pair's site if it has one. The general variant also drops sites that its files cannot reach.
 func (p *Policy) mask(e *model.Evaluator, tape *Tape, task, pairSite int32) {
-	tape.options, tape.trials = tape.options[:0], tape.trials[:0]
+	tape.options = tape.options[:0]
+	tape.trials = tape.trials[:0]
 	allowed := model.None
 	for option, end := e.OptionRange(task); option < end; option++ {
 		site := e.Options[option].Site
 		if pairSite != model.None && site != pairSite {
 			continue
 		}
-		if allowed = option; p.Variant == Paper {
+		allowed = option
+		if p.Variant == Paper {
 			if option == e.OptionAt(task, site) {
 				tape.options = append(tape.options, option)
 			}
 		} else if trial := e.Try(task, option, model.Balanced); !trial.Stranded {
-			tape.options, tape.trials = append(tape.options, option), append(tape.trials, trial)
+			tape.options = append(tape.options, option)
+			tape.trials = append(tape.trials, trial)
 		}
 	}
 	if len(tape.options) == 0 {
@@ -99,7 +106,8 @@ func (p *Policy) decide(v *view, tape *Tape, task int32, dice *rand.Rand) int {
 		nn.Softmax(odds)
 		left := dice.Float32()
 		for i, share := range odds {
-			if left -= share; left < 0 {
+			left -= share
+			if left < 0 {
 				last[0].chosen = i
 				break
 			}
@@ -118,9 +126,11 @@ func Solve(ctx context.Context, p *model.Problem, m *Model, samples int, seed ui
 	if err != nil {
 		return nil, err
 	}
-	policy, e := NewPolicy(m), model.NewEvaluator(p)
+	policy := NewPolicy(m)
+	e := model.NewEvaluator(p)
 	policy.Look(scene)
-	best, dice := policy.Decode(e, nil, nil), rand.New(rand.NewPCG(seed, 0))
+	best := policy.Decode(e, nil, nil)
+	dice := rand.New(rand.NewPCG(seed, 0))
 	least := e.Score()
 	for ; samples > 1 && ctx.Err() == nil; samples-- {
 		if drawn := policy.Decode(e, dice, nil); e.Score().Better(least) {

@@ -34,7 +34,9 @@ func checkSlopes(t *testing.T, weights, gradient []float32, loss func() float64)
 	const parts, step = 12, 2e-3
 	for from := 0; from < len(weights); from += len(weights)/parts + 1 {
 		end := min(len(weights), from+len(weights)/parts+1)
-		part, saved, length := weights[from:end], slices.Clone(weights[from:end]), 0.0
+		part := weights[from:end]
+		saved := slices.Clone(weights[from:end])
+		length := 0.0
 		for _, g := range gradient[from:end] {
 			length = math.Hypot(length, float64(g))
 		}
@@ -62,10 +64,13 @@ func sceneWithChoices(t *testing.T, v Variant) *Scene {
 
 func TestThePolicysGradient(t *testing.T) {
 	eachVariant(t, func(t *testing.T, v Variant, dice *rand.Rand) {
-		scene, p, tape := sceneWithChoices(t, v), NewPolicy(NewModel(v, dice)), &Tape{}
+		scene := sceneWithChoices(t, v)
+		p := NewPolicy(NewModel(v, dice))
+		tape := &Tape{}
 		p.Look(scene)
 		p.Decode(model.NewEvaluator(scene.Problem), dice, tape)
-		gradient, unused := make([]float32, len(p.Weights)), make([]float32, len(p.Weights))
+		gradient := make([]float32, len(p.Weights))
+		unused := make([]float32, len(p.Weights))
 		p.Reinforce(gradient, tape, 0.8, 0.3)
 		p.Settle(gradient)
 		checkSlopes(t, p.Weights, gradient, func() float64 {
@@ -79,7 +84,8 @@ func TestTheSurrogatesGradient(t *testing.T) {
 	eachVariant(t, func(t *testing.T, v Variant, dice *rand.Rand) {
 		scene, s := sceneWithChoices(t, v), NewSurrogate(v, nil, dice)
 		choice := random.Solution(scene.Problem, 1).Choice
-		gradient, unused := make([]float32, len(s.Weights)), make([]float32, len(s.Weights))
+		gradient := make([]float32, len(s.Weights))
+		unused := make([]float32, len(s.Weights))
 		truth := s.Estimate(scene, choice) + 1
 		s.Learn(gradient, scene, choice, truth)
 		checkSlopes(t, s.Weights, gradient, func() float64 { return s.Learn(unused, scene, choice, truth) })

@@ -80,7 +80,8 @@ type Policy struct {
 
 // NewPolicy returns a policy that follows later changes to the model's weights.
 func NewPolicy(m *Model) *Policy {
-	d, stackOf := designOf(m.Variant), nn.NewStack[float32]
+	d := designOf(m.Variant)
+	stackOf := nn.NewStack[float32]
 	return &Policy{Model: m, encoder: stackOf(d.encoder...), head: stackOf(d.head...), embedder: stackOf(d.embedder...), judge: stackOf(d.judge...)}
 }
 
@@ -134,7 +135,8 @@ func (p *Policy) Reinforce(gradient []float32, tape *Tape, advantage, bonus floa
 	if p.blame.Rows == 0 {
 		p.blame.Zero(p.contexts.Rows, p.contexts.Cols)
 	}
-	d, first := p.logits(tape.decisions, tape.rows), 0
+	d := p.logits(tape.decisions, tape.rows)
+	first := 0
 	for _, choice := range tape.decisions {
 		loss += nn.Reinforce(d.Data[first:first+choice.options], choice.chosen, advantage, bonus)
 		first += choice.options
@@ -155,10 +157,12 @@ func (p *Policy) Settle(gradient []float32) {
 	if p.blame.Rows == 0 {
 		return
 	}
-	d, dPool := p.head.Backward(p.Weights, gradient, p.blame, true), make([]float32, hidden)
+	d := p.head.Backward(p.Weights, gradient, p.blame, true)
+	dPool := make([]float32, hidden)
 	p.dEncoded.Resize(d.Rows, hidden)
 	for task := range d.Rows {
-		if copy(p.dEncoded.Row(task), d.Row(task)); p.Variant == General {
+		copy(p.dEncoded.Row(task), d.Row(task))
+		if p.Variant == General {
 			nn.AddScaled(dPool, 1, d.Row(task)[hidden:2*hidden])
 		}
 	}

@@ -61,7 +61,8 @@ func tollOf(p *model.Problem, from, to int32) toll {
 	if from == p.Device || to == p.Device {
 		return toll{}
 	}
-	first, second := tollOf(p, from, p.Device), tollOf(p, p.Device, to)
+	first := tollOf(p, from, p.Device)
+	second := tollOf(p, p.Device, to)
 	return toll{first.seconds + second.seconds, first.spending + second.spending}
 }
 
@@ -82,7 +83,8 @@ func newOutlook(p *model.Problem, g *shape) *outlook {
 	width := 0.0
 	for _, level := range g.levels {
 		band := &o.bands[min(len(o.bands)-1, max(0, int(math.Log2(level.work/level.longest))))]
-		band.longest, band.work = band.longest+level.longest, band.work+level.work
+		band.longest = band.longest + level.longest
+		band.work = band.work + level.work
 		o.work, width = o.work+level.work, width+level.work*level.work/level.longest
 	}
 	width /= o.work
@@ -99,7 +101,8 @@ func newOutlook(p *model.Problem, g *shape) *outlook {
 	}
 	for i, s := range sums {
 		if site := &p.Sites[i]; s.work > 0 {
-			out, back := tollOf(p, p.Device, int32(i)), tollOf(p, int32(i), p.Device)
+			out := tollOf(p, p.Device, int32(i))
+			back := tollOf(p, int32(i), p.Device)
 			capacity := min(s.work/s.load, width*s.base/s.seconds)
 			o.sites[i] = pool{
 				capacity: capacity, speed: s.base / s.seconds, rent: p.Rates.Cost * site.Rent, boot: site.Boot + site.ColdStart,
@@ -119,7 +122,9 @@ func (o *outlook) choose() {
 		for site, p := range o.sites {
 			if p.capacity > 0 && !o.chosen[site] {
 				if length, objective := o.estimate(o.best.with(p)); objective < o.objective {
-					next, o.length, o.objective = site, length, objective
+					next = site
+					o.length = length
+					o.objective = objective
 				}
 			}
 		}

@@ -82,12 +82,17 @@ func NewScene(p *model.Problem, v Variant) (*Scene, error) {
 }
 
 func (s *Scene) describeTasks(v Variant, link toll) {
-	o, n := s.outlook, float64(s.Tasks())
+	o := s.outlook
+	n := float64(s.Tasks())
 	s.tasks.Resize(s.Tasks(), v.pick(paperTask, generalTask))
 	workLeft := o.work
 	for _, task := range s.order {
-		t, parents, quick, level := s.Task(task), len(s.Graph.Parents(task)), s.quick[task], s.levels[s.depth[task]]
-		in, out := s.in[task]*link.seconds, s.out[task]*link.seconds
+		t := s.Task(task)
+		parents := len(s.Graph.Parents(task))
+		quick := s.quick[task]
+		level := s.levels[s.depth[task]]
+		in := s.in[task] * link.seconds
+		out := s.out[task] * link.seconds
 		copy(s.tasks.Row(int(task)), []float32{
 			flag(parents == 0), flag(parents == 1 || parents == 2), flag(parents > 2),
 			float32(s.depth[task]) / float32(len(s.levels)), flag(len(t.Where) > 0), s.state[0],

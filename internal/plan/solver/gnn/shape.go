@@ -49,7 +49,9 @@ func newShape(p *model.Problem) *shape {
 			g.supplied += b.Bytes
 			continue
 		}
-		if g.out[b.Producer], g.made = g.out[b.Producer]+b.Bytes, g.made+b.Bytes; b.Result {
+		g.out[b.Producer] = g.out[b.Producer] + b.Bytes
+		g.made = g.made + b.Bytes
+		if b.Result {
 			g.results += b.Bytes
 		}
 	}

@@ -66,7 +66,8 @@ func (s *Surrogate) describe(scene *Scene, choice []int32) {
 	s.x.Zero(scene.Tasks(), types+s.variant.pick(slots, generalChoice))
 	for task, option := range choice {
 		row := s.x.Row(task)
-		if copy(row, scene.tasks.Row(task)[:types]); s.variant == Paper {
+		copy(row, scene.tasks.Row(task)[:types])
+		if s.variant == Paper {
 			row[types+scene.slot[scene.Options[option].Site]] = 1
 		}
 	}
@@ -77,13 +78,18 @@ func (s *Surrogate) describe(scene *Scene, choice []int32) {
 
 // describeChoices gives each task its own burden and its site's, and sums that all tasks share.
 func (s *Surrogate) describeChoices(scene *Scene, choice []int32) {
-	out, n := scene.outlook, float64(scene.Tasks())
-	tolls, path := make([]toll, scene.Tasks()), make([]float64, scene.Tasks())
-	load, last := make([]float64, len(scene.Sites)), make([]float64, len(scene.Sites))
+	out := scene.outlook
+	n := float64(scene.Tasks())
+	tolls := make([]toll, scene.Tasks())
+	path := make([]float64, scene.Tasks())
+	load := make([]float64, len(scene.Sites))
+	last := make([]float64, len(scene.Sites))
 	fetched := make([]map[int32]bool, len(scene.Sites))
 	var spent, linked, longest, fullest, rents float64
 	carry := func(task, bundle, from, to int32) (seconds float64) {
-		t, bytes, place := tollOf(scene.Problem, from, to), scene.Bundles[bundle].Bytes, scene.Sites[to].Place
+		t := tollOf(scene.Problem, from, to)
+		bytes := scene.Bundles[bundle].Bytes
+		place := scene.Sites[to].Place
 		if t != (toll{}) && !fetched[place][bundle] {
 			if fetched[place] == nil {
 				fetched[place] = map[int32]bool{}
@@ -100,7 +106,8 @@ func (s *Surrogate) describeChoices(scene *Scene, choice []int32) {
 		for _, bundle := range scene.Reads.At(task) {
 			from, ready := scene.Device, 0.0
 			if producer := scene.Bundles[bundle].Producer; producer != model.None {
-				from, ready = scene.Options[choice[producer]].Site, path[producer]
+				from = scene.Options[choice[producer]].Site
+				ready = path[producer]
 			}
 			path[task] = max(path[task], ready+carry(task, bundle, from, o.Site))
 		}
@@ -111,7 +118,9 @@ func (s *Surrogate) describeChoices(scene *Scene, choice []int32) {
 			}
 		}
 		load[o.Site], last[o.Site] = load[o.Site]+loadOf(scene.Problem, o), max(last[o.Site], path[task])
-		spent, longest, fullest = spent+spendingOf(scene.Problem, o)+tolls[task].spending, max(longest, path[task]), max(fullest, load[o.Site])
+		spent = spent + spendingOf(scene.Problem, o) + tolls[task].spending
+		longest = max(longest, path[task])
+		fullest = max(fullest, load[o.Site])
 	}
 	length := max(longest, fullest, linked) + tiny
 	for site := range load {

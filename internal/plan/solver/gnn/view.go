@@ -58,7 +58,8 @@ func newView(s *Scene) *view {
 
 func (v *view) weighSites(against float64) {
 	for site, p := range v.outlook.sites {
-		if v.gain[site] = 0; p.capacity > 0 && v.work[site] == 0 {
+		v.gain[site] = 0
+		if p.capacity > 0 && v.work[site] == 0 {
 			_, objective := v.outlook.estimate(v.open.with(p))
 			v.gain[site] = objective/against - 1
 		}
@@ -69,7 +70,8 @@ func (v *view) weighSites(against float64) {
 func (v *view) note(task int32, o *model.Option, finish float64) {
 	work, opens := v.base[task]*v.Task(task).MaxCores(), v.work[o.Site] == 0
 	v.work[o.Site], v.load[o.Site], v.placed = v.work[o.Site]+work, v.load[o.Site]+loadOf(v.Problem, o), v.placed+work
-	if v.projected = max(v.projected, finish+v.tail[task]); opens {
+	v.projected = max(v.projected, finish+v.tail[task])
+	if opens {
 		v.open = v.open.with(v.outlook.sites[o.Site])
 		_, objective := v.outlook.estimate(v.open)
 		v.weighSites(objective)
@@ -94,7 +96,8 @@ func (v *view) onward(task, site int32) (total toll) {
 		all := v.Readers.At(bundle)
 		for _, reader := range all[:min(readers, len(all))] {
 			if other := v.heaviest[reader]; other.bytes > 0 {
-				t, bytes := tollOf(v.Problem, site, other.site), v.Bundles[bundle].Bytes
+				t := tollOf(v.Problem, site, other.site)
+				bytes := v.Bundles[bundle].Bytes
 				most = toll{max(most.seconds, bytes*t.seconds), max(most.spending, bytes*t.spending)}
 			}
 		}
@@ -113,7 +116,8 @@ func (v *view) describe(rows *matrix, task int32, options []int32, trials []mode
 	}
 	v.effects = slices.Grow(v.effects[:0], len(options))[:len(options)]
 	for i, t := range trials {
-		o, onward := &v.Options[options[i]], v.onward(task, v.Options[options[i]].Site)
+		o := &v.Options[options[i]]
+		onward := v.onward(task, v.Options[options[i]].Site)
 		v.effects[i] = effect{
 			done: t.Done, delay: t.Added.Time, lateness: max(v.projected, t.Done, t.Finish+v.tail[task]), sending: t.Sending, onwardSeconds: onward.seconds,
 			spending: v.Rates.Energy*t.Added.Energy + v.Rates.Cost*(t.Added.Cost-t.Rent), rent: v.Rates.Cost * t.Rent,
@@ -125,14 +129,19 @@ func (v *view) describe(rows *matrix, task int32, options []int32, trials []mode
 	}
 	// share is the task's fair part of the objective, and second what a second adds with the rent in use.
 	share := out.objective * (0.7*v.base[task]*v.Task(task).MaxCores()/out.work + 0.3/float64(v.Tasks()))
-	perQuick, perLength, perShare, perWhole := 1/quick, 1/out.length, 1/share, 1/out.objective
+	perQuick := 1 / quick
+	perLength := 1 / out.length
+	perShare := 1 / share
+	perWhole := 1 / out.objective
 	second := out.secondRate + v.open.rent
 	for i, t := range trials {
-		o, e := &v.Options[options[i]], &v.effects[i]
+		o := &v.Options[options[i]]
+		e := &v.effects[i]
 		for j := range e {
 			e[j] -= least[j]
 		}
-		site, home := o.Site, tollOf(v.Problem, o.Site, v.Device)
+		site := o.Site
+		home := tollOf(v.Problem, o.Site, v.Device)
 		rows.Append(
 			squash(e[done]*perQuick), squash(20*e[done]*perLength), squash(e[done]*second*perShare/4), flag(e[done] == 0),
 			squash(e[delay]*second*perShare), squash(e[lateness]*second*perShare), squash(30*e[lateness]*second*perWhole),

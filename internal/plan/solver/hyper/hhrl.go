@@ -65,7 +65,8 @@ func (l learner) entry(s state, action int) *schedule.Reward {
 	want := schedule.Reward{State: s.String(), Action: l.actions[action], Gain: gainReward(1, 1) / (1 - discount)}
 	i := slices.IndexFunc(l.table.Rewards, func(r schedule.Reward) bool { return r.State == want.State && r.Action == want.Action })
 	if i < 0 {
-		i, l.table.Rewards = len(l.table.Rewards), append(l.table.Rewards, want)
+		i = len(l.table.Rewards)
+		l.table.Rewards = append(l.table.Rewards, want)
 	}
 	return &l.table.Rewards[i]
 }
@@ -107,7 +108,8 @@ func HHRL(r *swarm.Run, floor float64, table *schedule.RewardTable) {
 	for _, m := range methods {
 		l.actions = append(l.actions, m.Name())
 	}
-	objective, diversity := r.Best.Score.Objective, r.Population.Diversity()
+	objective := r.Best.Score.Objective
+	diversity := r.Population.Diversity()
 	for first := true; !r.Over(); first = false {
 		if !first {
 			transfer(r)
@@ -118,7 +120,8 @@ func HHRL(r *swarm.Run, floor float64, table *schedule.RewardTable) {
 		r.Round(methods[action])
 		r.Report(l.actions[action], from.String())
 
-		now, spread := r.Best.Score.Objective, r.Population.Diversity()
+		now := r.Best.Score.Objective
+		spread := r.Population.Diversity()
 		l.learn(from, action, gainReward(objective, now), spread-diversity, stateOf(now, floor, spread))
 		objective, diversity = now, spread
 	}

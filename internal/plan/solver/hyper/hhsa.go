@@ -23,7 +23,8 @@ func HHSA(r *swarm.Run) {
 		before := r.Best.Score
 		r.Round(methods[action])
 		r.Report(methods[action].Name(), "")
-		if stalled++; r.Best.Score.Better(before) {
+		stalled++
+		if r.Best.Score.Better(before) {
 			stalled = 0
 		}
 		if r.Over() || stalled < patience && r.Population.Diversity()*float64(r.Tasks()) >= leastDiversity {
@@ -31,7 +32,8 @@ func HHSA(r *swarm.Run) {
 		}
 		r.Breed(r.Population[1:], func(_ int, x *swarm.Individual, dice *rand.Rand) { r.Mutate(x, dice) })
 		r.Population.Sort()
-		action, stalled = another(action, len(methods), r.Dice), 0
+		action = another(action, len(methods), r.Dice)
+		stalled = 0
 		methods[action].Start(r)
 	}
 }

@@ -119,7 +119,8 @@ func TestTransferKeepsSixPerturbsHalfAndDrawsTheRest(t *testing.T) {
 func TestBothUseEveryMethod(t *testing.T) {
 	uses := map[string]int{}
 	opts := swarm.Options{Seed: 1, Evaluations: 20_000, Trace: func(r schedule.Round) { uses[r.Action]++ }}
-	if HHSA(newRun(t, opts)); len(uses) != 4 {
+	HHSA(newRun(t, opts))
+	if len(uses) != 4 {
 		t.Errorf("HHSA used %v", uses)
 	}
 	clear(uses)

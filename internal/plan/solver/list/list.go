@@ -61,7 +61,8 @@ func (b *builder) open(task, option int32) bool {
 func (b *builder) commit(task, option int32, route model.Route) {
 	b.Place(task, option, route)
 	b.solution.Order = append(b.solution.Order, task)
-	b.solution.Choice[task], b.solution.Route[task] = option, route
+	b.solution.Choice[task] = option
+	b.solution.Route[task] = route
 	if group := b.Group[task]; group != model.None {
 		b.groupSite[group] = b.Options[option].Site
 	}

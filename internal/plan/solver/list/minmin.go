@@ -44,7 +44,8 @@ func (c *finishCache) best(task int32) (int32, float64) {
 			return best, c.finish[best]
 		}
 		trial := c.Try(task, best, model.Fastest)
-		c.finish[best], c.tried[best] = trial.Done, c.clock
+		c.finish[best] = trial.Done
+		c.tried[best] = c.clock
 		if trial.Stranded {
 			c.finish[best] = math.MaxFloat64
 		}
@@ -92,22 +93,28 @@ func byBestFinish(ctx context.Context, e *model.Evaluator, prefer func(a, b floa
 	waiting := make([]int, e.Tasks())
 	var ready []int32
 	for task := range int32(e.Tasks()) {
-		if waiting[task] = len(g.Parents(task)); waiting[task] == 0 {
+		waiting[task] = len(g.Parents(task))
+		if waiting[task] == 0 {
 			ready = append(ready, task)
 		}
 	}
 	for len(ready) > 0 && ctx.Err() == nil {
-		pick, pickOption, pickFinish := 0, model.None, 0.0
+		pick := 0
+		pickOption := model.None
+		pickFinish := 0.0
 		for i, task := range ready {
 			if option, finish := c.best(task); i == 0 || prefer(finish, pickFinish) {
-				pick, pickOption, pickFinish = i, option, finish
+				pick = i
+				pickOption = option
+				pickFinish = finish
 			}
 		}
 		task := ready[pick]
 		ready = slices.Delete(ready, pick, pick+1)
 		c.place(task, pickOption, ready)
 		for _, child := range g.Children(task) {
-			if waiting[child]--; waiting[child] == 0 {
+			waiting[child]--
+			if waiting[child] == 0 {
 				ready = append(ready, child)
 			}
 		}

@@ -162,7 +162,8 @@ func (b *backend) interpret(p *program, output, written string) answer {
 		return answer{status: infeasible}
 	}
 	if b.optimal.MatchString(output) {
-		a.status, a.gap = "optimal", new(0.0)
+		a.status = "optimal"
+		a.gap = new(0.0)
 	}
 	if objective := number(b.objective); objective > 0 && !math.IsNaN(number(b.bound)) {
 		a.gap = new(max(0, 1-number(b.bound)/objective))

@@ -56,7 +56,8 @@ func formulate(l *layout) *formulation {
 func (f *formulation) place(task int32) {
 	f.start = append(f.start, f.newNumber(fmt.Sprint("start_", task), f.horizon))
 	var one sum
-	from, until := sum{{1, f.start[task]}}, sum{{1, f.start[task]}}
+	from := sum{{1, f.start[task]}}
+	until := sum{{1, f.start[task]}}
 	for option, end := f.OptionRange(task); option < end; option++ {
 		o := &f.Options[option]
 		first, end := f.window(task, o)

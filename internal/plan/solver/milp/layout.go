@@ -41,13 +41,15 @@ func newLayout(p *model.Problem, first model.Score) *layout {
 	shortest := make([]float64, p.Tasks())
 	var serial, leastSpent float64
 	for _, task := range p.Graph.Order {
-		longest, cheapest := 0.0, math.Inf(1)
+		longest := 0.0
+		cheapest := math.Inf(1)
 		shortest[task] = math.Inf(1)
 		for _, o := range p.OptionsOf(task) {
 			shortest[task], longest = min(shortest[task], l.seconds(&o)), max(longest, l.seconds(&o))
 			cheapest = min(cheapest, p.Rates.Energy*o.Energy+p.Rates.Cost*o.Cost)
 		}
-		serial, leastSpent = serial+longest, leastSpent+cheapest
+		serial = serial + longest
+		leastSpent = leastSpent + cheapest
 		for _, parent := range p.Graph.Parents(task) {
 			l.head[task] = max(l.head[task], l.head[parent]+shortest[parent])
 		}
@@ -72,7 +74,8 @@ func (l *layout) slowestDeliveries() float64 {
 		boot = max(boot, l.Sites[from].Boot)
 		for to := range int32(len(l.Sites)) {
 			if h := l.Hop(from, to); h.Exists {
-				latency, perByte = max(latency, h.Latency), max(perByte, 1/h.Rate)
+				latency = max(latency, h.Latency)
+				perByte = max(perByte, 1/h.Rate)
 			}
 		}
 	}
@@ -105,7 +108,8 @@ func (l *layout) findResources() {
 				total += most
 			}
 			if total > r.capacity && (!l.contested[site] || beyondCores) {
-				l.resources, l.contested[site] = append(l.resources, r), true
+				l.resources = append(l.resources, r)
+				l.contested[site] = true
 			}
 		}
 	}
@@ -127,7 +131,8 @@ const slack = 1e-3
 // window gives the slots in which an option can start: from first, below end. An option that cannot
 // end in time has none.
 func (l *layout) window(task int32, o *model.Option) (first, end int) {
-	earliest, latest := max(l.head[task], l.Sites[o.Site].Boot), l.horizon-l.tail[task]-l.seconds(o)
+	earliest := max(l.head[task], l.Sites[o.Site].Boot)
+	latest := l.horizon - l.tail[task] - l.seconds(o)
 	if latest < earliest-1e-9*l.horizon {
 		return 0, 0
 	}
@@ -151,7 +156,8 @@ func (l *layout) size() (variables, slotTerms, fileTerms float64) {
 		}
 		for _, bundle := range l.Reads.At(task) {
 			pairs := sites(task) * sites(l.Bundles[bundle].Producer)
-			variables, fileTerms = variables+pairs, fileTerms+6*pairs
+			variables = variables + pairs
+			fileTerms = fileTerms + 6*pairs
 		}
 	}
 	return variables, slotTerms, fileTerms

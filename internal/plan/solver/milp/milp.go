@@ -133,7 +133,9 @@ func (f *formulation) solutions(values []float64) (solutions []*model.Solution) 
 	if values == nil {
 		return nil
 	}
-	choice, earliness, lengths := make([]int32, f.Tasks()), make([]float64, f.Tasks()), make([]float64, f.Tasks())
+	choice := make([]int32, f.Tasks())
+	earliness := make([]float64, f.Tasks())
+	lengths := make([]float64, f.Tasks())
 	for _, task := range f.Graph.Order {
 		choice[task] = model.None
 		for option, end := f.OptionRange(task); option < end; option++ {

@@ -37,9 +37,13 @@ func compile(t *testing.T, w *workflow.Workflow, pl *platform.Platform, goal sch
 func tiny(t *testing.T, seed uint64) *model.Problem {
 	dice := rand.New(rand.NewPCG(seed, 9))
 	upTo := func(n int) float64 { return float64(dice.IntN(n + 1)) }
-	laptop, vm := platform.NewSite("laptop", platform.Device), platform.NewSite("vm", platform.VM)
-	fn, bucket := platform.NewSite("fn", platform.Function), platform.NewSite("bucket", platform.Store)
-	laptop.Up, laptop.Down, laptop.Power = 1e9, 1e9, platform.Power{Idle: 2, Busy: 20, Transfer: 5}
+	laptop := platform.NewSite("laptop", platform.Device)
+	vm := platform.NewSite("vm", platform.VM)
+	fn := platform.NewSite("fn", platform.Function)
+	bucket := platform.NewSite("bucket", platform.Store)
+	laptop.Up = 1e9
+	laptop.Down = 1e9
+	laptop.Power = platform.Power{Idle: 2, Busy: 20, Transfer: 5}
 	vm.Cores, vm.Speed, vm.Memory, vm.Boot = 2, 2, 10, upTo(1)
 	vm.Price = platform.Price{PerHour: 0.3, PerCoreHour: 0.1 * upTo(1), PerGBOut: 1e-4}
 	if seed%2 == 0 {

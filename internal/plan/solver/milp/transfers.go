@@ -74,8 +74,10 @@ func (f *formulation) ends(task, fixed int32) (ends []end) {
 // those add up to each one's placement linearises the product of the two.
 func (f *formulation) deliverTo(bundle, reader int32, needed variable, paid map[hop]variable) {
 	b := &f.Bundles[bundle]
-	sources, targets := f.ends(b.Producer, model.None), f.ends(reader, f.Device)
-	leaving, arriving := make([]sum, len(sources)), make([]sum, len(targets))
+	sources := f.ends(b.Producer, model.None)
+	targets := f.ends(reader, f.Device)
+	leaving := make([]sum, len(sources))
+	arriving := make([]sum, len(targets))
 	arrival := f.finish(b.Producer)
 	var earliest sum
 	var hops []hop
@@ -103,7 +105,8 @@ func (f *formulation) deliverTo(bundle, reader int32, needed variable, paid map[
 	}
 	f.match(sources, leaving)
 	f.match(targets, arriving)
-	if f.after("arrive", needed, arrival); booting {
+	f.after("arrive", needed, arrival)
+	if booting {
 		f.after("boot", needed, earliest)
 	}
 	sent := make([]sum, len(f.Sites))

@@ -24,11 +24,13 @@ func firstPlan(e *model.Evaluator) *model.Solution {
 // each task's slot, and the length.
 func (l *layout) fitToSlots(s *model.Solution) (slots []int, length float64) {
 	slots = make([]int, l.Tasks())
-	finish, used := make([]float64, l.Tasks()), make([][]float64, len(l.resources))
+	finish := make([]float64, l.Tasks())
+	used := make([][]float64, len(l.resources))
 	arrival := func(bundle, place int32) float64 {
 		from, ready := model.None, 0.0
 		if producer := l.Bundles[bundle].Producer; producer != model.None {
-			from, ready = l.Options[s.Choice[producer]].Site, finish[producer]
+			from = l.Options[s.Choice[producer]].Site
+			ready = finish[producer]
 		}
 		t, _ := l.trip(bundle, from, place)
 		return max(ready+t.seconds, t.earliest)

@@ -14,7 +14,8 @@ import (
 // solveBag adds the fast path's plans to starts, and reports whether they leave nothing to search
 // for. The path does not see limits, so it settles the matter only if it happens to keep to them.
 func (s *shape) solveBag(ctx context.Context, lanes *bag.Bag, starts *shortlist, budget *effort.Budget, seed uint64) (settled bool) {
-	share, enough := 0.1, lanes.Exact && s.Tasks() > smallBag
+	share := 0.1
+	enough := lanes.Exact && s.Tasks() > smallBag
 	if enough && s.Goal.Limits == (schedule.Limits{}) {
 		share = 0.95
 	} else if enough {
@@ -22,7 +23,8 @@ func (s *shape) solveBag(ctx context.Context, lanes *bag.Bag, starts *shortlist,
 	}
 	found := lanes.Solve(budget.Take(share), seed)
 	if !lanes.Exact && s.Tasks() > largeBag && model.NewLanes(s.Problem) != nil {
-		found, enough = append(found, s.polishBag(ctx, budget.Take(0.9), seed, append(found, starts.candidates[0].Solution))), true
+		found = append(found, s.polishBag(ctx, budget.Take(0.9), seed, append(found, starts.candidates[0].Solution)))
+		enough = true
 	}
 	priced := s.priced(found)
 	starts.add(s, priced...)

@@ -81,7 +81,9 @@ func (c *chain) reposition(from, to int) {
 // evaluate prices the edited solution, choosing options for the tasks that the move left loose.
 // It gives up, returning +Inf, once the energy is sure to pass limit.
 func (c *chain) evaluate(limit float64) float64 {
-	e, s, d := c.e, c.now, &c.draft
+	e := c.e
+	s := c.now
+	d := &c.draft
 	at := min(c.sound, d.first/c.stride)
 	e.Rewind(&c.marks[at].Checkpoint)
 	e.Work += checkpointWork
@@ -93,7 +95,8 @@ func (c *chain) evaluate(limit float64) float64 {
 			at++
 			e.Mark(&c.marks[at].Checkpoint)
 			e.Work += checkpointWork
-			c.marks[at].finishSum, c.sound = finishSum, at
+			c.marks[at].finishSum = finishSum
+			c.sound = at
 		}
 		task := s.Order[i]
 		if d.state[task] == loose {
@@ -124,7 +127,8 @@ func (c *chain) latestEnd(limit float64) float64 {
 // settle gives a loose task the option that looks best now.
 func (c *chain) settle(task int32) {
 	d := &c.draft
-	best, least := c.now.Choice[task], math.Inf(1)
+	best := c.now.Choice[task]
+	least := math.Inf(1)
 	for option, end := c.OptionRange(task); option < end; option++ {
 		o := &c.Options[option]
 		if o.Site == d.banned {
@@ -136,7 +140,8 @@ func (c *chain) settle(task int32) {
 		if over := trial.Finish - c.lastWork[o.Site]; over > 0 && o.Site != d.opened {
 			price += d.taste.rates.Cost * c.Sites[o.Site].Rent * over
 		}
-		if price += 1e-12 * trial.Done; price < least && !trial.Stranded {
+		price += 1e-12 * trial.Done
+		if price < least && !trial.Stranded {
 			best, least = option, price
 		}
 	}
@@ -144,7 +149,8 @@ func (c *chain) settle(task int32) {
 }
 
 func (c *chain) accept(energy float64) {
-	c.score, c.energy = c.e.Score(), energy
+	c.score = c.e.Score()
+	c.energy = energy
 	copy(c.start, c.e.Start)
 	copy(c.finish, c.e.Finish)
 	copy(c.ready, c.e.Ready)
@@ -161,14 +167,16 @@ func (c *chain) accept(energy float64) {
 // anneal cools from one temperature to another, each a share of the starting value.
 func (c *chain) anneal(budget effort.Budget, hot, cold float64) candidate {
 	scale := max(c.score.Objective, 1e-3*min(1, c.score.Excess))
-	temperature, checked := 0.0, int64(math.MinInt32)
+	temperature := 0.0
+	checked := int64(math.MinInt32)
 	for !c.proven(c.best.score) {
 		if c.e.Work-checked > 20_000 {
 			used := budget.Used(c.e.Work)
 			if used >= 1 {
 				break
 			}
-			temperature, checked = scale*hot*math.Pow(cold/hot, used), c.e.Work
+			temperature = scale * hot * math.Pow(cold/hot, used)
+			checked = c.e.Work
 			c.adjustFine(scale)
 		}
 		c.step(temperature)
@@ -181,7 +189,8 @@ func (c *chain) adjustFine(scale float64) {
 	if c.score.Excess > 0 {
 		fine = min(c.fine*1.1, 1e6)
 	}
-	c.energy, c.fine = c.energy+(fine-c.fine)*c.score.Excess, fine
+	c.energy = c.energy + (fine-c.fine)*c.score.Excess
+	c.fine = fine
 }
 
 func (c *chain) step(temperature float64) {

@@ -40,7 +40,8 @@ func (c *chain) touch(task int32, state uint8) {
 	d := &c.draft
 	if d.state[task] == untouched {
 		d.edits = append(d.edits, edit{task, c.now.Choice[task], c.now.Route[task]})
-		d.first, d.weight = min(d.first, int(c.position[task])), d.weight+c.mean[task]
+		d.first = min(d.first, int(c.position[task]))
+		d.weight = d.weight + c.mean[task]
 	}
 	d.state[task] = state
 }
@@ -86,19 +87,24 @@ func (c *chain) reorder(from, to int) {
 	if to > d.orderTo {
 		copy(d.oldOrder[d.orderTo:to], c.now.Order[d.orderTo:])
 	}
-	d.orderFrom, d.orderTo, d.first = min(from, d.orderFrom), max(to, d.orderTo), min(d.first, from)
+	d.orderFrom = min(from, d.orderFrom)
+	d.orderTo = max(to, d.orderTo)
+	d.first = min(d.first, from)
 	c.e.Work += int64(to-from) / 2
 }
 
 // shift moves a task to another position. Going earlier it carries its ancestors in between along,
 // and going later its descendants, so that parents stay first.
 func (c *chain) shift(task int32, to int) {
-	order, from, d := c.now.Order, int(c.position[task]), &c.draft
+	order := c.now.Order
+	from := int(c.position[task])
+	d := &c.draft
 	to = max(0, min(to, len(order)-1))
 	if to == from {
 		return
 	}
-	low, high := min(from, to), max(from, to)
+	low := min(from, to)
+	high := max(from, to)
 	c.reorder(low, high+1)
 	direction, kin := 1, c.Graph.Children
 	if to < from {
@@ -120,7 +126,9 @@ func (c *chain) shift(task int32, to int) {
 		}
 	}
 	for _, other := range d.queue {
-		order[free], free, d.carried[other] = other, free+direction, false
+		order[free] = other
+		free = free + direction
+		d.carried[other] = false
 	}
 	c.reposition(low, high+1)
 }
@@ -139,7 +147,8 @@ func (c *chain) commit() {
 func (c *chain) revert() {
 	d := &c.draft
 	for _, e := range d.edits {
-		c.now.Choice[e.task], c.now.Route[e.task] = e.option, e.route
+		c.now.Choice[e.task] = e.option
+		c.now.Route[e.task] = e.route
 	}
 	if d.orderTo > 0 {
 		copy(c.now.Order[d.orderFrom:d.orderTo], d.oldOrder[d.orderFrom:])

@@ -53,7 +53,8 @@ func (s *shape) climbTogether(firsts []taste, budget effort.Budget, seed uint64)
 		})
 		before := work
 		for _, a := range batch {
-			if work += a.work; a.Solution == nil {
+			work += a.work
+			if a.Solution == nil {
 				continue
 			}
 			found.add(s, a.candidate)
@@ -75,7 +76,8 @@ func (s *shape) varyByKind(r recipe, length float64, dice *rand.Rand) recipe {
 		return s.vary(r, length, dice)
 	}
 	r.closed, r.barred = slices.Clone(r.closed), slices.Clone(r.barred)
-	site, kind := pick(dice, s.workers...), int(s.kind[dice.IntN(s.Tasks())])
+	site := pick(dice, s.workers...)
+	kind := int(s.kind[dice.IntN(s.Tasks())])
 	for range 2 { // closed sites are few, and have the most to offer
 		if !r.closed[site] {
 			site = pick(dice, s.workers...)
@@ -103,7 +105,9 @@ func (s *shape) rehearse(e *model.Evaluator, r recipe, budget effort.Budget, dic
 	best := s.cookPart(e, &r, opening, nil).score
 	for try := 0; try < tries && !budget.Expired(); try++ {
 		next := s.vary(r, 0, dice)
-		next.order, next.barred, next.rates = order, r.barred, r.rates
+		next.order = order
+		next.barred = r.barred
+		next.rates = r.rates
 		if score := s.cookPart(e, &next, opening, nil).score; score.Better(best) {
 			r, best = next, score
 		}

@@ -53,7 +53,8 @@ func (c *chain) changeOption(task int32) {
 
 // neighbour picks a parent or a child, or returns the task if it has neither.
 func (c *chain) neighbour(task int32) int32 {
-	parents, children := c.Graph.Parents(task), c.Graph.Children(task)
+	parents := c.Graph.Parents(task)
+	children := c.Graph.Children(task)
 	switch {
 	case len(parents) > 0 && (len(children) == 0 || c.dice.IntN(2) == 0):
 		return pick(c.dice, parents...)
@@ -87,14 +88,16 @@ func (c *chain) rival(task int32) int32 {
 }
 
 func (c *chain) swapPositions(a, b int32) {
-	atA, atB := int(c.position[a]), int(c.position[b])
+	atA := int(c.position[a])
+	atB := int(c.position[b])
 	c.shift(a, atB)
 	c.shift(b, atA)
 }
 
 func (c *chain) swapSites(task int32) {
 	other := c.rival(task)
-	here, there := c.site(task), c.site(other)
+	here := c.site(task)
+	there := c.site(other)
 	c.send(task, there)
 	c.send(other, here)
 	if c.dice.IntN(2) == 0 {
@@ -104,7 +107,8 @@ func (c *chain) swapSites(task int32) {
 
 // shiftTask moves a task past another on its site, since passing only others seldom changes anything.
 func (c *chain) shiftTask(task int32) {
-	to, direction := c.nearby(task), 1
+	to := c.nearby(task)
+	direction := 1
 	if to < int(c.position[task]) {
 		direction = -1
 	}
@@ -143,8 +147,10 @@ func (c *chain) sendChain(task, site int32, reach int) {
 func (c *chain) moveChain(task int32) { c.sendChain(task, c.otherSite(task), 1+c.dice.IntN(6)) }
 
 func (c *chain) swapChains(task int32) {
-	other, reach := c.rival(task), 1+c.dice.IntN(6)
-	here, there := c.site(task), c.site(other)
+	other := c.rival(task)
+	reach := 1 + c.dice.IntN(6)
+	here := c.site(task)
+	there := c.site(other)
 	c.sendChain(task, there, reach)
 	c.sendChain(other, here, reach)
 	if c.dice.IntN(2) == 0 {
@@ -161,7 +167,10 @@ func (c *chain) moveCluster(task int32) {
 	if bundle == model.None {
 		return
 	}
-	from, to, all, scatter := c.site(task), c.otherSite(task), c.dice.IntN(3) == 0, c.dice.IntN(3) == 0
+	from := c.site(task)
+	to := c.otherSite(task)
+	all := c.dice.IntN(3) == 0
+	scatter := c.dice.IntN(3) == 0
 	if scatter {
 		c.draft.banned = from
 		c.chooseTaste()
@@ -181,7 +190,9 @@ func (c *chain) moveCluster(task int32) {
 
 // moveKind moves the tasks of one kind that are on the pivot's site, or all of them.
 func (c *chain) moveKind(task int32) {
-	from, to, all := c.site(task), c.otherSite(task), c.dice.IntN(3) == 0
+	from := c.site(task)
+	to := c.otherSite(task)
+	all := c.dice.IntN(3) == 0
 	for _, other := range c.kinds.At(c.kind[task]) {
 		if all || c.site(other) == from {
 			c.send(other, to)
@@ -191,7 +202,9 @@ func (c *chain) moveKind(task int32) {
 
 // exchangeSites swaps the work of two sites, or hands one's to the other, from the pivot on or throughout.
 func (c *chain) exchangeSites(task int32) {
-	a, b, both := c.site(task), pick(c.dice, c.workers...), c.dice.IntN(3) > 0
+	a := c.site(task)
+	b := pick(c.dice, c.workers...)
+	both := c.dice.IntN(3) > 0
 	for _, other := range c.now.Order[pick(c.dice, 0, c.position[task]):] {
 		if site := c.site(other); c.draft.state[other] != untouched {
 			continue
@@ -213,7 +226,8 @@ func (c *chain) chooseTaste() {
 
 // closeSite spreads a site's work over the others, from the pivot's start on or throughout.
 func (c *chain) closeSite(task int32) {
-	site, from := c.site(task), pick(c.dice, 0, c.start[task], c.start[task])
+	site := c.site(task)
+	from := pick(c.dice, 0, c.start[task], c.start[task])
 	c.chooseTaste()
 	c.draft.banned = site
 	for _, other := range c.now.Order {

@@ -30,7 +30,8 @@ func (p *portfolio) record(move int, gain float64, work int64) {
 	p.tries[move]++
 	p.gain[move] += gain
 	p.work[move] += float64(work)
-	if p.count++; p.count%128 == 0 {
+	p.count++
+	if p.count%128 == 0 {
 		p.update()
 	}
 }
@@ -41,9 +42,13 @@ func (p *portfolio) update() {
 	const memory, floor = 0.98, 0.3
 	var allGain, allWork, allTries float64
 	for i := range moveCount {
-		allGain, allWork, allTries = allGain+p.gain[i], allWork+p.work[i], allTries+p.tries[i]
+		allGain = allGain + p.gain[i]
+		allWork = allWork + p.work[i]
+		allTries = allTries + p.tries[i]
 	}
-	meanYield, meanWork, sum := (allGain+1)/(allWork+1), (allWork+1)/(allTries+1), 0.0
+	meanYield := (allGain + 1) / (allWork + 1)
+	meanWork := (allWork + 1) / (allTries + 1)
+	sum := 0.0
 	for i := range moveCount {
 		cost := (p.work[i] + meanWork) / (p.tries[i] + 1)
 		yield := p.gain[i] / (p.work[i] + meanWork)

@@ -125,7 +125,8 @@ func (s *shape) order(o ordering) []int32 {
 // tasks with no parents by the others that share their largest input or a child.
 func (s *shape) depthFirst(order []int32) []int32 {
 	g := s.Graph
-	position, waiting := make([]int32, len(order)), make([]int32, len(order))
+	position := make([]int32, len(order))
+	waiting := make([]int32, len(order))
 	for i, task := range order {
 		position[task], waiting[task] = int32(i), int32(len(g.Parents(task)))
 	}
@@ -134,7 +135,8 @@ func (s *shape) depthFirst(order []int32) []int32 {
 	var stack []int32
 	push := func(task int32) {
 		if waiting[task] == 0 {
-			waiting[task], stack = taken, append(stack, task)
+			waiting[task] = taken
+			stack = append(stack, task)
 		}
 	}
 	for _, root := range order {
@@ -148,7 +150,8 @@ func (s *shape) depthFirst(order []int32) []int32 {
 		for sorted := 0; len(stack) > 0; {
 			slices.SortFunc(stack[sorted:], func(a, b int32) int { return int(position[b] - position[a]) })
 			task := stack[len(stack)-1]
-			stack, out = stack[:len(stack)-1], append(out, task)
+			stack = stack[:len(stack)-1]
+			out = append(out, task)
 			sorted = len(stack)
 			for _, child := range g.Children(task) {
 				waiting[child]--

@@ -38,7 +38,8 @@ func newShape(p *model.Problem) *shape {
 	s := &shape{Problem: p, kind: make([]int32, n), mean: make([]float64, n)}
 	s.latency, s.perByte = list.MeanHop(p)
 	s.evaluators.New = func() any { return model.NewEvaluator(p) }
-	used, shortest := make([]bool, len(p.Sites)), make([]float64, n)
+	used := make([]bool, len(p.Sites))
+	shortest := make([]float64, n)
 	kindIndex := map[string]int32{}
 	var membership ragged.Lists
 	for task := range int32(n) {

@@ -166,6 +166,7 @@ func (l *shortlist) insert(s *shape, c candidate) {
 	}
 	l.candidates, l.sites = slices.Insert(l.candidates, at, c), slices.Insert(l.sites, at, sites)
 	if len(l.sites) > shortlistSize {
-		l.candidates, l.sites = l.candidates[:shortlistSize], l.sites[:shortlistSize]
+		l.candidates = l.candidates[:shortlistSize]
+		l.sites = l.sites[:shortlistSize]
 	}
 }

@@ -25,7 +25,8 @@ func (*ACO) Name() string { return "aco" }
 // Start implements Method. Each individual lays a trail, a better one more.
 func (a *ACO) Start(r *Run) {
 	if a.pheromone == nil {
-		a.pheromone, a.odds = make([]float32, len(r.Options)), make([]float32, len(r.Options))
+		a.pheromone = make([]float32, len(r.Options))
+		a.odds = make([]float32, len(r.Options))
 		a.settled, a.totals = make([]int32, r.Tasks()), make([]float32, r.Tasks())
 	}
 	clear(a.pheromone)
@@ -64,7 +65,8 @@ func (a *ACO) weigh(s *Space, task int32) {
 // Step implements Method.
 func (a *ACO) Step(r *Run) {
 	r.Breed(r.spare, func(_ int, ant *Individual, dice *rand.Rand) {
-		ant.frame, ant.last = r.Population[0].frame, r.Population[0].last
+		ant.frame = r.Population[0].frame
+		ant.last = r.Population[0].last
 		for task, option := range a.settled {
 			if option < 0 {
 				first, end := r.OptionRange(int32(task))
@@ -72,7 +74,8 @@ func (a *ACO) Step(r *Run) {
 			}
 			ant.Genes[task] = option
 		}
-		if r.reunite(ant); dice.Float32() < mutationRate {
+		r.reunite(ant)
+		if dice.Float32() < mutationRate {
 			r.Mutate(ant, dice)
 		}
 	})

@@ -39,7 +39,8 @@ func (f *FPSO) Step(r *Run) {
 				x.Genes[task] = m.move(r.Space, int32(task), gene, own.Genes[task], leader.Genes[task], dice)
 			}
 		}
-		if r.reunite(x); dice.Float32() < mutationRate {
+		r.reunite(x)
+		if dice.Float32() < mutationRate {
 			for _, task := range r.Mutate(x, dice) {
 				m.moving[task] = false
 			}
@@ -51,27 +52,32 @@ func (f *FPSO) Step(r *Run) {
 func (m *matrix) move(s *Space, task, gene, own, leader int32, dice *rand.Rand) int32 {
 	const inertia, calm = 0.1, 0.05
 	first, end := s.OptionRange(task)
-	row, velocity := m.membership[first:end], m.velocity[first:end]
+	row := m.membership[first:end]
+	velocity := m.velocity[first:end]
 	if !m.moving[task] {
 		clear(row)
 		clear(velocity)
 		row[gene-first] = 1
 	}
-	toOwn, toLeader := ownPull*dice.Float32(), leaderPull*dice.Float32()
+	toOwn := ownPull * dice.Float32()
+	toLeader := leaderPull * dice.Float32()
 	for i := range row {
 		velocity[i] = inertia*velocity[i] - (toOwn+toLeader)*row[i]
 	}
 	velocity[own-first] += toOwn
 	velocity[leader-first] += toLeader
-	largest, total := gene-first, float32(0)
+	largest := gene - first
+	total := float32(0)
 	for i := range row {
-		if row[i] += velocity[i]; row[i] < 0 {
+		row[i] += velocity[i]
+		if row[i] < 0 {
 			row[i] = 0
 		}
 		total += row[i]
 	}
 	for i := range row {
-		if row[i] /= total; row[i] > row[largest] {
+		row[i] /= total
+		if row[i] > row[largest] {
 			largest = int32(i)
 		}
 	}

@@ -27,7 +27,8 @@ func (*GA) Step(r *Run) {
 		return r.Population[winner]
 	}
 	r.Breed(r.spare, func(_ int, child *Individual, dice *rand.Rand) {
-		if child.Set(choose(dice)); dice.Float32() < crossoverRate {
+		child.Set(choose(dice))
+		if dice.Float32() < crossoverRate {
 			r.blend(child, choose(dice), 0.5, dice)
 		}
 		r.Mutate(child, dice)

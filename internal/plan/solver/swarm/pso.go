@@ -26,7 +26,8 @@ func (f *flock) start(r *Run) {
 func (f *flock) fly(r *Run, move func(i int, x, own, leader *Individual, dice *rand.Rand)) {
 	r.Breed(f.positions, func(i int, x *Individual, dice *rand.Rand) {
 		leader := r.Population[0]
-		if x.last = leader.last; dice.IntN(2) == 0 {
+		x.last = leader.last
+		if dice.IntN(2) == 0 {
 			x.frame = leader.frame
 		}
 		move(i, x, f.bests[i], leader, dice)

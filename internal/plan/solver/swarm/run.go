@@ -73,7 +73,8 @@ func NewRun(ctx context.Context, p *model.Problem, opts Options, seeds ...*model
 	// Handing tiny evaluations to other cores costs more than it saves.
 	for range min(runtime.GOMAXPROCS(0), Size, 1+int(r.evaluationWork())/200) {
 		w := &worker{ends: make([]float64, len(p.Sites))}
-		if w.dice = rand.New(&w.source); r.lanes != nil {
+		w.dice = rand.New(&w.source)
+		if r.lanes != nil {
 			w.free = r.lanes.NewScratch()
 		} else {
 			w.evaluator = model.NewEvaluator(p)
@@ -149,7 +150,8 @@ func (r *Run) evaluate(w *worker, x *Individual) {
 	}
 	x.load, x.last = 0, 0
 	for site, end := range w.ends {
-		if x.load += end * end; end > w.ends[x.last] {
+		x.load += end * end
+		if end > w.ends[x.last] {
 			x.last = int32(site)
 		}
 	}

@@ -52,7 +52,8 @@ func (s *Space) findPrior() {
 	const fondness, floor = 10, 1e-3
 	// Each task's times are taken as shares of their mean, so that long tasks do not decide alone.
 	relative := make([]float64, len(s.Options))
-	sums, counts := make([]float64, len(s.Sites)), make([]float64, len(s.Sites))
+	sums := make([]float64, len(s.Sites))
+	counts := make([]float64, len(s.Sites))
 	for task := range int32(s.Tasks()) {
 		first, end := s.OptionRange(task)
 		mean := 0.0
@@ -71,7 +72,8 @@ func (s *Space) findPrior() {
 		total := 0.0
 		for i := first; i < end; i++ {
 			o := &s.Options[i]
-			usual, width := sums[o.Site]/counts[o.Site], s.Sites[o.Site].Cores/o.Share
+			usual := sums[o.Site] / counts[o.Site]
+			width := s.Sites[o.Site].Cores / o.Share
 			if site := &s.Sites[o.Site]; site.IsFunction {
 				width = float64(min(site.Concurrency, 4))
 			}
@@ -88,7 +90,8 @@ func (s *Space) findPrior() {
 func spin(weights []float32, total float32, dice *rand.Rand) int32 {
 	left := dice.Float32() * total
 	for i, weight := range weights {
-		if left -= weight; left < 0 {
+		left -= weight
+		if left < 0 {
 			return int32(i)
 		}
 	}
@@ -105,7 +108,8 @@ func (s *Space) siteOf(x *Individual, task int32) int32 { return s.Options[x.Gen
 
 // assign gives a task an option, and brings along the tasks that are paired with it.
 func (s *Space) assign(x *Individual, task, option int32) {
-	if x.Genes[task] = option; s.Group[task] == model.None {
+	x.Genes[task] = option
+	if s.Group[task] == model.None {
 		return
 	}
 	for _, twin := range s.Groups.At(s.Group[task]) {
@@ -143,7 +147,8 @@ func (s *Space) Mutate(x *Individual, dice *rand.Rand) (touched []int32) {
 		if dice.IntN(2) == 0 {
 			task = s.taskOn(x, x.last, dice)
 		}
-		from, option := s.siteOf(x, task), s.draw(task, dice)
+		from := s.siteOf(x, task)
+		option := s.draw(task, dice)
 		// Now and then any option will do, lest the prior be wrong for this goal.
 		if first, end := s.OptionRange(task); option == x.Genes[task] || dice.IntN(8) == 0 {
 			option = first + dice.Int32N(end-first)
@@ -167,7 +172,8 @@ func (s *Space) Mutate(x *Individual, dice *rand.Rand) (touched []int32) {
 // taskOn looks for a task on a site, and settles for another if the site has few.
 func (s *Space) taskOn(x *Individual, site int32, dice *rand.Rand) (task int32) {
 	for range 4 * len(s.Sites) {
-		if task = dice.Int32N(int32(len(x.Genes))); s.siteOf(x, task) == site {
+		task = dice.Int32N(int32(len(x.Genes)))
+		if s.siteOf(x, task) == site {
 			break
 		}
 	}

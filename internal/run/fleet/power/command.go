@@ -32,7 +32,8 @@ func (p *Panel) run(ctx context.Context, script string, limit time.Duration, ann
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end within %v", limit))
 	defer cancel()
 	cmd := exec.CommandContext(ctx, proc.Shell(), "-c", gate, proc.Shell(), script)
-	cmd.Dir, cmd.Env = p.commandDir(), p.Env
+	cmd.Dir = p.commandDir()
+	cmd.Env = p.Env
 	// A full disk must not keep a VM running.
 	if output != nil {
 		cmd.Stdout, cmd.Stderr = output, output
@@ -85,7 +86,8 @@ func (p *Panel) lastWords(output *os.File) string {
 	tail, _ := io.ReadAll(io.NewSectionReader(output, from, info.Size()-from))
 	text := string(tail)
 	for _, secret := range p.Secrets {
-		if secret = strings.TrimSpace(secret); secret != "" {
+		secret = strings.TrimSpace(secret)
+		if secret != "" {
 			text = strings.ReplaceAll(text, secret, strings.Repeat("*", len(secret)))
 		}
 	}

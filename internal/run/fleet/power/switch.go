@@ -121,7 +121,8 @@ func (s *Switch) join(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("starting the watcher that stops it if this process is killed: %w", err)
 	}
-	m, former := idle, s.markedWatcher()
+	m := idle
+	former := s.markedWatcher()
 	if order.InCharge {
 		m = workingUnder(watcher)
 	}

@@ -58,7 +58,8 @@ func (c *clock) turnOff() {
 	if !c.onSince.IsZero() {
 		c.past += since(c.onSince)
 	}
-	c.onSince, c.stopSince = time.Time{}, time.Time{}
+	c.onSince = time.Time{}
+	c.stopSince = time.Time{}
 }
 
 func (c *clock) beginStop() {

@@ -52,7 +52,8 @@ func (t fileTree) apply(layer v1.Layer) error {
 
 func (t fileTree) add(header *tar.Header) {
 	dir, name := path.Split(path.Clean("/" + header.Name))
-	parent, added := t.folder(dir), &node{mode: header.FileInfo().Mode()}
+	parent := t.folder(dir)
+	added := &node{mode: header.FileInfo().Mode()}
 	switch header.Typeflag {
 	case tar.TypeSymlink:
 		added.target = header.Linkname
@@ -86,7 +87,9 @@ const mostLinks = 40
 // find follows a path, and returns nil if it leads nowhere. public says whether every user may
 // enter the folders on the way.
 func (t fileTree) find(name string) (found *node, public bool) {
-	trail, rest, public := []*node{t.root}, strings.Split(name, "/"), true
+	trail := []*node{t.root}
+	rest := strings.Split(name, "/")
+	public = true
 	for links := 0; len(rest) > 0; {
 		step := rest[0]
 		rest = rest[1:]

@@ -62,7 +62,8 @@ func (i *Image) build(ctx context.Context, o Options) error {
 	if err != nil {
 		return fmt.Errorf("adding the worker: %w", err)
 	}
-	if i.content, err = assemble(base, top, fit.config); err != nil {
+	i.content, err = assemble(base, top, fit.config)
+	if err != nil {
 		return err
 	}
 	i.Warnings = fit.warnings

@@ -73,13 +73,15 @@ type tarWriter struct {
 func newTarWriter(w io.Writer) *tarWriter { return &tarWriter{out: tar.NewWriter(w)} }
 
 func (w *tarWriter) entry(header tar.Header) {
-	if header.ModTime = time.Unix(0, 0); w.err == nil {
+	header.ModTime = time.Unix(0, 0)
+	if w.err == nil {
 		w.err = w.out.WriteHeader(&header)
 	}
 }
 
 func (w *tarWriter) file(name string, mode int64, content []byte) {
-	if w.entry(tar.Header{Name: name, Mode: mode, Size: int64(len(content))}); w.err == nil {
+	w.entry(tar.Header{Name: name, Mode: mode, Size: int64(len(content))})
+	if w.err == nil {
 		_, w.err = w.out.Write(content)
 	}
 }

@@ -66,7 +66,8 @@ func collect(index v1.ImageIndex, arch string, found map[v1.Hash]v1.Image) error
 			found[entry.Digest], err = index.Image(entry.Digest)
 		case entry.MediaType.IsIndex():
 			var inner v1.ImageIndex
-			if inner, err = index.ImageIndex(entry.Digest); err == nil {
+			inner, err = index.ImageIndex(entry.Digest)
+			if err == nil {
 				err = collect(inner, arch, found)
 			}
 		}

@@ -57,7 +57,8 @@ func (b Board) Bar(name string) (Claim, error) {
 	claim, err := b.ClaimOn(name)
 	if claim == nil && err == nil {
 		var won bool
-		if won, err = b.Claim(name, Claim{}); won || err != nil {
+		won, err = b.Claim(name, Claim{})
+		if won || err != nil {
 			return Claim{}, err
 		}
 		claim, err = b.ClaimOn(name)

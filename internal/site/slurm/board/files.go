@@ -31,7 +31,8 @@ func draft[T any](path string, body T) (string, error) {
 		return "", err
 	}
 	_, err = file.Write(text)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		_ = os.Remove(file.Name())
 	}
 	return file.Name(), err
@@ -43,7 +44,8 @@ func replace[T any](path string, body T) error {
 	if err != nil {
 		return err
 	}
-	if err = os.Rename(whole, path); err != nil {
+	err = os.Rename(whole, path)
+	if err != nil {
 		_ = os.Remove(whole)
 	}
 	return err
@@ -56,7 +58,8 @@ func create[T any](path string, body T) (won bool, err error) {
 		return false, err
 	}
 	defer os.Remove(whole)
-	if err = os.Link(whole, path); !errors.Is(err, fs.ErrExist) {
+	err = os.Link(whole, path)
+	if !errors.Is(err, fs.ErrExist) {
 		return err == nil, err
 	}
 	// If NFS has had to repeat the request, the link that exists is our own.

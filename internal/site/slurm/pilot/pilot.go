@@ -66,7 +66,8 @@ func Run(ctx context.Context, dir, allocation string) error {
 			p.readMail(ctx)
 		}
 	}
-	p.status.Closed, p.status.Leaving = true, true
+	p.status.Closed = true
+	p.status.Leaving = true
 	p.report()
 	return p.trouble
 }
@@ -79,12 +80,14 @@ func open(dir, allocation string) (*pilot, error) {
 		return nil, errors.Join(fmt.Errorf("this node finds no request in %s", p.folder.Dir), err)
 	}
 	p.room = request.Room
-	if p.key, err = board.NewKey(); err != nil {
+	p.key, err = board.NewKey()
+	if err != nil {
 		return nil, err
 	}
 	restarts, _ := strconv.Atoi(os.Getenv("SLURM_RESTART_COUNT"))
 	p.status = board.Status{Key: p.key.PublicKey().Bytes(), Began: time.Now(), Restarts: restarts}
-	if p.blobs, err = vm.OpenBlobs(dir); err != nil {
+	p.blobs, err = vm.OpenBlobs(dir)
+	if err != nil {
 		return nil, err
 	}
 	p.runner, err = worker.NewRunner(vm.WorkDir(dir), taskEnv())
@@ -149,7 +152,8 @@ func (p *pilot) consider(life context.Context, name string) error {
 	if won, err := p.board.Claim(name, offer.Claim); !won {
 		return err
 	}
-	p.lastNews, p.status.Used = time.Now(), true
+	p.lastNews = time.Now()
+	p.status.Used = true
 	p.status.Running = append(p.status.Running, board.Load{Job: name, Room: offer.Room})
 	p.report()
 	ctx, stop := context.WithCancel(life)
@@ -160,7 +164,8 @@ func (p *pilot) consider(life context.Context, name string) error {
 		if err != nil && ctx.Err() != nil && failure.KindOf(err) != failure.Unstopped {
 			err = failure.As(failure.Vanished, fmt.Errorf("job %s was cancelled", name))
 		}
-		if time.Sleep(doubt(result, err)); life.Err() == nil {
+		time.Sleep(doubt(result, err))
+		if life.Err() == nil {
 			select {
 			case <-life.Done():
 			case p.endings <- ending{name, spool.NewRecord(result, err)}:

@@ -24,10 +24,12 @@ func SplitAddress(address string) (host string, port uint16, err error) {
 	if _, err := netip.ParseAddr(bare); err == nil {
 		return bare, 0, nil
 	}
-	host, number := address, uint64(0)
+	host = address
+	number := uint64(0)
 	if strings.Contains(address, ":") {
 		var digits string
-		if host, digits, err = net.SplitHostPort(address); err == nil {
+		host, digits, err = net.SplitHostPort(address)
+		if err == nil {
 			number, err = strconv.ParseUint(digits, 10, 16)
 		}
 	}

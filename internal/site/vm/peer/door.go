@@ -55,7 +55,8 @@ func (d *Door) Grant(address string, ref store.Ref, access Access) (_ Pass, revo
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.open == nil {
-		if d.open, err = d.openAt(address); err != nil {
+		d.open, err = d.openAt(address)
+		if err != nil {
 			return Pass{}, nil, err
 		}
 	}
@@ -65,7 +66,8 @@ func (d *Door) Grant(address string, ref store.Ref, access Access) (_ Pass, revo
 	return pass, sync.OnceFunc(func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if delete(d.grants, key); len(d.grants) == 0 {
+		delete(d.grants, key)
+		if len(d.grants) == 0 {
 			// The port is free at once, as the next opening may want the same.
 			closeAll(d.open.listeners)
 			d.open.end()

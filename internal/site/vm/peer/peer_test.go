@@ -116,7 +116,8 @@ func TestServerWithAnotherKeyIsToldNothing(t *testing.T) {
 	}
 	pass.Addresses = append(pass.Addresses, right...)
 	check(t, read(t, dial(t, pass), "one"))
-	if other.Close(); requests.Load() != 0 {
+	other.Close()
+	if requests.Load() != 0 {
 		t.Error("the wrong guess got a request")
 	}
 }

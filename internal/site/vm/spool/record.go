@@ -54,7 +54,8 @@ func (e entry) write(r Record) error {
 	if err != nil {
 		return err
 	}
-	if err = os.WriteFile(e.path(draft), text, 0o600); err == nil {
+	err = os.WriteFile(e.path(draft), text, 0o600)
+	if err == nil {
 		err = os.Rename(e.path(draft), e.path(result))
 	}
 	if err != nil {

@@ -17,7 +17,8 @@ func (a *Adam) Step(weights, gradient []float32, rate float64) {
 		}
 	}
 	if len(a.Mean) == 0 {
-		a.Mean, a.Square = make([]float32, len(weights)), make([]float32, len(weights))
+		a.Mean = make([]float32, len(weights))
+		a.Square = make([]float32, len(weights))
 	}
 	a.Steps++
 	rate *= math.Sqrt(1-math.Pow(squareDecay, float64(a.Steps))) / (1 - math.Pow(meanDecay, float64(a.Steps)))

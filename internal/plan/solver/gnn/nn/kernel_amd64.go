@@ -26,9 +26,13 @@ func productFast(c Matrix[float32], a factor[float32], b Matrix[float32]) int {
 	_, _, _ = c.Data[c.Rows*c.Cols-1], a.data[(c.Rows-1)*a.rowStride+(b.Rows-1)*a.colStride], b.Data[(b.Rows-1)*b.Cols+c.Cols-1]
 	cols := c.Cols / tileCols * tileCols
 	for i := 0; i < c.Rows; {
-		rows, cStride, aStride := tileRows, c.Cols, a.rowStride
+		rows := tileRows
+		cStride := c.Cols
+		aStride := a.rowStride
 		if i+tileRows > c.Rows { // a last row is worked out four times over
-			rows, cStride, aStride = 1, 0, 0
+			rows = 1
+			cStride = 0
+			aStride = 0
 		}
 		for j := 0; j < cols; j += tileCols {
 			tile(&c.Data[i*c.Cols+j], cStride, &a.data[i*a.rowStride], aStride, a.colStride, &b.Data[j], b.Cols, b.Rows)

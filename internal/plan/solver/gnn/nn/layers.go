@@ -32,7 +32,8 @@ const (
 // Add makes room for a layer.
 func (l *Layout) Add(kind Kind, in, out int) Layer {
 	layer := Layer{in, out, l.Size, kind}
-	l.Size, l.layers = l.Size+(in+1)*out, append(l.layers, layer)
+	l.Size = l.Size + (in+1)*out
+	l.layers = append(l.layers, layer)
 	return layer
 }
 
@@ -86,7 +87,8 @@ func (s *Stack[F]) Forward(weights []F, x Matrix[F], graph *Graph) Matrix[F] {
 		for row := range x.Rows {
 			copy(y.Row(row), bias)
 		}
-		if MulAdd(y, &x, &w); layer.kind != Linear {
+		MulAdd(y, &x, &w)
+		if layer.kind != Linear {
 			Rectify(y.Data)
 		}
 		s.inputs[i], x = x, *y
@@ -118,7 +120,8 @@ func (s *Stack[F]) Backward(weights, gradient []F, dy Matrix[F], toInput bool) M
 			}
 		}
 		s.spare.Zero(dy.Rows, layer.in)
-		if MulAdd(&s.spare, &dy, &s.transposed); layer.kind == Convolution {
+		MulAdd(&s.spare, &dy, &s.transposed)
+		if layer.kind == Convolution {
 			Propagate(s.graph, &s.back, &s.spare) // the mixing is symmetric, so it is its own transpose
 		} else {
 			s.back, s.spare = s.spare, s.back

@@ -29,7 +29,9 @@ func (m *Matrix[F]) Row(i int) []F { return m.Data[i*m.Cols : (i+1)*m.Cols] }
 
 // Append adds a row.
 func (m *Matrix[F]) Append(row ...F) {
-	m.Rows, m.Cols, m.Data = m.Rows+1, len(row), append(m.Data, row...)
+	m.Rows = m.Rows + 1
+	m.Cols = len(row)
+	m.Data = append(m.Data, row...)
 }
 
 // From returns the rows from a given one on, not a copy.

@@ -22,7 +22,8 @@ func draw[F Float](dice *rand.Rand, rows, cols int) *Matrix[F] {
 
 // diamond has the edges 0-1, 0-2, 1-3 and 2-3, and node 4 alone.
 func diamond() *Graph {
-	parents, children := [][]int32{nil, {0}, {0}, {1, 2}, nil}, [][]int32{{1, 2}, {3}, {3}, nil, nil}
+	parents := [][]int32{nil, {0}, {0}, {1, 2}, nil}
+	children := [][]int32{{1, 2}, {3}, {3}, nil, nil}
 	return NewGraph(5, func(n int32) []int32 { return parents[n] }, func(n int32) []int32 { return children[n] })
 }
 
@@ -38,7 +39,8 @@ func checkGradient(t *testing.T, what string, values, gradient []float64, loss f
 		above := loss()
 		values[i] = v - step
 		want := (above - loss()) / (2 * step)
-		if values[i] = v; math.Abs(gradient[i]-want) > 1e-6 {
+		values[i] = v
+		if math.Abs(gradient[i]-want) > 1e-6 {
 			t.Errorf("%s %d: the gradient is %g, and differences give %g", what, i, gradient[i], want)
 		}
 	}
@@ -52,8 +54,10 @@ func TestEveryLayersGradient(t *testing.T) {
 			for i, kind := range kinds {
 				layout.Add(kind, 3+i, 4+i)
 			}
-			stack, weights := NewStack[float64](layout.layers...), draw[float64](dice, 1, layout.Size).Data
-			x, blame := draw[float64](dice, 5, 3), draw[float64](dice, 1, 3+len(kinds)).Data
+			stack := NewStack[float64](layout.layers...)
+			weights := draw[float64](dice, 1, layout.Size).Data
+			x := draw[float64](dice, 5, 3)
+			blame := draw[float64](dice, 1, 3+len(kinds)).Data
 			loss := func() (sum float64) { // through Pool, so that it is checked too
 				y := stack.Forward(weights, *x, diamond())
 				for i, mean := range Pool(&y) {
@@ -85,7 +89,8 @@ func TestReinforceGradient(t *testing.T) {
 }
 
 func TestPropagateNormalisesByBothDegrees(t *testing.T) {
-	parents, children := [][]int32{nil, {0}, {0}}, [][]int32{{1, 2}, nil, nil}
+	parents := [][]int32{nil, {0}, {0}}
+	children := [][]int32{{1, 2}, nil, nil}
 	g := NewGraph(3, func(n int32) []int32 { return parents[n] }, func(n int32) []int32 { return children[n] })
 	var y Matrix[float64]
 	Propagate(g, &y, &Matrix[float64]{3, 1, []float64{3, 2, 4}})
@@ -107,8 +112,11 @@ func TestProductsEqualThePortableOneExactlyAndGonumsClosely(t *testing.T) {
 		if trial < 2 {
 			m, n, k = 2501, 67, 64 // large enough to be shared among cores
 		}
-		c, a, b := draw[float32](dice, m, n), draw[float32](dice, m, k), draw[float32](dice, k, n)
-		portable, gonum := Matrix[float32]{m, n, slices.Clone(c.Data)}, Matrix[float32]{m, n, slices.Clone(c.Data)}
+		c := draw[float32](dice, m, n)
+		a := draw[float32](dice, m, k)
+		b := draw[float32](dice, k, n)
+		portable := Matrix[float32]{m, n, slices.Clone(c.Data)}
+		gonum := Matrix[float32]{m, n, slices.Clone(c.Data)}
 		if trial%2 == 0 {
 			MulAdd(c, a, b)
 			portableProduct(portable, factor[float32]{a.Data, k, 1}, *b, 0)
@@ -130,7 +138,8 @@ func TestProductsEqualThePortableOneExactlyAndGonumsClosely(t *testing.T) {
 func TestVectorsAreDoneToTheLastValue(t *testing.T) {
 	dice := rand.New(rand.NewPCG(5, 6))
 	for n := range 40 {
-		x, y := draw[float32](dice, 1, n).Data, draw[float32](dice, 1, n).Data
+		x := draw[float32](dice, 1, n).Data
+		y := draw[float32](dice, 1, n).Data
 		sum, gated := slices.Clone(x), slices.Clone(x)
 		AddScaled(sum, 0.3, y)
 		Gate(gated, y)
@@ -148,7 +157,8 @@ func TestAdamFindsTheFootOfABowl(t *testing.T) {
 	for range 2000 {
 		a.Step(x, []float32{x[0] - 1, 100 * x[1]}, 0.01)
 	}
-	if a.Step(x, []float32{float32(math.NaN()), 0}, 0.01); !(math.Abs(float64(x[0]-1)) < 0.05 && math.Abs(float64(x[1])) < 0.05) {
+	a.Step(x, []float32{float32(math.NaN()), 0}, 0.01)
+	if !(math.Abs(float64(x[0]-1)) < 0.05 && math.Abs(float64(x[1])) < 0.05) {
 		t.Errorf("it ends at %v", x)
 	}
 }
@@ -156,7 +166,9 @@ func TestAdamFindsTheFootOfABowl(t *testing.T) {
 func BenchmarkProduct(b *testing.B) {
 	for _, rows := range []int{8, 1000, 20000} {
 		dice := rand.New(rand.NewPCG(1, 1))
-		c, x, w := draw[float32](dice, rows, 64), draw[float32](dice, rows, 64), draw[float32](dice, 64, 64)
+		c := draw[float32](dice, rows, 64)
+		x := draw[float32](dice, rows, 64)
+		w := draw[float32](dice, 64, 64)
 		for _, way := range []struct {
 			name string
 			run  func()

@@ -36,9 +36,13 @@ func spread[F Float](c Matrix[F], a factor[F], b Matrix[F]) {
 	shares = min(shares, runtime.GOMAXPROCS(0), c.Rows)
 	var all sync.WaitGroup
 	for i := range shares {
-		from, end := i*c.Rows/shares, (i+1)*c.Rows/shares
-		rows, left, right := c.From(from), a, b
-		rows.Rows, left.data = end-from, a.data[from*a.rowStride:]
+		from := i * c.Rows / shares
+		end := (i + 1) * c.Rows / shares
+		rows := c.From(from)
+		left := a
+		right := b
+		rows.Rows = end - from
+		left.data = a.data[from*a.rowStride:]
 		all.Go(func() { product(rows, left, right) })
 	}
 	all.Wait()
@@ -57,9 +61,13 @@ func portableProduct[F Float](c Matrix[F], a factor[F], b Matrix[F], from int) {
 	for i := 0; i < c.Rows && from < c.Cols; i++ {
 		row, j := c.Row(i), from
 		for ; j+4 <= c.Cols; j += 4 {
-			s0, s1, s2, s3 := row[j], row[j+1], row[j+2], row[j+3]
+			s0 := row[j]
+			s1 := row[j+1]
+			s2 := row[j+2]
+			s3 := row[j+3]
 			for k := range b.Rows {
-				x, y := a.data[i*a.rowStride+k*a.colStride], (*[4]F)(b.Data[k*b.Cols+j:])
+				x := a.data[i*a.rowStride+k*a.colStride]
+				y := (*[4]F)(b.Data[k*b.Cols+j:])
 				s0, s1, s2, s3 = s0+times(x, y[0]), s1+times(x, y[1]), s2+times(x, y[2]), s3+times(x, y[3])
 			}
 			row[j], row[j+1], row[j+2], row[j+3] = s0, s1, s2, s3

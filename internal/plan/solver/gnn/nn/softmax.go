@@ -7,12 +7,16 @@ import (
 
 // Softmax turns logits into odds, in place, and returns their entropy.
 func Softmax[F Float](logits []F) (entropy float64) {
-	highest, total, weighted := slices.Max(logits), 0.0, 0.0
+	highest := slices.Max(logits)
+	total := 0.0
+	weighted := 0.0
 	for i, logit := range logits {
 		// The floor keeps every odds above 0, and clear of slow subnormal numbers.
 		below := max(float64(logit-highest), -30)
 		weight := math.Exp(below)
-		logits[i], total, weighted = F(weight), total+weight, weighted+weight*below
+		logits[i] = F(weight)
+		total = total + weight
+		weighted = weighted + weight*below
 	}
 	for i := range logits {
 		logits[i] /= F(total)

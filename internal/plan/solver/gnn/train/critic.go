@@ -60,7 +60,8 @@ func randomPlan(scene *gnn.Scene, dice *rand.Rand) *model.Solution {
 		total := 0.0
 		for option, end := scene.OptionRange(task); option < end; option++ {
 			odds := liking[scene.Options[option].Site]
-			if total += odds; dice.Float64()*total < odds {
+			total += odds
+			if dice.Float64()*total < odds {
 				s.Choice[task] = option
 			}
 		}
@@ -98,8 +99,11 @@ func spearman(a, b []float64) float64 {
 	}
 	var ab, aa, bb float64
 	for i := range a {
-		x, y := centred(a, i), centred(b, i)
-		ab, aa, bb = ab+x*y, aa+x*x, bb+y*y
+		x := centred(a, i)
+		y := centred(b, i)
+		ab = ab + x*y
+		aa = aa + x*x
+		bb = bb + y*y
 	}
 	if aa*bb == 0 {
 		return 0

@@ -83,7 +83,8 @@ func (r *run) episode() error {
 	}
 	const memory = 0.9
 	r.Baseline, r.Drawn = memory*r.Baseline+(1-memory)*mean(rewards[:]), r.Drawn+mean(drawn[:])
-	if r.Policy.step(r.gradients, r.rateAt(r.Episode)); r.Surrogate {
+	r.Policy.step(r.gradients, r.rateAt(r.Episode))
+	if r.Surrogate {
 		r.Critic.step(r.criticGradients, r.rateAt(r.Episode)/2)
 	}
 	r.Episode++
@@ -97,15 +98,19 @@ func (r *run) practise(i int, dice *rand.Rand) (reward, drawn float64, err error
 	if err != nil {
 		return 0, 0, err
 	}
-	d, gradient, rewards := &r.desks[i], r.gradients[i], make([]float64, r.Samples)
-	if clear(gradient); r.Surrogate {
+	d := &r.desks[i]
+	gradient := r.gradients[i]
+	rewards := make([]float64, r.Samples)
+	clear(gradient)
+	if r.Surrogate {
 		clear(r.criticGradients[i])
 	}
 	d.policy.Look(l.Scene)
 	for k := range rewards {
 		solution := d.policy.Decode(e, dice, &d.tapes[k])
 		loss := lossOf(e.Score())
-		if drawn += (loss - l.greedy) / float64(r.Samples); r.Surrogate {
+		drawn += (loss - l.greedy) / float64(r.Samples)
+		if r.Surrogate {
 			if k < refreshed {
 				d.critic.Learn(r.criticGradients[i], l.Scene, solution.Choice, loss)
 			}
@@ -131,12 +136,15 @@ func (r *run) practise(i int, dice *rand.Rand) (reward, drawn float64, err error
 func (s *State) advantages(rewards []float64) []float64 {
 	// leastSpread keeps trifling differences trifling.
 	const leastSpread = 0.02
-	centre, square, advantages := mean(rewards), 0.0, make([]float64, len(rewards))
+	centre := mean(rewards)
+	square := 0.0
+	advantages := make([]float64, len(rewards))
 	for _, reward := range rewards {
 		square += (reward - centre) * (reward - centre) / float64(len(rewards))
 	}
 	for k, reward := range rewards {
-		if advantages[k] = (reward - centre) / (math.Sqrt(square) + leastSpread); s.MovingBaseline {
+		advantages[k] = (reward - centre) / (math.Sqrt(square) + leastSpread)
+		if s.MovingBaseline {
 			advantages[k] = centre - s.Baseline
 		}
 	}

@@ -75,7 +75,9 @@ func Generated(stage int, dice *rand.Rand) (*model.Problem, error) {
 
 // constrain now and then pins a few tasks to the device, pairs some, or gives some more cores.
 func constrain(w *workflow.Workflow, dice *rand.Rand) {
-	pins, pairs, cores := dice.IntN(5) == 0, dice.IntN(8) == 0, dice.IntN(8) == 0
+	pins := dice.IntN(5) == 0
+	pairs := dice.IntN(8) == 0
+	cores := dice.IntN(8) == 0
 	for i := range w.Tasks {
 		if t := &w.Tasks[i]; pins && (dice.IntN(15) == 0 || i == len(w.Tasks)-1) {
 			t.Where = []string{"device"}
@@ -94,11 +96,13 @@ func drawPlatform(dice *rand.Rand) *platform.Platform {
 	own.Power.Busy, own.Power.Transfer = own.Power.Idle*between(dice, 3, 9), own.Power.Idle*between(dice, 1.1, 2)
 	p := &platform.Platform{Sites: []platform.Site{own}}
 	if dice.IntN(4) == 0 {
-		p.Network, p.Accounting = platform.Ideal, platform.PerTask
+		p.Network = platform.Ideal
+		p.Accounting = platform.PerTask
 	} else if dice.IntN(8) == 0 {
 		p.Network = platform.Ideal
 	}
-	egress, coreHour := oneOf(dice, 0, between(dice, 0.02, 0.15)), between(dice, 0.012, 0.05)
+	egress := oneOf(dice, 0, between(dice, 0.02, 0.15))
+	coreHour := between(dice, 0.012, 0.05)
 	for i := range oneOf(dice, 0, 1, 2, 2, 3, 4, 5, 6) {
 		vm := platform.NewSite(fmt.Sprint("vm", i), platform.VM)
 		vm.Cores, vm.Speed, vm.Startup = oneOf(dice, 2.0, 4, 4, 8, 8, 16), between(dice, 0.9, 2.2), between(dice, 0.01, 0.1)
@@ -123,7 +127,8 @@ func drawPlatform(dice *rand.Rand) *platform.Platform {
 	}
 	if functions > 0 {
 		store := platform.NewSite("bucket", platform.Store)
-		store.Latency, store.Price.PerGBOut = 0.01, egress
+		store.Latency = 0.01
+		store.Price.PerGBOut = egress
 		p.Sites = append(p.Sites, store)
 	}
 	return p

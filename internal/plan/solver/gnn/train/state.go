@@ -43,7 +43,9 @@ func (l *learner) step(gradients [][]float32, rate float64) {
 	}
 	adam := nn.Adam{Steps: l.Steps, Mean: l.Mean, Square: l.Square}
 	adam.Step(l.Weights, gradients[0], rate)
-	l.Steps, l.Mean, l.Square = adam.Steps, adam.Mean, adam.Square
+	l.Steps = adam.Steps
+	l.Mean = adam.Mean
+	l.Square = adam.Square
 }
 
 func (l *learner) whole() bool {

@@ -71,7 +71,8 @@ func TestTheShippedModelBeatsGreedyOnNewProblems(t *testing.T) {
 
 func TestAResumedRunOnOtherCoresEndsTheSame(t *testing.T) {
 	change := func(s *Settings) { s.Episodes, s.Surrogate, s.MovingBaseline = 6, true, true }
-	whole, stopped := finish(t, start(t, nil, change)), start(t, nil, change)
+	whole := finish(t, start(t, nil, change))
+	stopped := start(t, nil, change)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -111,7 +112,8 @@ func TestAdvantages(t *testing.T) {
 	if got := s.advantages([]float64{0.02, 1.98}); math.Abs(got[0]+0.98) > 1e-12 || math.Abs(got[1]-0.98) > 1e-12 {
 		t.Errorf("by the group: %v", got)
 	}
-	if s.MovingBaseline = true; !reflect.DeepEqual(s.advantages([]float64{1, 3}), []float64{1.5, 1.5}) {
+	s.MovingBaseline = true
+	if !reflect.DeepEqual(s.advantages([]float64{1, 3}), []float64{1.5, 1.5}) {
 		t.Errorf("by the moving baseline: %v", s.advantages([]float64{1, 3}))
 	}
 }

@@ -24,13 +24,16 @@ func (r *run) drawValidation() error {
 
 // check scores the likeliest plans of the validation set, and keeps the weights if they are the best yet.
 func (r *run) check() Point {
-	losses, correlations := make([]float64, len(r.validation)), make([]float64, min(4*batch, len(r.validation)))
+	losses := make([]float64, len(r.validation))
+	correlations := make([]float64, min(4*batch, len(r.validation)))
 	effort.Each(batch, func(desk int) {
 		for i := desk; i < len(losses); i += batch {
-			l, e := r.validation[i], model.NewEvaluator(r.validation[i].Problem)
+			l := r.validation[i]
+			e := model.NewEvaluator(r.validation[i].Problem)
 			r.desks[desk].policy.Look(l.Scene)
 			r.desks[desk].policy.Decode(e, nil, nil)
-			if losses[i] = lossOf(e.Score()) - l.greedy; r.Surrogate && i < len(correlations) {
+			losses[i] = lossOf(e.Score()) - l.greedy
+			if r.Surrogate && i < len(correlations) {
 				correlations[i] = rank(r.desks[desk].critic, l, e, r.dice(forRanking, i))
 			}
 		}
@@ -40,7 +43,9 @@ func (r *run) check() Point {
 		p.Drawn, r.Drawn = math.Exp(r.Drawn/float64(r.Episode-r.Curve[len(r.Curve)-1].Episode)), 0
 	}
 	if len(r.Best) == 0 || p.Validation < r.Lowest {
-		r.Best, r.Lowest, r.Stale = slices.Clone(r.Policy.Weights), p.Validation, 0
+		r.Best = slices.Clone(r.Policy.Weights)
+		r.Lowest = p.Validation
+		r.Stale = 0
 	} else if p.Stage == stages {
 		r.Stale++
 	}
