@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/base/atomicfile"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -23,7 +24,7 @@ func saveFile(path string, project *tierwise.Project, write func(io.Writer) erro
 	}
 	old, err := os.Stat(path)
 	if err == nil && !old.Mode().IsRegular() { // a pipe or a device cannot be replaced
-		err = writeTo(path, os.O_WRONLY, write)
+		err = writeInPlace(path, write)
 	} else {
 		err = replace(path, old, write)
 	}
@@ -59,22 +60,16 @@ func replace(path string, old fs.FileInfo, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
-	defer os.Remove(partial)
-	err := writeTo(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(w io.Writer) error {
+	return atomicfile.Write(path, 0o666, func(file *os.File) error {
 		if old != nil {
-			store.CopyAccess(old, partial)
+			store.CopyAccess(old, file.Name())
 		}
-		return write(w)
+		return write(file)
 	})
-	if err != nil {
-		return err
-	}
-	return os.Rename(partial, path)
 }
 
-func writeTo(path string, flag int, write func(io.Writer) error) error {
-	file, err := os.OpenFile(path, flag, 0o666)
+func writeInPlace(path string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
