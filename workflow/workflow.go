@@ -95,6 +95,9 @@ type SiteRuntime struct {
 // CoresVariable is the environment variable that tells a command its share of cores.
 const CoresVariable = "TIERWISE_CORES"
 
+// WholeCoresVariable holds the same share as a count: rounded down, and at least 1.
+const WholeCoresVariable = "TIERWISE_WHOLE_CORES"
+
 // Command is what a task runs, with every placeholder replaced.
 type Command struct {
 	// Script is run by sh in a folder that holds only the task's inputs, tools and lists,

@@ -13,9 +13,6 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// WholeCoresVariable holds a task's share of cores as a count: rounded down, and at least 1.
-const WholeCoresVariable = "TIERWISE_WHOLE_CORES"
-
 // ProgramVariable holds the path of the worker's own program.
 const ProgramVariable = "TIERWISE_PROGRAM"
 
@@ -53,7 +50,7 @@ func ownVariables(locale []string, job *Job, ours ...string) []string {
 	}
 	return lastOfEach(append(append(env, ours...),
 		workflow.CoresVariable+"="+strconv.FormatFloat(job.Cores, 'f', -1, 64),
-		WholeCoresVariable+"="+strconv.FormatFloat(max(1, math.Floor(job.Cores)), 'f', 0, 64)))
+		workflow.WholeCoresVariable+"="+strconv.FormatFloat(max(1, math.Floor(job.Cores)), 'f', 0, 64)))
 }
 
 // environment is what a job's script sees outside a container. base names each variable once.

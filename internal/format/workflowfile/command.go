@@ -11,7 +11,6 @@ import (
 	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/shell"
-	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -74,7 +73,7 @@ func (sc *scope) fillScript(c *workflow.Command, run document.Node) {
 	for i := range values {
 		switch p := &pat.placeholders[i]; {
 		case p.origin == fromCores:
-			values[i] = shell.Value{Variable: workflow.CoresVariable, WholeVariable: worker.WholeCoresVariable}
+			values[i] = shell.Value{Variable: workflow.CoresVariable, WholeVariable: workflow.WholeCoresVariable}
 		case p.part == listfile:
 			values[i].Words = []string{sc.addList(c, p, run)}
 		default:
