@@ -118,9 +118,9 @@ func Resolve(path string) (string, error) {
 	return "", &fs.PathError{Op: "following the link", Path: path, Err: syscall.ELOOP}
 }
 
-// Withdraw removes what a run wrote at path, unless it has changed since, and reports whether it did.
+// RemoveOutput removes what a run wrote at path, unless it has changed since, and reports whether it did.
 // A link that leads to it stays.
-func (v *View) Withdraw(ctx context.Context, path string, written Observation) (removed bool, err error) {
+func (v *View) RemoveOutput(ctx context.Context, path string, written Observation) (removed bool, err error) {
 	target, err := Resolve(path)
 	if err != nil || examine(ctx, target, written) != ours {
 		return false, errors.Join(err, ctx.Err())
@@ -143,13 +143,13 @@ func (v *View) Withdraw(ctx context.Context, path string, written Observation) (
 	})
 }
 
-// Vacate clears path of anything but an output's present content, which is on another site. It returns
+// ClearStale clears path of anything but an output's present content, which is on another site. It returns
 // where something of the user's was moved to, or "".
-func (v *View) Vacate(ctx context.Context, content Content, path string, written Observation) (string, error) {
+func (v *View) ClearStale(ctx context.Context, content Content, path string, written Observation) (string, error) {
 	if !exists(path) {
 		return "", nil
 	}
-	if removed, err := v.Withdraw(ctx, path, written); removed || err != nil {
+	if removed, err := v.RemoveOutput(ctx, path, written); removed || err != nil {
 		return "", err
 	}
 	target, err := destination(ctx, path, content, written)

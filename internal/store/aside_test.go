@@ -58,9 +58,9 @@ func TestNothingOfTheUsersIsEverLost(outer *testing.T) {
 					t.Fatalf("the name holds %+v, want %+v", now, content)
 				}
 			case "withdraw":
-				_, err = v.Withdraw(t.Context(), path, written)
+				_, err = v.RemoveOutput(t.Context(), path, written)
 			case "vacate":
-				setAside, err = v.Vacate(t.Context(), content, path, written)
+				setAside, err = v.ClearStale(t.Context(), content, path, written)
 			case "link":
 				target := filepath.Join(top, "elsewhere "+name)
 				if os.Symlink(target, path) == nil && isFolderOutput {

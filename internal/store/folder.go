@@ -21,7 +21,7 @@ type Folder struct {
 
 // OpenFolder returns the store in dir, making it if need be.
 func OpenFolder(dir string) (*Folder, error) {
-	f := &Folder{dir: archive.Own(dir)}
+	f := &Folder{dir: archive.ManagedFolder(dir)}
 	if err := os.MkdirAll(f.Scratch(), 0o700); err != nil {
 		return nil, err
 	}

@@ -14,8 +14,8 @@ type Shared interface {
 	DownloadURL(ctx context.Context, ref Ref, life time.Duration) (string, error)
 	// NewUpload makes room for content whose hash is not known yet.
 	NewUpload(ctx context.Context, life time.Duration) (Upload, error)
-	// NewParcel is NewUpload for a message, which is read where it lies and then discarded.
-	NewParcel(ctx context.Context, life time.Duration) (Parcel, error)
+	// NewMessage is NewUpload for a message, which is read where it lies and then discarded.
+	NewMessage(ctx context.Context, life time.Duration) (Message, error)
 	// Commit turns what was uploaded into a blob, unless it does not match ref. Either way the
 	// upload is used up.
 	Commit(ctx context.Context, upload Upload, ref Ref) error
@@ -30,8 +30,8 @@ type Upload struct {
 	URL string
 }
 
-// Parcel is an Upload that can be read back.
-type Parcel struct {
+// Message is an Upload that can be read back.
+type Message struct {
 	Upload
 	// ReadURL takes a plain GET, which fails until something has been uploaded.
 	ReadURL string

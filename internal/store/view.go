@@ -56,7 +56,7 @@ func (v *View) Import(ctx context.Context, path string, last Observation) (Obser
 	if err != nil {
 		return Observation{}, err
 	}
-	v.Recall(path, now)
+	v.Register(path, now)
 	return now, nil
 }
 
@@ -115,8 +115,8 @@ func (v *View) find(ctx context.Context, ref Ref) (*place, Observation, error) {
 	return nil, Observation{}, missing(ref)
 }
 
-// Recall serves content from a path where it has just been seen.
-func (v *View) Recall(path string, seen Observation) {
+// Register serves content from a path where it has just been seen.
+func (v *View) Register(path string, seen Observation) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.places[seen.Ref] = append(v.places[seen.Ref], &place{path: path, last: seen})

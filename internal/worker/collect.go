@@ -69,7 +69,7 @@ func (a attempt) collect(ctx context.Context, names []string, into *store.Folder
 func distinct(names []string, infos []fs.FileInfo) error {
 	first := make(map[string]int, len(names))
 	for i, name := range names {
-		key := archive.Fold(name)
+		key := archive.FoldName(name)
 		if other, alike := first[key]; alike && os.SameFile(infos[other], infos[i]) {
 			return unfit("the site's disk cannot tell the outputs %q and %q apart", names[other], name)
 		}

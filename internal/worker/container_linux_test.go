@@ -119,7 +119,7 @@ func (in installed) failures(t *testing.T) {
 			c.job.Container = in.image
 		}
 		got := r.run(c.job)
-		if got.Kind != c.kind || got.Exit != c.exit || !strings.Contains(got.Failure, c.says) || got.Answers(&c.job) != nil {
+		if got.Kind != c.kind || got.Exit != c.exit || !strings.Contains(got.Failure, c.says) || got.ValidateFor(&c.job) != nil {
 			t.Errorf("got %+v, want %+v", got, c)
 		}
 	}

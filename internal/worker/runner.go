@@ -58,7 +58,7 @@ func NewRunner(dir string, env []string) (*Runner, error) {
 }
 
 func newRunner(dir string, env []string) (*Runner, error) {
-	dir, err := filepath.Abs(archive.Own(dir))
+	dir, err := filepath.Abs(archive.ManagedFolder(dir))
 	if err != nil {
 		return nil, err
 	}

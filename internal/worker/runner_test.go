@@ -50,7 +50,7 @@ func TestFailuresHaveKinds(t *testing.T) {
 	} {
 		c.job.Name = "j"
 		got := r.run(c.job)
-		if got.Kind != c.kind || !strings.Contains(got.Failure, c.says) || got.Answers(&c.job) != nil {
+		if got.Kind != c.kind || !strings.Contains(got.Failure, c.says) || got.ValidateFor(&c.job) != nil {
 			t.Errorf("%.80s: got %q of kind %q, want %q of kind %q", c.job.Script, got.Failure, got.Kind, c.says, c.kind)
 		}
 	}

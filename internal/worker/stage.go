@@ -127,9 +127,9 @@ func (s *stager) twinOf(name string) string {
 	if slices.Contains(s.staged, name) {
 		return ""
 	}
-	folded := archive.Fold(name)
+	folded := archive.FoldName(name)
 	for _, other := range s.staged {
-		if archive.Fold(other) == folded {
+		if archive.FoldName(other) == folded {
 			return other
 		}
 	}

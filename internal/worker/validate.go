@@ -75,8 +75,8 @@ func validPath(path string) error {
 	return nil
 }
 
-// Answers refuses a result, as sent by another process, that cannot be the result of job.
-func (r *Result) Answers(job *Job) error {
+// ValidateFor refuses a result, as sent by another process, that cannot be the result of job.
+func (r *Result) ValidateFor(job *Job) error {
 	if !r.kindFits() {
 		return fmt.Errorf("the result has the kind %.40q, which does not fit it", r.Kind)
 	}

@@ -86,9 +86,9 @@ func (e *KeysError) Error() string {
 	return fmt.Sprintf("found no AWS keys; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give a profile that is logged in (%v)", e.cause)
 }
 
-// Unsent returns why a request got no answer, or nil if err is of another sort. mayPass is false
+// SendFailure returns why a request got no answer, or nil if err is of another sort. mayPass is false
 // where waiting would not help.
-func Unsent(err error) (mayPass bool, cause error) {
+func SendFailure(err error) (mayPass bool, cause error) {
 	if noKeys, ok := errors.AsType[*KeysError](err); ok {
 		// Keys that worked at the start are being renewed, which may need the network.
 		_, offline := errors.AsType[*smithyhttp.RequestSendError](noKeys.cause)

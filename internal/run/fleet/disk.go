@@ -29,16 +29,16 @@ func (f *Fleet) Publish(
 }
 
 // Recall is Import for a file that has just been identified.
-func (f *Fleet) Recall(path string, seen store.Observation) { f.device.Disk().Recall(path, seen) }
+func (f *Fleet) Recall(path string, seen store.Observation) { f.device.Disk().Register(path, seen) }
 
 // DeviceDisk opens the device's files without a fleet.
 func DeviceDisk(stateDir string) (*store.View, error) { return device.OpenDisk(deviceDir(stateDir)) }
 
-// Vacate is store.View.Vacate.
+// Vacate is store.View.ClearStale.
 func (f *Fleet) Vacate(
 	ctx context.Context, content store.Content, path string, written store.Observation,
 ) (setAside string, err error) {
-	return f.device.Disk().Vacate(ctx, content, path, written)
+	return f.device.Disk().ClearStale(ctx, content, path, written)
 }
 
 // Unfinished returns what the device has saved of a failed job's outputs.

@@ -27,7 +27,7 @@ func (f *Fleet) Has(ctx context.Context, site string, ref store.Ref) (has bool, 
 
 // DeviceHolds reports whether the device's own store has a blob. It needs no fleet and makes nothing.
 func DeviceHolds(stateDir string, ref store.Ref) bool {
-	return store.FolderHolds(archive.Own(filepath.Join(deviceDir(stateDir), "blobs")), ref)
+	return store.FolderHolds(archive.ManagedFolder(filepath.Join(deviceDir(stateDir), "blobs")), ref)
 }
 
 // Log returns a job's output so far, or the whole of it if its result is Logged. The error is an

@@ -170,7 +170,7 @@ func (r *room) admit(path, name string) (cause string) {
 
 // twin says which other file the disk could not tell from this one, or is "".
 func (r *room) twin(entry string) string {
-	for _, c := range r.taken[archive.Fold(entry)] {
+	for _, c := range r.taken[archive.FoldName(entry)] {
 		if r.confuses(c.path, entry) {
 			return fmt.Sprintf("and %s %q would be one file on this disk, which ignores case or accents; rename one",
 				c.role, c.name)
@@ -217,17 +217,17 @@ const anOutput = "the output"
 // A claim is a path, and the file for whose sake it is kept.
 type claim struct{ path, role, name string }
 
-// claims are keyed by archive.Fold, because some file systems ignore case.
+// claims are keyed by archive.FoldName, because some file systems ignore case.
 type claims map[string][]claim
 
 func (m claims) add(c claim) {
-	key := archive.Fold(c.path)
+	key := archive.FoldName(c.path)
 	m[key] = append(m[key], c)
 }
 
 // find looks a path up. With nesting, an output matches in any case.
 func (m claims) find(path string, nesting bool) *claim {
-	alike := m[archive.Fold(path)]
+	alike := m[archive.FoldName(path)]
 	for i := range alike {
 		// Two outputs may not exist yet, and one must never be written through a link in the other.
 		if alike[i].path == path || sameEntry(alike[i].path, path) || nesting && alike[i].role == anOutput {

@@ -144,7 +144,7 @@ func removeOutputs(ctx context.Context, s *state.State, w *workflow.Workflow, is
 			done.Inputs = append(done.Inputs, name)
 			continue
 		}
-		removed, err := disk.Withdraw(ctx, path, file.Observation)
+		removed, err := disk.RemoveOutput(ctx, path, file.Observation)
 		switch {
 		case err != nil:
 			return err

@@ -26,7 +26,7 @@ func (s *Site) Sweep() error {
 // project's lock, and is running no job.
 func (s *Site) Purge() (freedBytes int64, err error) {
 	for _, name := range []string{blobsFolder, workFolder, failedFolder} {
-		folder := archive.Own(filepath.Join(s.dir, name))
+		folder := archive.ManagedFolder(filepath.Join(s.dir, name))
 		before := archive.Size(folder)
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {

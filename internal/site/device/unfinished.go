@@ -13,7 +13,7 @@ import (
 const failedFolder = "failed"
 
 func folderOf(dir, job string) string {
-	return filepath.Join(archive.Own(filepath.Join(dir, failedFolder)), job)
+	return filepath.Join(archive.ManagedFolder(filepath.Join(dir, failedFolder)), job)
 }
 
 // SaveUnfinished keeps a failed job's outputs for people to read, and sets Saved on those that it could.

@@ -86,5 +86,5 @@ func (r Record) resultOf(job *worker.Job) (worker.Result, error) {
 	if result.Failure != "" && result.Kind == "" {
 		result.Kind = failure.Own
 	}
-	return result, result.Answers(job)
+	return result, result.ValidateFor(job)
 }

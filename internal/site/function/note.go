@@ -46,7 +46,7 @@ type noteCarrier struct {
 }
 
 func (n *noteCarrier) Carry(ctx context.Context, call *Call) (Record, error) {
-	note, err := n.files.NewParcel(ctx, n.life)
+	note, err := n.files.NewMessage(ctx, n.life)
 	if err != nil {
 		return Record{}, storeFailed(err)
 	}

@@ -43,11 +43,11 @@ func (s *Site) carrySealed(ctx context.Context, call *Call, life time.Duration) 
 	if len(text) <= largestCall {
 		return s.carrier.Carry(ctx, call)
 	}
-	there, err := s.files.NewParcel(ctx, life)
+	there, err := s.files.NewMessage(ctx, life)
 	if err != nil {
 		return Record{}, storeFailed(err)
 	}
-	back, err := s.files.NewParcel(ctx, life)
+	back, err := s.files.NewMessage(ctx, life)
 	if err != nil {
 		return Record{}, storeFailed(err)
 	}

@@ -80,7 +80,7 @@ func (c *Client) Carry(ctx context.Context, call *function.Call) (function.Recor
 	if refusal := c.refusal(err); refusal != nil {
 		return function.Record{}, refusal
 	}
-	mayPass, cause := awsconfig.Unsent(err)
+	mayPass, cause := awsconfig.SendFailure(err)
 	switch {
 	case cause != nil && !mayPass:
 		return function.Record{}, cause

@@ -36,7 +36,7 @@ func classify(err error) error {
 	if !ok || ended.State.ExitCode() != ownFailure {
 		return err
 	}
-	said := strings.ToLower(ended.Said)
+	said := strings.ToLower(ended.Stderr)
 	if slices.ContainsFunc(lastingFaults, func(fault string) bool { return strings.Contains(said, fault) }) {
 		return err
 	}

@@ -21,7 +21,7 @@ func explainHostKey(reach platform.SSH, err error) error {
 		command += " -F " + proc.Quote(reach.Config)
 	}
 	accept := fmt.Sprintf("run this in a terminal, and accept the key if its fingerprint is the VM's:\n  %s %s true", command, proc.Quote(reach.Host))
-	switch said := strings.ToLower(ended.Said); {
+	switch said := strings.ToLower(ended.Stderr); {
 	case !strings.Contains(said, hostKeyRefused):
 		return err
 	case strings.Contains(said, "revoked"):

@@ -57,7 +57,7 @@ func (s *Site) Run(ctx context.Context, job worker.Job) (worker.Result, error) {
 	if err != nil {
 		return noResult, err
 	}
-	if err := result.Answers(&job); err != nil {
+	if err := result.ValidateFor(&job); err != nil {
 		return noResult, err
 	}
 	return result, nil
@@ -73,7 +73,7 @@ func (s *Site) Adopt(ctx context.Context, name string) (worker.Result, error) {
 	if err != nil {
 		return noResult, err
 	}
-	if err := result.Answers(&worker.Job{Outputs: make([]string, len(result.Outputs))}); err != nil {
+	if err := result.ValidateFor(&worker.Job{Outputs: make([]string, len(result.Outputs))}); err != nil {
 		return noResult, err
 	}
 	return result, nil

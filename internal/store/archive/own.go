@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 )
 
-// Own returns the folder to use for one that Tierwise fills and empties as it likes. If the user has
+// ManagedFolder returns the folder to use for one that Tierwise fills and empties as it likes. If the user has
 // made that a link, as to a larger disk, other things may lie there, so it is a folder within.
-func Own(dir string) string {
+func ManagedFolder(dir string) string {
 	if _, err := os.Readlink(dir); err != nil {
 		return dir
 	}

@@ -126,6 +126,6 @@ func within(folder, path string) bool {
 	return strings.HasPrefix(path+separator, strings.TrimSuffix(folder, separator)+separator)
 }
 
-// Fold makes equal the names that some disks cannot tell apart: those that differ only in case, or in
+// FoldName makes equal the names that some disks cannot tell apart: those that differ only in case, or in
 // how an accent is encoded.
-func Fold(name string) string { return norm.NFC.String(strings.ToLower(name)) }
+func FoldName(name string) string { return norm.NFC.String(strings.ToLower(name)) }

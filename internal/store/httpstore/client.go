@@ -125,10 +125,10 @@ func (c *Client) NewUpload(_ context.Context, life time.Duration) (store.Upload,
 	return store.Upload{ID: id, URL: c.base + c.key.sign(http.MethodPut, "/v1/uploads/"+id, life)}, nil
 }
 
-// NewParcel implements store.Shared.
-func (c *Client) NewParcel(ctx context.Context, life time.Duration) (store.Parcel, error) {
+// NewMessage implements store.Shared.
+func (c *Client) NewMessage(ctx context.Context, life time.Duration) (store.Message, error) {
 	upload, err := c.NewUpload(ctx, life)
-	return store.Parcel{Upload: upload, ReadURL: c.base + c.key.sign(http.MethodGet, "/v1/uploads/"+upload.ID, life)}, err
+	return store.Message{Upload: upload, ReadURL: c.base + c.key.sign(http.MethodGet, "/v1/uploads/"+upload.ID, life)}, err
 }
 
 // Commit implements store.Shared.

@@ -69,7 +69,7 @@ func (l Link) Open(ctx context.Context, offset int64) (body io.ReadCloser, err e
 	return body, err
 }
 
-// Write puts a message at the URL of a store.Parcel.
+// Write puts a message at the URL of a store.Message.
 func (l Link) Write(ctx context.Context, message []byte) error {
 	return whileBusy(ctx, func() error {
 		req, err := wire.NewRequest(ctx, http.MethodPut, l.URL, bytes.NewReader(message))

@@ -44,7 +44,7 @@ func (s *Store) explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if mayPass, cause := awsconfig.Unsent(err); mayPass {
+	if mayPass, cause := awsconfig.SendFailure(err); mayPass {
 		return s.lost(ctx, cause)
 	} else if cause != nil {
 		err = cause

@@ -58,8 +58,8 @@ func (s *Store) NewUpload(ctx context.Context, life time.Duration) (store.Upload
 	return upload, nil
 }
 
-// NewParcel implements store.Shared.
-func (s *Store) NewParcel(ctx context.Context, life time.Duration) (parcel store.Parcel, err error) {
+// NewMessage implements store.Shared.
+func (s *Store) NewMessage(ctx context.Context, life time.Duration) (parcel store.Message, err error) {
 	parcel.Upload, err = s.NewUpload(ctx, life)
 	if err == nil {
 		parcel.ReadURL, err = s.readURL(ctx, s.uploadKey(parcel.Upload), life)

@@ -107,15 +107,15 @@ func (c *Child) Handshake(ctx context.Context, talk func() error) error {
 type Ended struct {
 	name  string
 	State *os.ProcessState
-	// Said is the end of its standard error.
-	Said string
+	// Stderr is the end of its standard error.
+	Stderr string
 }
 
 func (e *Ended) Error() string {
-	if e.Said == "" {
+	if e.Stderr == "" {
 		return fmt.Sprintf("%s ended (%v)", e.name, e.State)
 	}
-	return fmt.Sprintf("%s ended (%v): %s", e.name, e.State, e.Said)
+	return fmt.Sprintf("%s ended (%v): %s", e.name, e.State, e.Stderr)
 }
 
 // explain is for an error in talking to the child. If the child has ended, its status and last
@@ -124,8 +124,8 @@ func (c *Child) explain(err error) error {
 	if !within(2*drainGrace, c.exited) {
 		return err
 	}
-	ended := &Ended{name: c.name, State: c.cmd.ProcessState, Said: strings.TrimSpace(strings.ReplaceAll(c.stderr.String(), "\r", ""))}
-	switch said := strings.ToLower(ended.Said); {
+	ended := &Ended{name: c.name, State: c.cmd.ProcessState, Stderr: strings.TrimSpace(strings.ReplaceAll(c.stderr.String(), "\r", ""))}
+	switch said := strings.ToLower(ended.Stderr); {
 	case strings.Contains(said, "no space left on device"), strings.Contains(said, "quota exceeded"):
 		return failure.As(failure.Full, ended)
 	case ended.State.ExitCode() < 0:
