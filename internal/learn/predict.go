@@ -220,7 +220,7 @@ func (m *Model) fitting(e *schedule.Estimates) *schedule.Estimates {
 	}
 	tasks := map[string]bool{}
 	files := map[string]bool{}
-	for _, task := range model.Homeless(g, p) {
+	for _, task := range model.TasksWithNoSite(g, p) {
 		tasks[g.Workflow.Tasks[task].ID] = true
 		for _, file := range slices.Concat(g.Inputs(task), g.Outputs(task)) {
 			files[g.Files[file].Name] = true

@@ -143,8 +143,8 @@ func (p *Problem) describe(refusal Refusal, task, site int32, atFullCores float6
 	return ""
 }
 
-// Homeless lists the tasks that fit no site of a platform.
-func Homeless(g *workflow.Graph, pl *platform.Platform) (tasks []int32) {
+// TasksWithNoSite lists the tasks that fit no site of a platform.
+func TasksWithNoSite(g *workflow.Graph, pl *platform.Platform) (tasks []int32) {
 	p := &Problem{Graph: g, Platform: pl}
 	p.compileSites()
 	p.compileGroups()

@@ -195,7 +195,7 @@ func (f *follower) midway(rest *workflow.Graph, p *platform.Platform) schedule.M
 // rest is the work that is left. It goes by the stated figures if estimates leave a task no site.
 func (f *follower) rest(p *platform.Platform) (*workflow.Graph, error) {
 	rest, _, err := f.ledger.Rest(f.arriving())
-	if rest != nil && f.graph != f.ledger.Graph && model.Homeless(rest, p) != nil {
+	if rest != nil && f.graph != f.ledger.Graph && model.TasksWithNoSite(rest, p) != nil {
 		f.adopt(f.ledger.Revise(f.platform, nil))
 		rest, _, err = f.ledger.Rest(f.arriving())
 	}
@@ -245,7 +245,7 @@ func (f *follower) placeable(p *platform.Platform) (*workflow.Graph, error) {
 			return nil, err
 		}
 		var stuck []int32
-		for _, index := range model.Homeless(rest, p) {
+		for _, index := range model.TasksWithNoSite(rest, p) {
 			if task, _ := f.graph.Task(rest.Workflow.Tasks[index].ID); f.ledger.Tasks[task].Active == nil {
 				stuck = append(stuck, task)
 			}

@@ -105,7 +105,7 @@ func (p pairs) release(l *Ledger, rest *workflow.Graph) bool {
 	if before == 0 {
 		return false
 	}
-	for _, index := range model.Homeless(rest, l.Platform) {
+	for _, index := range model.TasksWithNoSite(rest, l.Platform) {
 		task, _ := l.Graph.Task(rest.Workflow.Tasks[index].ID)
 		delete(p.homes, p.groups[task])
 	}
