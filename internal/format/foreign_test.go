@@ -76,8 +76,8 @@ e task 3 ^c`, []string{"only the first edge"}},
 	{"csv", "kind,name,runtime\nk,a,5\n#k,x,1\nk,total,7\n", "a k 5\ntotal k 7", nil},
 	{"gocj", "127000\n83000", "0 job 127000\n1 job 83000", nil},
 	{"csv", "name,kind,runtime,input size,result size\ncafé,cut,1.5,2MB,300\nb,cut,2m,,0\n", "café cut 1.5 <café.in=2e+06 >café.out=300\nb cut 120", nil},
-	{"csv", "Tasks: week 3;;;\n\n NAME ; Complexity;Input_Size (kB);note\n\"caf\xe9\";\"1,5\";2000;x\n;;;\nb;2,5;1;y\n# Total;4;2001;\n",
-		"café task 1.5 <café.in=2e+06\nb task 2.5 <b.in=1000", []string{"Windows-1252", `is not read (1 case, "note")`}},
+	{"csv", "Tasks: week 3;;;\n\n NAME ; Complexity;Input_Size (kB);note\n\"café\";\"1,5\";2000;x\n;;;\nb;2,5;1;y\n# Total;4;2001;\n",
+		"café task 1.5 <café.in=2e+06\nb task 2.5 <b.in=1000", []string{`is not read (1 case, "note")`}},
 }
 
 func TestEachFormatIsToldByItsContent(t *testing.T) {

@@ -39,18 +39,19 @@ func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, erro
 	if format != "" && !slices.Contains(Names(), format) {
 		return nil, nil, fmt.Errorf("there is no format %q; %s", opts.Format, document.Suggest(format, Names()))
 	}
-	text, err := textfile.Load(inFolder(path))
+	path = inFolder(path)
+	text, err := textfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%w; name a workflow file, or a folder that holds %s", err, defaultNames[0])
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	dir, err := filepath.Abs(filepath.Dir(text.Path))
+	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	r := newReading(text.Path, dir, text.Body)
+	r := newReading(textfile.Name(path), dir, text)
 	r.machines = opts.Machines
 	if err := r.read(format); err != nil {
 		return nil, r.warnings, err
@@ -58,7 +59,7 @@ func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, erro
 	for _, obstacle := range r.w.Obstacles[:min(len(r.w.Obstacles), 10)] {
 		r.warnings = append(r.warnings, obstacle.Error()+" (until then it can be planned, but not run)")
 	}
-	return r.w, append(text.Warnings, r.warnings...), nil
+	return r.w, r.warnings, nil
 }
 
 func inFolder(path string) string {

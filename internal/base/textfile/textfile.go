@@ -1,4 +1,4 @@
-// Package textfile loads a file as UTF-8 text, however it was saved.
+// Package textfile reads a file as text. Every file that a user gives Tierwise is read through it.
 package textfile
 
 import (
@@ -12,8 +12,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxBytes is the most text that a file may hold once it is decompressed.
@@ -24,60 +25,61 @@ var errTooLarge = errors.New("it holds more than 1 GiB of text, which is the lim
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
-// Text is a file's content as UTF-8, with a line feed in every line's end.
-type Text struct {
-	// Path is what messages call the file.
-	Path, Body string
-	Warnings   []string
-}
-
-// Read is Load for those who have no use for warnings.
-func Read(path string) (string, error) {
-	text, err := Load(path)
-	return text.Body, err
-}
-
-// Load reads a file. It undoes gzip, UTF-16 and Windows-1252, and drops a byte order mark.
-func Load(path string) (Text, error) {
-	body, err := readAll(path)
+// Name is what messages call the file at a path.
+func Name(path string) string {
 	if path == Stdin {
-		path = "stdin"
+		return "stdin"
 	}
+	return path
+}
+
+// Read returns a file's text as UTF-8, with no byte order mark, and with a line feed in every line's end.
+//
+// The file may be gzipped. It must be UTF-8, or UTF-16 with a byte order mark. Anything else is refused,
+// because a file in a legacy code page does not say which one it is in.
+func Read(path string) (string, error) {
+	raw, err := readAll(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return Text{}, fmt.Errorf("%s: %w", path, err)
+		return "", fmt.Errorf("%s: %w", Name(path), err)
 	}
-	return decode(path, body)
+	return decode(Name(path), raw)
 }
 
-func decode(path, body string) (text Text, err error) {
-	text.Path = path
-	switch {
-	case strings.HasPrefix(body, "\xff\xfe"), strings.HasPrefix(body, "\xfe\xff"):
-		body, err = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().String(body)
-	case strings.HasPrefix(body, "PK\x03\x04"):
-		return text, fmt.Errorf("%s: this is a zip archive or a spreadsheet; unpack it, or save it as CSV", path)
-	// A file that is UTF-8 in part is damaged, and no other encoding would mend it.
-	case !utf8.ValidString(body) && !strings.ContainsFunc(body, func(r rune) bool { return r >= utf8.RuneSelf && r != utf8.RuneError }):
-		text.Warnings = []string{fmt.Sprintf("%s:%d: this is not UTF-8, so it is read as Windows-1252; save it as UTF-8 if its letters come out wrong", path, lineOf(body, firstNonText(body)))}
-		body, err = charmap.Windows1252.NewDecoder().String(body)
+func decode(name, raw string) (string, error) {
+	if strings.HasPrefix(raw, "PK\x03\x04") {
+		return "", fmt.Errorf("%s: this is a zip archive or a spreadsheet; unpack it, or save it as CSV UTF-8", name)
 	}
-	if err != nil {
-		return text, fmt.Errorf("%s: %w", path, err)
+	// After an error, text is what came before the byte at fault.
+	text, _, err := transform.String(unicode.BOMOverride(encoding.UTF8Validator), raw)
+	good := textPrefix(text)
+	if err != nil || len(good) < len(text) {
+		line := 1 + strings.Count(withLineFeeds(good), "\n")
+		return "", fmt.Errorf(`%s:%d: this is not UTF-8 text; save the file as UTF-8 (in Excel: "CSV UTF-8")`, name, line)
 	}
-	if at := firstNonText(body); at >= 0 {
-		return text, fmt.Errorf("%s:%d: this is not UTF-8 text; save the file as UTF-8", path, lineOf(body, at))
-	}
-	text.Body = strings.TrimPrefix(body, "\ufeff")
-	if !strings.Contains(strings.TrimSuffix(text.Body, "\n"), "\n") {
-		text.Body = strings.ReplaceAll(strings.ReplaceAll(text.Body, "\r\n", "\n"), "\r", "\n")
-	}
-	return text, nil
+	return withLineFeeds(text), nil
 }
 
-func lineOf(text string, at int) int { return 1 + strings.Count(text[:at], "\n") }
+// textPrefix cuts a text at the first fault that the decoder lets through: a NUL, or a byte that is not
+// UTF-8 in a file that starts with UTF-8's byte order mark.
+func textPrefix(text string) string {
+	text, _, _ = strings.Cut(text, "\x00")
+	if utf8.ValidString(text) {
+		return text
+	}
+	text, _, _ = transform.String(encoding.UTF8Validator, text)
+	return text
+}
+
+// withLineFeeds converts a text whose lines end in a carriage return alone.
+func withLineFeeds(text string) string {
+	if strings.Contains(strings.TrimSuffix(text, "\n"), "\n") {
+		return text
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}
 
 func readAll(path string) (string, error) {
 	file := os.Stdin
@@ -90,7 +92,8 @@ func readAll(path string) (string, error) {
 		defer file.Close()
 	}
 	buffered := bufio.NewReader(file)
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+	magic, _ := buffered.Peek(2) // a shorter file is not gzipped
+	if string(magic) == "\x1f\x8b" {
 		return unzip(buffered)
 	}
 	info, err := file.Stat()
@@ -103,13 +106,15 @@ func readAll(path string) (string, error) {
 	return readText(buffered, info.Size()+1)
 }
 
-func unzip(from io.Reader) (text string, err error) {
+func unzip(from io.Reader) (string, error) {
+	const damaged = "the gzip data is damaged or cut short: %w"
 	unzipped, err := gzip.NewReader(from)
-	if err == nil {
-		text, err = readText(unzipped, 1)
+	if err != nil {
+		return "", fmt.Errorf(damaged, err)
 	}
+	text, err := readText(unzipped, 1)
 	if err != nil && !errors.Is(err, errTooLarge) {
-		err = fmt.Errorf("the gzip data is damaged or cut short: %w", err)
+		return "", fmt.Errorf(damaged, err)
 	}
 	return text, err
 }
@@ -123,7 +128,7 @@ func readText(from io.Reader, firstPiece int64) (string, error) {
 		piece.Grow(int(size))
 		n, err := io.CopyN(&piece, from, size)
 		pieces = append(pieces, piece.String())
-		total = total + n
+		total += n
 		switch {
 		case total > MaxBytes:
 			return "", errTooLarge
@@ -133,17 +138,4 @@ func readText(from io.Reader, firstPiece int64) (string, error) {
 			return "", err
 		}
 	}
-}
-
-// firstNonText finds a NUL or a byte that is not UTF-8, or returns -1.
-func firstNonText(text string) int {
-	if utf8.ValidString(text) {
-		return strings.IndexByte(text, 0)
-	}
-	for at, r := range text {
-		if r == utf8.RuneError && !strings.HasPrefix(text[at:], "\ufffd") {
-			return at
-		}
-	}
-	return -1
 }

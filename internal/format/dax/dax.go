@@ -45,7 +45,7 @@ func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 		return fmt.Errorf("%s: %w", w.Path, limit.ErrTasks)
 	}
 	r := &reader{path: w.Path, decoder: xml.NewDecoder(strings.NewReader(text)), log: log}
-	// The text has been decoded already, whatever it declares.
+	// The text is UTF-8 by now, whatever encoding it declares: package textfile has refused any other.
 	r.decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
 	if err := r.walk(); err != nil {
 		r.failf("%v", err)

@@ -97,6 +97,16 @@ func TestFaultsAreReportedTogetherWithTheirPlace(t *testing.T) {
 	}
 }
 
+func TestALegacyCodePageIsRefused(t *testing.T) {
+	for _, c := range good {
+		_, _, err := Read(testenv.File(t, "history", c.text+"\ncaf\xe9\n"))
+		want := fmt.Sprintf("history:%d: this is not UTF-8 text; save the file as UTF-8", strings.Count(c.text, "\n")+2)
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %q", c.name, err, want)
+		}
+	}
+}
+
 func TestPublicTracesAreRead(t *testing.T) {
 	paths, _ := filepath.Glob(filepath.Join(testenv.Shared(t, "data", "wfinstances"), "*.json*"))
 	if len(paths) == 0 {

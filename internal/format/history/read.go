@@ -12,12 +12,11 @@ import (
 // Read reads a CSV file, a WfFormat trace or a Nextflow trace, which it tells apart by content.
 // Tasks that did not succeed are left out, and counted in a warning.
 func Read(path string) (records []Record, warnings []string, err error) {
-	text, err := textfile.Load(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, nil, err
 	}
-	records, warnings, err = parse(text.Path, text.Body)
-	return records, append(text.Warnings, warnings...), err
+	return parse(textfile.Name(path), text)
 }
 
 var startsAsJSON = regexp.MustCompile(`^\s*\{\s*["}]`)

@@ -31,7 +31,10 @@ func (c *catalogs) err() (err error) {
 
 func (d *decoder) readCatalogs(root document.Node) error {
 	d.catalogs = catalogs{replicas: map[string]document.Node{}, containers: map[string]document.Node{}, transformations: map[string][]document.Node{}}
-	properties, _ := textfile.Read(d.w.DevicePath("pegasus.properties")) // it is optional
+	properties, err := textfile.Read(d.w.DevicePath("pegasus.properties"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	d.refuseEnvironment(properties)
 	for _, c := range []struct{ key, property, usual string }{
 		{"replicaCatalog", "pegasus.catalog.replica.file", "replicas.yml"},

@@ -27,15 +27,12 @@ func (sc *scope) readTable(node document.Node, axis string) *table {
 	if at == "" {
 		return nil
 	}
-	text, err := textfile.Load(at)
+	text, err := textfile.Read(at)
 	if err != nil {
 		node.Failf("%v", err)
 		return nil
 	}
-	if text.Warnings != nil {
-		node.Warnf("%s", strings.Join(text.Warnings, "\n  "))
-	}
-	t, err := parseTable(name, text.Body, sc.fieldsUsed(axis))
+	t, err := parseTable(name, text, sc.fieldsUsed(axis))
 	switch {
 	case err != nil:
 		node.Failf("%v", err)
