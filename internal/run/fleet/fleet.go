@@ -52,7 +52,7 @@ type Fleet struct {
 	retired  sync.WaitGroup
 	arrivals turns
 	passages passages
-	panel    *power.Panel
+	panel    *power.Controller
 }
 
 var projectID = regexp.MustCompile(`^[a-z0-9]{1,64}$`)

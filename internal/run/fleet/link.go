@@ -71,7 +71,7 @@ func (f *Fleet) link(site string) (*link, error) {
 // acquire returns the site's member, on which the caller must call users.Done. Callers that ask at
 // once share one start, and so one connection.
 func (f *Fleet) acquire(ctx context.Context, l *link) (*member, error) {
-	if m := l.member(); m != nil && m.ended() {
+	if m := l.member(); m != nil && (m.ended() || l.power.CutOff()) {
 		f.lose(l, m)
 	}
 	// A call that has been cancelled must not turn a VM on.

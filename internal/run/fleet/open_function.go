@@ -62,7 +62,7 @@ func (f *Fleet) openFunction(ctx context.Context, spec *platform.Site) (*member,
 		order := f.cfg.watchOrder()
 		order.Site = *spec
 		// A Go program can use Lambda without the tierwise program. Its calls then end by their timeout.
-		_, _ = watcher.Start(ctx, order, userEnv(f.cfg.Platform))
+		_, _ = watcher.Start(ctx, order, nil, userEnv(f.cfg.Platform))
 	}
 	m.close = func() error {
 		defer watcher.Dismiss()

@@ -26,10 +26,10 @@ type Uptime = power.Uptime
 // ErrNotStopped is in the error of Release or Close if a VM's stop command failed.
 var ErrNotStopped = power.ErrNotStopped
 
-func newPanel(cfg Config, notice func(format, site string)) *power.Panel {
-	panel := &power.Panel{
+func newPanel(cfg Config, notice func(format, site string)) *power.Controller {
+	panel := &power.Controller{
 		Platform: cfg.Platform, Marks: filepath.Join(cfg.StateDir, "started"), Locks: cfg.LockDir,
-		Env: userEnv(cfg.Platform), Notice: notice, Order: cfg.watchOrder(),
+		Env: userEnv(cfg.Platform), Notice: notice, Watch: cfg.watchOrder(),
 		// The commands may need these, and so are given them.
 		Secrets: []string{os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")},
 	}
@@ -41,8 +41,8 @@ func newPanel(cfg Config, notice func(format, site string)) *power.Panel {
 	return panel
 }
 
-func (c *Config) watchOrder() watch.Order {
-	return watch.Order{
+func (c *Config) watchOrder() watch.Config {
+	return watch.Config{
 		PlatformPath: c.Platform.Path, StateDir: c.StateDir, LockDir: c.LockDir,
 		Executable: c.Executable, Project: c.Project, Patience: c.Patience,
 	}
@@ -65,11 +65,11 @@ func (f *Fleet) Uptime(site string) Uptime {
 	return Uptime{}
 }
 
-// SetCutoff says when a VM is to be stopped, even with jobs running, if this process has been killed.
+// SetCutoff says when a VM is to be stopped, even with jobs running, if this process is dead or suspended.
 func (f *Fleet) SetCutoff(site string, cutoff time.Time) {
 	l := f.links[site]
 	if l != nil {
-		l.power.Watcher.SetCutoff(cutoff)
+		l.power.SetCutoff(cutoff)
 	}
 }
 

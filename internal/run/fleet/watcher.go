@@ -24,34 +24,51 @@ const (
 )
 
 // Watch is the command `worker watch`. If the process that started it dies, it stops that process's
-// calls to Lambda, or its VM once the jobs there have ended or the budget is spent. When ctx ends it
-// waits for no job.
+// calls to Lambda, or its VM once the jobs there have ended or the budget is spent. It also stops the
+// VM if the budget is spent while the process is suspended. When ctx ends it waits for no job.
 func Watch(ctx context.Context) error {
-	left, err := watch.Await(local.Coordinator())
-	if left == nil {
+	listener, err := watch.Accept(local.Coordinator())
+	if err != nil {
 		return err
 	}
-	if left.Site.Kind == platform.Function {
-		return stopCalls(context.WithoutCancel(ctx), left.Jobs)
+	if listener.State.Site.RunsCalls() {
+		return watchCalls(ctx, listener)
 	}
+	return watchVM(ctx, listener)
+}
+
+func watchCalls(ctx context.Context, listener *watch.Listener) error {
+	dismissed := listener.Await(func() {})
+	if dismissed {
+		return nil
+	}
+	return stopCalls(context.WithoutCancel(ctx), listener.State.Jobs)
+}
+
+func watchVM(ctx context.Context, listener *watch.Listener) error {
+	state := &listener.State
 	cfg := Config{
-		Platform: &platform.Platform{Path: left.PlatformPath, Sites: []platform.Site{left.Site}},
-		StateDir: left.StateDir, LockDir: left.LockDir, Executable: left.Executable,
-		Project: left.Project, Patience: left.Patience,
+		Platform: &platform.Platform{Path: state.PlatformPath, Sites: []platform.Site{state.Site}},
+		StateDir: state.StateDir, LockDir: state.LockDir, Executable: state.Executable,
+		Project: state.Project, Patience: state.Patience,
 	}
-	vm := newPanel(cfg, func(string, string) {}).Switch(&left.Site)
-	return vm.Inherit(ctx, left, func(ctx context.Context) {
+	vm := newPanel(cfg, func(string, string) {}).WatchersSwitch(&state.Config)
+	dismissed := listener.Await(func() { vm.EnforceCutoff(ctx, state) })
+	if dismissed {
+		return nil
+	}
+	return vm.Inherit(ctx, state, func(ctx context.Context) {
 		// Only a later run in the same folder has any use for a job's result.
-		_, err := os.Stat(left.StateDir)
-		if !left.InCharge || err != nil {
+		_, err := os.Stat(state.StateDir)
+		if !state.InCharge || err != nil {
 			return
 		}
-		if !left.Cutoff.IsZero() {
+		if !state.Cutoff.IsZero() {
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithDeadline(ctx, left.Cutoff)
+			ctx, cancel = context.WithDeadline(ctx, state.Cutoff)
 			defer cancel()
 		}
-		awaitJobs(ctx, cfg, left.Site, left.Jobs)
+		awaitJobs(ctx, cfg, state.Site, state.Jobs)
 	})
 }
 
@@ -59,7 +76,7 @@ func Watch(ctx context.Context) error {
 // Their records stay for the next run.
 func awaitJobs(ctx context.Context, cfg Config, spec platform.Site, names []string) {
 	spec.Start, spec.Stop = "", ""
-	l := &link{spec: &spec, power: new(power.Panel).Switch(&spec), reached: true}
+	l := &link{spec: &spec, power: new(power.Controller).Switch(&spec), reached: true}
 	f := &Fleet{cfg: cfg, links: map[string]*link{spec.Name: l}, calls: lifetime.New(), starts: lifetime.New()}
 	for _, name := range names {
 		err := f.call(ctx, spec.Name, func(ctx context.Context, m *member) error {

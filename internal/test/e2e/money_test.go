@@ -9,9 +9,12 @@ import (
 	"os"
 	ossignal "os/signal"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/site/sitetest"
@@ -186,6 +189,46 @@ func TestAKilledRunsVMIsStoppedUnderItsTaskOnceTheBudgetIsSpent(t *testing.T) {
 	p := newPaid(t, "local: true, price: {per_hour: 3600}")
 	defer p.release()
 	p.awaitEnd(p.kill(syscall.SIGKILL, "--budget", "15"))
+	p.requireDiary("start stop")
+}
+
+func TestASuspendedRunsVMIsStoppedOnceTheBudgetIsSpent(t *testing.T) {
+	p := newPaid(t, "local: true, price: {per_hour: 3600}")
+	defer p.release()
+	const budget = 15
+	run := p.do("run", ".", "--budget", fmt.Sprint(budget))
+	run.untilStarted("far")
+	began := time.Now()
+	// Unlike the TSTP of Ctrl-Z, this also suspends a process that has no terminal.
+	p.check(run.cmd.Process.Signal(syscall.SIGSTOP))
+	sitetest.Eventually(t, "the VM was not stopped", func() bool { return p.diary() == "start stop" })
+	// A run that counted all of this time would report more than its budget.
+	time.Sleep(time.Until(began.Add((budget + 1) * time.Second)))
+	p.check(run.cmd.Process.Signal(syscall.SIGCONT))
+	output := run.ends(3, "would pass the budget")
+	p.requireDiary("start stop")
+	for _, amount := range regexp.MustCompile(`\$([0-9]+(\.[0-9]+)?)`).FindAllStringSubmatch(output, -1) {
+		dollars, err := strconv.ParseFloat(amount[1], 64)
+		if err != nil || dollars > budget {
+			t.Errorf("the run reports %s:\n%s", amount[0], output)
+		}
+	}
+}
+
+func TestAKilledRunsStartCommandIsNotAwaitedPastTheBudget(t *testing.T) {
+	p := newPaid(t, "local: true")
+	// The command would end, and write to the diary, within the 30 s that it gets without a budget.
+	write(t, p.dir, "platform.yaml", `sites:
+  laptop: {kind: device}
+  server:
+    kind: vm
+    local: true
+    price: {per_hour: 3600}
+    start: echo start >> "$MARKS/diary"; kill -9 $PPID; sleep 20; echo late >> "$MARKS/diary"
+    stop: echo stop >> "$MARKS/diary"
+`)
+	p.do("run", ".", "--budget", "6").ends(-1)
+	p.awaitEnd(p.watcher())
 	p.requireDiary("start stop")
 }
 

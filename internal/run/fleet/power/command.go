@@ -22,7 +22,7 @@ const gate = `read -r _ && exec "$0" -c "$1" </dev/null`
 // run runs one of the user's commands. It is no task: it outlives us if we are killed, and what it
 // leaves in the background, such as a tunnel, stays. The script begins only when announce has
 // returned, so that the watcher cannot miss it.
-func (p *Panel) run(ctx context.Context, script string, limit time.Duration, announce func(proc.ID)) error {
+func (c *Controller) run(ctx context.Context, script string, limit time.Duration, announce func(proc.ID)) error {
 	// A pipe would tie the command to our life, and us to that of its background.
 	output, err := os.CreateTemp("", "tierwise-")
 	if err == nil {
@@ -32,8 +32,8 @@ func (p *Panel) run(ctx context.Context, script string, limit time.Duration, ann
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end within %v", limit))
 	defer cancel()
 	cmd := exec.CommandContext(ctx, proc.Shell(), "-c", gate, proc.Shell(), script)
-	cmd.Dir = p.commandDir()
-	cmd.Env = p.Env
+	cmd.Dir = c.commandDir()
+	cmd.Env = c.Env
 	// A full disk must not keep a VM running.
 	if output != nil {
 		cmd.Stdout, cmd.Stderr = output, output
@@ -46,7 +46,8 @@ func (p *Panel) run(ctx context.Context, script string, limit time.Duration, ann
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if said := p.lastWords(output); said != "" {
+	said := c.outputTail(output)
+	if said != "" {
 		return fmt.Errorf("%w; it said:\n%s", err, said)
 	}
 	return err
@@ -67,25 +68,25 @@ func runGated(cmd *exec.Cmd, announce func(proc.ID)) error {
 }
 
 // commandDir is the platform file's folder. If that has been removed, the VM must still be stopped.
-func (p *Panel) commandDir() string {
-	dir := filepath.Dir(p.Platform.Path)
+func (c *Controller) commandDir() string {
+	dir := filepath.Dir(c.Platform.Path)
 	if _, err := os.Stat(dir); err != nil {
 		return "/"
 	}
 	return dir
 }
 
-func (p *Panel) lastWords(output *os.File) string {
+func (c *Controller) outputTail(output *os.File) string {
 	info, err := output.Stat()
 	if err != nil {
 		return ""
 	}
 	// A secret that straddles the cut must be read whole to be known.
-	margin := len(strings.Join(p.Secrets, ""))
+	margin := len(strings.Join(c.Secrets, ""))
 	from := max(0, info.Size()-int64(shownBytes+margin))
 	tail, _ := io.ReadAll(io.NewSectionReader(output, from, info.Size()-from))
 	text := string(tail)
-	for _, secret := range p.Secrets {
+	for _, secret := range c.Secrets {
 		secret = strings.TrimSpace(secret)
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, strings.Repeat("*", len(secret)))

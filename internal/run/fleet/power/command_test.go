@@ -27,8 +27,8 @@ func TestCommandPastItsLimitIsKilledWithItsChildren(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer held.Close()
-	p := &Panel{Platform: &platform.Platform{Path: filepath.Join(dir, "platform.yaml")}}
-	err = p.run(t.Context(), "sleep 1000 >pipe & wait", 200*time.Millisecond, func(proc.ID) {})
+	c := &Controller{Platform: &platform.Platform{Path: filepath.Join(dir, "platform.yaml")}}
+	err = c.run(t.Context(), "sleep 1000 >pipe & wait", 200*time.Millisecond, func(proc.ID) {})
 	if err == nil || !strings.Contains(err.Error(), "did not end within 200ms") {
 		t.Errorf("run = %v", err)
 	}
@@ -40,8 +40,8 @@ func TestCommandPastItsLimitIsKilledWithItsChildren(t *testing.T) {
 }
 
 func TestSecretAtTheCutOfLongOutputIsHidden(t *testing.T) {
-	p := &Panel{Platform: &platform.Platform{}, Secrets: []string{"", "SECRETSECRET\n"}}
-	err := p.run(t.Context(), "printf %09000dSECRETSECRET%04090d 0 0; false", time.Minute, func(proc.ID) {})
+	c := &Controller{Platform: &platform.Platform{}, Secrets: []string{"", "SECRETSECRET\n"}}
+	err := c.run(t.Context(), "printf %09000dSECRETSECRET%04090d 0 0; false", time.Minute, func(proc.ID) {})
 	if err == nil || !strings.HasSuffix(err.Error(), "\n******"+strings.Repeat("0", 4090)) {
 		t.Errorf("run = %.100v", err)
 	}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/tierwise/tierwise/internal/run/fleet/watch"
 	"github.com/tierwise/tierwise/internal/worker/proc"
 )
@@ -18,16 +20,26 @@ const (
 	exitLimit = time.Minute
 )
 
+// WatchersSwitch makes the switch with which a watcher acts for its process.
+func (c *Controller) WatchersSwitch(cfg *watch.Config) *Switch {
+	c.inCharge.Store(cfg.InCharge)
+	s := c.Switch(&cfg.Site)
+	if cfg.HasLock {
+		s.share.file = inheritedFile(watch.LockDescriptor)
+	}
+	return s
+}
+
 // Inherit is what a watcher does for a process that has gone. It holds that process's place among
 // the VM's users until awaitJobs returns, and then leaves as that process would have. It leaves at
 // once if a run takes the VM over, or if ctx ends.
-func (s *Switch) Inherit(ctx context.Context, left *watch.Left, awaitJobs func(context.Context)) error {
+func (s *Switch) Inherit(ctx context.Context, state *watch.State, awaitJobs func(context.Context)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s.panel.inCharge.Store(left.InCharge)
-	if left.InCharge {
+	_ = os.Remove(s.reportPath()) // nobody is left to read it
+	if state.InCharge {
 		go func() {
 			poll(ctx, s.watchedByAnother)
 			cancel()
@@ -36,40 +48,45 @@ func (s *Switch) Inherit(ctx context.Context, left *watch.Left, awaitJobs func(c
 	finish := func() error {
 		_ = s.takeShare(ctx) // without it, another process may stop the VM sooner
 		awaitJobs(ctx)
-		s.panel.inCharge.Store(left.InCharge && !s.watchedByAnother())
-		s.owed = true
+		s.controller.inCharge.Store(state.InCharge && !s.watchedByAnother())
+		s.stopDue = true
 		return s.off()
 	}
-	if !left.StopFailed {
-		// A dying process may close its pipe before its lock, and would then pass for another user.
-		awaitEnd(context.WithoutCancel(ctx), left.Watched, exitLimit)
+	if !state.StopFailed {
+		// A dying process may close its pipe before its other files, and so still hold its locks.
+		awaitEnd(context.WithoutCancel(ctx), state.Watched, exitLimit)
 	}
-	s.awaitCommand(ctx, left.Command)
-	if !left.StopFailed && finish() == nil {
-		return nil
+	s.awaitCommand(ctx, state)
+	if !state.StopFailed {
+		if err := finish(); err == nil {
+			return nil
+		}
 	}
 	// It may be this machine that is cut off, so the jobs are asked after again each time.
 	return s.retry(ctx, finish)
 }
 
 // awaitCommand keeps a stop from overtaking a start, and another process's start from overtaking a stop.
-func (s *Switch) awaitCommand(ctx context.Context, c watch.Command) {
-	if !c.Process.Alive() {
+// A start is waited for only until the cutoff, since the VM may be on and costing money already.
+func (s *Switch) awaitCommand(ctx context.Context, state *watch.State) {
+	command := state.Command
+	if !command.Process.Alive() {
 		return
 	}
 	limit := startGrace
-	if c.Stops {
+	if command.Stops {
 		limit = stopLimit
-		if lock, err := s.newLock(); err == nil {
-			defer lock.Close()
-			_, _ = lock.TryLock()
-		}
+		_, release := s.excludeOthers()
+		defer release()
 	}
 	waiting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	poll(waiting, func() bool { return !c.Process.Alive() })
-	if c.Process.Alive() && !s.watchedByAnother() {
-		_ = killGroup(c.Process.Pid)
+	poll(waiting, func() bool {
+		unaffordable := !command.Stops && state.PastCutoff()
+		return unaffordable || !command.Process.Alive()
+	})
+	if command.Process.Alive() && !s.watchedByAnother() {
+		_ = killGroup(command.Process.Pid)
 	}
 }
 
@@ -78,13 +95,14 @@ func (s *Switch) retry(ctx context.Context, finish func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, retryLimit)
 	defer cancel()
 	// A probe's mark goes with its temporary folder, so only that of a run says anything.
-	marked := s.panel.inCharge.Load() && s.mark() != unmarked
+	marked := s.controller.inCharge.Load() && s.mark() != unmarked
 	needless := func() bool {
-		_, err := os.Stat(filepath.Dir(s.panel.Platform.Path))
+		_, err := os.Stat(filepath.Dir(s.controller.Platform.Path))
 		return marked && s.mark() == unmarked || !marked && err != nil
 	}
-	for pause := firstRetry; ; pause = min(2*pause, longestRetry) {
-		pausing, end := context.WithTimeout(ctx, pause)
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry}
+	for {
+		pausing, end := context.WithTimeout(ctx, pauses.NextBackOff())
 		poll(pausing, needless)
 		end()
 		if needless() {
@@ -115,7 +133,7 @@ func poll(ctx context.Context, done func() bool) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(lockPause):
+		case <-time.After(pollInterval):
 		}
 	}
 }

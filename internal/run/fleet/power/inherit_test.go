@@ -20,18 +20,18 @@ func TestAWatcherActsOnlyOnceItsProcessHasEnded(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = dying.Wait() }()
-	var left watch.Left
-	left.Watched, _ = proc.Identify(dying.Process.Pid)
+	var state watch.State
+	state.Watched, _ = proc.Identify(dying.Process.Pid)
 	dir := t.TempDir()
-	panel := &Panel{
+	controller := &Controller{
 		Platform: &platform.Platform{Path: filepath.Join(dir, "platform.yaml")},
 		Marks:    dir,
 		Locks:    dir,
 		Notice:   func(string, string) {},
 	}
-	vm := panel.Switch(&platform.Site{Name: "vm", Stop: ": > stopped"})
-	err := vm.Inherit(t.Context(), &left, func(context.Context) {
-		if left.Watched.Alive() {
+	vm := controller.Switch(&platform.Site{Name: "vm", Stop: ": > stopped"})
+	err := vm.Inherit(t.Context(), &state, func(context.Context) {
+		if state.Watched.Alive() {
 			t.Error("the watcher went ahead while the process could still hold its lock")
 		}
 	})

@@ -38,10 +38,10 @@ func (s *Switch) markedWatcher() (watcher proc.ID) {
 }
 
 func (s *Switch) markPath() string {
-	return filepath.Join(s.panel.Marks, markPrefix+url.PathEscape(s.spec.Name))
+	return filepath.Join(s.controller.Marks, markPrefix+url.PathEscape(s.spec.Name))
 }
 
-// mark takes one that is cut short for a run's.
+// mark reads the VM's mark. One that is cut short counts as working.
 func (s *Switch) mark() mark {
 	text, err := os.ReadFile(s.markPath())
 	switch {
@@ -55,11 +55,11 @@ func (s *Switch) mark() mark {
 
 // setMark waits for the disk, since the VM stays on if this machine loses power.
 func (s *Switch) setMark(m mark) error {
-	if err := os.MkdirAll(s.panel.Marks, 0o700); err != nil {
+	if err := os.MkdirAll(s.controller.Marks, 0o700); err != nil {
 		return err
 	}
 	flags := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
-	if !s.panel.inCharge.Load() {
+	if !s.controller.inCharge.Load() {
 		// A guest never replaces what a run wrote.
 		flags |= os.O_EXCL
 	}

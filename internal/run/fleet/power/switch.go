@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/tierwise/tierwise/internal/run/fleet/watch"
 	"github.com/tierwise/tierwise/internal/worker/proc"
 	"github.com/tierwise/tierwise/platform"
@@ -21,8 +19,8 @@ const (
 	stopLimit  = 5 * time.Minute
 	// startGrace is how long a start that is no longer wanted may go on. Clouds refuse to stop a VM
 	// that is still starting.
-	startGrace = 30 * time.Second
-	lockPause  = 100 * time.Millisecond
+	startGrace   = 30 * time.Second
+	pollInterval = 100 * time.Millisecond
 	// handOverLimit bounds the wait for another process to let go of a VM that a run is taking over.
 	handOverLimit = 5 * time.Second
 )
@@ -35,27 +33,31 @@ type Switch struct {
 	// Watcher is to be told of the VM's jobs.
 	Watcher watch.Watcher
 
-	panel    *Panel
-	spec     *platform.Site
-	released atomic.Bool
-	clock    clock
+	controller *Controller
+	spec       *platform.Site
+	released   atomic.Bool
+	clock      clock
 	// killStart ends the latest start command.
 	killStart atomic.Pointer[context.CancelCauseFunc]
+	// watcherID is nil until a watcher has been started.
+	watcherID atomic.Pointer[proc.ID]
+	hasCutoff atomic.Bool
 
-	mu sync.Mutex
-	// share is set while this process counts among the VM's users.
-	share *flock.Flock
-	// on means that start is not to be run again, and owed that stop is to be.
-	on, owed bool
+	mu    sync.Mutex
+	share share
+	// on means that start is not to be run again, and stopDue that stop is to be.
+	on, stopDue bool
+	// nextEnforcement is for a watcher: the earliest time at which EnforceCutoff acts again.
+	nextEnforcement time.Time
 }
 
-// Switch makes that of one of the platform's sites.
-func (p *Panel) Switch(spec *platform.Site) *Switch {
-	s := &Switch{panel: p, spec: spec}
+// Switch makes the switch of one of the platform's sites.
+func (c *Controller) Switch(spec *platform.Site) *Switch {
+	s := &Switch{controller: c, spec: spec}
 	if spec.Stop != "" {
 		s.clock.stopTakes = s.loadStopTime()
 	}
-	p.switches = append(p.switches, s)
+	c.switches = append(c.switches, s)
 	return s
 }
 
@@ -64,6 +66,7 @@ func (p *Panel) Switch(spec *platform.Site) *Switch {
 func (s *Switch) On(ctx context.Context) (started bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.heedWatcher()
 	if s.on || !s.spec.Reachable() {
 		return false, nil
 	}
@@ -78,7 +81,12 @@ func (s *Switch) On(ctx context.Context) (started bool, err error) {
 		s.on = true
 		return false, nil
 	}
-	if err := s.start(ctx); err != nil {
+	err = s.start(ctx)
+	cutOff := s.heedWatcher()
+	if cutOff {
+		return false, errCutOff
+	}
+	if err != nil {
 		return false, fmt.Errorf("its start command failed: %w", err)
 	}
 	s.on = true
@@ -92,17 +100,21 @@ func (s *Switch) start(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	s.panel.Notice("starting %s", s.spec.Name)
+	s.controller.Notice("starting %s", s.spec.Name)
 	defer context.AfterFunc(ctx, func() {
 		time.AfterFunc(startGrace, func() { kill(context.Cause(ctx)) })
-		s.panel.Notice("letting the start command of %s end first", s.spec.Name)
+		s.controller.Notice("letting the start command of %s end first", s.spec.Name)
 	})()
-	return s.panel.run(graced, s.spec.Start, startLimit, func(process proc.ID) {
+	return s.controller.run(graced, s.spec.Start, startLimit, func(process proc.ID) {
 		s.Watcher.Running(watch.Command{Process: process})
+		if s.CutOff() {
+			// The watcher did not know of this command, which must not turn the VM on after its stop.
+			_ = killGroup(process.Pid)
+		}
 	})
 }
 
-// KillStart denies its grace to a start command whose context has ended.
+// KillStart ends at once a start command whose context has ended, and which would get startGrace.
 func (s *Switch) KillStart() {
 	kill := s.killStart.Load()
 	if kill != nil {
@@ -115,30 +127,32 @@ func (s *Switch) join(ctx context.Context) error {
 	if err := s.takeShare(ctx); err != nil {
 		return err
 	}
-	order := s.panel.Order
-	order.Site, order.InCharge = *s.spec, s.panel.inCharge.Load()
-	watcher, err := s.Watcher.Start(ctx, order, s.panel.Env)
+	cfg := s.controller.Watch
+	cfg.Site = *s.spec
+	cfg.InCharge = s.controller.inCharge.Load()
+	watcher, err := s.Watcher.Start(ctx, cfg, s.share.file, s.controller.Env)
 	if err != nil {
 		return fmt.Errorf("starting the watcher that stops it if this process is killed: %w", err)
 	}
+	s.watcherID.Store(&watcher)
 	m := idle
 	former := s.markedWatcher()
-	if order.InCharge {
+	if cfg.InCharge {
 		m = workingUnder(watcher)
 	}
 	if err := s.setMark(m); err != nil {
 		return fmt.Errorf("noting that it will have to be stopped: %w", err)
 	}
-	s.owe()
-	if order.InCharge && former != watcher {
+	s.noteStopDue()
+	if cfg.InCharge && former != watcher {
 		// Until it has seen that it is replaced, it counts as a user, and would keep this run from stopping the VM.
 		awaitEnd(ctx, former, handOverLimit)
 	}
 	return nil
 }
 
-func (s *Switch) owe() {
-	s.owed = true
+func (s *Switch) noteStopDue() {
+	s.stopDue = true
 	s.released.Store(false)
 	s.clock.turnOn()
 }
@@ -153,10 +167,10 @@ func (s *Switch) adopt() {
 	ctx, cancel := context.WithTimeout(context.Background(), handOverLimit)
 	defer cancel()
 	_ = s.join(ctx) // the stop is due all the same
-	s.owe()
+	s.noteStopDue()
 }
 
-func (s *Switch) leftToARun() bool { return !s.panel.inCharge.Load() && s.mark() == working }
+func (s *Switch) leftToARun() bool { return !s.controller.inCharge.Load() && s.mark() == working }
 
 // Off runs the stop command if this process answers for the VM and no other is using it. After a
 // failure it may be called again.
@@ -173,8 +187,9 @@ func (s *Switch) Close() error {
 	err := s.off()
 	if err != nil {
 		s.Watcher.LeaveStop()
+		s.share.close()
 	}
-	s.owed = false
+	s.stopDue = false
 	return err
 }
 
@@ -182,23 +197,33 @@ func (s *Switch) off() error {
 	if s.spec.Stop == "" {
 		return nil
 	}
-	if s.owed && s.panel.inCharge.Load() && s.mark() != unmarked {
+	s.heedWatcher()
+	if err := s.leave(); err != nil {
+		return err
+	}
+	s.Watcher.Dismiss()
+	s.share.close()
+	return nil
+}
+
+// leave takes this process from among the VM's users, and stops the VM if that is due and it was the last.
+func (s *Switch) leave() error {
+	if s.stopDue && s.controller.inCharge.Load() && s.mark() != unmarked {
 		// This comes before leaving, and a guest looks after leaving, so one of the two sees to the stop.
 		_ = s.setMark(idle)
 	}
 	s.Watcher.Clear()
-	s.dropShare()
+	s.share.drop()
 	s.on = false
-	if s.owed {
+	if s.stopDue {
 		s.released.Store(true)
 		if err := s.stopIfLast(); err != nil {
 			const advice = "stop it yourself, since its stop command failed"
 			return fmt.Errorf("site %q %w; %s: %w", s.spec.Name, ErrNotStopped, advice, err)
 		}
 	}
-	s.owed = false
+	s.stopDue = false
 	s.clock.turnOff()
-	s.Watcher.Dismiss()
 	return nil
 }
 
@@ -206,21 +231,19 @@ func (s *Switch) stopIfLast() error {
 	if s.leftToARun() {
 		return nil
 	}
-	// A lock that cannot be tried is no reason to go on paying.
-	if lock, err := s.newLock(); err == nil {
-		defer lock.Close()
-		last, err := lock.TryLock()
-		if err == nil && !last {
-			s.panel.Notice("leaving %s on for another Tierwise process that is using it, and will stop it", s.spec.Name)
-			return nil
-		}
+	inUse, release := s.excludeOthers()
+	defer release()
+	if inUse {
+		const leaving = "leaving %s on for another Tierwise process that is using it, and will stop it"
+		s.controller.Notice(leaving, s.spec.Name)
+		return nil
 	}
 	s.clock.beginStop()
 	// The notice goes beside the command, since a terminal or pipe that takes no output would hold it up.
 	var telling sync.WaitGroup
 	defer telling.Wait()
-	telling.Go(func() { s.panel.Notice("stopping %s", s.spec.Name) })
-	err := s.panel.run(context.Background(), s.spec.Stop, stopLimit, func(process proc.ID) {
+	telling.Go(func() { s.controller.Notice("stopping %s", s.spec.Name) })
+	err := s.controller.run(context.Background(), s.spec.Stop, stopLimit, func(process proc.ID) {
 		s.Watcher.Running(watch.Command{Process: process, Stops: true})
 	})
 	if err != nil {

@@ -52,11 +52,17 @@ func (c *clock) turnOn() {
 	}
 }
 
-func (c *clock) turnOff() {
+func (c *clock) turnOff() { c.turnOffAt(time.Now()) }
+
+// turnOffAt does nothing to a clock that was turned on later than that.
+func (c *clock) turnOffAt(off time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if off.Before(c.onSince) {
+		return
+	}
 	if !c.onSince.IsZero() {
-		c.past += since(c.onSince)
+		c.past += max(off.Sub(c.onSince), off.Sub(c.onSince.Round(0)))
 	}
 	c.onSince = time.Time{}
 	c.stopSince = time.Time{}
@@ -86,15 +92,21 @@ func (c *clock) timeStop() (takes time.Duration) {
 
 // loadStopTime returns 0 if none has been saved.
 func (s *Switch) loadStopTime() time.Duration {
-	text, _ := os.ReadFile(s.sharedPath(s.panel.sharedDir(), ".stop"))
+	text, _ := os.ReadFile(s.sharedPath(s.controller.sharedDir(), ".stop"))
 	takes, _ := time.ParseDuration(strings.TrimSpace(string(text)))
 	return max(0, takes)
 }
 
 // saveStopTime drops its error: without the figure, a budget keeps more in reserve.
 func (s *Switch) saveStopTime(takes time.Duration) {
-	_ = os.WriteFile(s.sharedPath(s.panel.sharedDir(), ".stop"), []byte(takes.String()+"\n"), 0o600)
+	_ = os.WriteFile(s.sharedPath(s.controller.sharedDir(), ".stop"), []byte(takes.String()+"\n"), 0o600)
 }
 
 // Uptime may be called at any time, and does not wait for a command.
-func (s *Switch) Uptime() Uptime { return s.clock.read() }
+func (s *Switch) Uptime() Uptime {
+	report := s.watchersReport()
+	if report != nil && !report.offSince.IsZero() {
+		s.clock.turnOffAt(report.offSince)
+	}
+	return s.clock.read()
+}

@@ -1,6 +1,6 @@
-// Package watch is the line to a watcher: a process that outlives ours, and ends what would go on
-// costing money if ours is killed. The watcher is told everything through a pipe, so no secret
-// reaches the disk, and the end of that pipe is how it learns of our death.
+// Package watch is the pipe to a watcher: a process that outlives ours, and ends what would go on
+// costing money if ours is killed or suspended. The watcher is told everything through the pipe, so no
+// secret reaches the disk, and the end of the pipe is how it learns of our death.
 package watch
 
 import (
@@ -19,10 +19,23 @@ import (
 // Role is the argument of the worker command that makes it a watcher.
 const Role = "watch"
 
-const greeting = "tierwise watcher v1 ready"
+const (
+	greeting = "tierwise watcher v1 ready"
+	// enforcesCutoff follows the greeting. A watcher without it would not release the lock that it is given.
+	enforcesCutoff = "to enforce the cutoff"
 
-// Order says which site to watch, and how to reach it.
-type Order struct {
+	// A process that has missed so many heartbeats in a row is taken to be suspended.
+	heartbeatInterval = 100 * time.Millisecond
+	missedHeartbeats  = 10
+	// heartbeatLead is how long before the cutoff heartbeats begin. Until then silence does no harm.
+	heartbeatLead = 2 * missedHeartbeats * heartbeatInterval
+)
+
+// LockDescriptor is where the watcher of a VM finds the lock file that was given to Start.
+const LockDescriptor = 3
+
+// Config says which site to watch, and how to reach it.
+type Config struct {
 	Site         platform.Site
 	PlatformPath string
 	// These are as in fleet.Config.
@@ -32,6 +45,8 @@ type Order struct {
 	Watched proc.ID
 	// InCharge means that the watched process holds the project's lock.
 	InCharge bool
+	// HasLock means that LockDescriptor is open. Start fills it in.
+	HasLock bool
 }
 
 // Command is a start or stop command that is under way.
@@ -40,7 +55,7 @@ type Command struct {
 	Stops   bool
 }
 
-// message is one change to what the watcher knows.
+// message is one change to what the watcher knows. An empty one is a heartbeat.
 type message struct {
 	Add, Remove string
 	Clear       bool
@@ -61,26 +76,33 @@ type Watcher struct {
 	encoder *gob.Encoder
 }
 
-// Start returns once a process is watching, and says which.
-func (w *Watcher) Start(ctx context.Context, order Order, env []string) (proc.ID, error) {
+// Start returns once a process is watching, and says which. The process inherits lock, unless that is nil.
+func (w *Watcher) Start(ctx context.Context, cfg Config, lock *os.File, env []string) (proc.ID, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.child != nil && !w.child.Exited() {
 		return w.process, nil
 	}
-	order.Watched, _ = proc.Identify(os.Getpid())
-	cmd := exec.Command(order.Executable, "worker", Role, "--dir", order.StateDir)
+	cfg.Watched, _ = proc.Identify(os.Getpid())
+	cmd := exec.Command(cfg.Executable, "worker", Role, "--dir", cfg.StateDir)
 	cmd.Env = env
+	if lock != nil {
+		cmd.ExtraFiles = []*os.File{lock}
+		cfg.HasLock = true
+	}
 	child, err := proc.SpawnDetached("the watcher", cmd)
 	if err != nil {
 		return proc.ID{}, err
 	}
 	encoder := gob.NewEncoder(child)
 	err = child.Handshake(ctx, func() error {
-		if err := encoder.Encode(order); err != nil {
+		if err := encoder.Encode(cfg); err != nil {
 			return fmt.Errorf("instructing the watcher: %w", err)
 		}
-		_, err := child.Await(greeting)
+		rest, err := child.Await(greeting)
+		if err == nil && cfg.HasLock && rest != enforcesCutoff {
+			return fmt.Errorf("%s is from an older version of Tierwise; upgrade it", cfg.Executable)
+		}
 		return err
 	})
 	if err != nil {
@@ -92,7 +114,21 @@ func (w *Watcher) Start(ctx context.Context, order Order, env []string) (proc.ID
 	for job := range w.jobs {
 		w.send(message{Add: job})
 	}
+	go w.sendHeartbeats(child)
 	return w.process, nil
+}
+
+// sendHeartbeats shows a watcher that this process is running, for as long as it is our watcher.
+func (w *Watcher) sendHeartbeats(child *proc.Child) {
+	for current := true; current; {
+		time.Sleep(heartbeatInterval)
+		w.mu.Lock()
+		current = w.child == child
+		if current && !w.cutoff.IsZero() && reached(w.cutoff.Add(-heartbeatLead)) {
+			w.send(message{})
+		}
+		w.mu.Unlock()
+	}
 }
 
 // send drops its error: a watcher that has been killed must not fail the run, which does its job too.
@@ -129,7 +165,7 @@ func (w *Watcher) Clear() {
 	w.send(message{Clear: true})
 }
 
-// SetCutoff says until when jobs may be waited for.
+// SetCutoff says when the watcher is to stop the VM if this process is dead or suspended by then.
 func (w *Watcher) SetCutoff(cutoff time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -4,6 +4,7 @@ package power
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 )
 
@@ -11,3 +12,9 @@ import (
 func detach(*exec.Cmd) {}
 
 func killGroup(int) error { return errors.ErrUnsupported }
+
+func tryLockShared(*os.File) (bool, error) { return false, errors.ErrUnsupported }
+
+func unlock(*os.File) {}
+
+func inheritedFile(int) *os.File { return nil }

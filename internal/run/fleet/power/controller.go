@@ -2,8 +2,8 @@
 //
 // Several processes may use one VM: runs of different projects, and guests that only read logs or
 // probe. Each holds a shared lock meanwhile, and the last to leave stops the VM. Each also has a
-// watcher, which leaves in its place if it is killed. If both die, as at a loss of power, a mark in
-// the project's state has the next run stop the VM.
+// watcher, which leaves in its place if it is killed, or is suspended when its budget runs out. If both
+// die, as at a loss of power, a mark in the project's state has the next run stop the VM.
 package power
 
 import (
@@ -19,17 +19,17 @@ import (
 	"github.com/tierwise/tierwise/platform"
 )
 
-// Panel is what the switches of one process share.
-type Panel struct {
+// Controller is what the switches of one process share.
+type Controller struct {
 	Platform *platform.Platform
 	// Marks is a folder of the project's. Locks is one of the user's; "" means one in their cache.
 	Marks, Locks string
-	// Env is the commands' environment, and Secrets are blotted out of what they print.
+	// Env is the commands' environment, and Secrets are hidden in what they print.
 	Env, Secrets []string
 	// Notice hears what is being done. Its format takes the site's name.
 	Notice func(format, site string)
-	// Order is for the watchers, each of which gets its own site added.
-	Order watch.Order
+	// Watch is for the watchers, each of which gets its own site added.
+	Watch watch.Config
 
 	switches []*Switch
 	// inCharge tells a run from a guest.
@@ -37,19 +37,22 @@ type Panel struct {
 }
 
 // TakeCharge says that this process holds the project's lock, and so answers for all its marks.
-func (p *Panel) TakeCharge() error {
-	p.inCharge.Store(true)
-	for _, s := range p.switches {
+func (c *Controller) TakeCharge() error {
+	c.inCharge.Store(true)
+	for _, s := range c.switches {
 		s.adopt()
 	}
-	entries, err := os.ReadDir(p.Marks)
+	entries, err := os.ReadDir(c.Marks)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
-		name, _ := url.PathUnescape(strings.TrimPrefix(entry.Name(), markPrefix))
-		if spec := p.Platform.Site(name); strings.HasPrefix(entry.Name(), markPrefix) && (spec == nil || spec.Stop == "") {
-			p.Notice("%s", "an earlier run left "+name+" running, and this platform has no stop command for it; stop it yourself, and delete "+filepath.Join(p.Marks, entry.Name()))
+		escaped, isMark := strings.CutPrefix(entry.Name(), markPrefix)
+		name, _ := url.PathUnescape(escaped)
+		spec := c.Platform.Site(name)
+		if isMark && (spec == nil || spec.Stop == "") {
+			c.Notice("%s", "an earlier run left "+name+" running, and this platform has no stop command for it; "+
+				"stop it yourself, and delete "+filepath.Join(c.Marks, entry.Name()))
 		}
 	}
 	return err
