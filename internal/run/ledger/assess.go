@@ -5,140 +5,172 @@ import (
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
 )
 
-// Status says whether a task must run.
-type Status uint8
+// Assessor decides which tasks are up to date, and why the others must run. It alone sets a task's
+// Status and the Content of its outputs.
+type Assessor struct {
+	files   *FileTable
+	sites   *SiteTable
+	tasks   *TaskTable
+	recipes *Recipes
+}
 
-// The statuses. Those from Due on are work to be planned.
-const (
-	UpToDate Status = iota
-	// Blocked tasks have failed, or wait for one that has.
-	Blocked
-	// Due tasks have no result for their recipe, or may not once their parents have run.
-	Due
-	// Remake tasks are up to date, but an output that is needed is lost. They are expected to give
-	// the same again, so their finished children are left alone unless they do not.
-	Remake
-)
-
-// Left reports whether the task is among the work to be planned.
-func (t *Task) Left() bool { return t.Status >= Due || t.Active != nil }
-
-// Assess sets every task's status. An open attempt on a VM that has its task's present recipe
-// becomes Active, to be adopted.
-func (l *Ledger) Assess() {
-	g := l.Graph
-	for _, task := range g.Order {
-		l.judge(task)
+// Assess sets every task's status. An open attempt that has outlived its run, and that has its task's
+// present recipe, becomes Active, to be adopted.
+func (as *Assessor) Assess() {
+	order := as.files.graph.Order
+	for _, task := range order {
+		as.judge(task)
 	}
-	for _, task := range slices.Backward(g.Order) {
-		l.findLosses(task)
+	for _, task := range slices.Backward(order) {
+		as.findLosses(task)
 	}
-	for i := range l.Tasks {
-		t := &l.Tasks[i]
-		if t.Left() && t.Active == nil && t.Open != nil && l.settled(int32(i)) {
-			l.adopt(int32(i))
+	for i := range as.tasks.Tasks {
+		t := &as.tasks.Tasks[i]
+		if t.Left() && t.Active == nil && t.Open != nil && as.recipes.isKnown(int32(i)) {
+			as.adopt(int32(i))
 		}
 	}
 }
 
-// settled reports whether all that goes into a task's recipe is known.
-func (l *Ledger) settled(task int32) bool {
-	return !slices.ContainsFunc(l.Graph.Parents(task), func(parent int32) bool {
-		return l.Tasks[parent].Status == Due || l.Tasks[parent].Status == Blocked
-	}) && !slices.ContainsFunc(l.Reads(task), func(f *File) bool { return f.Content == nil })
-}
-
-func (l *Ledger) judge(task int32) {
-	t, g := &l.Tasks[task], l.Graph
-	first := func(status Status) int {
-		return slices.IndexFunc(g.Parents(task), func(parent int32) bool { return l.Tasks[parent].Status == status })
-	}
+// judge finds a task up to date, blocked or due. Its parents have been judged by now.
+func (as *Assessor) judge(task int32) {
+	t := &as.tasks.Tasks[task]
 	var recipe *state.Recipe
-	if (t.Result != nil || t.Active != nil || t.Open != nil) && l.settled(task) {
-		recipe = new(l.Recipe(task))
+	wasTried := t.Result != nil || t.Active != nil || t.Open != nil
+	if wasTried && as.recipes.isKnown(task) {
+		recipe = new(as.recipes.Recipe(task))
 	}
 	t.Outdated = t.Active != nil && (recipe == nil || recipe.Key != t.Active.Recipe.Key)
-	t.Status = Due
-	switch {
-	case t.Failed || first(Blocked) >= 0:
+	if t.Failed || as.tasks.parentWith(task, Blocked) != workflow.None {
 		t.Status = Blocked
-	case t.forced:
-		t.Why = cmp.Or(t.cause, "it is forced")
-	case t.Result == nil:
-		t.Why = "it has not yet run to its end"
-	case recipe == nil && first(Due) >= 0:
-		t.Why = "it follows " + g.Workflow.Tasks[g.Parents(task)[first(Due)]].ID
-	case recipe == nil:
-		t.Why = "one of its inputs is absent"
-	case recipe.Key != t.Result.Recipe.Key || len(t.Result.Outputs) != len(g.Outputs(task)):
-		t.Why = l.difference(task, recipe, &t.Result.Recipe)
-	default:
-		l.accept(task)
+		as.forgetOutputs(task)
 		return
 	}
-	for _, output := range g.Outputs(task) {
-		l.Files[output].Content = nil
+	t.Why = as.whyDue(task, recipe)
+	if t.Why == "" {
+		as.accept(task)
+		return
 	}
-	if t.Status == Due && t.Active == nil && recipe != nil {
-		l.adopt(task)
+	t.Status = Due
+	as.forgetOutputs(task)
+	if t.Active == nil && recipe != nil {
+		as.adopt(task)
 	}
 }
 
-func (l *Ledger) adopt(task int32) {
-	t := &l.Tasks[task]
+// whyDue is "" if a task's result is up to date. The recipe is nil if it is not yet known.
+func (as *Assessor) whyDue(task int32, recipe *state.Recipe) string {
+	t := &as.tasks.Tasks[task]
+	switch {
+	case t.forced:
+		return cmp.Or(t.cause, "it is forced")
+	case t.Result == nil:
+		return "it has not yet run to its end"
+	case recipe == nil:
+		if parent := as.tasks.parentWith(task, Due); parent != workflow.None {
+			return "it follows " + as.files.graph.Workflow.Tasks[parent].ID
+		}
+		return "one of its inputs is absent"
+	case !as.resultMatches(task, recipe):
+		return as.recipes.difference(task, recipe, &t.Result.Recipe)
+	}
+	return ""
+}
+
+// resultMatches reports whether a task's result was made by a recipe, and has all of its outputs.
+func (as *Assessor) resultMatches(task int32, recipe *state.Recipe) bool {
+	result := as.tasks.Tasks[task].Result
+	return recipe.Key == result.Recipe.Key && len(result.Outputs) == len(as.files.graph.Outputs(task))
+}
+
+// accept takes a task's result as up to date.
+func (as *Assessor) accept(task int32) {
+	t := &as.tasks.Tasks[task]
+	t.Status = UpToDate
+	t.Why = ""
+	outputs := as.datedOutputs(task)
+	for i, output := range as.files.graph.Outputs(task) {
+		as.files.Files[output].Content = &outputs[i]
+	}
+}
+
+func (as *Assessor) forgetOutputs(task int32) {
+	for _, output := range as.files.graph.Outputs(task) {
+		as.files.Files[output].Content = nil
+	}
+}
+
+// adopt makes Active the latest open attempt that may still give a task its result.
+func (as *Assessor) adopt(task int32) {
+	t := &as.tasks.Tasks[task]
 	if t.Open == nil {
 		return
 	}
-	key := l.Recipe(task).Key
+	key := as.recipes.Recipe(task).Key
 	for i, a := range slices.Backward(t.Open) {
-		if site := l.Platform.Site(a.Site); a.Recipe.Key == key && a.Outlives && site != nil && l.Allows(task, site) {
-			t.Active, t.Open, t.Why = a, slices.Delete(t.Open, i, i+1), "it was started on "+a.Site+", and is picked up there"
+		site := as.sites.Platform.Site(a.Site)
+		if a.Recipe.Key == key && a.Outlives && site != nil && as.Allows(task, site) {
+			t.Active = a
+			t.Open = slices.Delete(t.Open, i, i+1)
+			t.Why = "it was started on " + a.Site + ", and is picked up there"
 			return
 		}
 	}
 }
 
-// findLosses has a task made again if an output that is wanted, or that a task about to start
-// reads, is nowhere. Its readers have been judged by now.
-func (l *Ledger) findLosses(task int32) {
-	t := &l.Tasks[task]
+// findLosses has a task made again if one of its outputs is lost, or if it is being made again already.
+// Its readers have been judged by now.
+func (as *Assessor) findLosses(task int32) {
+	t := &as.tasks.Tasks[task]
 	if t.Status != UpToDate {
 		return
 	}
-	waits := func(reader int32) bool { return l.Tasks[reader].Left() && l.Tasks[reader].Active == nil }
-	for _, output := range l.Graph.Outputs(task) {
-		f := l.Files[output]
-		if t.Active == nil && (l.Holders(f) != nil || !l.Wanted(f) && !slices.ContainsFunc(l.Graph.Readers(output), waits)) {
+	isToStart := func(reader *Task) bool { return reader.Left() && reader.Active == nil }
+	for _, output := range as.files.graph.Outputs(task) {
+		if t.Active == nil && !as.isLost(output, isToStart) {
 			continue
 		}
+		f := as.files.Files[output]
 		t.Status = Remake
 		t.Why = "its output " + f.Name + " is gone"
-		if f.Seen.Hash != "" && !f.Seen.Written {
+		if f.isForeign() {
 			t.Why = "its output " + f.Name + " was changed by something else"
 		}
 		return
 	}
 }
 
+// isLost reports whether no site holds an output although it is wanted, or a reader needs it.
+func (as *Assessor) isLost(output int32, needsIt func(reader *Task) bool) bool {
+	f := as.files.Files[output]
+	if as.sites.Holders(f) != nil {
+		return false
+	}
+	return as.files.Wanted(f) || as.tasks.hasReader(output, needsIt)
+}
+
 // Spare takes a task whose parents have now ended as up to date after all, if they gave it the
-// same inputs as before.
-func (l *Ledger) Spare(task int32) bool {
-	t := &l.Tasks[task]
+// same inputs as before. It reports whether the task need not run.
+func (as *Assessor) Spare(task int32) bool {
+	t := &as.tasks.Tasks[task]
 	if t.Status == UpToDate { // an assessment has found that since its plan was made
 		return true
 	}
-	if t.Status != Due || t.forced || t.Result == nil || t.Active != nil || !l.settled(task) ||
-		l.Recipe(task).Key != t.Result.Recipe.Key || len(t.Result.Outputs) != len(l.Graph.Outputs(task)) {
+	if t.Status != Due || t.forced || t.Result == nil || t.Active != nil {
 		return false
 	}
-	l.accept(task)
-	// A reader with no result is sure to run, and so to need its inputs.
-	sure := func(reader int32) bool { return l.Tasks[reader].Result == nil }
-	for _, output := range l.Graph.Outputs(task) {
-		if f := l.Files[output]; l.Holders(f) == nil && (l.Wanted(f) || slices.ContainsFunc(l.Graph.Readers(output), sure)) {
+	if !as.recipes.isKnown(task) || !as.resultMatches(task, new(as.recipes.Recipe(task))) {
+		return false
+	}
+	as.accept(task)
+	isSureToRun := func(reader *Task) bool { return reader.Result == nil }
+	for _, output := range as.files.graph.Outputs(task) {
+		if as.isLost(output, isSureToRun) {
 			t.Status = Remake
 			return false
 		}
@@ -146,9 +178,32 @@ func (l *Ledger) Spare(task int32) bool {
 	return true
 }
 
+// Finish takes an attempt as its task's result, with its outputs held at place. It reports whether
+// tasks that were thought up to date may no longer be.
+func (as *Assessor) Finish(task int32, a *state.Attempt, place string) (reassess bool) {
+	t := &as.tasks.Tasks[task]
+	remadeDifferently := t.Status == Remake && !slices.EqualFunc(t.Result.Outputs, a.Outputs, store.Content.Same)
+	reassess = t.Outdated || remadeDifferently
+	t.Result = a
+	t.Active = nil
+	t.Outdated = false
+	t.forced = false
+	as.accept(task)
+	for _, output := range a.Outputs {
+		as.sites.Hold(output.Hash, place)
+	}
+	return reassess
+}
+
 // Allows reports whether a task's where, and what is known of it, let it run on a site.
-func (l *Ledger) Allows(task int32, site *platform.Site) bool {
-	where := l.Graph.Workflow.Tasks[task].Where
-	return site.Works() && l.Graph.Workflow.Tasks[task].Memory <= site.Memory && !slices.Contains(l.Tasks[task].Barred, site.Name) &&
-		!slices.Contains(l.Closed, site.Name) && (len(where) == 0 || slices.Contains(where, site.Name) || slices.Contains(where, string(site.Kind)))
+func (as *Assessor) Allows(task int32, site *platform.Site) bool {
+	t := &as.files.graph.Workflow.Tasks[task]
+	need := platform.Resources{Memory: t.Memory}
+	if !site.Works() || !need.Fits(site.Capacity()) {
+		return false
+	}
+	if slices.Contains(as.tasks.Tasks[task].Barred, site.Name) || slices.Contains(as.sites.Closed, site.Name) {
+		return false
+	}
+	return len(t.Where) == 0 || slices.Contains(t.Where, site.Name) || slices.Contains(t.Where, string(site.Kind))
 }

@@ -1,40 +1,83 @@
 package ledger
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"os"
+	"slices"
 
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/worker"
+	"github.com/tierwise/tierwise/workflow"
 )
 
-// fields is texts joined so that no two lists of them give the same bytes.
-type fields []byte
+// Recipes works out the hashes by which a task's work is recognised. A recipe says whether a result is up
+// to date, and a lineage (lineage.go) says which measurements are of the same work.
+type Recipes struct {
+	files *FileTable
+	tasks *TaskTable
 
-func (f fields) with(texts ...string) fields {
-	f = binary.AppendUvarint(f, uint64(len(texts)))
-	for _, text := range texts {
-		f = append(binary.AppendUvarint(f, uint64(len(text))), text...)
-	}
-	return f
+	lookupEnv func(name string) (value string, set bool)
+	// env has the variables that tasks ask for and that are set.
+	env map[string]string
+	// lineages are by task. Each is 0 until it has been worked out.
+	lineages []uint64
 }
 
-func (f fields) content(c *store.Content) fields {
-	sort := "file"
-	if c.Folder {
-		sort = "folder"
-	} else if c.Executable {
-		sort = "program"
+func newRecipes(files *FileTable, tasks *TaskTable, lookupEnv func(string) (string, bool)) Recipes {
+	if lookupEnv == nil {
+		lookupEnv = os.LookupEnv
 	}
-	return f.with(string(c.Hash), sort)
+	return Recipes{files: files, tasks: tasks, lookupEnv: lookupEnv, env: map[string]string{}}
+}
+
+// reset is called whenever the tables have a new graph.
+func (rs *Recipes) reset() {
+	tasks := rs.files.graph.Workflow.Tasks
+	rs.lineages = make([]uint64, len(tasks))
+	for i := range tasks {
+		for _, name := range tasks[i].Command.Env {
+			rs.readEnv(name)
+		}
+	}
+}
+
+// readEnv keeps the first value that a variable has, so that all tasks see the same.
+func (rs *Recipes) readEnv(name string) {
+	if _, read := rs.env[name]; read {
+		return
+	}
+	if value, set := rs.lookupEnv(name); set {
+		rs.env[name] = value
+	}
+}
+
+// Env lists the variables that a task is given.
+func (rs *Recipes) Env(task int32) (env []worker.Variable) {
+	for _, name := range rs.files.graph.Workflow.Tasks[task].Command.Env {
+		if value, set := rs.env[name]; set {
+			env = append(env, worker.Variable{Name: name, Value: value})
+		}
+	}
+	return env
+}
+
+// isKnown reports whether all that goes into a task's recipe is known.
+func (rs *Recipes) isKnown(task int32) bool {
+	if rs.tasks.parentWith(task, Due) != workflow.None || rs.tasks.parentWith(task, Blocked) != workflow.None {
+		return false
+	}
+	return !slices.ContainsFunc(rs.files.Reads(task), func(f *File) bool { return f.Content == nil })
 }
 
 // Recipe sums up a task's command, outputs, environment, inputs and tools, and the work that it
 // comes after. All of those must be known. Stored recipes are compared with these, so a change
 // here would rerun everybody's work.
-func (l *Ledger) Recipe(task int32) state.Recipe {
-	t := &l.Graph.Workflow.Tasks[task]
+func (rs *Recipes) Recipe(task int32) state.Recipe {
+	t := &rs.files.graph.Workflow.Tasks[task]
 	key := sha256.New()
 	part := make(fields, 0, 256)
 	seal := func() state.Mark {
@@ -52,16 +95,16 @@ func (l *Ledger) Recipe(task int32) state.Recipe {
 		part = part.with(t.Command.Container)
 	}
 	r.Command = seal()
-	for _, v := range l.Env(task) {
+	for _, v := range rs.Env(task) {
 		part = part.with(v.Name, v.Value)
 	}
 	r.Env = seal()
 	for _, id := range afterOf(t) {
-		parent, _ := l.Graph.Task(id)
-		part = part.with(string(l.Tasks[parent].Result.Recipe.Key[:]))
+		parent, _ := rs.files.graph.Task(id)
+		part = part.with(string(rs.tasks.Tasks[parent].Result.Recipe.Key[:]))
 	}
 	r.After = seal()
-	for _, f := range l.Reads(task) {
+	for _, f := range rs.files.Reads(task) {
 		part = part.with(f.Name).content(f.Content)
 		r.Inputs = append(r.Inputs, seal())
 	}
@@ -70,13 +113,13 @@ func (l *Ledger) Recipe(task int32) state.Recipe {
 }
 
 // difference says what sets a task's recipe apart from an earlier one.
-func (l *Ledger) difference(task int32, now, before *state.Recipe) string {
+func (rs *Recipes) difference(task int32, now, before *state.Recipe) string {
 	earlier := make(map[state.Mark]bool, len(before.Inputs))
 	for _, mark := range before.Inputs {
 		earlier[mark] = true
 	}
 	var changed []*File
-	for i, f := range l.Reads(task) {
+	for i, f := range rs.files.Reads(task) {
 		if !earlier[now.Inputs[i]] {
 			changed = append(changed, f)
 		}
@@ -99,4 +142,59 @@ func (l *Ledger) difference(task int32, now, before *state.Recipe) string {
 		return "a task that it comes after changed"
 	}
 	return "the order of its inputs changed"
+}
+
+// keepResultsInFolder lets a task that now runs in the workflow's folder keep the result that it got in
+// a private one. Its command is the same, and package inplace judges the files that it uses.
+func (rs *Recipes) keepResultsInFolder() {
+	for i := range rs.tasks.Tasks {
+		t := &rs.tasks.Tasks[i]
+		command := rs.files.graph.Workflow.Tasks[i].Command
+		if !command.InFolder() || t.Result == nil || t.Result.Key() != rs.tasks.key(int32(i)) {
+			continue
+		}
+		result := *t.Result
+		result.Recipe = rs.Recipe(int32(i))
+		result.Outputs = result.Outputs[:min(1, len(result.Outputs))]
+		t.Result = &result
+	}
+}
+
+// scriptOf is the text by which a task's script is known.
+func scriptOf(t *workflow.Task) string { return cmp.Or(t.Command.Identity, t.Command.Script) }
+
+// afterOf lists the tasks whose recipes are part of a task's own. A task that uses paths in place has
+// none, because the order of such tasks changes as runs show which of them write.
+func afterOf(t *workflow.Task) []string {
+	if t.Command.InPlace != nil {
+		return nil
+	}
+	return t.After
+}
+
+// fields is texts joined so that no two lists of them give the same bytes.
+type fields []byte
+
+func (f fields) with(texts ...string) fields {
+	f = binary.AppendUvarint(f, uint64(len(texts)))
+	for _, text := range texts {
+		f = append(binary.AppendUvarint(f, uint64(len(text))), text...)
+	}
+	return f
+}
+
+func (f fields) content(c *store.Content) fields {
+	sort := "file"
+	if c.Folder {
+		sort = "folder"
+	} else if c.Executable {
+		sort = "program"
+	}
+	return f.with(string(c.Hash), sort)
+}
+
+// mark is a short hash of the fields. It is never 0, which stands for unknown.
+func (f fields) mark() uint64 {
+	sum := sha256.Sum256(f)
+	return max(1, binary.BigEndian.Uint64(sum[:]))
 }

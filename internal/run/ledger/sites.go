@@ -1,0 +1,94 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/platform"
+)
+
+// locations are the places that hold one content, in the order in which they got it. Each is the name
+// of a site, which keeps the content under its hash.
+type locations []string
+
+func (ls locations) has(site string) bool { return slices.Contains(ls, site) }
+
+func (ls locations) with(site string) locations {
+	if ls.has(site) {
+		return ls
+	}
+	return append(ls, site)
+}
+
+func (ls locations) without(site string) locations {
+	return slices.DeleteFunc(ls, func(s string) bool { return s == site })
+}
+
+// usable lists the locations from which a platform can give the content, the device first.
+func (ls locations) usable(p *platform.Platform, private bool) (sites []string) {
+	for _, name := range ls {
+		site := p.Site(name)
+		if site == nil || !site.KeepsFiles() {
+			continue
+		}
+		if private && !site.KeepsPrivate() {
+			continue
+		}
+		if site.IsDevice() {
+			sites = slices.Insert(sites, 0, name)
+		} else {
+			sites = append(sites, name)
+		}
+	}
+	return sites
+}
+
+// SiteTable knows which sites can be used, and which of them hold each content. Nothing in it depends
+// on the graph.
+type SiteTable struct {
+	// Platform has the sites that can be used now.
+	Platform *platform.Platform
+	// Closed names those of them that take no more tasks.
+	Closed []string
+
+	// withLost also has the sites that have been lost during the run.
+	withLost *platform.Platform
+	device   string
+	// copies are by content, so files that are equal share their locations.
+	copies map[store.Hash]locations
+}
+
+func newSiteTable(p *platform.Platform, device string, copies map[store.Hash][]string) SiteTable {
+	st := SiteTable{Platform: p, withLost: p, device: device, copies: make(map[store.Hash]locations, len(copies))}
+	for hash, sites := range copies {
+		st.copies[hash] = slices.Clone(sites)
+	}
+	return st
+}
+
+func (st *SiteTable) isUsable(site string) bool { return st.Platform.Site(site) != nil }
+
+// Hold records that a site holds some content.
+func (st *SiteTable) Hold(hash store.Hash, site string) { st.copies[hash] = st.copies[hash].with(site) }
+
+// Drop records that a site has turned out not to hold a file with the given content.
+func (st *SiteTable) Drop(f *File, hash store.Hash, site string) {
+	st.copies[hash] = st.copies[hash].without(site)
+	if site == st.device && f.Seen.Hash == hash {
+		f.Seen = state.File{}
+	}
+}
+
+// Holds reports whether a site is believed to hold a file.
+func (st *SiteTable) Holds(f *File, site string) bool {
+	return f.Content != nil && st.copies[f.Content.Hash].has(site)
+}
+
+// Holders lists the usable sites that hold a file, the device first. It is nil if there are none.
+func (st *SiteTable) Holders(f *File) []string {
+	if f.Content == nil {
+		return nil
+	}
+	return st.copies[f.Content.Hash].usable(st.Platform, f.isPrivate())
+}
