@@ -15,7 +15,8 @@ import (
 // The methods in this file record a fault and return the zero value when a node is not what they
 // need, so a decoder goes on and finds the rest. An absent node gives the zero value and no fault.
 
-// Want reports whether the node is of the kind; what describes that for the message.
+// Want reports whether the node is of the kind, and records a fault if it is of another. The message
+// says what was expected.
 func (n Node) Want(kind Kind, what string) bool {
 	found := n.Kind()
 	switch {
@@ -42,7 +43,8 @@ func (n Node) BarePlaceholder() bool {
 // Entries yields the keys and values of a map, leaving out and reporting a key that is repeated.
 func (n Node) Entries(what string) iter.Seq2[Node, Node] {
 	return func(yield func(key, value Node) bool) {
-		if !n.Want(Map, what) {
+		if n.Kind() != Map {
+			n.Want(Map, what)
 			return
 		}
 		var seen keySet
@@ -50,7 +52,8 @@ func (n Node) Entries(what string) iter.Seq2[Node, Node] {
 			seen.many = make(map[string]uint32, n.Len())
 		}
 		for key, value := range n.Pairs() {
-			if first := seen.add(key); first != key {
+			first := seen.add(key)
+			if first != key {
 				key.Failf("this key is repeated from line %d; keep one, or rename the other", first.Line())
 			} else if !yield(key, value) {
 				return
@@ -99,7 +102,7 @@ func (n Node) CheckKeys(what string, known ...string) bool {
 // Unknown records that the node, a key, is none of the known ones.
 func (n Node) Unknown(known []string) {
 	const format = "unknown key; %s"
-	if !n.doc.said[complaint{n.index, format}] {
+	if !n.doc.recorded[findingKey{n.index, format}] {
 		n.Failf(format, Suggest(n.Raw(), known))
 	}
 }
@@ -115,7 +118,8 @@ func (n Node) Need(key, remedy string) Node {
 
 // Text is a scalar's text, which must not be empty.
 func (n Node) Text(what string) string {
-	if !n.Want(Scalar, what) {
+	if n.Kind() != Scalar {
+		n.Want(Scalar, what)
 		return ""
 	}
 	text := n.Raw()
@@ -171,7 +175,8 @@ func ParseBool(text string) (bool, error) {
 
 // Quantity reads a number with one of the parsers of package units.
 func (n Node) Quantity(parse func(string) (float64, error)) float64 {
-	if !n.Want(Scalar, "a number") {
+	if n.Kind() != Scalar {
+		n.Want(Scalar, "a number")
 		return 0
 	}
 	value, err := parse(n.Raw())

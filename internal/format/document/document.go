@@ -60,7 +60,7 @@ var startsAsJSON = regexp.MustCompile(`^\s*\{\s*"`)
 
 // Parse reads text as JSON or YAML. The path is for messages.
 func Parse(path, text string) (*Document, error) {
-	// The YAML parser needs some fifty times the size of its text.
+	// Text that is not JSON is tried as YAML, whose parser needs some fifty times the size of its text.
 	const largestRetry, largestYAML = 8 << 20, 256 << 20
 	// Records take up to six times the size of their text.
 	const largestUnmeasured = 200 << 20
@@ -82,13 +82,15 @@ func Parse(path, text string) (*Document, error) {
 		return nil, jsonErr
 	}
 	if len(text) > largestYAML {
-		return nil, fmt.Errorf("%s: it holds more than 256 MiB of YAML, which is the limit; write it as JSON, or use each", path)
+		return nil, fmt.Errorf("%s: it holds more than 256 MiB of YAML, which is the limit; "+
+			"write it as JSON, or use each", path)
 	}
 	doc = &Document{path: path}
 	if line := overfullLine(text, limit.Entries); line > 0 {
 		return nil, doc.pastLimit(line, tooManyEntries)
 	}
-	switch err := parseYAML(doc, text); {
+	err := parseYAML(doc, text)
+	switch {
 	case err == nil:
 		return doc, nil
 	case meantAsJSON:
@@ -115,13 +117,15 @@ func (d *Document) add(kind Kind, line, a, b int) uint32 {
 func (d *Document) addText(line int, text string) {
 	start := d.extra.Len()
 	d.extra.WriteString(text)
-	d.at(d.add(Scalar, line, start, d.extra.Len())).head |= rewritten
+	i := d.add(Scalar, line, start, d.extra.Len())
+	d.at(i).head |= rewritten
 }
 
 // finish ends the list or map that starts at record i.
 func (d *Document) finish(i uint32, entries int) {
 	if !d.discard {
-		d.at(i).a, d.at(i).b = uint32(entries), d.count
+		d.at(i).a = uint32(entries)
+		d.at(i).b = d.count
 	}
 }
 
@@ -189,9 +193,13 @@ func (n Node) Items() iter.Seq[Node] {
 	return func(yield func(Node) bool) {
 		item, count := n, 1
 		if kind := n.Kind(); kind != Scalar && kind != Map {
-			item, count = Node{n.doc, n.index + 1}, n.Len()
+			item = Node{n.doc, n.index + 1}
+			count = n.Len()
 		}
-		for ; count > 0 && yield(item); count-- {
+		for range count {
+			if !yield(item) {
+				return
+			}
 			item = item.next()
 		}
 	}

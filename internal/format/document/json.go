@@ -1,24 +1,23 @@
 package document
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
+	"io"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tierwise/tierwise/internal/format/limit"
 )
 
-// jsonParser fills a document without copying text. The standard library's token stream allocates
-// for each value and knows no lines.
-type jsonParser struct {
-	doc       *Document
-	text      string
-	pos, line int
-	// values counts those that have been read, and lastKey is the latest key as it is written.
-	values  int
-	lastKey string
+// A jsonReader fills a document from JSON. A scalar is recorded by its place in the source, not copied.
+type jsonReader struct {
+	doc     *Document
+	decoder *jsontext.Decoder
+	// line is that of the last token, and lineEnd is where that line ends in the source.
+	line, lineEnd int
+	// values counts those that have been read.
+	values int
 }
 
 // CheckLimits refuses JSON that Parse would find too large, and keeps none of it. Other faults are
@@ -32,146 +31,121 @@ func CheckLimits(path, text string) error {
 }
 
 func parseJSON(doc *Document) error {
-	p := jsonParser{doc: doc, text: doc.source, line: 1}
-	if err := p.value(0); err != nil {
+	// Repeated keys are reported later, with both lines. Half a surrogate pair becomes U+FFFD.
+	decoder := jsontext.NewDecoder(strings.NewReader(doc.source),
+		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	r := jsonReader{doc: doc, decoder: decoder, lineEnd: -1}
+	if err := r.value("", 0); err != nil {
+		return r.explain(err)
+	}
+	rest := strings.TrimLeft(doc.source[decoder.InputOffset():], " \t\r\n")
+	if rest != "" {
+		r.moveTo(len(doc.source) - len(rest))
+		return doc.syntaxError(r.line, "not valid JSON: more follows here after the last value; check the brackets")
+	}
+	return nil
+}
+
+// explain gives an error of the decoder its line, and a cure where one is known.
+func (r *jsonReader) explain(err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
 		return err
 	}
-	p.peek()
-	if p.pos < len(p.text) {
-		return p.expected("the end of the file")
+	r.moveTo(int(syntax.ByteOffset))
+	cause := syntax.Err.Error()
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		cause = "the file ends in the middle of a value; it may have been cut short"
+	case strings.Contains(cause, "escape sequence"):
+		cause += `; write a backslash as \\`
 	}
-	return nil
+	return r.doc.syntaxError(r.line, "not valid JSON: "+cause)
 }
 
-// peek skips white space and returns the next byte, or 0 at the end.
-func (p *jsonParser) peek() byte {
-	for ; p.pos < len(p.text); p.pos++ {
-		switch c := p.text[p.pos]; c {
-		case '\n':
-			p.line++
-		case ' ', '\t', '\r':
-		default:
-			return c
-		}
+// moveTo counts the lines up to an offset, since the decoder knows only offsets.
+func (r *jsonReader) moveTo(offset int) {
+	for r.lineEnd < min(offset, len(r.doc.source)) {
+		line, _, _ := strings.Cut(r.doc.source[r.lineEnd+1:], "\n")
+		r.line++
+		r.lineEnd += 1 + len(line)
 	}
-	return 0
 }
 
-func (p *jsonParser) expected(what string) error {
-	if p.pos >= len(p.text) {
-		return p.doc.syntaxError(p.line, "not valid JSON: the file ends where "+what+" should follow; it may have been cut short")
+// value reads the value of a key, which is given as it is written, or for "" an item of a list.
+func (r *jsonReader) value(key string, depth int) error {
+	r.values++
+	if r.values > limit.Values {
+		return r.doc.pastLimit(r.line, tooManyValues)
 	}
-	found, _ := utf8.DecodeRuneInString(p.text[p.pos:])
-	return p.doc.syntaxError(p.line, fmt.Sprintf("not valid JSON: found %q where %s should be", found, what))
-}
-
-func (p *jsonParser) value(depth int) error {
-	p.values++
-	if p.values > limit.Values {
-		return p.doc.pastLimit(p.line, tooManyValues)
-	}
-	switch p.peek() {
+	switch r.decoder.PeekKind() {
 	case '{':
-		return p.container(Map, '}', depth)
+		return r.container(Map, '}', key, depth)
 	case '[':
-		return p.container(List, ']', depth)
-	case '"':
-		return p.quoted()
+		return r.container(List, ']', key, depth)
 	}
-	start := p.pos
-	for p.pos < len(p.text) && isWordByte(p.text[p.pos]) {
-		p.pos++
+	_, err := r.scalar()
+	return err
+}
+
+// scalar reads a key or a plain value, and returns it as it is written.
+func (r *jsonReader) scalar() (string, error) {
+	raw, err := r.decoder.ReadValue()
+	if err != nil {
+		return "", err
 	}
-	switch word := p.text[start:p.pos]; {
-	case word == "null":
-		p.doc.add(Null, p.line, 0, 0)
-	case word == "true" || word == "false" || word != "" && (word[0] == '-' || '0' <= word[0] && word[0] <= '9'):
-		// A number's spelling is judged when it is decoded, where the key is known.
-		p.doc.add(Scalar, p.line, start, p.pos)
+	end := int(r.decoder.InputOffset())
+	start := end - len(raw)
+	written := r.doc.source[start:end]
+	r.moveTo(start)
+	switch {
+	case r.doc.discard:
+	case written == "null":
+		r.doc.add(Null, r.line, 0, 0)
+	case written[0] != '"':
+		r.doc.add(Scalar, r.line, start, end)
+	case strings.IndexByte(written, '\\') < 0:
+		r.doc.add(Scalar, r.line, start+1, end-1)
 	default:
-		p.pos = start
-		return p.expected("a value")
+		text, _ := jsontext.AppendUnquote(nil, written) // the decoder has checked the escapes
+		r.doc.addText(r.line, string(text))
 	}
-	return nil
+	return written, nil
 }
 
-func isWordByte(c byte) bool {
-	return '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || c == 'E' || c == '.' || c == '-' || c == '+'
-}
-
-func (p *jsonParser) container(kind Kind, closer byte, depth int) error {
+func (r *jsonReader) container(kind Kind, closer jsontext.Kind, ownKey string, depth int) error {
+	if _, err := r.decoder.ReadToken(); err != nil {
+		return err
+	}
+	r.moveTo(int(r.decoder.InputOffset()))
 	if depth >= maxDepth {
-		return p.doc.pastLimit(p.line, tooDeep)
+		return r.doc.pastLimit(r.line, tooDeep)
 	}
 	// No format lists its tasks deeper than WfFormat's workflow.specification.tasks.
-	listsTasks := depth <= 3 && (p.lastKey == `"tasks"` || p.lastKey == `"jobs"`)
-	p.lastKey = ""
-	self := p.doc.add(kind, p.line, 0, 0)
+	listsTasks := depth <= 3 && (ownKey == `"tasks"` || ownKey == `"jobs"`)
+	self := r.doc.add(kind, r.line, 0, 0)
 	entries := 0
-	for p.pos++; p.peek() != closer; entries++ {
-		if entries > 0 {
-			if p.peek() != ',' {
-				return p.expected("a comma or " + string(closer))
-			}
-			p.pos++
-		}
+	for ; r.decoder.PeekKind() != closer; entries++ {
 		if listsTasks && entries == limit.Tasks {
-			return p.doc.pastLimit(p.line, limit.ErrTasks.Error())
+			return r.doc.pastLimit(r.line, limit.ErrTasks.Error())
 		}
-		if kind == Map {
-			if err := p.key(); err != nil {
-				return err
-			}
-		}
-		if err := p.value(depth + 1); err != nil {
+		if err := r.entry(kind, depth+1); err != nil {
 			return err
 		}
 	}
-	p.pos++
-	p.doc.finish(self, entries)
-	return nil
+	r.doc.finish(self, entries)
+	_, err := r.decoder.ReadToken()
+	return err
 }
 
-func (p *jsonParser) key() error {
-	if p.peek() != '"' {
-		return p.expected("a key in double quotes")
+// entry reads an item of a list, or a key of a map with its value.
+func (r *jsonReader) entry(container Kind, depth int) error {
+	if container == List {
+		return r.value("", depth)
 	}
-	start := p.pos
-	if err := p.quoted(); err != nil {
+	key, err := r.scalar()
+	if err != nil {
 		return err
 	}
-	p.lastKey = p.text[start:p.pos]
-	if p.peek() != ':' {
-		return p.expected("a colon")
-	}
-	p.pos++
-	return nil
-}
-
-func (p *jsonParser) quoted() error {
-	start, escaped := p.pos, false
-	for p.pos++; p.pos < len(p.text) && p.text[p.pos] >= ' '; p.pos++ {
-		switch p.text[p.pos] {
-		case '\\':
-			escaped = true
-			p.pos++
-		case '"':
-			p.pos++
-			if escaped && !p.doc.discard {
-				return p.unescape(p.text[start:p.pos])
-			}
-			p.doc.add(Scalar, p.line, start+1, p.pos-1)
-			return nil
-		}
-	}
-	return p.expected("a closing quote")
-}
-
-func (p *jsonParser) unescape(quoted string) error {
-	var text string
-	if err := json.Unmarshal([]byte(quoted), &text); err != nil {
-		return p.doc.syntaxError(p.line, "not valid JSON: "+strings.TrimPrefix(err.Error(), "json: ")+`; write a backslash as \\`)
-	}
-	p.doc.addText(p.line, text)
-	return nil
+	return r.value(key, depth)
 }

@@ -16,15 +16,16 @@ const maxWarnings = 10
 // report gathers a document's faults and warnings.
 type report struct {
 	faults, warnings []finding
-	said             map[complaint]bool
+	recorded         map[findingKey]bool
 }
 
-// A complaint is made once, although a step is decoded again for each task that it expands to.
-type complaint struct {
+// A findingKey lets a finding be recorded only once, although a step is decoded again for each of its tasks.
+type findingKey struct {
 	index  uint32
 	format string
 }
 
+// A finding is a fault or a warning.
 type finding struct {
 	node  Node
 	cause string
@@ -42,15 +43,16 @@ func (f finding) Error() string {
 // Failf records a fault at the node, unless one of this format is there already.
 func (n Node) Failf(format string, args ...any) { n.record(&n.doc.faults, format, args...) }
 
-// Warnf records a doubt about the node, unless one of this format is there already.
+// Warnf records a warning about the node, unless one of this format is there already.
 func (n Node) Warnf(format string, args ...any) { n.record(&n.doc.warnings, format, args...) }
 
 func (n Node) record(list *[]finding, format string, args ...any) {
-	if n.doc.said == nil {
-		n.doc.said = map[complaint]bool{}
+	if n.doc.recorded == nil {
+		n.doc.recorded = map[findingKey]bool{}
 	}
-	if c := (complaint{n.index, format}); !n.doc.said[c] {
-		n.doc.said[c] = true
+	key := findingKey{n.index, format}
+	if !n.doc.recorded[key] {
+		n.doc.recorded[key] = true
 		*list = append(*list, finding{n, fmt.Sprintf(format, args...)})
 	}
 }

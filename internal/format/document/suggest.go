@@ -3,18 +3,26 @@ package document
 import (
 	"fmt"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
-// Nearest returns the known word that word is most likely a slip for, or "".
+// mostTypos is how far a long word may be from the one that is suggested for it.
+const mostTypos = 2
+
+// Nearest returns the known word that word is most likely a misspelling of, or "".
 func Nearest(word string, known []string) string {
 	word = strings.ToLower(strings.TrimSpace(word))
+	if len(word) > 100 {
+		return ""
+	}
 	best := ""
-	least := min(len(word)/3, 2) + 1
+	least := min(len(word)/3, mostTypos) + 1
 	for _, candidate := range known {
-		if gap := len(candidate) - len(word); max(gap, -gap) >= least || len(word) > 100 {
+		if gap := len(candidate) - len(word); max(gap, -gap) >= least {
 			continue
 		}
-		if d := distance(word, strings.ToLower(candidate)); d < least {
+		if d := typos(word, strings.ToLower(candidate)); d < least {
 			best, least = candidate, d
 		}
 	}
@@ -33,25 +41,16 @@ func Suggest(word string, known []string) string {
 	return "use one of: " + strings.Join(known, ", ")
 }
 
-// distance counts the insertions, deletions, changes and swaps of neighbours between two words.
-func distance(a, b string) int {
-	older := make([]int, len(b)+1)
-	old := make([]int, len(b)+1)
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
+// typos counts the edits that turn a word into a candidate. A swap of two neighbours counts as one,
+// where the edit distance counts two, since it is the commonest slip in a short word.
+func typos(word, candidate string) int {
+	least := levenshtein.ComputeDistance(word, candidate)
+	if least > mostTypos+1 {
+		return least // a swap would save only one
 	}
-	for i := range len(a) {
-		older, old, row = old, row, older
-		row[0] = i + 1
-		for j := range len(b) {
-			row[j+1] = min(old[j+1], row[j], old[j]) + 1
-			if a[i] == b[j] {
-				row[j+1] = old[j]
-			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
-			}
-		}
+	for i := 0; i+1 < len(word); i++ {
+		swapped := word[:i] + word[i+1:i+2] + word[i:i+1] + word[i+2:]
+		least = min(least, 1+levenshtein.ComputeDistance(swapped, candidate))
 	}
-	return row[len(b)]
+	return least
 }

@@ -124,6 +124,7 @@ func (c *converter) weigh(n *yaml.Node, depth int) int {
 	return weight
 }
 
+// resolve follows an alias.
 func resolve(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		return n.Alias

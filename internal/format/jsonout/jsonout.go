@@ -1,4 +1,7 @@
 // Package jsonout streams JSON with keys in the caller's order and line breaks where it asks.
+//
+// It does not use jsontext's Encoder, which puts either every value on a line of its own or all on one
+// line. Exports have one task on each line, so that they can be searched and compared.
 package jsonout
 
 import (
@@ -41,7 +44,8 @@ func (w *Writer) begin() {
 	case w.newline:
 		w.put("\n")
 	}
-	w.follows, w.newline = true, false
+	w.follows = true
+	w.newline = false
 }
 
 // Key writes a key, whose value must come next.
