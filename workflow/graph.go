@@ -116,6 +116,7 @@ func (g *Graph) indexTasks(errs *errlist.List) {
 	}
 }
 
+// intern returns the index of a file, and adds the file if it is new.
 func (g *Graph) intern(name string) int32 {
 	file, ok := g.fileIndex[name]
 	if !ok {
@@ -150,8 +151,9 @@ func (g *Graph) linkFiles(errs *errlist.List) {
 				node.Producer = task
 				g.outputs.Add(file)
 			default:
-				errs.Add(w.Fault(t, fmt.Sprintf("outputs: %q is also written by task %q; a file has one producer, so give one of them another name",
-					name, w.Tasks[node.Producer].ID)))
+				cause := fmt.Sprintf("outputs: %q is also written by task %q; "+
+					"a file has one producer, so give one of them another name", name, w.Tasks[node.Producer].ID)
+				errs.Add(w.Fault(t, cause))
 			}
 		}
 		g.inputs.End()
@@ -196,7 +198,8 @@ func (g *Graph) describeFiles(errs *errlist.List) {
 		node := &g.Files[file]
 		node.Private = node.Private || f.Private
 		if f.Size != nil {
-			node.Size, node.Sized = *f.Size, true
+			node.Size = *f.Size
+			node.Sized = true
 		}
 		if !isQuantity(node.Size) {
 			errs.Add(w.Fault(nil, fmt.Sprintf("files: the size of %q must be finite and not negative", f.Name)))
@@ -204,8 +207,9 @@ func (g *Graph) describeFiles(errs *errlist.List) {
 		switch {
 		case f.At == nil:
 		case node.Producer != None:
-			errs.Add(w.Fault(nil, fmt.Sprintf("at: %q is written by task %q; only a file with no producer can be at a site already",
-				f.Name, w.Tasks[node.Producer].ID)))
+			cause := fmt.Sprintf("at: %q is written by task %q; only a file with no producer can be at a site already",
+				f.Name, w.Tasks[node.Producer].ID)
+			errs.Add(w.Fault(nil, cause))
 		case len(f.At) == 0:
 			errs.Add(w.Fault(nil, fmt.Sprintf("at: %q is at no site; name one, or remove the entry", f.Name)))
 		default:
@@ -216,7 +220,7 @@ func (g *Graph) describeFiles(errs *errlist.List) {
 
 func (g *Graph) linkTasks(errs *errlist.List) {
 	w := g.Workflow
-	lastChild := make([]int32, len(w.Tasks))
+	lastChild := make([]int32, len(w.Tasks)) // a task's index plus one, to drop a parent that it has twice
 	for i := range w.Tasks {
 		t, task := &w.Tasks[i], int32(i)
 		add := func(parent int32) {
@@ -302,6 +306,7 @@ func (g *Graph) cycleError(waiting []int32) error {
 		}
 		fmt.Fprintf(&text, "%s -(%s)-> ", w.Tasks[parent].ID, via)
 	}
-	return w.Fault(&w.Tasks[task], fmt.Sprintf("it waits for itself through a cycle: %s%s; remove one of these inputs or after entries",
-		text.String(), w.Tasks[task].ID))
+	cause := fmt.Sprintf("it waits for itself through a cycle: %s%s; remove one of these inputs or after entries",
+		text.String(), w.Tasks[task].ID)
+	return w.Fault(&w.Tasks[task], cause)
 }

@@ -36,7 +36,9 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 	one := []workflow.Task{task("a", "in", "x")}
 	for want, w := range map[string]workflow.Workflow{
 		`w.yaml:7: task "c": it waits for itself through a cycle: c -(z)-> a -(x)-> b -(y)-> c`: {
-			Tasks: []workflow.Task{task("tail", "z", ""), task("a", "z", "x"), task("b", "x", "y"), task("c", "y", "z")},
+			Tasks: []workflow.Task{
+				task("tail", "z", ""), task("a", "z", "x"), task("b", "x", "y"), task("c", "y", "z"),
+			},
 		},
 		`cycle: a -(x)-> a`:                  {Tasks: []workflow.Task{task("a", "x", "x")}},
 		`"x" is also written by task "a"`:    {Tasks: []workflow.Task{one[0], task("b", "", "x")}},

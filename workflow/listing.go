@@ -12,10 +12,10 @@ type Listing struct {
 
 // Expansion is what a workflow is to be read again with.
 type Expansion struct {
-	// Listings are read if they have a source.
+	// Listings are the outputs that steps take their tasks from. Those with a Source are read.
 	Listings []Listing
-	// Leftover, unless nil, reports whether a run wrote a file. No glob then matches it, if it is
-	// named like the outputs of a step that no longer writes it.
+	// Leftover, unless nil, reports whether an earlier run wrote a file. A glob passes over such a file
+	// if it is named like a step's outputs and that step no longer writes it.
 	Leftover func(name string) bool
 	// Wrote, unless nil, reports whether a task of a step wrote a file in an earlier run. No task may
 	// then read it, if that step no longer writes it.

@@ -7,12 +7,14 @@ type Basis string
 const (
 	// Recorded tasks have run before, with the same command and inputs.
 	Recorded Basis = "recorded"
-	// Fitted ones are predicted from others of their kind, and Outdated ones from such as ran under
-	// a command that has changed since.
-	Fitted   Basis = "fitted"
+	// Fitted tasks are predicted from others of their kind.
+	Fitted Basis = "fitted"
+	// Outdated tasks are predicted from others whose command has changed since they ran.
 	Outdated Basis = "outdated"
-	Stated   Basis = "stated"
-	Guessed  Basis = "guessed"
+	// Stated tasks have their runtime in the workflow's file.
+	Stated Basis = "stated"
+	// Guessed tasks have nothing to go by.
+	Guessed Basis = "guessed"
 )
 
 // Trust says how sure a runtime is. Scatter and Doubt are standard deviations of its logarithm:

@@ -27,7 +27,7 @@ type Workflow struct {
 
 	// Machines, unless 0, is the number of identical machines that the workflow is meant for.
 	Machines int
-	// Obstacles are what its file asks for and a run cannot honour. It can still be planned.
+	// Obstacles are things that its file asks for and a run cannot do. The workflow can still be planned.
 	Obstacles []error
 
 	// Listings are the outputs from which steps take their tasks. Pending names the steps that are
@@ -116,8 +116,8 @@ type Command struct {
 	Container string
 	// Env names the device's environment variables that the task is given.
 	Env []string
-	// Keep, unless "", is one of the task's outputs: a folder into whose files/ goes all else that
-	// the script writes.
+	// Keep, unless "", names a folder among the task's outputs. Whatever the script writes besides its
+	// other outputs is kept there, under files/.
 	Keep string
 	// InPlace is nil unless the script uses files where they lie on the device.
 	InPlace *InPlace

@@ -44,7 +44,8 @@ func BenchmarkMillionTasksOfJSON(b *testing.B) {
 		separator := `}, "tasks": {`
 		for i := 1; i <= tasks; i++ {
 			fmt.Fprintf(out, `%s"task-%07d": {"kind": "stage%d", "runtime": %d.25, "memory": 2000000, `+
-				`"inputs": ["part-%07d.dat", "part-%07d.dat"], "outputs": ["part-%07d.dat"]}`, separator, i, i%9, i%100, i-1, i/2, i)
+				`"inputs": ["part-%07d.dat", "part-%07d.dat"], "outputs": ["part-%07d.dat"]}`,
+				separator, i, i%9, i%100, i-1, i/2, i)
 			separator = ",\n"
 		}
 		fmt.Fprint(out, "}}")
@@ -58,7 +59,8 @@ func BenchmarkThirtyThousandTasksOfYAML(b *testing.B) {
 	stream(b, filepath.Join(dir, defaultNames[0]), func(out io.Writer) {
 		fmt.Fprintln(out, "tasks:")
 		for i := range tasks {
-			fmt.Fprintf(out, "  t%d:\n    runtime: 2s\n    inputs: [f%d]\n    outputs: [f%d]\n    run: sort {inputs} > {outputs}\n", i, i, i+1)
+			fmt.Fprintf(out, "  t%d:\n    runtime: 2s\n    inputs: [f%d]\n    outputs: [f%d]\n"+
+				"    run: sort {inputs} > {outputs}\n", i, i, i+1)
 		}
 	})
 	benchmarkRead(b, dir, tasks)

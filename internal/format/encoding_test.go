@@ -11,7 +11,8 @@ const latin = "caf\xe9"
 
 func wantRefusal(t *testing.T, err error, file string, line int) {
 	t.Helper()
-	wantError(t, err, fmt.Sprintf("%s:%d: this is not UTF-8", file, line), `save the file as UTF-8 (in Excel: "CSV UTF-8")`)
+	wantError(t, err, fmt.Sprintf("%s:%d: this is not UTF-8", file, line),
+		`save the file as UTF-8 (in Excel: "CSV UTF-8")`)
 }
 
 func TestEveryFormatRefusesALegacyCodePage(t *testing.T) {

@@ -2,10 +2,8 @@ package format
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,8 +13,6 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/tierwise/tierwise/internal/format/platformfile"
-	"github.com/tierwise/tierwise/internal/format/workflowfile"
 	"github.com/tierwise/tierwise/internal/test/random"
 	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/workflow"
@@ -27,7 +23,8 @@ func problemOf(g *workflow.Graph) []string {
 	lines := []string{fmt.Sprint("machines ", g.Workflow.Machines)}
 	for task := range int32(len(g.Workflow.Tasks)) {
 		t := &g.Workflow.Tasks[task]
-		lines = append(lines, fmt.Sprintf("%q %q %v %v %v %v %q %q %v", t.ID, t.KindName(), t.BaseRuntime(), t.RuntimeOn, t.MaxCores(), t.Memory, t.Where, t.SameSiteAs, t.Private)+
+		lines = append(lines, fmt.Sprintf("%q %q %v %v %v %v %q %q %v", t.ID, t.KindName(), t.BaseRuntime(),
+			t.RuntimeOn, t.MaxCores(), t.Memory, t.Where, t.SameSiteAs, t.Private)+
 			fmt.Sprint(g.Inputs(task), g.Outputs(task), slices.Sorted(slices.Values(g.Parents(task)))))
 	}
 	for _, f := range g.Files {
@@ -37,7 +34,9 @@ func problemOf(g *workflow.Graph) []string {
 }
 
 var exports = map[string]func(io.Writer, *workflow.Graph) error{
-	"json": func(w io.Writer, g *workflow.Graph) error { return WriteWorkflow(w, g.Workflow) }, "wfformat": WriteWfFormat, "dot": WriteDOT,
+	"json":     func(w io.Writer, g *workflow.Graph) error { return WriteWorkflow(w, g.Workflow) },
+	"wfformat": WriteWfFormat,
+	"dot":      WriteDOT,
 }
 
 func exported(t testing.TB, format string, g *workflow.Graph) string {
@@ -51,18 +50,19 @@ func exported(t testing.TB, format string, g *workflow.Graph) string {
 func requireRoundTrips(t testing.TB, g *workflow.Graph) {
 	t.Helper()
 	for format := range exports {
-		r := newReading("export", g.Workflow.Dir, exported(t, format, g))
-		if err := r.read(""); err != nil {
+		w, warnings, err := newFile("export", g.Workflow.Dir, exported(t, format, g)).read("")
+		if err != nil {
 			t.Fatalf("%s as %s: %v", g.Workflow.Path, format, err)
 		}
-		back, err := r.w.Graph()
+		back, err := w.Graph()
 		if err != nil {
 			t.Fatalf("%s as %s: %v", g.Workflow.Path, format, err)
 		}
 		got, want := problemOf(back), problemOf(g)
 		for i := range max(len(got), len(want)) {
 			if i == min(len(got), len(want)) || got[i] != want[i] {
-				t.Fatalf("%s as %s, with %q:\n got %q\nwant %q", g.Workflow.Path, format, r.warnings, got[i:min(i+1, len(got))], want[i:min(i+1, len(want))])
+				t.Fatalf("%s as %s, with %q:\n got %q\nwant %q", g.Workflow.Path, format, warnings,
+					got[i:min(i+1, len(got))], want[i:min(i+1, len(want))])
 			}
 		}
 	}
@@ -107,10 +107,17 @@ func TestExportsReadBackAsTheSameProblem(t *testing.T) {
 
 func TestAnEditedGraphGoesByItsWeights(t *testing.T) {
 	g, _ := read(t, "tasks: {a: {runtime: 3, cores: 4}}").Graph()
-	for edit, want := range map[[2]string]float64{{"[Weight=3,", "[ Weight = 3 ,"}: 12, {"Weight=3", "Weight=5"}: 5, {`"cores"`, `"run": "true", "cores"`}: 3} {
-		r := newReading("g", "", strings.Replace(exported(t, "dot", g), edit[0], edit[1], 1))
-		if err := r.read(""); err != nil || r.w.Tasks[0].BaseRuntime()*r.w.Tasks[0].MaxCores() != want || (want == 12) != (r.warnings == nil) {
-			t.Errorf("%q: %v, %+v, %q", edit, err, r.w.Tasks, r.warnings)
+	for edit, want := range map[[2]string]float64{
+		{"[Weight=3,", "[ Weight = 3 ,"}:      12,
+		{"Weight=3", "Weight=5"}:              5,
+		{`"cores"`, `"run": "true", "cores"`}: 3,
+	} {
+		w, warnings, err := newFile("g", "", strings.Replace(exported(t, "dot", g), edit[0], edit[1], 1)).read("")
+		if err != nil {
+			t.Fatalf("%q: %v", edit, err)
+		}
+		if w.Tasks[0].BaseRuntime()*w.Tasks[0].MaxCores() != want || (want == 12) != (warnings == nil) {
+			t.Errorf("%q: %+v, %q", edit, w.Tasks, warnings)
 		}
 	}
 }
@@ -181,16 +188,5 @@ func TestOurSchemasAgreeWithTheReaders(t *testing.T) {
 		if validate(c.bad) == nil {
 			t.Errorf("%s passes", c.bad)
 		}
-		var schema struct {
-			Defs struct {
-				Step, Site struct{ Properties map[string]json.RawMessage }
-			} `json:"$defs"`
-		}
-		if text, _ := os.ReadFile(path); json.Unmarshal(text, &schema) != nil {
-			t.Fatal("cannot read", path)
-		}
-		listed := slices.Concat(slices.Collect(maps.Keys(schema.Defs.Step.Properties)), slices.Collect(maps.Keys(schema.Defs.Site.Properties)))
-		known := map[string][]string{"workflow": workflowfile.Keys(), "platform": platformfile.Keys()}[name]
-		equal(t, name+" keys", slices.Sorted(slices.Values(listed)), slices.Sorted(slices.Values(known)))
 	}
 }

@@ -1,4 +1,16 @@
-// Package format reads and writes workflow and platform files, and tells their formats apart.
+// Package format reads and writes workflow and platform files.
+//
+// Each format of workflow has a package below this one, and a row in the table of sources in source.go.
+// To add a format, write its package and add its row. Nothing else needs to change: the table gives
+// the values of --format, and the order in which formats are tried on a file.
+//
+// The packages below this one are of three sorts:
+//
+//   - Formats of workflow: workflowfile (Tierwise's own), commands, tasklist, pegasus, dax, wfformat,
+//     dot and classic.
+//   - Other files: platformfile, and history for what other programs have recorded.
+//   - Parts that formats share: document (YAML and JSON), sheet (CSV), jsonout, shell, joblist, limit
+//     and warning.
 package format
 
 import (
@@ -51,19 +63,23 @@ func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, erro
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	r := newReading(textfile.Name(path), dir, text)
-	r.machines = opts.Machines
-	if err := r.read(format); err != nil {
-		return nil, r.warnings, err
+	f := newFile(textfile.Name(path), dir, text)
+	f.machines = opts.Machines
+	w, warnings, err := f.read(format)
+	if err != nil {
+		return nil, warnings, err
 	}
-	for _, obstacle := range r.w.Obstacles[:min(len(r.w.Obstacles), 10)] {
-		r.warnings = append(r.warnings, obstacle.Error()+" (until then it can be planned, but not run)")
+	const obstaclesShown = 10
+	for _, obstacle := range w.Obstacles[:min(len(w.Obstacles), obstaclesShown)] {
+		warnings = append(warnings, obstacle.Error()+" (until then it can be planned, but not run)")
 	}
-	return r.w, r.warnings, nil
+	return w, warnings, nil
 }
 
+// inFolder returns the workflow file that a folder stands for, and any other path as it is.
 func inFolder(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+	info, err := os.Stat(path)
+	if err != nil || !info.IsDir() {
 		return path
 	}
 	for _, name := range defaultNames {
@@ -83,7 +99,7 @@ func ReadPlatform(path string) (*platform.Platform, error) {
 	return decodePlatform(path, text)
 }
 
-// EditPlatform opens a platform file's text for changes. The text is UTF-8, however the file was saved.
+// EditPlatform opens a platform file's text for changes. The text is UTF-8, even if the file is UTF-16.
 func EditPlatform(path string) (*platformfile.Editor, error) {
 	text, err := textfile.Read(path)
 	if err != nil {

@@ -6,9 +6,6 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
-
-	"github.com/tierwise/tierwise/internal/format/document"
-	"github.com/tierwise/tierwise/internal/format/platformfile"
 )
 
 // leavesFolder matches what could make a reader search outside the scratch folder.
@@ -30,15 +27,20 @@ func fuzzReader(f *testing.F, format string, seeds ...string) {
 	}
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
-		if !utf8.ValidString(text) || strings.ContainsRune(text, 0) || leavesFolder.MatchString(text) || strings.Contains(text, "range") {
-			t.Skip() // package source refuses the first two, and a range may be slow by right
+		isText := utf8.ValidString(text) && !strings.ContainsRune(text, 0) // package textfile refuses the rest
+		mayBeSlow := strings.Contains(text, "range")
+		if !isText || mayBeSlow || leavesFolder.MatchString(text) {
+			t.Skip()
 		}
-		r := newReading("f", dir, text)
-		if err := r.read(format); err != nil {
+		w, _, err := newFile("f", dir, text).read(format)
+		if err != nil {
 			if !strings.HasPrefix(err.Error(), "f:") {
 				t.Errorf("the error does not name the file: %v", err)
 			}
-		} else if g, err := r.w.Graph(); err == nil && r.w.Listings == nil {
+			return
+		}
+		g, err := w.Graph()
+		if err == nil && w.Listings == nil {
 			requireRoundTrips(t, g)
 		}
 	})
@@ -59,7 +61,8 @@ func FuzzWfFormat(f *testing.F) {
 }
 
 func FuzzCommands(f *testing.F) {
-	fuzzReader(f, "commands", "sort -o=out 'a b' > x 2>/dev/null\nfor i in {1..3}; do cat x *.txt \"$HOME\"; done | wc || true\n")
+	fuzzReader(f, "commands", "sort -o=out 'a b' > x 2>/dev/null\n"+
+		"for i in {1..3}; do cat x *.txt \"$HOME\"; done | wc || true\n")
 }
 
 func FuzzWorkflow(f *testing.F) {
@@ -73,13 +76,9 @@ func FuzzWorkflow(f *testing.F) {
 func FuzzPlatform(f *testing.F) {
 	f.Add(office)
 	f.Fuzz(func(t *testing.T, text string) {
-		doc, err := document.Parse("f", text)
+		p, err := decodePlatform("f", text)
 		if err == nil {
-			p, bad := platformfile.Decode(doc, "f")
-			err = bad
-			if err == nil {
-				err = WritePlatform(io.Discard, p)
-			}
+			err = WritePlatform(io.Discard, p)
 		}
 		if err != nil && !strings.HasPrefix(err.Error(), "f:") {
 			t.Errorf("the error does not name the file: %v", err)
@@ -92,10 +91,12 @@ name: diamond
 profiles: {env: {A: b}}
 replicaCatalog: {replicas: [{lfn: in/a, pfns: [{site: local, pfn: "file:///nowhere/a"}], metadata: {size: 7}}]}
 transformationCatalog:
-  transformations: [{name: cut, requires: ["ns::cut:1"], sites: [{name: local, type: installed, pfn: /bin/cut, container: box}]}]
+  transformations:
+  - {name: cut, requires: ["ns::cut:1"], sites: [{name: local, type: installed, pfn: /bin/cut, container: box}]}
   containers: [{name: box, type: docker, image: "docker:///debian"}]
 jobs:
-- {id: a, name: cut, arguments: [-f 1, 2.50], stdin: in/a, stdout: b, uses: [{lfn: in/a, type: input}, {lfn: b, type: output, stageOut: false}]}
+- {id: a, name: cut, arguments: [-f 1, 2.50], stdin: in/a, stdout: b,
+   uses: [{lfn: in/a, type: input}, {lfn: b, type: output, stageOut: false}]}
 - {id: b, name: wc, profiles: {pegasus: {memory: 2 GB, runtime: 5}}, uses: [{lfn: b, type: input}]}
 jobDependencies: [{id: a, children: [b]}]
 `

@@ -22,7 +22,8 @@ sites:
     price: {per_hour: $0.17}
     ssh: {host: me@rack, config: conf/ssh, dir: /scratch}
   spare: {kind: vm, ssh: spare}
-  fn: {kind: function, memory: 2GB, concurrency: 32, timeout: 15m, http: {url: "https://fn.example", token_env: FN_TOKEN}}
+  fn: {kind: function, memory: 2GB, concurrency: 32, timeout: 15m, ` +
+	`http: {url: "https://fn.example", token_env: FN_TOKEN}}
   bucket: {kind: store, local: true}
 links:
   - {between: [desk, rack], bandwidth: 1Gbit/s, latency: 0}
@@ -55,7 +56,8 @@ func TestPlatform(t *testing.T) {
 	rack.Zone = "basement"
 	rack.Line = 5
 	rack.Price.PerHour = 0.17
-	rack.Reach.SSH = &platform.SSH{Host: "me@rack", Config: filepath.Join(filepath.Dir(p.Path), "conf", "ssh"), Dir: "/scratch"}
+	config := filepath.Join(filepath.Dir(p.Path), "conf", "ssh")
+	rack.Reach.SSH = &platform.SSH{Host: "me@rack", Config: config, Dir: "/scratch"}
 	spare := platform.NewSite("spare", platform.VM)
 	spare.Reach.SSH, spare.Line = &platform.SSH{Host: "spare"}, 14
 	fn := platform.NewSite("fn", platform.Function)
@@ -114,7 +116,8 @@ func TestBadPlatforms(t *testing.T) {
 		{"sites: {a: {kind: function, http: 'https://me:pw@fn.example'}}", "must not hold a user or password"},
 		{"sites: {a: {kind: function, typo: 1}}", "add a site with kind: store"},
 		{"sites: {a: {kind: vm}}\nlinks: [{between: [a], bandwidth: 1}]", "exactly two sites"},
-		{"sites: {a: {kind: vm}}\nlinks: [{between: [a, b], bandwidth: 1}]", `p.yaml:2: link between "a" and "b": there is no site "b"`},
+		{"sites: {a: {kind: vm}}\nlinks: [{between: [a, b], bandwidth: 1}]",
+			`p.yaml:2: link between "a" and "b": there is no site "b"`},
 	} {
 		_, err := ReadPlatform(folder(t, "p.yaml", c[0]))
 		wantError(t, err, c[1])
@@ -124,14 +127,19 @@ func TestBadPlatforms(t *testing.T) {
 func TestServicesAreReadAndWrittenBack(t *testing.T) {
 	p := readPlatform(t, `
 sites:
-  hpc: {kind: vm, ssh: login, slurm: {partition: p, account: a, dir: /d, cores: 8, time: 2h, options: --qos=x}, lacks: [awk]}
+  hpc: {kind: vm, ssh: login, slurm: {partition: p, account: a, dir: /d, cores: 8, time: 2h, options: --qos=x}, `+
+		`lacks: [awk]}
   big: {kind: vm, address: "10.0.0.2:9000", start: ./on, stop: ./off}
   aws: {kind: function, lambda: {name: f, region: r, profile: me, endpoint: "http://127.0.0.1:1"}, disk: 2GiB}
   web: {kind: function, http: {url: "http://fn", cleartext: true}}
   box: {kind: store, s3: {bucket: "s3://b/one/", prefix: /two/}}
 `)
-	equal(t, "slurm", p.Sites[0].Reach.Slurm, &platform.Slurm{Partition: "p", Account: "a", Dir: "/d", Cores: 8, Time: 7200, Options: []string{"--qos=x"}})
-	equal(t, "lambda", p.Sites[2].Reach.Lambda, &platform.Lambda{Name: "f", AWS: platform.AWS{Region: "r", Profile: "me", Endpoint: "http://127.0.0.1:1"}})
+	equal(t, "slurm", p.Sites[0].Reach.Slurm, &platform.Slurm{
+		Partition: "p", Account: "a", Dir: "/d", Cores: 8, Time: 7200, Options: []string{"--qos=x"},
+	})
+	equal(t, "lambda", p.Sites[2].Reach.Lambda, &platform.Lambda{
+		Name: "f", AWS: platform.AWS{Region: "r", Profile: "me", Endpoint: "http://127.0.0.1:1"},
+	})
 	equal(t, "limits", [2]float64{p.Sites[2].Timeout, p.Sites[2].Disk}, [2]float64{900, 2 << 30})
 	equal(t, "s3", p.Sites[4].Reach.S3, &platform.S3{Bucket: "b", Prefix: "one/two"})
 	var out strings.Builder

@@ -63,18 +63,24 @@ func TestPublishedTraces(t *testing.T) {
 			}
 			work, edges := 0.0, 0
 			for task := range int32(len(g.Workflow.Tasks)) {
-				work, edges = work+g.Workflow.Tasks[task].BaseRuntime(), edges+len(g.Parents(task))
+				work += g.Workflow.Tasks[task].BaseRuntime()
+				edges += len(g.Parents(task))
 			}
 			want, _ := strconv.ParseFloat(cell("sum_runtime_s"), 64)
 			if strings.Contains(cell("oddities"), "rt_neg=57") { // the index sums them as they are
 				want -= negativeRuntimes(t, path)
-				wantError(t, errorOf(warnings), "negative runtime counts as 0 (57 cases", "negative size counts as 0 (209 cases")
+				wantError(t, errorOf(warnings),
+					"negative runtime counts as 0 (57 cases", "negative size counts as 0 (209 cases")
 			}
-			if tasks := cell("tasks") + cell("jobs"); strconv.Itoa(len(g.Workflow.Tasks)) != tasks || math.Abs(work-want) > 0.006 {
-				t.Errorf("%s: %d tasks and %v s of work, want %s and %v", path, len(g.Workflow.Tasks), work, tasks, want)
+			tasks := cell("tasks") + cell("jobs")
+			if strconv.Itoa(len(g.Workflow.Tasks)) != tasks || math.Abs(work-want) > 0.006 {
+				t.Errorf("%s: %d tasks and %v s of work, want %s and %v",
+					path, len(g.Workflow.Tasks), work, tasks, want)
 			}
-			if want := cell("edges"); strconv.Itoa(edges) != want && (want != "0" || !strings.Contains(cell("oddities"), "not_declared="+strconv.Itoa(edges))) {
-				t.Errorf("%s: %d edges, want %s", path, edges, want)
+			declared := cell("edges")
+			allUndeclared := declared == "0" && strings.Contains(cell("oddities"), "not_declared="+strconv.Itoa(edges))
+			if strconv.Itoa(edges) != declared && !allUndeclared {
+				t.Errorf("%s: %d edges, want %s", path, edges, declared)
 			}
 			requireRoundTrips(t, g)
 		})
@@ -110,13 +116,22 @@ func TestPublishedBenchmarks(t *testing.T) {
 	eachIndexed(t, "hcsp", "bounds.csv", 20, func(path string, cell func(string) string) {
 		if _, err := os.Stat(path); err == nil {
 			g, _, _ := readGraph(t, path)
-			equal(t, path, []string{strconv.Itoa(len(g.Workflow.Tasks)), strconv.Itoa(g.Workflow.Machines)}, []string{cell("tasks"), cell("machines")})
+			got := []string{strconv.Itoa(len(g.Workflow.Tasks)), strconv.Itoa(g.Workflow.Machines)}
+			equal(t, path, got, []string{cell("tasks"), cell("machines")})
 		}
 	})
 	for name, tasks := range map[string]int{
-		"gocj/GoCJ_Dataset_100.txt": 100, "gocj/GoCJ_Dataset_1000.txt": 1000, "stg/sample-50-rand0000.stg": 50, "stg/sample-100-rand0000.stg": 100,
-		"sinnen/dot/2p_Stencil_Nodes_21_CCR_1.98_WeightType_Random.dot": 21, "hcsp/512x16/u_c_hihi.0": 512,
-		"pegasus5/process.yml": 1, "pegasus5/parser-workflow.yml": 4, "pegasus5/etc-workflow.yml": 4, "pegasus5/inner-diamond.yml": 4, "pegasus5/condor-request.yml": 4,
+		"gocj/GoCJ_Dataset_100.txt":                                     100,
+		"gocj/GoCJ_Dataset_1000.txt":                                    1000,
+		"stg/sample-50-rand0000.stg":                                    50,
+		"stg/sample-100-rand0000.stg":                                   100,
+		"sinnen/dot/2p_Stencil_Nodes_21_CCR_1.98_WeightType_Random.dot": 21,
+		"hcsp/512x16/u_c_hihi.0":                                        512,
+		"pegasus5/process.yml":                                          1,
+		"pegasus5/parser-workflow.yml":                                  4,
+		"pegasus5/etc-workflow.yml":                                     4,
+		"pegasus5/inner-diamond.yml":                                    4,
+		"pegasus5/condor-request.yml":                                   4,
 	} {
 		g, _, err := readGraph(t, testenv.Shared(t, "data", name))
 		if err != nil || len(g.Workflow.Tasks) != tasks {

@@ -62,12 +62,16 @@ func TestEveryKey(t *testing.T) {
 		Command: &workflow.Command{
 			Template: "./page.sh {inputs.pictures.listfile} {inputs.style} > {outputs}",
 			Script:   "./page.sh .tierwise/lists/inputs.pictures style.css > site/index.html",
-			Lists:    []workflow.List{{Path: ".tierwise/lists/inputs.pictures", Names: []string{"small/a.jpg", "small/b.jpg"}}},
-			Tools:    []string{"page.sh"}, Env: []string{"SITE_TITLE"}, Retries: 2, Timeout: 90 * time.Minute,
+			Lists: []workflow.List{
+				{Path: ".tierwise/lists/inputs.pictures", Names: []string{"small/a.jpg", "small/b.jpg"}},
+			},
+			Tools: []string{"page.sh"}, Env: []string{"SITE_TITLE"}, Retries: 2, Timeout: 90 * time.Minute,
 		},
 	})
 	equal(t, "files", w.Files, []workflow.File{
-		{Name: "style.css", Size: new(2e3)}, {Name: "small/a.jpg", Size: new(4e4)}, {Name: "small/b.jpg", Size: new(4e4)},
+		{Name: "style.css", Size: new(2e3)},
+		{Name: "small/a.jpg", Size: new(4e4)},
+		{Name: "small/b.jpg", Size: new(4e4)},
 	})
 	equal(t, "results", w.Results, []string{"site/index.html", "small/a.jpg", "small/b.jpg"})
 }
@@ -99,7 +103,8 @@ func TestEach(t *testing.T) {
 }
 
 func TestRowsAsSpreadsheetsSaveThem(t *testing.T) {
-	const text = `tasks: {s: {each: {row: {csv: rows.csv}}, runtime: "{row.run time}", outputs: "{row.name.stem}-{row}"}}`
+	const text = `tasks: {s: {each: {row: {csv: rows.csv}}, runtime: "{row.run time}",
+  outputs: "{row.name.stem}-{row}"}}`
 	for _, rows := range []string{
 		"id,name,run time\na,x.txt,90\nb,y.txt,2m\n",
 		"\ufeffid;name;run time\r\n\r\na;\"x.txt\";90\r\n;;\r\nb; y.txt ;2m;",
@@ -122,7 +127,8 @@ func TestStepsReferToSteps(t *testing.T) {
   build: {outputs: tool, run: make}
   last: {after: [fetch, build], tools: tool, run: ./tool}
 `)
-	equal(t, "ids", ids(w), "fetch[mon] fetch[tue] scan[x,mon] scan[x,tue] pack[tue] count[mon.log] count[tue.log] build last")
+	equal(t, "ids", ids(w),
+		"fetch[mon] fetch[tue] scan[x,mon] scan[x,tue] pack[tue] count[mon.log] count[tue.log] build last")
 	equal(t, "paired by name", w.Tasks[3].SameSiteAs, "fetch[tue]")
 	equal(t, "paired by position", w.Tasks[4].SameSiteAs, "fetch[tue]")
 	equal(t, "after one", w.Tasks[2].After, []string{"fetch[mon]"})
@@ -135,7 +141,8 @@ func TestPlaceholders(t *testing.T) {
 	for _, c := range [][3]string{
 		{"a", `awk '{print $1}' ${i} {{i}} {{other}} {a,b} {} {i}`, `awk '{print $1}' ${i} {i} {{other}} {a,b} {} a`},
 		{"-n", `cat {i} "{inputs}" --in={i} x{i} {i.name}`, `cat ./-n "./-n" --in=./-n x-n -n`},
-		{"../data/in.txt", `cat {i} {inputs} {inputs.dir} {i.stem}`, "cat " + staged + " " + staged + " " + filepath.Dir(staged) + " in"},
+		{"../data/in.txt", `cat {i} {inputs} {inputs.dir} {i.stem}`,
+			"cat " + staged + " " + staged + " " + filepath.Dir(staged) + " in"},
 		{"d/.rc", `echo {i.stem} {i.ext} {i.dir}`, `echo .rc '' d`},
 	} {
 		w := read(t, "tasks:\n s:\n  each: {i: ['"+c[0]+"']}\n  inputs: '{i}'\n  run: |-\n    "+c[1])
@@ -204,7 +211,8 @@ func TestWorkflowRoundTrip(t *testing.T) {
 "./in \"{cores}\"": ["vm1", "store"]},
 "results": [],
 "tasks": {
-"a[1]": {"kind": "a", "runtime": 1e-07, "cores": 2, "memory": 8, "inputs": ["./in \"{cores}\""], "outputs": ["é"], "private": true},
+"a[1]": {"kind": "a", "runtime": 1e-07, "cores": 2, "memory": 8, ` +
+		`"inputs": ["./in \"{cores}\""], "outputs": ["é"], "private": true},
 "b": {"runtime_on": {"vm1": 3}, "after": ["a[1]"], "where": ["vm"], "same_site_as": "a[1]"}}}
 `
 	var out strings.Builder

@@ -7,7 +7,9 @@ import (
 
 func TestNestingIsBounded(t *testing.T) {
 	for _, pair := range [][2]string{{"$(", ")"}, {"{ ", "; }"}, {"if ", "; then :; fi"}, {"${a:-", "}"}} {
-		nested := func(depth int) string { return strings.Repeat(pair[0], depth) + "a" + strings.Repeat(pair[1], depth) }
+		nested := func(depth int) string {
+			return strings.Repeat(pair[0], depth) + "a" + strings.Repeat(pair[1], depth)
+		}
 		if _, err := Parse(nested(100)); err != nil {
 			t.Errorf("100 of %q: %v", pair[0], err)
 		}

@@ -20,7 +20,10 @@ import (
 // MaxBytes is the most text that a file may hold once it is decompressed.
 const MaxBytes = 1 << 30
 
-var errTooLarge = errors.New("it holds more than 1 GiB of text, which is the limit; split it")
+var (
+	errTooLarge = errors.New("it holds more than 1 GiB of text, which is the limit; split it")
+	errNotUTF8  = errors.New(`this is not UTF-8 text; save the file as UTF-8 (in Excel: "CSV UTF-8")`)
+)
 
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
@@ -57,7 +60,7 @@ func decode(name, raw string) (string, error) {
 	good := textPrefix(text)
 	if err != nil || len(good) < len(text) {
 		line := 1 + strings.Count(withLineFeeds(good), "\n")
-		return "", fmt.Errorf(`%s:%d: this is not UTF-8 text; save the file as UTF-8 (in Excel: "CSV UTF-8")`, name, line)
+		return "", fmt.Errorf("%s:%d: %w", name, line, errNotUTF8)
 	}
 	return withLineFeeds(text), nil
 }

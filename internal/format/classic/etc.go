@@ -69,7 +69,8 @@ func shape(l layout, machines int, log *warning.Log) (columns, skipped int, err 
 		tasks, _ = strconv.ParseFloat(l.top.words()[0], 64)
 		promised, _ = strconv.ParseFloat(l.top.words()[1], 64)
 	}
-	switch side := int(math.Sqrt(float64(l.values) / braunRatio)); {
+	braunMachines := int(math.Sqrt(float64(l.values) / braunRatio))
+	switch {
 	case tasks > 0 && promised > 0 && tasks*promised == float64(l.values-n):
 		return int(promised), n, nil
 	case n > 1 && (l.width == n || l.width == 0 && !headed):
@@ -84,11 +85,12 @@ func shape(l layout, machines int, log *warning.Log) (columns, skipped int, err 
 	case machines > 0 && l.values%machines == 0:
 		return machines, 0, nil
 	case machines > 0:
-		return 0, 0, fmt.Errorf("%d values are no whole number of tasks on %d machines", l.values, machines)
-	case side >= 16 && side*side*braunRatio == l.values:
+		return 0, 0, fmt.Errorf("%d values do not divide into rows of %d machines; check --machines",
+			l.values, machines)
+	case braunMachines >= 16 && braunMachines*braunMachines*braunRatio == l.values:
 		const rule = "a matrix with no header is taken to have 32 tasks for each machine, as Braun's do"
-		log.Note(l.top.line, rule, fmt.Sprint(side*braunRatio, " by ", side))
-		return side, 0, nil
+		log.Note(l.top.line, rule, fmt.Sprint(braunMachines*braunRatio, " by ", braunMachines))
+		return braunMachines, 0, nil
 	}
 	return 0, 0, fmt.Errorf("nothing says how many machines these %d values are for; "+
 		"give --machines N, or --format gocj if each is a task's length", l.values)

@@ -5,11 +5,12 @@ import (
 	"strconv"
 
 	"github.com/tierwise/tierwise/internal/format/limit"
+	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/workflow"
 )
 
 // ReadGoCJ makes a task of each length. It is the runtime at speed 1, so a site's speed is in MIPS.
-func ReadGoCJ(text string, w *workflow.Workflow) error {
+func ReadGoCJ(text string, w *workflow.Workflow, _ *warning.Log) error {
 	count := 0
 	for range rows(text) {
 		count++

@@ -44,7 +44,7 @@ func rows(text string) iter.Seq[row] {
 	}
 }
 
-// countWords stops past the limit.
+// countWords stops counting once it has passed the limit.
 func countWords(line string) (count int) {
 	for range strings.FieldsFuncSeq(line, separates) {
 		count++
@@ -83,7 +83,7 @@ func measure(path, text string) (layout, error) {
 	return l, nil
 }
 
-// first returns up to n rows.
+// first returns a text's first n rows, or all if it has fewer.
 func first(text string, n int) (some []row) {
 	for r := range rows(text) {
 		some = append(some, r)
@@ -141,7 +141,7 @@ func IsGoCJ(text string) bool {
 	return len(top) > 0 && top[0].whole()
 }
 
-// IsETC reports whether a text starts with numbers. Ask it last.
+// IsETC reports whether a text starts with numbers. The other two formats do too, so ask about them first.
 func IsETC(text string) bool {
 	top := first(text, 1)
 	return len(top) == 1 && top[0].numeric()

@@ -44,23 +44,24 @@ func ReadSTG(text string, w *workflow.Workflow, log *warning.Log) error {
 				top.line, count)
 			return r.errs.Err()
 		}
-		t, sound := r.stgTask(row, len(tasks), count+2, next)
-		if !sound {
+		t, ok := r.stgTask(row, len(tasks), count+2, next)
+		if !ok {
 			return r.errs.Err()
 		}
 		tasks = append(tasks, t)
 	}
 	if len(tasks) != count+2 {
-		r.failf(top.line, "this promises %d tasks besides the entry and the exit, but there are %d in all", count, len(tasks))
+		r.failf(top.line, "this promises %d tasks besides the entry and the exit, but there are %d in all",
+			count, len(tasks))
 	}
 	if err := r.errs.Err(); err != nil {
 		return err
 	}
-	build(w, tasks, log)
+	buildGraph(w, tasks, log)
 	return nil
 }
 
-func (r *reader) stgTask(at row, number, total int, next func() (row, bool)) (t stgTask, sound bool) {
+func (r *reader) stgTask(at row, number, total int, next func() (row, bool)) (t stgTask, ok bool) {
 	words := at.words()
 	if len(words) < 3 || words[0] != strconv.Itoa(number) || !isWhole(words[2]) {
 		r.failf(at.line, "expected task %d here, with its time and its count of parents", number)
@@ -70,7 +71,8 @@ func (r *reader) stgTask(at row, number, total int, next func() (row, bool)) (t 
 	count, _ := strconv.Atoi(words[2])
 	parents := words[3:]
 	// Where edges have costs, each parent has a line of its own.
-	for costed := len(parents) == 0; costed && len(parents) < count; {
+	hasCosts := len(parents) == 0
+	for hasCosts && len(parents) < count {
 		pair, _ := next()
 		if pair.count != 2 {
 			break
@@ -93,18 +95,22 @@ func (r *reader) stgTask(at row, number, total int, next func() (row, bool)) (t 
 	return t, true
 }
 
-func build(w *workflow.Workflow, tasks []stgTask, log *warning.Log) {
+// buildGraph leaves out the entry and the exit if they take no time.
+func buildGraph(w *workflow.Workflow, tasks []stgTask, log *warning.Log) {
 	last := len(tasks) - 1
-	exitFeeds := slices.ContainsFunc(tasks, func(t stgTask) bool { return slices.Contains(t.parents, last) })
+	lastHasChildren := slices.ContainsFunc(tasks, func(t stgTask) bool { return slices.Contains(t.parents, last) })
 	index := make([]int, len(tasks))
 	for i, t := range tasks {
 		index[i] = len(w.Tasks)
-		if t.seconds == 0 && (i == 0 && t.parents == nil || i == last && !exitFeeds) {
+		isEntry := i == 0 && t.parents == nil
+		isExit := i == last && !lastHasChildren
+		if t.seconds == 0 && (isEntry || isExit) {
 			index[i] = -1
 			log.Note(t.line, "a dummy entry or exit task is left out", strconv.Itoa(i))
 			continue
 		}
-		w.Tasks = append(w.Tasks, workflow.Task{ID: strconv.Itoa(i), Kind: "task", Runtime: &tasks[i].seconds, Line: t.line})
+		task := workflow.Task{ID: strconv.Itoa(i), Kind: "task", Runtime: &tasks[i].seconds, Line: t.line}
+		w.Tasks = append(w.Tasks, task)
 	}
 	for i, t := range tasks {
 		for j, parent := range t.parents {

@@ -51,23 +51,7 @@ func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 		r.failf("%v", err)
 		return r.errs.Err()
 	}
-	index := make(map[string]int, len(r.jobs))
-	for i, job := range r.jobs {
-		if first, taken := index[job.ID]; taken && job.ID != "" {
-			r.errs.Add(fmt.Errorf("%s:%d: the id %q is repeated from line %d; ids must differ", r.path, job.Line, job.ID, r.jobs[first].Line))
-		}
-		index[job.ID] = i
-	}
-	for _, e := range r.edges {
-		for _, id := range []string{e.parent, e.child} {
-			if _, known := index[id]; !known {
-				r.errs.Add(fmt.Errorf("%s:%d: there is no job %q", r.path, e.line, id))
-			}
-		}
-		if child, known := index[e.child]; known {
-			r.jobs[child].After = append(r.jobs[child].After, e.parent)
-		}
-	}
+	r.linkJobs()
 	if err := r.errs.Err(); err != nil {
 		return err
 	}
@@ -75,13 +59,37 @@ func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 	return nil
 }
 
+// linkJobs gives each job its declared parents.
+func (r *reader) linkJobs() {
+	index := make(map[string]int, len(r.jobs))
+	for i, job := range r.jobs {
+		if first, taken := index[job.ID]; taken && job.ID != "" {
+			r.failAt(job.Line, "the id %q is repeated from line %d; ids must differ", job.ID, r.jobs[first].Line)
+		}
+		index[job.ID] = i
+	}
+	for _, e := range r.edges {
+		for _, id := range []string{e.parent, e.child} {
+			if _, known := index[id]; !known {
+				r.failAt(e.line, "there is no job %q", id)
+			}
+		}
+		if child, known := index[e.child]; known {
+			r.jobs[child].After = append(r.jobs[child].After, e.parent)
+		}
+	}
+}
+
 func (r *reader) line() int {
 	line, _ := r.decoder.InputPos()
 	return line
 }
 
-func (r *reader) failf(format string, args ...any) {
-	r.errs.Add(fmt.Errorf("%s:%d: %s", r.path, r.line(), fmt.Sprintf(format, args...)))
+// failf records a fault at the line that is being read.
+func (r *reader) failf(format string, args ...any) { r.failAt(r.line(), format, args...) }
+
+func (r *reader) failAt(line int, format string, args ...any) {
+	r.errs.Add(fmt.Errorf("%s:%d: %s", r.path, line, fmt.Sprintf(format, args...)))
 }
 
 func (r *reader) walk() error {
@@ -89,9 +97,11 @@ func (r *reader) walk() error {
 		token, err := r.decoder.Token()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
+		}
+		if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
 			return errors.New("not valid XML: " + syntax.Msg)
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("not valid XML: %w", err)
 		}
 		switch token := token.(type) {
@@ -175,7 +185,8 @@ func (r *reader) amount(text, what, subject string) *float64 {
 // set gives the present job a figure. Memory is in megabytes of 2^20, as Pegasus counts them.
 func (r *reader) set(key, text string) {
 	job := &r.jobs[len(r.jobs)-1]
-	switch value := r.amount(text, key, job.ID); {
+	value := r.amount(text, key, job.ID)
+	switch {
 	case value == nil:
 	case key == "runtime":
 		job.Runtime = value
@@ -187,7 +198,9 @@ func (r *reader) set(key, text string) {
 }
 
 func (r *reader) profile(e xml.StartElement) {
-	if key := attribute(e, "key"); attribute(e, "namespace") == "pegasus" && (key == "runtime" || key == "cores" || key == "memory") {
+	key := attribute(e, "key")
+	isRead := key == "runtime" || key == "cores" || key == "memory"
+	if isRead && attribute(e, "namespace") == "pegasus" {
 		r.set(key, strings.TrimSpace(r.text))
 	}
 }

@@ -21,7 +21,12 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-var opening = regexp.MustCompile(`^(?i:\s+|//.*\n|#.*\n|/\*(?s:.*?)\*/)*(?i:(strict\s+)?(di)?graph)(\s+[\pL\pN_.]+|\s*"[^"]*")?\s*\{`)
+const (
+	leadingComments = `^(?:\s+|//.*\n|#.*\n|/\*(?s:.*?)\*/)*`
+	graphName       = `(\s+[\pL\pN_.]+|\s*"[^"]*")?`
+)
+
+var opening = regexp.MustCompile(leadingComments + `(?i:(strict\s+)?(di)?graph)` + graphName + `\s*\{`)
 
 // Matches reports whether a text opens a graph.
 func Matches(text string) bool { return opening.MatchString(text) }
@@ -71,7 +76,7 @@ func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 	if err := readWeights(text, w, log); err != nil {
 		return err
 	}
-	restore(text, w, log)
+	restoreFlatForm(text, w, log)
 	return nil
 }
 
@@ -164,7 +169,8 @@ func (r *reader) node(n *ast.Node, usual defaults) int {
 
 func (r *reader) describe(node int, attrs attributes) {
 	t := &r.w.Tasks[node]
-	if seconds := r.weight(attrs, nodeWeights, units.ParseSeconds, t.ID); seconds != nil {
+	seconds := r.weight(attrs, nodeWeights, units.ParseSeconds, t.ID)
+	if seconds != nil {
 		t.Runtime = seconds
 	}
 	if kind := attrs["kind"]; kind != "" {
@@ -172,7 +178,10 @@ func (r *reader) describe(node int, attrs attributes) {
 	}
 }
 
-func (r *reader) weight(attrs attributes, names []string, parse func(string) (float64, error), subject string) *float64 {
+type parser = func(string) (float64, error)
+
+// weight reads the first of the named attributes that is given. The subject is for messages.
+func (r *reader) weight(attrs attributes, names []string, parse parser, subject string) *float64 {
 	for _, name := range names {
 		if text, given := attrs[name]; given {
 			value, err := parse(text)
@@ -216,7 +225,8 @@ func (r *reader) chain(s *ast.EdgeStmt, usual defaults, depth int) (all []int, e
 }
 
 func (r *reader) addEdge(from, to int, attrs attributes) {
-	pair, tasks := [2]int{from, to}, r.w.Tasks
+	pair := [2]int{from, to}
+	tasks := r.w.Tasks
 	// Quoting keeps the names of two edges apart, whatever their nodes are called.
 	name := quote(tasks[from].ID) + ">" + quote(tasks[to].ID)
 	r.edges[pair]++
@@ -227,7 +237,8 @@ func (r *reader) addEdge(from, to int, attrs attributes) {
 		}
 		name += fmt.Sprint("#", r.edges[pair])
 	}
-	if bytes := r.weight(attrs, edgeWeights, parseSize, name); bytes != nil && *bytes != noFile {
+	bytes := r.weight(attrs, edgeWeights, parseSize, name)
+	if bytes != nil && *bytes != noFile {
 		joblist.Pass(r.w, from, to, name, *bytes)
 	} else {
 		tasks[to].After = append(tasks[to].After, tasks[from].ID)

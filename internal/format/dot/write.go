@@ -5,20 +5,13 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/format/document"
-	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/internal/format/workflowfile"
 	"github.com/tierwise/tierwise/workflow"
 )
-
-// flatLine starts the comments that hold the flat form, since weights cannot say which tasks share
-// a file, or where a task may run.
-const flatLine = "//| "
 
 var (
 	bare     = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]*|[0-9]+)$`)
@@ -62,7 +55,8 @@ func writeGraph(out io.Writer, g *workflow.Graph) {
 	tasks := g.Workflow.Tasks
 	fmt.Fprintln(out, "digraph workflow {")
 	for i := range tasks {
-		fmt.Fprintf(out, "  %s [Weight=%s, kind=%s];\n", quote(tasks[i].ID), number(tasks[i].BaseRuntime()), quote(tasks[i].KindName()))
+		t := &tasks[i]
+		fmt.Fprintf(out, "  %s [Weight=%s, kind=%s];\n", quote(t.ID), number(t.BaseRuntime()), quote(t.KindName()))
 	}
 	passed := make([]float64, len(tasks))
 	for task := range int32(len(tasks)) {
@@ -72,55 +66,10 @@ func writeGraph(out io.Writer, g *workflow.Graph) {
 			}
 		}
 		for _, parent := range g.Parents(task) {
-			fmt.Fprintf(out, "  %s -> %s [Weight=%s];\n", quote(tasks[parent].ID), quote(tasks[task].ID), number(passed[parent]))
+			edge := quote(tasks[parent].ID) + " -> " + quote(tasks[task].ID)
+			fmt.Fprintf(out, "  %s [Weight=%s];\n", edge, number(passed[parent]))
 			passed[parent] = 0
 		}
 	}
 	fmt.Fprintln(out, "}")
-}
-
-// restore replaces what the weights gave with the flat form in the comments, if the two agree.
-func restore(text string, w *workflow.Workflow, log *warning.Log) {
-	var flat strings.Builder
-	for line := range strings.Lines(text) {
-		if rest, found := strings.CutPrefix(line, flatLine); found {
-			flat.WriteString(rest)
-		}
-	}
-	if flat.Len() == 0 {
-		return
-	}
-	if whole := agreeing(flat.String(), text, w); whole != nil {
-		*w = *whole
-	} else {
-		log.Note(0, "a graph that was changed after Tierwise wrote it is read by its weights alone", w.Path)
-	}
-}
-
-func agreeing(flat, text string, drawn *workflow.Workflow) *workflow.Workflow {
-	doc, err := document.Parse(drawn.Path, flat)
-	if err != nil {
-		return nil
-	}
-	for _, task := range doc.Root().Get("tasks").Pairs() {
-		if task.Get("run").Exists() || task.Get("each").Exists() { // a comment must not hide a command
-			return nil
-		}
-	}
-	whole := &workflow.Workflow{Path: drawn.Path, Dir: drawn.Dir}
-	again := &workflow.Workflow{Path: drawn.Path, Dir: drawn.Dir}
-	workflowfile.Decode(doc.Root(), whole, workflow.Expansion{})
-	g, err := whole.Graph()
-	if doc.Err() != nil || err != nil {
-		return nil
-	}
-	var redrawn strings.Builder
-	writeGraph(&redrawn, g)
-	if !strings.HasPrefix(text, redrawn.String()+"// ") && (readWeights(redrawn.String(), again, &warning.Log{}) != nil || !reflect.DeepEqual(again, drawn)) {
-		return nil
-	}
-	for i := range whole.Tasks {
-		whole.Tasks[i].Line = 0 // those of the comments alone
-	}
-	return whole
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/tierwise/tierwise/internal/format/sheet"
 )
 
-// Where a file has several names of one list, the earliest counts: beside a kind, a name is the
-// task's own, and beside a duration, a time is of the day.
+// These are the headings that each column may have. If a file has several from one list, the earliest
+// counts: beside "kind", "name" is the task's own name, and beside "duration", "time" is the time of day.
 var (
 	kindNames    = []string{"kind", "category", "step", "process", "name"}
 	runtimeNames = []string{"runtime", "seconds", "duration", "time"}
@@ -23,8 +23,10 @@ var (
 )
 
 var (
-	successes = []string{"ok", "success", "succeeded", "successful", "completed", "complete", "done", "finished", "passed", "cached"}
-	failures  = []string{
+	successes = []string{
+		"ok", "success", "succeeded", "successful", "completed", "complete", "done", "finished", "passed", "cached",
+	}
+	failures = []string{
 		"failed", "fail", "failure", "error", "aborted", "cancelled", "canceled", "killed", "timeout", "out_of_memory",
 		"skipped", "running", "pending", "queued", "submitted",
 	}
@@ -47,10 +49,11 @@ func readCSV(t *table) (records []Record) {
 	if strings.Contains(cpu.Heading, "%") {
 		cpu.Unit = "%"
 	}
-	t.warnOfSlips(kind, status, runtime, cpu, input, output, memory)
+	t.warnOfMisspelt(kind, status, runtime, cpu, input, output, memory)
 	notation := t.Notation(runtime, cpu, input, output, memory)
 	for _, row := range t.Rows {
-		if status.Exists() && !t.succeeded(row, status) {
+		succeeded := t.readStatus(row, status)
+		if !succeeded {
 			continue
 		}
 		seconds := t.Quantity(row, runtime, notation, units.ParseSeconds)
@@ -75,14 +78,19 @@ func readCSV(t *table) (records []Record) {
 	return records
 }
 
-func (t *table) succeeded(row sheet.Row, status sheet.Column) bool {
+// readStatus reports whether a row's task succeeded. In a table with no status, all did.
+func (t *table) readStatus(row sheet.Row, status sheet.Column) bool {
+	if !status.Exists() {
+		return true
+	}
 	word := strings.ToLower(row.Cell(status))
 	if code, err := strconv.Atoi(word); err == nil {
 		return code == 0
 	}
 	success := slices.Contains(successes, word)
 	if !success && !slices.Contains(failures, word) {
-		t.Failf(row.Line, "%s: %q does not say whether the task succeeded; write ok, failed or an exit code", status.Heading, row.Cell(status))
+		t.Failf(row.Line, "%s: %q does not say whether the task succeeded; write ok, failed or an exit code",
+			status.Heading, row.Cell(status))
 	}
 	return success
 }
@@ -95,14 +103,15 @@ func runtimes(records []Record) []float64 {
 	return seconds
 }
 
-// warnOfSlips points out a heading that is passed over but looks meant for an optional column.
-func (t *table) warnOfSlips(read ...sheet.Column) {
+// warnOfMisspelt points out a heading that is passed over but looks meant for an optional column.
+func (t *table) warnOfMisspelt(read ...sheet.Column) {
 	optional := slices.Concat(inputNames[:2], outputNames[:2], memoryNames[:2], statusNames[:1])
 	for _, heading := range t.Header {
 		if slices.ContainsFunc(read, func(c sheet.Column) bool { return c.Heading == heading }) {
 			continue
 		}
-		if name := document.Nearest(strings.ToLower(heading), optional); name != "" && !t.Header.Has(sheet.IsSizeUnit, name) {
+		name := document.Nearest(strings.ToLower(heading), optional)
+		if name != "" && !t.Header.Has(sheet.IsSizeUnit, name) {
 			t.Warnf("the column %q is not read; did you mean %q?", heading, name)
 		}
 	}

@@ -15,22 +15,26 @@ const trace = `{"schemaVersion": "1.5", "workflow": {
   "tasks": [{"id": "1", "name": "cut_ID01", "inputFiles": ["a", "b", "a"], "outputFiles": ["c"]},
     {"id": "2", "name": "join", "inputFiles": ["c", "unlisted"]}, {"id": "3", "name": "join"}],
   "files": [{"id": "a", "sizeInBytes": 10}, {"id": "b", "sizeInBytes": 5}, {"id": "c", "sizeInBytes": 7}]},
-"execution": {"tasks": [{"id": "1", "runtimeInSeconds": 4, "avgCPU": 50, "memoryInBytes": 99}, {"id": "2", "runtimeInSeconds": 1, "avgCPU": null}]}}}`
+"execution": {"tasks": [{"id": "1", "runtimeInSeconds": 4, "avgCPU": 50, "memoryInBytes": 99},
+  {"id": "2", "runtimeInSeconds": 1, "avgCPU": null}]}}}`
 
 // Each record is written as its kind, seconds, input, output, memory and CPU.
 var good = []struct{ name, text, records, warning string }{
 	{"plain", "kind,runtime\ncut,1.5\njoin,1m30s\n", "cut 1.5 - - - -; join 90 - - - -", ""},
 	{"every column", "Name,Category,Time,Duration,Input Size,output_size,MEMORY,cpu,status\n" +
-		"c1,cut,09:30,10,2MB,1KiB,1GB,150%,OK\nc2,cut,09:31,junk,,,,,failed\nc3,cut,09:32,4,n/a,,-,3s,0\nc4,cut,09:33,4,,,,,137\n",
+		"c1,cut,09:30,10,2MB,1KiB,1GB,150%,OK\nc2,cut,09:31,junk,,,,,failed\nc3,cut,09:32,4,n/a,,-,3s,0\n" +
+		"c4,cut,09:33,4,,,,,137\n",
 		"cut 10 2e+06 1024 1e+09 15; cut 4 - - - 3", "2 of 4 rows are left out"},
-	{"spreadsheet", "\ufeffRuns of May;;\r\n;;\r\n Step ; Time (min) ; input_mb \r\ncut;1,5;1.200,5\r\n;;\r\ncut;30s;2 kB\r\n",
+	{"spreadsheet", "\ufeffRuns of May;;\r\n;;\r\n Step ; Time (min) ; input_mb \r\ncut;1,5;1.200,5\r\n;;\r\n" +
+		"cut;30s;2 kB\r\n",
 		"cut 90 1.2005e+09 - - -; cut 30 2000 - - -", ""},
 	{"percent in the heading", "process\tseconds\tCPU %\ncut\t8\t25\n", "cut 8 - - - 2", ""},
 	{"untimed", "kind,runtime\ncut,\n", "", "1 of 1 rows"},
 	{"comments", "# May\nkind,runtime\na,1\n#b,2\n# Total,3\n", "a 1 - - - -", ""},
 	{"step named total", "kind,runtime\na,1\nb,2\ntotal,1\n", "a 1 - - - -; b 2 - - - -; total 1 - - - -", ""},
 	{"no rows", "kind,runtime\n", "", "no rows"},
-	{"slip", "kind,runtime,memmory,host\ncut,1,5,a\n", "cut 1 - - - -", `"memmory" is not read; did you mean "memory"?`},
+	{"slip", "kind,runtime,memmory,host\ncut,1,5,a\n", "cut 1 - - - -",
+		`"memmory" is not read; did you mean "memory"?`},
 	{"wfformat", trace, "cut 4 15 7 99 2; join 1 - 0 - -", "1 of 3 tasks are left out"},
 	{"nextflow", "task_id\thash\tname\tstatus\tduration\trealtime\t%cpu\tpeak_rss\trchar\twchar\n" +
 		"1\tab/12\tQC:TRIM (a \"b\" (c))\tCOMPLETED\t2h\t1h 2m 3s\t200.0%\t1.5 GB\t2 KB\t0\n" +
@@ -38,7 +42,8 @@ var good = []struct{ name, text, records, warning string }{
 		"3\tab/14\tSUM\tCACHED\t1s\t345ms\t-\t-\t12 B\t1 MB\n" +
 		"4\tab/15\tSUM\tABORTED\t-\t-\t-\t-\t-\t-\n",
 		"QC:TRIM 3723 2048 0 1.610612736e+09 7446; SUM 0.345 12 1.048576e+06 - -", "2 of 4 rows"},
-	{"raw nextflow", "name,process,status,time,memory,realtime,%cpu,peak_rss\nx (1),TRIM,COMPLETED,3600000,8000,2500,40.0,4096\n", "TRIM 2.5 - - 4096 1", ""},
+	{"raw nextflow", "name,process,status,time,memory,realtime,%cpu,peak_rss\n" +
+		"x (1),TRIM,COMPLETED,3600000,8000,2500,40.0,4096\n", "TRIM 2.5 - - 4096 1", ""},
 }
 
 func show(records []Record) string {
@@ -75,12 +80,14 @@ var bad = [][]string{
 	{"cut,1\n", "the columns kind and runtime"},
 	{"kind,runtime,Runtime (s)\n", `h:1: the columns "runtime" and "Runtime (s)"`},
 	{"kind,runtime,memory,status\ncut,1:30,4G,ok\n,-1,,ok\ncut,1,,maybe\ncut,1,5,2,ok\ncut,\"1,500\",,ok\n",
-		`h:2: runtime: "1:30"`, `h:2: memory: "4G" could count`, "h:3: kind: it is empty", "h:3: runtime: \"-1\" is negative",
+		`h:2: runtime: "1:30"`, `h:2: memory: "4G" could count`, "h:3: kind: it is empty",
+		"h:3: runtime: \"-1\" is negative",
 		`h:4: status: "maybe"`, "h:5: the row has 5 cells", "h:6: runtime: \"1,500\" has a mark"},
 	{"kind,time (weeks),input_Mb\ncut,1,1\n", `h:2: time (weeks): "1weeks" is not a duration`, "bits or bytes"},
 	{"task_id\thash\tname\tduration\n1\ta\tx\t1s\n", "add realtime to trace.fields", "add status to trace.fields"},
 	{"name\tstatus\trealtime\trchar\nx\tCOMPLETED\t1s\tmany MB\n", `h:2: rchar: "many MB"`},
-	{"name\tstatus\trealtime\tscript\nx\tCOMPLETED\t1s\t\n  echo\n", "h:3: the row has", "leave them out of trace.fields"},
+	{"name\tstatus\trealtime\tscript\nx\tCOMPLETED\t1s\t\n  echo\n", "h:3: the row has",
+		"leave them out of trace.fields"},
 	{"kind,runtime\na,1\nb,2\nTotal,3\n", `h:4: "Total" could be a task or the total`},
 	{`{"tasks": []}`, "no WfFormat trace"},
 	{strings.Replace(trace, `"avgCPU": 50`, `"avgCPU": -5`, 1), "h:6: ", "negative"},

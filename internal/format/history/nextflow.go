@@ -12,8 +12,10 @@ import (
 // their duration includes queueing, and their time and memory are what was asked for.
 func isNextflow(h sheet.Header) bool {
 	has := func(names ...string) bool { return h.Has(nil, names...) }
-	return has("process", "name") && !has("kind", "runtime") &&
-		(has("realtime", "native_id", "peak_rss", "peak_vmem", "rchar") || has("task_id") && has("hash"))
+	if !has("process", "name") || has("kind", "runtime") {
+		return false
+	}
+	return has("realtime", "native_id", "peak_rss", "peak_vmem", "rchar") || has("task_id") && has("hash")
 }
 
 func readNextflow(t *table) (records []Record) {
@@ -25,13 +27,16 @@ func readNextflow(t *table) (records []Record) {
 	memory := t.Column(nil, "peak_rss")
 	cpu := t.Column(nil, "%cpu")
 	if !runtime.Exists() {
-		t.Failf(t.HeaderLine, "this Nextflow trace has no realtime, and a duration includes queueing; add realtime to trace.fields")
+		t.Failf(t.HeaderLine, "this Nextflow trace has no realtime, and a duration includes queueing; "+
+			"add realtime to trace.fields")
 	}
 	if !status.Exists() {
-		t.Failf(t.HeaderLine, "this Nextflow trace has no status, so failed tasks cannot be told apart; add status to trace.fields")
+		t.Failf(t.HeaderLine, "this Nextflow trace has no status, so failed tasks cannot be told apart; "+
+			"add status to trace.fields")
 	}
 	if t.Errs.Err() != nil && t.Header.Has(nil, "script", "env") {
-		t.Failf(t.HeaderLine, "Nextflow writes script and env over several lines without quotes; leave them out of trace.fields")
+		t.Failf(t.HeaderLine, "Nextflow writes script and env over several lines without quotes; "+
+			"leave them out of trace.fields")
 	}
 	runtime.Unit = "ms" // bare numbers come from trace.raw
 	notation := t.Notation(runtime, input, output, memory, cpu)

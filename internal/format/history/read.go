@@ -26,13 +26,14 @@ func parse(path, text string) ([]Record, []string, error) {
 		return readWfFormat(path, text)
 	}
 	opened, err := sheet.Open(path, text, func(h sheet.Header) bool { return isNextflow(h) || isCSV(h) })
-	t := &table{opened}
 	if errors.Is(err, sheet.ErrNoHeader) {
-		err = fmt.Errorf("%s:1: %w; a history is a CSV file with the columns kind and runtime, a Nextflow trace or a WfFormat trace", path, err)
+		const help = "a history is a CSV file with the columns kind and runtime, a Nextflow trace or a WfFormat trace"
+		return nil, nil, fmt.Errorf("%s:1: %w; %s", path, err, help)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
+	t := &table{opened}
 	read := readCSV
 	if isNextflow(t.Header) {
 		read = readNextflow
@@ -46,7 +47,8 @@ func parse(path, text string) ([]Record, []string, error) {
 	case len(t.Rows) == 0:
 		t.Warnf("there are no rows below the header")
 	case len(records) < len(t.Rows):
-		t.Warnf("%d of %d rows are left out, because their tasks did not succeed or have no runtime", len(t.Rows)-len(records), len(t.Rows))
+		t.Warnf("%d of %d rows are left out, because their tasks did not succeed or have no runtime",
+			len(t.Rows)-len(records), len(t.Rows))
 	}
 	return records, t.Warnings, nil
 }

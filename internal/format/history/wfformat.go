@@ -17,11 +17,12 @@ func readWfFormat(path, text string) (records []Record, warnings []string, err e
 	}
 	root := doc.Root()
 	if !wfformat.Matches(root) {
-		root.Failf("this JSON has no schemaVersion, so it is no WfFormat trace; give such a trace, a CSV file or a Nextflow trace")
+		root.Failf("this JSON has no schemaVersion, so it is no WfFormat trace; " +
+			"give such a trace, a CSV file or a Nextflow trace")
 		return nil, nil, doc.Err()
 	}
 	var w workflow.Workflow
-	measured := wfformat.Decode(root, &w, &warning.Log{})
+	measured := wfformat.DecodeRecords(root, &w, &warning.Log{})
 	sizes := make(map[string]float64, len(w.Files))
 	for _, file := range w.Files {
 		if file.Size != nil {
@@ -32,7 +33,9 @@ func readWfFormat(path, text string) (records []Record, warnings []string, err e
 		if task.Runtime == nil {
 			continue
 		}
-		r := Record{Kind: task.KindName(), Seconds: *task.Runtime, InputBytes: total(task.Inputs, sizes), OutputBytes: total(task.Outputs, sizes)}
+		r := Record{Kind: task.KindName(), Seconds: *task.Runtime}
+		r.InputBytes = total(task.Inputs, sizes)
+		r.OutputBytes = total(task.Outputs, sizes)
 		if task.Memory > 0 {
 			r.Memory = new(task.Memory)
 		}
@@ -45,12 +48,13 @@ func readWfFormat(path, text string) (records []Record, warnings []string, err e
 		return nil, nil, err
 	}
 	if untimed := len(w.Tasks) - len(records); untimed > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s: %d of %d tasks are left out, because they have no runtimeInSeconds", path, untimed, len(w.Tasks)))
+		const leftOut = "%s: %d of %d tasks are left out, because they have no runtimeInSeconds"
+		warnings = append(warnings, fmt.Sprintf(leftOut, path, untimed, len(w.Tasks)))
 	}
 	return records, warnings, nil
 }
 
-// total is nil unless every file has a size.
+// total adds up the sizes of the distinct files. It is nil unless every one has a size.
 func total(files []string, sizes map[string]float64) *float64 {
 	sum := 0.0
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(files))) {

@@ -26,9 +26,11 @@ type Use struct {
 	Size *float64
 }
 
-// Amount reads a measured number. One below 0 counts as 0, and is noted as a negative what.
+// Amount reads a measured number, such as a "runtime" (what) of some job (subject). One below 0 counts
+// as 0, with a warning.
 func Amount(text, what, subject string, line int, log *warning.Log) (float64, error) {
-	if value, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil && value < 0 && !math.IsInf(value, 0) {
+	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err == nil && value < 0 && !math.IsInf(value, 0) {
 		log.Note(line, "a negative "+what+" counts as 0", subject)
 		return 0, nil
 	}
@@ -37,27 +39,28 @@ func Amount(text, what, subject string, line int, log *warning.Log) (float64, er
 
 // NoteUntimed counts the tasks whose runtime will be a guess.
 func NoteUntimed(w *workflow.Workflow, log *warning.Log) {
+	rule := fmt.Sprintf("a task with no runtime is guessed to take %g s", workflow.GuessedRuntime)
 	for i := range w.Tasks {
 		if t := &w.Tasks[i]; !t.RuntimeKnown() {
-			log.Note(t.Line, fmt.Sprintf("a task with no runtime is guessed to take %g s", workflow.GuessedRuntime), t.ID)
+			log.Note(t.Line, rule, t.ID)
 		}
 	}
 }
 
 // DropImplied removes from each After list the parents that also pass the task a file.
 func DropImplied(w *workflow.Workflow) {
-	makers := map[string]string{}
+	producers := map[string]string{}
 	for i := range w.Tasks {
 		for _, name := range w.Tasks[i].Outputs {
-			makers[name] = w.Tasks[i].ID
+			producers[name] = w.Tasks[i].ID
 		}
 	}
 	seenBy := make(map[string]int, len(w.Tasks))
 	for i := range w.Tasks {
 		t := &w.Tasks[i]
 		for _, name := range t.Inputs {
-			if maker, made := makers[name]; made {
-				seenBy[maker] = i + 1
+			if producer, made := producers[name]; made {
+				seenBy[producer] = i + 1
 			}
 		}
 		t.After = slices.DeleteFunc(t.After, func(id string) bool {
@@ -71,15 +74,16 @@ func DropImplied(w *workflow.Workflow) {
 	}
 }
 
-type made struct{ name, job string }
+// An output is a name as one job writes it.
+type output struct{ name, job string }
 
 type builder struct {
 	w   *workflow.Workflow
 	log *warning.Log
-	// makers lists the jobs that write each name, and versions gives each of them its file.
-	makers   map[string][]string
-	versions map[made]int
-	supplied map[string]int
+	// producers lists the jobs that write each name, and versions gives each of them its file.
+	producers map[string][]string
+	versions  map[output]int
+	supplied  map[string]int
 	// resized are the files that have been noted as having several sizes.
 	resized map[int]bool
 }
@@ -87,11 +91,15 @@ type builder struct {
 // Build adds the jobs to a workflow. An input is the file of that name from a declared parent, else
 // from its only producer, else one that is supplied.
 func Build(w *workflow.Workflow, jobs []Job, log *warning.Log) {
-	b := builder{w: w, log: log, makers: map[string][]string{}, versions: map[made]int{}, supplied: map[string]int{}, resized: map[int]bool{}}
+	b := builder{
+		w: w, log: log,
+		producers: map[string][]string{}, versions: map[output]int{},
+		supplied: map[string]int{}, resized: map[int]bool{},
+	}
 	for i := range jobs {
 		for _, use := range jobs[i].Writes {
-			if makers := b.makers[use.Name]; len(makers) == 0 || makers[len(makers)-1] != jobs[i].ID {
-				b.makers[use.Name] = append(makers, jobs[i].ID)
+			if producers := b.producers[use.Name]; len(producers) == 0 || producers[len(producers)-1] != jobs[i].ID {
+				b.producers[use.Name] = append(producers, jobs[i].ID)
 			}
 		}
 	}
@@ -114,17 +122,19 @@ func (b *builder) add(name string, size *float64) int {
 
 func (b *builder) write(job *Job) {
 	for _, use := range job.Writes {
-		if _, listed := b.versions[made{use.Name, job.ID}]; listed {
+		if _, listed := b.versions[output{use.Name, job.ID}]; listed {
 			continue
 		}
-		name, makers := use.Name, b.makers[use.Name]
-		if len(makers) > 1 {
+		name := use.Name
+		producers := b.producers[name]
+		if len(producers) > 1 {
 			name += "#" + job.ID
-			if makers[0] == job.ID {
-				b.log.Note(job.Line, "a name that several tasks write is a file of its own for each, named NAME#TASK", use.Name)
+			if producers[0] == job.ID {
+				const rule = "a name that several tasks write is a file of its own for each, named NAME#TASK"
+				b.log.Note(job.Line, rule, use.Name)
 			}
 		}
-		b.versions[made{use.Name, job.ID}] = b.add(name, use.Size)
+		b.versions[output{use.Name, job.ID}] = b.add(name, use.Size)
 		job.Outputs = append(job.Outputs, name)
 	}
 }
@@ -132,7 +142,7 @@ func (b *builder) write(job *Job) {
 func (b *builder) read(job *Job) {
 	var parents map[string]bool
 	for _, use := range job.Reads {
-		sources := b.makers[use.Name]
+		sources := b.producers[use.Name]
 		if len(sources) > 1 {
 			if parents == nil {
 				parents = make(map[string]bool, len(job.After))
@@ -147,31 +157,33 @@ func (b *builder) read(job *Job) {
 			continue
 		}
 		for _, source := range sources {
-			file := b.versions[made{use.Name, source}]
+			file := b.versions[output{use.Name, source}]
 			job.Inputs = append(job.Inputs, b.w.Files[file].Name)
 			b.reconcile(job, file, use, false)
 		}
 	}
 }
 
-// among returns those of a name's makers that are parents, by walking the shorter list.
-func (b *builder) among(makers, after []string, parents map[string]bool, name string) []string {
-	if len(makers) < len(after) {
-		return slices.DeleteFunc(slices.Clone(makers), func(id string) bool { return !parents[id] })
+// among returns those of a name's producers that are parents, by walking the shorter list.
+func (b *builder) among(producers, after []string, parents map[string]bool, name string) []string {
+	if len(producers) < len(after) {
+		return slices.DeleteFunc(slices.Clone(producers), func(id string) bool { return !parents[id] })
 	}
 	return slices.DeleteFunc(slices.Clone(after), func(id string) bool {
-		_, writes := b.versions[made{name, id}]
+		_, writes := b.versions[output{name, id}]
 		return !writes
 	})
 }
 
+// supply gives a job an input that none of its parents writes.
 func (b *builder) supply(job *Job, use Use) {
 	file, listed := b.supplied[use.Name]
 	if !listed {
 		name := use.Name
-		if b.makers[name] != nil {
+		if b.producers[name] != nil {
 			name += "#"
-			b.log.Note(job.Line, "an input that only tasks other than its parents write is taken as supplied, named NAME#", use.Name)
+			const rule = "an input that only tasks other than its parents write is taken as supplied, named NAME#"
+			b.log.Note(job.Line, rule, use.Name)
 		}
 		file = b.add(name, use.Size)
 		b.supplied[use.Name] = file
@@ -180,6 +192,7 @@ func (b *builder) supply(job *Job, use Use) {
 	b.reconcile(job, file, use, true)
 }
 
+// reconcile settles the size of a file that a job reads: it keeps the first, or else the largest.
 func (b *builder) reconcile(job *Job, file int, use Use, largest bool) {
 	switch f := &b.w.Files[file]; {
 	case use.Size == nil:
@@ -191,7 +204,8 @@ func (b *builder) reconcile(job *Job, file int, use Use, largest bool) {
 		}
 		if !b.resized[file] {
 			b.resized[file] = true
-			b.log.Note(job.Line, "a file with several sizes has its producer's, or with no producer the largest", use.Name)
+			const rule = "a file with several sizes has its producer's, or with no producer the largest"
+			b.log.Note(job.Line, rule, use.Name)
 		}
 	}
 }

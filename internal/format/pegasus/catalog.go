@@ -30,7 +30,11 @@ func (c *catalogs) err() (err error) {
 }
 
 func (d *decoder) readCatalogs(root document.Node) error {
-	d.catalogs = catalogs{replicas: map[string]document.Node{}, containers: map[string]document.Node{}, transformations: map[string][]document.Node{}}
+	d.catalogs = catalogs{
+		replicas:        map[string]document.Node{},
+		containers:      map[string]document.Node{},
+		transformations: map[string][]document.Node{},
+	}
 	properties, err := textfile.Read(d.w.DevicePath("pegasus.properties"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -43,7 +47,7 @@ func (d *decoder) readCatalogs(root document.Node) error {
 		if ref := root.Get(c.key).Get("$ref"); ref.Exists() {
 			d.refuse(ref, "the %s is a $ref, which is not followed; save it beside the workflow as %s", c.key, c.usual)
 		}
-		d.enter(root.Get(c.key))
+		d.addCatalog(root.Get(c.key))
 		named := property(properties, c.property)
 		name := cmp.Or(named, c.usual)
 		shown := name
@@ -54,16 +58,16 @@ func (d *decoder) readCatalogs(root document.Node) error {
 		if named == "" && errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		var doc *document.Document
-		if err == nil {
-			doc, err = document.Parse(shown, text)
+		if err != nil {
+			return err
 		}
+		doc, err := document.Parse(shown, text)
 		if err != nil {
 			return err
 		}
 		d.w.Sources = append(d.w.Sources, name)
 		d.catalogs.documents = append(d.catalogs.documents, doc)
-		d.enter(doc.Root())
+		d.addCatalog(doc.Root())
 	}
 	return nil
 }
@@ -84,16 +88,21 @@ func (d *decoder) refuseEnvironment(properties string) {
 
 func property(text, name string) (value string) {
 	for line := range strings.Lines(text) {
-		if key, rest, _ := strings.Cut(strings.Replace(strings.TrimSpace(line), "=", " ", 1), " "); key == name {
+		key, rest, _ := strings.Cut(strings.Replace(strings.TrimSpace(line), "=", " ", 1), " ")
+		if key == name {
 			value = strings.TrimSpace(rest)
 		}
 	}
 	return value
 }
 
-func (d *decoder) enter(catalog document.Node) {
+func (d *decoder) addCatalog(catalog document.Node) {
 	c := &d.catalogs
-	if !catalog.Exists() || catalog.Kind() == document.Null || !catalog.Want(document.Map, "a catalog in YAML") {
+	if catalog.Kind() == document.Null {
+		return
+	}
+	isMap := catalog.Want(document.Map, "a catalog in YAML")
+	if !isMap {
 		return
 	}
 	checkKeys(catalog, "pegasus", "replicas", "transformations", "containers", "$ref")
@@ -104,19 +113,20 @@ func (d *decoder) enter(catalog document.Node) {
 		}
 		name := d.logicalName(node.Need("lfn", "a replica needs one"))
 		c.replicas[name] = cmp.Or(c.replicas[name], node)
-		if node.Get("regex").Bool() {
+		isRegex := node.Get("regex").Bool()
+		if isRegex {
 			d.refuse(node, "the replica %q is a regex, which is not matched; list its files", name)
 		}
 	}
 	for node := range catalog.Get("containers").Items() {
-		checkKeys(node, "name", "type", "image", "image.site", "bypass", "mounts", "arguments", "checksum", "metadata", "profiles")
+		checkKeys(node, containerKeys...)
 		name := node.Need("name", "a container needs one").Text("a container's name")
 		c.containers[name] = cmp.Or(c.containers[name], node)
 	}
 	for node := range catalog.Get("transformations").Items() {
-		checkKeys(node, "namespace", "name", "version", "requires", "sites", "checksum", "hooks", "metadata", "profiles")
+		checkKeys(node, transformationKeys...)
 		for site := range node.Get("sites").Items() {
-			checkKeys(site, "name", "pfn", "type", "bypass", "arch", "os.type", "os.release", "os.version", "container", "metadata", "profiles")
+			checkKeys(site, transformationSiteKeys...)
 		}
 		name := node.Need("name", "a transformation needs one").Text("a transformation's name")
 		c.transformations[name] = append(c.transformations[name], node)
@@ -128,7 +138,9 @@ func (c *catalogs) transformation(namespace, name, version string) document.Node
 	agree := func(a, b string) bool { return a == b || a == "" || b == "" }
 	var loose document.Node
 	for _, node := range c.transformations[name] {
-		switch space, number := node.Get("namespace").Raw(), node.Get("version").Raw(); {
+		space := node.Get("namespace").Raw()
+		number := node.Get("version").Raw()
+		switch {
 		case space == namespace && number == version:
 			return node
 		case agree(space, namespace) && agree(number, version):
@@ -138,12 +150,13 @@ func (c *catalogs) transformation(namespace, name, version string) document.Node
 	return loose
 }
 
-// locate picks, of some entries with a pfn, the first that is a file on this machine, else the one
-// for the site local, else the first. Its name is "" for a URL of another kind.
+// locate picks one of the entries that give a physical file name (pfn): the first whose file is on this
+// machine, else the one for the site "local", else the first. The name is "" for a URL that is not a file's.
 func (d *decoder) locate(entries document.Node, siteKey string) (entry document.Node, name string, there bool) {
 	for node := range entries.Items() {
 		candidate := d.localName(node.Need("pfn", "it says where the file is").Text("a path or a URL"))
-		if _, err := os.Stat(d.w.DevicePath(candidate)); candidate != "" && err == nil {
+		_, err := os.Stat(d.w.DevicePath(candidate))
+		if candidate != "" && err == nil {
 			return node, candidate, true
 		}
 		if !entry.Exists() || node.Get(siteKey).Raw() == "local" {
@@ -153,7 +166,8 @@ func (d *decoder) locate(entries document.Node, siteKey string) (entry document.
 	return entry, name, false
 }
 
-// localName is a pfn as a workflow names files, or "". Pegasus puts in ${VARIABLES} of the environment.
+// localName turns a pfn into a file name of the workflow, or "" for a URL that is not a file's. Like
+// Pegasus, it expands ${VARIABLES} of the environment.
 func (d *decoder) localName(pfn string) string {
 	if strings.Contains(pfn, "${") {
 		pfn = os.Expand(pfn, func(name string) string { return cmp.Or(os.Getenv(name), "${"+name+"}") })

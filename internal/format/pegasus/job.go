@@ -36,13 +36,14 @@ func (j *job) findProgram(node document.Node) string {
 	name := j.task.Kind
 	found := j.catalogs.transformation(node.Get("namespace").Raw(), name, node.Get("version").Raw())
 	if !found.Exists() {
-		j.log.Note(node.Line(), "a job that no catalog has a transformation for runs the program of its name on the PATH", name)
+		const rule = "a job that no catalog has a transformation for runs the program of its name on the PATH"
+		j.log.Note(node.Line(), rule, name)
 		j.task.Command.Needs = []string{name}
 		return shell.Quote(name)
 	}
 	site, _, _ := j.locate(found.Need("sites", "it says where the program is"), "name")
 	j.refuseHooks(found)
-	j.contain(site.Get("container"))
+	j.setContainer(site.Get("container"))
 	j.applyProfiles(found.Get("profiles"))
 	j.applyProfiles(site.Get("profiles"))
 	j.require(found, map[document.Node]bool{found: true})
@@ -99,7 +100,7 @@ func (j *job) require(transformation document.Node, seen map[document.Node]bool)
 	}
 }
 
-func (j *job) contain(ref document.Node) {
+func (j *job) setContainer(ref document.Node) {
 	if !ref.Exists() {
 		return
 	}
@@ -112,7 +113,8 @@ func (j *job) contain(ref document.Node) {
 	case !pulled || image == "":
 		j.refuse(container, "the container %q is not a docker:// image, which is all that sites can pull", ref.Raw())
 	case container.Get("mounts").Len() > 0 || container.Get("arguments").Exists():
-		j.refuse(container, "the container %q has mounts or arguments, which sites do not take; name those files under uses", ref.Raw())
+		j.refuse(container, "the container %q has mounts or arguments, which sites do not take; "+
+			"name those files under uses", ref.Raw())
 	default:
 		j.task.Command.Container = image
 		j.applyProfiles(container.Get("profiles"))
@@ -121,29 +123,37 @@ func (j *job) contain(ref document.Node) {
 
 func (j *job) fileName(node document.Node) string {
 	name := j.logicalName(node)
-	if top, _, _ := strings.Cut(name, "/"); node.Raw() != "" && (!workflow.Inside(name) || name == "." || top == workflow.ReservedFolder) {
+	top, _, _ := strings.Cut(name, "/")
+	isWithin := workflow.Inside(name) && name != "." && top != workflow.ReservedFolder
+	if node.Raw() != "" && !isWithin {
 		node.Failf("%q is not a name within a job's folder", node.Raw())
 	}
 	return name
 }
 
 func (j *job) use(node document.Node) {
-	checkKeys(node, "lfn", "type", "size", "metadata", "stageOut", "registerReplica", "optional", "bypass", "forPlanning", "namespace", "version", "executable")
+	checkKeys(node, useKeys...)
 	name := j.fileName(node.Need("lfn", "it names the file"))
 	size := cmp.Or(node.Get("size"), node.Get("metadata").Get("size"))
-	switch kind := node.Need("type", "say whether it is an input or an output").Choice("input", "output", "inout", "checkpoint", "none"); kind {
+	typeNode := node.Need("type", "say whether it is an input or an output")
+	kind := typeNode.Choice("input", "output", "inout", "checkpoint", "none")
+	switch kind {
 	case "input":
 		name = j.read(node, name)
 	case "output":
 		j.task.Outputs = append(j.task.Outputs, name)
-		if !node.Get("stageOut").Exists() || node.Get("stageOut").Bool() {
+		isResult := !node.Get("stageOut").Exists() || node.Get("stageOut").Bool()
+		if isResult {
 			j.w.Results = append(j.w.Results, name)
 		}
-		if node.Get("optional").Bool() {
-			j.refuse(node, "the output %q is optional, and a task must write all of its outputs; have it write an empty one", name)
+		optional := node.Get("optional").Bool()
+		if optional {
+			j.refuse(node, "the output %q is optional, and a task must write all of its outputs; "+
+				"have it write an empty one", name)
 		}
 	case "inout", "checkpoint":
-		j.refuse(node, "%q is of type %s, and a task cannot change a file in place; give it an input and an output", name, kind)
+		j.refuse(node, "%q is of type %s, and a task cannot change a file in place; "+
+			"give it an input and an output", name, kind)
 	}
 	if size.Exists() && j.made[name] && !j.sized[name] {
 		j.sized[name] = true
@@ -165,14 +175,16 @@ func (j *job) read(node document.Node, lfn string) string {
 			j.refuse(entry, "the replica %q is not fetched; download it, and give its path", entry.Get("pfn").Raw())
 		}
 	}
-	if !there && node.Get("optional").Bool() {
+	leftOut := !there && node.Get("optional").Bool()
+	if leftOut {
 		return name
 	}
 	if !there && !j.sized[name] {
 		// It can be planned for. A run looks for it again.
 		size := cmp.Or(node.Get("size"), node.Get("metadata").Get("size"), replica.Get("metadata").Get("size"))
 		j.sized[name] = true
-		j.w.Files = append(j.w.Files, workflow.File{Name: name, Size: new(size.Quantity(units.ParseBytes)), Guessed: !size.Exists()})
+		file := workflow.File{Name: name, Size: new(size.Quantity(units.ParseBytes)), Guessed: !size.Exists()}
+		j.w.Files = append(j.w.Files, file)
 		j.log.Note(node.Line(), "an input that is not on this machine is planned at its stated size, or as empty", name)
 	}
 	j.task.Inputs = append(j.task.Inputs, name)
@@ -184,7 +196,8 @@ func (j *job) read(node document.Node, lfn string) string {
 func (j *job) arguments(list document.Node) []string {
 	var texts []string
 	for argument := range list.Items() {
-		if argument.Want(document.Scalar, "a word or a number") {
+		isScalar := argument.Want(document.Scalar, "a word or a number")
+		if isScalar {
 			texts = append(texts, j.expand(argument))
 		}
 	}
@@ -200,24 +213,26 @@ func (j *job) arguments(list document.Node) []string {
 
 func (j *job) writeScript(node document.Node, program string) {
 	words := append([]string{program}, j.arguments(node.Get("arguments"))...)
-	t, stdout := j.task, ""
-	for _, stream := range [][2]string{{"stdin", "<"}, {"stdout", ">"}, {"stderr", "2>"}} {
-		if !node.Get(stream[0]).Exists() {
+	t := j.task
+	stdout := ""
+	for _, stream := range []struct{ key, operator string }{{"stdin", "<"}, {"stdout", ">"}, {"stderr", "2>"}} {
+		if !node.Get(stream.key).Exists() {
 			continue
 		}
-		name := j.fileName(node.Get(stream[0]))
+		name := j.fileName(node.Get(stream.key))
 		if target := shell.Quote("./" + name); name == stdout {
 			words = append(words, "2>&1")
 		} else {
-			words = append(words, stream[1]+target)
+			words = append(words, stream.operator+target)
 		}
-		if stream[0] == "stdout" {
+		if stream.key == "stdout" {
 			stdout = name
 		}
-		if stream[0] != "stdin" && !slices.Contains(t.Outputs, name) {
+		if stream.key != "stdin" && !slices.Contains(t.Outputs, name) {
 			t.Outputs = append(t.Outputs, name)
 			j.w.Results = append(j.w.Results, name)
 		}
 	}
-	t.Command.Template, t.Command.Script = program, strings.Join(append(j.setup, strings.Join(words, " ")), " &&\n")
+	t.Command.Template = program
+	t.Command.Script = strings.Join(append(j.setup, strings.Join(words, " ")), " &&\n")
 }

@@ -5,7 +5,6 @@ package pegasus
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/format/document"
@@ -33,24 +32,41 @@ type decoder struct {
 // those of the catalogs beside it.
 func Decode(root document.Node, w *workflow.Workflow, log *warning.Log) error {
 	version := root.Need("pegasus", "a Pegasus workflow states its version")
-	if text := version.Text("a version"); text != "" && text != "5" && !strings.HasPrefix(text, "5.") {
+	text := version.Text("a version")
+	if text != "" && text != "5" && !strings.HasPrefix(text, "5.") {
 		version.Failf("Pegasus %s cannot be read, only 5", text)
 		return nil
 	}
-	checkKeys(root, "pegasus", "name", "version", "siteCatalog", "replicaCatalog", "transformationCatalog", "jobs", "jobDependencies",
-		"profiles", "hooks", "metadata", "replicas", "transformations", "containers")
-	d := &decoder{w: w, log: log, profiles: root.Get("profiles"), made: map[string]bool{}, sized: map[string]bool{}, refused: map[string]bool{}}
+	checkKeys(root, workflowKeys...)
+	d := &decoder{
+		w: w, log: log, profiles: root.Get("profiles"),
+		made: map[string]bool{}, sized: map[string]bool{}, refused: map[string]bool{},
+	}
 	if err := d.readCatalogs(root); err != nil {
 		return err
 	}
 	jobs := root.Need("jobs", "name the workflow's file, and keep its catalogs beside it")
-	if !jobs.Want(document.List, "a list of jobs") {
+	isList := jobs.Want(document.List, "a list of jobs")
+	if !isList {
 		return nil
-	} else if jobs.Len() > limit.Tasks {
+	}
+	if jobs.Len() > limit.Tasks {
 		jobs.Failf("%v", limit.ErrTasks)
 		return nil
 	}
 	d.refuseHooks(root)
+	d.noteOutputs(jobs)
+	w.Results = []string{}
+	for job := range jobs.Items() {
+		w.Tasks = append(w.Tasks, d.decodeJob(job))
+	}
+	d.decodeDependencies(root.Get("jobDependencies"))
+	joblist.DropImplied(w)
+	return d.catalogs.err()
+}
+
+// noteOutputs comes first, because a job may read what a later one writes.
+func (d *decoder) noteOutputs(jobs document.Node) {
 	for job := range jobs.Items() {
 		for use := range job.Get("uses").Items() {
 			if strings.EqualFold(use.Get("type").Raw(), "output") {
@@ -58,38 +74,27 @@ func Decode(root document.Node, w *workflow.Workflow, log *warning.Log) error {
 			}
 		}
 	}
-	w.Results = []string{}
-	index := map[string]int{}
-	for job := range jobs.Items() {
-		t := d.decodeJob(job)
-		index[t.ID] = len(w.Tasks)
-		w.Tasks = append(w.Tasks, t)
+}
+
+func (d *decoder) decodeDependencies(dependencies document.Node) {
+	tasks := make(map[string]*workflow.Task, len(d.w.Tasks))
+	for i := range d.w.Tasks {
+		tasks[d.w.Tasks[i].ID] = &d.w.Tasks[i]
 	}
-	for parent := range root.Get("jobDependencies").Items() {
+	for parent := range dependencies.Items() {
 		checkKeys(parent, "id", "children")
 		id := parent.Need("id", "it names the parent").Text("a job's id")
 		for child := range parent.Get("children").Items() {
-			if i, known := index[child.Raw()]; known {
-				w.Tasks[i].After = append(w.Tasks[i].After, id)
+			if t := tasks[child.Raw()]; t != nil {
+				t.After = append(t.After, id)
 			} else {
 				child.Failf("there is no job %q", child.Raw())
 			}
 		}
 	}
-	joblist.DropImplied(w)
-	return d.catalogs.err()
 }
 
-// checkKeys allows the x- keys that Pegasus leaves to other programs.
-func checkKeys(node document.Node, known ...string) {
-	for key := range node.Entries("a map") {
-		if !strings.HasPrefix(key.Raw(), "x-") && !slices.Contains(known, key.Raw()) {
-			key.Unknown(known)
-		}
-	}
-}
-
-// refuse names something that a run could not honour. The workflow can still be planned.
+// refuse records an obstacle: something that a run could not honour. The workflow can still be planned.
 func (d *decoder) refuse(at document.Node, format string, args ...any) {
 	if cause := fmt.Sprintf(format, args...); !d.refused[cause] {
 		d.refused[cause] = true
@@ -106,10 +111,11 @@ func (d *decoder) refuseHooks(node document.Node) {
 func (d *decoder) decodeJob(node document.Node) workflow.Task {
 	t := workflow.Task{ID: node.Need("id", "a job needs one").Text("a job's id"), Line: node.Line()}
 	if kind := cmp.Or(node.Get("type").Raw(), "job"); kind != "job" {
-		node.Failf("the job %q is a sub-workflow (%s %q), which cannot be planned; put its jobs in this file", t.ID, kind, node.Get("file").Raw())
+		node.Failf("the job %q is a sub-workflow (%s %q), which cannot be planned; put its jobs in this file",
+			t.ID, kind, node.Get("file").Raw())
 		return t
 	}
-	checkKeys(node, "type", "id", "name", "namespace", "version", "nodeLabel", "metadata", "arguments", "stdin", "stdout", "stderr", "uses", "profiles", "hooks")
+	checkKeys(node, jobKeys...)
 	t.Kind = node.Need("name", "it names the transformation").Text("a transformation's name")
 	t.Command = &workflow.Command{}
 	d.refuseHooks(node)

@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// Setting is a new value for one key of a site: a quantity, or unless that is "", a list. A key
+// Setting is a new value for one key of a site: the quantity in Value, or if that is "", the List. A key
 // within a map is named as in "power.idle".
 type Setting struct {
 	Site  string   `json:"site"`
@@ -29,7 +29,8 @@ type Editor struct {
 // NewEditor takes the text of a valid platform file, in YAML or JSON.
 func NewEditor(text string) (*Editor, error) {
 	e := &Editor{}
-	return e, e.load(text)
+	err := e.load(text)
+	return e, err
 }
 
 func (e *Editor) load(text string) error {
@@ -40,7 +41,8 @@ func (e *Editor) load(text string) error {
 	if len(doc.Content) == 0 {
 		return errors.New("the file is empty")
 	}
-	e.text, e.root = text, doc.Content[0]
+	e.text = text
+	e.root = doc.Content[0]
 	return nil
 }
 
@@ -115,29 +117,40 @@ func (e *Editor) Set(s Setting) error {
 		return key + ": " + value
 	}
 	if outer, inner, nested := strings.Cut(s.Key, "."); nested {
-		switch key, value := entry(body, outer); {
-		case key == nil && states(body, outer), key != nil && value.Kind == yaml.AliasNode:
+		key, value := entry(body, outer)
+		isMerged := key == nil && states(body, outer)
+		isAlias := key != nil && value.Kind == yaml.AliasNode
+		switch {
+		case isMerged || isAlias:
 			return fmt.Errorf("%s is not written out in the site", outer)
 		case key != nil && len(value.Content) > 0:
-			body, s.Key = value, inner
+			body = value
+			s.Key = inner
 		default:
-			s.Key, text = outer, "{"+pair(inner, text)+"}"
+			s.Key = outer
+			text = "{" + pair(inner, text) + "}"
 		}
 	}
-	if key, value := entry(body, s.Key); key != nil {
-		if value.Kind == yaml.SequenceNode && value.Style&yaml.FlowStyle == 0 {
-			return e.splice(e.end(key), e.end(value), ": "+text)
-		}
-		if value.Kind == yaml.ScalarNode && value.Value == "" && value.Style == 0 && value.Anchor == "" {
-			colon := e.end(key) + strings.IndexByte(e.text[e.end(key):], ':') + 1
-			return e.splice(colon, colon, " "+text)
-		}
-		if value.Anchor != "" {
-			text = "&" + value.Anchor + " " + text
-		}
-		return e.splice(e.offset(value), e.end(value), text)
+	key, value := entry(body, s.Key)
+	if key == nil {
+		return e.add(body, pair(s.Key, text))
 	}
-	return e.add(body, pair(s.Key, text))
+	return e.replace(key, value, text)
+}
+
+// replace puts text in place of a key's value, and keeps any anchor on it.
+func (e *Editor) replace(key, value *yaml.Node, text string) error {
+	if value.Kind == yaml.SequenceNode && value.Style&yaml.FlowStyle == 0 {
+		return e.splice(e.end(key), e.end(value), ": "+text)
+	}
+	if value.Kind == yaml.ScalarNode && value.Value == "" && value.Style == 0 && value.Anchor == "" {
+		colon := e.end(key) + strings.IndexByte(e.text[e.end(key):], ':') + 1
+		return e.splice(colon, colon, " "+text)
+	}
+	if value.Anchor != "" {
+		text = "&" + value.Anchor + " " + text
+	}
+	return e.splice(e.offset(value), e.end(value), text)
 }
 
 // add puts an entry after the last of a map's first run of one-line values.

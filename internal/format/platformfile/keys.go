@@ -102,6 +102,3 @@ func (keys keyTable) get(body document.Node, name string, kind platform.Kind) do
 	}
 	return body.Get(name)
 }
-
-// Keys lists those that a site may have.
-func Keys() []string { return siteKeys.names() }

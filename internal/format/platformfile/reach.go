@@ -40,13 +40,17 @@ func applyReachDefaults(s *platform.Site) {
 }
 
 func decodeSlurm(node document.Node) *platform.Slurm {
-	if !node.CheckKeys("a map such as {partition: batch}, or {}", "partition", "account", "dir", "cores", "time", "options") {
+	const what = "a map such as {partition: batch}, or {}"
+	isMap := node.CheckKeys(what, "partition", "account", "dir", "cores", "time", "options")
+	if !isMap {
 		return nil
 	}
 	slurm := &platform.Slurm{
-		Partition: node.Get("partition").Text("a partition's name"), Account: node.Get("account").Text("an account's name"),
-		Dir:   node.Get("dir").Text("a folder that the nodes share"),
-		Cores: node.Get("cores").Quantity(document.ParseCount), Time: node.Get("time").Quantity(units.ParseSeconds),
+		Partition: node.Get("partition").Text("a partition's name"),
+		Account:   node.Get("account").Text("an account's name"),
+		Dir:       node.Get("dir").Text("a folder that the nodes share"),
+		Cores:     node.Get("cores").Quantity(document.ParseCount),
+		Time:      node.Get("time").Quantity(units.ParseSeconds),
 	}
 	if limit := node.Get("time"); slurm.Time > 0 && slurm.Time < 60 {
 		limit.Failf("Slurm counts in whole minutes; give a unit, as in 30m")
@@ -66,10 +70,12 @@ func decodeService(node document.Node, main string, others ...string) (name docu
 	if node.Kind() == document.Scalar {
 		return node, aws, true
 	}
-	if !node.CheckKeys("a "+main+", or a map with one", append(others, main, "region", "profile", "endpoint")...) {
+	isMap := node.CheckKeys("a "+main+", or a map with one", append(others, main, "region", "profile", "endpoint")...)
+	if !isMap {
 		return node, aws, false
 	}
-	aws.Region, aws.Profile = node.Get("region").Text("a region"), node.Get("profile").Text("a profile's name")
+	aws.Region = node.Get("region").Text("a region")
+	aws.Profile = node.Get("profile").Text("a profile's name")
 	aws.Endpoint = decodeURL(node.Get("endpoint"))
 	return node.Need(main, "give the "+main), aws, true
 }
@@ -100,7 +106,8 @@ func decodeS3(node document.Node) *platform.S3 {
 func decodeSSH(node document.Node, path string) *platform.SSH {
 	host, ssh := node, &platform.SSH{}
 	if node.Kind() != document.Scalar {
-		if !node.CheckKeys("a host, or a map of host, config and dir", "host", "config", "dir") {
+		isMap := node.CheckKeys("a host, or a map of host, config and dir", "host", "config", "dir")
+		if !isMap {
 			return nil
 		}
 		host = node.Need("host", "give a host name or an alias from your ssh configuration")
@@ -109,7 +116,8 @@ func decodeSSH(node document.Node, path string) *platform.SSH {
 	}
 	ssh.Host = strings.TrimSpace(host.Text("a host name or an ssh alias"))
 	if strings.HasPrefix(ssh.Host, "-") || strings.ContainsFunc(ssh.Host, unicode.IsSpace) {
-		host.Failf("%q is not a host; give host, user@host or an alias, and put options in your ssh configuration", ssh.Host)
+		host.Failf("%q is not a host; give host, user@host or an alias, and put options in your ssh configuration",
+			ssh.Host)
 	}
 	return ssh
 }
@@ -134,18 +142,24 @@ func absolute(node document.Node, platformPath string) string {
 func decodeHTTP(node document.Node) *platform.HTTP {
 	address := node
 	if node.Kind() != document.Scalar {
-		if !node.CheckKeys("a map of url and token_env", "url", "token_env", "cleartext") {
+		isMap := node.CheckKeys("a map of url and token_env", "url", "token_env", "cleartext")
+		if !isMap {
 			return nil
 		}
 		address = node.Need("url", "give the function's address")
 	}
-	return &platform.HTTP{URL: decodeURL(address), TokenEnv: node.Get("token_env").Variable(), Cleartext: node.Get("cleartext").Bool()}
+	return &platform.HTTP{
+		URL:       decodeURL(address),
+		TokenEnv:  node.Get("token_env").Variable(),
+		Cleartext: node.Get("cleartext").Bool(),
+	}
 }
 
 func decodeURL(node document.Node) string {
 	address := strings.TrimSpace(node.Text("a URL"))
 	// These messages leave the URL out, as it may hold a password.
-	switch parsed, err := url.Parse(address); {
+	parsed, err := url.Parse(address)
+	switch {
 	case node.Raw() == "":
 	case err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "":
 		node.Failf("expected a URL that starts with https:// or http://")

@@ -14,6 +14,8 @@ import (
 
 const version = 1
 
+var rootKeys = []string{"version", "sites", "links", "network", "accounting", "$schema"}
+
 // Decode reads a valid platform from a document that came from path.
 func Decode(doc *document.Document, path string) (*platform.Platform, error) {
 	root := doc.Root()
@@ -21,8 +23,12 @@ func Decode(doc *document.Document, path string) (*platform.Platform, error) {
 		root.Failf("this is a workflow, not a platform; a platform file lists sites")
 		return nil, doc.Err()
 	}
-	if !root.Get("version").CheckVersion(version) ||
-		!root.CheckKeys("a platform, with a sites key", "version", "sites", "links", "network", "accounting", "$schema") {
+	readable := root.Get("version").CheckVersion(version)
+	if !readable {
+		return nil, doc.Err()
+	}
+	isMap := root.CheckKeys("a platform, with a sites key", rootKeys...)
+	if !isMap {
 		return nil, doc.Err()
 	}
 	if sites := root.Get("sites"); sites.Len() > limit.Sites {
@@ -36,7 +42,8 @@ func Decode(doc *document.Document, path string) (*platform.Platform, error) {
 		Accounting: platform.Accounting(root.Get("accounting").Choice(string(platform.Wall), string(platform.PerTask))),
 	}
 	complete := true
-	for name, body := range root.Need("sites", "list the device, VMs and functions under it").Entries("a map from names to sites") {
+	sites := root.Need("sites", "list the device, VMs and functions under it")
+	for name, body := range sites.Entries("a map from names to sites") {
 		site, ok := decodeSite(name, body, path)
 		p.Sites = append(p.Sites, site)
 		complete = complete && ok
@@ -59,10 +66,12 @@ func Decode(doc *document.Document, path string) (*platform.Platform, error) {
 }
 
 func decodeSite(name, body document.Node, path string) (platform.Site, bool) {
-	if !body.CheckKeys("a site, such as {kind: vm, cores: 4}", siteKeys.names()...) {
+	isMap := body.CheckKeys("a site, such as {kind: vm, cores: 4}", siteKeys.names()...)
+	if !isMap {
 		return platform.Site{}, false
 	}
-	kind := platform.Kind(body.Need("kind", "give device, vm, function or store").Choice("device", "vm", "function", "store"))
+	kindNode := body.Need("kind", "give device, vm, function or store")
+	kind := platform.Kind(kindNode.Choice("device", "vm", "function", "store"))
 	if kind == "" {
 		return platform.Site{}, false
 	}
@@ -75,26 +84,33 @@ func decodeSite(name, body document.Node, path string) (platform.Site, bool) {
 		s.Zone = node.Text("a zone's name")
 	}
 	for tier := range siteKeys.get(body, "tiers", kind).Items() {
-		if share, ok := quantity(tier, units.ParseNumber); ok {
+		share, ok := quantity(tier, units.ParseNumber)
+		if ok {
 			s.Tiers = append(s.Tiers, share)
 		}
 	}
-	if count, ok := quantity(siteKeys.get(body, "concurrency", kind), document.ParseCount); ok {
+	count, ok := quantity(siteKeys.get(body, "concurrency", kind), document.ParseCount)
+	if ok {
 		s.Concurrency = int(count)
 	}
 	s.Direct = siteKeys.get(body, "direct", kind).Bool()
 	s.Address = strings.TrimSpace(siteKeys.get(body, "address", kind).Text("a host, or host:port"))
-	s.Start, s.Stop = siteKeys.get(body, "start", kind).Text("a command"), siteKeys.get(body, "stop", kind).Text("a command")
+	s.Start = siteKeys.get(body, "start", kind).Text("a command")
+	s.Stop = siteKeys.get(body, "stop", kind).Text("a command")
 	s.Lacks = siteKeys.get(body, "lacks", kind).Texts("a program's name")
-	if power := siteKeys.get(body, "power", kind); power.CheckKeys("watts for idle, busy and transfer", powerKeys.names()...) {
+	power := siteKeys.get(body, "power", kind)
+	hasPower := power.CheckKeys("watts for idle, busy and transfer", powerKeys.names()...)
+	if hasPower {
 		idle, _ := quantity(power.Get("idle"), units.ParseWatts)
 		s.Power = platform.Power{Idle: idle, Busy: idle, Transfer: idle}
 		powerKeys.decode(power, &s)
 	}
-	if price := body.Get("price"); price.CheckKeys("prices by name, such as {per_hour: 0.17}", priceKeys.names()...) {
+	price := body.Get("price")
+	hasPrice := price.CheckKeys("prices by name, such as {per_hour: 0.17}", priceKeys.names()...)
+	if hasPrice {
 		priceKeys.decode(price, &s)
 	}
-	// Without its memory a function's price would be blamed too.
+	// If the memory could not be read, validating would also fault a price that depends on it.
 	_, sized := quantity(siteKeys.get(body, "memory", kind), units.ParseBytes)
 	return s, sized || s.Price.PerGBSecond == 0 || !body.Get("memory").Exists()
 }
@@ -106,9 +122,11 @@ func (keys keyTable) decode(body document.Node, s *platform.Site) {
 		switch {
 		case !node.Exists():
 		case !slices.Contains(k.kinds, s.Kind):
-			node.Failf("this key does not apply to a %s, only to a %s; remove it, or change the site's kind", s.Kind, either(k.kinds))
+			node.Failf("this key does not apply to a %s, only to a %s; remove it, or change the site's kind",
+				s.Kind, either(k.kinds))
 		case k.number != nil:
-			if value, ok := quantity(node, k.parse); ok {
+			value, ok := quantity(node, k.parse)
+			if ok {
 				*k.number(s) = value
 			}
 		}
@@ -138,7 +156,8 @@ func quantity(node document.Node, parse parser) (value float64, ok bool) {
 
 func decodeLink(body document.Node) (platform.Link, bool) {
 	link := platform.Link{Line: body.Line()}
-	if !body.CheckKeys("a link, such as {between: [a, b], bandwidth: 1Gbit/s}", "between", "bandwidth", "latency") {
+	isMap := body.CheckKeys("a link, such as {between: [a, b], bandwidth: 1Gbit/s}", "between", "bandwidth", "latency")
+	if !isMap {
 		return link, false
 	}
 	between := body.Need("between", "name the two sites, as in [a, b]")
@@ -147,7 +166,8 @@ func decodeLink(body document.Node) (platform.Link, bool) {
 	if between.Exists() && len(ends) != 2 {
 		between.Failf("a link joins exactly two sites; write them as [a, b]")
 	}
-	if latency, ok := quantity(body.Get("latency"), units.ParseSeconds); ok {
+	latency, ok := quantity(body.Get("latency"), units.ParseSeconds)
+	if ok {
 		link.Latency = &latency
 	}
 	bandwidth, ok := quantity(body.Need("bandwidth", "give a rate such as 1Gbit/s"), units.ParseRate)

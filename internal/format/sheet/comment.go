@@ -16,8 +16,9 @@ var (
 // firstCells is what a table's first column is like. It tells a row that was commented out from
 // one whose value starts with #.
 type firstCells struct {
+	// present is set if there is any row, hashed if a value starts with #, and serials if one is a number.
 	present, hashed, serials bool
-	// colours has an entry for each length.
+	// colours says, for each length, whether a value of that length could be a colour.
 	colours [9]bool
 }
 

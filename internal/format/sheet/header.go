@@ -44,8 +44,10 @@ func (h Header) Find(isUnit func(string) bool, names ...string) (found Column, e
 		for i, heading := range h {
 			unit, ok := match(heading, fold(name), isUnit)
 			if ok && found.Exists() {
-				return found, fmt.Errorf("the columns %q and %q both give the %s; remove or rename one", found.Heading, heading, name)
-			} else if ok {
+				const twice = "the columns %q and %q both give the %s; remove or rename one"
+				return found, fmt.Errorf(twice, found.Heading, heading, name)
+			}
+			if ok {
 				found = Column{heading, unit, i}
 			}
 		}

@@ -33,7 +33,8 @@ func (s *Sheet) Notation(columns ...Column) (n Notation) {
 				digits = ungroup.Replace(digits)
 				point := withPoint.MatchString(digits)
 				comma := withComma.MatchString(digits)
-				n.point, n.comma = n.point || point && !comma, n.comma || comma && !point
+				n.point = n.point || point && !comma
+				n.comma = n.comma || comma && !point
 				n.grouped = n.grouped || point != comma && strings.Count(digits, ".")+strings.Count(digits, ",") > 1
 			}
 		}
@@ -57,9 +58,11 @@ func (n Notation) Plain(cell string) (plain string, err error) {
 		if point && comma && n.grouped && n.point != n.comma {
 			point, comma = n.point, n.comma
 		} else if point && comma {
-			point, comma = !n.comma && strings.Contains(digits, "."), !n.point && strings.Contains(digits, ",")
+			point = !n.comma && strings.Contains(digits, ".")
+			comma = !n.point && strings.Contains(digits, ",")
 			if !point && !comma {
-				err = fmt.Errorf("%q has a mark that could be for thousands or for decimals; write %s, or for decimals %s0",
+				err = fmt.Errorf("%q has a mark that could be for thousands or for decimals; "+
+					"write %s, or for decimals %s0",
 					cell, strings.NewReplacer(".", "", ",", "").Replace(digits), digits)
 			}
 		}

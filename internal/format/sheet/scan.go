@@ -53,7 +53,8 @@ func (s *scanner) next() record {
 	line := s.line
 	r := s.split()
 	r.comment = true
-	s.text, s.line = rest, line+1
+	s.text = rest
+	s.line = line + 1
 	return r
 }
 

@@ -81,7 +81,8 @@ func (c candidate) fits(r record) bool {
 
 func (c candidate) fitsFirstRow() bool {
 	for rows := c.rows(); rows.more(); {
-		if r := rows.next(); r.filled > 0 && !r.comment {
+		r := rows.next()
+		if r.filled > 0 && !r.comment {
 			return c.fits(r)
 		}
 	}
@@ -95,8 +96,8 @@ func (s *search) accepts(c candidate) bool {
 // qiimeHeadings start with # and are no comment.
 var qiimeHeadings = []string{"#SampleID", "#Sample ID", "#OTUID", "#OTU ID"}
 
-// firstLine gives the readings of the first line that is accepted. Only failing that is the header
-// a line that starts with #.
+// firstLine finds the first line that could be the header, and returns it split at each separator that
+// would do. A line that starts with # is taken only if there is no other.
 func (s *search) firstLine() []candidate {
 	var commented []candidate
 	text := s.text
@@ -140,13 +141,13 @@ func (s *search) header() (candidate, error) {
 		return candidate{}, s.noHeader()
 	}
 	c, err := s.chooseSeparator(found)
-	if err == nil {
-		err = s.checkAbove(c)
+	if err != nil {
+		return c, err
 	}
-	if err == nil {
-		err = s.checkBelow(c)
+	if err := s.checkAbove(c); err != nil {
+		return c, err
 	}
-	return c, err
+	return c, s.checkBelow(c)
 }
 
 // noHeader tells a table that is empty from one whose first line cannot be read.
@@ -155,7 +156,8 @@ func (s *search) noHeader() error {
 		return ErrNoHeader
 	}
 	for lines := (scanner{text: s.text, separator: s.separators[0], line: s.line}); lines.more(); {
-		if r := lines.next(); !r.comment && (r.filled > 0 || r.err != nil) {
+		r := lines.next()
+		if !r.comment && (r.filled > 0 || r.err != nil) {
 			return s.failf(r.line, "no header was found; it must be within the first %d lines, and under 1 MiB",
 				titleLines)
 		}
@@ -194,7 +196,7 @@ func (s *search) checkAbove(header candidate) error {
 		switch {
 		case c.filled == 0 && c.err == nil:
 			apart = true
-		case c.comment && s.rivals(c, header):
+		case c.comment && s.couldBeHeader(c, header):
 			return s.failf(c.line, "%.60q could be a comment or the header; remove the line if it is a comment, "+
 				"and else its #", c.cells[0])
 		case !c.comment && (s.isHeader == nil || resemblesRow(c.record, header, apart)):
@@ -205,8 +207,8 @@ func (s *search) checkAbove(header candidate) error {
 	return nil
 }
 
-// rivals reports whether a comment has as good a claim to be the header as the line that was found.
-func (s *search) rivals(comment, header candidate) bool {
+// couldBeHeader reports whether a comment has as good a claim to be the header as the line that was found.
+func (s *search) couldBeHeader(comment, header candidate) bool {
 	if header.comment || len(comment.header) != len(header.header) || !s.accepts(comment) {
 		return false
 	}
@@ -216,7 +218,8 @@ func (s *search) rivals(comment, header candidate) bool {
 	return !isProse && !describesHeader
 }
 
-// resemblesRow is more lenient with a line that an empty one keeps apart from the table.
+// resemblesRow reports whether a line above the header could be a row. If an empty line keeps it apart
+// from the table, it must fill every column to count as one.
 func resemblesRow(r record, header candidate, apart bool) bool {
 	width := len(header.header)
 	if apart {

@@ -83,7 +83,8 @@ func CountRows(text string) int {
 
 func countRows(header candidate) (count int) {
 	for rows := header.rows(); rows.more() && count <= limit.Rows; {
-		if r := rows.next(); !r.comment && (r.filled > 0 || r.err != nil) {
+		r := rows.next()
+		if !r.comment && (r.filled > 0 || r.err != nil) {
 			count++
 		}
 	}
@@ -96,7 +97,7 @@ type reader struct {
 	top   candidate
 	sheet *Sheet
 	errs  *errlist.List
-	// comments holds the first cell of those that would fit as rows.
+	// comments holds the first cell of each comment that would fit as a row.
 	comments []Row
 }
 
@@ -165,7 +166,7 @@ func (r *reader) addComment(row record) {
 	}
 }
 
-// checkComments refuses those that could as well be rows.
+// checkComments refuses the comments that could as well be rows.
 func (r *reader) checkComments() {
 	if r.comments == nil {
 		return

@@ -33,7 +33,9 @@ func TestRowsAreFoundHoweverTheTableWasSaved(t *testing.T) {
 
 func TestMalformedRowsAreAllReported(t *testing.T) {
 	s, err := parse("title\na,b\nx\nx,1,5\ny,2\nz,\"3\nw,4\n")
-	for _, want := range []string{"t.csv:3: the row has 1 cells and the header on line 2", "t.csv:4: the row has 3", "t.csv:6: a quoted cell"} {
+	for _, want := range []string{
+		"t.csv:3: the row has 1 cells and the header on line 2", "t.csv:4: the row has 3", "t.csv:6: a quoted cell",
+	} {
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%v lacks %q", err, want)
 		}

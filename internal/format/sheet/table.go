@@ -18,7 +18,7 @@ type Table struct {
 	Warnings []string
 }
 
-// Open is Parse for a table.
+// Open parses a text as Parse does, and keeps the faults of its rows in the table.
 func Open(path, text string, isHeader func(Header) bool) (t *Table, err error) {
 	t = &Table{Path: path}
 	t.Sheet, err = Parse(path, text, isHeader, &t.Errs)
@@ -30,7 +30,7 @@ func (t *Table) Failf(line int, format string, args ...any) {
 	t.Errs.AddLazily(func() error { return fmt.Errorf("%s:%d: %s", t.Path, line, fmt.Sprintf(format, args...)) })
 }
 
-// Warnf records a doubt about the whole table.
+// Warnf records a warning about the whole table.
 func (t *Table) Warnf(format string, args ...any) {
 	t.Warnings = append(t.Warnings, t.Path+": "+fmt.Sprintf(format, args...))
 }
@@ -44,32 +44,34 @@ func (t *Table) Column(isUnit func(string) bool, names ...string) Column {
 	return column
 }
 
-// nothing lists what programs and people write for a value that was not measured.
-var nothing = []string{"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"}
+// notMeasured lists what programs and people write for a value that was not measured.
+var notMeasured = []string{"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"}
 
-// scaled matches what would join the digits of a cell, were it taken for a unit.
-var scaled = regexp.MustCompile(`^(?:[\d.,_]|[eE][-+]?\d)`)
+// startsAsNumber matches a unit such as "1000 s", which would run together with the digits of a cell.
+var startsAsNumber = regexp.MustCompile(`^(?:[\d.,_]|[eE][-+]?\d)`)
 
-// Quantity is nil for a cell that holds nothing, or a fault. A bare number takes the heading's unit.
+// Quantity reads a cell as a number, which takes the heading's unit if it has none of its own. It returns
+// nil for a cell that holds nothing, and after recording a fault.
 func (t *Table) Quantity(row Row, column Column, notation Notation, parse func(string) (float64, error)) *float64 {
 	cell := row.Cell(column)
-	if slices.Contains(nothing, strings.ToLower(cell)) {
+	if slices.Contains(notMeasured, strings.ToLower(cell)) {
 		return nil
 	}
 	text, err := notation.Plain(cell)
-	var value float64
-	if err == nil {
-		if _, unbare := units.ParseNumber(text); unbare == nil {
-			text += column.Unit
-		}
-		value, err = parse(text)
-		if err == nil && scaled.MatchString(column.Unit) {
-			t.Failf(t.HeaderLine, "%s: %q is no unit; write one such as s or MB, or none", column.Heading, column.Unit)
-		}
-	}
 	if err != nil {
 		t.Failf(row.Line, "%s: %v", column.Heading, err)
 		return nil
+	}
+	if _, err := units.ParseNumber(text); err == nil {
+		text += column.Unit
+	}
+	value, err := parse(text)
+	if err != nil {
+		t.Failf(row.Line, "%s: %v", column.Heading, err)
+		return nil
+	}
+	if startsAsNumber.MatchString(column.Unit) {
+		t.Failf(t.HeaderLine, "%s: %q is no unit; write one such as s or MB, or none", column.Heading, column.Unit)
 	}
 	return &value
 }

@@ -65,7 +65,8 @@ func (s *scanner) assignment(assign *syntax.Assign, c context) {
 
 func (s *scanner) declaration(clause *syntax.DeclClause, c context) {
 	evaluates := slices.ContainsFunc(clause.Args, func(arg *syntax.Assign) bool {
-		return arg.Name == nil && strings.HasPrefix(arg.Value.Lit(), "-") && strings.ContainsAny(arg.Value.Lit(), "inaA")
+		isOption := arg.Name == nil && strings.HasPrefix(arg.Value.Lit(), "-")
+		return isOption && strings.ContainsAny(arg.Value.Lit(), "inaA")
 	})
 	for _, arg := range clause.Args {
 		here := c

@@ -86,7 +86,8 @@ func scan(texts, labels []string) ([]context, error) {
 	}
 	s := scanner{source: source.String(), holes: make([]context, len(labels))}
 	if len(s.source) > longestTemplate {
-		return nil, errors.New("the command is longer than 4 MiB, which is the limit; move it to a script listed under tools")
+		return nil, errors.New("the command is longer than 4 MiB, which is the limit; " +
+			"move it to a script listed under tools")
 	}
 	file, err := bash.Parse(s.source)
 	if err != nil {
@@ -94,7 +95,8 @@ func scan(texts, labels []string) ([]context, error) {
 		for i, label := range labels {
 			cause = strings.ReplaceAll(cause, markFor(i), label)
 		}
-		return nil, fmt.Errorf("bash cannot read this command (%s); correct it, or move it to a script listed under tools", cause)
+		return nil, fmt.Errorf("bash cannot read this command (%s); "+
+			"correct it, or move it to a script listed under tools", cause)
 	}
 	s.walk(file, context{quoting: bare})
 	for i := range s.holes {
@@ -109,13 +111,17 @@ func scan(texts, labels []string) ([]context, error) {
 func (c *context) fit(before, after string) error {
 	slashes := len(before) - len(strings.TrimRight(before, `\`))
 	literal := c.quoting == singleQuoted || c.quoting == literalDocument
+	// Backquotes take away a level of backslashes, so within them any number could escape.
+	escaped := slashes%2 == 1 && !literal || slashes > 0 && c.backquoted
 	switch {
 	case c.quoting == comment:
 		return nil
 	case c.quoting == unknown:
-		return errors.New("stands where the shell takes no value, such as a name, a here-document's delimiter or $'…'; move it")
-	case slashes%2 == 1 && !literal || slashes > 0 && c.backquoted:
-		return errors.New("follows a backslash, which would escape its first character; remove the backslash, or double the braces to keep them")
+		return errors.New("stands where the shell takes no value, " +
+			"such as a name, a here-document's delimiter or $'…'; move it")
+	case escaped:
+		return errors.New("follows a backslash, which would escape its first character; " +
+			"remove the backslash, or double the braces to keep them")
 	}
 	if c.quoting == bare && inRange(before, after) {
 		c.quoting = braceRange
@@ -175,7 +181,8 @@ func (s *scanner) walk(root syntax.Node, c context) {
 			s.redirect(node, c)
 			return false
 		}
-		return !s.bashNode(node, c)
+		visited := s.bashNode(node, c)
+		return !visited
 	})
 }
 
@@ -198,14 +205,18 @@ func (s *scanner) redirect(r *syntax.Redirect, c context) {
 		s.word(r.Word, c)
 		return
 	}
+	if r.Hdoc == nil {
+		return
+	}
 	var printed strings.Builder
-	if r.Hdoc == nil || syntax.NewPrinter().Print(&printed, r.Word) != nil {
+	if err := syntax.NewPrinter().Print(&printed, r.Word); err != nil {
 		return
 	}
 	delimiter := strings.NewReplacer(`'`, "", `"`, "", `\`, "").Replace(printed.String())
 	c.delimiters = append(slices.Clip(c.delimiters), delimiter)
 	if delimiter == printed.String() {
-		c.quoting, c.indirect = hereDocument, true
+		c.quoting = hereDocument
+		c.indirect = true
 	} else {
 		c.quoting = literalDocument
 		c.plainOnly = c.indirect

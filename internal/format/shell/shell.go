@@ -1,5 +1,8 @@
 // Package shell fills the holes of a shell script so that a value is always text to the shell,
-// whatever it holds and wherever the hole lies.
+// whatever it holds and wherever the hole lies. A hole is where a placeholder stood.
+//
+// The scripts are hashed to decide whether a task is up to date. Any change in how a value is quoted
+// would make users' finished tasks run again, which is why this package does not use syntax.Quote.
 package shell
 
 import (
@@ -65,7 +68,8 @@ func (t *Template) Fill(values []Value) (string, error) {
 	for _, l := range lines {
 		line, _, _ := strings.Cut(body[strings.LastIndexByte(body[:l.offset], '\n')+1:], "\n")
 		if slices.Contains(t.holes[l.hole].delimiters, strings.TrimLeft(line, "\t")) {
-			return "", fmt.Errorf("%s makes the line %q, which would end its here-document; choose another delimiter", t.labels[l.hole], line)
+			return "", fmt.Errorf("%s makes the line %q, which would end its here-document; "+
+				"choose another delimiter", t.labels[l.hole], line)
 		}
 	}
 	return s.assignments.String() + body, nil
@@ -117,18 +121,20 @@ func (s *filling) text(c *context, text string) error {
 			return fmt.Errorf("is %q, and arithmetic takes only whole numbers; use it outside the arithmetic", text)
 		}
 		// Leading zeros would make it octal.
-		digits := strings.TrimPrefix(text, "-")
-		s.body.WriteString(text[:len(text)-len(digits)] + strings.TrimLeft(digits[:len(digits)-1], "0") + digits[len(digits)-1:])
+		s.body.WriteString(withoutLeadingZeros(text))
 	case c.quoting == braceRange:
 		if !integer.MatchString(text) {
-			return fmt.Errorf("is %q, and a range such as {1..9} takes only whole numbers; put the range in quotes if it is text", text)
+			return fmt.Errorf("is %q, and a range such as {1..9} takes only whole numbers; "+
+				"put the range in quotes if it is text", text)
 		}
 		s.body.WriteString(text)
 	case c.plainOnly && !plain(text):
-		return fmt.Errorf("is %q, which shells would read in different ways here; assign it to a variable first, and use that", text)
+		return fmt.Errorf("is %q, which shells would read in different ways here; "+
+			"assign it to a variable first, and use that", text)
 	case c.quoting == literalDocument:
 		if strings.Contains(text, "\n") || strings.HasPrefix(text, "\t") {
-			return fmt.Errorf("is %q, and a here-document with a quoted delimiter cannot take a line break or a leading tab; unquote the delimiter", text)
+			return fmt.Errorf("is %q, and a here-document with a quoted delimiter "+
+				"cannot take a line break or a leading tab; unquote the delimiter", text)
 		}
 		s.body.WriteString(text)
 	case plain(text) && !c.guarded && !c.couldEndDocument(text):
@@ -148,12 +154,20 @@ func (s *filling) text(c *context, text string) error {
 	return nil
 }
 
+func withoutLeadingZeros(integer string) string {
+	digits := strings.TrimPrefix(integer, "-")
+	sign := strings.TrimSuffix(integer, digits)
+	last := len(digits) - 1
+	return sign + strings.TrimLeft(digits[:last], "0") + digits[last:]
+}
+
 // expand writes a use of a variable that is neither split nor globbed.
 func (s *filling) expand(c *context, name string) error {
 	use := "${" + name + "}"
 	switch c.quoting {
 	case literalDocument:
-		return errors.New("is known only when the task starts, and a here-document with a quoted delimiter expands nothing; unquote the delimiter")
+		return errors.New("is known only when the task starts, " +
+			"and a here-document with a quoted delimiter expands nothing; unquote the delimiter")
 	case braceRange:
 		return errors.New("is known only when the task starts, and a range such as {1..9} takes no variable; use seq")
 	case bare:

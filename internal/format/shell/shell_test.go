@@ -92,8 +92,8 @@ func checkEveryContext(t interface{ Fatalf(string, ...any) }, shells [][]string,
 
 func TestAwkwardValuesAreText(t *testing.T) {
 	for _, value := range []string{
-		"a b", "a;b", "3'x", "-n", "$x", "é", "a\nb", "", "2", "EOF", "a\nEOF\nb", `"`, `\`, `a\`, "`echo no`", "$(echo no)",
-		"*", "~", "#", "}", ")", "a,b", "a=b", "\tx", "esac", "plain.txt",
+		"a b", "a;b", "3'x", "-n", "$x", "é", "a\nb", "", "2", "EOF", "a\nEOF\nb", `"`, `\`, `a\`, "`echo no`",
+		"$(echo no)", "*", "~", "#", "}", ")", "a,b", "a=b", "\tx", "esac", "plain.txt",
 	} {
 		checkEveryContext(t, shells(t), t.TempDir(), value)
 	}
@@ -102,7 +102,8 @@ func TestAwkwardValuesAreText(t *testing.T) {
 func TestAnyValueIsText(t *testing.T) {
 	found, dir := shells(t), t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		value := rapid.StringOfN(rapid.RuneFrom([]rune("xEOF2 \t\n\r'\"`\\$(){}[]*?~#!;&|=,%-é日")), 0, 12, -1).Draw(t, "value")
+		runes := rapid.RuneFrom([]rune("xEOF2 \t\n\r'\"`\\$(){}[]*?~#!;&|=,%-é日"))
+		value := rapid.StringOfN(runes, 0, 12, -1).Draw(t, "value")
 		checkEveryContext(t, found, dir, value)
 	})
 }

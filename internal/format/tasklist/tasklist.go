@@ -16,7 +16,7 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// Where a file has several names of one list, the earliest counts.
+// These are the headings that each column may have. If a file has several from one list, the earliest counts.
 var (
 	nameNames    = []string{"name", "task", "task name", "id", "task id", "job"}
 	kindNames    = []string{"kind", "category", "type"}
@@ -40,23 +40,34 @@ func Matches(text string) bool { return sheet.HasHeader(text, isHeader) }
 
 type columns struct{ name, kind, runtime, input, result, cores, memory, after sheet.Column }
 
-// Read fills in w, whose Path is for messages.
-func Read(text string, w *workflow.Workflow, log *warning.Log) error {
-	t, err := sheet.Open(w.Path, text, isHeader)
-	if errors.Is(err, sheet.ErrNoHeader) {
-		err = fmt.Errorf("%s:1: %w; a list of tasks has the columns name, kind, runtime (or complexity), input size and result size", w.Path, err)
-	}
-	if err != nil {
-		return err
-	}
+func findColumns(t *sheet.Table) columns {
 	c := columns{
-		name: t.Column(nil, nameNames...), kind: t.Column(nil, kindNames...), runtime: t.Column(sheet.IsTimeUnit, runtimeNames...),
-		input: t.Column(sheet.IsSizeUnit, inputNames...), result: t.Column(sheet.IsSizeUnit, resultNames...),
-		cores: t.Column(nil, coreNames...), memory: t.Column(sheet.IsSizeUnit, memoryNames...), after: t.Column(nil, afterNames...),
+		name:    t.Column(nil, nameNames...),
+		kind:    t.Column(nil, kindNames...),
+		runtime: t.Column(sheet.IsTimeUnit, runtimeNames...),
+		input:   t.Column(sheet.IsSizeUnit, inputNames...),
+		result:  t.Column(sheet.IsSizeUnit, resultNames...),
+		cores:   t.Column(nil, coreNames...),
+		memory:  t.Column(sheet.IsSizeUnit, memoryNames...),
+		after:   t.Column(nil, afterNames...),
 	}
 	if strings.EqualFold(c.runtime.Unit, "MI") { // millions of instructions, for sites whose speed is in MIPS
 		c.runtime.Unit = ""
 	}
+	return c
+}
+
+// Read fills in w, whose Path is for messages.
+func Read(text string, w *workflow.Workflow, log *warning.Log) error {
+	t, err := sheet.Open(w.Path, text, isHeader)
+	if errors.Is(err, sheet.ErrNoHeader) {
+		const help = "a list of tasks has the columns name, kind, runtime (or complexity), input size and result size"
+		return fmt.Errorf("%s:1: %w; %s", w.Path, err, help)
+	}
+	if err != nil {
+		return err
+	}
+	c := findColumns(t)
 	c.checkOthers(t, log)
 	notation := t.Notation(c.runtime, c.input, c.result, c.cores, c.memory)
 	lines := make(map[string]int, len(t.Rows))
@@ -81,7 +92,10 @@ func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 func (c *columns) checkOthers(t *sheet.Table, log *warning.Log) {
 	var absent []string
 	read := []sheet.Column{c.name, c.kind, c.runtime, c.input, c.result, c.cores, c.memory, c.after}
-	for i, names := range [][]string{nameNames, kindNames, runtimeNames, inputNames, resultNames, coreNames, memoryNames, afterNames} {
+	allNames := [][]string{
+		nameNames, kindNames, runtimeNames, inputNames, resultNames, coreNames, memoryNames, afterNames,
+	}
+	for i, names := range allNames {
 		if !read[i].Exists() {
 			absent = append(absent, names...)
 		}
@@ -100,7 +114,8 @@ func (c *columns) checkOthers(t *sheet.Table, log *warning.Log) {
 }
 
 func (c *columns) task(t *sheet.Table, row sheet.Row, notation sheet.Notation, w *workflow.Workflow) workflow.Task {
-	task := workflow.Task{ID: row.Cell(c.name), Kind: row.Cell(c.kind), Line: row.Line, Runtime: t.Quantity(row, c.runtime, notation, units.ParseSeconds)}
+	task := workflow.Task{ID: row.Cell(c.name), Kind: row.Cell(c.kind), Line: row.Line}
+	task.Runtime = t.Quantity(row, c.runtime, notation, units.ParseSeconds)
 	if !c.name.Exists() {
 		task.ID = strconv.Itoa(len(w.Tasks) + 1)
 	}
@@ -115,14 +130,18 @@ func (c *columns) task(t *sheet.Table, row sheet.Row, notation sheet.Notation, w
 		w.Files = append(w.Files, workflow.File{Name: task.ID + suffix, Size: size})
 		return []string{task.ID + suffix}
 	}
-	task.Inputs, task.Outputs = file(c.input, ".in"), file(c.result, ".out")
-	if cores := t.Quantity(row, c.cores, notation, units.ParseNumber); cores != nil {
+	task.Inputs = file(c.input, ".in")
+	task.Outputs = file(c.result, ".out")
+	cores := t.Quantity(row, c.cores, notation, units.ParseNumber)
+	if cores != nil {
 		task.Cores = *cores
 	}
-	if memory := t.Quantity(row, c.memory, notation, units.ParseBytes); memory != nil {
+	memory := t.Quantity(row, c.memory, notation, units.ParseBytes)
+	if memory != nil {
 		task.Memory = *memory
 	}
-	for id := range strings.FieldsFuncSeq(row.Cell(c.after), func(r rune) bool { return strings.ContainsRune(",;|", r) }) {
+	separates := func(r rune) bool { return strings.ContainsRune(",;|", r) }
+	for id := range strings.FieldsFuncSeq(row.Cell(c.after), separates) {
 		task.After = append(task.After, strings.TrimSpace(id))
 	}
 	return task

@@ -4,7 +4,7 @@ package warning
 
 import "fmt"
 
-// Log gathers the oddities of one file. The zero value is ready to use.
+// Log gathers the warnings of one file. The zero value is ready to use.
 type Log struct{ entries []entry }
 
 type entry struct {
@@ -23,10 +23,11 @@ func (l *Log) Note(line int, rule, subject string) {
 	l.entries = append(l.entries, entry{rule, subject, line, 1})
 }
 
-// Warnings has one for each rule that applied.
+// Warnings returns one warning for each rule that applied.
 func (l *Log) Warnings(path string) (warnings []string) {
 	for _, e := range l.entries {
-		place, cases := path, fmt.Sprintf("%d cases, the first %.80q", e.count, e.first)
+		place := path
+		cases := fmt.Sprintf("%d cases, the first %.80q", e.count, e.first)
 		if e.line > 0 {
 			place = fmt.Sprintf("%s:%d", path, e.line)
 		}

@@ -53,7 +53,8 @@ func decodeExtension(own, specification document.Node, w *workflow.Workflow) {
 	i := 0
 	for node := range array(specification.Get("tasks")).Items() {
 		t := &w.Tasks[i]
-		t.ID, i = unescape(t.ID), i+1
+		i++
+		t.ID = unescape(t.ID)
 		for _, ids := range [][]string{t.Inputs, t.Outputs, t.After} {
 			unescapeAll(ids)
 		}
@@ -87,10 +88,12 @@ func decodeTaskExtension(own document.Node, t *workflow.Task) {
 			t.Cores = value.Quantity(units.ParseNumber)
 		case "runtime_on":
 			for site, seconds := range value.Entries("a map from sites to runtimes") {
-				t.RuntimeOn = append(t.RuntimeOn, workflow.SiteRuntime{Site: site.Raw(), Seconds: seconds.Quantity(units.ParseNumber)})
+				on := workflow.SiteRuntime{Site: site.Raw(), Seconds: seconds.Quantity(units.ParseNumber)}
+				t.RuntimeOn = append(t.RuntimeOn, on)
 			}
 		case "runtime_is_mean":
-			if value.Bool() {
+			isMean := value.Bool()
+			if isMean {
 				t.Runtime = nil
 			}
 		case "after":
@@ -107,10 +110,12 @@ func decodeTaskExtension(own document.Node, t *workflow.Task) {
 	}
 }
 
-// writeTaskExtension is given the name that the task has in the trace, and whether its After list
-// is other than its parents less those that pass it files.
+// writeTaskExtension writes what WfFormat cannot say of a task, if there is any. The name is the task's
+// in the trace. ownAfter is set when a reader could not work out its After list from its parents.
 func writeTaskExtension(out *jsonout.Writer, t *workflow.Task, name string, ownAfter bool) {
-	if kindOf(name) == t.KindName() && t.MaxCores() >= 1 && len(t.RuntimeOn)+len(t.Where) == 0 && !ownAfter && t.SameSiteAs == "" && !t.Private {
+	fitsWfFormat := kindOf(name) == t.KindName() && t.MaxCores() >= 1 && len(t.RuntimeOn) == 0 && !ownAfter
+	runsAnywhere := len(t.Where) == 0 && t.SameSiteAs == "" && !t.Private
+	if fitsWfFormat && runsAnywhere {
 		return
 	}
 	out.Key(extension).Object(func() {

@@ -17,7 +17,8 @@ func (d *decoder) decodeOlder(body document.Node) {
 	if !list.Exists() {
 		list = body.Need("tasks", remedy)
 	}
-	if array(list).Len() > limit.Tasks {
+	tasks := array(list)
+	if tasks.Len() > limit.Tasks {
 		list.Failf("%v", limit.ErrTasks)
 		return
 	}
@@ -31,15 +32,18 @@ func (d *decoder) decodeOlder(body document.Node) {
 			index[key] = len(d.records)
 		}
 	}
-	for node := range array(list).Items() {
+	for node := range tasks.Items() {
 		enter(byName, object(node).Need("name", remedy).Text("a task's name"))
 		enter(byID, node.Get("id").Raw())
-		d.records, edges = append(d.records, node), edges+node.Get("parents").Len()+node.Get("children").Len()
+		d.records = append(d.records, node)
+		edges += node.Get("parents").Len() + node.Get("children").Len()
 	}
 	// Edges go by name. Nextflow's traces have none, and repeat names.
 	_, unnumbered := byID[""]
 	key := "name"
-	if (len(byName) < len(d.records) || edges == 0) && len(byID) == len(d.records) && !unnumbered {
+	namesRepeat := len(byName) < len(d.records)
+	idsAreUnique := len(byID) == len(d.records) && !unnumbered
+	if idsAreUnique && (namesRepeat || edges == 0) {
 		key = "id"
 	}
 	jobs := make([]joblist.Job, len(d.records))
@@ -49,6 +53,12 @@ func (d *decoder) decodeOlder(body document.Node) {
 			node.Failf("several tasks are named %q, and not all have an id of their own", jobs[i].ID)
 		}
 	}
+	d.linkJobs(jobs, byName, byID)
+	joblist.Build(d.w, jobs, d.log)
+}
+
+// linkJobs gives each job its declared parents. An edge names a task by its name, or else by its id.
+func (d *decoder) linkJobs(jobs []joblist.Job, byName, byID map[string]int) {
 	find := func(ref document.Node) (int, bool) {
 		for _, index := range []map[string]int{byName, byID} {
 			if i, known := index[ref.Raw()]; known && i != several {
@@ -60,21 +70,23 @@ func (d *decoder) decodeOlder(body document.Node) {
 	}
 	for i, node := range d.records {
 		for ref := range node.Get("parents").Items() {
-			if parent, found := find(ref); found {
+			parent, found := find(ref)
+			if found {
 				jobs[i].After = append(jobs[i].After, jobs[parent].ID)
 			}
 		}
 		for ref := range node.Get("children").Items() {
-			if child, found := find(ref); found {
+			child, found := find(ref)
+			if found {
 				jobs[child].After = append(jobs[child].After, jobs[i].ID)
 			}
 		}
 	}
-	joblist.Build(d.w, jobs, d.log)
 }
 
 func (d *decoder) decodeJob(node document.Node, id string) (job joblist.Job) {
-	job.ID, job.Line = id, node.Line()
+	job.ID = id
+	job.Line = node.Line()
 	job.Kind = cmp.Or(node.Get("category").Raw(), kindOf(node.Get("name").Raw()))
 	memory := node.Get("memoryInBytes")
 	unit := 1.0
@@ -84,10 +96,12 @@ func (d *decoder) decodeJob(node document.Node, id string) (job joblist.Job) {
 	}
 	d.measure(&job.Task, cmp.Or(node.Get("runtimeInSeconds"), node.Get("runtime")), node.Get("cores"), memory, unit)
 	for file := range array(node.Get("files")).Items() {
-		use := joblist.Use{Name: file.Get("path").Raw() + object(file).Need("name", "a file needs one").Text("a file's name")}
+		name := object(file).Need("name", "a file needs one").Text("a file's name")
+		use := joblist.Use{Name: file.Get("path").Raw() + name}
 		// The schemas say that size is in kilobytes, but every published trace has bytes.
 		use.Size = d.amount(cmp.Or(file.Get("sizeInBytes"), file.Get("size")), "size", use.Name)
-		if file.Need("link", "say whether it is an input or an output").Choice("input", "output") == "output" {
+		link := file.Need("link", "say whether it is an input or an output").Choice("input", "output")
+		if link == "output" {
 			job.Writes = append(job.Writes, use)
 		} else {
 			job.Reads = append(job.Reads, use)

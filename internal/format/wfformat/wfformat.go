@@ -21,7 +21,8 @@ var older = []string{"1.0", "1.1", "1.2", "1.3", "1.4"}
 // Matches reports whether a document looks like WfFormat of any version.
 func Matches(root document.Node) bool {
 	body := root.Get("workflow")
-	return root.Get("schemaVersion").Exists() || body.Get("specification").Exists() || body.Get("jobs").Exists() || body.Get("tasks").Exists()
+	listsTasks := body.Get("specification").Exists() || body.Get("jobs").Exists() || body.Get("tasks").Exists()
+	return root.Get("schemaVersion").Exists() || listsTasks
 }
 
 type decoder struct {
@@ -31,21 +32,30 @@ type decoder struct {
 	records []document.Node
 }
 
-// Decode fills in w, and records faults in the document. It passes over keys that planning has no
-// use for, and returns each task's record for those who have.
-func Decode(root document.Node, w *workflow.Workflow, log *warning.Log) (records []document.Node) {
-	if !root.Want(document.Map, "a WfFormat trace") {
+// Decode fills in w, and passes over keys that planning has no use for. It reads no other file, so all
+// faults are recorded in the document and the error is always nil.
+func Decode(root document.Node, w *workflow.Workflow, log *warning.Log) error {
+	DecodeRecords(root, w, log)
+	return nil
+}
+
+// DecodeRecords is Decode for a caller that wants more of the measurements. It returns each task's record.
+func DecodeRecords(root document.Node, w *workflow.Workflow, log *warning.Log) (records []document.Node) {
+	isMap := root.Want(document.Map, "a WfFormat trace")
+	if !isMap {
 		return nil
 	}
 	d := &decoder{w: w, log: log}
 	version := root.Need("schemaVersion", remedy)
-	switch text := version.Text("a version"); {
+	text := version.Text("a version")
+	switch {
 	case text == newest:
 		d.decodeNewest(root, object(root.Need("workflow", remedy)))
 	case slices.Contains(older, text):
 		d.decodeOlder(object(root.Need("workflow", remedy)))
 	case text != "":
-		version.Failf("WfFormat %s cannot be read, only %s to %s; upgrade tierwise, or convert the trace with the WfCommons tools", text, older[0], newest)
+		version.Failf("WfFormat %s cannot be read, only %s to %s; "+
+			"upgrade tierwise, or convert the trace with the WfCommons tools", text, older[0], newest)
 	}
 	return d.records
 }
@@ -55,17 +65,20 @@ func (d *decoder) amount(node document.Node, what, subject string) *float64 {
 	if !node.Exists() || node.Kind() == document.Null {
 		return nil
 	}
-	return new(node.Quantity(func(text string) (float64, error) { return joblist.Amount(text, what, subject, node.Line(), d.log) }))
+	parse := func(text string) (float64, error) { return joblist.Amount(text, what, subject, node.Line(), d.log) }
+	return new(node.Quantity(parse))
 }
 
 // measure reads what all versions say of a task, under their own keys.
 func (d *decoder) measure(t *workflow.Task, runtime, cores, memory document.Node, memoryUnit float64) {
 	t.Runtime = d.amount(runtime, "runtime", t.ID)
 	t.Cores = 1
-	if count := d.amount(cores, "count of cores", t.ID); count != nil && *count > 0 {
+	count := d.amount(cores, "count of cores", t.ID)
+	if count != nil && *count > 0 {
 		t.Cores = *count
 	}
-	if size := d.amount(memory, "memory", t.ID); size != nil {
+	size := d.amount(memory, "memory", t.ID)
+	if size != nil {
 		t.Memory = *size * memoryUnit
 	}
 }
@@ -77,8 +90,13 @@ func object(node document.Node) document.Node {
 	return node
 }
 
+// array checks that a node is a list. It returns the absent node for null, and after a fault.
 func array(node document.Node) document.Node {
-	if node.Kind() == document.Null || !node.Want(document.List, "an array") {
+	if node.Kind() == document.Null {
+		return document.Node{}
+	}
+	isList := node.Want(document.List, "an array")
+	if !isList {
 		return document.Node{}
 	}
 	return node

@@ -62,14 +62,16 @@ func writeTask(out *jsonout.Writer, g *workflow.Graph, task int32) {
 	list("inputFiles", g.Inputs(task), fileID)
 	list("outputFiles", g.Outputs(task), fileID)
 
-	var feeders []int32
+	var producers []int32
 	for _, file := range g.Inputs(task) {
 		if producer := g.Files[file].Producer; producer != workflow.None {
-			feeders = append(feeders, producer)
+			producers = append(producers, producer)
 		}
 	}
-	slices.Sort(feeders)
-	writeTaskExtension(out, t, name, t.ListedBy == nil && len(t.After) != len(g.Parents(task))-len(slices.Compact(feeders)))
+	slices.Sort(producers)
+	parentsWithoutFiles := len(g.Parents(task)) - len(slices.Compact(producers))
+	ownAfter := t.ListedBy == nil && len(t.After) != parentsWithoutFiles
+	writeTaskExtension(out, t, name, ownAfter)
 }
 
 // writeFiles keeps to the workflow's own order, and then adds the files that it gives no size.

@@ -39,59 +39,54 @@ var (
 	sourceKeys    = []string{"range", "glob", "csv", "from"}
 )
 
-// decodeEach reads a step's axes and returns how many tasks they make.
-func (sc *scope) decodeEach(each document.Node) (count int, sound bool) {
+// A stepDecoder finds the values that one step is expanded over, and the listings that they depend on.
+type stepDecoder struct {
+	*decoder
+	step *step
+	// listedBy names the listings that all of the step's tasks depend on.
+	listedBy []string
+}
+
+// decodeEach reads a step's axes and returns how many tasks they make. That is 0 after a fault, and
+// while the values are not yet known.
+func (sd *stepDecoder) decodeEach(each document.Node) (axes []axis, count int) {
 	const what = "names with their values, such as {i: {range: [1, 10]}}"
 	if !each.Exists() {
-		return 1, true
+		return nil, 1
 	}
 	if each.Kind() == document.Map && each.Len() == 0 {
 		each.Failf("expected %s", what)
 	}
-	count, sound = 1, each.Kind() == document.Map && each.Len() > 0
+	if each.Kind() == document.Map && each.Len() > 0 {
+		count = 1
+	}
 	for key, source := range each.Entries(what) {
-		a := axis{name: key.Raw()}
-		switch {
-		case !identifier.MatchString(a.name) || slices.Contains(reservedNames, a.name):
-			key.Failf("this cannot name a value; use letters, digits and _, and not inputs, outputs or cores")
-		case source.Kind() == document.Map:
-			sc.decodeSource(&a, source)
-		case slices.Contains(sourceKeys, a.name) && (source.Kind() == document.Scalar || a.name == "range"):
-			key.Failf("the values need a name; write each: {item: {%s: …}}", a.name)
-		case source.Want(document.List, "a list, or one of {range: …}, {glob: …}, {csv: …} and {from: …}"):
-			a.values = listValues(source)
-		}
-		sound = sound && len(a.values) > 0
-		if sound && len(a.values) > (maxTasks-len(sc.w.Tasks))/count {
+		a := sd.decodeAxis(key, source)
+		if count > 0 && len(a.values) > (maxTasks-len(sd.w.Tasks))/count {
 			each.Failf("%v", limit.ErrTasks)
-			return 0, false
+			return nil, 0
 		}
-		if sound {
-			count *= len(a.values)
-		}
-		sc.axes = append(sc.axes, a)
+		count *= len(a.values)
+		axes = append(axes, a)
 	}
-	return count, sound
+	return axes, count
 }
 
-// choose sets the axes to their nth combination, the last axis turning fastest.
-func (sc *scope) choose(n int) {
-	for i := range slices.Backward(sc.axes) {
-		a := &sc.axes[i]
-		a.at = n % len(a.values)
-		n = n / len(a.values)
+func (sd *stepDecoder) decodeAxis(key, source document.Node) axis {
+	a := axis{name: key.Raw()}
+	switch {
+	case !identifier.MatchString(a.name) || slices.Contains(reservedNames, a.name):
+		key.Failf("this cannot name a value; use letters, digits and _, and not inputs, outputs or cores")
+	case source.Kind() == document.Map:
+		sd.decodeSource(&a, source)
+	case slices.Contains(sourceKeys, a.name) && (source.Kind() == document.Scalar || a.name == "range"):
+		key.Failf("the values need a name; write each: {item: {%s: …}}", a.name)
+	case source.Kind() == document.List:
+		a.values = listValues(source)
+	default:
+		source.Want(document.List, "a list, or one of {range: …}, {glob: …}, {csv: …} and {from: …}")
 	}
-}
-
-// taskID names the task of a step that has these values.
-func taskID(step string, values []string) string { return step + "[" + strings.Join(values, ",") + "]" }
-
-func (sc *scope) currentValues() []string {
-	values := make([]string, len(sc.axes))
-	for i, a := range sc.axes {
-		values[i] = a.values[a.at]
-	}
-	return values
+	return a
 }
 
 func listValues(list document.Node) []string {
@@ -102,7 +97,8 @@ func listValues(list document.Node) []string {
 	seen := make(map[string]bool, list.Len())
 	for item := range list.Items() {
 		switch value := item.Raw(); {
-		case !item.Want(document.Scalar, "a word or a number"):
+		case item.Kind() != document.Scalar:
+			item.Want(document.Scalar, "a word or a number")
 		case seen[value]:
 			item.Failf("%q is listed twice; values name tasks, so they must differ", value)
 		default:
@@ -113,7 +109,7 @@ func listValues(list document.Node) []string {
 	return values
 }
 
-func (sc *scope) decodeSource(a *axis, source document.Node) {
+func (sd *stepDecoder) decodeSource(a *axis, source document.Node) {
 	source.CheckKeys("", sourceKeys...)
 	if source.Len() != 1 {
 		source.Failf("give exactly one of range, glob, csv and from")
@@ -124,16 +120,17 @@ func (sc *scope) decodeSource(a *axis, source document.Node) {
 		case "range":
 			a.values = rangeValues(value)
 		case "glob":
-			a.values = sc.globValues(value, a)
+			a.values = sd.globValues(value, a)
 			a.paths = true
 		case "from":
-			a.values = sc.outputsOf(value, a)
+			a.values = sd.outputsOf(value, a)
 			a.paths = true
-			if len(a.values) == 0 && sc.findStep(value.Raw()) != nil && sc.findStep(value.Raw()).count > 0 {
+			producer := sd.findStep(value.Raw())
+			if len(a.values) == 0 && producer != nil && producer.count > 0 {
 				value.Failf("the step %q has no outputs; give it some, or wait for it with after", value.Raw())
 			}
 		case "csv":
-			a.table = sc.readTable(value, a.name)
+			a.table = sd.readTable(value, a.name)
 			if a.table != nil {
 				a.values = a.table.ids
 			}
@@ -169,7 +166,10 @@ func parseRange(node document.Node) (span, error) {
 		}
 		numbers = append(numbers, n)
 	}
-	s := span{first: numbers[0], last: numbers[1], stride: append(numbers, 1)[2], width: width}
+	s := span{first: numbers[0], last: numbers[1], stride: 1, width: width}
+	if len(numbers) == 3 {
+		s.stride = numbers[2]
+	}
 	if s.last < s.first || s.stride < 1 {
 		return s, errors.New("the range is empty; put the smaller end first, and make any step 1 or more")
 	}
@@ -177,7 +177,8 @@ func parseRange(node document.Node) (span, error) {
 }
 
 func rangeValues(node document.Node) []string {
-	if !node.Want(document.List, rangeForm) {
+	if node.Kind() != document.List {
+		node.Want(document.List, rangeForm)
 		return nil
 	}
 	s, err := parseRange(node)
@@ -197,15 +198,15 @@ func rangeValues(node document.Node) []string {
 }
 
 // globValues lists the matches in order. As in a shell, a wildcard passes over hidden files.
-func (sc *scope) globValues(node document.Node, a *axis) []string {
+func (sd *stepDecoder) globValues(node document.Node, a *axis) []string {
 	pattern := node.Text("a pattern such as raw/*.fits")
 	if pattern == "" {
 		return nil
 	}
 	base, rest := doublestar.SplitPattern(path.Clean(pattern))
-	folder, _ := sc.source(base)
-	matches := sc.plannedMatches(path.Clean(pattern), a)
-	if sc.step.pending {
+	folder, _ := sd.locate(base)
+	matches := sd.plannedMatches(path.Clean(pattern), a)
+	if sd.step.pending {
 		return nil
 	}
 	planned := make(map[string]bool, len(matches))
@@ -213,18 +214,25 @@ func (sc *scope) globValues(node document.Node, a *axis) []string {
 		planned[name] = true
 	}
 	err := doublestar.GlobWalk(os.DirFS(folder), rest, func(match string, _ fs.DirEntry) error {
-		if name := path.Join(base, match); !isReserved(name) && name != "." && !planned[name] && sc.admit(name, a) {
+		name := path.Join(base, match)
+		if isReserved(name) || name == "." || planned[name] {
+			return nil
+		}
+		counts := sd.admit(name, a)
+		if counts {
 			matches = append(matches, name)
 		}
 		return nil
 	}, doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
-	switch odd := slices.IndexFunc(matches, func(name string) bool { return !utf8.ValidString(name) }); {
+	notUTF8 := slices.IndexFunc(matches, func(name string) bool { return !utf8.ValidString(name) })
+	switch {
 	case err != nil:
 		node.Failf("%q cannot be matched: %v", pattern, err)
-	case len(matches) == 0 && sc.step.listedBy == nil:
-		node.Failf("%q matches nothing in %s; correct the pattern, or put this step after the one that writes the files", pattern, folder)
-	case odd >= 0:
-		node.Failf("the name %q is not UTF-8; rename the file", matches[odd])
+	case len(matches) == 0 && sd.step.listedBy == nil:
+		node.Failf("%q matches nothing in %s; "+
+			"correct the pattern, or put this step after the one that writes the files", pattern, folder)
+	case notUTF8 >= 0:
+		node.Failf("the name %q is not UTF-8; rename the file", matches[notUTF8])
 	default:
 		slices.Sort(matches)
 		return slices.Compact(matches)

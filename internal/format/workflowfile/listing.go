@@ -12,45 +12,45 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// source returns where a table or a folder that each names is to be read. It is "" for one that a
-// task has yet to write; the step is then pending.
-func (sc *scope) source(name string) (at string, listed bool) {
-	if !sc.commands {
-		return sc.w.DevicePath(name), false
+// locate returns the path at which to read a table or a folder that each names, and whether a task
+// writes it. The path is "" if that task has yet to run; the step is then pending.
+func (sd *stepDecoder) locate(name string) (at string, listed bool) {
+	if !sd.hasCommands {
+		return sd.w.DevicePath(name), false
 	}
 	name = path.Clean(name)
-	file := sc.outputHolding(name)
+	file := sd.outputHolding(name)
 	if file == "" {
-		for i := range sc.steps {
-			if s := &sc.steps[i]; s.pending && s.mayWrite(name) {
-				sc.step.pending = true
+		for i := range sd.steps {
+			if s := &sd.steps[i]; s.pending && s.mayWrite(name) {
+				sd.step.pending = true
 				return "", true
 			}
 		}
-		return sc.w.DevicePath(name), false
+		return sd.w.DevicePath(name), false
 	}
-	sc.listedBy = union(sc.listedBy, []string{file})
-	at = sc.list(file)
+	sd.listedBy = union(sd.listedBy, []string{file})
+	at = sd.addListing(file)
 	if at != "" {
 		at += name[len(file):]
 	}
 	return at, true
 }
 
-// list makes an output one of the step's listings, and returns its source.
-func (sc *scope) list(file string) string {
-	i, listed := sc.listed[file]
+// addListing makes an output one of the step's listings, and returns where it can be read, or "".
+func (sd *stepDecoder) addListing(file string) string {
+	i, listed := sd.listingIndex[file]
 	if !listed {
-		i = len(sc.w.Listings)
-		sc.listed[file] = len(sc.w.Listings)
-		sc.w.Listings = append(sc.w.Listings, workflow.Listing{File: file, Source: sc.sources[file]})
+		i = len(sd.w.Listings)
+		sd.listingIndex[file] = len(sd.w.Listings)
+		sd.w.Listings = append(sd.w.Listings, workflow.Listing{File: file, Source: sd.listingPaths[file]})
 	}
-	listing := &sc.w.Listings[i]
-	if name := sc.step.name.Raw(); !slices.Contains(listing.Steps, name) {
+	listing := &sd.w.Listings[i]
+	if name := sd.step.name.Raw(); !slices.Contains(listing.Steps, name) {
 		listing.Steps = append(listing.Steps, name)
-		sc.step.listedBy = append(sc.step.listedBy, file)
+		sd.step.listedBy = append(sd.step.listedBy, file)
 	}
-	sc.step.pending = sc.step.pending || listing.Source == ""
+	sd.step.pending = sd.step.pending || listing.Source == ""
 	return listing.Source
 }
 
@@ -67,19 +67,19 @@ func (a *axis) note(listings []string, values ...string) {
 	}
 }
 
-// admit reports whether a file that a glob has found on disk is to count. One that a step above
-// wrote for a value that it no longer has does not.
-func (sc *scope) admit(name string, a *axis) bool {
+// admit reports whether a file that a glob has found on disk counts as a match. It does not if an
+// earlier run wrote it for a task that its step no longer has.
+func (sd *stepDecoder) admit(name string, a *axis) bool {
 	for dir := path.Dir(name); dir != path.Dir(dir); dir = path.Dir(dir) {
-		if _, listed := sc.listed[dir]; listed {
+		if _, listed := sd.listingIndex[dir]; listed {
 			a.note([]string{dir}, name)
 			return true
 		}
 	}
-	for i := range sc.steps {
-		if s := &sc.steps[i]; s.done && s.hasEach && s.mayWrite(name) {
-			sc.doubtful = true
-			return sc.earlier.Leftover == nil || !sc.earlier.Leftover(name)
+	for i := range sd.steps {
+		if s := &sd.steps[i]; s.done && s.hasEach && s.mayWrite(name) {
+			sd.mayHaveLeftovers = true
+			return sd.earlier.Leftover == nil || !sd.earlier.Leftover(name)
 		}
 	}
 	return true
@@ -100,55 +100,63 @@ func holds(output, name string) bool {
 	return starts && (rest == "" || rest[0] == '/')
 }
 
-// outputHolding finds the output that is or holds a file: of an earlier step, or of a later one
-// that spells it out.
+// outputHolding finds the output that is a file or holds it, or returns "". A later step counts only if
+// it names that output without placeholders.
 func (d *decoder) outputHolding(name string) string {
+	holdsName := func(output string) bool { return holds(path.Clean(output), name) }
 	for i := range d.steps {
 		s := &d.steps[i]
-		if !s.started && slices.ContainsFunc(s.rawOutputs(), func(output string) bool { return holds(path.Clean(output), name) }) {
+		if !s.started && slices.ContainsFunc(s.rawOutputs(), holdsName) {
 			d.expandFor(s)
 		}
 	}
 	for i := range d.w.Tasks {
-		if j := slices.IndexFunc(d.w.Tasks[i].Outputs, func(output string) bool { return holds(output, name) }); j >= 0 {
-			return d.w.Tasks[i].Outputs[j]
+		for _, output := range d.w.Tasks[i].Outputs {
+			if holds(output, name) {
+				return output
+			}
 		}
 	}
 	return ""
 }
 
 // plannedMatches lists the outputs of earlier steps that match a glob, whether or not they exist yet.
-// Those that it leads into become listings.
-func (sc *scope) plannedMatches(pattern string, a *axis) (matches []string) {
-	if !sc.commands {
+// An output that is a folder which the glob looks into becomes a listing.
+func (sd *stepDecoder) plannedMatches(pattern string, a *axis) (matches []string) {
+	if !sd.hasCommands {
 		return nil
 	}
 	parts := strings.Split(pattern, "/")
 	leadsInto := func(output string) bool {
 		depth := strings.Count(output, "/") + 1
-		return depth < len(parts) && !slices.Contains(parts[:depth], "**") && globMatches(path.Join(parts[:depth]...), output)
+		if depth >= len(parts) || slices.Contains(parts[:depth], "**") {
+			return false
+		}
+		return globMatches(path.Join(parts[:depth]...), output)
 	}
-	for i := range sc.steps {
-		s := &sc.steps[i]
-		// A placeholder stands for anything, so what a pending step will write is tried as it is spelt.
-		couldMatch := (s.pending || s.listedBy != nil) && s != sc.step && slices.ContainsFunc(s.rawOutputs(), func(output string) bool {
-			return globMatches(pattern, path.Clean(output)) || leadsInto(path.Clean(output))
-		})
-		sc.step.pending = sc.step.pending || couldMatch && s.pending
+	// A placeholder could stand for anything, so an output that is not yet known is tried as it is written.
+	rawMatches := func(output string) bool {
+		return globMatches(pattern, path.Clean(output)) || leadsInto(path.Clean(output))
+	}
+	for i := range sd.steps {
+		s := &sd.steps[i]
+		mayGrow := s != sd.step && (s.pending || s.listedBy != nil)
+		couldMatch := mayGrow && slices.ContainsFunc(s.rawOutputs(), rawMatches)
+		sd.step.pending = sd.step.pending || couldMatch && s.pending
 		before := len(matches)
-		listings := len(sc.step.listedBy)
-		for _, t := range sc.tasksOf(s) {
+		listings := len(sd.step.listedBy)
+		for _, t := range sd.tasksOf(s) {
 			for _, output := range t.Outputs {
 				if globMatches(pattern, output) {
 					matches = append(matches, output)
 					a.note(t.ListedBy, output)
 				} else if leadsInto(output) {
-					sc.list(output)
+					sd.addListing(output)
 				}
 			}
 		}
-		if len(matches) > before || len(sc.step.listedBy) > listings || couldMatch {
-			sc.step.listedBy = union(sc.step.listedBy, s.listedBy)
+		if len(matches) > before || len(sd.step.listedBy) > listings || couldMatch {
+			sd.step.listedBy = union(sd.step.listedBy, s.listedBy)
 		}
 	}
 	return matches
@@ -191,83 +199,21 @@ func (s *step) mayWrite(name string) bool {
 	if s.writes == nil {
 		choices := []string{`[^\s\S]`}
 		for _, output := range s.rawOutputs() {
-			choices = append(choices, quotedPlaceholder.ReplaceAllString(regexp.QuoteMeta(strings.ToValidUTF8(path.Clean(output), "")), ".*"))
+			literal := regexp.QuoteMeta(strings.ToValidUTF8(path.Clean(output), ""))
+			choices = append(choices, quotedPlaceholder.ReplaceAllString(literal, ".*"))
 		}
 		s.writes = regexp.MustCompile(`(?s)^(` + strings.Join(choices, "|") + `)(/|$)`)
 	}
 	return s.writes.MatchString(name)
 }
 
-// dropPending leaves out the steps that wait for a listing, and all that depend on those.
-func (d *decoder) dropPending() {
-	if !slices.ContainsFunc(d.steps, func(s step) bool { return s.pending }) {
-		return
-	}
-	made := map[string]*step{}
-	for i := range d.steps {
-		for _, t := range d.tasksOf(&d.steps[i]) {
-			for _, output := range t.Outputs {
-				made[output] = &d.steps[i]
-			}
-		}
-	}
-	for grown := true; grown; {
-		grown = false
-		var earlier []*step
-		for i := range d.steps {
-			s := &d.steps[i]
-			if !s.pending && slices.ContainsFunc(d.tasksOf(s), func(t workflow.Task) bool { return d.waits(&t, made, earlier) }) {
-				s.pending, grown = true, true
-			}
-			if s.pending {
-				earlier = append(earlier, s)
-			}
-		}
-	}
-	d.keepSettled(made)
-}
-
-// waits reports whether a task depends on a pending step. earlier are those that stand before its own.
-func (d *decoder) waits(t *workflow.Task, made map[string]*step, earlier []*step) bool {
-	namesPending := func(id string) bool {
-		name, _, _ := strings.Cut(id, "[")
-		return slices.ContainsFunc([]*step{d.findStep(id), d.findStep(name)}, func(s *step) bool { return s != nil && s.pending })
-	}
-	awaited := func(name string) bool {
-		if maker := made[name]; maker != nil {
-			return maker.pending
-		}
-		return slices.ContainsFunc(earlier, func(s *step) bool { return s.mayWrite(name) })
-	}
-	return slices.ContainsFunc(t.After, namesPending) || namesPending(t.SameSiteAs) || slices.ContainsFunc(t.Inputs, awaited) ||
-		slices.ContainsFunc(t.ListedBy, awaited) || t.Command != nil && slices.ContainsFunc(t.Command.Tools, awaited)
-}
-
-func (d *decoder) keepSettled(made map[string]*step) {
-	w := d.w
-	var kept []workflow.Task
-	for i := range d.steps {
-		s := &d.steps[i]
-		if s.pending {
-			s.count, w.Pending = 0, append(w.Pending, s.name.Raw())
-		}
-		tasks := d.tasksOf(s)
-		s.first = int32(len(kept))
-		kept = append(kept, tasks...)
-	}
-	absent := func(name string) bool { return made[name] == nil || made[name].pending }
-	w.Tasks, w.Listings = kept, slices.DeleteFunc(w.Listings, func(l workflow.Listing) bool { return absent(l.File) })
-	// Which outputs no task reads is not yet known, so by default none is fetched.
-	w.Results = append([]string{}, slices.DeleteFunc(w.Results, absent)...)
-	if !slices.ContainsFunc(w.Listings, func(l workflow.Listing) bool { return l.Source == "" }) {
-		d.findStep(w.Pending[0]).name.Failf("it takes its tasks from a file whose own task waits for this step; break that cycle")
-	}
-}
-
 // requireListings has the listings brought to the device, where they are read.
 func (d *decoder) requireListings() {
 	w := d.w
-	if w.Results == nil && w.Listings != nil {
+	if w.Listings == nil {
+		return
+	}
+	if w.Results == nil { // spell out the default, so that it can be added to
 		read := map[string]bool{}
 		for i := range w.Tasks {
 			for _, name := range w.Tasks[i].Inputs {
@@ -275,12 +221,16 @@ func (d *decoder) requireListings() {
 			}
 		}
 		for i := range w.Tasks {
-			w.Results = append(w.Results, slices.DeleteFunc(slices.Clone(w.Tasks[i].Outputs), func(name string) bool { return read[name] })...)
+			for _, name := range w.Tasks[i].Outputs {
+				if !read[name] {
+					w.Results = append(w.Results, name)
+				}
+			}
 		}
 	}
 	wanted := map[string]bool{}
-	for i := 0; w.Listings != nil && i < len(w.Results); i++ {
-		wanted[w.Results[i]] = true
+	for _, name := range w.Results {
+		wanted[name] = true
 	}
 	for _, listing := range w.Listings {
 		if !wanted[listing.File] {

@@ -9,14 +9,14 @@ import (
 	"github.com/tierwise/tierwise/internal/format/document"
 )
 
-// A pattern is text with placeholders: one more text than placeholders, by turns.
+// A pattern is a text with placeholders. They alternate with its texts, of which there is one more.
 type pattern struct {
 	texts        []string
 	placeholders []placeholder
 }
 
-// origin is where a placeholder's value comes from. Each kind of key may use the origins up to some
-// point in this order, which is the order in which they become known.
+// origin is where a placeholder's value comes from. The origins are in the order in which they become
+// known. A key's reach is the last one that its placeholders may use.
 type origin uint8
 
 const (
@@ -61,19 +61,19 @@ func pathPart(name, part string) string {
 
 // pattern finds the placeholders in a scalar, once for all the step's tasks. It returns nil when
 // one is at fault.
-func (sc *scope) pattern(node document.Node, reach origin) *pattern {
-	p, known := sc.patterns[node]
+func (sub *substituter) pattern(node document.Node, reach origin) *pattern {
+	p, known := sub.patterns[node]
 	if !known {
-		if sc.patterns == nil {
-			sc.patterns = map[document.Node]*pattern{}
+		if sub.patterns == nil {
+			sub.patterns = map[document.Node]*pattern{}
 		}
-		p = sc.compile(node, reach)
-		sc.patterns[node] = p
+		p = sub.compile(node, reach)
+		sub.patterns[node] = p
 	}
 	return p
 }
 
-func (sc *scope) compile(node document.Node, reach origin) *pattern {
+func (sub *substituter) compile(node document.Node, reach origin) *pattern {
 	text := node.Raw()
 	p := &pattern{}
 	var literal strings.Builder
@@ -88,15 +88,15 @@ func (sc *scope) compile(node document.Node, reach origin) *pattern {
 			literal.WriteByte(text[i])
 			i++
 			continue
-		case !slices.Contains(sc.names(), root):
+		case !slices.Contains(sub.names(), root):
 			if !doubled {
-				sc.doubt(node, label, root, reach)
+				sub.warnIfMeant(node, label, root, reach)
 			}
 			literal.WriteString(label)
 		case doubled:
 			literal.WriteString(inner)
 		default:
-			resolved, err := sc.resolve(inner, reach)
+			resolved, err := sub.resolve(inner, reach)
 			if err != nil {
 				causes = append(causes, fmt.Sprintf("%s: %v", label, err))
 			}
@@ -128,37 +128,39 @@ func braced(text string) string {
 }
 
 // names are the words that start a placeholder in this step.
-func (sc *scope) names() []string {
+func (sub *substituter) names() []string {
 	names := slices.Clone(reservedNames)
-	for _, a := range sc.axes {
+	for _, a := range sub.axes {
 		names = append(names, a.name)
 	}
 	return names
 }
 
-// doubt warns of braces that are left as they are but look meant as a placeholder. A command has
-// other uses for braces, so there it takes a near miss.
-func (sc *scope) doubt(node document.Node, label, root string, reach origin) {
+// warnIfMeant warns of braces that are left as they are but look meant as a placeholder. A command has
+// other uses for braces, so there it warns only of a name that is close to a known one.
+func (sub *substituter) warnIfMeant(node document.Node, label, root string, reach origin) {
 	if !identifier.MatchString(root) {
 		return
 	}
-	if near := document.Nearest(root, sc.names()); near != "" {
+	if near := document.Nearest(root, sub.names()); near != "" {
 		node.Warnf("%s is not a placeholder and stays as it is; did you mean %q?", label, near)
-	} else if sc.step.body.Get("inputs").Get(root).Exists() {
+	} else if sub.step.body.Get("inputs").Get(root).Exists() {
 		node.Warnf("%s is not a placeholder and stays as it is; did you mean {inputs.%s}?", label, root)
 	} else if reach < fromCores {
 		node.Warnf("%s is not a placeholder and stays as it is; to make it one, declare %s under each", label, root)
 	}
 }
 
-func (sc *scope) resolve(inner string, reach origin) (placeholder, error) {
+// resolve finds what the text within a pair of braces stands for.
+func (sub *substituter) resolve(inner string, reach origin) (placeholder, error) {
 	root, rest, dotted := strings.Cut(inner, ".")
 	var p placeholder
 	var fields []string
 	parts := pathParts
 	switch root {
 	case "cores":
-		p.origin, parts = fromCores, nil
+		p.origin = fromCores
+		parts = nil
 	case "inputs", "outputs":
 		p.origin = fromInputs
 		if root == "outputs" {
@@ -167,19 +169,20 @@ func (sc *scope) resolve(inner string, reach origin) (placeholder, error) {
 		if reach == fromCores {
 			parts = append(slices.Clip(parts), listfile)
 		}
-		files := sc.step.body.Get(root)
+		files := sub.step.body.Get(root)
 		if !files.Exists() {
 			return p, fmt.Errorf("the task has no %s; declare them, or write {{%s}} to keep the braces", root, inner)
 		}
 		fields = groupNames(files)
 	default:
-		p.axis = slices.IndexFunc(sc.axes, func(a axis) bool { return a.name == root })
-		if t := sc.axes[p.axis].table; t != nil {
+		p.axis = slices.IndexFunc(sub.axes, func(a axis) bool { return a.name == root })
+		if t := sub.axes[p.axis].table; t != nil {
 			fields = t.columns
 		}
 	}
 	if p.origin > reach {
-		return p, fmt.Errorf("it is not yet known under this key; use a name from each, or write {{%s}} to keep the braces", inner)
+		return p, fmt.Errorf("it is not yet known under this key; "+
+			"use a name from each, or write {{%s}} to keep the braces", inner)
 	}
 	if !dotted {
 		return p, nil
@@ -196,7 +199,8 @@ func (sc *scope) resolve(inner string, reach origin) (placeholder, error) {
 	}
 	if field < 0 {
 		known := slices.DeleteFunc(slices.Concat(fields, parts), func(name string) bool { return name == "" })
-		return p, fmt.Errorf("%s has no %q; %s", root, rest, document.Suggest(rest[strings.LastIndexByte(rest, '.')+1:], known))
+		lastWord := rest[strings.LastIndexByte(rest, '.')+1:]
+		return p, fmt.Errorf("%s has no %q; %s", root, rest, document.Suggest(lastWord, known))
 	}
 	p.column = field
 	if p.origin != fromEach {

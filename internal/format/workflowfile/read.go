@@ -2,6 +2,13 @@
 //
 // An entry under tasks is a step. A step is decoded once for each combination of its each values,
 // and so once when it has none; the flat form is simply a file in which no step has any.
+//
+// Four types share the work. The decoder holds the whole workflow. For each step, a stepDecoder finds
+// the values under each, a taskDecoder builds a task from every combination of them, and a substituter
+// replaces the placeholders.
+//
+// A listing is an output that a step takes its values from. Until a run has made it, the step is pending
+// and is left out, and the file is decoded again later.
 package workflowfile
 
 import (
@@ -15,6 +22,8 @@ import (
 )
 
 const version = 1
+
+var rootKeys = []string{"version", "tasks", "files", "results", "at", "machines", "$schema"}
 
 // Limits on what a short file can expand to.
 const (
@@ -35,22 +44,21 @@ type decoder struct {
 	steps     []step
 	stepIndex map[string]int32
 	fileIndex map[string]int32
-	// commands is set when any step has one. File names are then paths, not labels.
-	commands bool
-	// expanded is set when any step has an each.
-	expanded bool
-	spent    int
+	// hasCommands is set when any step has a run. File names are then paths, not labels.
+	hasCommands bool
+	// hasEach is set when any step has an each.
+	hasEach  bool
+	size     sizeLimit
 	measurer measurer
-	// exhausted is set once a limit is passed, and stops all expansion.
-	exhausted bool
 	// chain names the steps being expanded for the sake of another's from.
 	chain []string
-	// sources are those of the listings that may be read, and listed indexes the workflow's own.
-	sources map[string]string
-	listed  map[string]int
+	// listingPaths says where each listing that exists can be read, and listingIndex is into w.Listings.
+	listingPaths map[string]string
+	listingIndex map[string]int
+	// earlier is what is known from this run and from earlier ones.
 	earlier workflow.Expansion
-	// doubtful is set once a glob or an input has named what may be a leftover.
-	doubtful bool
+	// mayHaveLeftovers is set once a glob or an input has named a file that an earlier run may have left.
+	mayHaveLeftovers bool
 }
 
 // Decode fills in w, whose Path and Dir must be set, and records faults in the document. It reports
@@ -60,13 +68,20 @@ func Decode(root document.Node, w *workflow.Workflow, with workflow.Expansion) (
 		root.Failf("this is a platform, not a workflow; pass it with -p, and name a file that lists tasks")
 		return false
 	}
-	if !root.Get("version").CheckVersion(version) ||
-		!root.CheckKeys("a workflow, with a tasks key", "version", "tasks", "files", "results", "at", "machines", "$schema") {
+	readable := root.Get("version").CheckVersion(version)
+	if !readable {
 		return false
 	}
-	d := &decoder{w: w, ownFile: w.DevicePath(filepath.Base(w.Path)), sources: map[string]string{}, listed: map[string]int{}, earlier: with}
+	isMap := root.CheckKeys("a workflow, with a tasks key", rootKeys...)
+	if !isMap {
+		return false
+	}
+	d := &decoder{
+		w: w, ownFile: w.DevicePath(filepath.Base(w.Path)), earlier: with,
+		listingPaths: map[string]string{}, listingIndex: map[string]int{},
+	}
 	for _, listing := range with.Listings {
-		d.sources[listing.File] = listing.Source
+		d.listingPaths[listing.File] = listing.Source
 	}
 	w.Machines = int(root.Get("machines").Quantity(document.ParseMachines))
 	d.listSteps(root.Need("tasks", "list the workflow's tasks under it"))
@@ -80,11 +95,11 @@ func Decode(root document.Node, w *workflow.Workflow, with workflow.Expansion) (
 	if results := root.Get("results"); results.Kind() == document.Null {
 		results.Failf("it has no value; name the results, write [] for none, or remove it")
 	} else if results.Exists() {
-		w.Results = (&scope{decoder: d, step: &step{}}).appendFiles([]string{}, results, true)
+		w.Results = d.newTaskDecoder(&step{}).appendFiles([]string{}, results, true)
 	}
 	d.dropPending()
 	d.resolveAfter()
-	if d.commands {
+	if d.hasCommands {
 		producers := d.producers()
 		d.linkTools(producers)
 		d.checkNesting(producers)
@@ -92,12 +107,12 @@ func Decode(root document.Node, w *workflow.Workflow, with workflow.Expansion) (
 		d.requireListings()
 	}
 	d.warnOfUnused(stated, root.Get("files"), root.Get("at"))
-	return w.Listings != nil || d.doubtful
+	return w.Listings != nil || d.mayHaveLeftovers
 }
 
 // fileName gives the one spelling that a file is known by.
 func (d *decoder) fileName(name string) string {
-	if !d.commands || name == "" {
+	if !d.hasCommands || name == "" {
 		return name
 	}
 	return path.Clean(name)
@@ -145,7 +160,7 @@ func (d *decoder) decodeFiles(sizes, places document.Node) {
 // warnOfUnused points at entries that describe no file of the workflow, as a misspelt name would
 // otherwise leave the real file with no size.
 func (d *decoder) warnOfUnused(stated int, lists ...document.Node) {
-	if stated == 0 || d.exhausted || d.w.Pending != nil {
+	if stated == 0 || d.size.exceeded || d.w.Pending != nil {
 		return
 	}
 	used := make([]bool, stated)
@@ -177,14 +192,4 @@ func (d *decoder) warnOfUnused(stated int, lists ...document.Node) {
 			}
 		}
 	}
-}
-
-// spend reports whether the workflow may grow by so many bytes.
-func (d *decoder) spend(at document.Node, bytes int) bool {
-	if !d.exhausted && bytes > maxBytes-d.spent {
-		at.Failf("the tasks' file names and commands pass 1 GiB, which is the limit; gather in stages, or split the workflow")
-		d.exhausted = true
-	}
-	d.spent += bytes
-	return !d.exhausted
 }

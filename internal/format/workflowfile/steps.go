@@ -1,7 +1,6 @@
 package workflowfile
 
 import (
-	"path"
 	"regexp"
 	"slices"
 
@@ -20,7 +19,7 @@ type step struct {
 	// listedBy names the listings that any of its tasks depend on. It is pending while one is unread.
 	listedBy []string
 	pending  bool
-	// writes matches what its outputs could be.
+	// writes matches any name that one of its outputs could have. It is built when first needed.
 	writes *regexp.Regexp
 }
 
@@ -32,8 +31,8 @@ func (d *decoder) listSteps(tasks document.Node) {
 	d.steps = make([]step, 0, tasks.Len())
 	for name, body := range tasks.Entries("a map from names to tasks") {
 		s := step{name: name, body: body, hasEach: body.Get("each").Exists()}
-		d.commands = d.commands || body.Get("run").Exists()
-		d.expanded = d.expanded || s.hasEach
+		d.hasCommands = d.hasCommands || body.Get("run").Exists()
+		d.hasEach = d.hasEach || s.hasEach
 		d.steps = append(d.steps, s)
 	}
 	d.w.Tasks = make([]workflow.Task, 0, len(d.steps))
@@ -57,17 +56,23 @@ func (d *decoder) tasksOf(s *step) []workflow.Task { return d.w.Tasks[s.first : 
 
 // expand adds a step's tasks, after those of any step that it takes files from.
 func (d *decoder) expand(s *step) {
-	if s.started || d.exhausted {
+	if s.started || d.size.exceeded {
 		return
 	}
 	s.started = true
 	defer func() { s.done = true }()
-	if s.name.Text("a task's name") == "" || !s.body.Want(document.Map, "a task, with keys such as run, inputs and outputs") {
+	name := s.name.Text("a task's name")
+	if name == "" {
 		return
 	}
-	sc := &scope{decoder: d, step: s, runs: s.body.Get("run").Exists()}
-	count, sound := sc.decodeEach(s.body.Get("each"))
-	if !sound {
+	isMap := s.body.Want(document.Map, "a task, with keys such as run, inputs and outputs")
+	if !isMap {
+		return
+	}
+	td := d.newTaskDecoder(s)
+	axes, count := td.decodeEach(s.body.Get("each"))
+	td.fill.axes = axes
+	if count == 0 {
 		for key := range s.body.Pairs() {
 			if !slices.Contains(taskKeys, key.Raw()) {
 				key.Unknown(taskKeys)
@@ -75,12 +80,12 @@ func (d *decoder) expand(s *step) {
 		}
 		return
 	}
-	sc.checkStepSize(count)
-	for i := 0; i < count && !d.exhausted; i++ {
-		sc.choose(i)
-		task := sc.decodeTask()
-		task.ListedBy = sc.listedBy
-		for _, a := range sc.axes {
+	td.checkStepSize(count)
+	for i := 0; i < count && !d.size.exceeded; i++ {
+		td.fill.choose(i)
+		task := td.decodeTask()
+		task.ListedBy = td.listedBy
+		for _, a := range td.fill.axes {
 			task.ListedBy = union(task.ListedBy, a.listedBy[a.values[a.at]])
 		}
 		if i == 0 {
@@ -93,10 +98,10 @@ func (d *decoder) expand(s *step) {
 	}
 }
 
-// outputsOf returns every output of the step that a {from: step} names: to be the values of
-// an axis, or for nil, to be gathered.
-func (sc *scope) outputsOf(from document.Node, along *axis) []string {
-	d := sc.decoder
+// outputsOf returns every output of the step that a {from: step} names. They are to be the values of
+// the axis, or if that is nil, to be gathered as one task's inputs.
+func (sd *stepDecoder) outputsOf(from document.Node, along *axis) []string {
+	d := sd.decoder
 	name := from.Text("a step's name")
 	s := d.findStep(name)
 	switch {
@@ -113,18 +118,18 @@ func (sc *scope) outputsOf(from document.Node, along *axis) []string {
 		return nil
 	case len(d.chain) >= maxChain:
 		from.Failf("more than %d steps each take from a later one; list steps before those that use them", maxChain)
-		d.exhausted = true
+		d.size.exceeded = true
 	}
 	d.expandFor(s)
-	sc.step.listedBy = union(sc.step.listedBy, s.listedBy)
-	sc.step.pending = sc.step.pending || s.pending
+	sd.step.listedBy = union(sd.step.listedBy, s.listedBy)
+	sd.step.pending = sd.step.pending || s.pending
 	var outputs []string
 	for _, t := range d.tasksOf(s) {
 		outputs = append(outputs, t.Outputs...)
 		along.note(t.ListedBy, t.Outputs...)
 	}
 	if along == nil {
-		sc.listedBy = union(sc.listedBy, s.listedBy)
+		sd.listedBy = union(sd.listedBy, s.listedBy)
 	}
 	return outputs
 }
@@ -157,10 +162,13 @@ func (d *decoder) someStepNames() []string {
 
 // resolveAfter replaces the name of an expanded step in an after list with the ids of its tasks.
 func (d *decoder) resolveAfter() {
-	if !d.expanded {
+	if !d.hasEach {
 		return
 	}
-	isExpanded := func(name string) bool { s := d.findStep(name); return s != nil && s.hasEach }
+	isExpanded := func(name string) bool {
+		s := d.findStep(name)
+		return s != nil && s.hasEach
+	}
 	for i := range d.w.Tasks {
 		t := &d.w.Tasks[i]
 		if !slices.ContainsFunc(t.After, isExpanded) {
@@ -174,7 +182,8 @@ func (d *decoder) resolveAfter() {
 			}
 			parents := d.tasksOf(d.findStep(name))
 			t.ListedBy = union(t.ListedBy, d.findStep(name).listedBy)
-			if !d.spend(d.findStep(t.StepName()).body.Get("after"), nameBytes*len(parents)) {
+			d.size.add(d.findStep(t.StepName()).body.Get("after"), nameBytes*len(parents))
+			if d.size.exceeded {
 				return
 			}
 			for j := range parents {
@@ -182,62 +191,5 @@ func (d *decoder) resolveAfter() {
 			}
 		}
 		t.After = ids
-	}
-}
-
-// producers maps each output to its task.
-func (d *decoder) producers() map[string]*workflow.Task {
-	made := make(map[string]*workflow.Task, len(d.w.Tasks))
-	for i := range d.w.Tasks {
-		for _, name := range d.w.Tasks[i].Outputs {
-			made[name] = &d.w.Tasks[i]
-		}
-	}
-	return made
-}
-
-// linkTools makes a task wait for the tools that other tasks build.
-func (d *decoder) linkTools(producers map[string]*workflow.Task) {
-	for i := range d.w.Tasks {
-		t := &d.w.Tasks[i]
-		if t.Command == nil {
-			continue
-		}
-		for _, tool := range t.Command.Tools {
-			if producers[tool] != nil && !slices.Contains(t.Inputs, tool) {
-				t.Inputs = append(slices.Clip(t.Inputs), tool)
-			}
-		}
-	}
-}
-
-// checkNesting refuses a file within an output. Delivering that output would replace it, and no
-// edge would order the two tasks.
-func (d *decoder) checkNesting(producers map[string]*workflow.Task) {
-	enclosing := func(name string) (string, *workflow.Task) {
-		for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
-			if maker := producers[dir]; maker != nil {
-				return dir, maker
-			}
-		}
-		return "", nil
-	}
-	for i := range d.w.Tasks {
-		t := &d.w.Tasks[i]
-		if t.Command == nil {
-			continue
-		}
-		for _, name := range t.Outputs {
-			if dir, maker := enclosing(name); maker != nil {
-				d.findStep(t.StepName()).body.Get("outputs").Failf(
-					"%q lies inside %q, which task %q writes as a whole; move one of them", name, dir, maker.ID)
-			}
-		}
-		for _, name := range t.Inputs {
-			if dir, maker := enclosing(name); maker != nil && producers[name] == nil && !slices.Contains(t.ListedBy, dir) {
-				d.findStep(t.StepName()).name.Failf(
-					"the input %q lies inside %q, which task %q writes as a whole; name %q as the input", name, dir, maker.ID, dir)
-			}
-		}
 	}
 }

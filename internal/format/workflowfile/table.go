@@ -18,12 +18,12 @@ type table struct {
 }
 
 // readTable reads the CSV file that a node names for an axis, or records why not and returns nil.
-func (sc *scope) readTable(node document.Node, axis string) *table {
+func (sd *stepDecoder) readTable(node document.Node, axis string) *table {
 	name := node.Text("the name of a CSV file")
 	if name == "" {
 		return nil
 	}
-	at, listed := sc.source(name)
+	at, listed := sd.locate(name)
 	if at == "" {
 		return nil
 	}
@@ -32,7 +32,7 @@ func (sc *scope) readTable(node document.Node, axis string) *table {
 		node.Failf("%v", err)
 		return nil
 	}
-	t, err := parseTable(name, text, sc.fieldsUsed(axis))
+	t, err := parseTable(name, text, sd.fieldsUsed(axis))
 	switch {
 	case err != nil:
 		node.Failf("%v", err)
@@ -40,15 +40,15 @@ func (sc *scope) readTable(node document.Node, axis string) *table {
 	case len(t.rows) == 0:
 		node.Failf("%s has no rows; it needs a header that names the columns, then a row for each task", name)
 	default:
-		sc.w.Sources = append(sc.w.Sources, name)
+		sd.w.Sources = append(sd.w.Sources, name)
 	}
 	return t
 }
 
 // fieldsUsed lists what follows an axis's name in the step's placeholders: a column, and perhaps
 // a part of a path.
-func (sc *scope) fieldsUsed(axis string) (fields []string) {
-	for _, text := range scalars(sc.step.body) {
+func (sd *stepDecoder) fieldsUsed(axis string) (fields []string) {
+	for _, text := range scalars(sd.step.body) {
 		for _, rest := range strings.Split(text, "{"+axis+".")[1:] {
 			field, _, _ := strings.Cut(rest, "}")
 			fields = append(fields, field)

@@ -10,10 +10,10 @@ import (
 
 // Write writes the workflow as flat JSON, one task a line, without commands.
 func Write(w io.Writer, wf *workflow.Workflow) error {
-	makers := map[string]string{}
+	producers := map[string]string{}
 	for i := 0; wf.Listings != nil && i < len(wf.Tasks); i++ {
 		for _, output := range wf.Tasks[i].Outputs {
-			makers[output] = wf.Tasks[i].ID
+			producers[output] = wf.Tasks[i].ID
 		}
 	}
 	out := jsonout.New(w)
@@ -44,7 +44,7 @@ func Write(w io.Writer, wf *workflow.Workflow) error {
 				t := wf.Tasks[i]
 				var listers []string
 				for _, listing := range t.ListedBy {
-					listers = append(listers, makers[listing])
+					listers = append(listers, producers[listing])
 				}
 				if listers != nil {
 					t.After = union(t.After, listers)

@@ -14,6 +14,23 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
+// A sizeLimit counts the bytes of names and commands as they are built.
+type sizeLimit struct {
+	used int
+	// exceeded is set once this limit or any other is passed, and stops all expansion.
+	exceeded bool
+}
+
+// add counts so many more bytes, and records a fault at the node if they pass the limit.
+func (l *sizeLimit) add(at document.Node, bytes int) {
+	if !l.exceeded && bytes > maxBytes-l.used {
+		at.Failf("the tasks' file names and commands pass 1 GiB, which is the limit; " +
+			"gather in stages, or split the workflow")
+		l.exceeded = true
+	}
+	l.used += bytes
+}
+
 // An amount is a number of values or files, and the bytes of their names together.
 type amount struct{ count, bytes float64 }
 
@@ -44,9 +61,12 @@ func newMeasurer(d *decoder) measurer {
 
 // checkSize refuses a workflow that is too large before its first steps fill the memory.
 func (d *decoder) checkSize() {
+	if !d.hasEach {
+		return
+	}
 	m := &d.measurer
 	tasks, bytes := 0.0, 0.0
-	for i := 0; d.expanded && !d.exhausted && i < len(d.steps); i++ {
+	for i := 0; !d.size.exceeded && i < len(d.steps); i++ {
 		s := &d.steps[i]
 		if !s.hasEach {
 			tasks++
@@ -58,45 +78,46 @@ func (d *decoder) checkSize() {
 		switch {
 		case tasks > maxTasks:
 			s.body.Get("each").Failf("%v", limit.ErrTasks)
-			d.exhausted = true
+			d.size.exceeded = true
 		case bytes > maxBytes:
-			d.spend(s.name, maxBytes+1)
+			d.size.add(s.name, maxBytes+1)
 		}
 	}
 }
 
 // checkStepSize measures a step again, now that its values are known and before its tasks are built.
-func (sc *scope) checkStepSize(tasks int) {
+func (td *taskDecoder) checkStepSize(tasks int) {
 	// Fewer tasks than this are built about as fast as they are measured.
 	const many = 10_000
 	if tasks < many {
 		return
 	}
 	known := lengths{}
-	for _, text := range scalars(sc.step.body) {
+	for _, text := range scalars(td.step.body) {
 		for _, label := range inBraces.FindAllString(text, -1) {
 			inner := label[1 : len(label)-1]
-			known[inner] = sc.meanLength(inner)
+			known[inner] = td.fill.meanLength(inner)
 		}
 	}
-	size := sc.measurer.tasks(sc.step, float64(tasks), known)
-	sc.measurer.sizes[sc.step] = size
-	if size.tasks*size.bytes > float64(maxBytes-sc.spent) {
-		sc.spend(sc.step.name, maxBytes+1)
+	size := td.measurer.tasks(td.step, float64(tasks), known)
+	td.measurer.sizes[td.step] = size
+	if size.tasks*size.bytes > float64(maxBytes-td.size.used) {
+		td.size.add(td.step.name, maxBytes+1)
 	}
 }
 
 // meanLength is 0 for anything but a value of each.
-func (sc *scope) meanLength(inner string) float64 {
+func (sub *substituter) meanLength(inner string) float64 {
 	root, _, _ := strings.Cut(inner, ".")
-	if !slices.ContainsFunc(sc.axes, func(a axis) bool { return a.name == root }) {
+	if !slices.ContainsFunc(sub.axes, func(a axis) bool { return a.name == root }) {
 		return 0
 	}
-	p, err := sc.resolve(inner, fromEach)
+	p, err := sub.resolve(inner, fromEach)
 	if err != nil {
 		return 0
 	}
-	a, total := &sc.axes[p.axis], 0
+	a := &sub.axes[p.axis]
+	total := 0
 	for i, value := range a.values {
 		if a.table != nil {
 			value = a.table.rows[i][p.column]
@@ -123,7 +144,7 @@ func (m *measurer) step(s *step) size {
 	return m.sizes[s]
 }
 
-// tasks measures so many tasks of a step, by what building them would spend.
+// tasks measures so many tasks of a step, by the bytes that building them would take.
 func (m *measurer) tasks(s *step, count float64, known lengths) size {
 	inputs, inputBytes := m.files(s.body.Get("inputs"), known)
 	known["inputs"] = inputs.bytes
@@ -196,8 +217,8 @@ func entries(files document.Node) (all []document.Node) {
 	return all
 }
 
-// files measures the inputs or outputs of one task, and what the task spends on them.
-func (m *measurer) files(files document.Node, known lengths) (all amount, spent float64) {
+// files measures the inputs or outputs of one task, and the bytes that the task takes to hold them.
+func (m *measurer) files(files document.Node, known lengths) (all amount, held float64) {
 	for _, entry := range entries(files) {
 		text := entry.Raw()
 		named := amount{1, leastLength(text, known)}
@@ -208,12 +229,12 @@ func (m *measurer) files(files document.Node, known lengths) (all amount, spent 
 		}
 		all.count += named.count
 		all.bytes += named.bytes
-		spent += named.count * nameBytes
+		held += named.count * nameBytes
 		if strings.Contains(text, "{") { // other names share their text
-			spent += named.bytes
+			held += named.bytes
 		}
 	}
-	return all, spent
+	return all, held
 }
 
 var inBraces = regexp.MustCompile(`[${]?\{[^{}\n]*\}`)
