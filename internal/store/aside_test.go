@@ -38,7 +38,7 @@ func TestNothingOfTheUsersIsEverLost(outer *testing.T) {
 		v, top := newView(outer), outer.TempDir()
 		path := filepath.Join(top, "out")
 		var written Observation
-		var theirTexts []string
+		var usersTexts []string
 		touched := false
 		for turn := range rapid.IntRange(1, 8).Draw(t, "turns") {
 			name := "text " + strconv.Itoa(turn)
@@ -49,21 +49,25 @@ func TestNothingOfTheUsersIsEverLost(outer *testing.T) {
 			}
 			var setAside string
 			var err error
-			switch action := rapid.SampledFrom([]string{"publish", "withdraw", "vacate", "write", "link"}).Draw(t, "action"); action {
+			actions := []string{"publish", "remove", "clear", "write", "link"}
+			action := rapid.SampledFrom(actions).Draw(t, "action")
+			switch action {
 			case "publish":
 				var done Publication
 				done, err = v.Publish(t.Context(), content, path, written)
 				written, setAside = done.Observation, done.SetAside
-				if now, _ := IdentifyOutput(t.Context(), path, Observation{}); err == nil && !now.Content().Same(content) {
+				now, _ := IdentifyOutput(t.Context(), path, Observation{})
+				if err == nil && !now.Content().Same(content) {
 					t.Fatalf("the name holds %+v, want %+v", now, content)
 				}
-			case "withdraw":
+			case "remove":
 				_, err = v.RemoveOutput(t.Context(), path, written)
-			case "vacate":
+			case "clear":
 				setAside, err = v.ClearStale(t.Context(), content, path, written)
 			case "link":
 				target := filepath.Join(top, "elsewhere "+name)
-				if os.Symlink(target, path) == nil && isFolderOutput {
+				errLink := os.Symlink(target, path)
+				if errLink == nil && isFolderOutput {
 					check(outer, os.Mkdir(target, 0o755))
 				}
 			case "write":
@@ -74,13 +78,14 @@ func TestNothingOfTheUsersIsEverLost(outer *testing.T) {
 					continue
 				}
 				check(outer, os.WriteFile(file, []byte("their "+name), 0o644))
-				theirTexts, touched = append(theirTexts, "their "+name), true
+				usersTexts = append(usersTexts, "their "+name)
+				touched = true
 			}
-			if err != nil || setAside != "" && (!touched || !found(setAside)) {
+			if err != nil || setAside != "" && (!touched || !surelyExists(setAside)) {
 				t.Fatalf("set aside %q, with the error %v", setAside, err)
 			}
 			present := texts(outer, top)
-			for _, text := range theirTexts {
+			for _, text := range usersTexts {
 				if !present[text] {
 					t.Fatalf("%q is lost", text)
 				}
@@ -120,15 +125,15 @@ func TestAnEditBeforeTheFirstLookLeavesNoStamp(t *testing.T) {
 	path := write(t, filepath.Join(t.TempDir(), "out", "a"), "good")
 	p := publisher{View: newView(t), path: filepath.Dir(path)}
 	archive.Dates{Newest: 1e18}.Restore(p.path, true)
-	_, before, err := lookAtOutput(p.path)
+	_, before, err := statOutput(p.path)
 	check(t, err)
-	check(t, p.settle(Ref{}, before))
+	check(t, p.record(Ref{}, before))
 	if p.done.Stamp == "" {
 		t.Error("an untouched folder would be hashed again")
 	}
 	write(t, path, "EDIT")
 	archive.Dates{Newest: 1.1e18}.Restore(p.path, true)
-	check(t, p.settle(Ref{}, before))
+	check(t, p.record(Ref{}, before))
 	if p.done.Stamp != "" {
 		t.Error("a stamp vouches for an edited folder")
 	}

@@ -39,9 +39,9 @@ func newContent(ref Ref, mode fs.FileMode, dates archive.Dates) Content {
 	}
 }
 
-// Describe gives all but the Ref of an output that a task has written in its folder.
+// Describe returns the Content of an output that a task has written in its folder, with the Ref left empty.
 func Describe(path string, info fs.FileInfo, taskFolder string) (Content, error) {
-	seen, err := look(path, info, archive.FollowLinks)
+	seen, err := readMetadata(path, info, archive.FollowLinks)
 	content := newContent(Ref{}, info.Mode(), seen.dates)
 	content.Group = chosenGroup(info, taskFolder)
 	return content, err
@@ -50,11 +50,11 @@ func Describe(path string, info fs.FileInfo, taskFolder string) (Content, error)
 // RestoreForTask gives a task's copy of an input its attributes. The task may change its copy.
 func (c Content) RestoreForTask(path string) {
 	if c.Permissions != 0 {
-		owner := fs.FileMode(0o600)
+		ownerBits := fs.FileMode(0o600)
 		if c.Folder {
-			owner = 0o700
+			ownerBits = 0o700
 		}
-		_ = os.Chmod(path, c.Permissions.Perm()|owner)
+		_ = os.Chmod(path, c.Permissions.Perm()|ownerBits)
 	}
 	c.Restore(path, c.Folder)
 }
@@ -68,8 +68,10 @@ func (c Content) restoreFor(destination, path string, umask fs.FileMode) {
 		mode = fileMode(c.Executable || c.Folder) &^ umask
 	}
 	c.Restore(path, c.Folder)
-	if c.Group != "" && setGroup(path, c.Group) != nil {
-		mode &^= 0o070 // they were meant for other people
+	if c.Group != "" {
+		if err := setGroup(path, c.Group); err != nil {
+			mode &^= 0o070 // These permissions were meant for a different group.
+		}
 	}
 	_ = os.Chmod(path, mode)
 	if c.Group == "" {

@@ -4,30 +4,33 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
-// resumeFrom is the size below which sending a blob again costs less than asking how far it got.
-const resumeFrom = 1 << 20
+// minResumeSize is the size below which sending a blob again costs less than asking how far it got.
+const minResumeSize = 1 << 20
 
-// Copy streams a blob from one store to another. A big one goes on from where an earlier Copy broke
-// off, if the target is Resumable.
+// Copy streams a blob from one store to another. If the target is Resumable, a large blob continues from
+// where an earlier Copy was interrupted.
 func Copy(ctx context.Context, ref Ref, from Source, to Store) error {
 	target, ok := to.(Resumable)
-	if !ok || ref.Size < resumeFrom {
-		return feed(ctx, ref, 0, from, func(r io.Reader) error { return to.Put(ctx, ref, r) })
+	if !ok || ref.Size < minResumeSize {
+		return putFromSource(ctx, ref, 0, from, func(r io.Reader) error { return to.Put(ctx, ref, r) })
 	}
 	for triesLeft := 2; ; triesLeft-- {
 		offset, err := target.Received(ctx, ref)
 		if err != nil {
 			return err
 		}
-		err = feed(ctx, ref, offset, from, func(r io.Reader) error { return target.PutFrom(ctx, ref, offset, r) })
+		putRest := func(r io.Reader) error { return target.PutFrom(ctx, ref, offset, r) }
+		err = putFromSource(ctx, ref, offset, from, putRest)
 		_, sourceFailed := errors.AsType[*sourceError](err)
 		badPartial := offset > 0 && errors.Is(err, failure.ErrCorrupt)
-		if sourceFailed || triesLeft == 0 || !badPartial && !errors.Is(err, failure.ErrOvertaken) {
+		retryMayHelp := badPartial || errors.Is(err, failure.ErrOvertaken)
+		if sourceFailed || !retryMayHelp || triesLeft == 0 {
 			return err
 		}
 		if has, err := to.Has(ctx, ref); has || err != nil {
@@ -36,15 +39,15 @@ func Copy(ctx context.Context, ref Ref, from Source, to Store) error {
 	}
 }
 
-// feed gives put a blob from offset on. If the source fails, that is the error, whatever put made
-// of it.
-func feed(ctx context.Context, ref Ref, offset int64, from Source, put func(io.Reader) error) error {
+// putFromSource calls put with a reader of the blob from offset on. If reading fails, it returns a
+// sourceError in place of whatever put returned.
+func putFromSource(ctx context.Context, ref Ref, offset int64, from Source, put func(io.Reader) error) error {
 	r, err := GetFrom(ctx, from, ref, offset)
 	if err != nil {
 		return &sourceError{err}
 	}
 	defer r.Close()
-	source := &watchedReader{r: r}
+	source := &sourceReader{r: r}
 	err = put(source)
 	if failed := source.failed.Load(); err != nil && failed != nil {
 		return failed
@@ -52,17 +55,19 @@ func feed(ctx context.Context, ref Ref, offset int64, from Source, put func(io.R
 	return err
 }
 
+// sourceError marks an error as that of the store being read, not the one being written.
 type sourceError struct{ error }
 
 func (e *sourceError) Unwrap() error { return e.error }
 
-// watchedReader remembers its error. An HTTP request may still be reading it after it has returned.
-type watchedReader struct {
+// sourceReader remembers a read error. The error is kept atomically, because an HTTP request may still be
+// reading after it has returned.
+type sourceReader struct {
 	r      io.Reader
 	failed atomic.Pointer[sourceError]
 }
 
-func (w *watchedReader) Read(p []byte) (int, error) {
+func (w *sourceReader) Read(p []byte) (int, error) {
 	n, err := w.r.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		w.failed.Store(&sourceError{err})
@@ -83,9 +88,32 @@ func GetFrom(ctx context.Context, from Source, ref Ref, offset int64) (io.ReadCl
 	if err != nil {
 		return nil, err
 	}
-	if err := pour(ctx, io.Discard, io.LimitReader(r, offset)); err != nil {
+	if err := copyContext(ctx, io.Discard, io.LimitReader(r, offset)); err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
+}
+
+// Most files are tiny, and a fresh buffer for each would cost more than copying them.
+var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+
+// copyContext is like io.Copy, but stops when ctx ends.
+func copyContext(ctx context.Context, w io.Writer, r io.Reader) error {
+	buffer := buffers.Get().(*[128 << 10]byte)
+	defer buffers.Put(buffer)
+	_, err := io.CopyBuffer(contextWriter{ctx, w}, struct{ io.Reader }{r}, buffer[:])
+	return err
+}
+
+type contextWriter struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (c contextWriter) Write(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.w.Write(p)
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 
@@ -25,20 +26,30 @@ func ExtractFile(ctx context.Context, from Source, ref Ref, root *os.Root, name 
 		return err
 	}
 	defer r.Close()
-	if v, ok := r.(*verifier); ok && ref.Size >= cloneFrom {
-		if source, ok := v.ReadCloser.(*os.File); ok && clone(source, root, name, fileMode(executable)) == nil {
-			return checkClone(ctx, v, root, name)
+	if source, blob := localBlob(r); blob != nil && ref.Size >= minCloneSize {
+		if err := clone(blob, root, name, fileMode(executable)); err == nil {
+			return checkClone(ctx, source, root, name)
 		}
 	}
 	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode(executable))
 	if err != nil {
 		return err
 	}
-	return errors.Join(pour(ctx, file, r), file.Close())
+	return errors.Join(copyContext(ctx, file, r), file.Close())
 }
 
-// cloneFrom is the size below which a copy is as quick as a clone.
-const cloneFrom = 64 << 10
+// minCloneSize is the size below which a copy is as quick as a clone.
+const minCloneSize = 64 << 10
+
+// localBlob returns the file that r reads and checks, or a nil file if r is any other kind of reader.
+func localBlob(r io.Reader) (*verifier, *os.File) {
+	source, ok := r.(*verifier)
+	if !ok {
+		return nil, nil
+	}
+	file, _ := source.ReadCloser.(*os.File)
+	return source, file
+}
 
 // checkClone hashes the clone, not its source, which may have changed in between.
 func checkClone(ctx context.Context, source *verifier, root *os.Root, name string) error {
@@ -47,8 +58,8 @@ func checkClone(ctx context.Context, source *verifier, root *os.Root, name strin
 		return err
 	}
 	defer file.Close()
-	found, err := Sum(ctx, file)
-	if err == nil && found != source.want {
+	actual, err := Sum(ctx, file)
+	if err == nil && actual != source.want {
 		return source.fail()
 	}
 	return err
@@ -62,7 +73,8 @@ func ExtractFolder(ctx context.Context, from Source, ref Ref, root *os.Root, nam
 		return err
 	}
 	defer r.Close()
-	defer context.AfterFunc(ctx, func() { r.Close() })()
+	detach := context.AfterFunc(ctx, func() { r.Close() })
+	defer detach()
 	if err := root.Mkdir(name, 0o777); err != nil {
 		return err
 	}

@@ -27,10 +27,10 @@ func (s servedBytes) Get(_ context.Context, ref store.Ref) (io.ReadCloser, error
 func packedFolder(t *testing.T) (servedBytes, store.Ref) {
 	dir := t.TempDir()
 	var packed bytes.Buffer
-	err := errors.Join(os.WriteFile(filepath.Join(dir, "file"), []byte("body"), 0o644), archive.Pack(&packed, dir, archive.KeepLinks))
+	writeErr := os.WriteFile(filepath.Join(dir, "file"), []byte("body"), 0o644)
+	packErr := archive.Pack(&packed, dir, archive.KeepLinks)
 	ref, sumErr := store.Sum(t.Context(), bytes.NewReader(packed.Bytes()))
-	err = errors.Join(err, sumErr)
-	if err != nil {
+	if err := errors.Join(writeErr, packErr, sumErr); err != nil {
 		t.Fatal(err)
 	}
 	return packed.Bytes(), ref
@@ -48,11 +48,15 @@ func extractionRoot(t *testing.T) *os.Root {
 func TestExtractingFollowsNoLinkOut(t *testing.T) {
 	source, ref := packedFolder(t)
 	root, outside := extractionRoot(t), t.TempDir()
-	if err := errors.Join(root.Symlink(outside, "folder"), root.Symlink(filepath.Join(outside, "new"), "loose")); err != nil {
+	folderErr := root.Symlink(outside, "folder")
+	looseErr := root.Symlink(filepath.Join(outside, "new"), "loose")
+	if err := errors.Join(folderErr, looseErr); err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []string{"folder", "folder/new", "loose", "../new", filepath.Join(outside, "new")} {
-		if store.ExtractFile(t.Context(), source, ref, root, name, false) == nil || store.ExtractFolder(t.Context(), source, ref, root, name) == nil {
+		fileErr := store.ExtractFile(t.Context(), source, ref, root, name, false)
+		folderErr := store.ExtractFolder(t.Context(), source, ref, root, name)
+		if fileErr == nil || folderErr == nil {
 			t.Errorf("%s was written", name)
 		}
 	}
@@ -70,11 +74,13 @@ func TestExtractingReportsAnyDamageAsCorrupt(t *testing.T) {
 	}
 	for name, source := range map[string]servedBytes{
 		"header": flipped(0), "body": flipped(513), "trailer": flipped(len(sound) - 1),
-		"cut in a file": sound[:514], "cut between files": sound[:1024], "empty": nil, "too long": append(bytes.Clone(sound), 0),
+		"cut in a file": sound[:514], "cut between files": sound[:1024], "empty": nil,
+		"too long": append(bytes.Clone(sound), 0),
 	} {
 		root := extractionRoot(t)
 		for _, err := range []error{
-			store.ExtractFile(t.Context(), source, ref, root, "file", false), store.ExtractFolder(t.Context(), source, ref, root, "folder"),
+			store.ExtractFile(t.Context(), source, ref, root, "file", false),
+			store.ExtractFolder(t.Context(), source, ref, root, "folder"),
 		} {
 			if !errors.Is(err, failure.ErrCorrupt) || errors.Is(err, fs.ErrExist) {
 				t.Errorf("%s: got %v", name, err)

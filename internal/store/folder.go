@@ -71,10 +71,13 @@ func (f *Folder) Put(ctx context.Context, ref Ref, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(pour(ctx, temp, Verify(ref, io.NopCloser(r))), temp.Close())
-	if err == nil {
-		err = f.install(temp.Name(), ref)
+	err = copyContext(ctx, temp, Verify(ref, io.NopCloser(r)))
+	err = errors.Join(err, temp.Close())
+	if err != nil {
+		_ = os.Remove(temp.Name())
+		return err
 	}
+	err = f.install(temp.Name(), ref)
 	if err != nil {
 		_ = os.Remove(temp.Name())
 	}
@@ -101,7 +104,7 @@ func (f *Folder) Get(_ context.Context, ref Ref) (io.ReadCloser, error) {
 		file.Close()
 		return nil, err
 	}
-	return &verifier{ReadCloser: file, want: ref, seen: newDigest(), mismatch: func() error {
+	return &verifier{ReadCloser: file, want: ref, seen: newDigest(), onMismatch: func() error {
 		// A sound copy may have taken its place meanwhile.
 		if now, err := os.Stat(file.Name()); err == nil && os.SameFile(opened, now) {
 			_ = os.Remove(file.Name())
@@ -124,30 +127,32 @@ func (f *Folder) Adopt(ctx context.Context, path string) (Ref, error) {
 
 // AdoptAs is Adopt for a file that must match ref.
 func (f *Folder) AdoptAs(ctx context.Context, path string, ref Ref) error {
-	found, err := sumFile(ctx, path)
+	actual, err := sumFile(ctx, path)
 	if err != nil {
 		return err
 	}
-	if found != ref {
+	if actual != ref {
 		return corrupt(ref)
 	}
 	return f.install(path, ref)
 }
 
+// install gives a file the name of its blob. The blob's folder is made only if the rename needs it.
 func (f *Folder) install(path string, ref Ref) error {
 	failpoint.Step("wrote a blob")
 	target := f.path(ref)
 	err := os.Rename(path, target)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = os.MkdirAll(filepath.Dir(target), 0o700)
-		if err == nil {
-			err = os.Rename(path, target)
+		if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+			return err
 		}
+		err = os.Rename(path, target)
 	}
-	if err == nil {
-		failpoint.Step("installed a blob")
+	if err != nil {
+		return err
 	}
-	return err
+	failpoint.Step("installed a blob")
+	return nil
 }
 
 func sumFile(ctx context.Context, path string) (Ref, error) {

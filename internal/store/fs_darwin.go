@@ -10,14 +10,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// clone makes a copy-on-write twin of source, or fails and leaves nothing.
+// clone makes a copy-on-write copy of source, or fails and leaves nothing.
 func clone(source *os.File, root *os.Root, name string, mode fs.FileMode) error {
 	var stat unix.Stat_t
 	if err := unix.Fstat(int(source.Fd()), &stat); err != nil {
 		return err
 	}
 	if stat.Flags&(unix.UF_IMMUTABLE|unix.UF_APPEND) != 0 {
-		// The twin would be locked too, and could not be removed.
+		// The clone would be locked too, and could not be removed.
 		return fs.ErrPermission
 	}
 	parent, err := root.Open(filepath.Dir(name))
@@ -28,19 +28,22 @@ func clone(source *os.File, root *os.Root, name string, mode fs.FileMode) error 
 	if err := unix.Fclonefileat(int(source.Fd()), int(parent.Fd()), filepath.Base(name), 0); err != nil {
 		return err
 	}
-	// The twin has its source's mode. A new folder's shows what the umask allows.
+	// The clone has its source's mode. A new folder's shows what the umask allows.
 	info, err := parent.Stat()
-	if err == nil {
-		err = root.Chmod(name, mode&(info.Mode().Perm()|0o700))
+	if err != nil {
+		_ = root.Remove(name)
+		return err
 	}
+	err = root.Chmod(name, mode&(info.Mode().Perm()|0o700))
 	if err != nil {
 		_ = root.Remove(name)
 	}
 	return err
 }
 
-// identity returns a file's inode, and when it or its content last changed.
-func identity(info fs.FileInfo) (uint64, time.Time) {
+// Inode returns a file's inode number, and when the file or its content last changed. No program can set
+// that time back.
+func Inode(info fs.FileInfo) (uint64, time.Time) {
 	stat := info.Sys().(*syscall.Stat_t)
 	return stat.Ino, time.Unix(stat.Ctimespec.Unix())
 }

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// clone makes a copy-on-write twin of source, or fails and leaves nothing.
+// clone makes a copy-on-write copy of source, or fails and leaves nothing.
 func clone(source *os.File, root *os.Root, name string, mode fs.FileMode) error {
 	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
@@ -23,8 +23,9 @@ func clone(source *os.File, root *os.Root, name string, mode fs.FileMode) error 
 	return err
 }
 
-// identity returns a file's inode, and when it or its content last changed.
-func identity(info fs.FileInfo) (uint64, time.Time) {
+// Inode returns a file's inode number, and when the file or its content last changed. No program can set
+// that time back.
+func Inode(info fs.FileInfo) (uint64, time.Time) {
 	stat := info.Sys().(*syscall.Stat_t)
 	return stat.Ino, time.Unix(stat.Ctim.Unix())
 }

@@ -45,7 +45,7 @@ func setGroup(path, name string) error {
 	})
 }
 
-// inheritGroup does for a file or folder what the system does for those made within a folder.
+// inheritGroup gives a file or folder the group that it would have got if it had been made within folder.
 func inheritGroup(path, folder string) {
 	parent, err := os.Stat(folder)
 	if err != nil || !parent.IsDir() {
@@ -56,18 +56,26 @@ func inheritGroup(path, folder string) {
 		return
 	}
 	_ = filepath.Walk(path, func(path string, info fs.FileInfo, err error) error {
-		if err == nil && os.Lchown(path, -1, groupOf(parent)) == nil && info.IsDir() {
-			_ = os.Chmod(path, info.Mode().Perm()|setgid)
+		if err == nil {
+			inheritEntry(path, info, groupOf(parent), setgid)
 		}
 		return nil
 	})
 }
 
+// inheritEntry gives one file or folder a group. If that works, a folder gets the setgid bit too.
+func inheritEntry(path string, info fs.FileInfo, group int, setgid fs.FileMode) {
+	err := os.Lchown(path, -1, group)
+	if err == nil && info.IsDir() {
+		_ = os.Chmod(path, info.Mode().Perm()|setgid)
+	}
+}
+
 // CopyAccess gives a file the group and the permissions of the one that it is to replace.
 func CopyAccess(old fs.FileInfo, path string) {
 	mode := old.Mode().Perm()
-	if os.Lchown(path, -1, groupOf(old)) != nil {
-		mode &^= 0o070 // they were meant for other people
+	if err := os.Lchown(path, -1, groupOf(old)); err != nil {
+		mode &^= 0o070 // These permissions were meant for a different group.
 	}
 	_ = os.Chmod(path, mode)
 }

@@ -3,9 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
-	"time"
 
 	"github.com/tierwise/tierwise/internal/store/archive"
 )
@@ -14,18 +14,19 @@ import (
 type Observation struct {
 	Ref
 	Mode fs.FileMode
-	// Stamp spares hashing while the file looks the same. It is "" where a change could go unseen.
+	// Stamp is a hash of the metadata. While it stays the same, the content need not be hashed again. It is
+	// "" where a change might not show in the metadata.
 	Stamp Hash
 	// Dates and Links are not kept between runs.
 	Dates archive.Dates
 	Links archive.Links
 }
 
-// Content is what was seen.
-func (s Observation) Content() Content { return newContent(s.Ref, s.Mode, s.Dates) }
+// Content describes the file or folder as it was observed.
+func (o Observation) Content() Content { return newContent(o.Ref, o.Mode, o.Dates) }
 
-// Identify says what an input holds now, with all that its links lead to. It reads the content only
-// if last does not vouch for it.
+// Identify says what an input holds now, with all that its links lead to. It reads the content only if the
+// stamp differs from that of last.
 func Identify(ctx context.Context, path string, last Observation) (Observation, error) {
 	return identify(ctx, path, last, archive.FollowLinks)
 }
@@ -44,15 +45,15 @@ func identify(ctx context.Context, path string, last Observation, links archive.
 	if !info.IsDir() && !info.Mode().IsRegular() {
 		return Observation{}, fmt.Errorf("%s is %w", path, archive.ErrSpecial)
 	}
-	looks, err := look(path, info, links)
+	meta, err := readMetadata(path, info, links)
 	if err != nil {
 		return Observation{}, err
 	}
-	now := Observation{Ref: last.Ref, Mode: info.Mode(), Stamp: looks.stamp, Dates: looks.dates, Links: links}
+	now := Observation{Ref: last.Ref, Mode: info.Mode(), Stamp: meta.stamp, Dates: meta.dates, Links: links}
 	if now.Stamp == last.Stamp {
 		return now, nil
 	}
-	if justNow(looks.changed) {
+	if TooRecent(meta.changed) {
 		now.Stamp = ""
 	}
 	r, err := openContent(path, now)
@@ -64,60 +65,17 @@ func identify(ctx context.Context, path string, last Observation, links archive.
 	return now, err
 }
 
-// justNow reports whether a file might change again within the same tick of its file system's clock.
-func justNow(changed time.Time) bool {
-	tick := 25 * time.Millisecond
-	if changed.Nanosecond()%int(10*time.Millisecond) == 0 {
-		tick = 2500 * time.Millisecond
+// openContent streams a file, or a folder in its packed form.
+func openContent(path string, seen Observation) (io.ReadCloser, error) {
+	if !seen.Mode.IsDir() {
+		return os.Open(path)
 	}
-	return time.Since(changed).Abs() < tick
-}
-
-// appearance is what can be told of a file or folder without reading it.
-type appearance struct {
-	// stamp sums up names, sizes, modes, inodes and times. Stamps are only ever compared for equality,
-	// so a wrong clock or a date in the future does no harm; and the time of change is in them, which
-	// no program can set back.
-	stamp Hash
-	// shape is the part of that which a rename leaves alone.
-	shape Hash
-	// changed is the latest time of change.
-	changed time.Time
-	dates   archive.Dates
-}
-
-func look(path string, info fs.FileInfo, links archive.Links) (appearance, error) {
-	var a appearance
-	var times []int64
-	stamp := newDigest()
-	shape := newDigest()
-	note := func(_, name string, info fs.FileInfo) error {
-		inode, changed := identity(info)
-		if changed.After(a.changed) {
-			a.changed = changed
+	r, w := io.Pipe()
+	go func() {
+		if err := archive.Pack(w, path, seen.Links); err != nil {
+			w.CloseWithError(fmt.Errorf("reading the folder %s: %w", path, err))
 		}
-		modified := info.ModTime().UnixNano()
-		fmt.Fprintln(stamp, name, info.Size(), uint32(info.Mode()), inode, modified, changed.UnixNano())
-		fmt.Fprintln(shape, name, uint32(info.Mode()), inode)
-		if info.Mode().IsRegular() {
-			fmt.Fprintln(shape, info.Size(), modified)
-			times = append(times, modified)
-		}
-		return nil
-	}
-	err := note("", "", info)
-	if info.IsDir() {
-		err = archive.Walk(path, links, note)
-	}
-	a.stamp, a.shape, a.dates = stamp.ref().Hash[:32], shape.ref().Hash, archive.NewDates(times)
-	return a, err
-}
-
-func lookAtOutput(path string) (fs.FileInfo, appearance, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, appearance{}, err
-	}
-	looks, err := look(path, info, archive.KeepLinks)
-	return info, looks, err
+		w.Close()
+	}()
+	return r, nil
 }

@@ -15,12 +15,12 @@ import (
 )
 
 // A partial is the beginning of a blob, kept under its hash so that a broken transfer can go on.
-// It has no lock, since a writer on a stalled link would hold that against its own successor.
-// Writers of one partial put equal bytes at equal offsets, and each stops once the file has lost
-// its name.
+// It has no lock, because a writer on a stalled link would keep the lock and block its own retry.
+// None is needed: writers of one partial put equal bytes at equal offsets, and each stops once the
+// file has been renamed or removed.
 
-// partialLife is how long a partial waits for its transfer to be taken up again.
-const partialLife = 7 * 24 * time.Hour
+// partialLifetime is how long a partial waits for its transfer to be taken up again.
+const partialLifetime = 7 * 24 * time.Hour
 
 func (f *Folder) partials() string { return filepath.Join(f.dir, "partial") }
 
@@ -62,11 +62,12 @@ func (f *Folder) PutFrom(ctx context.Context, ref Ref, offset int64, r io.Reader
 		return errors.Join(err, file.Close())
 	}
 	err = p.complete(ctx, ref, offset, r)
-	if closing := file.Close(); closing != nil {
-		p.unwritable, err = true, errors.Join(err, closing)
+	if errClose := file.Close(); errClose != nil {
+		p.unwritable = true
+		err = errors.Join(err, errClose)
 	}
 	switch {
-	case !p.named():
+	case !p.stillHasName():
 		return fmt.Errorf("%s: %w", ref.label(), failure.ErrOvertaken)
 	case err == nil:
 		return f.install(file.Name(), ref)
@@ -76,11 +77,11 @@ func (f *Folder) PutFrom(ctx context.Context, ref Ref, offset int64, r io.Reader
 	return err
 }
 
-// partialFile is one writer's hold on a partial.
+// partialFile is a partial as one writer has it open.
 type partialFile struct {
 	file   *os.File
 	opened fs.FileInfo
-	// unwritable means that the disk refused a write, and wants the room back.
+	// unwritable means that a write failed. The partial is then removed, since the disk is probably full.
 	unwritable bool
 }
 
@@ -91,17 +92,17 @@ func (p *partialFile) complete(ctx context.Context, ref Ref, offset int64, r io.
 		return err
 	}
 	seen := newDigest()
-	if err := pour(ctx, seen, io.LimitReader(p.file, offset)); err != nil {
+	if err := copyContext(ctx, seen, io.LimitReader(p.file, offset)); err != nil {
 		return err
 	}
 	if seen.size != offset {
 		return fmt.Errorf("%s: %w", ref.label(), failure.ErrOvertaken)
 	}
-	return pour(ctx, p, &verifier{ReadCloser: io.NopCloser(r), want: ref, seen: seen})
+	return copyContext(ctx, p, &verifier{ReadCloser: io.NopCloser(r), want: ref, seen: seen})
 }
 
 func (p *partialFile) Write(bytes []byte) (int, error) {
-	if !p.named() {
+	if !p.stillHasName() {
 		return 0, failure.ErrOvertaken
 	}
 	n, err := p.file.Write(bytes)
@@ -109,7 +110,8 @@ func (p *partialFile) Write(bytes []byte) (int, error) {
 	return n, err
 }
 
-func (p *partialFile) named() bool {
+// stillHasName is false once another writer has finished or removed the partial.
+func (p *partialFile) stillHasName() bool {
 	now, err := os.Stat(p.file.Name())
 	return err == nil && os.SameFile(p.opened, now)
 }
@@ -121,22 +123,10 @@ func (f *Folder) SweepPartials() error {
 		return nil
 	}
 	for _, entry := range entries {
-		if info, gone := entry.Info(); gone == nil && time.Since(info.ModTime()) > partialLife {
+		info, errInfo := entry.Info()
+		if errInfo == nil && time.Since(info.ModTime()) > partialLifetime {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(f.partials(), entry.Name())))
 		}
 	}
 	return err
 }
-
-// Received implements Resumable.
-func (v *View) Received(ctx context.Context, ref Ref) (int64, error) {
-	return v.blobs.Received(ctx, ref)
-}
-
-// PutFrom implements Resumable.
-func (v *View) PutFrom(ctx context.Context, ref Ref, offset int64, r io.Reader) error {
-	return v.blobs.PutFrom(ctx, ref, offset, r)
-}
-
-// SweepPartials is that of the view's Folder.
-func (v *View) SweepPartials() error { return v.blobs.SweepPartials() }

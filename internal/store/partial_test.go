@@ -41,7 +41,10 @@ func TestPartialIsKeptUntilItIsOld(t *testing.T) {
 		want int64
 	}{{24 * time.Hour, 13}, {30 * 24 * time.Hour, 0}} {
 		then := time.Now().Add(-c.age)
-		if err := errors.Join(os.Chtimes(filepath.Join(dir, "partial", string(ref.Hash)), then, then), folder.Sweep()); err != nil {
+		if err := os.Chtimes(filepath.Join(dir, "partial", string(ref.Hash)), then, then); err != nil {
+			t.Fatal(err)
+		}
+		if err := folder.Sweep(); err != nil {
 			t.Fatal(err)
 		}
 		if got, err := folder.Received(t.Context(), ref); got != c.want || err != nil || store.FolderHolds(dir, ref) {

@@ -11,11 +11,11 @@ import (
 type Shared interface {
 	Store
 	// DownloadURL returns a URL from which a plain GET yields the blob.
-	DownloadURL(ctx context.Context, ref Ref, life time.Duration) (string, error)
+	DownloadURL(ctx context.Context, ref Ref, lifetime time.Duration) (string, error)
 	// NewUpload makes room for content whose hash is not known yet.
-	NewUpload(ctx context.Context, life time.Duration) (Upload, error)
-	// NewMessage is NewUpload for a message, which is read where it lies and then discarded.
-	NewMessage(ctx context.Context, life time.Duration) (Message, error)
+	NewUpload(ctx context.Context, lifetime time.Duration) (Upload, error)
+	// NewMessage is like NewUpload, for bytes that are read back and discarded, and never become a blob.
+	NewMessage(ctx context.Context, lifetime time.Duration) (Message, error)
 	// Commit turns what was uploaded into a blob, unless it does not match ref. Either way the
 	// upload is used up.
 	Commit(ctx context.Context, upload Upload, ref Ref) error
@@ -23,7 +23,8 @@ type Shared interface {
 	Discard(ctx context.Context, upload Upload) error
 }
 
-// Upload is a place outside the store's blobs, so its writer cannot harm them.
+// Upload is a temporary location apart from the store's blobs, so that whoever writes to it cannot harm
+// them.
 type Upload struct {
 	ID string
 	// URL takes a plain PUT.
@@ -37,17 +38,17 @@ type Message struct {
 	ReadURL string
 }
 
-// Recheck reads a blob that the holder of a URL found damaged. A store that cannot watch its
-// readers, as S3 cannot, deletes the blob if it finds the same.
+// Recheck reads a blob that the holder of a URL found damaged, so that the store deletes it if it is. A
+// store such as S3 has no other way to learn of the damage.
 func Recheck(ctx context.Context, s Source, ref Ref) {
 	if blob, err := s.Get(ctx, ref); err == nil {
-		_ = pour(ctx, io.Discard, blob)
+		_ = copyContext(ctx, io.Discard, blob)
 		blob.Close()
 	}
 }
 
-// Abandon discards uploads after a failure. It works although ctx has ended, but not for long, and
-// what it cannot discard is only wasted room.
+// Abandon discards uploads after a failure. It tries for a few seconds even if ctx has ended. It reports no
+// error, since an upload that is left only wastes room.
 func Abandon(ctx context.Context, s Shared, uploads ...Upload) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()

@@ -1,9 +1,16 @@
-// Package store keeps files by the hash of their content.
+// Package store keeps files by the hash of their content. A stored file, or a packed folder, is a blob.
+//
+// Store is the contract, and Folder implements it on a disk. View adds the user's own files to a Folder,
+// and publishes outputs under their real names. Copy moves a blob between two stores, and Extract turns one
+// back into a file or a folder. The packages httpstore and s3store implement Store over a network.
 package store
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io"
+	"strings"
 )
 
 // Hash is the SHA-256 of a blob, in lower-case hex.
@@ -40,3 +47,21 @@ type Ranged interface {
 	// GetFrom streams a blob from offset on. Checking the whole is left to the caller.
 	GetFrom(ctx context.Context, ref Ref, offset int64) (io.ReadCloser, error)
 }
+
+// Source is the reading side of a Store.
+type Source interface {
+	Get(ctx context.Context, ref Ref) (io.ReadCloser, error)
+}
+
+// Validate refuses a Ref that could not name a blob. One that passes is safe in a path or a URL.
+func (r Ref) Validate() error {
+	if len(r.Hash) != 2*sha256.Size || strings.Trim(string(r.Hash), "0123456789abcdef") != "" {
+		return fmt.Errorf("%.80q is not a SHA-256 hash in lower-case hex", r.Hash)
+	}
+	if r.Size < 0 {
+		return fmt.Errorf("%s has a negative size", r.label())
+	}
+	return nil
+}
+
+func (r Ref) label() string { return fmt.Sprintf("blob %.12s", r.Hash) }

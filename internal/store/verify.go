@@ -8,29 +8,9 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"strings"
-	"sync"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
 )
-
-// Source is the reading side of a Store.
-type Source interface {
-	Get(ctx context.Context, ref Ref) (io.ReadCloser, error)
-}
-
-// Validate refuses a Ref that could not name a blob. One that passes is safe in a path or a URL.
-func (r Ref) Validate() error {
-	if len(r.Hash) != 2*sha256.Size || strings.Trim(string(r.Hash), "0123456789abcdef") != "" {
-		return fmt.Errorf("%.80q is not a SHA-256 hash in lower-case hex", r.Hash)
-	}
-	if r.Size < 0 {
-		return fmt.Errorf("%s has a negative size", r.label())
-	}
-	return nil
-}
-
-func (r Ref) label() string { return fmt.Sprintf("blob %.12s", r.Hash) }
 
 // digest is a writer that works out the Ref of what it is given.
 type digest struct {
@@ -52,7 +32,7 @@ func (d *digest) ref() Ref {
 // Sum reads r to its end and returns the Ref of its bytes.
 func Sum(ctx context.Context, r io.Reader) (Ref, error) {
 	d := newDigest()
-	err := pour(ctx, d, r)
+	err := copyContext(ctx, d, r)
 	return d.ref(), err
 }
 
@@ -61,13 +41,15 @@ func Verify(ref Ref, r io.ReadCloser) io.ReadCloser {
 	return &verifier{ReadCloser: r, want: ref, seen: newDigest()}
 }
 
+// verifier is a reader that hashes what passes through it, and compares that with a Ref at the end.
 type verifier struct {
 	io.ReadCloser
 	want Ref
 	seen *digest
-	// mismatch, if set, deals with the source of bad bytes and gives the error to report.
-	mismatch func() error
-	err      error
+	// onMismatch, if set, is called when the bytes are wrong. It may discard their source, and it returns
+	// the error to report.
+	onMismatch func() error
+	err        error
 }
 
 func (v *verifier) Read(p []byte) (int, error) {
@@ -76,7 +58,9 @@ func (v *verifier) Read(p []byte) (int, error) {
 	}
 	n, err := v.ReadCloser.Read(p)
 	_, _ = v.seen.Write(p[:n])
-	if v.seen.size > v.want.Size || errors.Is(err, io.EOF) && v.seen.ref() != v.want {
+	tooLong := v.seen.size > v.want.Size
+	wrongAtEnd := errors.Is(err, io.EOF) && v.seen.ref() != v.want
+	if tooLong || wrongAtEnd {
 		err = v.fail()
 	}
 	v.err = err
@@ -84,8 +68,8 @@ func (v *verifier) Read(p []byte) (int, error) {
 }
 
 func (v *verifier) fail() error {
-	if v.mismatch != nil {
-		return v.mismatch()
+	if v.onMismatch != nil {
+		return v.onMismatch()
 	}
 	return corrupt(v.want)
 }
@@ -93,26 +77,3 @@ func (v *verifier) fail() error {
 func corrupt(ref Ref) error { return fmt.Errorf("%s: %w", ref.label(), failure.ErrCorrupt) }
 
 func missing(ref Ref) error { return fmt.Errorf("%s is %w", ref.label(), failure.ErrMissing) }
-
-// Most files are tiny, and a fresh buffer for each would cost more than copying them.
-var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
-
-// pour is io.Copy that gives up when ctx ends.
-func pour(ctx context.Context, w io.Writer, r io.Reader) error {
-	buffer := buffers.Get().(*[128 << 10]byte)
-	defer buffers.Put(buffer)
-	_, err := io.CopyBuffer(cancellable{ctx, w}, struct{ io.Reader }{r}, buffer[:])
-	return err
-}
-
-type cancellable struct {
-	ctx context.Context
-	w   io.Writer
-}
-
-func (c cancellable) Write(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.w.Write(p)
-}

@@ -20,13 +20,14 @@ type View struct {
 	blobs *Folder
 	umask fs.FileMode
 
-	mu     sync.Mutex
-	places map[Ref][]*place
+	mu        sync.Mutex
+	userFiles map[Ref][]*userFile
 }
 
 // NewView returns a view of blobs that knows none of the user's files yet.
 func NewView(blobs *Folder) (*View, error) {
-	// Asking for the umask means changing it, under the feet of other goroutines. So try it out.
+	// The call that reads the umask also changes it, which would affect other goroutines. So make a
+	// folder and see which permissions it gets.
 	probe, err := os.MkdirTemp(blobs.Scratch(), "umask-")
 	if err != nil {
 		return nil, err
@@ -39,10 +40,10 @@ func NewView(blobs *Folder) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &View{blobs: blobs, umask: fs.ModePerm &^ info.Mode(), places: map[Ref][]*place{}}, nil
+	return &View{blobs: blobs, umask: fs.ModePerm &^ info.Mode(), userFiles: map[Ref][]*userFile{}}, nil
 }
 
-// Umask is that of this process.
+// Umask returns the umask of this process.
 func (v *View) Umask() fs.FileMode { return v.umask }
 
 // Import identifies the file or folder at path and serves it from there, without ever changing it.
@@ -81,43 +82,58 @@ func (v *View) Get(ctx context.Context, ref Ref) (io.ReadCloser, error) {
 	if !errors.Is(err, failure.ErrMissing) {
 		return r, err
 	}
-	p, seen, err := v.find(ctx, ref)
+	file, seen, err := v.find(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	r, err = openContent(p.path, seen)
+	r, err = openContent(file.path, seen)
 	if err != nil {
 		return nil, err
 	}
-	return &verifier{ReadCloser: r, want: ref, seen: newDigest(), mismatch: func() error {
-		p.distrust()
-		return fmt.Errorf("%s changed during the run: %w", p.path, failure.ErrCorrupt)
+	return &verifier{ReadCloser: r, want: ref, seen: newDigest(), onMismatch: func() error {
+		file.clearStamp()
+		return fmt.Errorf("%s changed during the run: %w", file.path, failure.ErrCorrupt)
 	}}, nil
 }
 
-// find returns a place that still holds ref.
-func (v *View) find(ctx context.Context, ref Ref) (*place, Observation, error) {
+// find returns one of the user's files that still holds ref.
+func (v *View) find(ctx context.Context, ref Ref) (*userFile, Observation, error) {
 	v.mu.Lock()
 	// The list is only ever appended to, so it can be read outside the lock.
-	places := v.places[ref]
+	userFiles := v.userFiles[ref]
 	v.mu.Unlock()
-	for _, p := range slices.Backward(places) {
-		if seen, err := p.identify(ctx); err == nil && seen.Ref == ref {
-			return p, seen, nil
+	for _, file := range slices.Backward(userFiles) {
+		seen, err := file.identify(ctx)
+		if err == nil && seen.Ref == ref {
+			return file, seen, nil
 		}
 	}
 	switch {
 	case ctx.Err() != nil:
 		return nil, Observation{}, ctx.Err()
-	case len(places) > 0:
-		return nil, Observation{}, fmt.Errorf("%s changed or went away during the run, and its former content is %w", places[0].path, failure.ErrMissing)
+	case len(userFiles) > 0:
+		const format = "%s changed or went away during the run, and its former content is %w"
+		return nil, Observation{}, fmt.Errorf(format, userFiles[0].path, failure.ErrMissing)
 	}
 	return nil, Observation{}, missing(ref)
 }
 
-// Register serves content from a path where it has just been seen.
+// Register is like Import, for a file or folder that the caller has just identified.
 func (v *View) Register(path string, seen Observation) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.places[seen.Ref] = append(v.places[seen.Ref], &place{path: path, last: seen})
+	v.userFiles[seen.Ref] = append(v.userFiles[seen.Ref], &userFile{path: path, last: seen})
 }
+
+// Received implements Resumable.
+func (v *View) Received(ctx context.Context, ref Ref) (int64, error) {
+	return v.blobs.Received(ctx, ref)
+}
+
+// PutFrom implements Resumable.
+func (v *View) PutFrom(ctx context.Context, ref Ref, offset int64, r io.Reader) error {
+	return v.blobs.PutFrom(ctx, ref, offset, r)
+}
+
+// SweepPartials removes the old partials of the view's Folder.
+func (v *View) SweepPartials() error { return v.blobs.SweepPartials() }

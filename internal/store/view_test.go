@@ -94,9 +94,9 @@ func TestImportedFileIsServedUntilItChanges(t *testing.T) {
 		write(t, file, "after!")
 		info, err := os.Stat(path)
 		check(t, err)
-		looks, err := look(path, info, archive.FollowLinks)
+		meta, err := readMetadata(path, info, archive.FollowLinks)
 		check(t, err)
-		v.places[ref][0].last.Stamp = looks.stamp
+		v.userFiles[ref][0].last.Stamp = meta.stamp
 		if err := read(t, v, ref); !errors.Is(err, failure.ErrCorrupt) || !strings.Contains(err.Error(), path) {
 			t.Errorf("reading a changed file: %v", err)
 		}
@@ -139,7 +139,10 @@ func TestEqualResultsArePublishedAtOnceAsSeparateFiles(t *testing.T) {
 			if i%3 == 0 {
 				err = v.Put(t.Context(), ref, strings.NewReader("same"))
 			}
-			if err := errors.Join(err, errOf(v.Publish(t.Context(), Content{Ref: ref, Executable: i%2 == 0}, filepath.Join(dir, fmt.Sprint(i)), Observation{})), read(t, v, ref)); err != nil {
+			content := Content{Ref: ref, Executable: i%2 == 0}
+			_, publishErr := v.Publish(t.Context(), content, filepath.Join(dir, fmt.Sprint(i)), Observation{})
+			readErr := read(t, v, ref)
+			if err := errors.Join(err, publishErr, readErr); err != nil {
 				t.Error(err)
 			}
 		})
@@ -174,8 +177,11 @@ func TestPublishedFolderReplacesTheOldOneWhole(t *testing.T) {
 		done, err := v.Publish(t.Context(), Content{Ref: ref, Folder: true}, path, written)
 		check(t, err)
 		written = done.Observation
-		if kept, _ := v.blobs.Has(t.Context(), ref); kept || names(t, path) != name || names(t, filepath.Dir(path)) != "out" {
-			t.Errorf("blob kept: %v; the folder holds %s, beside %s", kept, names(t, path), names(t, filepath.Dir(path)))
+		kept, _ := v.blobs.Has(t.Context(), ref)
+		inside := names(t, path)
+		beside := names(t, filepath.Dir(path))
+		if kept || inside != name || beside != "out" {
+			t.Errorf("blob kept: %v; the folder holds %s, beside %s", kept, inside, beside)
 		}
 		check(t, read(t, v, ref))
 	}

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	beat = 500 * time.Millisecond
-	// longestDelay is more than a busy machine keeps a timer waiting.
-	longestDelay = time.Second
+	checkInterval = 500 * time.Millisecond
+	// maxTimerDelay is more than a busy machine keeps a timer waiting.
+	maxTimerDelay = time.Second
 )
 
 // Watch covers one stretch of time.
@@ -26,23 +26,24 @@ func Start() *Watch {
 	w := &Watch{last: time.Now()}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.timer = time.AfterFunc(beat, func() {
+	w.timer = time.AfterFunc(checkInterval, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.look()
+		w.noteGap()
 		if w.timer != nil {
-			w.timer.Reset(beat)
+			w.timer.Reset(checkInterval)
 		}
 	})
 	return w
 }
 
-func (w *Watch) look() {
+// noteGap records whether too long has passed since it was last called. The caller holds the lock.
+func (w *Watch) noteGap() {
 	now := time.Now()
 	// The monotonic clock stands still while the machine sleeps, and the wall clock does not.
 	gap := max(now.Sub(w.last), now.Round(0).Sub(w.last.Round(0)))
 	w.last = now
-	w.slept = w.slept || gap > beat+longestDelay
+	w.slept = w.slept || gap > checkInterval+maxTimerDelay
 }
 
 // Slept ends the watch, and reports whether it had a gap.
@@ -51,6 +52,6 @@ func (w *Watch) Slept() bool {
 	defer w.mu.Unlock()
 	w.timer.Stop()
 	w.timer = nil
-	w.look()
+	w.noteGap()
 	return w.slept
 }

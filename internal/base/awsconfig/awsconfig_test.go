@@ -26,26 +26,29 @@ func TestMistakesAreNamedWithoutSecrets(t *testing.T) {
 		"absent":             {Endpoint: "http://127.0.0.1", Profile: "absent"},
 		"credential_process": {Endpoint: "http://127.0.0.1", Profile: "broken"},
 	} {
-		if _, err := Load(t.Context(), where); !strings.Contains(fmt.Sprint(err), cause) || strings.Contains(fmt.Sprint(err), "hunter2") {
+		_, err := Load(t.Context(), where)
+		if !strings.Contains(fmt.Sprint(err), cause) || strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
 }
 
 func TestKeysNearTheirEndAreRenewedButNotAtEveryUse(t *testing.T) {
-	for life, want := range map[time.Duration]int{time.Hour: 1, 10 * time.Minute: 2} {
+	for lifetime, want := range map[time.Duration]int{time.Hour: 1, 10 * time.Minute: 2} {
 		fetched := 0
-		k := &keys{source: aws.NewCredentialsCache(aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+		fetch := func(context.Context) (aws.Credentials, error) {
 			fetched++
-			return aws.Credentials{AccessKeyID: "a", SecretAccessKey: "b", CanExpire: true, Expires: time.Now().Add(life)}, nil
-		}))}
+			expires := time.Now().Add(lifetime)
+			return aws.Credentials{AccessKeyID: "a", SecretAccessKey: "b", CanExpire: true, Expires: expires}, nil
+		}
+		k := &renewingKeys{source: aws.NewCredentialsCache(aws.CredentialsProviderFunc(fetch))}
 		for range 5 {
 			if _, err := k.Retrieve(t.Context()); err != nil {
 				t.Fatal(err)
 			}
 		}
 		if fetched != want {
-			t.Errorf("keys good for %v were fetched %d times", life, fetched)
+			t.Errorf("keys good for %v were fetched %d times", lifetime, fetched)
 		}
 	}
 }

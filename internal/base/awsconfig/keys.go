@@ -10,21 +10,21 @@ import (
 )
 
 const (
-	// wantedLife lets a URL signed now outlast the longest Lambda call.
-	wantedLife = 20 * time.Minute
-	// renewalGap spares a source whose keys never last that long.
-	renewalGap = time.Minute
+	// minKeyLifetime lets a URL signed now outlast the longest Lambda call.
+	minKeyLifetime = 20 * time.Minute
+	// minRenewalInterval keeps a source whose keys never last that long from being asked at every use.
+	minRenewalInterval = time.Minute
 )
 
-// keys renews temporary keys well before they expire, and keeps secrets out of its errors.
-type keys struct {
+// renewingKeys renews temporary keys well before they expire, and keeps secrets out of its errors.
+type renewingKeys struct {
 	source aws.CredentialsProvider
 
 	mu      sync.Mutex
 	renewed time.Time
 }
 
-func (k *keys) Retrieve(ctx context.Context) (aws.Credentials, error) {
+func (k *renewingKeys) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	if k.source == nil {
 		return aws.Credentials{}, &KeysError{errors.New("no source of keys is configured")}
 	}
@@ -32,19 +32,27 @@ func (k *keys) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	if err != nil {
 		return got, &KeysError{err}
 	}
-	if cache, ok := k.source.(*aws.CredentialsCache); ok && got.CanExpire && time.Until(got.Expires) < wantedLife && k.due() {
-		cache.Invalidate()
-		if fresh, err := cache.Retrieve(ctx); err == nil {
-			return fresh, nil
-		}
+	cache, isCached := k.source.(*aws.CredentialsCache)
+	expiresSoon := got.CanExpire && time.Until(got.Expires) < minKeyLifetime
+	if !isCached || !expiresSoon {
+		return got, nil
+	}
+	claimed := k.claimRenewal()
+	if !claimed {
+		return got, nil
+	}
+	cache.Invalidate()
+	if fresh, err := cache.Retrieve(ctx); err == nil {
+		return fresh, nil
 	}
 	return got, nil
 }
 
-func (k *keys) due() bool {
+// claimRenewal reports whether the caller is to renew the keys now, and if so, notes the time.
+func (k *renewingKeys) claimRenewal() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if time.Since(k.renewed) < renewalGap {
+	if time.Since(k.renewed) < minRenewalInterval {
 		return false
 	}
 	k.renewed = time.Now()

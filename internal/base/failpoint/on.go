@@ -10,31 +10,37 @@ import (
 	"syscall"
 )
 
-// A fuse blows at the count that its variable gives. Child processes do not inherit it.
-type fuse struct {
-	at     int64
-	passed atomic.Int64
+// trigger fires when it has counted to the number in an environment variable. The variable is unset when it
+// is read, so that child processes do not inherit it.
+type trigger struct {
+	at      int64
+	counted atomic.Int64
 }
 
-func newFuse(variable string) *fuse {
+func newTrigger(variable string) *trigger {
 	at, _ := strconv.ParseInt(os.Getenv(variable), 10, 64)
 	_ = os.Unsetenv(variable)
-	return &fuse{at: at}
+	return &trigger{at: at}
 }
 
-func (f *fuse) blows(name string) bool {
-	if f.passed.Add(1) != f.at {
+// count counts one event, and reports whether the trigger fires at it.
+func (t *trigger) count(name string) bool {
+	if t.counted.Add(1) != t.at {
 		return false
 	}
 	fmt.Fprintf(os.Stderr, "failpoint: %s\n", name)
 	return true
 }
 
-var steps, writes = newFuse("TIERWISE_CRASH_AT"), newFuse("TIERWISE_FAIL_WRITE")
+var (
+	steps  = newTrigger("TIERWISE_CRASH_AT")
+	writes = newTrigger("TIERWISE_FAIL_WRITE")
+)
 
 // Step kills the process outright at the step that TIERWISE_CRASH_AT counts to.
 func Step(name string) {
-	if steps.blows(name) {
+	fired := steps.count(name)
+	if fired {
 		self, _ := os.FindProcess(os.Getpid())
 		_ = self.Kill()
 		select {}
@@ -43,7 +49,8 @@ func Step(name string) {
 
 // Write reports a full disk at the write that TIERWISE_FAIL_WRITE counts to.
 func Write(name string) error {
-	if writes.blows(name) {
+	fired := writes.count(name)
+	if fired {
 		return &os.PathError{Op: "write", Path: name, Err: syscall.ENOSPC}
 	}
 	return nil

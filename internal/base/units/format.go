@@ -8,7 +8,7 @@ import (
 
 // Seconds writes a duration: "0.42 s", "21.7 s", "12 min 5 s", "3 h 2 min".
 func Seconds(s float64) string {
-	if text, ok := unusual(s, Seconds); ok {
+	if text, ok := formatSpecial(s, Seconds); ok {
 		return text
 	}
 	switch {
@@ -17,17 +17,18 @@ func Seconds(s float64) string {
 	case round(s, 3) < 60:
 		return digits(s, 3) + " s"
 	case math.Round(s) < 3600:
-		return pair(s, 60, "min", "s")
+		return inTwoUnits(s, 60, "min", "s")
 	case math.Round(s/60) < 48*60:
-		return pair(s/60, 60, "h", "min")
+		return inTwoUnits(s/60, 60, "h", "min")
 	}
-	return pair(s/3600, 24, "d", "h")
+	return inTwoUnits(s/3600, 24, "d", "h")
 }
 
-func pair(smalls, per float64, large, small string) string {
-	smalls = math.Round(smalls)
-	text := fmt.Sprintf("%.0f %s", math.Floor(smalls/per), large)
-	if rest := math.Mod(smalls, per); rest > 0 {
+// inTwoUnits writes an amount of a small unit as large and small ones, such as "12 min 5 s".
+func inTwoUnits(amount, per float64, large, small string) string {
+	amount = math.Round(amount)
+	text := fmt.Sprintf("%.0f %s", math.Floor(amount/per), large)
+	if rest := math.Mod(amount, per); rest > 0 {
 		text += fmt.Sprintf(" %.0f %s", rest, small)
 	}
 	return text
@@ -35,10 +36,10 @@ func pair(smalls, per float64, large, small string) string {
 
 // Bytes writes a size in decimal units: "270 B", "4.15 MB".
 func Bytes(b float64) string {
-	if text, ok := unusual(b, Bytes); ok {
+	if text, ok := formatSpecial(b, Bytes); ok {
 		return text
 	}
-	return climb(math.Round(b), "B", "kB", "MB", "GB", "TB", "PB")
+	return withLargestUnit(math.Round(b), "B", "kB", "MB", "GB", "TB", "PB")
 }
 
 // Joules writes an energy: "402 J", "1.2 kJ", and from 10 Wh on as batteries are rated, "14 Wh".
@@ -47,13 +48,13 @@ func Joules(j float64) string { return JoulesBeside(j)(j) }
 // JoulesBeside writes energies that are to be compared: all in joules, or all in watt-hours if the largest is.
 func JoulesBeside(largest float64) func(float64) string {
 	return func(j float64) string {
-		if text, ok := unusual(j, Joules); ok {
+		if text, ok := formatSpecial(j, Joules); ok {
 			return text
 		}
 		if largest < 36000 {
-			return climb(j, "J", "kJ")
+			return withLargestUnit(j, "J", "kJ")
 		}
-		return climb(j/3600, "Wh", "kWh", "MWh")
+		return withLargestUnit(j/3600, "Wh", "kWh", "MWh")
 	}
 }
 
@@ -70,7 +71,7 @@ func Grams(g float64) string {
 
 // Money writes a price, with more decimals than cents where it is small: "$0", "$0.0041", "$1.20".
 func Money(m float64) string {
-	if text, ok := unusual(m, Money); ok {
+	if text, ok := formatSpecial(m, Money); ok {
 		return text
 	}
 	if round(m, 2) < 0.1 {
@@ -79,8 +80,8 @@ func Money(m float64) string {
 	return fmt.Sprintf("$%.2f", m)
 }
 
-// unusual writes what is negative or not finite.
-func unusual(x float64, write func(float64) string) (string, bool) {
+// formatSpecial writes what is negative or not finite.
+func formatSpecial(x float64, write func(float64) string) (string, bool) {
 	switch {
 	case math.IsNaN(x):
 		return "unknown", true
@@ -92,10 +93,11 @@ func unusual(x float64, write func(float64) string) (string, bool) {
 	return "", false
 }
 
-// climb picks among units that are each a thousand of the one before.
-func climb(x float64, units ...string) string {
+// withLargestUnit writes x in the largest unit that suits it. Each unit is a thousand of the one before.
+func withLargestUnit(x float64, units ...string) string {
 	for len(units) > 1 && round(x, 3) >= 1000 {
-		x, units = x/1000, units[1:]
+		x /= 1000
+		units = units[1:]
 	}
 	return digits(x, 3) + " " + units[0]
 }

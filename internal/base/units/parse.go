@@ -30,7 +30,9 @@ func ParseMoney(text string) (float64, error) {
 // ParseSeconds reads a duration such as 90s, 1.5h or 1h30m.
 func ParseSeconds(text string) (float64, error) {
 	const hint = "write a duration such as 250ms, 90s, 20m or 1h30m"
-	total, rest, previous := 0.0, text, math.Inf(1)
+	total := 0.0
+	rest := text
+	previous := math.Inf(1) // Each unit must be smaller than the one before.
 	for {
 		n, tail, err := cutNumber(rest, text, hint)
 		if err != nil {
@@ -92,7 +94,8 @@ func ParseBytes(text string) (float64, error) {
 	case base == "b" && unit != strings.ToLower(unit):
 		return 0, fmt.Errorf("%q could mean bits or bytes; for bytes write %g%sB", text, n, prefix)
 	case base == "" && len(prefix) == 1:
-		return 0, fmt.Errorf("%q could count in thousands or in 1024s; write %g%sB or %g%siB", text, n, prefix, n, prefix)
+		amount := fmt.Sprintf("%g%s", n, prefix)
+		return 0, fmt.Errorf("%q could count in thousands or in 1024s; write %sB or %siB", text, amount, amount)
 	case lower == "" || lower == "b" || lower == "byte" || lower == "bytes":
 		return finite(math.Round(n*scale), text)
 	}
@@ -133,39 +136,44 @@ func cutPrefix(unit string) (prefix string, scale float64, base string) {
 	return prefix, math.Pow(1000, float64(power+1)), unit[1:]
 }
 
-// A factor is one unit of a quantity.
-type factor struct {
+// unitScale says how many base units a unit is.
+type unitScale struct {
 	unit  string
 	scale float64
 }
 
 var (
-	energyUnits = []factor{{"J", 1}, {"joules", 1}, {"mJ", 1e-3}, {"kJ", 1e3}, {"MJ", 1e6}, {"mWh", 3.6}, {"Wh", 3600}, {"kWh", 3.6e6}, {"MWh", 3.6e9}}
-	powerUnits  = []factor{{"W", 1}, {"watt", 1}, {"watts", 1}, {"mW", 1e-3}, {"kW", 1e3}}
-	carbonUnits = []factor{{"g/kWh", 1}, {"gCO2/kWh", 1}, {"gCO2e/kWh", 1}, {"gCO2eq/kWh", 1}, {"kg/kWh", 1e3}, {"kg/MWh", 1}}
+	energyUnits = []unitScale{
+		{"J", 1}, {"joules", 1}, {"mJ", 1e-3}, {"kJ", 1e3}, {"MJ", 1e6},
+		{"mWh", 3.6}, {"Wh", 3600}, {"kWh", 3.6e6}, {"MWh", 3.6e9},
+	}
+	powerUnits  = []unitScale{{"W", 1}, {"watt", 1}, {"watts", 1}, {"mW", 1e-3}, {"kW", 1e3}}
+	carbonUnits = []unitScale{
+		{"g/kWh", 1}, {"gCO2/kWh", 1}, {"gCO2e/kWh", 1}, {"gCO2eq/kWh", 1}, {"kg/kWh", 1e3}, {"kg/MWh", 1},
+	}
 )
 
 // ParseJoules reads an energy such as 400J or 20Wh.
 func ParseJoules(text string) (float64, error) {
-	return scaled(text, energyUnits, "write an energy such as 400J, 1.2kJ or 20Wh")
+	return parseScaled(text, energyUnits, "write an energy such as 400J, 1.2kJ or 20Wh")
 }
 
 // ParseWatts reads a power such as 45W.
 func ParseWatts(text string) (float64, error) {
-	return scaled(text, powerUnits, "write a power such as 500mW or 45W")
+	return parseScaled(text, powerUnits, "write a power such as 500mW or 45W")
 }
 
 // ParseCarbon reads the CO2 in electricity, such as 350g/kWh, and returns grams per kWh.
 func ParseCarbon(text string) (float64, error) {
-	return scaled(text, carbonUnits, "write the CO2 in electricity, such as 350g/kWh or 0.35kg/kWh")
+	return parseScaled(text, carbonUnits, "write the CO2 in electricity, such as 350g/kWh or 0.35kg/kWh")
 }
 
-func scaled(text string, factors []factor, hint string) (float64, error) {
+func parseScaled(text string, scales []unitScale, hint string) (float64, error) {
 	n, unit, err := split(text, hint)
 	if err != nil || unit == "" {
 		return n, err
 	}
-	for _, f := range factors {
+	for _, f := range scales {
 		// Letter case is free, except where it tells milli from mega.
 		if unit == f.unit || strings.EqualFold(unit, f.unit) && !strings.EqualFold(unit[:1], "m") {
 			return finite(n*f.scale, text)
@@ -181,7 +189,8 @@ func cutNumber(s, whole, hint string) (n float64, rest string, err error) {
 	s = strings.TrimSpace(s)
 	end := numberLength(s)
 	if end+1 < len(s) && s[end] == ',' && isDigit(s[end+1]) {
-		return 0, "", fmt.Errorf("%q has a comma, which could mark thousands or decimals; write digits with at most a decimal point", whole)
+		const advice = "write digits with at most a decimal point"
+		return 0, "", fmt.Errorf("%q has a comma, which could mark thousands or decimals; %s", whole, advice)
 	}
 	n, err = strconv.ParseFloat(s[:end], 64)
 	switch {

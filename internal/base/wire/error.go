@@ -50,7 +50,7 @@ func (e *Error) Unwrap() error {
 		return failure.ErrOvertaken
 	case e.Kind == Absent:
 		return fs.ErrNotExist
-	// Whoever answers is not lost, though it may have lost some other site.
+	// A site that answers is not lost. If it reports Lost, that is about some other site.
 	case e.Failure == "", e.Failure == failure.Lost:
 		return nil
 	}
@@ -59,9 +59,11 @@ func (e *Error) Unwrap() error {
 
 // Describe puts an error into the form that crosses a wire.
 func Describe(err error) *Error {
-	e := &Error{Kind: Failed, Failure: failure.KindOf(err), Message: err.Error(), Status: http.StatusInternalServerError}
+	e := &Error{
+		Kind: Failed, Failure: failure.KindOf(err), Message: err.Error(), Status: http.StatusInternalServerError,
+	}
 	// An Error that is only wrapped came from some other request, and says nothing of this one.
-	own, isOwn := err.(*Error) //nolint:errorlint // see above
+	direct, isDirect := err.(*Error) //nolint:errorlint // see above
 	switch {
 	case errors.Is(err, failure.ErrMissing):
 		e.Kind = Missing
@@ -72,17 +74,17 @@ func Describe(err error) *Error {
 	case errors.Is(err, failure.ErrOvertaken):
 		e.Kind = Overtaken
 		e.Status = http.StatusConflict
-	case isOwn && own.Kind == Invalid:
+	case isDirect && direct.Kind == Invalid:
 		e.Kind = Invalid
 		e.Status = http.StatusBadRequest
-	case isOwn && own.Kind == Denied:
+	case isDirect && direct.Kind == Denied:
 		e.Kind = Denied
 		e.Status = http.StatusForbidden
-	case isOwn && own.Kind == Absent:
+	case isDirect && direct.Kind == Absent:
 		e.Kind = Absent
 		e.Status = http.StatusNotFound
-	case isOwn && (own.Kind == Blocked || own.Kind == Broken):
-		e.Kind = own.Kind
+	case isDirect && (direct.Kind == Blocked || direct.Kind == Broken):
+		e.Kind = direct.Kind
 		e.Status = http.StatusBadGateway
 	case e.Failure == failure.Full:
 		e.Status = http.StatusInsufficientStorage

@@ -43,7 +43,8 @@ func newLine(stream io.ReadWriter, beat time.Duration, mayMiss int32) *line {
 	go func() { l.end(l.send(far)) }()
 	go l.every(beat, func() error { return l.write(make([]byte, lengthSize)) })
 	go l.every(beat, func() error {
-		if l.missed.Add(1) > mayMiss {
+		missed := l.missed.Add(1)
+		if missed > mayMiss {
 			return ErrSilent
 		}
 		return nil

@@ -26,18 +26,18 @@ func sessionLimits() *http.HTTP2Config {
 		// A stream's window matches that of ssh. A few stalled ones must not use up the connection's.
 		MaxReceiveBufferPerStream:     2 << 20,
 		MaxReceiveBufferPerConnection: 64 << 20,
-		// Frames are the turns that streams take, so they stay small.
+		// Streams take turns frame by frame, so a large frame would hold up the other streams.
 		MaxReadFrameSize: 64 << 10,
 	}
 }
 
 const (
-	// callerMayMiss is how many beats make up the silence that a caller puts up with.
-	callerMayMiss = 8
-	// answererMayMiss is more, so that it is the caller who decides to start again.
-	answererMayMiss = 3 * callerMayMiss
-	// openingLimit is how long the answering end waits to be told the beat.
-	openingLimit = time.Minute
+	// clientMayMiss is how many heartbeats the calling end may miss before it ends the session.
+	clientMayMiss = 8
+	// serverMayMiss is larger, so that it is the caller who decides to start again.
+	serverMayMiss = 3 * clientMayMiss
+	// openingTimeout is how long the answering end waits to be told the time between heartbeats.
+	openingTimeout = time.Minute
 )
 
 // Session is the calling end of a session.
@@ -48,11 +48,11 @@ type Session struct {
 
 // DialSession opens a session, which ends if nothing is heard for as long as silence.
 func DialSession(ctx context.Context, stream io.ReadWriter, silence time.Duration) (*Session, error) {
-	beat := silence / callerMayMiss
+	beat := silence / clientMayMiss
 	if err := binary.Write(stream, binary.BigEndian, int64(beat)); err != nil {
 		return nil, err
 	}
-	l := newLine(stream, beat, callerMayMiss)
+	l := newLine(stream, beat, clientMayMiss)
 	transport := &http.Transport{
 		Protocols: sessionProtocols(), HTTP2: sessionLimits(), DisableCompression: true,
 		DialContext: func(context.Context, string, string) (net.Conn, error) { return l.conn, nil },
@@ -78,7 +78,7 @@ func (s *Session) RoundTrip(req *http.Request) (*http.Response, error) {
 func (s *Session) Ended() bool { return s.line.life.Err() != nil }
 
 // Quiet reports whether the other end has been silent for long enough to be in doubt.
-func (s *Session) Quiet() bool { return s.line.missed.Load() >= callerMayMiss/2 }
+func (s *Session) Quiet() bool { return s.line.missed.Load() >= clientMayMiss/2 }
 
 // Close ends the session, and leaves the stream to its owner.
 func (s *Session) Close() {
@@ -93,9 +93,10 @@ func ServeSession(ctx context.Context, stream io.ReadWriter, handler http.Handle
 	if beat <= 0 {
 		return nil
 	}
-	l := newLine(stream, beat, answererMayMiss)
+	l := newLine(stream, beat, serverMayMiss)
 	defer l.end(nil)
-	defer context.AfterFunc(ctx, func() { l.end(nil) })()
+	detach := context.AfterFunc(ctx, func() { l.end(nil) })
+	defer detach()
 	listener := &oneConn{conn: l.conn, ended: l.life.Done()}
 	err := ServeWith(l.life, &http.Server{Protocols: sessionProtocols(), HTTP2: sessionLimits()}, listener, handler)
 	if l.life.Err() == nil {
@@ -104,19 +105,19 @@ func ServeSession(ctx context.Context, stream io.ReadWriter, handler http.Handle
 	return nil
 }
 
-// awaitBeat reads what a caller opens with, or returns 0 if none comes.
+// awaitBeat reads the time between heartbeats, which a caller sends first. It returns 0 if none comes.
 func awaitBeat(ctx context.Context, stream io.Reader) time.Duration {
-	told := make(chan time.Duration, 1)
+	received := make(chan time.Duration, 1)
 	go func() {
 		var beat int64
 		_ = binary.Read(stream, binary.BigEndian, &beat)
-		told <- time.Duration(beat)
+		received <- time.Duration(beat)
 	}()
 	select {
-	case beat := <-told:
+	case beat := <-received:
 		return beat
 	case <-ctx.Done():
-	case <-time.After(openingLimit):
+	case <-time.After(openingTimeout):
 	}
 	return 0
 }

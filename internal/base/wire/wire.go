@@ -1,5 +1,6 @@
 // Package wire holds what all our HTTP routes share: errors that keep their kind, bounded JSON,
-// and servers that end in good order.
+// and servers that wait for their requests when they stop. It also carries HTTP over a single stream,
+// such as that of ssh, as a Session.
 package wire
 
 import (
@@ -95,16 +96,17 @@ func Send(via http.RoundTripper, req *http.Request) (*http.Response, error) {
 	}
 	defer resp.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
-	failure := &Error{Status: resp.StatusCode}
-	if json.Unmarshal(text, failure) != nil || failure.Message == "" {
+	refusal := &Error{Status: resp.StatusCode}
+	err = json.Unmarshal(text, refusal)
+	if err != nil || refusal.Message == "" {
 		// This came from a proxy or some other server.
-		failure.Kind = Failed
-		failure.Message = "the server answered " + resp.Status
+		refusal.Kind = Failed
+		refusal.Message = "the server answered " + resp.Status
 		if line, _, _ := strings.Cut(strings.TrimSpace(string(text)), "\n"); line != "" {
-			failure.Message += fmt.Sprintf(": %.200q", line)
+			refusal.Message += fmt.Sprintf(": %.200q", line)
 		}
 	}
-	return nil, failure
+	return nil, refusal
 }
 
 // Do is Open for a reply that says nothing but success.

@@ -14,13 +14,13 @@ import (
 type Dates struct {
 	// Newest is the latest of them, in nanoseconds since 1970, or 0 if they are unknown.
 	Newest int64 `json:"modified,omitempty"`
-	// Ages says by how much each file in a folder is older than that, in the order of Walk: as
-	// varints, in base64. A file that it does not reach is as new as any.
+	// Ages says by how much each file in a folder is older than Newest. The ages are varints in the order
+	// of Walk, encoded as base64. A file beyond the end of the list has the age 0.
 	Ages string `json:"ages,omitempty"`
 }
 
-// mostAges keeps Ages to about a megabyte.
-const mostAges = 100_000
+// maxAges keeps Ages to about a megabyte.
+const maxAges = 100_000
 
 // NewDates takes the time of a file, or those of the plain files in a folder.
 func NewDates(times []int64) Dates {
@@ -28,7 +28,7 @@ func NewDates(times []int64) Dates {
 		return Dates{}
 	}
 	dates := Dates{Newest: slices.Max(times)}
-	if len(times) > 1 && len(times) <= mostAges {
+	if len(times) > 1 && len(times) <= maxAges {
 		var ages []byte
 		for _, t := range times {
 			ages = binary.AppendUvarint(ages, uint64(dates.Newest-t))
@@ -38,7 +38,8 @@ func NewDates(times []int64) Dates {
 	return dates
 }
 
-// Restore gives these dates to a file or a folder. Some disks take none, so it reports no error.
+// Restore gives these dates to a file or a folder. It reports no error, because some disks do not let dates
+// be set.
 func (d Dates) Restore(path string, isFolder bool) {
 	if d.Newest == 0 {
 		return

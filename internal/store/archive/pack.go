@@ -1,4 +1,3 @@
-// Package archive turns folders into byte streams and back.
 package archive
 
 import (
@@ -45,7 +44,8 @@ func packEntry(archive *tar.Writer, path, name string, info fs.FileInfo) (err er
 		}
 		return archive.WriteHeader(header)
 	case 0:
-		header.Typeflag, header.Size = tar.TypeReg, info.Size()
+		header.Typeflag = tar.TypeReg
+		header.Size = info.Size()
 		file, err := os.Open(path)
 		if err != nil {
 			return err

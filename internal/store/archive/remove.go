@@ -9,10 +9,10 @@ import (
 
 // Remove deletes path and all below it, read-only folders included.
 func Remove(path string) error {
-	if os.RemoveAll(path) == nil {
+	if err := os.RemoveAll(path); err == nil {
 		return nil
 	}
-	// What this pass cannot open up, the second removal reports.
+	// Make the folders writable. Errors are ignored here, because the second removal reports them.
 	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, _ error) error {
 		if entry != nil && entry.IsDir() {
 			_ = os.Chmod(path, 0o700)
@@ -29,17 +29,4 @@ func Empty(dir string) error {
 		err = errors.Join(err, Remove(filepath.Join(dir, entry.Name())))
 	}
 	return err
-}
-
-// Size adds up the files below dir. It leaves out what it cannot read.
-func Size(dir string) (bytes int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				bytes += info.Size()
-			}
-		}
-		return nil
-	})
-	return bytes
 }

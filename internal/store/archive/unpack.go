@@ -14,8 +14,8 @@ import (
 	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
-// longestName is more than any system lets Pack reach. It also bounds the depth of folders.
-const longestName = 4096
+// maxNameLength is more than any system lets Pack reach. It also bounds the depth of folders.
+const maxNameLength = 4096
 
 // Unpack recreates a packed folder within root, which should be empty. It reads r to its end,
 // where a reader that checks a hash reports.
@@ -33,8 +33,8 @@ func Unpack(r io.Reader, root *os.Root) error {
 		return err
 	}
 	// Damage is the likelier cause of a malformed entry, and the more useful one to report.
-	if _, damage := io.Copy(io.Discard, r); damage != nil {
-		return damage
+	if _, errRead := io.Copy(io.Discard, r); errRead != nil {
+		return errRead
 	}
 	return err
 }
@@ -55,7 +55,7 @@ func (u *unpacker) unpack(archive *tar.Reader) error {
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			_, err := u.returnTo(".")
+			_, err := u.closeFoldersWithin(".")
 			return err
 		}
 		if err != nil {
@@ -67,9 +67,9 @@ func (u *unpacker) unpack(archive *tar.Reader) error {
 	}
 }
 
-// returnTo finishes the folders within dir. Each gets its mode only now, as a read-only one cannot
+// closeFoldersWithin finishes the folders within dir. Each gets its mode only now, as a read-only one cannot
 // be filled.
-func (u *unpacker) returnTo(dir string) (*os.Root, error) {
+func (u *unpacker) closeFoldersWithin(dir string) (*os.Root, error) {
 	for {
 		last := len(u.open) - 1
 		inner := u.open[last]
@@ -80,7 +80,9 @@ func (u *unpacker) returnTo(dir string) (*os.Root, error) {
 			return nil, errors.New("it does not follow a folder that holds it")
 		}
 		u.open = u.open[:last]
-		if err := errors.Join(inner.root.Close(), u.open[last-1].root.Chmod(path.Base(inner.name), inner.mode)); err != nil {
+		errClose := inner.root.Close()
+		errMode := u.open[last-1].root.Chmod(path.Base(inner.name), inner.mode)
+		if err := errors.Join(errClose, errMode); err != nil {
 			return nil, err
 		}
 	}
@@ -92,13 +94,13 @@ func (u *unpacker) entry(header *tar.Header, body io.Reader) error {
 		name = strings.TrimSuffix(name, "/")
 	}
 	switch {
-	case len(name) > longestName || name == "." || name != path.Clean(name) || !filepath.IsLocal(name):
+	case len(name) > maxNameLength || !isCleanAndLocal(name):
 		return errors.New("not a clean path within the folder")
 	case len(header.PAXRecords) > 0:
 		// They can make a few bytes stand for a sparse file of any size.
 		return errors.New("extended headers are not allowed")
 	}
-	parent, err := u.returnTo(path.Dir(name))
+	parent, err := u.closeFoldersWithin(path.Dir(name))
 	if err != nil {
 		return err
 	}
@@ -110,10 +112,11 @@ func (u *unpacker) entry(header *tar.Header, body io.Reader) error {
 			return err
 		}
 		root, err := parent.OpenRoot(base)
-		if err == nil {
-			u.open = append(u.open, folder{name: name, root: root, mode: mode})
+		if err != nil {
+			return err
 		}
-		return err
+		u.open = append(u.open, folder{name: name, root: root, mode: mode})
+		return nil
 	case tar.TypeSymlink:
 		return parent.Symlink(header.Linkname, base)
 	case tar.TypeReg:
@@ -125,4 +128,8 @@ func (u *unpacker) entry(header *tar.Header, body io.Reader) error {
 		return errors.Join(err, file.Chmod(mode), file.Close())
 	}
 	return ErrSpecial
+}
+
+func isCleanAndLocal(name string) bool {
+	return name != "." && name == path.Clean(name) && filepath.IsLocal(name)
 }

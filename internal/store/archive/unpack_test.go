@@ -38,34 +38,35 @@ func pack(t testing.TB, headers ...tar.Header) *bytes.Buffer {
 	return &packed
 }
 
-// yard is a folder to unpack in, beside a file that must stay as it is.
-type yard struct{ outer, inner, victim string }
+// sandbox is a folder to unpack in, beside a file that must stay as it is.
+type sandbox struct{ outer, inner, victim string }
 
-func newYard(t *testing.T) yard {
+func newSandbox(t *testing.T) sandbox {
 	outer := t.TempDir()
-	y := yard{outer, filepath.Join(outer, "inner"), filepath.Join(outer, "victim")}
-	check(t, errors.Join(os.Mkdir(y.inner, 0o755), os.WriteFile(y.victim, []byte("safe"), 0o600)))
-	t.Cleanup(func() { check(t, Remove(y.inner)) })
-	return y
+	s := sandbox{outer, filepath.Join(outer, "inner"), filepath.Join(outer, "victim")}
+	check(t, errors.Join(os.Mkdir(s.inner, 0o755), os.WriteFile(s.victim, []byte("safe"), 0o600)))
+	t.Cleanup(func() { check(t, Remove(s.inner)) })
+	return s
 }
 
 // unpack fails the test on any harm, whatever Unpack returns.
-func (y yard) unpack(t *testing.T, packed *bytes.Buffer) error {
-	before, err := os.Stat(y.outer)
+func (s sandbox) unpack(t *testing.T, packed *bytes.Buffer) error {
+	before, err := os.Stat(s.outer)
 	check(t, err)
 	room := int64(packed.Len())
-	outcome := unpack(t, packed, y.inner)
+	outcome := unpack(t, packed, s.inner)
 
-	after, err := os.Stat(y.outer)
+	after, err := os.Stat(s.outer)
 	check(t, err)
-	beside, err := os.ReadDir(y.outer)
+	beside, err := os.ReadDir(s.outer)
 	check(t, err)
-	victim, err := os.Lstat(y.victim)
+	victim, err := os.Lstat(s.victim)
 	check(t, err)
-	if len(beside) != 2 || after.Mode() != before.Mode() || victim.Size() != 4 || victim.Mode() != 0o600 || victim.Sys().(*syscall.Stat_t).Nlink != 1 {
+	victimChanged := victim.Size() != 4 || victim.Mode() != 0o600 || victim.Sys().(*syscall.Stat_t).Nlink != 1
+	if len(beside) != 2 || after.Mode() != before.Mode() || victimChanged {
 		t.Errorf("something outside the folder changed: %v, %v", beside, victim)
 	}
-	_ = filepath.Walk(y.inner, func(path string, info fs.FileInfo, _ error) error {
+	_ = filepath.Walk(s.inner, func(path string, info fs.FileInfo, _ error) error {
 		if info != nil && info.Mode()&^(fs.ModePerm|fs.ModeDir|fs.ModeSymlink) != 0 {
 			t.Errorf("%s has the mode %v", path, info.Mode())
 		}
@@ -81,6 +82,7 @@ func (y yard) unpack(t *testing.T, packed *bytes.Buffer) error {
 }
 
 func hostilePacks(victim string) map[string][]tar.Header {
+	extended := map[string]string{"SCHILY.xattr.user.a": "b"}
 	return map[string][]tar.Header{
 		"parent":                  {file("../escaped")},
 		"parent further in":       {dir("a"), file("a/../../escaped")},
@@ -105,16 +107,16 @@ func hostilePacks(victim string) map[string][]tar.Header {
 		"character device":        {{Typeflag: tar.TypeChar, Name: "null", Devmajor: 1, Devminor: 3}},
 		"block device":            {{Typeflag: tar.TypeBlock, Name: "disk"}},
 		"sparse file":             {{Typeflag: tar.TypeGNUSparse, Name: "vast"}},
-		"extended header":         {{Typeflag: tar.TypeReg, Name: "a", PAXRecords: map[string]string{"SCHILY.xattr.user.a": "b"}}},
-		"endless name":            {file(strings.Repeat("a/", longestName) + "b")},
+		"extended header":         {{Typeflag: tar.TypeReg, Name: "a", PAXRecords: extended}},
+		"endless name":            {file(strings.Repeat("a/", maxNameLength) + "b")},
 	}
 }
 
 func TestHostilePacksAreRefused(t *testing.T) {
 	for name := range hostilePacks("") {
 		t.Run(name, func(t *testing.T) {
-			y := newYard(t)
-			if y.unpack(t, pack(t, hostilePacks(y.victim)[name]...)) == nil {
+			s := newSandbox(t)
+			if err := s.unpack(t, pack(t, hostilePacks(s.victim)[name]...)); err == nil {
 				t.Error("it was accepted")
 			}
 		})
@@ -123,9 +125,9 @@ func TestHostilePacksAreRefused(t *testing.T) {
 
 // Whether this is refused depends on the file system.
 func TestNamesThatDifferByCaseAreNeverMerged(t *testing.T) {
-	y := newYard(t)
-	err := y.unpack(t, pack(t, link("A", ".."), link("B", "../victim"), dir("a"), file("a/escaped"), file("b")))
-	if entries, _ := os.ReadDir(y.inner); !errors.Is(err, fs.ErrExist) && (err != nil || len(entries) != 4) {
+	s := newSandbox(t)
+	err := s.unpack(t, pack(t, link("A", ".."), link("B", "../victim"), dir("a"), file("a/escaped"), file("b")))
+	if entries, _ := os.ReadDir(s.inner); !errors.Is(err, fs.ErrExist) && (err != nil || len(entries) != 4) {
 		t.Errorf("got %v, %v", entries, err)
 	}
 }
@@ -133,7 +135,7 @@ func TestNamesThatDifferByCaseAreNeverMerged(t *testing.T) {
 func TestSpecialModeBitsAreDropped(t *testing.T) {
 	folder, program := dir("a"), file("a/b")
 	folder.Mode, program.Mode = 0o3755, 0o6755|int64(fs.ModeSetuid)
-	check(t, newYard(t).unpack(t, pack(t, folder, program)))
+	check(t, newSandbox(t).unpack(t, pack(t, folder, program)))
 }
 
 func TestManyEntriesHoldFewFoldersOpen(t *testing.T) {
@@ -145,20 +147,21 @@ func TestManyEntriesHoldFewFoldersOpen(t *testing.T) {
 	for i := range 200 {
 		headers = append(headers, dir(fmt.Sprint(i)), file(fmt.Sprint(i, "/a")))
 	}
-	check(t, newYard(t).unpack(t, pack(t, headers...)))
+	check(t, newSandbox(t).unpack(t, pack(t, headers...)))
 }
 
 func TestSizeThatThePackDoesNotHoldIsRefused(t *testing.T) {
 	var packed bytes.Buffer
 	check(t, tar.NewWriter(&packed).WriteHeader(&tar.Header{Name: "vast", Size: 1 << 50, Format: tar.FormatGNU}))
-	if err := newYard(t).unpack(t, &packed); !errors.Is(err, io.ErrUnexpectedEOF) {
+	if err := newSandbox(t).unpack(t, &packed); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestDamageIsReportedAheadOfItsEffects(t *testing.T) {
 	damage := errors.New("wrong hash")
-	for _, packed := range []io.Reader{pack(t, file("a")), pack(t, file("../a")), strings.NewReader(strings.Repeat("x", 2000))} {
+	garbage := strings.NewReader(strings.Repeat("x", 2000))
+	for _, packed := range []io.Reader{pack(t, file("a")), pack(t, file("../a")), garbage} {
 		root, err := os.OpenRoot(t.TempDir())
 		check(t, err)
 		if err := Unpack(io.MultiReader(packed, iotest.ErrReader(damage)), root); !errors.Is(err, damage) {
@@ -168,7 +171,7 @@ func TestDamageIsReportedAheadOfItsEffects(t *testing.T) {
 	}
 }
 
-func soundPack(t testing.TB) *bytes.Buffer {
+func validPack(t testing.TB) *bytes.Buffer {
 	locked := dir("a")
 	secret := file("a/b/secret")
 	out := link("a.link", "../victim")
@@ -177,22 +180,22 @@ func soundPack(t testing.TB) *bytes.Buffer {
 }
 
 func TestEmptyFoldersLinksAndModesSurvive(t *testing.T) {
-	y := newYard(t)
-	check(t, y.unpack(t, soundPack(t)))
+	s := newSandbox(t)
+	check(t, s.unpack(t, validPack(t)))
 	var again bytes.Buffer
-	check(t, Pack(&again, y.inner, KeepLinks))
-	if !bytes.Equal(again.Bytes(), soundPack(t).Bytes()) {
+	check(t, Pack(&again, s.inner, KeepLinks))
+	if !bytes.Equal(again.Bytes(), validPack(t).Bytes()) {
 		t.Error("the folder packs differently")
 	}
 }
 
 func FuzzUnpack(f *testing.F) {
-	f.Add(soundPack(f).Bytes())
+	f.Add(validPack(f).Bytes())
 	for _, headers := range hostilePacks("../victim") {
 		f.Add(pack(f, headers...).Bytes())
 	}
 	f.Fuzz(func(t *testing.T, packed []byte) {
-		// With wrong checksums, nearly every change would be turned away at the door.
+		// With wrong checksums, nearly every change would be refused before it reached our code.
 		packed = bytes.Clone(packed)
 		for rest := packed; len(rest) >= 512; rest = rest[512:] {
 			if bytes.HasPrefix(rest[257:], []byte("ustar")) {
@@ -204,6 +207,6 @@ func FuzzUnpack(f *testing.F) {
 				copy(rest[148:], fmt.Sprintf("%06o\x00", sum))
 			}
 		}
-		_ = newYard(t).unpack(t, bytes.NewBuffer(packed))
+		_ = newSandbox(t).unpack(t, bytes.NewBuffer(packed))
 	})
 }

@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 // Links says what a walk does with a link that leads out of its folder. One that stays within the
@@ -77,12 +75,13 @@ func (w walker) entry(path, name string) error {
 		return err
 	}
 	if info.Mode().Type() == fs.ModeSymlink && w.links == FollowLinks {
-		target, targetInfo, err := w.outside(path)
-		isWithinTarget := func(path string) bool { return within(target, path) }
+		target, targetInfo, err := w.externalTarget(path)
+		isWithinTarget := func(path string) bool { return isWithin(target, path) }
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", name, err)
 		case target == "":
+			// It is visited as a link.
 		case isWithinTarget(path) || slices.ContainsFunc(w.roots, isWithinTarget):
 			return fmt.Errorf("%s is %w", name, ErrLoop)
 		default:
@@ -90,15 +89,18 @@ func (w walker) entry(path, name string) error {
 			w.roots = append(slices.Clip(w.roots), target)
 		}
 	}
-	if err := w.visit(path, name, info); err != nil || !info.IsDir() {
+	if err := w.visit(path, name, info); err != nil {
 		return err
+	}
+	if !info.IsDir() {
+		return nil
 	}
 	return w.folder(path, name)
 }
 
-// outside returns the file or folder that a link leads to, unless the link would still lead to its
-// like in a copy of the folder.
-func (w walker) outside(link string) (target string, info fs.FileInfo, err error) {
+// externalTarget returns the file or folder that a link leads to. It returns "" for a link that can stay a
+// link: one that would still work in a copy of the folder, or that leads to no file or folder.
+func (w walker) externalTarget(link string) (target string, info fs.FileInfo, err error) {
 	info, err = os.Stat(link)
 	if errors.Is(err, fs.ErrPermission) {
 		return "", nil, err
@@ -114,18 +116,14 @@ func (w walker) outside(link string) (target string, info fs.FileInfo, err error
 	}
 	root := w.roots[len(w.roots)-1]
 	folder, err := filepath.Rel(root, filepath.Dir(link))
-	if !filepath.IsAbs(text) && filepath.IsLocal(filepath.Join(folder, text)) && within(root, target) {
+	if !filepath.IsAbs(text) && filepath.IsLocal(filepath.Join(folder, text)) && isWithin(root, target) {
 		return "", nil, err
 	}
 	return target, info, err
 }
 
-// within reports whether a path is a folder, or lies in it.
-func within(folder, path string) bool {
+// isWithin reports whether a path is a folder, or lies in it.
+func isWithin(folder, path string) bool {
 	const separator = string(filepath.Separator)
 	return strings.HasPrefix(path+separator, strings.TrimSuffix(folder, separator)+separator)
 }
-
-// FoldName makes equal the names that some disks cannot tell apart: those that differ only in case, or in
-// how an accent is encoded.
-func FoldName(name string) string { return norm.NFC.String(strings.ToLower(name)) }

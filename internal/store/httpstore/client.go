@@ -13,8 +13,8 @@ import (
 	"github.com/tierwise/tierwise/internal/store"
 )
 
-// ownLife is how long the URL of a request that we send at once is good for.
-const ownLife = 15 * time.Minute
+// requestLifetime is how long the URL of a request that we send at once is good for.
+const requestLifetime = 15 * time.Minute
 
 // Blobs is a store.Store reached through the routes of MountBlobs.
 type Blobs struct {
@@ -71,7 +71,9 @@ func (b Blobs) GetFrom(ctx context.Context, ref store.Ref, offset int64) (io.Rea
 	return Link{Via: b.Via, URL: b.URL(http.MethodGet, blobTarget(ref))}.GetFrom(ctx, ref, offset)
 }
 
-func (b Blobs) partialRequest(ctx context.Context, method string, ref store.Ref, query string, body io.Reader) (*http.Request, error) {
+func (b Blobs) partialRequest(
+	ctx context.Context, method string, ref store.Ref, query string, body io.Reader,
+) (*http.Request, error) {
 	if err := ref.Validate(); err != nil {
 		return nil, err
 	}
@@ -107,28 +109,29 @@ type Client struct {
 
 // NewClient returns the client of the server at base, which has the same key.
 func NewClient(via http.RoundTripper, base string, key Key) *Client {
-	address := func(method, target string) string { return base + key.sign(method, target, ownLife) }
+	address := func(method, target string) string { return base + key.sign(method, target, requestLifetime) }
 	return &Client{Blobs: Blobs{Via: via, URL: address}, base: base, key: key}
 }
 
 // DownloadURL implements store.Shared.
-func (c *Client) DownloadURL(_ context.Context, ref store.Ref, life time.Duration) (string, error) {
+func (c *Client) DownloadURL(_ context.Context, ref store.Ref, lifetime time.Duration) (string, error) {
 	if err := ref.Validate(); err != nil {
 		return "", err
 	}
-	return c.base + c.key.sign(http.MethodGet, blobTarget(ref), life), nil
+	return c.base + c.key.sign(http.MethodGet, blobTarget(ref), lifetime), nil
 }
 
 // NewUpload implements store.Shared.
-func (c *Client) NewUpload(_ context.Context, life time.Duration) (store.Upload, error) {
+func (c *Client) NewUpload(_ context.Context, lifetime time.Duration) (store.Upload, error) {
 	id := rand.Text()
-	return store.Upload{ID: id, URL: c.base + c.key.sign(http.MethodPut, "/v1/uploads/"+id, life)}, nil
+	return store.Upload{ID: id, URL: c.base + c.key.sign(http.MethodPut, "/v1/uploads/"+id, lifetime)}, nil
 }
 
 // NewMessage implements store.Shared.
-func (c *Client) NewMessage(ctx context.Context, life time.Duration) (store.Message, error) {
-	upload, err := c.NewUpload(ctx, life)
-	return store.Message{Upload: upload, ReadURL: c.base + c.key.sign(http.MethodGet, "/v1/uploads/"+upload.ID, life)}, err
+func (c *Client) NewMessage(ctx context.Context, lifetime time.Duration) (store.Message, error) {
+	upload, err := c.NewUpload(ctx, lifetime)
+	readURL := c.base + c.key.sign(http.MethodGet, "/v1/uploads/"+upload.ID, lifetime)
+	return store.Message{Upload: upload, ReadURL: readURL}, err
 }
 
 // Commit implements store.Shared.

@@ -61,7 +61,8 @@ func TestOnlyMatchingBytesBecomeABlob(t *testing.T) {
 			}
 		}
 		broken := errors.New("the source broke")
-		if err := s.Put(t.Context(), ref, io.MultiReader(strings.NewReader(body), iotest.ErrReader(broken))); !errors.Is(err, broken) {
+		source := io.MultiReader(strings.NewReader(body), iotest.ErrReader(broken))
+		if err := s.Put(t.Context(), ref, source); !errors.Is(err, broken) {
 			t.Errorf("%s: Put from a broken source = %v", name, err)
 		}
 		if has, err := s.Has(t.Context(), ref); has || err != nil {
@@ -88,12 +89,13 @@ func TestURLAllowsOneThingForAWhile(t *testing.T) {
 	check(t, send(t, c, http.MethodGet, good, ""))
 	old, err := c.DownloadURL(t.Context(), ref, -time.Hour)
 	check(t, err)
+	otherKey := c.base + NewKey().sign(http.MethodGet, blobTarget(ref), time.Hour)
 	for name, attempt := range map[string]struct{ method, address, want string }{
 		"expired":      {http.MethodGet, old, "expired"},
 		"prolonged":    {http.MethodGet, strings.Replace(old, "expires=", "expires=9", 1), "not signed"},
 		"other method": {http.MethodPut, good, "not signed"},
 		"other blob":   {http.MethodGet, strings.Replace(good, string(ref.Hash), string(other.Hash), 1), "not signed"},
-		"other key":    {http.MethodGet, c.base + NewKey().sign(http.MethodGet, blobTarget(ref), time.Hour), "not signed"},
+		"other key":    {http.MethodGet, otherKey, "not signed"},
 		"unsigned":     {http.MethodGet, c.base + blobTarget(ref), "not signed"},
 		"bad hash":     {http.MethodGet, c.URL(http.MethodGet, "/v1/blobs/..%2Fx?size=1"), "not a SHA-256"},
 		"bad upload":   {http.MethodPut, c.URL(http.MethodPut, "/v1/uploads/..%2Fx"), "not the name of an upload"},

@@ -22,7 +22,7 @@ func Download(ctx context.Context, via http.RoundTripper, address string, ref st
 	return store.Verify(ref, body), nil
 }
 
-// Link is a URL that any store.Shared gave for one blob or parcel.
+// Link is a URL that any store.Shared gave for one blob or message.
 type Link struct {
 	Via http.RoundTripper
 	URL string
@@ -51,8 +51,8 @@ func (l Link) Open(ctx context.Context, offset int64) (body io.ReadCloser, err e
 	if offset > 0 {
 		req.Header.Set("Range", fmt.Sprintf(rangeFormat, offset))
 	}
-	err = whileBusy(ctx, func() error {
-		resp, err := wire.Send(explaining{l.Via}, req)
+	err = retryWhileThrottled(ctx, func() error {
+		resp, err := wire.Send(s3ErrorTransport{l.Via}, req)
 		if err != nil {
 			return err
 		}
@@ -71,12 +71,12 @@ func (l Link) Open(ctx context.Context, offset int64) (body io.ReadCloser, err e
 
 // Write puts a message at the URL of a store.Message.
 func (l Link) Write(ctx context.Context, message []byte) error {
-	return whileBusy(ctx, func() error {
+	return retryWhileThrottled(ctx, func() error {
 		req, err := wire.NewRequest(ctx, http.MethodPut, l.URL, bytes.NewReader(message))
 		if err != nil {
 			return err
 		}
-		return wire.Do(explaining{l.Via}, req)
+		return wire.Do(s3ErrorTransport{l.Via}, req)
 	})
 }
 
@@ -84,16 +84,17 @@ func (l Link) Write(ctx context.Context, message []byte) error {
 // kind Unfit and nothing is sent.
 func Upload(ctx context.Context, via http.RoundTripper, address string, ref store.Ref, from store.Source) error {
 	if ref.Size > LargestS3Put && signedForS3(address) {
-		return failure.As(failure.Unfit, fmt.Errorf("its %d bytes are more than the 5 GiB that S3 takes through a signed URL", ref.Size))
+		err := fmt.Errorf("its %d bytes are more than the 5 GiB that S3 takes through a signed URL", ref.Size)
+		return failure.As(failure.Unfit, err)
 	}
-	return whileBusy(ctx, func() error {
+	return retryWhileThrottled(ctx, func() error {
 		blob, err := from.Get(ctx, ref)
 		if err != nil {
 			return err
 		}
 		defer blob.Close()
 		// Object stores want the length stated, and net/http takes 0 with a body for unknown.
-		var body io.Reader = &checkedEnd{blob, ref.Size}
+		var body io.Reader = &verifiedBody{blob, ref.Size}
 		if ref.Size == 0 {
 			body = http.NoBody
 		}
@@ -102,18 +103,18 @@ func Upload(ctx context.Context, via http.RoundTripper, address string, ref stor
 			return err
 		}
 		req.ContentLength = ref.Size
-		return wire.Do(explaining{via}, req)
+		return wire.Do(s3ErrorTransport{via}, req)
 	})
 }
 
-// checkedEnd holds a blob's last bytes back until its source has vouched for the whole, since a
-// store keeps any upload that reaches its stated length.
-type checkedEnd struct {
+// verifiedBody holds back a blob's last bytes until the hash of the whole has been checked, because a store
+// keeps any upload that reaches its stated length.
+type verifiedBody struct {
 	blob io.Reader
 	left int64
 }
 
-func (c *checkedEnd) Read(p []byte) (int, error) {
+func (c *verifiedBody) Read(p []byte) (int, error) {
 	n, err := c.blob.Read(p)
 	c.left -= int64(n)
 	if c.left <= 0 && err == nil {

@@ -31,7 +31,8 @@ func TestBadUploadsNeverArriveWhole(t *testing.T) {
 	via := server.Client().Transport
 	const size = 1 << 20
 	ref, _ := store.Sum(t.Context(), strings.NewReader(strings.Repeat("a", size)))
-	if err := Upload(t.Context(), via, address, ref, textSource(strings.Repeat("b", size))); !errors.Is(err, failure.ErrCorrupt) {
+	damaged := textSource(strings.Repeat("b", size))
+	if err := Upload(t.Context(), via, address, ref, damaged); !errors.Is(err, failure.ErrCorrupt) {
 		t.Errorf("with a damaged blob, Upload = %v", err)
 	}
 	ref.Size = LargestS3Put + 1

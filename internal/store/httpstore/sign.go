@@ -26,12 +26,12 @@ const (
 )
 
 // sign returns target, a path with or without a query, extended to allow one method for a while.
-func (k Key) sign(method, target string, life time.Duration) string {
-	joint := "?"
+func (k Key) sign(method, target string, lifetime time.Duration) string {
+	separator := "?"
 	if strings.Contains(target, "?") {
-		joint = "&"
+		separator = "&"
 	}
-	target += fmt.Sprintf("%s%s=%d", joint, expiresField, time.Now().Add(life).Unix())
+	target += fmt.Sprintf("%s%s=%d", separator, expiresField, time.Now().Add(lifetime).Unix())
 	return target + signatureField + k.signature(method, target)
 }
 

@@ -15,18 +15,20 @@ import (
 	"github.com/tierwise/tierwise/internal/store/httpstore"
 )
 
-// backOff is short, since the fleet waits out a long outage and the engine a long throttling.
-func backOff(attempt int, _ error) (time.Duration, error) {
+// retryDelay is the pause that the SDK's own retry loop makes. It is short, because the fleet waits out a
+// long outage, and the engine waits out a long throttling.
+func retryDelay(attempt int, _ error) (time.Duration, error) {
 	pause := 50 * time.Millisecond << min(attempt, 5)
 	return pause/2 + rand.N(pause), nil
 }
 
-// statusOf is 0 unless err holds the service's answer.
+// statusOf returns the HTTP status of the service's answer in err, or 0 if there was no answer.
 func statusOf(err error) int {
-	if answer, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && answer.Response != nil && answer.Response.Response != nil {
-		return answer.Response.StatusCode
+	answer, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if !ok || answer.Response == nil || answer.Response.Response == nil {
+		return 0
 	}
-	return 0
+	return answer.Response.StatusCode
 }
 
 func codeOf(err error) string {
@@ -44,12 +46,16 @@ func (s *Store) explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if mayPass, cause := awsconfig.SendFailure(err); mayPass {
+	temporary, cause := awsconfig.SendFailure(err)
+	refusal, refused := errors.AsType[smithy.APIError](err)
+	switch {
+	case temporary:
 		return s.lost(ctx, cause)
-	} else if cause != nil {
+	case cause != nil:
 		err = cause
-	} else if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		err = httpstore.S3Refusal{Code: refusal.ErrorCode(), Message: refusal.ErrorMessage(), Status: statusOf(err)}.Explain()
+	case refused:
+		stated := httpstore.S3Refusal{Code: refusal.ErrorCode(), Message: refusal.ErrorMessage(), Status: statusOf(err)}
+		err = stated.Explain()
 	}
 	return fmt.Errorf("bucket %q: %w", *s.bucket, err)
 }

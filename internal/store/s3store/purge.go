@@ -14,10 +14,11 @@ import (
 // Objects are deleted one by one, as services disagree on the checksum that a batch needs.
 const deletesAtOnce = 32
 
-// ours reports whether the store can have made a key. The bucket may hold the user's own objects,
+// isStoreKey reports whether the store can have made a key. The bucket may hold the user's own objects,
 // even in a folder that has the project's name.
-func (s *Store) ours(key *string) bool {
-	return strings.HasPrefix(aws.ToString(key), s.root+"blobs/") || strings.HasPrefix(aws.ToString(key), s.root+"uploads/")
+func (s *Store) isStoreKey(key *string) bool {
+	name := aws.ToString(key)
+	return strings.HasPrefix(name, s.root+"blobs/") || strings.HasPrefix(name, s.root+"uploads/")
 }
 
 // Purge removes the project's objects and unfinished uploads.
@@ -32,7 +33,9 @@ func (s *Store) Purge(ctx context.Context) (freedBytes int64, err error) {
 
 func (s *Store) purgeObjects(ctx context.Context) (int64, error) {
 	var freed atomic.Int64
-	for pages := s3.NewListObjectsV2Paginator(s.client, &s3.ListObjectsV2Input{Bucket: s.bucket, Prefix: &s.root}); pages.HasMorePages(); {
+	request := &s3.ListObjectsV2Input{Bucket: s.bucket, Prefix: &s.root}
+	pages := s3.NewListObjectsV2Paginator(s.client, request)
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return freed.Load(), s.explain(ctx, err)
@@ -40,7 +43,7 @@ func (s *Store) purgeObjects(ctx context.Context) (int64, error) {
 		deleting, ctx := errgroup.WithContext(ctx)
 		deleting.SetLimit(deletesAtOnce)
 		for _, object := range page.Contents {
-			if !s.ours(object.Key) {
+			if !s.isStoreKey(object.Key) {
 				continue
 			}
 			deleting.Go(func() error {
@@ -65,7 +68,7 @@ func (s *Store) purgeUnfinished(ctx context.Context) (freed int64, err error) {
 		uploads, _ = s.unfinished(ctx, "")
 	}
 	for _, upload := range uploads {
-		if !s.ours(upload.Key) {
+		if !s.isStoreKey(upload.Key) {
 			continue
 		}
 		parts, _ := s.parts(ctx, upload.Key, upload.UploadId)

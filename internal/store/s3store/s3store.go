@@ -1,7 +1,7 @@
 // Package s3store keeps a project's blobs in a bucket of S3 or of a compatible service.
 //
 //	PREFIX/PROJECT/blobs/HASH   a blob
-//	PREFIX/PROJECT/uploads/ID   content that awaits its hash, or a parcel
+//	PREFIX/PROJECT/uploads/ID   content that awaits its hash, or a message
 package s3store
 
 import (
@@ -27,10 +27,10 @@ import (
 
 // Store is a store.Shared and a store.Ranged.
 type Store struct {
-	client *s3.Client
-	signer *s3.PresignClient
-	web    *http.Transport
-	bucket *string
+	client    *s3.Client
+	signer    *s3.PresignClient
+	transport *http.Transport
+	bucket    *string
 	// root starts every key of the project, and ends in a slash.
 	root string
 	// compatible means that the service is not AWS's own.
@@ -40,20 +40,23 @@ type Store struct {
 }
 
 // Open makes one request, so that a wrong bucket, region, key or clock is named at once.
-func Open(ctx context.Context, reach platform.S3, project string) (*Store, error) {
-	cfg, err := awsconfig.Load(ctx, reach.AWS)
+func Open(ctx context.Context, location platform.S3, project string) (*Store, error) {
+	cfg, err := awsconfig.Load(ctx, location.AWS)
 	if err != nil {
 		return nil, err
 	}
 	// A compatible service may say nothing until it has copied a large object.
 	cfg.Transport.ResponseHeaderTimeout = 5 * time.Minute
-	s := &Store{web: cfg.Transport, bucket: &reach.Bucket, root: project + "/", buffers: semaphore.NewWeighted(bufferBudget)}
-	if prefix := strings.Trim(reach.Prefix, "/"); prefix != "" {
+	s := &Store{
+		transport: cfg.Transport, bucket: &location.Bucket, root: project + "/",
+		buffers: semaphore.NewWeighted(bufferBudget),
+	}
+	if prefix := strings.Trim(location.Prefix, "/"); prefix != "" {
 		s.root = prefix + "/" + s.root
 	}
 	s.client = s3.NewFromConfig(cfg.Config, func(o *s3.Options) {
-		if reach.Endpoint != "" {
-			o.BaseEndpoint = &reach.Endpoint
+		if location.Endpoint != "" {
+			o.BaseEndpoint = &location.Endpoint
 		}
 		s.compatible = o.BaseEndpoint != nil
 		o.UsePathStyle = s.compatible
@@ -63,12 +66,12 @@ func Open(ctx context.Context, reach platform.S3, project string) (*Store, error
 		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
 			o.MaxAttempts = 5
 			o.RateLimiter = ratelimit.None
-			o.Backoff = retry.BackoffDelayerFunc(backOff)
+			o.Backoff = retry.BackoffDelayerFunc(retryDelay)
 		})
 	})
 	s.signer = s3.NewPresignClient(s.client)
 	if err := s.ping(ctx); err != nil {
-		s.web.CloseIdleConnections()
+		s.transport.CloseIdleConnections()
 		return nil, err
 	}
 	return s, nil
@@ -76,13 +79,14 @@ func Open(ctx context.Context, reach platform.S3, project string) (*Store, error
 
 // Close drops idle connections.
 func (s *Store) Close() error {
-	s.web.CloseIdleConnections()
+	s.transport.CloseIdleConnections()
 	return nil
 }
 
-// ping is a request whose refusal says why, as that of a HEAD cannot.
+// ping lists one object to find out why requests are refused. The reply to a HEAD has no body to say why.
 func (s *Store) ping(ctx context.Context) error {
-	_, err := s.client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: s.bucket, Prefix: &s.root, MaxKeys: aws.Int32(1)})
+	request := &s3.ListObjectsV2Input{Bucket: s.bucket, Prefix: &s.root, MaxKeys: aws.Int32(1)}
+	_, err := s.client.ListObjectsV2(ctx, request)
 	return s.explain(ctx, err)
 }
 
@@ -119,7 +123,7 @@ func (s *Store) Get(ctx context.Context, ref store.Ref) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return onError{store.Verify(ref, body), func(err error) error {
+	return errorHookReader{store.Verify(ref, body), func(err error) error {
 		if errors.Is(err, failure.ErrCorrupt) {
 			return errors.Join(err, s.remove(ctx, s.blobKey(ref)))
 		}
@@ -142,12 +146,13 @@ func (s *Store) GetFrom(ctx context.Context, ref store.Ref, offset int64) (io.Re
 	}
 	object, err := s.client.GetObject(ctx, request)
 	if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
-		return nil, errors.Join(fmt.Errorf("blob %.12s is cut short: %w", ref.Hash, failure.ErrCorrupt), s.remove(ctx, request.Key))
+		tooShort := fmt.Errorf("blob %.12s is cut short: %w", ref.Hash, failure.ErrCorrupt)
+		return nil, errors.Join(tooShort, s.remove(ctx, request.Key))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("blob %.12s: %w", ref.Hash, s.explain(ctx, err))
 	}
-	return onError{object.Body, func(err error) error { return s.lost(ctx, err) }}, nil
+	return errorHookReader{object.Body, func(err error) error { return s.lost(ctx, err) }}, nil
 }
 
 func (s *Store) remove(ctx context.Context, key *string) error {
@@ -158,13 +163,13 @@ func (s *Store) remove(ctx context.Context, key *string) error {
 	return s.explain(ctx, err)
 }
 
-// onError passes a reader's failures through a function.
-type onError struct {
+// errorHookReader passes a reader's failures through a function.
+type errorHookReader struct {
 	io.ReadCloser
 	handle func(error) error
 }
 
-func (r onError) Read(p []byte) (int, error) {
+func (r errorHookReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
 	if err != nil && err != io.EOF { //nolint:errorlint // only the bare value is a clean end
 		err = r.handle(err)

@@ -20,19 +20,19 @@ import (
 	"github.com/tierwise/tierwise/internal/store"
 )
 
-// longestLife is the most that S3 allows a signed URL.
-const longestLife = 7 * 24 * time.Hour
+// maxURLLifetime is the most that S3 allows a signed URL.
+const maxURLLifetime = 7 * 24 * time.Hour
 
-func expiry(life time.Duration) func(*s3.PresignOptions) {
-	return s3.WithPresignExpires(min(life, longestLife))
+func expiry(lifetime time.Duration) func(*s3.PresignOptions) {
+	return s3.WithPresignExpires(min(lifetime, maxURLLifetime))
 }
 
 func (s *Store) uploadKey(upload store.Upload) *string {
 	return aws.String(s.root + "uploads/" + upload.ID)
 }
 
-func (s *Store) readURL(ctx context.Context, key *string, life time.Duration) (string, error) {
-	signed, err := s.signer.PresignGetObject(ctx, &s3.GetObjectInput{Bucket: s.bucket, Key: key}, expiry(life))
+func (s *Store) readURL(ctx context.Context, key *string, lifetime time.Duration) (string, error) {
+	signed, err := s.signer.PresignGetObject(ctx, &s3.GetObjectInput{Bucket: s.bucket, Key: key}, expiry(lifetime))
 	if err != nil {
 		return "", s.explain(ctx, err)
 	}
@@ -40,17 +40,18 @@ func (s *Store) readURL(ctx context.Context, key *string, life time.Duration) (s
 }
 
 // DownloadURL implements store.Shared.
-func (s *Store) DownloadURL(ctx context.Context, ref store.Ref, life time.Duration) (string, error) {
+func (s *Store) DownloadURL(ctx context.Context, ref store.Ref, lifetime time.Duration) (string, error) {
 	if err := ref.Validate(); err != nil {
 		return "", err
 	}
-	return s.readURL(ctx, s.blobKey(ref), life)
+	return s.readURL(ctx, s.blobKey(ref), lifetime)
 }
 
 // NewUpload implements store.Shared.
-func (s *Store) NewUpload(ctx context.Context, life time.Duration) (store.Upload, error) {
+func (s *Store) NewUpload(ctx context.Context, lifetime time.Duration) (store.Upload, error) {
 	upload := store.Upload{ID: rand.Text()}
-	signed, err := s.signer.PresignPutObject(ctx, &s3.PutObjectInput{Bucket: s.bucket, Key: s.uploadKey(upload)}, expiry(life))
+	request := &s3.PutObjectInput{Bucket: s.bucket, Key: s.uploadKey(upload)}
+	signed, err := s.signer.PresignPutObject(ctx, request, expiry(lifetime))
 	if err != nil {
 		return store.Upload{}, s.explain(ctx, err)
 	}
@@ -59,12 +60,13 @@ func (s *Store) NewUpload(ctx context.Context, life time.Duration) (store.Upload
 }
 
 // NewMessage implements store.Shared.
-func (s *Store) NewMessage(ctx context.Context, life time.Duration) (parcel store.Message, err error) {
-	parcel.Upload, err = s.NewUpload(ctx, life)
-	if err == nil {
-		parcel.ReadURL, err = s.readURL(ctx, s.uploadKey(parcel.Upload), life)
+func (s *Store) NewMessage(ctx context.Context, lifetime time.Duration) (store.Message, error) {
+	upload, err := s.NewUpload(ctx, lifetime)
+	if err != nil {
+		return store.Message{}, err
 	}
-	return parcel, err
+	readURL, err := s.readURL(ctx, s.uploadKey(upload), lifetime)
+	return store.Message{Upload: upload, ReadURL: readURL}, err
 }
 
 // Discard implements store.Shared.
@@ -91,11 +93,13 @@ func (s *Store) Commit(ctx context.Context, upload store.Upload, ref store.Ref) 
 		return mismatch
 	}
 	request := &s3.CopyObjectInput{
-		Bucket: s.bucket, Key: s.blobKey(ref), CopySourceIfMatch: uploaded.ETag, ChecksumAlgorithm: types.ChecksumAlgorithmSha256,
-		CopySource: copySource(*s.bucket + "/" + *s.uploadKey(upload)),
+		Bucket: s.bucket, Key: s.blobKey(ref), CopySourceIfMatch: uploaded.ETag,
+		ChecksumAlgorithm: types.ChecksumAlgorithmSha256,
+		CopySource:        copySource(*s.bucket + "/" + *s.uploadKey(upload)),
 	}
 	copied, err := s.client.CopyObject(ctx, request)
-	if status := statusOf(err); s.compatible && (status == http.StatusBadRequest || status == http.StatusNotImplemented) {
+	status := statusOf(err)
+	if s.compatible && (status == http.StatusBadRequest || status == http.StatusNotImplemented) {
 		// The service may know no such checksum.
 		request.ChecksumAlgorithm = ""
 		copied, err = s.client.CopyObject(ctx, request)

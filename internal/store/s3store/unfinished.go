@@ -9,7 +9,9 @@ import (
 
 // unfinished lists the multipart uploads whose keys start with prefix.
 func (s *Store) unfinished(ctx context.Context, prefix string) (uploads []types.MultipartUpload, _ error) {
-	for pages := s3.NewListMultipartUploadsPaginator(s.client, &s3.ListMultipartUploadsInput{Bucket: s.bucket, Prefix: &prefix}); pages.HasMorePages(); {
+	request := &s3.ListMultipartUploadsInput{Bucket: s.bucket, Prefix: &prefix}
+	pages := s3.NewListMultipartUploadsPaginator(s.client, request)
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, s.explain(ctx, err)
@@ -20,7 +22,9 @@ func (s *Store) unfinished(ctx context.Context, prefix string) (uploads []types.
 }
 
 func (s *Store) parts(ctx context.Context, key, id *string) (parts []types.Part, _ error) {
-	for pages := s3.NewListPartsPaginator(s.client, &s3.ListPartsInput{Bucket: s.bucket, Key: key, UploadId: id}); pages.HasMorePages(); {
+	request := &s3.ListPartsInput{Bucket: s.bucket, Key: key, UploadId: id}
+	pages := s3.NewListPartsPaginator(s.client, request)
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, s.explain(ctx, err)
@@ -31,7 +35,8 @@ func (s *Store) parts(ctx context.Context, key, id *string) (parts []types.Part,
 }
 
 func (s *Store) abort(ctx context.Context, key, id *string) error {
-	_, err := s.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: s.bucket, Key: key, UploadId: id})
+	request := &s3.AbortMultipartUploadInput{Bucket: s.bucket, Key: key, UploadId: id}
+	_, err := s.client.AbortMultipartUpload(ctx, request)
 	if codeOf(err) == "NoSuchUpload" {
 		return nil
 	}

@@ -7,8 +7,9 @@ import (
 	"path/filepath"
 )
 
-// ManagedFolder returns the folder to use for one that Tierwise fills and empties as it likes. If the user has
-// made that a link, as to a larger disk, other things may lie there, so it is a folder within.
+// ManagedFolder returns the folder to use for dir, which Tierwise fills and empties at will. That is dir
+// itself, unless the user has made dir a link, as to a larger disk. The link's target may hold the user's
+// files too, so Tierwise then keeps to a subfolder of it.
 func ManagedFolder(dir string) string {
 	if _, err := os.Readlink(dir); err != nil {
 		return dir

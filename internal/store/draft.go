@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/tierwise/tierwise/internal/store/archive"
+)
+
+// withDraft gives build a temporary name, the draft, that can be renamed to path. Afterwards it removes
+// whatever has that name.
+//
+// The draft is in the store's scratch folder, where the user does not see what a crash leaves. If no rename
+// works from there, build is called again with a draft beside path. The name is derived from path, so that
+// the next try removes what this one left.
+func (v *View) withDraft(path string, build func(parent *os.Root, draft string) error) error {
+	name, err := Sum(context.Background(), strings.NewReader(path))
+	if err != nil {
+		return err
+	}
+	draft := ".tierwise-" + string(name.Hash[:16])
+	buildIn := func(dir string) error {
+		parent, err := os.OpenRoot(dir)
+		if err != nil {
+			return err
+		}
+		defer parent.Close()
+		if err := archive.Remove(filepath.Join(dir, draft)); err != nil {
+			return err
+		}
+		return errors.Join(build(parent, draft), archive.Remove(filepath.Join(dir, draft)))
+	}
+	// A folder that is not writable cannot be renamed to another parent either.
+	err = buildIn(v.blobs.Scratch())
+	if !errors.Is(err, syscall.EXDEV) && !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return buildIn(filepath.Dir(path))
+}
+
+// replace puts draft at path. What was there may be left at draft.
+func replace(draft, path string) error {
+	if !mayExist(path) {
+		return os.Rename(draft, path)
+	}
+	if !isFolder(path) && !isFolder(draft) {
+		return os.Rename(draft, path)
+	}
+	if err := exchange(draft, path); err == nil {
+		return nil
+	}
+	// This file system cannot swap, so path is absent for a moment, though never partial.
+	old := draft + "-old"
+	errRemove := archive.Remove(old)
+	errRename := os.Rename(path, old)
+	if err := errors.Join(errRemove, errRename); err != nil {
+		return cannotMove(path, err)
+	}
+	if err := os.Rename(draft, path); err != nil {
+		return errors.Join(err, os.Rename(old, path))
+	}
+	return archive.Remove(old)
+}
