@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -46,8 +47,8 @@ type Attempt struct {
 	Logged  bool
 }
 
-// ResultKey tells one task's result from another's. It is the first output, which outlasts the
-// renaming of a step, or for a task with none its id, in a form that no output can have.
+// ResultKey tells one task's result from another's. It is the task's first output, which stays the same
+// when a step is renamed. For a task with no output it is "/" and the id, which no output can be named.
 type ResultKey string
 
 // Key is the key under which the attempt counts once it is done.
@@ -77,11 +78,12 @@ func (r *Recipe) encode() []byte {
 	return out
 }
 
-func (r *Recipe) decode(data []byte) bool {
+func (r *Recipe) decode(data []byte) error {
 	if len(data) < len(r.Key)+8*3 || len(data)%8 != 0 {
-		return false
+		return damage("a recipe has the wrong length")
 	}
-	data = data[copy(r.Key[:], data):]
+	copy(r.Key[:], data)
+	data = data[len(r.Key):]
 	marks := make([]Mark, len(data)/8)
 	for i := range marks {
 		marks[i] = Mark(binary.BigEndian.Uint64(data[8*i:]))
@@ -90,7 +92,7 @@ func (r *Recipe) decode(data []byte) bool {
 	r.Env = marks[1]
 	r.After = marks[2]
 	r.Inputs = marks[3:]
-	return true
+	return nil
 }
 
 // The columns that scanAttempt reads: without the task's output, and with it.
@@ -103,20 +105,24 @@ func scanAttempt(rows *sql.Rows, whole bool) (*Attempt, error) {
 	a := &Attempt{}
 	var began, ended int64
 	var recipe, outputs sql.RawBytes
-	columns := []any{&a.ID, &a.Run, &a.Name, &a.Task, &a.Site, &a.Cores, (*string)(&a.Fate), &a.Outlives, &began, &a.FirstOutput, &recipe, &outputs}
+	columns := []any{
+		&a.ID, &a.Run, &a.Name, &a.Task, &a.Site, &a.Cores, (*string)(&a.Fate), &a.Outlives, &began,
+		&a.FirstOutput, &recipe, &outputs,
+	}
 	if whole {
 		columns = append(columns, &ended, (*string)(&a.Kind), &a.Failure, &a.Exit, &a.Tail, &a.Logged)
 	}
 	if err := rows.Scan(columns...); err != nil {
 		return nil, damage(err.Error())
 	}
-	a.Began, a.Ended = time.Unix(0, began), time.Unix(0, max(began, ended))
-	sound := a.Recipe.decode(recipe) && json.Unmarshal(outputs, &a.Outputs) == nil
+	a.Began = time.Unix(0, began)
+	a.Ended = time.Unix(0, max(began, ended))
+	err := errors.Join(a.Recipe.decode(recipe), json.Unmarshal(outputs, &a.Outputs))
 	for _, output := range a.Outputs {
-		sound = sound && output.Validate() == nil
+		err = errors.Join(err, output.Validate())
 	}
-	if !sound {
-		return nil, damage(fmt.Sprintf("the record of task %q makes no sense", a.Task))
+	if err != nil {
+		return nil, damagedRecord(fmt.Sprintf("task %q", a.Task))
 	}
 	return a, nil
 }

@@ -16,7 +16,7 @@ const inPlaceTable = `CREATE TABLE IF NOT EXISTS in_place (
 
 // InPlace is what runs have recorded of the files that a workflow's tasks use in place.
 type InPlace struct {
-	// Files holds those that tasks have written, by path. One within the workflow's folder leads from there.
+	// Files holds those that tasks have written, by path. A path within the workflow's folder is relative to it.
 	Files map[string]FileHistory
 	Tasks map[string]TaskRecord
 }
@@ -38,7 +38,7 @@ type Write struct {
 	// Stamp is how it left the file, and names that version from then on.
 	Stamp string `json:"stamp"`
 	Undo  Undo   `json:"undo,omitempty"`
-	// Size is for Truncate. Copy is for Restore, and leads from the file's folder.
+	// Size is for Truncate. Copy is for Restore, and is relative to the file's folder.
 	Size int64  `json:"size,omitempty"`
 	Copy string `json:"copy,omitempty"`
 }
@@ -82,27 +82,24 @@ func (s *State) InPlace(workflow string) (InPlace, error) {
 	err = s.each(func(rows *sql.Rows) error {
 		var name, text string
 		var isPath bool
-		err := rows.Scan(&name, &isPath, &text)
-		switch {
-		case err != nil:
-		case isPath:
-			err = decodeInto(records.Files, name, text)
-		default:
-			err = decodeInto(records.Tasks, name, text)
+		if err := rows.Scan(&name, &isPath, &text); err != nil {
+			return damagedRecord(name)
 		}
-		if err != nil {
-			return damage("the record of " + name + " makes no sense")
+		if isPath {
+			return decodeInto(records.Files, name, text)
 		}
-		return nil
+		return decodeInto(records.Tasks, name, text)
 	}, `SELECT name, is_path, record FROM in_place WHERE workflow = ?`, workflow)
 	return records, s.explain(err)
 }
 
 func decodeInto[Record any](records map[string]Record, name, text string) error {
 	var record Record
-	err := json.Unmarshal([]byte(text), &record)
+	if err := json.Unmarshal([]byte(text), &record); err != nil {
+		return damagedRecord(name)
+	}
 	records[name] = record
-	return err
+	return nil
 }
 
 // Endings says when each attempt that counts as a result ended, by its ID.

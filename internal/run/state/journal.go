@@ -1,7 +1,6 @@
 package state
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"sync/atomic"
@@ -38,16 +37,17 @@ func (s *State) StartRun(workflow, platform string, first Progress, revoked []Re
 			return err
 		}
 		var lastID int64
-		err := s.conn.QueryRowContext(context.Background(),
-			`INSERT INTO runs VALUES (NULL, ?1, ?2, ?3, ?3, ?4, ?5) RETURNING id, (SELECT ifnull(max(id), 0) FROM attempts)`,
-			workflow, platform, time.Now().UnixNano(), StatusRunning, string(progress)).Scan(&j.run, &lastID)
+		const insert = `INSERT INTO runs VALUES (NULL, ?1, ?2, ?3, ?3, ?4, ?5)
+			RETURNING id, (SELECT ifnull(max(id), 0) FROM attempts)`
+		row := s.queryRow(insert, workflow, platform, time.Now().UnixNano(), StatusRunning, string(progress))
+		err := row.Scan(&j.run, &lastID)
 		j.lastID.Store(lastID)
 		return err
 	})
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	j.writer = newWriter(s)
+	j.writer = newWriter(s.database)
 	return j, nil
 }
 
@@ -75,7 +75,8 @@ func (j *Journal) End(a *Attempt, holder string) error {
 	}
 	changes := []change{attemptRow(a)}
 	if a.Fate == Done {
-		changes = append(changes, statement(`INSERT OR REPLACE INTO results VALUES (?, ?, ?)`, string(a.Key()), j.workflow, a.ID))
+		const insert = `INSERT OR REPLACE INTO results VALUES (?, ?, ?)`
+		changes = append(changes, statement(insert, string(a.Key()), j.workflow, a.ID))
 	}
 	for _, output := range a.Outputs {
 		if holder != "" {
@@ -120,7 +121,8 @@ func (j *Journal) Saw(name string, f File) {
 // Report records how far the run has got.
 func (j *Journal) Report(status string, p Progress) {
 	if progress, err := json.Marshal(p); err == nil {
-		j.post(statement(`UPDATE runs SET status = ?, updated = ?, progress = ? WHERE id = ?`, status, time.Now().UnixNano(), string(progress), j.run))
+		const update = `UPDATE runs SET status = ?, updated = ?, progress = ? WHERE id = ?`
+		j.post(statement(update, status, time.Now().UnixNano(), string(progress), j.run))
 	}
 }
 

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 
@@ -17,7 +16,8 @@ type File struct {
 
 // SameRecord reports whether two files are equal in all that the state keeps of them.
 func (f File) SameRecord(other File) bool {
-	f.Dates, f.Links = other.Dates, other.Links
+	f.Dates = other.Dates
+	f.Links = other.Links
 	return f == other
 }
 
@@ -41,62 +41,67 @@ func NothingKnown() *Known {
 	}
 }
 
-// each calls visit for each row of a query.
-func (s *State) each(visit func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := s.conn.QueryContext(context.Background(), query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := visit(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
-}
-
 // Known reads what is known for the workflow whose file has the given name.
 func (s *State) Known(workflow string) (*Known, error) {
 	k := NothingKnown()
-	// One transaction, so that a run beside us cannot show half of a change.
+	// One transaction keeps a run that is going on from showing half of a change.
 	if err := s.exec(`BEGIN`); err != nil {
 		return nil, s.explain(err)
 	}
-	results := func(into map[ResultKey]*Attempt, condition string) error {
-		return s.each(func(rows *sql.Rows) error {
-			a, err := scanAttempt(rows, false)
-			if err == nil {
-				into[a.Key()] = a
-			}
-			return err
-		}, `SELECT `+briefColumns+` FROM results JOIN attempts ON attempts.id = attempt WHERE `+condition, workflow)
-	}
 	err := errors.Join(
-		results(k.Results, `workflow = ?`),
-		results(k.Borrowed, `workflow != ? AND first_output != '' ORDER BY attempt`),
-		s.each(func(rows *sql.Rows) error {
-			a, err := scanAttempt(rows, false)
-			k.Open = append(k.Open, a)
-			return err
-		}, `SELECT `+briefColumns+` FROM attempts WHERE state = 'open' AND run IN (SELECT id FROM runs WHERE workflow = ?) ORDER BY id`, workflow),
-		s.each(func(rows *sql.Rows) error {
-			var hash, site string
-			err := rows.Scan(&hash, &site)
-			k.Copies[store.Hash(hash)] = append(k.Copies[store.Hash(hash)], site)
-			return err
-		}, `SELECT hash, site FROM copies`),
-		s.each(func(rows *sql.Rows) error {
-			var name string
-			var f File
-			if err := rows.Scan(&name, (*string)(&f.Hash), &f.Size, (*uint32)(&f.Mode), (*string)(&f.Stamp), &f.Written, &f.Supplied); err != nil || f.Validate() != nil {
-				return damage("the record of the file " + name + " makes no sense")
-			}
-			k.Files[name] = f
-			return nil
-		}, `SELECT name, hash, size, mode, stamp, written, supplied FROM files`),
+		s.readResults(k.Results, `workflow = ?`, workflow),
+		s.readResults(k.Borrowed, `workflow != ? AND first_output != '' ORDER BY attempt`, workflow),
+		s.readOpen(k, workflow),
+		s.readCopies(k),
+		s.readFiles(k),
 		s.exec(`COMMIT`))
 	return k, s.explain(err)
+}
+
+func (s *State) readResults(into map[ResultKey]*Attempt, condition, workflow string) error {
+	query := `SELECT ` + briefColumns + ` FROM results JOIN attempts ON attempts.id = attempt WHERE ` + condition
+	return s.each(func(rows *sql.Rows) error {
+		a, err := scanAttempt(rows, false)
+		if err != nil {
+			return err
+		}
+		into[a.Key()] = a
+		return nil
+	}, query, workflow)
+}
+
+func (s *State) readOpen(k *Known, workflow string) error {
+	const query = `SELECT ` + briefColumns + ` FROM attempts
+		WHERE state = 'open' AND run IN (SELECT id FROM runs WHERE workflow = ?) ORDER BY id`
+	return s.each(func(rows *sql.Rows) error {
+		a, err := scanAttempt(rows, false)
+		k.Open = append(k.Open, a)
+		return err
+	}, query, workflow)
+}
+
+func (s *State) readCopies(k *Known) error {
+	return s.each(func(rows *sql.Rows) error {
+		var hash store.Hash
+		var site string
+		err := rows.Scan((*string)(&hash), &site)
+		k.Copies[hash] = append(k.Copies[hash], site)
+		return err
+	}, `SELECT hash, site FROM copies`)
+}
+
+func (s *State) readFiles(k *Known) error {
+	return s.each(func(rows *sql.Rows) error {
+		var name string
+		var f File
+		err := rows.Scan(&name, (*string)(&f.Hash), &f.Size, (*uint32)(&f.Mode), (*string)(&f.Stamp),
+			&f.Written, &f.Supplied)
+		if err != nil || f.Validate() != nil {
+			return damagedRecord("the file " + name)
+		}
+		k.Files[name] = f
+		return nil
+	}, `SELECT name, hash, size, mode, stamp, written, supplied FROM files`)
 }
 
 // Emptied records that a site holds nothing and runs nothing.
@@ -111,12 +116,3 @@ func (s *State) Emptied(site string) error {
 
 // SitesUsed names the remote sites on which runs may have left jobs or files.
 func (s *State) SitesUsed() ([]string, error) { return s.names(`SELECT name FROM sites`) }
-
-// names reads a query of one column.
-func (s *State) names(query string) (names []string, err error) {
-	err = s.each(func(rows *sql.Rows) error {
-		names = append(names, "")
-		return rows.Scan(&names[len(names)-1])
-	}, query)
-	return names, s.explain(err)
-}

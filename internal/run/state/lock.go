@@ -18,16 +18,19 @@ const (
 	lockWait = 500 * time.Millisecond
 )
 
-// lock takes the folder until unlock is called or the process ends, however it does.
+// lock takes the folder until unlock is called or the process ends, even if it is killed.
 func lock(dir string) (unlock func() error, err error) {
 	path := filepath.Join(dir, lockName)
 	l := flock.New(path)
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
-	if _, err := l.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+	_, err = l.TryLockContext(ctx, 20*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
 		holder, _ := os.ReadFile(path)
-		return nil, fmt.Errorf("another tierwise%s is using %s; watch it with 'tierwise status', or stop it first", describeHolder(string(holder)), dir)
-	} else if err != nil {
+		return nil, fmt.Errorf("another tierwise%s is using %s; watch it with 'tierwise status', or stop it first",
+			describeHolder(string(holder)), dir)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("locking %s: %w", path, err)
 	}
 	host, _ := os.Hostname()

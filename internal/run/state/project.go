@@ -1,7 +1,6 @@
 package state
 
 import (
-	"context"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
@@ -10,20 +9,23 @@ import (
 	"path/filepath"
 )
 
-// Project names this folder's part of each remote site. It starts as a hash of where the folder is,
-// so that one deleted by hand and made again finds its old part, and then moves with the folder.
+// Project names this folder's part of each remote site. The name starts as a hash of the folder's path,
+// so a state that is deleted by hand and made again finds its old part. A folder that is moved keeps its name.
 func (s *State) Project() (id string, err error) {
-	err = s.conn.QueryRowContext(context.Background(), `SELECT id FROM project`).Scan(&id)
+	err = s.queryRow(`SELECT id FROM project`).Scan(&id)
 	return id, s.explain(err)
 }
 
-// settleProject gives a new folder its name. A copy gets one too, and gives up the jobs of its
+// nameProject gives a new folder its name. A copy gets one too, and gives up the jobs of its
 // original, which it would otherwise take over or stop.
-func (s *State) settleProject() error {
+func (s *State) nameProject() error {
 	var id, former string
-	err := s.conn.QueryRowContext(context.Background(), `SELECT id, dir FROM project`).Scan(&id, &former)
-	if err != nil && !errors.Is(err, sql.ErrNoRows) || former == s.dir {
+	err := s.queryRow(`SELECT id, dir FROM project`).Scan(&id, &former)
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return err
+	}
+	if former == s.dir {
+		return nil
 	}
 	copied := id != "" && Exists(former) && !sameFile(filepath.Join(former, FileName), filepath.Join(s.dir, FileName))
 	if id == "" || copied {

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -44,26 +43,30 @@ type SiteProgress struct {
 
 // LastRun returns the latest run of a workflow, or of any when workflow is "", or ErrNone.
 func (s *State) LastRun(workflow string) (*Run, error) {
-	// Asked first, so that a run that ends in between is not taken for a killed one.
+	// This is asked first, so that a run that ends in between is not taken for a killed one.
 	live := s.unlock == nil && s.inUse()
 	var r Run
 	var began, updated int64
 	var progress []byte
-	err := s.conn.QueryRowContext(context.Background(), `
+	err := s.queryRow(`
 		SELECT id, workflow, platform, began, updated, status, progress
 		FROM runs WHERE ?1 IN ('', workflow) ORDER BY id DESC LIMIT 1`, workflow).
 		Scan(&r.ID, &r.Workflow, &r.Platform, &began, &updated, &r.Status, &progress)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, ErrNone
 	}
-	if err == nil && json.Unmarshal(progress, &r.Progress) != nil {
-		err = damage("the record of a run makes no sense")
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	if err := json.Unmarshal(progress, &r.Progress); err != nil {
+		return nil, s.explain(damagedRecord("a run"))
 	}
 	if r.Status == StatusRunning && !live {
 		r.Status = StatusKilled
 	}
-	r.Began, r.Updated = time.Unix(0, began), time.Unix(0, updated)
-	return &r, s.explain(err)
+	r.Began = time.Unix(0, began)
+	r.Updated = time.Unix(0, updated)
+	return &r, nil
 }
 
 // Attempts returns, for each task of a workflow whose id or step is name, its latest attempt, or

@@ -1,16 +1,12 @@
 package state
 
-import (
-	"context"
-	"fmt"
-
-	"github.com/tierwise/tierwise/internal/base/failpoint"
-)
+import "fmt"
 
 // applicationID marks the file as ours: "Tier".
 const applicationID = 0x54696572
 
-// migrations[n] takes the format from version n to n+1. One that has been released never changes.
+// migrations[n] takes the format from version n to n+1. One that has been released never changes,
+// not even in its spacing, since SQLite stores the text.
 var migrations = []string{`
 -- One row: the name of this folder on remote sites, and where the folder last was.
 CREATE TABLE project (id TEXT NOT NULL, dir TEXT NOT NULL);
@@ -57,74 +53,55 @@ CREATE TABLE hop_samples (
 	id INTEGER PRIMARY KEY, source TEXT NOT NULL, source_mark INTEGER NOT NULL,
 	target TEXT NOT NULL, target_mark INTEGER NOT NULL, bytes REAL NOT NULL, start REAL NOT NULL, finish REAL NOT NULL);
 
-CREATE TABLE start_samples (id INTEGER PRIMARY KEY, site TEXT NOT NULL, site_mark INTEGER NOT NULL, seconds REAL NOT NULL);
+CREATE TABLE start_samples (id INTEGER PRIMARY KEY, site TEXT NOT NULL, site_mark INTEGER NOT NULL, ` +
+	`seconds REAL NOT NULL);
 `}
 
-func (s *State) exec(query string, args ...any) error {
-	_, err := s.conn.ExecContext(context.Background(), query, args...)
-	return err
-}
-
 // version reads the format's version, and changes nothing.
-func (s *State) version(newest int) (int, error) {
+func (db *database) version(newest int) (int, error) {
 	var id, version, tables int
-	err := s.conn.QueryRowContext(context.Background(),
-		`SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version`).Scan(&id, &version, &tables)
-	switch {
-	case err != nil:
+	const query = `SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version`
+	if err := db.queryRow(query).Scan(&id, &version, &tables); err != nil {
 		return 0, err
-	case id != applicationID && tables+version+id != 0, version < 0:
+	}
+	isEmpty := id == 0 && version == 0 && tables == 0
+	isOurs := id == applicationID && version >= 0
+	if !isEmpty && !isOurs {
 		return 0, damage("it is not a Tierwise state")
-	case version > newest:
-		return 0, fmt.Errorf("this state is version %d and this Tierwise reads up to %d; upgrade it. The state has been left as it is", version, newest)
+	}
+	if version > newest {
+		return 0, fmt.Errorf("this state is version %d and this Tierwise reads up to %d; upgrade it. "+
+			"The state has been left as it is", version, newest)
 	}
 	return version, nil
 }
 
 // migrate brings the format up to date in one transaction.
-func (s *State) migrate(steps []string) error {
-	version, err := s.version(len(steps))
+func (db *database) migrate(steps []string) error {
+	version, err := db.version(len(steps))
 	if err != nil {
 		return err
 	}
-	if err := s.exec(`PRAGMA synchronous = NORMAL`); err != nil || version == len(steps) {
+	if err := db.exec(`PRAGMA synchronous = NORMAL`); err != nil {
 		return err
 	}
-	if err := s.exec(`PRAGMA journal_mode = WAL`); err != nil {
+	if version == len(steps) {
+		return nil
+	}
+	if err := db.exec(`PRAGMA journal_mode = WAL`); err != nil {
 		return err
 	}
-	return s.transact(func() error {
+	return db.transact(func() error {
 		// Another process may have got here first.
-		version, err = s.version(len(steps))
+		version, err = db.version(len(steps))
 		if err != nil {
 			return err
 		}
 		for _, step := range steps[version:] {
-			if err := s.exec(step); err != nil {
+			if err := db.exec(step); err != nil {
 				return err
 			}
 		}
-		return s.exec(fmt.Sprintf(`PRAGMA application_id = %d; PRAGMA user_version = %d`, applicationID, len(steps)))
+		return db.exec(fmt.Sprintf(`PRAGMA application_id = %d; PRAGMA user_version = %d`, applicationID, len(steps)))
 	})
-}
-
-// transact commits all that change does, or none of it.
-func (s *State) transact(change func() error) error {
-	if err := failpoint.Write(FileName); err != nil {
-		return err
-	}
-	if err := s.exec(`BEGIN IMMEDIATE`); err != nil {
-		return err
-	}
-	err := change()
-	if err == nil {
-		failpoint.Step("about to commit")
-		err = s.exec(`COMMIT`)
-	}
-	if err != nil {
-		_ = s.exec(`ROLLBACK`) // some errors have rolled back already
-		return err
-	}
-	failpoint.Step("committed")
-	return nil
 }

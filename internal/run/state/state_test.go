@@ -31,7 +31,8 @@ func record(t *testing.T, dir string, revoked ...ResultKey) (done *Attempt) {
 	j, err := s.StartRun("w.yaml", "", Progress{Tasks: 3}, revoked)
 	check(t, err)
 	attempt := func(task string) *Attempt {
-		a := &Attempt{Name: "job-" + task, Task: task, Site: "vm", Cores: 2, Outlives: true, Began: time.Unix(5, 0), Recipe: Recipe{Key: [32]byte{7}, Env: 9, Inputs: []Mark{1, 2}}}
+		a := &Attempt{Name: "job-" + task, Task: task, Site: "vm", Cores: 2, Outlives: true, Began: time.Unix(5, 0)}
+		a.Recipe = Recipe{Key: [32]byte{7}, Env: 9, Inputs: []Mark{1, 2}}
 		check(t, j.Begin(a))
 		return a
 	}
@@ -43,7 +44,8 @@ func record(t *testing.T, dir string, revoked ...ResultKey) (done *Attempt) {
 		check(t, j.End(done, "vm"))
 	}
 	failed := attempt("step[2]")
-	failed.Fate, failed.Tail = Failed, "a\x00\xffb"
+	failed.Fate = Failed
+	failed.Tail = "a\x00\xffb"
 	check(t, j.End(failed, "vm"))
 	attempt("steppe")
 	j.Saw("in", File{Observation: store.Observation{Ref: blob, Mode: os.ModeDir | 0o755, Stamp: "s"}})
@@ -59,8 +61,11 @@ func TestWhatIsRecordedIsReadBack(t *testing.T) {
 	defer s.Close()
 	known, err := s.Known("w.yaml")
 	check(t, err)
-	if !reflect.DeepEqual(known.Results, map[ResultKey]*Attempt{done.Key(): done}) || len(known.Open) != 1 || known.Open[0].Task != "steppe" {
-		t.Errorf("the result is %+v, want %+v; open are %v", known.Results[done.Key()], done, known.Open)
+	if !reflect.DeepEqual(known.Results, map[ResultKey]*Attempt{done.Key(): done}) {
+		t.Errorf("the result is %+v, want %+v", known.Results[done.Key()], done)
+	}
+	if len(known.Open) != 1 || known.Open[0].Task != "steppe" {
+		t.Errorf("the open attempts are %v", known.Open)
 	}
 	if !slices.Equal(known.Copies[blob.Hash], []string{"vm"}) || known.Files["in"].Mode != os.ModeDir|0o755 {
 		t.Errorf("the copies are %v and the files %v", known.Copies, known.Files)
@@ -68,7 +73,8 @@ func TestWhatIsRecordedIsReadBack(t *testing.T) {
 	if other, err := s.Known("other.yaml"); err != nil || len(other.Results)+len(other.Borrowed)+len(other.Open) > 0 {
 		t.Errorf("another workflow has %+v, %v", other, err)
 	}
-	if attempts, err := s.Attempts("w.yaml", "step", false); err != nil || len(attempts) != 2 || attempts[1].Tail != "a\x00\xffb" {
+	attempts, err := s.Attempts("w.yaml", "step", false)
+	if err != nil || len(attempts) != 2 || attempts[1].Tail != "a\x00\xffb" {
 		t.Errorf("the step's attempts are %+v, %v", attempts, err)
 	}
 	if run, err := s.LastRun(""); err != nil || run.Status != StatusKilled {
@@ -106,6 +112,9 @@ func TestANewerOrDamagedStateIsRefusedAndKept(t *testing.T) {
 	overwrite := func(with func([]byte) []byte) func(string, []byte) {
 		return func(dir string, old []byte) { check(t, os.WriteFile(filepath.Join(dir, FileName), with(old), 0o600)) }
 	}
+	spoilPage := func(old []byte) []byte {
+		return slices.Concat(old[:8192], bytes.Repeat([]byte{9}, 4096), old[12288:])
+	}
 	for name, c := range map[string]struct {
 		spoil func(dir string, old []byte)
 		want  string
@@ -115,7 +124,7 @@ func TestANewerOrDamagedStateIsRefusedAndKept(t *testing.T) {
 		"a record":  {change(`UPDATE attempts SET outputs = '[{"hash": "../x"}]'`), "is damaged"},
 		"text":      {overwrite(func([]byte) []byte { return []byte("this is not a database") }), "is damaged"},
 		"cut short": {overwrite(func(old []byte) []byte { return old[:len(old)/2] }), "is damaged"},
-		"a page":    {overwrite(func(old []byte) []byte { return slices.Concat(old[:8192], bytes.Repeat([]byte{9}, 4096), old[12288:]) }), "is damaged"},
+		"a page":    {overwrite(spoilPage), "is damaged"},
 	} {
 		dir := t.TempDir()
 		record(t, dir)

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// linger is how long a change that nobody waits for stays back, to share a commit with others.
-const linger = 100 * time.Millisecond
+// commitEvery is how long a change that nobody waits for may be held back, to share a commit with others.
+const commitEvery = 100 * time.Millisecond
 
 // change is one statement with its arguments.
 type change struct {
@@ -30,7 +30,7 @@ type batch struct {
 
 // writer commits changes in the order given. All that arrive during one commit share the next.
 type writer struct {
-	state    *State
+	db       *database
 	prepared map[string]*sql.Stmt
 	wake     chan struct{}
 	quit     chan struct{}
@@ -40,9 +40,9 @@ type writer struct {
 	next *batch
 }
 
-func newWriter(s *State) *writer {
+func newWriter(db *database) *writer {
 	w := &writer{
-		state: s, prepared: map[string]*sql.Stmt{}, next: &batch{done: make(chan struct{})},
+		db: db, prepared: map[string]*sql.Stmt{}, next: &batch{done: make(chan struct{})},
 		wake: make(chan struct{}, 1), quit: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	go w.loop()
@@ -72,7 +72,7 @@ func (w *writer) await(synced bool, changes ...change) error {
 
 func (w *writer) loop() {
 	defer close(w.stopped)
-	ticker := time.NewTicker(linger)
+	ticker := time.NewTicker(commitEvery)
 	defer ticker.Stop()
 	for {
 		select {
@@ -86,7 +86,7 @@ func (w *writer) loop() {
 		w.next = &batch{done: make(chan struct{})}
 		w.mu.Unlock()
 		if len(b.changes) > 0 {
-			b.err = w.state.explain(w.commit(b))
+			b.err = w.db.explain(w.commit(b))
 		}
 		close(b.done)
 	}
@@ -94,15 +94,15 @@ func (w *writer) loop() {
 
 func (w *writer) commit(b *batch) (err error) {
 	if b.synced {
-		if err := w.state.exec(`PRAGMA synchronous = FULL`); err != nil {
+		if err := w.db.exec(`PRAGMA synchronous = FULL`); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, w.state.exec(`PRAGMA synchronous = NORMAL`)) }()
+		defer func() { err = errors.Join(err, w.db.exec(`PRAGMA synchronous = NORMAL`)) }()
 	}
-	return w.state.transact(func() (err error) {
+	return w.db.transact(func() (err error) {
 		for _, c := range b.changes {
 			if w.prepared[c.query] == nil {
-				prepared, err := w.state.conn.PrepareContext(context.Background(), c.query)
+				prepared, err := w.db.conn.PrepareContext(context.Background(), c.query)
 				if err != nil {
 					return err
 				}
