@@ -10,7 +10,8 @@ type batteries struct {
 	root         string
 	at           time.Time
 	watts, total float64
-	void         bool
+	// void means that the batteries were not the only supply all along.
+	void bool
 }
 
 func openBatteries(root string) []counter {
@@ -21,7 +22,8 @@ func openBatteries(root string) []counter {
 	return []counter{&batteries{root: root, at: time.Now(), watts: watts}}
 }
 
-// discharge lists the supplies anew, since a charger may appear only when it is plugged in.
+// discharge is the draw on all batteries, if they alone feed the machine. It lists the supplies each
+// time, since a charger may appear only when it is plugged in.
 func discharge(root string) (watts float64, ok bool) {
 	for _, d := range devices(root, "power_supply") {
 		if d.text("scope") == "Device" { // a mouse or a headset
@@ -47,7 +49,7 @@ func discharge(root string) (watts float64, ok bool) {
 	return watts, watts > 0
 }
 
-// draw drops the sign, on which drivers disagree.
+// draw is one battery's power. Its sign is dropped, because drivers disagree on it.
 func (d device) draw() (watts float64, ok bool) {
 	if watts, ok := d.micros("power_now"); ok && watts != 0 {
 		return math.Abs(watts), true

@@ -27,14 +27,14 @@ type Reading struct {
 // A counter adds up the energy of one source.
 type counter interface {
 	poll()
-	// joules is 0 if the count is void.
+	// joules is 0 if some of the energy could not be counted.
 	joules() float64
 	source() string
 }
 
 // Meter counts energy from Start to Stop.
 type Meter struct {
-	// counters has the best first. All run, since the best may turn out void.
+	// counters has the best first. All run, since the best may fail on the way.
 	counters []counter
 	halt     func()
 }

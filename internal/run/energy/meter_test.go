@@ -21,7 +21,8 @@ func write(t *testing.T, root, lines string) {
 		}
 		for _, word := range words[1:] {
 			name, value, _ := strings.Cut(word, "=")
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(strings.Replace(value, "e6", "000000", 1)+"\n"), 0o600); err != nil {
+			text := strings.Replace(value, "e6", "000000", 1) + "\n"
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -45,11 +46,15 @@ func TestMeter(t *testing.T) {
 		want  Reading
 	}{
 		{"nothing", []string{"", ""}, Reading{}},
-		{"wraps twice", []string{cpu, pkg + "energy_uj=10e6", pkg + "energy_uj=55e6", pkg + "energy_uj=95e6", pkg + "energy_uj=20e6"}, Reading{150, RAPL}},
+		{"wraps twice", []string{
+			cpu, pkg + "energy_uj=10e6", pkg + "energy_uj=55e6", pkg + "energy_uj=95e6", pkg + "energy_uj=20e6",
+		}, Reading{150, RAPL}},
 		{"reset", []string{cpu, pkg + "energy_uj=60e6"}, Reading{}},
 		{"nested zones", []string{
-			cpu + mmio + "0\npowercap/intel-rapl:0:0 name=core energy_uj=0\npowercap/intel-rapl:0:1 name=dram energy_uj=0\npowercap/intel-rapl:1 name=package-1 energy_uj=0",
-			used + mmio + "5e6\npowercap/intel-rapl:0:0 energy_uj=4e6\npowercap/intel-rapl:0:1 energy_uj=2e6\npowercap/intel-rapl:1 energy_uj=10e6",
+			cpu + mmio + "0\npowercap/intel-rapl:0:0 name=core energy_uj=0\n" +
+				"powercap/intel-rapl:0:1 name=dram energy_uj=0\npowercap/intel-rapl:1 name=package-1 energy_uj=0",
+			used + mmio + "5e6\npowercap/intel-rapl:0:0 energy_uj=4e6\n" +
+				"powercap/intel-rapl:0:1 energy_uj=2e6\npowercap/intel-rapl:1 energy_uj=10e6",
 		}, Reading{17, RAPL}},
 		{"mmio alone", []string{mmio + "0", mmio + "3e6"}, Reading{3, RAPL}},
 		{"psys", []string{cpu + psys + "0", used + psys + "9e6"}, Reading{9, RAPL}},
@@ -62,7 +67,9 @@ func TestMeter(t *testing.T) {
 			"power_supply/BAT1 type=Battery status=Discharging current_now=-500000 voltage_now=12e6\n" +
 			"power_supply/BAT2 type=Battery status=Full power_now=7e6\n" +
 			"power_supply/mouse type=Battery scope=Device status=Charging", "", ""}, Reading{32, Battery}},
-		{"charged meanwhile", []string{cpu + battery, used + bat + "status=Charging", bat + "status=Discharging"}, Reading{5, RAPL}},
+		{"charged meanwhile", []string{
+			cpu + battery, used + bat + "status=Charging", bat + "status=Discharging",
+		}, Reading{5, RAPL}},
 		{"a weak charger appears", []string{battery, "", "power_supply/usb type=USB online=1"}, Reading{}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -78,7 +85,8 @@ func TestMeter(t *testing.T) {
 				}
 				for range 2 {
 					got, ok := m.Stop()
-					if ok != (c.want != Reading{}) || got.Source != c.want.Source || math.Abs(got.Joules-c.want.Joules) > 1e-9 {
+					isClose := math.Abs(got.Joules-c.want.Joules) <= 1e-9
+					if ok != (c.want != Reading{}) || got.Source != c.want.Source || !isClose {
 						t.Errorf("got %v, %v; want %v", got, ok, c.want)
 					}
 					time.Sleep(time.Minute)

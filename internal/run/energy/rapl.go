@@ -46,7 +46,7 @@ func openRAPL(root string) (counters []counter) {
 	return counters
 }
 
-// openZones is nil unless all can be read, since a part would pass for the whole.
+// openZones is nil unless all can be read, since the sum of some would be taken for that of all.
 func openZones(set []device) (zones rapl) {
 	for _, d := range set {
 		now, ok := d.micros("energy_uj")
@@ -73,7 +73,8 @@ func (r rapl) poll() {
 			used += z.limit
 			z.void = z.void || used < 0 || used > z.limit/2
 		}
-		z.last, z.total = now, z.total+used
+		z.last = now
+		z.total += used
 	}
 }
 

@@ -38,7 +38,9 @@ type tracer struct {
 // markCritical walks back from the last thing to end, each time to whatever ended last of all that
 // it waited for: a parent, a file, or the cores or the line that it needed.
 func (b *builder) markCritical() {
-	tr := tracer{builder: b, arrivals: map[arrival]*Hop{}, tasks: make([][]item, len(b.Sites)), lines: make([][]item, len(b.Sites))}
+	tr := tracer{builder: b, arrivals: map[arrival]*Hop{}}
+	tr.tasks = make([][]item, len(b.Sites))
+	tr.lines = make([][]item, len(b.Sites))
 	var last item
 	add := func(list *[]item, it item) {
 		*list = append(*list, it)
@@ -63,11 +65,15 @@ func (b *builder) markCritical() {
 	}
 }
 
+// cause is what an item waited for last, or the zero item.
 func (tr *tracer) cause(of item) (latest item) {
 	g := tr.Source.Graph
 	start := of.bar().Start
 	offer := func(it item) {
-		if bar := it.bar(); !bar.Critical && bar.Finish <= start+slack && (latest == item{} || bar.Finish > latest.bar().Finish+slack) {
+		bar := it.bar()
+		endedInTime := bar.Finish <= start+slack
+		isLatest := latest == item{} || bar.Finish > latest.bar().Finish+slack
+		if !bar.Critical && endedInTime && isLatest {
 			latest = it
 		}
 	}
@@ -96,8 +102,8 @@ func (tr *tracer) cause(of item) (latest item) {
 	}
 	task, _ := g.Task(of.task.ID)
 	place := of.task.Site
-	if tr.Sites[place].Kind == platform.Function {
-		place = slices.IndexFunc(tr.Sites, func(s Site) bool { return s.Kind == platform.Store })
+	if sites := tr.Platform.Sites; !sites[place].KeepsFiles() {
+		place = slices.IndexFunc(sites, func(s platform.Site) bool { return s.IsStore() })
 	}
 	for _, input := range g.Inputs(task) {
 		file(g.Files[input].Name, place)

@@ -16,10 +16,12 @@ import (
 func (t *Timeline) WriteCSV(w io.Writer) error {
 	out := csv.NewWriter(w)
 	number := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
-	_ = out.Write([]string{"id", "kind", "site", "cores", "start", "finish", "critical", "state"}) // Error reports a failure
+	// The call to Error at the end reports any write that has failed.
+	_ = out.Write([]string{"id", "kind", "site", "cores", "start", "finish", "critical", "state"})
 	for _, task := range t.Tasks {
 		_ = out.Write([]string{
-			inert(task.ID), inert(task.Kind), inert(t.Sites[task.Site].Name), number(task.Cores), number(task.Start), number(task.Finish),
+			escapeFormula(task.ID), escapeFormula(task.Kind), escapeFormula(t.Sites[task.Site].Name),
+			number(task.Cores), number(task.Start), number(task.Finish),
 			strconv.FormatBool(task.Critical), cmp.Or(task.State, "ok"),
 		})
 	}
@@ -27,8 +29,8 @@ func (t *Timeline) WriteCSV(w io.Writer) error {
 	return out.Error()
 }
 
-// inert keeps a spreadsheet from taking a name for a formula, also where it splits cells at semicolons.
-func inert(name string) string {
+// escapeFormula keeps a spreadsheet from taking a name for a formula, also where it splits cells at semicolons.
+func escapeFormula(name string) string {
 	var text strings.Builder
 	starts := true
 	for _, r := range name {

@@ -27,6 +27,7 @@ type Node struct {
 	Critical bool    `json:"critical,omitempty"`
 }
 
+// fold takes the finest grouping of the tasks that a picture can show.
 func (b *builder) fold() Graph {
 	g := b.Source.Graph
 	depths := make([]int, len(b.lastRow))
@@ -57,6 +58,7 @@ func (b *builder) fold() Graph {
 	return Graph{}
 }
 
+// group makes a node of the tasks of each label, unless that gives too many.
 func (b *builder) group(label func(int32) string, depths []int) (folded Graph, fits bool) {
 	g := b.Source.Graph
 	index := map[string]int{}
@@ -83,21 +85,26 @@ func (b *builder) group(label func(int32) string, depths []int) (folded Graph, f
 		n.Seconds = n.Seconds + row.Finish - row.Start
 		n.Critical = n.Critical || row.Critical
 		for _, parent := range g.Parents(task) {
-			if edge := [2]int{nodeOf[parent], nodeOf[task]}; b.lastRow[parent] >= 0 && edge[0] != edge[1] && !joined[edge] {
+			edge := [2]int{nodeOf[parent], nodeOf[task]}
+			if b.lastRow[parent] >= 0 && edge[0] != edge[1] && !joined[edge] {
 				joined[edge] = true
 				folded.Edges = append(folded.Edges, edge)
 			}
 		}
 	}
-	// Depths that no node has would leave gaps.
+	closeDepthGaps(folded.Nodes)
+	return folded, true
+}
+
+// closeDepthGaps numbers the depths again, without those that no node has.
+func closeDepthGaps(nodes []Node) {
 	var used []int
-	for _, n := range folded.Nodes {
+	for _, n := range nodes {
 		used = append(used, n.Depth)
 	}
 	slices.Sort(used)
 	used = slices.Compact(used)
-	for i := range folded.Nodes {
-		folded.Nodes[i].Depth, _ = slices.BinarySearch(used, folded.Nodes[i].Depth)
+	for i := range nodes {
+		nodes[i].Depth, _ = slices.BinarySearch(used, nodes[i].Depth)
 	}
-	return folded, true
 }

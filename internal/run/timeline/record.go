@@ -58,7 +58,7 @@ type Attempt struct {
 	State string
 }
 
-// Overlay sets the actual timeline to so many attempts.
+// Overlay makes a partial actual timeline from the attempts of a run that has not ended in order.
 func (r *Record) Overlay(attempts []Attempt) {
 	t := &Timeline{Sites: slices.Clone(r.Planned.Sites), Tasks: []Task{}, Hops: []Hop{}}
 	kinds := map[string]string{}
@@ -68,12 +68,14 @@ func (r *Record) Overlay(attempts []Attempt) {
 	slices.SortStableFunc(attempts, func(a, b Attempt) int { return cmp.Compare(a.Start, b.Start) })
 	for _, a := range attempts {
 		if site := slices.IndexFunc(t.Sites, func(s Site) bool { return s.Name == a.Site }); site >= 0 {
-			t.Tasks = append(t.Tasks, Task{ID: a.ID, Kind: kinds[a.ID], Cores: a.Cores, State: a.State, Bar: Bar{Site: site, Start: a.Start, Finish: a.Finish}})
+			bar := Bar{Site: site, Start: a.Start, Finish: a.Finish}
+			t.Tasks = append(t.Tasks, Task{ID: a.ID, Kind: kinds[a.ID], Cores: a.Cores, State: a.State, Bar: bar})
 			t.Time = max(t.Time, a.Finish)
 		}
 	}
 	t.pack(nil)
-	r.Actual, r.Partial = t, true
+	r.Actual = t
+	r.Partial = true
 }
 
 // Write writes the record as gzipped JSON.
@@ -82,24 +84,28 @@ func (r *Record) Write(w io.Writer) error {
 	return errors.Join(json.NewEncoder(zipper).Encode(r), zipper.Close())
 }
 
+var errDamaged = errors.New("this record is damaged; the next run writes a new one")
+
 // ReadRecord reads what Write wrote.
 func ReadRecord(from io.Reader) (*Record, error) {
-	r := &Record{}
 	text, err := gzip.NewReader(from)
-	if err == nil {
-		err = json.NewDecoder(text).Decode(r)
+	if err != nil {
+		return nil, errDamaged
 	}
-	switch {
-	case r.Version > recordVersion:
-		return nil, fmt.Errorf("this record is version %d and this Tierwise reads up to %d; upgrade it", r.Version, recordVersion)
-	case err != nil || r.Planned == nil || !r.Planned.sound() || !r.Latest().sound():
-		return nil, errors.New("this record is damaged; the next run writes a new one")
+	r := &Record{}
+	err = json.NewDecoder(text).Decode(r)
+	if r.Version > recordVersion { // a newer record may well fail to decode
+		const format = "this record is version %d and this Tierwise reads up to %d; upgrade it"
+		return nil, fmt.Errorf(format, r.Version, recordVersion)
+	}
+	if err != nil || r.Planned == nil || !r.Planned.hasValidSites() || !r.Latest().hasValidSites() {
+		return nil, errDamaged
 	}
 	return r, nil
 }
 
-func (t *Timeline) sound() bool {
-	stray := func(site int) bool { return site < 0 || site >= len(t.Sites) }
-	return !slices.ContainsFunc(t.Tasks, func(task Task) bool { return stray(task.Site) }) &&
-		!slices.ContainsFunc(t.Hops, func(hop Hop) bool { return stray(hop.Site) || stray(hop.From) })
+func (t *Timeline) hasValidSites() bool {
+	unknown := func(site int) bool { return site < 0 || site >= len(t.Sites) }
+	return !slices.ContainsFunc(t.Tasks, func(task Task) bool { return unknown(task.Site) }) &&
+		!slices.ContainsFunc(t.Hops, func(hop Hop) bool { return unknown(hop.Site) || unknown(hop.From) })
 }

@@ -26,6 +26,7 @@ type Part struct {
 // NoSite marks a part that belongs to none.
 const NoSite = -1
 
+// notable drops the parts that are no more than rounding.
 func notable(parts []Part) []Part {
 	total := 0.0
 	for _, part := range parts {
@@ -46,7 +47,7 @@ func (b *builder) timeSpent() (parts []Part) {
 	for _, t := range b.Tasks {
 		if t.Critical {
 			parts[t.Site].Value += t.Finish - t.Start - t.Cold
-			cold = cold + t.Cold
+			cold += t.Cold
 			busy = busy + t.Finish - t.Start
 		}
 	}
@@ -55,10 +56,14 @@ func (b *builder) timeSpent() (parts []Part) {
 			moving += hop.Finish - hop.Start
 		}
 	}
-	return append(parts, Part{"cold starts", NoSite, cold}, Part{"transfers", NoSite, moving}, Part{"booting and waiting", NoSite, b.Time - busy - moving})
+	return append(parts,
+		Part{"cold starts", NoSite, cold},
+		Part{"transfers", NoSite, moving},
+		Part{"booting and waiting", NoSite, b.Time - busy - moving})
 }
 
-// energySpent uses that the model is linear in the device's watts.
+// energySpent measures the energy with one kind of draw added at a time. The differences are the parts,
+// because the model is linear in the device's watts.
 func (b *builder) energySpent() []Part {
 	device := b.Platform.Only(platform.Device)
 	if device == nil || device.Power == (platform.Power{}) {
@@ -73,8 +78,12 @@ func (b *builder) energySpent() []Part {
 	watts := device.Power
 	idle := with(platform.Power{Idle: watts.Idle, Busy: watts.Idle, Transfer: watts.Idle})
 	working := with(platform.Power{Idle: watts.Idle, Busy: watts.Busy, Transfer: watts.Idle})
-	own := slices.IndexFunc(b.Sites, func(s Site) bool { return s.Kind == platform.Device })
-	return []Part{{"being on", NoSite, idle}, {"computing", own, working - idle}, {"transfers", NoSite, with(watts) - working}}
+	own := slices.IndexFunc(p.Sites, func(s platform.Site) bool { return s.IsDevice() })
+	return []Part{
+		{"being on", NoSite, idle},
+		{"computing", own, working - idle},
+		{"transfers", NoSite, with(watts) - working},
+	}
 }
 
 func (b *builder) moneySpent() (parts []Part) {
@@ -82,30 +91,35 @@ func (b *builder) moneySpent() (parts []Part) {
 	tasks := make([]float64, len(p.Sites))
 	egress := make([]float64, len(p.Sites))
 	last := make([]float64, len(p.Sites))
-	rent, fullRent := b.Cost, 0.0
 	for _, t := range b.Tasks {
 		last[t.Site] = max(last[t.Site], t.Finish)
 		if p.Sites[t.Site].Price != (platform.Price{}) {
 			task, _ := b.Source.Graph.Task(t.ID)
-			tasks[t.Site] += checker.TaskCost(p, &b.Source.Graph.Workflow.Tasks[task], schedule.Placement{Site: p.Sites[t.Site].Name, Cores: t.Cores, Start: t.Start, Finish: t.Finish})
+			row := schedule.Placement{Site: p.Sites[t.Site].Name, Cores: t.Cores, Start: t.Start, Finish: t.Finish}
+			tasks[t.Site] += checker.TaskCost(p, &b.Source.Graph.Workflow.Tasks[task], row)
 		}
 	}
 	for _, hop := range b.Timeline.Hops {
-		last[hop.Site], last[hop.From] = max(last[hop.Site], hop.Finish), max(last[hop.From], hop.Finish)
+		last[hop.Site] = max(last[hop.Site], hop.Finish)
+		last[hop.From] = max(last[hop.From], hop.Finish)
 		if p.Sites[hop.From].Price.PerGBOut > 0 {
 			egress[hop.From] += checker.HopCost(p, p.Sites[hop.From].Name, p.Sites[hop.Site].Name, hop.Bytes)
 		}
 	}
+	// What is left of the cost is rent. A run may have started a VM late, so the rent is shared out by
+	// what each VM would have cost from the start.
+	rent := b.Cost
+	fullRent := 0.0
 	for i, site := range p.Sites {
 		rent = rent - tasks[i] - egress[i]
-		fullRent = fullRent + site.Price.PerHour*last[i]
+		fullRent += site.Price.PerHour * last[i]
 	}
 	for i, site := range p.Sites {
-		// What is left is rent. A run may have hired a VM late, so that is shared out and not summed up.
 		if fullRent > 0 {
 			parts = append(parts, Part{"renting " + site.Name, i, rent * site.Price.PerHour * last[i] / fullRent})
 		}
-		parts = append(parts, Part{"tasks on " + site.Name, i, tasks[i]}, Part{"data out of " + site.Name, i, egress[i]})
+		parts = append(parts, Part{"tasks on " + site.Name, i, tasks[i]})
+		parts = append(parts, Part{"data out of " + site.Name, i, egress[i]})
 	}
 	return parts
 }

@@ -4,7 +4,6 @@ package timeline
 
 import (
 	"cmp"
-	"container/heap"
 	"slices"
 
 	"github.com/tierwise/tierwise/platform"
@@ -95,91 +94,49 @@ func Of(s Source) *Timeline {
 		t.Sites = append(t.Sites, Site{Name: site.Name, Kind: site.Kind})
 	}
 	b := &builder{Timeline: t, Source: s, lastRow: slices.Repeat([]int{-1}, len(s.Graph.Workflow.Tasks))}
-	for _, row := range slices.SortedStableFunc(slices.Values(s.Rows), func(a, b schedule.Placement) int { return cmp.Compare(a.Start, b.Start) }) {
-		task, known := s.Graph.Task(row.ID)
-		site, there := sites[row.Site]
-		if !known || !there {
-			continue
-		}
-		if earlier := b.lastRow[task]; earlier >= 0 {
-			t.Tasks[earlier].State = Failed
-		}
-		b.lastRow[task] = len(t.Tasks)
-		t.Tasks = append(t.Tasks, Task{ID: row.ID, Kind: s.Graph.Workflow.Tasks[task].KindName(), Cores: row.Cores, Bar: Bar{Site: site, Start: row.Start, Finish: row.Finish}})
-		if s.Unfinished[row.ID] {
-			t.Tasks[b.lastRow[task]].State = Failed
-		}
-	}
-	for _, hop := range slices.SortedStableFunc(slices.Values(s.Hops), func(a, b schedule.Transfer) int { return cmp.Compare(a.Start, b.Start) }) {
-		file, known := s.Graph.File(hop.File)
-		from, leaves := sites[hop.From]
-		if to, arrives := sites[hop.To]; known && leaves && arrives {
-			t.Hops = append(t.Hops, Hop{File: hop.File, From: from, Bytes: s.Graph.Files[file].Size, Bar: Bar{Site: to, Start: hop.Start, Finish: hop.Finish}})
-		}
-	}
+	b.addTasks(sites)
+	b.addHops(sites)
 	t.pack(s.Platform)
 	b.markCritical()
-	t.Graph, t.Spending = b.fold(), b.spending()
+	t.Graph = b.fold()
+	t.Spending = b.spending()
 	return t
 }
 
-// pack gives each bar a lane. The platform, unless nil, tells which calls start cold.
-func (t *Timeline) pack(p *platform.Platform) {
-	tasks := make([]lanes, len(t.Sites))
-	hops := make([]lanes, len(t.Sites))
-	for i := range t.Tasks {
-		task := &t.Tasks[i]
-		idle, used := tasks[task.Site].take(&task.Bar)
-		if p != nil && t.Sites[task.Site].Kind == platform.Function && (!used || idle > p.Sites[task.Site].KeepWarm+slack) {
-			task.Cold = min(p.Sites[task.Site].ColdStart, task.Finish-task.Start)
+// addTasks takes every row of a task but its last for a failure. sites gives each site's index.
+func (b *builder) addTasks(sites map[string]int) {
+	g := b.Source.Graph
+	byStart := func(x, y schedule.Placement) int { return cmp.Compare(x.Start, y.Start) }
+	for _, row := range slices.SortedStableFunc(slices.Values(b.Rows), byStart) {
+		task, hasTask := g.Task(row.ID)
+		site, hasSite := sites[row.Site]
+		if !hasTask || !hasSite {
+			continue
 		}
-	}
-	for i := range t.Hops {
-		hops[t.Hops[i].Site].take(&t.Hops[i].Bar)
-	}
-	for i := range t.Sites {
-		t.Sites[i].Lanes, t.Sites[i].HopLanes = tasks[i].count, hops[i].count
+		if earlier := b.lastRow[task]; earlier >= 0 {
+			b.Tasks[earlier].State = Failed
+		}
+		bar := Bar{Site: site, Start: row.Start, Finish: row.Finish}
+		attempt := Task{ID: row.ID, Kind: g.Workflow.Tasks[task].KindName(), Cores: row.Cores, Bar: bar}
+		if b.Unfinished[row.ID] {
+			attempt.State = Failed
+		}
+		b.lastRow[task] = len(b.Tasks)
+		b.Tasks = append(b.Tasks, attempt)
 	}
 }
 
-// slack is the seconds by which two times may be out of order through rounding.
-const slack = 1e-6
-
-// lanes are those of one site. The lane that was freed last is taken first, as a warm instance would be.
-type lanes struct {
-	busy, free barHeap
-	count      int
-}
-
-// take gives a lane to a bar that starts no earlier than the last, and says how long that had been idle.
-func (l *lanes) take(b *Bar) (idle float64, used bool) {
-	for len(l.busy) > 0 && l.busy[0].Finish <= b.Start+slack {
-		l.free = append(l.free, l.busy[0])
-		heap.Pop(&l.busy)
+func (b *builder) addHops(sites map[string]int) {
+	g := b.Source.Graph
+	byStart := func(x, y schedule.Transfer) int { return cmp.Compare(x.Start, y.Start) }
+	for _, hop := range slices.SortedStableFunc(slices.Values(b.Source.Hops), byStart) {
+		file, hasFile := g.File(hop.File)
+		from, hasFrom := sites[hop.From]
+		to, hasTo := sites[hop.To]
+		if !hasFile || !hasFrom || !hasTo {
+			continue
+		}
+		bar := Bar{Site: to, Start: hop.Start, Finish: hop.Finish}
+		b.Timeline.Hops = append(b.Timeline.Hops, Hop{File: hop.File, From: from, Bytes: g.Files[file].Size, Bar: bar})
 	}
-	used = len(l.free) > 0
-	if used {
-		last := l.free[len(l.free)-1]
-		l.free = l.free[:len(l.free)-1]
-		b.Lane = last.Lane
-		idle = b.Start - last.Finish
-	} else {
-		b.Lane, l.count = l.count, l.count+1
-	}
-	heap.Push(&l.busy, b)
-	return idle, used
-}
-
-// barHeap yields bars by finish.
-type barHeap []*Bar
-
-func (h barHeap) Len() int           { return len(h) }
-func (h barHeap) Less(i, j int) bool { return h[i].Finish < h[j].Finish }
-func (h barHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *barHeap) Push(b any)        { *h = append(*h, b.(*Bar)) }
-
-func (h *barHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

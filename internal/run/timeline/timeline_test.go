@@ -89,24 +89,34 @@ func TestARecordReadsBackAndACutOneIsRefused(t *testing.T) {
 		if _, err := timeline.ReadRecord(bytes.NewReader(saved.Bytes()[:saved.Len()/2])); err == nil {
 			t.Errorf("seed %d: half a record was read", seed)
 		}
-		if back, err := timeline.ReadRecord(&saved); err != nil || !reflect.DeepEqual(back.Planned.Tasks, r.Planned.Tasks) || back.Planned.Figures != r.Planned.Figures {
-			t.Errorf("seed %d: the record came back changed: %v", seed, err)
+		back, err := timeline.ReadRecord(&saved)
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		if !reflect.DeepEqual(back.Planned.Tasks, r.Planned.Tasks) || back.Planned.Figures != r.Planned.Figures {
+			t.Errorf("seed %d: the record came back changed", seed)
 		}
 	})
 }
 
 // relay has a task on the device whose file goes to a VM, and a short one beside it.
 func relay(t *testing.T, aside string) *timeline.Timeline {
-	w := &workflow.Workflow{Tasks: []workflow.Task{{ID: "make", Outputs: []string{"f"}}, {ID: aside}, {ID: "use", Inputs: []string{"f"}}}}
+	w := &workflow.Workflow{Tasks: []workflow.Task{
+		{ID: "make", Outputs: []string{"f"}}, {ID: aside}, {ID: "use", Inputs: []string{"f"}},
+	}}
 	g, err := w.Graph()
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &platform.Platform{Sites: []platform.Site{platform.NewSite("laptop", platform.Device), platform.NewSite("vm", platform.VM)}}
+	p := &platform.Platform{Sites: []platform.Site{
+		platform.NewSite("laptop", platform.Device), platform.NewSite("vm", platform.VM),
+	}}
 	return timeline.OfPlan(g, p, &schedule.Plan{
 		Figures: schedule.Figures{Time: 9},
 		Tasks: []schedule.Placement{
-			{ID: "make", Site: "laptop", Cores: 1, Finish: 2}, {ID: aside, Site: "vm", Cores: 1, Start: 1, Finish: 3}, {ID: "use", Site: "vm", Cores: 1, Start: 5, Finish: 9},
+			{ID: "make", Site: "laptop", Cores: 1, Finish: 2},
+			{ID: aside, Site: "vm", Cores: 1, Start: 1, Finish: 3},
+			{ID: "use", Site: "vm", Cores: 1, Start: 5, Finish: 9},
 		},
 		Transfers: []schedule.Transfer{{File: "f", From: "laptop", To: "vm", Start: 2, Finish: 5}},
 	})
@@ -117,7 +127,11 @@ func TestTheCriticalPathFollowsWhatWasWaitedFor(t *testing.T) {
 	if !line.Tasks[0].Critical || line.Tasks[1].Critical || !line.Tasks[2].Critical || !line.Hops[0].Critical {
 		t.Errorf("the path is not make, its file and use: %+v %+v", line.Tasks, line.Hops)
 	}
-	want := []timeline.Part{{Name: "tasks on laptop", Value: 2}, {Name: "tasks on vm", Site: 1, Value: 4}, {Name: "transfers", Site: timeline.NoSite, Value: 3}}
+	want := []timeline.Part{
+		{Name: "tasks on laptop", Value: 2},
+		{Name: "tasks on vm", Site: 1, Value: 4},
+		{Name: "transfers", Site: timeline.NoSite, Value: 3},
+	}
 	if !reflect.DeepEqual(line.Spending.Time, want) {
 		t.Errorf("the time went to %v, want %v", line.Spending.Time, want)
 	}
@@ -149,7 +163,9 @@ func TestAChromeTraceHasASliceForEachTaskAndHop(t *testing.T) {
 	if err := json.Unmarshal(out.Bytes(), &trace); err != nil {
 		t.Fatal(err)
 	}
-	want := []event{{"X", "make", 1, 0, 2e6}, {"X", `a "b"`, 2, 1e6, 2e6}, {"X", "use", 2, 5e6, 4e6}, {"X", "f", 2, 2e6, 3e6}}
+	want := []event{
+		{"X", "make", 1, 0, 2e6}, {"X", `a "b"`, 2, 1e6, 2e6}, {"X", "use", 2, 5e6, 4e6}, {"X", "f", 2, 2e6, 3e6},
+	}
 	if got := trace.TraceEvents[len(trace.TraceEvents)-len(want):]; !reflect.DeepEqual(got, want) {
 		t.Errorf("the slices are %v, want %v", got, want)
 	}
