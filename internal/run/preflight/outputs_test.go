@@ -19,7 +19,7 @@ func linked(t *testing.T, tasks ...workflow.Task) *workflow.Graph {
 	return g
 }
 
-func TestRequireRoomRefuses(t *testing.T) {
+func TestCheckOutputsRefuses(t *testing.T) {
 	for want, task := range map[string]workflow.Task{
 		`"set/a" would replace the input "alias/a"`:                     fixture.Task("a", "alias/a", "set/a"),
 		`"alias/a" would replace the input "set/a"`:                     fixture.Task("a", "set/a", "alias/a"),
@@ -33,14 +33,16 @@ func TestRequireRoomRefuses(t *testing.T) {
 		`"platform.yaml" would replace the file`:                        fixture.Task("a", "", "platform.yaml"),
 	} {
 		g := linked(t, task)
-		fixture.WantLines(t, RequireRoom(g, "", filepath.Join(g.Workflow.Dir, "platform.yaml")), `w.yaml:3: task "a": outputs: `+want)
+		err := CheckOutputs(g, "", filepath.Join(g.Workflow.Dir, "platform.yaml"))
+		fixture.WantLines(t, err, `w.yaml:3: task "a": outputs: `+want)
 	}
 }
 
-func TestRequireRoomAllowsHarmlessOutputs(t *testing.T) {
+func TestCheckOutputsAllowsHarmlessOutputs(t *testing.T) {
 	// Writing "shortcut" replaces the link and leaves "in" alone.
-	g := linked(t, fixture.Task("a", "in set/a", "shortcut set/a.out alias/new/x set/deep tool"), fixture.Task("b", "tool", "new/y", "tool"))
-	if err := RequireRoom(g); err != nil {
+	writer := fixture.Task("a", "in set/a", "shortcut set/a.out alias/new/x set/deep tool")
+	g := linked(t, writer, fixture.Task("b", "tool", "new/y", "tool"))
+	if err := CheckOutputs(g); err != nil {
 		t.Error(err)
 	}
 }
@@ -51,14 +53,14 @@ func TestOutputsThatTheDiskCannotTellApartAreRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err := os.Stat(filepath.Join(dir, "PROBE"))
-	if got := confuses(filepath.Join(dir, "new/a"), filepath.Join(dir, "new/A")); got != (err == nil) {
-		t.Errorf("confuses = %v on a disk where the other case gives %v", got, err)
+	if got := diskConfuses(filepath.Join(dir, "new/a"), filepath.Join(dir, "new/A")); got != (err == nil) {
+		t.Errorf("diskConfuses = %v on a disk where the other case gives %v", got, err)
 	}
 	for _, ignoresCase := range []bool{false, true} {
 		for _, pair := range [][2]string{{"a/S1.bam", "a/s1.bam"}, {"A/x", "a/x"}, {"\u00e9", "e\u0301"}} {
-			r := newRoom(nil)
-			r.confuses = func(_, _ string) bool { return ignoresCase }
-			cause := r.admit(filepath.Join(dir, pair[0]), pair[0]) + r.admit(filepath.Join(dir, pair[1]), pair[1])
+			p := newProtected(nil)
+			p.diskConfuses = func(_, _ string) bool { return ignoresCase }
+			cause := p.admit(filepath.Join(dir, pair[0]), pair[0]) + p.admit(filepath.Join(dir, pair[1]), pair[1])
 			if strings.Contains(cause, "one file on this disk") != ignoresCase {
 				t.Errorf("%q, on a disk that ignores case (%v): %q", pair, ignoresCase, cause)
 			}

@@ -59,29 +59,42 @@ func Clean(ctx context.Context, folder, name string, p *platform.Platform, opts 
 		return nil, err
 	}
 	defer s.Close()
-	var isSupply func(path string) bool
+	// The workflows are read first, so that one that cannot be read stops everything.
+	var isInput func(path string) bool
 	if opts.Outputs {
-		isSupply, err = supplies(s, folder, name, p)
+		isInput, err = inputTest(s, folder, name, p)
 		if err != nil {
 			return nil, err
 		}
 	}
 	done.Sites, err = purge(ctx, s, p, opts.Notice)
-	if err == nil && opts.Outputs {
-		err = removeOutputs(ctx, s, &workflow.Workflow{Dir: folder}, isSupply, done)
+	if err != nil {
+		return done, err
 	}
-	if err == nil && opts.State && !slices.ContainsFunc(done.Sites, func(f Freed) bool { return f.Error != "" }) {
-		// It goes whole, so that no crash leaves part of a database.
-		aside := s.Dir() + fmt.Sprintf(".removing-%d", os.Getpid())
-		err = os.Rename(s.Dir(), aside)
-		if err == nil {
-			err = archive.Remove(aside)
+	if opts.Outputs {
+		if err := done.removeOutputs(ctx, s, folder, isInput); err != nil {
+			return done, err
 		}
-		done.State = err == nil
 	}
+	someSiteFailed := slices.ContainsFunc(done.Sites, func(f Freed) bool { return f.Error != "" })
+	if !opts.State || someSiteFailed {
+		return done, nil
+	}
+	err = removeState(s.Dir())
+	done.State = err == nil
 	return done, err
 }
 
+// removeState renames the folder first, so that no crash leaves part of a database.
+func removeState(dir string) error {
+	aside := fmt.Sprintf("%s.removing-%d", dir, os.Getpid())
+	if err := os.Rename(dir, aside); err != nil {
+		return err
+	}
+	return archive.Remove(aside)
+}
+
+// purge empties the device's store and every site that runs have used.
 func purge(ctx context.Context, s *state.State, p *platform.Platform, notice func(string)) ([]Freed, error) {
 	used, err := s.SitesUsed()
 	if err != nil {
@@ -96,7 +109,7 @@ func purge(ctx context.Context, s *state.State, p *platform.Platform, notice fun
 	}
 	freed := []Freed{}
 	for _, site := range p.Sites {
-		if slices.Contains(used, site.Name) || site.Kind == platform.Device {
+		if slices.Contains(used, site.Name) || site.IsDevice() {
 			freed = append(freed, Freed{Site: site.Name})
 		}
 	}
@@ -119,13 +132,17 @@ func purge(ctx context.Context, s *state.State, p *platform.Platform, notice fun
 	}
 	for _, name := range used {
 		if p.Site(name) == nil {
-			freed = append(freed, Freed{Site: name, Error: "runs have used it, but the platform has no such site; clean again with -p and the platform that has, or if the site is gone for good, delete " + s.Dir()})
+			why := "runs have used it, but the platform has no such site; " +
+				"clean again with -p and the platform that has, or if the site is gone for good, delete " + s.Dir()
+			freed = append(freed, Freed{Site: name, Error: why})
 		}
 	}
 	return freed, err
 }
 
-func removeOutputs(ctx context.Context, s *state.State, w *workflow.Workflow, isSupply func(path string) bool, done *Cleaned) error {
+// removeOutputs removes what runs wrote in a folder, and notes what became of each file.
+func (c *Cleaned) removeOutputs(ctx context.Context, s *state.State, folder string, isInput func(string) bool) error {
+	w := &workflow.Workflow{Dir: folder}
 	known, err := s.Known("")
 	if err != nil {
 		return err
@@ -140,25 +157,30 @@ func removeOutputs(ctx context.Context, s *state.State, w *workflow.Workflow, is
 		if _, err := os.Stat(path); err != nil || !file.Written || !filepath.IsLocal(name) {
 			continue
 		}
-		if isSupply(path) {
-			done.Inputs = append(done.Inputs, name)
+		if isInput(path) {
+			c.Inputs = append(c.Inputs, name)
 			continue
 		}
 		removed, err := disk.RemoveOutput(ctx, path, file.Observation)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case !removed:
-			done.Kept = append(done.Kept, name)
+		}
+		if !removed {
+			c.Kept = append(c.Kept, name)
 			continue
 		}
-		done.Outputs = append(done.Outputs, name)
-		// Only an empty folder can be removed so.
-		for dir := filepath.Dir(name); dir != "." && isPlainFolder(w.DevicePath(dir)) && os.Remove(w.DevicePath(dir)) == nil; {
-			dir = filepath.Dir(dir)
-		}
+		c.Outputs = append(c.Outputs, name)
+		removeEmptyParents(w, name)
 	}
 	return nil
+}
+
+func removeEmptyParents(w *workflow.Workflow, name string) {
+	for dir := filepath.Dir(name); dir != "." && isPlainFolder(w.DevicePath(dir)); dir = filepath.Dir(dir) {
+		if err := os.Remove(w.DevicePath(dir)); err != nil {
+			return // it is not empty
+		}
+	}
 }
 
 // isPlainFolder is false for a link, and for a folder that has been set up for a group.

@@ -80,21 +80,22 @@ func (h *History) Close() error {
 
 // Unsettled returns the attempts that may be running, and the last run's failures.
 func (h *History) Unsettled() ([]*state.Attempt, error) {
-	return h.settled(h.state.Unsettled(h.Last))
+	return h.withFates(h.state.Unsettled(h.Last))
 }
 
 // Attempts is state.State.Attempts for this workflow.
 func (h *History) Attempts(name string, all bool) ([]*state.Attempt, error) {
-	return h.settled(h.state.Attempts(h.Last.Workflow, name, all))
+	return h.withFates(h.state.Attempts(h.Last.Workflow, name, all))
 }
 
-// settled gives a fate to the attempts that ended with a killed run, which could not record it.
-func (h *History) settled(attempts []*state.Attempt, err error) ([]*state.Attempt, error) {
+// withFates gives a fate to the attempts that ended with a killed run, which could not record it.
+func (h *History) withFates(attempts []*state.Attempt, err error) ([]*state.Attempt, error) {
 	if err != nil {
 		return nil, err
 	}
 	for _, a := range attempts {
-		if a.Fate == state.Running && !a.Outlives && (h.Last.Status != state.StatusRunning || a.Run != h.Last.ID) {
+		runIsAlive := h.Last.Status == state.StatusRunning && a.Run == h.Last.ID
+		if a.Fate == state.Running && !a.Outlives && !runIsAlive {
 			a.Fate = state.Dropped
 		}
 	}
@@ -109,19 +110,24 @@ func (h *History) Unfinished(a *state.Attempt) []worker.Unfinished {
 	return fleet.Unfinished(h.state.Dir(), a.Name)
 }
 
+// PlatformLoader reads the platform. It is called only if a site must be reached.
+type PlatformLoader func() (*platform.Platform, error)
+
 // Log returns what an attempt has printed. Short output is in the state; the rest is fetched from
 // its site, which load says how to reach.
-func (h *History) Log(ctx context.Context, a *state.Attempt, load func() (*platform.Platform, error)) (io.ReadCloser, error) {
+func (h *History) Log(ctx context.Context, a *state.Attempt, load PlatformLoader) (io.ReadCloser, error) {
 	tail := io.NopCloser(strings.NewReader(a.Tail))
 	// The device may still have the output of an attempt that died with its run.
-	if !a.Logged && a.Fate != state.Running && (a.Fate != state.Dropped || a.Outlives) {
+	diedWithRun := a.Fate == state.Dropped && !a.Outlives
+	if !a.Logged && a.Fate != state.Running && !diedWithRun {
 		return tail, nil
 	}
 	if h.sites == nil {
 		p, err := load()
-		if err == nil {
-			h.sites, err = newFleet(h.state, fleet.Config{Platform: p, Patience: askPatience, Notice: h.Notice})
+		if err != nil {
+			return nil, err
 		}
+		h.sites, err = newFleet(h.state, fleet.Config{Platform: p, Patience: askPatience, Notice: h.Notice})
 		if err != nil {
 			return nil, err
 		}

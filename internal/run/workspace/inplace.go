@@ -9,14 +9,6 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// recallInPlace reads what runs have recorded of the files that tasks use in place. The state may be nil.
-func recallInPlace(s *state.State, wf *workflow.Workflow) (state.InPlace, error) {
-	if s == nil {
-		return state.NothingInPlace(), nil
-	}
-	return s.InPlace(nameOf(wf))
-}
-
 // assessInPlace adds to the ledger's due tasks those whose files in place have changed.
 func (w *Work) assessInPlace(ctx context.Context, s *state.State, known *state.Known, records state.InPlace) error {
 	w.inPlace = inplace.New(w.ledger, known, records)

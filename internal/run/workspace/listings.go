@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"os"
@@ -28,17 +29,42 @@ func formerListing(w *workflow.Workflow, name string) string {
 	return keptListing(w, name)
 }
 
+// expandListings adds the tasks of the listings that are up to date, and then those that the other
+// listings gave last time.
+func (w *Work) expandListings(ctx context.Context) error {
+	wf := w.Graph.Workflow
+	if wf.Listings == nil {
+		return nil
+	}
+	if err := w.ledger.Grow(ctx); err != nil {
+		return err
+	}
+	err := w.ledger.Foresee(ctx, func(name string) string { return formerListing(wf, name) })
+	w.Graph = w.ledger.Graph
+	return err
+}
+
 // keepListings copies the tables that the run has made, since outputs are often removed. Without
 // them the next plan only sees less far, so failures are passed over.
 func (w *Work) keepListings() {
 	wf := w.ledger.Graph.Workflow
 	for _, listing := range wf.Listings {
-		if content := w.ledger.Listing(listing.File).Content; !w.ledger.Current(listing.File) || content.Folder || content.Size > largestKept {
+		if !w.ledger.Current(listing.File) {
 			continue
 		}
-		kept := keptListing(wf, listing.File)
-		if text, err := os.ReadFile(wf.DevicePath(listing.File)); err == nil && os.MkdirAll(filepath.Dir(kept), 0o700) == nil {
-			_ = os.WriteFile(kept, text, 0o600)
+		if content := w.ledger.Listing(listing.File).Content; !content.Folder && content.Size <= largestKept {
+			_ = copyTable(wf.DevicePath(listing.File), keptListing(wf, listing.File))
 		}
 	}
+}
+
+func copyTable(from, to string) error {
+	text, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(to, text, 0o600)
 }

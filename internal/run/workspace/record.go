@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/atomicfile"
 	"github.com/tierwise/tierwise/internal/run/engine"
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/internal/run/timeline"
@@ -17,25 +18,21 @@ import (
 // recordPath is where the last run of a workflow that had anything to do is kept, for reports.
 func recordPath(folder, workflow string) string { return keptFile(folder, "records", workflow) }
 
+// saveRecord leaves the last record alone if this run has nothing to do.
 func (r *Run) saveRecord() error {
+	if r.work.Rest == nil {
+		return nil
+	}
 	wf := r.work.Graph.Workflow
 	path := recordPath(wf.Dir, nameOf(wf))
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.Create(path + ".partial")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(r.Record.Write(file), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return atomicfile.Write(path, 0o666, func(file *os.File) error { return r.Record.Write(file) })
 }
 
-// conclude adds what happened to the record.
-func (r *Run) conclude(o *engine.Outcome) {
+// recordOutcome adds what happened to the record.
+func (r *Run) recordOutcome(o *engine.Outcome) {
 	unfinished := map[string]bool{}
 	for _, t := range o.Tasks {
 		if t.State != engine.TaskDone {
@@ -45,7 +42,10 @@ func (r *Run) conclude(o *engine.Outcome) {
 	r.Record.Status = string(o.Status)
 	r.Record.Meter = o.Meter
 	r.Record.Replans = o.Replans
-	r.Record.Actual = timeline.Of(timeline.Source{Graph: o.Graph, Platform: o.Platform, Figures: o.Actual, Rows: o.Placements, Hops: o.Hops, Unfinished: unfinished})
+	r.Record.Actual = timeline.Of(timeline.Source{
+		Graph: o.Graph, Platform: o.Platform, Figures: o.Actual,
+		Rows: o.Placements, Hops: o.Hops, Unfinished: unfinished,
+	})
 }
 
 // Record describes the last run that had anything to do, whether or not it has ended.
@@ -54,7 +54,8 @@ func (h *History) Record() (*timeline.Record, error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, state.ErrNone
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
@@ -83,10 +84,13 @@ func (h *History) rowsOf(record *timeline.Record, attempts []*state.Attempt) (ro
 		if a.Run != record.Run {
 			continue
 		}
-		row := timeline.Attempt{Placement: schedule.Placement{ID: a.Task, Site: a.Site, Cores: a.Cores, Start: since(a.Began), Finish: since(a.Ended)}}
+		row := timeline.Attempt{Placement: schedule.Placement{
+			ID: a.Task, Site: a.Site, Cores: a.Cores, Start: since(a.Began), Finish: since(a.Ended),
+		}}
 		switch {
 		case a.Ended.Equal(a.Began) && record.Run == h.Last.ID: // its end was never heard
-			row.State, row.Finish = timeline.Running, max(row.Start, since(h.Last.Updated))
+			row.State = timeline.Running
+			row.Finish = max(row.Start, since(h.Last.Updated))
 		case a.Fate != state.Done:
 			row.State = timeline.Failed
 		}

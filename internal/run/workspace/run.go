@@ -49,8 +49,10 @@ func (w *Work) Prepare(plan *schedule.Plan, opts RunOptions) (*Run, error) {
 // Follow runs the plan. An error means that nothing was started.
 func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Outcome, error) {
 	w := r.work
-	witness := &witness{observer: observer, last: state.Progress{Tasks: len(w.ledger.Tasks)}}
-	sites, err := newFleet(w.state, fleet.Config{Platform: w.platform, Executable: r.opts.Worker, Patience: r.opts.Patience, Notice: witness.Notice})
+	report := &reporter{observer: observer, last: state.Progress{Tasks: len(w.ledger.Tasks)}}
+	sites, err := newFleet(w.state, fleet.Config{
+		Platform: w.platform, Executable: r.opts.Worker, Patience: r.opts.Patience, Notice: report.Notice,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -58,65 +60,82 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 	closeSites := sync.OnceValue(sites.Close)
 	defer func() { _ = closeSites() }()
 	if err := sites.Sweep(); err != nil {
-		witness.Notice("what an earlier run left could not be cleared: " + err.Error())
+		report.Notice("what an earlier run left could not be cleared: " + err.Error())
 	}
+	report.journal, err = w.startJournal(report.last)
+	if err != nil {
+		return nil, errors.Join(err, closeSites())
+	}
+	journal, err := w.inPlace.Start(ctx, report.journal, report.Notice)
+	if err != nil {
+		return nil, errors.Join(err, report.journal.Close(), closeSites())
+	}
+	r.Record.Run = report.journal.Run()
+	r.Record.Began = time.Now()
+	_ = r.saveRecord() // a failure costs only a report, and the record is saved again at the end
+
+	meter := energy.Start()
+	outcome := r.run.Follow(ctx, sites, journal, report)
+	reading, measured := meter.Stop()
+	if measured {
+		outcome.Actual.Energy = reading.Joules
+		outcome.Meter = reading.Source
+	}
+
+	w.keepListings()
+	if err := closeSites(); err != nil {
+		noteBadShutdown(err, outcome, report)
+	}
+	outcome.Recount()
+	w.checkInPlace(ctx, outcome, journal)
+	w.checkFolder(ctx, outcome, report.journal)
+	r.recordEnd(outcome, report)
+	return outcome, nil
+}
+
+func (w *Work) startJournal(first state.Progress) (*state.Journal, error) {
 	platformPath := w.platform.Path
 	if absolute, err := filepath.Abs(platformPath); err == nil && platformPath != "" {
 		platformPath = absolute
 	}
-	witness.journal, err = w.state.StartRun(nameOf(w.ledger.Graph.Workflow), platformPath, witness.last, w.ledger.Revoked())
-	if err != nil {
-		return nil, errors.Join(err, closeSites())
+	return w.state.StartRun(nameOf(w.ledger.Graph.Workflow), platformPath, first, w.ledger.Revoked())
+}
+
+// noteBadShutdown fails a run that has left a VM on: that costs money, so a script must be able to tell.
+// Any other trouble in closing the sites is only a notice.
+func noteBadShutdown(err error, outcome *engine.Outcome, report *reporter) {
+	if !errors.Is(err, fleet.ErrNotStopped) {
+		report.Notice("a site did not shut down cleanly: " + err.Error())
+		return
 	}
-	journal, err := w.inPlace.Start(ctx, witness.journal, witness.Notice)
-	if err != nil {
-		return nil, errors.Join(err, witness.journal.Close(), closeSites())
+	outcome.Failures = append(outcome.Failures, err)
+	if outcome.Status == engine.StatusDone {
+		outcome.Status = engine.StatusFailed
 	}
-	// A run with nothing to do leaves the last record be. One that cannot be saved costs only a report.
-	r.Record.Run, r.Record.Began = witness.journal.Run(), time.Now()
-	if w.Rest != nil {
-		_ = r.saveRecord()
+}
+
+// recordEnd saves the run's timeline and status, and closes its journal.
+func (r *Run) recordEnd(outcome *engine.Outcome, report *reporter) {
+	r.recordOutcome(outcome)
+	if err := r.saveRecord(); err != nil {
+		report.Notice("this run's timeline could not be kept: " + err.Error())
 	}
-	meter := energy.Start()
-	outcome := r.run.Follow(ctx, sites, journal, witness)
-	if reading, measured := meter.Stop(); measured {
-		outcome.Actual.Energy = reading.Joules
-		outcome.Meter = reading.Source
+	report.journal.Report(string(outcome.Status), report.last)
+	if err := report.journal.Close(); err != nil {
+		report.Notice("the end of this run could not be recorded: " + err.Error())
 	}
-	w.keepListings()
-	// A VM that is left on costs money, so a script must be able to tell.
-	if err := closeSites(); errors.Is(err, fleet.ErrNotStopped) {
-		outcome.Failures = append(outcome.Failures, err)
-		if outcome.Status == engine.StatusDone {
-			outcome.Status = engine.StatusFailed
-		}
-	} else if err != nil {
-		witness.Notice("a site did not shut down cleanly: " + err.Error())
-	}
-	outcome.Recount()
-	w.checkInPlace(ctx, outcome, journal)
-	w.checkFolder(ctx, outcome, witness.journal)
-	r.conclude(outcome)
-	if w.Rest != nil {
-		if err := r.saveRecord(); err != nil {
-			witness.Notice("this run's timeline could not be kept: " + err.Error())
-		}
-	}
-	witness.journal.Report(string(outcome.Status), witness.last)
-	if err := witness.journal.Close(); err != nil {
-		witness.Notice("the end of this run could not be recorded: " + err.Error())
-	}
-	return outcome, nil
 }
 
 // checkFolder fails a run whose files no longer agree, because something changed one while it went on.
 func (w *Work) checkFolder(ctx context.Context, outcome *engine.Outcome, journal *state.Journal) {
-	if outcome.Status != engine.StatusDone || outcome.Placements == nil && outcome.Hops == nil {
+	didNothing := outcome.Placements == nil && outcome.Hops == nil
+	if outcome.Status != engine.StatusDone || didNothing {
 		return
 	}
 	changed := w.ledger.Changed(ctx)
 	for _, f := range w.ledger.Files {
-		if f.Unsaved() {
+		unsaved := f.Unsaved()
+		if unsaved {
 			journal.Saw(f.Name, f.Seen)
 		}
 	}
@@ -144,39 +163,4 @@ func newFleet(s *state.State, cfg fleet.Config) (_ *fleet.Fleet, err error) {
 		return nil, fmt.Errorf("%s: %w", s.Dir(), err)
 	}
 	return sites, nil
-}
-
-// reportEvery is the seconds between records of progress, which is how stale status can be.
-const reportEvery = 0.5
-
-// witness passes on what the engine and the fleet say, one at a time, and records progress.
-type witness struct {
-	observer engine.Observer
-	journal  *state.Journal
-	last     state.Progress
-	due      float64
-	mu       sync.Mutex
-}
-
-func (w *witness) Notice(text string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.observer.Notice(text)
-}
-
-func (w *witness) Progress(s engine.Snapshot) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.observer.Progress(s)
-	w.last.Tasks = s.Tasks
-	w.last.Cached = s.Cached
-	w.last.Left = s.Left
-	w.last.Sites = w.last.Sites[:0]
-	for _, site := range s.Sites {
-		w.last.Sites = append(w.last.Sites, state.SiteProgress{Name: site.Name, Tasks: site.Total, Done: site.Done, Failed: site.Failed, Lost: site.Lost})
-	}
-	if s.Elapsed >= w.due {
-		w.due = s.Elapsed + reportEvery
-		w.journal.Report(state.StatusRunning, w.last)
-	}
 }

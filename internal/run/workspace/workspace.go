@@ -5,22 +5,17 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tierwise/tierwise/internal/format/history"
 	"github.com/tierwise/tierwise/internal/learn/estimate"
 	"github.com/tierwise/tierwise/internal/learn/sample"
-	"github.com/tierwise/tierwise/internal/plan/remainder"
 	"github.com/tierwise/tierwise/internal/run/engine"
-	"github.com/tierwise/tierwise/internal/run/fleet"
 	"github.com/tierwise/tierwise/internal/run/inplace"
 	"github.com/tierwise/tierwise/internal/run/ledger"
 	"github.com/tierwise/tierwise/internal/run/preflight"
 	"github.com/tierwise/tierwise/internal/run/state"
-	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
@@ -59,9 +54,10 @@ type Work struct {
 
 	platform *platform.Platform
 	history  *sample.History
-	// ledger is nil if no run can have done any of the work, and state unless it is to be run.
+	// ledger is nil if no run can have done any of the work.
 	ledger *ledger.Ledger
-	state  *state.State
+	// state is nil unless the work has been claimed.
+	state *state.State
 	// inPlace is set with the ledger.
 	inPlace *inplace.Tracker
 }
@@ -89,13 +85,14 @@ func Preview(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts 
 	} else if !errors.Is(err, state.ErrNone) {
 		return nil, err
 	}
-	if (s != nil || g.Workflow.Expand != nil) && engine.CheckInputs(g, p) == nil {
+	hasRunOrMayGrow := s != nil || g.Workflow.Expand != nil
+	if hasRunOrMayGrow && engine.CheckInputs(g, p) == nil {
 		complete := func(expanded *workflow.Workflow) (*workflow.Graph, error) { return estimate.Filled(expanded, p) }
 		if err := w.assess(ctx, s, opts, complete); err != nil {
 			return nil, err
 		}
 	}
-	return w, w.settle(s, opts)
+	return w, w.findRest(s, opts)
 }
 
 // CheckRunnable reports what would keep any plan for a workflow from being run.
@@ -109,7 +106,7 @@ func CheckRunnable(g *workflow.Graph, p *platform.Platform, spared []string) err
 	if err := engine.CheckEnv(g.Workflow); err != nil {
 		return err
 	}
-	return preflight.RequireRoom(g, append(slices.Clip(spared), p.Path)...)
+	return preflight.CheckOutputs(g, append(slices.Clip(spared), p.Path)...)
 }
 
 // Claim is Preview for a workflow that passes CheckRunnable. It keeps other runs out of the folder until Close.
@@ -119,21 +116,7 @@ func Claim(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Op
 		return nil, err
 	}
 	w := &Work{Graph: g, platform: p, state: s}
-	err = w.assess(ctx, s, opts, func(expanded *workflow.Workflow) (*workflow.Graph, error) {
-		g, err := estimate.Filled(expanded, p)
-		if err != nil {
-			return nil, err
-		}
-		return g, CheckRunnable(g, p, opts.Spared)
-	})
-	if err == nil {
-		err = w.ledger.CheckFormerInputs()
-	}
-	if err == nil {
-		w.disownLinks(opts.Spared)
-		err = w.settle(s, opts)
-	}
-	if err != nil {
+	if err := w.assessClaimed(ctx, opts); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return w, nil
@@ -141,77 +124,3 @@ func Claim(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Op
 
 // Close frees the folder of claimed work.
 func (w *Work) Close() error { return w.state.Close() }
-
-// assess finds what earlier runs have done. The state may be nil.
-func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complete func(*workflow.Workflow) (*workflow.Graph, error)) (err error) {
-	wf := w.Graph.Workflow
-	known := state.NothingKnown()
-	if s != nil {
-		known, err = s.Known(nameOf(wf))
-		if err != nil {
-			return err
-		}
-	}
-	records, err := recallInPlace(s, wf)
-	if err != nil {
-		return err
-	}
-	if wf.Expand != nil && len(known.Files)+len(records.Tasks) > 0 {
-		with := ledger.Expansion(known)
-		with.InPlace = inplace.History(wf, records)
-		wf, err = wf.Expand(with)
-		if err == nil {
-			w.Graph, err = complete(wf)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	reachable, _ := remainder.Sites(w.platform, (*platform.Site).Reachable)
-	l := ledger.New(w.Graph, reachable, known, ledger.Options{KeepAll: opts.KeepAll, Complete: complete, Forced: func(t *workflow.Task) bool {
-		return opts.ForceAll || slices.Contains(opts.Force, t.ID) || slices.Contains(opts.Force, t.StepName())
-	}})
-	err = l.Survey(ctx, ledger.Disk{
-		Identify: store.Identify, IdentifyOutput: store.IdentifyOutput,
-		Stored: func(ref store.Ref) bool { return fleet.DeviceHolds(StateDir(wf.Dir), ref) },
-	})
-	if err != nil {
-		return err
-	}
-	l.Assess()
-	if wf.Listings != nil {
-		err = l.Grow(ctx)
-		if err == nil {
-			err = l.Foresee(ctx, func(name string) string { return formerListing(wf, name) })
-		}
-	}
-	w.ledger, w.Graph = l, l.Graph
-	if err != nil {
-		return err
-	}
-	return w.assessInPlace(ctx, s, known, records)
-}
-
-// settle states the problem that is left. The state may be nil.
-func (w *Work) settle(s *state.State, opts Options) error {
-	if err := checkForced(w.Graph.Workflow, opts.Force); err != nil {
-		return err
-	}
-	if l := w.ledger; l != nil && !opts.whole && w.Graph.Workflow.Pending == nil && !slices.ContainsFunc(l.Tasks, func(t ledger.Task) bool { return t.Left() }) {
-		s = nil // nothing is to be estimated, and history can be long
-	}
-	if err := w.recall(s, opts); err != nil {
-		return err
-	}
-	return w.estimate(opts.whole)
-}
-
-func checkForced(w *workflow.Workflow, names []string) error {
-	for _, name := range names {
-		step, _, _ := strings.Cut(name, "[")
-		if !slices.Contains(w.Pending, step) && !slices.ContainsFunc(w.Tasks, func(t workflow.Task) bool { return name == t.ID || name == t.StepName() }) {
-			return fmt.Errorf("--force: the workflow has no step or task %q; name one such as %q, or use --force-all", name, w.Tasks[0].StepName())
-		}
-	}
-	return nil
-}

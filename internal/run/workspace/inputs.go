@@ -16,9 +16,9 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// supplies is preflight.Supplies for the named workflow and all that have run in its folder, as they
+// inputTest is preflight.InputTest for the named workflow and all that have run in its folder, as they
 // are now. What they read may be a former output.
-func supplies(s *state.State, folder, name string, p *platform.Platform) (func(path string) bool, error) {
+func inputTest(s *state.State, folder, name string, p *platform.Platform) (func(path string) bool, error) {
 	names, err := s.Workflows()
 	if err != nil {
 		return nil, err
@@ -34,11 +34,12 @@ func supplies(s *state.State, folder, name string, p *platform.Platform) (func(p
 		}
 		g, err := readGraph(path)
 		if err != nil {
-			return nil, fmt.Errorf("%w\n--outputs must know what %s reads, lest it remove an input; mend that file, or move it away", err, path)
+			return nil, fmt.Errorf("%w\n--outputs must know what %s reads, so that it removes no input; "+
+				"mend that file, or move it away", err, path)
 		}
 		graphs = append(graphs, g)
 	}
-	return preflight.Supplies([]string{p.Path}, graphs...), nil
+	return preflight.InputTest([]string{p.Path}, graphs...), nil
 }
 
 func readGraph(path string) (*workflow.Graph, error) {
@@ -53,7 +54,7 @@ func readGraph(path string) (*workflow.Graph, error) {
 // or another output. No run wrote that file under this name, so none may write to it through the link.
 func (w *Work) disownLinks(spared []string) {
 	wf := w.Graph.Workflow
-	isSupply := sync.OnceValue(func() func(string) bool { return preflight.Supplies(spared, w.Graph) })
+	isInput := sync.OnceValue(func() func(string) bool { return preflight.InputTest(spared, w.Graph) })
 	folder := sync.OnceValue(func() string {
 		dir, _ := filepath.Abs(wf.Dir)
 		dir, _ = filepath.EvalSymlinks(dir)
@@ -65,7 +66,7 @@ func (w *Work) disownLinks(spared []string) {
 		}
 		path, _ := filepath.Abs(wf.DevicePath(f.Name))
 		target, _ := store.Resolve(path)
-		if target != path && (strings.HasPrefix(target, folder()) || isSupply()(target)) {
+		if target != path && (strings.HasPrefix(target, folder()) || isInput()(target)) {
 			f.Disown()
 		}
 	}

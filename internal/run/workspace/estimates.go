@@ -8,9 +8,9 @@ import (
 	"github.com/tierwise/tierwise/internal/run/state"
 )
 
-// recall gathers what estimates are to be made from. The state may be nil.
-func (w *Work) recall(s *state.State, opts Options) (err error) {
-	w.history = (&sample.History{})
+// readSamples gathers what estimates are to be made from. The state may be nil.
+func (w *Work) readSamples(s *state.State, opts Options) (err error) {
+	w.history = &sample.History{}
 	if s != nil && !opts.IgnoreHistory {
 		w.history, err = s.History()
 		if err != nil {
@@ -57,16 +57,18 @@ func (w *Work) subject(whole bool) *learn.Subject {
 func (w *Work) estimate(whole bool) (err error) {
 	if h := w.history; len(h.Tasks)+len(h.Hops)+len(h.Starts) > 0 {
 		model := learn.Fit(h, w.subject(whole))
-		w.Estimates, w.Unmatched = model.Estimates(), model.Unmatched()
+		w.Estimates = model.Estimates()
+		w.Unmatched = model.Unmatched()
 	}
 	if w.ledger == nil || whole {
 		w.Rest, w.Sites, err = estimate.Apply(w.Graph, w.platform, w.Estimates)
 		return err
 	}
 	w.Sites, err = w.ledger.Revise(w.platform, w.Estimates)
-	if err == nil {
-		w.Rest, w.Resume, err = w.ledger.Rest(nil)
+	if err != nil {
+		return err
 	}
+	w.Rest, w.Resume, err = w.ledger.Rest(nil)
 	return err
 }
 

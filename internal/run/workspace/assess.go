@@ -1,0 +1,138 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tierwise/tierwise/internal/learn/estimate"
+	"github.com/tierwise/tierwise/internal/plan/remainder"
+	"github.com/tierwise/tierwise/internal/run/fleet"
+	"github.com/tierwise/tierwise/internal/run/inplace"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// completer checks a workflow that has been expanded, and gives its files sizes.
+type completer func(*workflow.Workflow) (*workflow.Graph, error)
+
+// assessClaimed finds what is left, with the checks that matter only if the work is to be run.
+func (w *Work) assessClaimed(ctx context.Context, opts Options) error {
+	complete := func(expanded *workflow.Workflow) (*workflow.Graph, error) {
+		g, err := estimate.Filled(expanded, w.platform)
+		if err != nil {
+			return nil, err
+		}
+		return g, CheckRunnable(g, w.platform, opts.Spared)
+	}
+	if err := w.assess(ctx, w.state, opts, complete); err != nil {
+		return err
+	}
+	if err := w.ledger.CheckFormerInputs(); err != nil {
+		return err
+	}
+	w.disownLinks(opts.Spared)
+	return w.findRest(w.state, opts)
+}
+
+// assess makes the ledger, which says what earlier runs have done. The state may be nil.
+func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complete completer) error {
+	known, records, err := readEarlierRuns(s, w.Graph.Workflow)
+	if err != nil {
+		return err
+	}
+	if err := w.reread(known, records, complete); err != nil {
+		return err
+	}
+	reachable, _ := remainder.Sites(w.platform, (*platform.Site).Reachable)
+	ledgerOpts := ledger.Options{KeepAll: opts.KeepAll, Complete: complete, Forced: opts.forces}
+	w.ledger = ledger.New(w.Graph, reachable, known, ledgerOpts)
+	if err := w.ledger.Survey(ctx, diskOf(w.Graph.Workflow.Dir)); err != nil {
+		return err
+	}
+	w.ledger.Assess()
+	if err := w.expandListings(ctx); err != nil {
+		return err
+	}
+	return w.assessInPlace(ctx, s, known, records)
+}
+
+// readEarlierRuns reads what is recorded of a workflow's results, and of the files that its tasks use
+// in place. The state may be nil.
+func readEarlierRuns(s *state.State, wf *workflow.Workflow) (*state.Known, state.InPlace, error) {
+	if s == nil {
+		return state.NothingKnown(), state.NothingInPlace(), nil
+	}
+	known, err := s.Known(nameOf(wf))
+	if err != nil {
+		return nil, state.InPlace{}, err
+	}
+	records, err := s.InPlace(nameOf(wf))
+	return known, records, err
+}
+
+// reread expands the workflow again, now that the user's files can be told from those that runs wrote.
+func (w *Work) reread(known *state.Known, records state.InPlace, complete completer) error {
+	wf := w.Graph.Workflow
+	if wf.Expand == nil || len(known.Files)+len(records.Tasks) == 0 {
+		return nil
+	}
+	expansion := ledger.Expansion(known)
+	expansion.InPlace = inplace.History(wf, records)
+	expanded, err := wf.Expand(expansion)
+	if err != nil {
+		return err
+	}
+	w.Graph, err = complete(expanded)
+	return err
+}
+
+func diskOf(folder string) ledger.Disk {
+	return ledger.Disk{
+		Identify:       store.Identify,
+		IdentifyOutput: store.IdentifyOutput,
+		Stored:         func(ref store.Ref) bool { return fleet.DeviceHolds(StateDir(folder), ref) },
+	}
+}
+
+// findRest states the problem that is left, with estimates. The state may be nil.
+func (w *Work) findRest(s *state.State, opts Options) error {
+	if err := checkForced(w.Graph.Workflow, opts.Force); err != nil {
+		return err
+	}
+	if !opts.whole && w.isUpToDate() {
+		s = nil // nothing is to be estimated, and history can be long
+	}
+	if err := w.readSamples(s, opts); err != nil {
+		return err
+	}
+	return w.estimate(opts.whole)
+}
+
+func (w *Work) isUpToDate() bool {
+	if w.ledger == nil || w.Graph.Workflow.Pending != nil {
+		return false
+	}
+	return !slices.ContainsFunc(w.ledger.Tasks, func(t ledger.Task) bool { return t.Left() })
+}
+
+func (o Options) forces(t *workflow.Task) bool {
+	return o.ForceAll || slices.Contains(o.Force, t.ID) || slices.Contains(o.Force, t.StepName())
+}
+
+// checkForced refuses a name that is of no step or task. A step that is pending may yet have any task.
+func checkForced(w *workflow.Workflow, names []string) error {
+	for _, name := range names {
+		step, _, _ := strings.Cut(name, "[")
+		isNamed := func(t workflow.Task) bool { return name == t.ID || name == t.StepName() }
+		if !slices.Contains(w.Pending, step) && !slices.ContainsFunc(w.Tasks, isNamed) {
+			return fmt.Errorf("--force: the workflow has no step or task %q; name one such as %q, or use --force-all",
+				name, w.Tasks[0].StepName())
+		}
+	}
+	return nil
+}
