@@ -121,7 +121,7 @@ type Price struct {
 	PerGBOut             float64
 }
 
-// Link is a line of its own between two sites.
+// Link is a dedicated connection between two sites, which uses the bandwidth of neither.
 type Link struct {
 	Between   [2]string
 	Bandwidth float64

@@ -1,6 +1,9 @@
 package platform
 
 // Resources are what a site offers, and what a task holds of that while it runs.
+//
+// A new resource, such as GPUs, is a field here and a term in each function of this file. Planning then
+// needs it in three more places, which internal/plan/model/resources.go lists.
 type Resources struct {
 	Cores float64
 	// Memory is in bytes.
@@ -27,3 +30,21 @@ func (r Resources) Plus(other Resources) Resources {
 func (r Resources) Minus(other Resources) Resources {
 	return Resources{Cores: r.Cores - other.Cores, Memory: r.Memory - other.Memory}
 }
+
+// Within is Fits with no allowance for rounding. It is for amounts that are stated, not added up.
+func (r Resources) Within(capacity Resources) bool {
+	return r.Cores <= capacity.Cores && r.Memory <= capacity.Memory
+}
+
+// Times is what n tasks hold if each holds r.
+func (r Resources) Times(n float64) Resources {
+	return Resources{Cores: n * r.Cores, Memory: n * r.Memory}
+}
+
+// Max is the larger amount of each resource.
+func (r Resources) Max(other Resources) Resources {
+	return Resources{Cores: max(r.Cores, other.Cores), Memory: max(r.Memory, other.Memory)}
+}
+
+// Amounts lists the amount of each resource, cores first, for code that treats them all alike.
+func (r Resources) Amounts() [2]float64 { return [...]float64{r.Cores, r.Memory} }

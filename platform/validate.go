@@ -51,7 +51,7 @@ func (p *Platform) Validate() error {
 	for i := range p.Sites {
 		s := &p.Sites[i]
 		works = works || s.Works()
-		for _, cause := range slices.Concat(p.roleFaults(s), s.numberFaults()) {
+		for _, cause := range slices.Concat(p.roleFaults(s), s.numberFaults(), s.kindFaults()) {
 			errs.Add(p.Fault(s, cause))
 		}
 	}
@@ -61,11 +61,12 @@ func (p *Platform) Validate() error {
 	linked := map[[2]string]bool{}
 	for _, l := range p.Links {
 		a, b := l.Between[0], l.Between[1]
+		pair := [2]string{min(a, b), max(a, b)}
 		cause := p.linkFault(l)
-		if cause == "" && linked[[2]string{min(a, b), max(a, b)}] {
+		if cause == "" && linked[pair] {
 			cause = "these two sites already have a link"
 		}
-		linked[[2]string{min(a, b), max(a, b)}] = true
+		linked[pair] = true
 		if cause != "" {
 			errs.Add(&Error{Path: p.Path, Line: l.Line, Cause: fmt.Sprintf("link between %q and %q: %s", a, b, cause)})
 		}
@@ -80,14 +81,16 @@ func (p *Platform) roleFaults(s *Site) (causes []string) {
 	case p.Site(s.Name) != s:
 		causes = append(causes, "another site has this name")
 	case Kind(s.Name).Known() && Kind(s.Name) != s.Kind:
-		causes = append(causes, fmt.Sprintf("a site named %s must be of that kind, because where takes both names and kinds; rename it", s.Name))
+		const cause = "a site named %s must be of that kind, because where takes both names and kinds; rename it"
+		causes = append(causes, fmt.Sprintf(cause, s.Name))
 	}
 	switch {
 	case !s.Kind.Known():
 		causes = append(causes, fmt.Sprintf("kind: %q is not device, vm, function or store", s.Kind))
-	case (s.Kind == Device || s.Kind == Store) && p.Only(s.Kind) != s:
-		causes = append(causes, fmt.Sprintf("kind: %q is already the %s, and there can be only one", p.Only(s.Kind).Name, s.Kind))
-	case s.Kind == Function && p.Only(Store) == nil:
+	case (s.IsDevice() || s.IsStore()) && p.Only(s.Kind) != s:
+		const cause = "kind: %q is already the %s, and there can be only one"
+		causes = append(causes, fmt.Sprintf(cause, p.Only(s.Kind).Name, s.Kind))
+	case !s.KeepsFiles() && p.Only(Store) == nil:
 		causes = append(causes, "a function passes its files through a store; add a site with kind: store")
 	}
 	return causes
@@ -95,48 +98,63 @@ func (p *Platform) roleFaults(s *Site) (causes []string) {
 
 func finite(x float64) bool { return x >= 0 && !math.IsInf(x, 1) }
 
-func (s *Site) numberFaults() (causes []string) {
-	require := func(holds bool, cause string) {
-		if !holds {
-			causes = append(causes, cause)
-		}
+// faults collects what is wrong with one site.
+type faults []string
+
+func (f *faults) require(holds bool, cause string) {
+	if !holds {
+		*f = append(*f, cause)
 	}
+}
+
+// numberFaults checks the figures that every site has.
+func (s *Site) numberFaults() []string {
+	var f faults
 	for _, n := range []struct {
 		key   string
 		value float64
 	}{
 		{"cores", s.Cores}, {"startup", s.Startup}, {"latency", s.Latency}, {"boot", s.Boot},
 		{"cold_start", s.ColdStart}, {"keep_warm", s.KeepWarm},
-		{"power.idle", s.Power.Idle}, {"power.busy", s.Power.Busy}, {"power.transfer", s.Power.Transfer}, {"carbon", s.Carbon},
+		{"power.idle", s.Power.Idle}, {"power.busy", s.Power.Busy}, {"power.transfer", s.Power.Transfer},
+		{"carbon", s.Carbon},
 		{"price.per_hour", s.Price.PerHour}, {"price.per_core_hour", s.Price.PerCoreHour},
 		{"price.per_call", s.Price.PerCall}, {"price.per_gb_second", s.Price.PerGBSecond},
 		{"price.per_gb_out", s.Price.PerGBOut},
 	} {
-		require(finite(n.value), n.key+": must be finite and not negative")
+		f.require(finite(n.value), n.key+": must be finite and not negative")
 	}
-	require(s.Speed > 0 && finite(s.Speed), "speed: must be above 0")
-	require(s.Memory > 0, "memory: must be above 0; leave it out for no limit")
-	require(s.Up > 0 && s.Down > 0, "up, down: must be above 0; leave one out for no limit")
-	require(s.Cores > 0 || s.Kind == Device || s.Kind == Store, "cores: must be above 0; only a device can have none")
-	require(s.Power.Busy >= s.Power.Idle && s.Power.Transfer >= s.Power.Idle,
+	f.require(s.Speed > 0 && finite(s.Speed), "speed: must be above 0")
+	f.require(s.Memory > 0, "memory: must be above 0; leave it out for no limit")
+	f.require(s.Up > 0 && s.Down > 0, "up, down: must be above 0; leave one out for no limit")
+	f.require(s.Cores > 0 || s.IsDevice() || s.IsStore(), "cores: must be above 0; only a device can have none")
+	f.require(s.Power.Busy >= s.Power.Idle && s.Power.Transfer >= s.Power.Idle,
 		"power: busy and transfer are the whole draw, so neither can be below idle")
 	for _, tier := range s.Tiers {
-		require(tier > 0 && (tier <= s.Cores || s.Cores == 0), fmt.Sprintf("tiers: %g must be above 0 and at most the site's %g cores", tier, s.Cores))
+		offered := tier > 0 && (tier <= s.Cores || s.Cores == 0)
+		f.require(offered, fmt.Sprintf("tiers: %g must be above 0 and at most the site's %g cores", tier, s.Cores))
 	}
-	if s.Kind == Function {
-		require(s.Concurrency > 0, "concurrency: must be at least 1")
-		require(s.Timeout > 0, "timeout: must be above 0; leave it out for no limit")
-		require(s.Price.PerGBSecond == 0 || finite(s.Memory), "price.per_gb_second: it is charged on the function's memory, so give memory too")
-		require(s.Disk > 0, "disk: must be above 0; leave it out for no limit")
-		require(s.Reach.Lambda == nil || s.Timeout <= LambdaTimeout, "timeout: Lambda allows 15 minutes at most")
-		require(len(s.Tiers) == 0, "tiers: a function always gives a task all its cores")
+	return f
+}
+
+// kindFaults checks the figures that only some kinds of site have.
+func (s *Site) kindFaults() []string {
+	var f faults
+	if s.RunsCalls() {
+		f.require(s.Concurrency > 0, "concurrency: must be at least 1")
+		f.require(s.Timeout > 0, "timeout: must be above 0; leave it out for no limit")
+		f.require(s.Price.PerGBSecond == 0 || finite(s.Memory),
+			"price.per_gb_second: it is charged on the function's memory, so give memory too")
+		f.require(s.Disk > 0, "disk: must be above 0; leave it out for no limit")
+		f.require(s.Reach.Lambda == nil || s.Timeout <= LambdaTimeout, "timeout: Lambda allows 15 minutes at most")
+		f.require(len(s.Tiers) == 0, "tiers: a function always gives a task all its cores")
 	}
-	require(s.Kind == Device || s.Carbon == 0, "carbon applies only to the device")
-	require(s.Kind == VM || s.Boot == 0 && s.Price.PerHour == 0 && s.Price.PerCoreHour == 0,
+	f.require(s.IsDevice() || s.Carbon == 0, "carbon applies only to the device")
+	f.require(s.BillsByTime() || s.Boot == 0 && s.Price.PerHour == 0 && s.Price.PerCoreHour == 0,
 		"boot, price.per_hour and price.per_core_hour apply only to a vm")
-	require(s.Kind == Function || s.Price.PerCall == 0 && s.Price.PerGBSecond == 0,
+	f.require(s.RunsCalls() || s.Price.PerCall == 0 && s.Price.PerGBSecond == 0,
 		"price.per_call and price.per_gb_second apply only to a function")
-	return causes
+	return f
 }
 
 func (p *Platform) linkFault(l Link) string {
@@ -144,7 +162,7 @@ func (p *Platform) linkFault(l Link) string {
 		switch s := p.Site(name); {
 		case s == nil:
 			return fmt.Sprintf("there is no site %q", name)
-		case s.Kind == Function:
+		case !s.KeepsFiles():
 			return "a function reaches only the store; set its up and down instead"
 		}
 	}

@@ -58,10 +58,10 @@ func writeRows[Row Placement | Transfer](out *bufio.Writer, opening string, rows
 // ReadPlan reads a plan file, however it was saved. It does not judge the plan.
 func ReadPlan(path string) (*Plan, error) {
 	body, err := textfile.Read(path)
-	if err == nil {
-		err = document.CheckLimits(path, body)
-	}
 	if err != nil {
+		return nil, fmt.Errorf("cannot read the plan: %w", err)
+	}
+	if err := document.CheckLimits(path, body); err != nil {
 		return nil, fmt.Errorf("cannot read the plan: %w", err)
 	}
 	text := []byte(body)
@@ -69,16 +69,23 @@ func ReadPlan(path string) (*Plan, error) {
 	err = json.Unmarshal(text, plan)
 	line := func(offset int64) int { return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }
 	if plan.Version > PlanVersion {
-		return nil, fmt.Errorf("%s: version: this plan is version %d and this Tierwise reads up to %d; upgrade it", path, plan.Version, PlanVersion)
+		return nil, tooNew(path, "plan", plan.Version, PlanVersion)
 	}
 	if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("%s:%d: this is not JSON: %w", path, line(bad.Offset), err)
 	}
 	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && bad.Field != "" {
-		return nil, fmt.Errorf("%s:%d: %s: a JSON %s does not belong here; is this a plan, as 'tierwise plan -o' writes?", path, line(bad.Offset), bad.Field, bad.Value)
+		const format = "%s:%d: %s: a JSON %s does not belong here; is this a plan, as 'tierwise plan -o' writes?"
+		return nil, fmt.Errorf(format, path, line(bad.Offset), bad.Field, bad.Value)
 	}
 	if err != nil || len(plan.Tasks) == 0 && plan.Resume == nil {
 		return nil, fmt.Errorf("%s: this is not a plan: it has no list of tasks", path)
 	}
 	return plan, nil
+}
+
+// tooNew is the error for a file that a later Tierwise has written.
+func tooNew(path, what string, version, newest int) error {
+	const format = "%s: version: this %s is version %d and this Tierwise reads up to %d; upgrade it"
+	return fmt.Errorf(format, path, what, version, newest)
 }

@@ -72,7 +72,7 @@ func (g Goal) Normalized() (Goal, error) {
 	timed := g.Limits.Deadline != nil
 	spendCapped := g.Limits.Budget != nil || g.Limits.EnergyCap != nil
 	switch {
-	case math.Abs(sum-1) < 1e-12:
+	case math.Abs(sum-1) < 1e-12: // dividing again would only change the last digits
 	case sum > 0:
 		g.Weights = Figures{Time: w.Time / sum, Energy: w.Energy / sum, Cost: w.Cost / sum}
 	case timed && !spendCapped:

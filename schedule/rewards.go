@@ -30,7 +30,7 @@ func ReadRewardTable(path string) (*RewardTable, error) {
 	err = json.Unmarshal([]byte(text), &file)
 	switch {
 	case file.Version > RewardTableVersion:
-		return nil, fmt.Errorf("%s: version: this table is version %d and this Tierwise reads up to %d; upgrade it", path, file.Version, RewardTableVersion)
+		return nil, tooNew(path, "table", file.Version, RewardTableVersion)
 	case err != nil:
 		return nil, fmt.Errorf("%s: this is not a reward table: %w", path, err)
 	case file.Rewards == nil:

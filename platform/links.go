@@ -1,6 +1,6 @@
 package platform
 
-// Link finds the line of their own between two sites, or returns nil.
+// Link finds the dedicated link between two sites, or returns nil.
 func (p *Platform) Link(a, b string) *Link {
 	for i := range p.Links {
 		if between := p.Links[i].Between; between == [2]string{a, b} || between == [2]string{b, a} {
