@@ -45,8 +45,11 @@ func (pr *Prover) Shortest() float64 { return max(pr.alone.span, pr.alone.priced
 // Lower returns a floor under rates · figures for every plan that keeps to the caps. Where there
 // is no such plan, the floor may be anything up to +Inf.
 func (pr *Prover) Lower(budget effort.Budget, rates, caps schedule.Figures) float64 {
-	f, p := *pr.floors, *pr.floors.Problem
-	p.Rates, p.Caps, f.Problem = rates, caps, &p
+	p := *pr.floors.Problem
+	p.Rates = rates
+	p.Caps = caps
+	f := *pr.floors
+	f.Problem = &p
 	shortest := pr.Shortest()
 	longest := caps.Time
 	if p.IdleWatts > 0 {
@@ -65,13 +68,19 @@ func (pr *Prover) Lower(budget effort.Budget, rates, caps schedule.Figures) floa
 	r.scale = priceScale * max(from(shortest), 0.01*rates.Dot(p.Reference), 1e-300)
 	spans := []*span{{lo: shortest, hi: longest, floor: from(shortest)}}
 	var built *span
-	for work, visits := int64(len(p.Options))*setUpWork, 0; ; visits++ {
+	work := int64(len(p.Options)) * setUpWork
+	for visits := 0; ; visits++ {
 		s := slices.MinFunc(spans, func(a, b *span) int { return cmp.Compare(a.floor, b.floor) })
-		if budget.Used(work) >= 1 || visits > 2000 || s.floor > 1e6*r.scale || s.lo > 1e6*shortest || s.stalls > 6 {
+		spent := budget.Used(work) >= 1 || visits > 2000
+		unbounded := s.floor > 1e6*r.scale || s.lo > 1e6*shortest // no plan keeps to the caps, it seems
+		converged := s.stalls > 6
+		if spent || unbounded || converged {
 			return s.floor
 		}
 		if cut, ok := s.cut(); ok {
-			upper := &span{lo: cut, hi: s.hi, floor: max(s.floor, from(cut)), x: slices.Clone(s.x), y: slices.Clone(s.y)}
+			upper := &span{lo: cut, hi: s.hi, floor: max(s.floor, from(cut))}
+			upper.x = slices.Clone(s.x)
+			upper.y = slices.Clone(s.y)
 			s.hi = cut
 			s.stalls = 0
 			built = nil
@@ -84,7 +93,8 @@ func (pr *Prover) Lower(budget effort.Budget, rates, caps schedule.Figures) floa
 			work = work + 2*int64(len(r.entries)+len(r.cost))
 		}
 		if s.x == nil {
-			s.x, s.y = make([]float64, len(r.cost)), r.firstPrices(quick.prices)
+			s.x = make([]float64, len(r.cost))
+			s.y = r.firstPrices(quick.prices)
 		}
 		r.x, r.y = s.x, s.y
 		floor := r.iterate(stepsPerVisit)

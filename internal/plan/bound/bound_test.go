@@ -28,7 +28,8 @@ func TestBoundIsNeverAboveAPlan(t *testing.T) {
 		lower := func(rates, caps schedule.Figures) float64 {
 			floor := prover.Lower(effort.New(t.Context(), 100_000), rates, caps)
 			if reached := rates.Dot(best.Figures); !(floor <= reached*(1+1e-7)+1e-15) {
-				t.Fatalf("seed %d, rates %+v, caps %+v: the bound is %g and a plan reaches %g", seed, rates, caps, floor, reached)
+				t.Fatalf("seed %d, rates %+v, caps %+v: the bound is %g and a plan reaches %g",
+					seed, rates, caps, floor, reached)
 			}
 			return floor
 		}
@@ -71,6 +72,12 @@ func TestBoundFindsEachKindOfLimit(t *testing.T) {
 	// The second call fits the timeout only when warm. No solver plans it, but it is valid.
 	warmOnly := tasks(2, 1, nil)
 	warmOnly.Tasks[1].Runtime = new(9.0)
+	fourCores := site("vm", platform.VM, func(s *platform.Site) { s.Cores = 4 })
+	rented := site("vm", platform.VM, func(s *platform.Site) { s.Cores, s.Price.PerHour = 8, 3600 })
+	slow := site("slow", platform.VM, func(s *platform.Site) { s.Speed = 0.01 })
+	ownInputs := tasks(6, 2, func(id string) string { return id })
+	oneInput := tasks(6, 2, func(string) string { return "all" })
+	time := schedule.Figures{Time: 1}
 	for _, c := range []struct {
 		name  string
 		w     workflow.Workflow
@@ -78,22 +85,21 @@ func TestBoundFindsEachKindOfLimit(t *testing.T) {
 		rates schedule.Figures
 		want  float64
 	}{
-		{"a chain", chain, []platform.Site{wide}, schedule.Figures{Time: 1}, 15},
-		{"capacity", tasks(20, 1, nil), platform.Identical(4).Sites, schedule.Figures{Time: 1}, 5},
-		{"five tasks on four cores take two rounds", tasks(5, 10, nil),
-			[]platform.Site{site("vm", platform.VM, func(s *platform.Site) { s.Cores = 4 })}, schedule.Figures{Time: 1}, 20},
-		{"the device's link", tasks(6, 2, func(id string) string { return id }), []platform.Site{submitter, wide}, schedule.Figures{Time: 1}, 62},
-		{"a file that all read is sent once", tasks(6, 2, func(string) string { return "all" }), []platform.Site{submitter, wide}, schedule.Figures{Time: 1}, 12},
+		{"a chain", chain, []platform.Site{wide}, time, 15},
+		{"capacity", tasks(20, 1, nil), platform.Identical(4).Sites, time, 5},
+		{"five tasks on four cores take two rounds", tasks(5, 10, nil), []platform.Site{fourCores}, time, 20},
+		{"the device's link", ownInputs, []platform.Site{submitter, wide}, time, 62},
+		{"a file that all read is sent once", oneInput, []platform.Site{submitter, wide}, time, 12},
 		{"a VM is rented for as long as its chain lasts", chain,
-			[]platform.Site{site("vm", platform.VM, func(s *platform.Site) { s.Cores, s.Price.PerHour = 8, 3600 })}, schedule.Figures{Time: 1, Cost: 1}, 30},
+			[]platform.Site{rented}, schedule.Figures{Time: 1, Cost: 1}, 30},
 		{"a warm call", warmOnly, []platform.Site{
-			site("slow", platform.VM, func(s *platform.Site) { s.Speed = 0.01 }), platform.NewSite("s", platform.Store),
+			slow, platform.NewSite("s", platform.Store),
 			site("fn", platform.Function, func(s *platform.Site) { s.ColdStart, s.KeepWarm, s.Timeout = 2, 60, 10 }),
-		}, schedule.Figures{Time: 1}, 11},
+		}, time, 11},
 		{"a call that just fills the timeout", tasks(1, 0.2, nil), []platform.Site{
-			site("slow", platform.VM, func(s *platform.Site) { s.Speed = 0.01 }), platform.NewSite("s", platform.Store),
+			slow, platform.NewSite("s", platform.Store),
 			site("fn", platform.Function, func(s *platform.Site) { s.Startup, s.Timeout = 0.1, 0.3 }),
-		}, schedule.Figures{Time: 1}, 0.3},
+		}, time, 0.3},
 	} {
 		g, err := c.w.Graph()
 		if err != nil {
@@ -103,7 +109,8 @@ func TestBoundFindsEachKindOfLimit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := bound.New(p).Lower(effort.New(t.Context(), 5e6), c.rates, noCaps); got > c.want*(1+1e-9) || math.IsNaN(got) || got < c.want*0.99 {
+		got := bound.New(p).Lower(effort.New(t.Context(), 5e6), c.rates, noCaps)
+		if got > c.want*(1+1e-9) || math.IsNaN(got) || got < c.want*0.99 {
 			t.Errorf("%s: the bound is %g, want just under %g", c.name, got, c.want)
 		}
 	}

@@ -132,11 +132,12 @@ func (r *relaxation) chooseWindows() {
 		heads := r.quantiles(site, func(f *floor) float64 { return f.head }, 0, 0.3, 0.7)
 		tails := r.quantiles(site, func(f *floor) float64 { return f.tail }, 0, 0.3, 0.7)
 		for _, pair := range [][2]int{{0, 0}, {1, 0}, {2, 0}, {1, 1}, {1, 2}, {0, 2}} {
-			w := window{site: site, head: heads[pair[0]], tail: tails[pair[1]], row: r.rows, rents: pair[1] == 0 && r.rented(site)}
+			w := window{site: site, head: heads[pair[0]], tail: tails[pair[1]], row: r.rows}
+			w.rents = pair[1] == 0 && r.rented(site)
 			same := func(other window) bool { return other.head == w.head && other.tail == w.tail }
 			if !slices.ContainsFunc(r.windows[r.firstWindow[site]:], same) {
 				r.windows = append(r.windows, w)
-				r.rows = r.rows + windowRows
+				r.rows += windowRows
 			}
 		}
 	}
@@ -149,7 +150,8 @@ func (r *relaxation) chooseChains() {
 	least := slices.Repeat([]floor{{head: math.Inf(1), length: math.Inf(1), tail: math.Inf(1)}}, n)
 	for task := range int32(n) {
 		for option, end := r.OptionRange(task); option < end; option++ {
-			l, f := &least[task], &r.options[option]
+			l := &least[task]
+			f := &r.options[option]
 			l.head = min(l.head, f.head)
 			l.length = min(l.length, f.length)
 			l.tail = min(l.tail, f.tail)
@@ -159,12 +161,14 @@ func (r *relaxation) chooseChains() {
 		return cmp.Compare(least[b].length*least[b].span(), least[a].length*least[a].span())
 	})[:min(n, keyTasks)]
 
+	untilEnd := func(task int32) float64 { return least[task].head + least[task].length }
+	fromStart := func(task int32) float64 { return least[task].length + least[task].tail }
 	r.firstChainRow = r.rows
 	r.chainLinks = make([][]chainLink, n)
 	for _, key := range keys {
-		chain := follow(nil, key, r.Graph.Parents, func(task int32) float64 { return least[task].head + least[task].length })
+		chain := follow(nil, key, r.Graph.Parents, untilEnd)
 		slices.Reverse(chain)
-		chain = follow(append(chain, key), key, r.Graph.Children, func(task int32) float64 { return least[task].length + least[task].tail })
+		chain = follow(append(chain, key), key, r.Graph.Children, fromStart)
 		if len(chain) == 1 || r.chainLinks[key] != nil {
 			continue
 		}
@@ -174,12 +178,13 @@ func (r *relaxation) chooseChains() {
 		r.rows++
 	}
 
-	r.firstStayRow, r.stay = r.rows, slices.Repeat([]int32{model.None}, n)
+	r.firstStayRow = r.rows
+	r.stay = slices.Repeat([]int32{model.None}, n)
 	if slices.ContainsFunc(r.Sites, func(s model.Site) bool { return s.Rent > 0 }) {
 		for _, key := range keys {
 			r.stay[key] = r.stays
-			r.stays = r.stays + 1
-			r.rows = r.rows + r.sites
+			r.stays++
+			r.rows += r.sites
 		}
 	}
 }
@@ -199,7 +204,9 @@ func (r *relaxation) chooseUploads() {
 	r.uploaded = make([]float64, n)
 	r.downloaded = make([]float64, n)
 	r.uploadRows = make([][]int, n)
-	r.firstUploadRow, r.afterUpload, r.beforeDownload = r.rows, math.Inf(1), math.Inf(1)
+	r.firstUploadRow = r.rows
+	r.afterUpload = math.Inf(1)
+	r.beforeDownload = math.Inf(1)
 	if r.Device == model.None {
 		return
 	}
@@ -235,7 +242,10 @@ func (r *relaxation) chooseUploads() {
 		if r.rows-r.firstUploadRow > n || b.Bytes < r.Bundles[shared[0]].Bytes/50 {
 			break
 		}
-		u := upload{readers: r.Readers.At(bundle), firstRow: r.rows, seconds: b.Bytes / r.out[r.Device], energy: math.Inf(1), cost: math.Inf(1)}
+		u := upload{
+			readers: r.Readers.At(bundle), firstRow: r.rows, seconds: b.Bytes / r.out[r.Device],
+			energy: math.Inf(1), cost: math.Inf(1),
+		}
 		for place := range int32(r.sites) {
 			if t := r.fetch(b, place); place != r.Device {
 				u.energy = min(u.energy, t.energy)
@@ -244,7 +254,7 @@ func (r *relaxation) chooseUploads() {
 		}
 		for _, reader := range u.readers {
 			r.uploadRows[reader] = append(r.uploadRows[reader], r.rows)
-			r.rows = r.rows + 1
+			r.rows++
 		}
 		r.uploads = append(r.uploads, u)
 	}

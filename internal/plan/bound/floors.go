@@ -27,7 +27,8 @@ type floors struct {
 
 func newFloors(p *model.Problem) *floors {
 	f := &floors{Problem: p, network: newNetwork(p)}
-	f.heads, f.tails = make([]float64, p.Tasks()*f.sites), make([]float64, p.Tasks()*f.sites)
+	f.heads = make([]float64, p.Tasks()*f.sites)
+	f.tails = make([]float64, p.Tasks()*f.sites)
 	f.findHeads()
 	f.findTails()
 	return f
@@ -56,9 +57,13 @@ type reached struct {
 	time  float64
 }
 
+// optionTime works out a time from an option, its head and its length.
+type optionTime func(o *model.Option, head, length float64) float64
+
 // byPlace lists, for each place that a task can use, the least of time over its options there.
-func (f *floors) byPlace(list []reached, task int32, time func(o *model.Option, head, length float64) float64) ([]reached, float64) {
-	list, least := list[:0], math.Inf(1)
+func (f *floors) byPlace(list []reached, task int32, time optionTime) ([]reached, float64) {
+	list = list[:0]
+	least := math.Inf(1)
 	options := f.OptionsOf(task)
 	for i := range options {
 		head, length := f.times(task, &options[i])
@@ -85,11 +90,13 @@ func (f *floors) findHeads() {
 	for _, task := range f.Graph.Order {
 		f.addSupplied(task)
 		var soonest float64
-		ends, soonest = f.byPlace(ends, task, func(_ *model.Option, head, length float64) float64 { return head + length })
+		ends, soonest = f.byPlace(ends, task, func(_ *model.Option, head, length float64) float64 {
+			return head + length
+		})
 		for _, child := range f.Graph.Children(task) {
 			raise(f.row(f.heads, child), soonest)
 		}
-		if f.tolls == nil {
+		if f.pathFloors == nil {
 			continue
 		}
 		for _, bundle := range f.Writes.At(task) {
@@ -97,12 +104,14 @@ func (f *floors) findHeads() {
 				arrivals[place] = math.Inf(1)
 				for _, end := range ends {
 					if end.time < arrivals[place] {
-						arrivals[place] = min(arrivals[place], end.time+f.delay(&f.Bundles[bundle], end.place, int32(place)))
+						delay := f.delay(&f.Bundles[bundle], end.place, int32(place))
+						arrivals[place] = min(arrivals[place], end.time+delay)
 					}
 				}
 			}
 			for _, reader := range f.Readers.At(bundle) {
-				for place, heads := 0, f.row(f.heads, reader); place < f.sites; place++ {
+				heads := f.row(f.heads, reader)
+				for place := range heads {
 					heads[place] = max(heads[place], arrivals[place])
 				}
 			}
@@ -149,10 +158,11 @@ func (f *floors) findTails() {
 		}
 		for _, bundle := range f.Reads.At(task) {
 			b := &f.Bundles[bundle]
-			if b.Producer == model.None || f.tolls == nil {
+			if b.Producer == model.None || f.pathFloors == nil {
 				continue
 			}
-			for place, before := 0, f.row(f.tails, b.Producer); place < f.sites; place++ {
+			before := f.row(f.tails, b.Producer)
+			for place := range before {
 				least := math.Inf(1)
 				for _, rest := range rests {
 					if rest.time < least {
@@ -175,20 +185,20 @@ func (f *floors) of(task int32, o *model.Option) floor {
 	}
 	for _, bundle := range f.Writes.At(task) {
 		if b := &f.Bundles[bundle]; b.Result {
-			t := f.toll(s.Place, f.Device)
-			fl.energy = fl.energy + t.energy*b.Bytes
-			fl.cost = fl.cost + t.cost*b.Bytes
+			t := f.pathFloor(s.Place, f.Device)
+			fl.energy += t.energy * b.Bytes
+			fl.cost += t.cost * b.Bytes
 		}
 	}
 	for _, bundle := range f.Reads.At(task) {
 		b := &f.Bundles[bundle]
 		if f.sole(bundle) {
 			t := f.fetch(b, s.Place)
-			fl.energy = fl.energy + t.energy
-			fl.cost = fl.cost + t.cost
+			fl.energy += t.energy
+			fl.cost += t.cost
 		}
 		// Under per-task accounting, only an input made on the task's own VM is free.
-		if o.Site != f.Device && (s.IsFunction || b.Producer == model.None) {
+		if o.Site != f.Device && (s.CallBased || b.Producer == model.None) {
 			fl.energy += f.SendEnergy * b.Bytes
 		}
 	}

@@ -83,7 +83,8 @@ func (p *program) iterate(steps int) float64 {
 	for range steps {
 		var value, size float64
 		for row, limit := range p.limit {
-			value, size = value-p.y[row]*limit, size+p.y[row]*math.Abs(limit)
+			value -= p.y[row] * limit
+			size += p.y[row] * math.Abs(limit)
 			p.pushed[row] = -limit
 		}
 		first, at := int32(0), int32(0)
@@ -104,7 +105,8 @@ func (p *program) iterate(steps int) float64 {
 			if math.IsInf(cheapest, 1) {
 				return cheapest
 			}
-			value, size = value+cheapest, size+math.Abs(cheapest)
+			value += cheapest
+			size += math.Abs(cheapest)
 			p.shift(first, end, start, cheapest, p.xStep[group])
 			first = end
 		}
@@ -133,7 +135,8 @@ func (p *program) shift(first, end, at int32, cheapest, step float64) {
 		sum, count := -1.0, 0.0
 		for _, w := range wanted {
 			if w > level {
-				sum, count = sum+w, count+1
+				sum += w
+				count++
 			}
 		}
 		if sum/count <= level {

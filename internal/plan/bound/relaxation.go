@@ -19,8 +19,8 @@ type relaxation struct {
 	// lo and hi are the range. Each limit rises with the length, by slope between the two.
 	lo, hi float64
 	slope  []float64
-	// notches is, for each window, how many points its second row counts tasks at.
-	notches []float64
+	// probes is, for each window, how many points its second row counts tasks at.
+	probes []float64
 }
 
 // overlap is the least time that an option spends within a window.
@@ -29,18 +29,18 @@ func (r *relaxation) overlap(f *floor, w window) float64 {
 }
 
 // covered is how many of some evenly spaced points within a window a stay there must cover.
-func (r *relaxation) covered(overlap float64, w window, notches float64) float64 {
+func (r *relaxation) covered(overlap float64, w window, probes float64) float64 {
 	if overlap == 0 {
 		return 0
 	}
-	return max(0, math.Ceil(overlap*(notches+1)/(r.hi-w.head-w.tail)-1e-6)-1)
+	return max(0, math.Ceil(overlap*(probes+1)/(r.hi-w.head-w.tail)-1e-6)-1)
 }
 
 func (r *relaxation) possible(option int32) bool { return r.options[option].span() <= r.hi*(1+1e-9) }
 
-// chooseNotches picks, for each window, the count of points that long tasks fill best. It is what
+// chooseProbes picks, for each window, the count of points that long tasks fill best. It is what
 // shows that five long tasks on four cores take two rounds.
-func (r *relaxation) chooseNotches() {
+func (r *relaxation) chooseProbes() {
 	const most = 6
 	for i, w := range r.windows {
 		var filled [most + 1]float64
@@ -52,17 +52,17 @@ func (r *relaxation) chooseNotches() {
 			share := r.share(&r.Options[option])
 			part := overlap / (r.hi - w.head - w.tail)
 			filled[0] += share * part * 0.8
-			for notches := 1; notches <= most && part*(most+1) > 1; notches++ {
-				filled[notches] += share * r.covered(overlap, w, float64(notches)) / float64(notches)
+			for probes := 1; probes <= most && part*(most+1) > 1; probes++ {
+				filled[probes] += share * r.covered(overlap, w, float64(probes)) / float64(probes)
 			}
 		}
 		best := 0
-		for notches := range filled {
-			if filled[notches] > filled[best] {
-				best = notches
+		for probes := range filled {
+			if filled[probes] > filled[best] {
+				best = probes
 			}
 		}
-		r.notches[i] = float64(best)
+		r.probes[i] = float64(best)
 	}
 }
 
@@ -70,7 +70,7 @@ func (r *relaxation) chooseNotches() {
 func (r *relaxation) build(lo, hi float64) {
 	r.lo, r.hi = lo, hi
 	r.clear(r.rows)
-	r.chooseNotches()
+	r.chooseProbes()
 	r.setLimits()
 	for task := range int32(r.Tasks()) {
 		for option, end := r.OptionRange(task); option < end; option++ {
@@ -120,7 +120,7 @@ func (r *relaxation) setLimits() {
 	for i, w := range r.windows {
 		weight := r.siteWeight[w.site]
 		r.within(w.row+loadRow, w.head+w.tail, weight)
-		r.limit[w.row+countRow] = min(1, r.notches[i])
+		r.limit[w.row+countRow] = min(1, r.probes[i])
 		r.weights[w.row+countRow] = weight
 		r.weights[w.row+rentRow] = weight / r.hi
 	}
@@ -158,8 +158,8 @@ func (r *relaxation) putOption(task, option int32) {
 		w := r.windows[i]
 		overlap := r.overlap(f, w)
 		r.put(w.row+loadRow, part*overlap)
-		if r.notches[i] > 0 {
-			r.put(w.row+countRow, part*r.covered(overlap, w, r.notches[i])/r.notches[i])
+		if r.probes[i] > 0 {
+			r.put(w.row+countRow, part*r.covered(overlap, w, r.probes[i])/r.probes[i])
 		}
 		// A VM that works at all is paid for from time 0, so the idle head is spread over its work.
 		if w.rents && w.head < r.hi {
@@ -236,6 +236,6 @@ func newRelaxation(f *floors, prices []float64) *relaxation {
 	}
 	r.weights = make([]float64, r.rows)
 	r.slope = make([]float64, r.rows)
-	r.notches = make([]float64, len(r.windows))
+	r.probes = make([]float64, len(r.windows))
 	return r
 }

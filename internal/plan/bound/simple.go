@@ -14,7 +14,7 @@ const sampleCells = 40_000
 
 // capacity is a site's cores; a function counts in instances.
 func (f *floors) capacity(site int32) float64 {
-	if s := &f.Sites[site]; s.IsFunction {
+	if s := &f.Sites[site]; s.CallBased {
 		return float64(s.Concurrency)
 	}
 	return f.Sites[site].Cores
@@ -22,7 +22,7 @@ func (f *floors) capacity(site int32) float64 {
 
 // share is what an option takes of its site's capacity.
 func (f *floors) share(o *model.Option) float64 {
-	if f.Sites[o.Site].IsFunction {
+	if f.Sites[o.Site].CallBased {
 		return 1
 	}
 	return o.Share
@@ -44,7 +44,9 @@ func (f *floors) fitPrices(rates schedule.Figures, second float64) []float64 {
 		table.Extra = append(table.Extra, make([]float64, f.sites)...)
 		for _, o := range slices.Backward(f.OptionsOf(int32(task))) {
 			fl := f.of(int32(task), &o)
-			table.Held[row+int(o.Site)], table.Extra[row+int(o.Site)] = f.share(&o)*fl.length, f.spending(rates, &o, &fl)/second
+			cell := row + int(o.Site)
+			table.Held[cell] = f.share(&o) * fl.length
+			table.Extra[cell] = f.spending(rates, &o, &fl) / second
 		}
 	}
 	for _, o := range f.Options {
@@ -69,7 +71,7 @@ type simple struct {
 	prices []float64
 }
 
-// findSimple works them out for rates, under which a second of the run adds second.
+// findSimple works out the simple floors for some rates. second is what a second of the run adds under them.
 func (f *floors) findSimple(rates schedule.Figures, second float64) simple {
 	s := simple{prices: make([]float64, f.sites)}
 	if second > 0 {
@@ -89,8 +91,8 @@ func (f *floors) findSimple(rates schedule.Figures, second float64) simple {
 			priced = min(priced, spending+second*s.prices[o.Site]*f.share(o)*fl.length)
 		}
 		s.span = max(s.span, span)
-		s.spent = s.spent + spent
-		s.priced = s.priced + priced
+		s.spent += spent
+		s.priced += priced
 	}
 	return s
 }

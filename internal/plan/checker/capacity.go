@@ -33,7 +33,8 @@ func (l *load) check() error {
 	for _, c := range l.changes {
 		used += c.amount
 		if used > l.capacity*(1+1e-4) {
-			return fmt.Errorf("at %.6g s the plan uses %.6g of %s, which has %.6g", c.time-slack, used, l.name, l.capacity)
+			at := c.time - slack
+			return fmt.Errorf("at %.6g s the plan uses %.6g of %s, which has %.6g", at, used, l.name, l.capacity)
 		}
 	}
 	return nil

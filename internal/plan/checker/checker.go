@@ -1,6 +1,9 @@
-// Package checker judges a plan from anywhere by the rules of the model. It works from the
-// workflow and the platform as they are written and shares no formula with the evaluator, so that
-// a slip in one shows up against the other.
+// Package checker judges a plan from anywhere by the rules of the model.
+//
+// It is independent of the package model on purpose. It works from the workflow and the platform as
+// they are written, and shares no formula with the evaluator, nor the rule of eligibility. A mistake in
+// one then shows up as a disagreement with the other. So do not merge code that looks repeated: a new
+// rule is to be written in both.
 package checker
 
 import (
@@ -33,13 +36,13 @@ type Verdict struct {
 func Judge(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) (Verdict, error) {
 	r := newRules(g, p)
 	rows, err := r.rowsByTask(plan.Tasks)
-	if err == nil {
-		err = r.checkTasks(rows)
-	}
-	if err == nil {
-		err = r.checkFiles(rows, plan.Transfers)
-	}
 	if err != nil {
+		return Verdict{}, err
+	}
+	if err := r.checkTasks(rows); err != nil {
+		return Verdict{}, err
+	}
+	if err := r.checkFiles(rows, plan.Transfers); err != nil {
 		return Verdict{}, err
 	}
 	v := Verdict{Figures: r.measure(rows, nil, plan.Transfers), Reference: r.reference()}
@@ -71,7 +74,8 @@ func (v Verdict) Confirm(plan *schedule.Plan) error {
 	case plan.LowerBound > v.Objective*(1+1e-6):
 		return fmt.Errorf("lower_bound: %.9g is above the plan's own objective, %.9g", plan.LowerBound, v.Objective)
 	case plan.Optimal && plan.LowerBound < v.Objective*(1-1e-4):
-		return fmt.Errorf("optimal: the lower bound, %.9g, does not meet the objective, %.9g", plan.LowerBound, v.Objective)
+		const format = "optimal: the lower bound, %.9g, does not meet the objective, %.9g"
+		return fmt.Errorf(format, plan.LowerBound, v.Objective)
 	}
 	return nil
 }
@@ -87,7 +91,9 @@ func Check(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) (Verdic
 
 // Measure prices a timeline without judging it. A task may be missing, as in a run that stopped, or
 // have a row for each attempt.
-func Measure(g *workflow.Graph, p *platform.Platform, tasks []schedule.Placement, hops []schedule.Transfer) schedule.Figures {
+func Measure(
+	g *workflow.Graph, p *platform.Platform, tasks []schedule.Placement, hops []schedule.Transfer,
+) schedule.Figures {
 	r := newRules(g, p)
 	rows := make([]*schedule.Placement, len(g.Workflow.Tasks))
 	var retried []*schedule.Placement

@@ -10,20 +10,22 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-type scene struct {
+type example struct {
 	*workflow.Workflow
 	*platform.Platform
 	plan *schedule.Plan
 }
 
-// validScene has two tasks on a VM, each with an input from the laptop, then two calls.
-func validScene() scene {
+// validExample has two tasks on a VM, each with an input from the laptop, then two calls.
+func validExample() example {
 	laptop := platform.NewSite("laptop", platform.Device)
 	vm := platform.NewSite("v", platform.VM)
 	fn := platform.NewSite("fn", platform.Function)
+	store := platform.NewSite("s", platform.Store)
+	otherVM := platform.NewSite("w", platform.VM)
 	laptop.Up, vm.Cores, vm.Memory = 10, 2, 100
 	fn.ColdStart, fn.KeepWarm, fn.Concurrency = 1, 5, 2
-	return scene{
+	return example{
 		&workflow.Workflow{
 			Files: []workflow.File{{Name: "x", Size: new(10.0)}, {Name: "y", Size: new(10.0)}},
 			Tasks: []workflow.Task{
@@ -33,16 +35,23 @@ func validScene() scene {
 				{ID: "d", Runtime: new(1.0), Outputs: []string{"r"}},
 			},
 		},
-		&platform.Platform{Sites: []platform.Site{laptop, vm, fn, platform.NewSite("s", platform.Store), platform.NewSite("w", platform.VM)}},
+		&platform.Platform{Sites: []platform.Site{laptop, vm, fn, store, otherVM}},
 		&schedule.Plan{
-			Weights: schedule.Figures{Time: 1}, Reference: schedule.Figures{Time: 10}, Figures: schedule.Figures{Time: 8}, Objective: 0.8,
+			Weights:   schedule.Figures{Time: 1},
+			Reference: schedule.Figures{Time: 10},
+			Figures:   schedule.Figures{Time: 8},
+			Objective: 0.8,
 			Tasks: []schedule.Placement{
-				{ID: "a", Site: "v", Cores: 1, Start: 1, Finish: 5}, {ID: "b", Site: "v", Cores: 1, Start: 2, Finish: 6},
-				{ID: "c", Site: "fn", Cores: 1, Start: 5, Finish: 7}, {ID: "d", Site: "fn", Cores: 1, Start: 7, Finish: 8},
+				{ID: "a", Site: "v", Cores: 1, Start: 1, Finish: 5},
+				{ID: "b", Site: "v", Cores: 1, Start: 2, Finish: 6},
+				{ID: "c", Site: "fn", Cores: 1, Start: 5, Finish: 7},
+				{ID: "d", Site: "fn", Cores: 1, Start: 7, Finish: 8},
 			},
 			Transfers: []schedule.Transfer{
-				{File: "x", From: "laptop", To: "v", Finish: 1}, {File: "y", From: "laptop", To: "v", Start: 1, Finish: 2},
-				{File: "m", From: "v", To: "s", Start: 5, Finish: 5}, {File: "r", From: "s", To: "laptop", Start: 8, Finish: 8},
+				{File: "x", From: "laptop", To: "v", Finish: 1},
+				{File: "y", From: "laptop", To: "v", Start: 1, Finish: 2},
+				{File: "m", From: "v", To: "s", Start: 5, Finish: 5},
+				{File: "r", From: "s", To: "laptop", Start: 8, Finish: 8},
 			},
 		},
 	}
@@ -51,53 +60,53 @@ func validScene() scene {
 func TestEachBrokenRuleIsNamed(t *testing.T) {
 	for _, c := range []struct {
 		want   string
-		change func(s scene)
+		change func(s example)
 	}{
-		{"", func(scene) {}},
-		{"", func(s scene) { // two hops at half pace share the uplink
+		{"", func(example) {}},
+		{"", func(s example) { // two hops at half pace share the uplink
 			s.plan.Transfers[0].Finish, s.plan.Transfers[1].Start = 2, 0
 			s.Tasks[0].Runtime = new(3.0)
 			s.plan.Tasks[0].Start = 2
 			s.plan.Reference.Time = 9
 			s.plan.Objective = 8.0 / 9
 		}},
-		{"is not in the plan", func(s scene) { s.plan.Tasks = s.plan.Tasks[1:] }},
-		{"placed twice", func(s scene) { s.plan.Tasks[1].ID = "a" }},
-		{"the workflow does not have", func(s scene) { s.plan.Tasks[1].ID = "z" }},
-		{"the platform does not have", func(s scene) { s.plan.Tasks[1].Site = "z" }},
-		{"has no cores", func(s scene) { s.plan.Tasks[1].Site = "s" }},
-		{"where allows only", func(s scene) { s.Tasks[0].Where = []string{"device"} }},
-		{"must share a site", func(s scene) { s.Tasks[0].SameSiteAs = "c" }},
-		{"bytes of memory", func(s scene) { s.Tasks[0].Memory = 101 }},
-		{"the memory of v", func(s scene) { s.Tasks[0].Memory = 51 }},
-		{"the cores of v", func(s scene) { s.Sites[1].Cores = 1.5 }},
-		{"offers it only", func(s scene) { s.Sites[1].Tiers = []float64{2} }},
-		{"stay off functions", func(s scene) { s.Tasks[0].Private = true }},
-		{"the site is up at", func(s scene) { s.Sites[1].Boot = 1.5 }},
-		{"before both sites are up", func(s scene) { s.Sites[1].Boot = 0.5 }},
-		{`its parent "b"`, func(s scene) { s.Tasks[2].After = []string{"b"} }},
-		{"and takes 4 s", func(s scene) { s.plan.Tasks[1].Finish = 5.9 }},
-		{"is cold", func(s scene) { s.plan.Tasks[3].Instance = new(1) }},
-		{"is cold", func(s scene) { s.plan.Tasks[3].Start, s.plan.Tasks[3].Finish = 13, 14 }},
-		{"no instance 2", func(s scene) { s.plan.Tasks[3].Instance = new(2) }},
-		{"still running", func(s scene) { s.plan.Tasks[3].Start = 6.5 }},
-		{"longer than a cold one", func(s scene) { s.plan.Tasks[3].Finish = 9.5 }},
-		{"passes the timeout", func(s scene) { s.Sites[2].Timeout = 1.5 }},
-		{"takes at least 1 s", func(s scene) { s.plan.Transfers[0].Finish = 0.9 }},
-		{"the bandwidth from laptop", func(s scene) { s.plan.Transfers[1].Start = 0.5 }},
-		{"the file is not there", func(s scene) { s.plan.Transfers[2].Start = 4 }},
-		{`"m" is not at s`, func(s scene) { s.plan.Transfers[2].Finish = 6 }},
-		{"never brought", func(s scene) { s.plan.Transfers = s.plan.Transfers[:3] }},
-		{"a hop joins two of", func(s scene) { s.plan.Transfers[2].To = "fn" }},
-		{"both are direct", func(s scene) { s.plan.Transfers[2].To = "w" }},
-		{"stay out of the store", func(s scene) { s.Tasks[1].Private, s.plan.Transfers[1].To = true, "s" }},
-		{"time: the plan states 7", func(s scene) { s.plan.Time = 7 }},
-		{"reference.time", func(s scene) { s.plan.Reference.Time = 7 }},
-		{"weights", func(s scene) { s.plan.Weights.Cost = 1 }},
-		{"lower_bound", func(s scene) { s.plan.LowerBound = 0.9 }},
-		{"optimal", func(s scene) { s.plan.Optimal = true }},
+		{"is not in the plan", func(s example) { s.plan.Tasks = s.plan.Tasks[1:] }},
+		{"placed twice", func(s example) { s.plan.Tasks[1].ID = "a" }},
+		{"the workflow does not have", func(s example) { s.plan.Tasks[1].ID = "z" }},
+		{"the platform does not have", func(s example) { s.plan.Tasks[1].Site = "z" }},
+		{"has no cores", func(s example) { s.plan.Tasks[1].Site = "s" }},
+		{"where allows only", func(s example) { s.Tasks[0].Where = []string{"device"} }},
+		{"must share a site", func(s example) { s.Tasks[0].SameSiteAs = "c" }},
+		{"bytes of memory", func(s example) { s.Tasks[0].Memory = 101 }},
+		{"the memory of v", func(s example) { s.Tasks[0].Memory = 51 }},
+		{"the cores of v", func(s example) { s.Sites[1].Cores = 1.5 }},
+		{"offers it only", func(s example) { s.Sites[1].Tiers = []float64{2} }},
+		{"stay off functions", func(s example) { s.Tasks[0].Private = true }},
+		{"the site is up at", func(s example) { s.Sites[1].Boot = 1.5 }},
+		{"before both sites are up", func(s example) { s.Sites[1].Boot = 0.5 }},
+		{`its parent "b"`, func(s example) { s.Tasks[2].After = []string{"b"} }},
+		{"and takes 4 s", func(s example) { s.plan.Tasks[1].Finish = 5.9 }},
+		{"is cold", func(s example) { s.plan.Tasks[3].Instance = new(1) }},
+		{"is cold", func(s example) { s.plan.Tasks[3].Start, s.plan.Tasks[3].Finish = 13, 14 }},
+		{"no instance 2", func(s example) { s.plan.Tasks[3].Instance = new(2) }},
+		{"still running", func(s example) { s.plan.Tasks[3].Start = 6.5 }},
+		{"longer than a cold one", func(s example) { s.plan.Tasks[3].Finish = 9.5 }},
+		{"passes the timeout", func(s example) { s.Sites[2].Timeout = 1.5 }},
+		{"takes at least 1 s", func(s example) { s.plan.Transfers[0].Finish = 0.9 }},
+		{"the bandwidth from laptop", func(s example) { s.plan.Transfers[1].Start = 0.5 }},
+		{"the file is not there", func(s example) { s.plan.Transfers[2].Start = 4 }},
+		{`"m" is not at s`, func(s example) { s.plan.Transfers[2].Finish = 6 }},
+		{"never brought", func(s example) { s.plan.Transfers = s.plan.Transfers[:3] }},
+		{"a hop joins two of", func(s example) { s.plan.Transfers[2].To = "fn" }},
+		{"both are direct", func(s example) { s.plan.Transfers[2].To = "w" }},
+		{"stay out of the store", func(s example) { s.Tasks[1].Private, s.plan.Transfers[1].To = true, "s" }},
+		{"time: the plan states 7", func(s example) { s.plan.Time = 7 }},
+		{"reference.time", func(s example) { s.plan.Reference.Time = 7 }},
+		{"weights", func(s example) { s.plan.Weights.Cost = 1 }},
+		{"lower_bound", func(s example) { s.plan.LowerBound = 0.9 }},
+		{"optimal", func(s example) { s.plan.Optimal = true }},
 	} {
-		s := validScene()
+		s := validExample()
 		c.change(s)
 		g, err := s.Graph()
 		if err != nil {

@@ -95,9 +95,9 @@ func callPrice(s *platform.Site, memory, seconds float64) float64 {
 func (r *rules) taskCost(t *workflow.Task, s *platform.Site, row *schedule.Placement) float64 {
 	length := row.Finish - row.Start
 	switch {
-	case s.Kind == platform.Function && r.perTask():
+	case s.RunsCalls() && r.perTask():
 		return callPrice(s, t.Memory, computing(t, s, row.Cores))
-	case s.Kind == platform.Function:
+	case s.RunsCalls():
 		return callPrice(s, s.Memory, length)
 	case r.perTask():
 		return (s.Price.PerHour + s.Price.PerCoreHour*row.Cores) * length / hour
@@ -115,11 +115,12 @@ func (r *rules) taskEnergy(task int32, row *schedule.Placement, rows []*schedule
 	}
 	var sent, fetched float64
 	for _, file := range r.graph.Inputs(task) {
-		f, madeOn := &r.graph.Files[file], r.device
+		f := &r.graph.Files[file]
+		madeOn := r.device
 		if f.Producer != workflow.None && rows[f.Producer] != nil {
 			madeOn = r.sites[rows[f.Producer].Site]
 		}
-		if madeOn == s && s.Kind == platform.VM {
+		if madeOn == s && s.KeepsFiles() {
 			continue
 		}
 		sent += f.Size
@@ -146,7 +147,7 @@ func (r *rules) homeSite() *platform.Site {
 func (r *rules) reference() schedule.Figures {
 	home := r.homeSite()
 	allCores := home.Cores
-	if home.Kind == platform.Function {
+	if home.RunsCalls() {
 		allCores *= float64(home.Concurrency)
 	}
 	var longest, coreSeconds, seconds float64
@@ -158,7 +159,9 @@ func (r *rules) reference() schedule.Figures {
 		for _, parent := range r.graph.Parents(task) {
 			chain[task] = max(chain[task], chain[parent]+own)
 		}
-		longest, coreSeconds, seconds = max(longest, chain[task]), coreSeconds+own*usualShare(t, home), seconds+own
+		longest = max(longest, chain[task])
+		coreSeconds += own * usualShare(t, home)
+		seconds += own
 	}
 	ref := schedule.Figures{Time: max(longest, coreSeconds/allCores), Cost: r.referenceCost()}
 	if r.device != nil && r.perTask() {
@@ -195,7 +198,7 @@ func (r *rules) listPrice(s *platform.Site) (price float64) {
 		share := usualShare(t, s)
 		seconds := computing(t, s, share)
 		switch {
-		case s.Kind == platform.Function:
+		case s.RunsCalls():
 			price += callPrice(s, s.Memory, seconds)
 		case r.perTask():
 			price += (s.Price.PerHour + s.Price.PerCoreHour*share) * seconds / hour

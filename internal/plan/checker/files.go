@@ -82,7 +82,8 @@ func (r *rules) checkFiles(rows []*schedule.Placement, hops []schedule.Transfer)
 			row := rows[reader]
 			place := r.filesOf(r.sites[row.Site])
 			if !notAfter(since(copies, place), row.Start) {
-				return fmt.Errorf("task %q on %s: it starts at %g s, and %q is not at %s by then", row.ID, row.Site, row.Start, f.Name, place.Name)
+				return fmt.Errorf("task %q on %s: it starts at %g s, and %q is not at %s by then",
+					row.ID, row.Site, row.Start, f.Name, place.Name)
 			}
 		}
 		if f.Result && r.device != nil && math.IsInf(since(copies, r.device), 1) {
@@ -104,7 +105,8 @@ func (r *rules) spread(copies []copyOf, hops []*schedule.Transfer) ([]copyOf, er
 			return true
 		})
 		if len(hops) == left {
-			return nil, hopError(hops[0], fmt.Errorf("it starts at %g s, and the file is not there by then", hops[0].Start))
+			return nil, hopError(hops[0], fmt.Errorf("it starts at %g s, and the file is not there by then",
+				hops[0].Start))
 		}
 	}
 	return copies, nil
@@ -118,11 +120,11 @@ func (r *rules) checkHop(h *schedule.Transfer, f *workflow.Node, paces *channels
 	l := r.line(from, to)
 	least := l.latency + f.Size/l.rate
 	switch {
-	case from == to || from.Kind == platform.Function || to.Kind == platform.Function:
+	case from == to || !from.KeepsFiles() || !to.KeepsFiles():
 		return errors.New("a hop joins two of device, VM and store")
-	case from.Kind == platform.VM && to.Kind == platform.VM && !l.ownLink && (!from.Direct || !to.Direct):
+	case from.MovesFiles() && to.MovesFiles() && !l.ownLink && (!from.Direct || !to.Direct):
 		return errors.New("two VMs exchange files only when both are direct or they have a link")
-	case to == r.store && f.Private:
+	case f.Private && !to.KeepsPrivate():
 		return errors.New("a private file must stay out of the store")
 	case !notAfter(max(from.Boot, to.Boot), h.Start):
 		return fmt.Errorf("it starts at %g s, before both sites are up", h.Start)

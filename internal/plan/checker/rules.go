@@ -35,14 +35,14 @@ func (r *rules) perTask() bool { return r.platform.Accounting == platform.PerTas
 
 // filesOf is where the tasks of a site read and write.
 func (r *rules) filesOf(s *platform.Site) *platform.Site {
-	if s.Kind == platform.Function {
+	if !s.KeepsFiles() {
 		return r.store
 	}
 	return s
 }
 
 func usualShare(t *workflow.Task, s *platform.Site) float64 {
-	if s.Kind == platform.Function || s.Cores < t.MaxCores() {
+	if s.RunsCalls() || s.Cores < t.MaxCores() {
 		return s.Cores
 	}
 	return t.MaxCores()
@@ -68,7 +68,7 @@ func (r *rules) bytes(files []int32) (sum float64) {
 // length is how long a task holds its share or, for a function, a warm instance.
 func (r *rules) length(task int32, s *platform.Site, share float64) float64 {
 	seconds := s.Startup + computing(&r.tasks[task], s, share)
-	if s.Kind != platform.Function {
+	if !s.RunsCalls() {
 		return seconds
 	}
 	if inputs := r.graph.Inputs(task); len(inputs) > 0 {
@@ -89,7 +89,8 @@ type line struct {
 func (r *rules) line(from, to *platform.Site) line {
 	l := line{latency: from.Latency + to.Latency, rate: min(from.Up, to.Down)}
 	if link := r.links[[2]string{from.Name, to.Name}]; link != nil {
-		l.rate, l.ownLink = link.Bandwidth, true
+		l.rate = link.Bandwidth
+		l.ownLink = true
 		if link.Latency != nil {
 			l.latency = *link.Latency
 		}

@@ -44,7 +44,7 @@ func (r *rules) checkTasks(rows []*schedule.Placement) error {
 	for i := range r.platform.Sites {
 		s := &r.platform.Sites[i]
 		check := r.checkMachine
-		if s.Kind == platform.Function {
+		if s.RunsCalls() {
 			check = r.checkCalls
 		}
 		if err := check(s, bySite[s.Name], rows); err != nil {
@@ -58,15 +58,24 @@ func (r *rules) bytesOf(task int32) float64 {
 	return r.bytes(slices.Concat(r.graph.Inputs(task), r.graph.Outputs(task)))
 }
 
-func (r *rules) checkSite(task int32, rows []*schedule.Placement) error {
-	t, row := &r.tasks[task], rows[task]
-	s := r.sites[row.Site]
+func (r *rules) touchesPrivate(task int32) bool {
 	private := func(file int32) bool { return r.graph.Files[file].Private }
+	return r.tasks[task].Private || slices.ContainsFunc(r.graph.Inputs(task), private) ||
+		slices.ContainsFunc(r.graph.Outputs(task), private)
+}
+
+// checkSite holds a task to the rules on where it may run. It restates model.Eligibility on purpose.
+func (r *rules) checkSite(task int32, rows []*schedule.Placement) error {
+	t := &r.tasks[task]
+	row := rows[task]
+	s := r.sites[row.Site]
+	lacks := func(name string) bool { return slices.Contains(s.Lacks, name) }
+	inContainer := t.Command != nil && t.Command.Container != ""
 	shares := s.Tiers
 	if len(shares) == 0 {
 		shares = []float64{usualShare(t, s)}
 	}
-	twin, paired := r.graph.Task(t.SameSiteAs)
+	partner, paired := r.graph.Task(t.SameSiteAs)
 	switch {
 	case !s.Works():
 		return errors.New("the site has no cores")
@@ -74,19 +83,18 @@ func (r *rules) checkSite(task int32, rows []*schedule.Placement) error {
 		return fmt.Errorf("where allows only %q", t.Where)
 	case t.Memory > s.Memory:
 		return fmt.Errorf("it needs %g bytes of memory and the site has %g", t.Memory, s.Memory)
-	case t.Command != nil && t.Command.Container != "" && slices.Contains(s.Lacks, platform.Containers):
+	case inContainer && lacks(platform.Containers):
 		return errors.New("it runs in a container, and the site lacks containers")
-	case t.Command != nil && t.Command.Container == "" && slices.ContainsFunc(t.Command.Needs, func(name string) bool { return slices.Contains(s.Lacks, name) }):
+	case t.Command != nil && !inContainer && slices.ContainsFunc(t.Command.Needs, lacks):
 		return fmt.Errorf("it needs %q, and the site lacks %q", t.Command.Needs, s.Lacks)
-	case s.Kind == platform.Function && r.bytesOf(task) > s.Disk:
+	case s.RunsCalls() && r.bytesOf(task) > s.Disk:
 		return fmt.Errorf("its files take %g bytes and a call has %g of disk", r.bytesOf(task), s.Disk)
-	case s.Kind == platform.Function &&
-		(t.Private || slices.ContainsFunc(r.graph.Inputs(task), private) || slices.ContainsFunc(r.graph.Outputs(task), private)):
+	case !s.KeepsPrivate() && r.touchesPrivate(task):
 		return errors.New("it or one of its files is private, so it must stay off functions")
 	case !slices.ContainsFunc(shares, func(share float64) bool { return math.Abs(share-row.Cores) <= 1e-9*share }):
 		return fmt.Errorf("it has %g cores, but the site offers it only %v", row.Cores, shares)
-	case paired && rows[twin].Site != row.Site:
-		return fmt.Errorf("it must share a site with %q, which is on %s", t.SameSiteAs, rows[twin].Site)
+	case paired && rows[partner].Site != row.Site:
+		return fmt.Errorf("it must share a site with %q, which is on %s", t.SameSiteAs, rows[partner].Site)
 	}
 	return nil
 }
@@ -98,8 +106,8 @@ func (r *rules) checkTimes(task int32, rows []*schedule.Placement) error {
 		return fmt.Errorf("it starts at %g s, and the site is up at %g s", row.Start, s.Boot)
 	}
 	for _, parent := range r.graph.Parents(task) {
-		if !notAfter(rows[parent].Finish, row.Start) {
-			return fmt.Errorf("it starts at %g s, and its parent %q ends at %g s", row.Start, rows[parent].ID, rows[parent].Finish)
+		if p := rows[parent]; !notAfter(p.Finish, row.Start) {
+			return fmt.Errorf("it starts at %g s, and its parent %q ends at %g s", row.Start, p.ID, p.Finish)
 		}
 	}
 	if length := r.length(task, s, row.Cores); !notAfter(row.Start+length, row.Finish) {
@@ -125,7 +133,8 @@ func (r *rules) checkCalls(s *platform.Site, tasks []int32, rows []*schedule.Pla
 	})
 	previous := map[int]*schedule.Placement{}
 	for _, task := range tasks {
-		row, instance := rows[task], 0
+		row := rows[task]
+		instance := 0
 		if row.Instance != nil {
 			instance = *row.Instance
 		}

@@ -1,4 +1,4 @@
-// Package dual prices the time of sites so that, when every task buys the site that is cheapest
+// Package dual prices the time of sites so that, when every task takes the site that is cheapest
 // for it, the sites come out about evenly loaded. These are the dual prices of the linear
 // relaxation of load balancing, and what the tasks pay is a floor under every real assignment.
 package dual
@@ -15,8 +15,8 @@ type Table struct {
 	Extra []float64
 }
 
-// shop sends every task to its cheapest site and returns the sum paid, with each site's core-seconds.
-func (t *Table) shop(prices, loads []float64) (paid float64) {
+// assign sends every task to its cheapest site and returns the sum paid, with each site's core-seconds.
+func (t *Table) assign(prices, loads []float64) (paid float64) {
 	clear(loads)
 	for row := 0; row < len(t.Held); row += len(prices) {
 		held := t.Held[row : row+len(prices)]
@@ -27,8 +27,8 @@ func (t *Table) shop(prices, loads []float64) (paid float64) {
 				best, least = site, cost
 			}
 		}
-		paid = paid + least
-		loads[best] = loads[best] + held[best]
+		paid += least
+		loads[best] += held[best]
 	}
 	return paid
 }
@@ -50,7 +50,8 @@ func (t *Table) Prices(guess []float64, progress func(rounds int) float64) (best
 		for site := range prices {
 			prices[site] /= total
 		}
-		if paid := t.shop(prices, loads); paid > floor {
+		paid := t.assign(prices, loads)
+		if paid > floor {
 			floor = paid
 			best = append(best[:0], prices...)
 		}

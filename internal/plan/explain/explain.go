@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/plan/model"
-	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 )
 
@@ -14,54 +13,73 @@ import (
 func Task(p *model.Problem, s *model.Solution, task int32) *schedule.Explanation {
 	e := model.NewEvaluator(p)
 	now := e.Evaluate(s)
-	why := &schedule.Explanation{Wait: wait(e, s, task), Slack: slack(e, s, task, now.Time), Alternatives: []schedule.Alternative{}}
-	var twins []int32
-	if group := p.Group[task]; group != model.None {
-		twins = slices.DeleteFunc(slices.Clone(p.Groups.At(group)), func(twin int32) bool { return twin == task })
+	why := &schedule.Explanation{
+		Wait:         wait(e, s, task),
+		Slack:        slack(e, s, task, now.Time),
+		Alternatives: []schedule.Alternative{},
 	}
-	for _, twin := range twins {
-		why.PairedWith = append(why.PairedWith, p.Task(twin).ID)
+	for _, partner := range partnersOf(p, task) {
+		why.PairedWith = append(why.PairedWith, p.Task(partner).ID)
 	}
 	for site := range int32(len(p.Sites)) {
-		if _, refused := p.Refusal(task, site); refused != "" && p.Sites[site].Kind != platform.Store {
-			why.Alternatives = append(why.Alternatives, schedule.Alternative{Site: p.Sites[site].Name, Refused: refused})
+		if refusal, reason := p.Refusal(task, site); refusal != model.Accepted && p.Sites[site].RunsTasks() {
+			refused := schedule.Alternative{Site: p.Sites[site].Name, Refused: reason}
+			why.Alternatives = append(why.Alternatives, refused)
 		}
 		for option, end := p.OptionRange(task); option < end; option++ {
 			if p.Options[option].Site == site && option != s.Choice[task] {
-				why.Alternatives = append(why.Alternatives, alternative(e, s, now, task, option, twins))
+				why.Alternatives = append(why.Alternatives, alternative(e, s, now, task, option))
 			}
 		}
 	}
 	return why
 }
 
-func alternative(e *model.Evaluator, s *model.Solution, now model.Score, task, option int32, twins []int32) schedule.Alternative {
+// alternative prices the solution with one task given another option, and its partners moved with it.
+func alternative(e *model.Evaluator, s *model.Solution, now model.Score, task, option int32) schedule.Alternative {
 	o := &e.Options[option]
 	moved := s.Clone()
 	moved.Choice[task] = option
-	for _, twin := range twins {
-		if e.Options[moved.Choice[twin]].Site != o.Site {
-			moved.Choice[twin] = e.OptionAt(twin, o.Site)
+	for _, partner := range partnersOf(e.Problem, task) {
+		if e.Options[moved.Choice[partner]].Site != o.Site {
+			moved.Choice[partner] = e.OptionAt(partner, o.Site)
 		}
 	}
 	then := e.Evaluate(moved)
 	if then.Stranded > 0 {
-		return schedule.Alternative{Site: e.Sites[o.Site].Name, Refused: "its files would have no route to or from there"}
+		return schedule.Alternative{
+			Site:    e.Sites[o.Site].Name,
+			Refused: "its files would have no route to or from there",
+		}
 	}
 	return schedule.Alternative{
 		Site: e.Sites[o.Site].Name, Cores: o.Share, Seconds: e.Finish[task] - e.Start[task],
-		Change:          &schedule.Figures{Time: then.Time - now.Time, Energy: then.Energy - now.Energy, Cost: then.Cost - now.Cost},
+		Change: &schedule.Figures{
+			Time:   then.Time - now.Time,
+			Energy: then.Energy - now.Energy,
+			Cost:   then.Cost - now.Cost,
+		},
 		ObjectiveChange: new(then.Objective - now.Objective), PassesLimits: then.Excess > 0,
 	}
 }
 
+// partnersOf lists the other tasks that must share a task's site.
+func partnersOf(p *model.Problem, task int32) []int32 {
+	group := p.Group[task]
+	if group == model.None {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(p.Groups.At(group)), func(other int32) bool { return other == task })
+}
+
+// wait says why a task starts no sooner.
 func wait(e *model.Evaluator, s *model.Solution, task int32) string {
 	site := &e.Sites[e.Options[s.Choice[task]].Site]
 	ready := e.Ready[task]
 	switch {
 	case e.Start[task] == 0:
 		return "it starts at once"
-	case e.Start[task] > ready && site.IsFunction:
+	case e.Start[task] > ready && site.CallBased:
 		return "it waits for an instance of " + site.Name
 	case e.Start[task] > ready:
 		return "it waits for room on " + site.Name
@@ -74,7 +92,8 @@ func wait(e *model.Evaluator, s *model.Solution, task int32) string {
 	for _, bundle := range e.Reads.At(task) {
 		if arrival, _ := e.Arrival(bundle, site.Place); arrival == ready {
 			files := e.Files.At(bundle)
-			return fmt.Sprintf("it waits for %q to reach %s", e.Graph.Files[files[len(files)-1]].Name, e.Sites[site.Place].Name)
+			last := e.Graph.Files[files[len(files)-1]].Name
+			return fmt.Sprintf("it waits for %q to reach %s", last, e.Sites[site.Place].Name)
 		}
 	}
 	return "it waits for " + site.Name + " to boot"

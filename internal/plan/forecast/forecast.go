@@ -21,7 +21,8 @@ func Of(e *model.Evaluator, s *model.Solution, confidence float64) *schedule.For
 	p := e.Problem
 	f := &schedule.Forecast{Confidence: confidence}
 	counts := map[workflow.Basis]*int{
-		workflow.Recorded: &f.Recorded, workflow.Fitted: &f.Fitted, workflow.Outdated: &f.Outdated, workflow.Stated: &f.Stated, workflow.Guessed: &f.Guessed,
+		workflow.Recorded: &f.Recorded, workflow.Fitted: &f.Fitted, workflow.Outdated: &f.Outdated,
+		workflow.Stated: &f.Stated, workflow.Guessed: &f.Guessed,
 	}
 	unsure := false
 	for task := range int32(p.Tasks()) {
@@ -35,7 +36,8 @@ func Of(e *model.Evaluator, s *model.Solution, confidence float64) *schedule.For
 	if unsure {
 		outcomes = draw(p, s, min(max(int(drawWork/effort.Evaluation(p)), fewestDraws), mostDraws))
 	}
-	f.Median, f.P90 = quantile(outcomes, 0.5), quantile(outcomes, 0.9)
+	f.Median = quantile(outcomes, 0.5)
+	f.P90 = quantile(outcomes, 0.9)
 	if confidence > 0 {
 		f.Confident = new(quantile(outcomes, confidence))
 	}
@@ -78,7 +80,8 @@ func draw(p *model.Problem, s *model.Solution, draws int) []schedule.Figures {
 	return outcomes
 }
 
-// quantile takes each figure by itself.
+// quantile takes each figure by itself. gonum's stat.Quantile picks the value one lower where the level
+// falls between two, which would change the forecasts, and the plans that are made to a confidence.
 func quantile(outcomes []schedule.Figures, level float64) schedule.Figures {
 	of := func(figure func(schedule.Figures) float64) float64 {
 		values := make([]float64, len(outcomes))

@@ -46,7 +46,9 @@ func TestRuntimesHaveTheMeanAskedFor(t *testing.T) {
 }
 
 func TestOptionsThatCannotBeHonouredAreRefused(t *testing.T) {
-	for _, opts := range []generate.Options{{Tasks: 20, Width: 3}, {Tasks: 20, Runtime: 1e308}, {Tasks: 20, Size: 1e308}} {
+	for _, opts := range []generate.Options{
+		{Tasks: 20, Width: 3}, {Tasks: 20, Runtime: 1e308}, {Tasks: 20, Size: 1e308},
+	} {
 		if _, err := generate.Workflow("bag", opts); err == nil {
 			t.Errorf("%+v is accepted", opts)
 		}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/base/errlist"
@@ -21,48 +22,50 @@ type Bundle struct {
 	At []int32
 }
 
-func (p *Problem) compileBundles() error {
-	g := p.Graph
+func (c *compiler) compileBundles() error {
+	g := c.Graph
 	var errs errlist.List
 	var membership ragged.Lists
-	type likeness struct {
+	type bundleKey struct {
 		producer int32
 		readers  uint64
 	}
 	// firstFile holds one file of each bundle, to confirm what the hash of the readers suggests.
 	var firstFile []int32
-	latest := make(map[likeness]int32, len(g.Files))
-	onDevice := []int32{p.Device}
+	latest := make(map[bundleKey]int32, len(g.Files))
+	onDevice := []int32{c.Device}
 	for i := range g.Files {
-		f, file := &g.Files[i], int32(i)
-		b := Bundle{Producer: f.Producer, Result: f.Result && p.Device != None, Private: f.Private}
+		f := &g.Files[i]
+		file := int32(i)
+		b := Bundle{Producer: f.Producer, Result: f.Result && c.Device != None, Private: f.Private}
 		if f.At != nil {
-			b.At = p.places(f, &errs)
-		} else if f.Producer == workflow.None && p.Device != None {
+			b.At = c.places(f, &errs)
+		} else if f.Producer == workflow.None && c.Device != None {
 			b.At = onDevice
 		}
-		key := likeness{producer: f.Producer}
+		key := bundleKey{producer: f.Producer}
 		for _, reader := range g.Readers(file) {
 			key.readers = (key.readers + uint64(reader) + 1) * 0x9e3779b97f4a7c15
 		}
 		bundle, seen := latest[key]
-		if !seen || !p.Bundles[bundle].travelsLike(&b) || !slices.Equal(g.Readers(firstFile[bundle]), g.Readers(file)) {
-			bundle = int32(len(p.Bundles))
+		alike := seen && c.Bundles[bundle].travelsLike(&b)
+		if !alike || !slices.Equal(g.Readers(firstFile[bundle]), g.Readers(file)) {
+			bundle = int32(len(c.Bundles))
 			latest[key] = bundle
-			p.Bundles = append(p.Bundles, b)
+			c.Bundles = append(c.Bundles, b)
 			firstFile = append(firstFile, file)
 			for _, reader := range g.Readers(file) {
-				p.Readers.Add(reader)
+				c.Readers.Add(reader)
 			}
-			p.Readers.End()
+			c.Readers.End()
 		}
-		p.Bundles[bundle].Bytes += f.Size
-		p.Bundles[bundle].Largest = max(p.Bundles[bundle].Largest, f.Size)
+		c.Bundles[bundle].Bytes += f.Size
+		c.Bundles[bundle].Largest = max(c.Bundles[bundle].Largest, f.Size)
 		membership.Add(bundle)
 		membership.End()
 	}
-	p.Files = membership.Invert(len(p.Bundles))
-	p.linkBundles()
+	c.Files = membership.Invert(len(c.Bundles))
+	c.linkBundles()
 	return errs.Err()
 }
 
@@ -70,11 +73,13 @@ func (b *Bundle) travelsLike(other *Bundle) bool {
 	return b.Result == other.Result && b.Private == other.Private && slices.Equal(b.At, other.At)
 }
 
-func (p *Problem) places(f *workflow.Node, errs *errlist.List) []int32 {
+// places finds the sites that hold a supplied file at the start.
+func (c *compiler) places(f *workflow.Node, errs *errlist.List) []int32 {
 	var places []int32
 	for _, name := range f.At {
-		if site := p.SiteIndex(name); site == None || p.Sites[site].IsFunction {
-			errs.Add(p.unknownSite(f.Name, name))
+		if site := c.SiteIndex(name); site == None || !c.Sites[site].KeepsFiles() {
+			const cause = "at: %q is said to be at %q, but the platform has no device, vm or store of that name"
+			errs.Add(c.Graph.Workflow.Fault(nil, fmt.Sprintf(cause, f.Name, name)))
 		} else {
 			places = append(places, site)
 		}
@@ -83,29 +88,30 @@ func (p *Problem) places(f *workflow.Node, errs *errlist.List) []int32 {
 	return slices.Compact(places)
 }
 
-func (p *Problem) linkBundles() {
+// linkBundles fills in Writes, Reads and After.
+func (c *compiler) linkBundles() {
 	var producers ragged.Lists
-	for _, b := range p.Bundles {
+	for _, b := range c.Bundles {
 		if b.Producer != None {
 			producers.Add(b.Producer)
 		}
 		producers.End()
 	}
-	p.Writes = producers.Invert(p.Tasks())
-	p.Reads = p.Readers.Invert(p.Tasks())
+	c.Writes = producers.Invert(c.Tasks())
+	c.Reads = c.Readers.Invert(c.Tasks())
 
-	feeds := make([]int32, p.Tasks()) // the last task, plus one, that each task was seen to feed
-	for task := range int32(p.Tasks()) {
-		for _, bundle := range p.Reads.At(task) {
-			if producer := p.Bundles[bundle].Producer; producer != None {
+	feeds := make([]int32, c.Tasks()) // the last task, plus one, that each task was seen to feed
+	for task := range int32(c.Tasks()) {
+		for _, bundle := range c.Reads.At(task) {
+			if producer := c.Bundles[bundle].Producer; producer != None {
 				feeds[producer] = task + 1
 			}
 		}
-		for _, parent := range p.Graph.Parents(task) {
+		for _, parent := range c.Graph.Parents(task) {
 			if feeds[parent] != task+1 {
-				p.After.Add(parent)
+				c.After.Add(parent)
 			}
 		}
-		p.After.End()
+		c.After.End()
 	}
 }

@@ -42,7 +42,8 @@ func (e *Evaluator) resetFiles() {
 			e.record(move{bundle: bundle, from: None, to: place})
 		}
 		if b.Result {
-			e.totals.time = max(e.totals.time, e.deliver(bundle, e.Device, Balanced))
+			arrival := e.deliver(bundle, e.Device, Balanced)
+			e.totals.time = max(e.totals.time, arrival)
 		}
 	}
 }
@@ -84,13 +85,14 @@ func (e *Evaluator) deliver(bundle, place int32, route Route) float64 {
 		return arrival
 	}
 	o := &e.origins[bundle]
-	best := offer{from: o.place, ready: o.ready, worth: math.Inf(1)}
-	if paths := e.pathsFor(&e.Bundles[bundle], o.place, place); o.lastMove == None && len(paths) == 1 {
+	best := candidatePath{from: o.place, ready: o.ready, cost: math.Inf(1)}
+	paths := e.pathsFor(&e.Bundles[bundle], o.place, place)
+	if o.lastMove == None && len(paths) == 1 {
 		best.way = paths[0]
 	} else {
-		e.weighPaths(&best, bundle, o.place, place, o.ready, route)
+		e.comparePaths(&best, bundle, o.place, place, o.ready, route)
 		for i := o.lastMove; i != None; i = e.moves[i].previous {
-			e.weighPaths(&best, bundle, e.moves[i].to, place, e.moves[i].finish, route)
+			e.comparePaths(&best, bundle, e.moves[i].to, place, e.moves[i].finish, route)
 		}
 	}
 	if best.way == nil {
@@ -99,20 +101,21 @@ func (e *Evaluator) deliver(bundle, place int32, route Route) float64 {
 	}
 	from, ready := best.from, best.ready
 	for _, to := range best.way {
-		from, ready = to, e.send(bundle, from, to, ready)
+		ready = e.send(bundle, from, to, ready)
+		from = to
 	}
 	return ready
 }
 
-// offer is a way to deliver a bundle; the lower its worth the better.
-type offer struct {
-	from         int32
-	way          path
-	ready, worth float64
+// candidatePath is a way to deliver a bundle; the lower its cost the better.
+type candidatePath struct {
+	from        int32
+	way         path
+	ready, cost float64
 }
 
-// weighPaths replaces best with any better path from one holder of a bundle.
-func (e *Evaluator) weighPaths(best *offer, bundle, holder, place int32, ready float64, route Route) {
+// comparePaths replaces best with any better path from one holder of a bundle.
+func (e *Evaluator) comparePaths(best *candidatePath, bundle, holder, place int32, ready float64, route Route) {
 	const slight = 1e-6 // lets what a route does not care for still break ties
 	b := &e.Bundles[bundle]
 	rates := &e.routeRates
@@ -145,8 +148,8 @@ paths:
 			spent += rates.Energy*h.Energy*b.Bytes + rates.Cost*(h.Cost*b.Bytes+e.extraRent(from, at))
 			from = to
 		}
-		if worth := perSecond*at + perSpent*spent; worth < best.worth {
-			*best = offer{from: holder, way: way, ready: ready, worth: worth}
+		if cost := perSecond*at + perSpent*spent; cost < best.cost {
+			*best = candidatePath{from: holder, way: way, ready: ready, cost: cost}
 		}
 	}
 }

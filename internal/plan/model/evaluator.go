@@ -18,6 +18,7 @@ type Evaluator struct {
 	// their effort by it, so that the clock plays no part in a plan.
 	Work int64
 
+	// instance is the function instance that each task ran on.
 	instance  []int32
 	origins   []origin
 	moves     []move
@@ -29,10 +30,13 @@ type Evaluator struct {
 	// routeRates weigh time, energy and cost in choosing routes.
 	routeRates schedule.Figures
 
+	// While trying is set, Try is at work. touched lists the timelines that it must restore, and
+	// savedWork is lastWork as it was.
 	trying    bool
 	touched   []int32
 	savedWork []float64
-	rented    bool
+	// rented is set if any site charges rent.
+	rented bool
 }
 
 // The work of placing a task, of timing a hop on a shared network, and of taking up a resource;
@@ -114,7 +118,8 @@ func (e *Evaluator) Evaluate(s *Solution) Score {
 func (e *Evaluator) Best(solutions ...*Solution) (best *Solution) {
 	var least Score
 	for _, s := range solutions {
-		if score := e.Evaluate(s); best == nil || score.Better(least) {
+		score := e.Evaluate(s)
+		if best == nil || score.Better(least) {
 			best, least = s, score
 		}
 	}
@@ -148,7 +153,8 @@ func (e *Evaluator) Place(task, option int32, route Route) (done float64) {
 	reads := e.Reads.At(task)
 	e.Work += placeWork + int64(len(reads))
 	for _, bundle := range reads {
-		if arrival := e.deliver(bundle, s.Place, route); arrival > ready {
+		arrival := e.deliver(bundle, s.Place, route)
+		if arrival > ready {
 			ready = arrival
 		}
 	}
@@ -156,7 +162,7 @@ func (e *Evaluator) Place(task, option int32, route Route) (done float64) {
 		e.chargeInputs(reads, o.Site)
 	}
 	e.Ready[task] = ready
-	if s.IsFunction {
+	if s.CallBased {
 		e.call(task, o, s)
 	} else {
 		e.hold(task, o, s)
@@ -179,7 +185,7 @@ func (e *Evaluator) Place(task, option int32, route Route) (done float64) {
 	return done
 }
 
-// hold runs a task on the device or a VM.
+// hold runs a task on a site whose tasks share its capacity. It makes a claim on each resource.
 func (e *Evaluator) hold(task int32, o *Option, s *Site) {
 	cores := claim{s.cores, o.Share}
 	memory := claim{s.memory, e.Memory[task]}
@@ -217,14 +223,14 @@ func (e *Evaluator) chargeInputs(reads []int32, site int32) {
 	}
 }
 
-// InputEnergy is per-task accounting's energy for a task on a site to read a bundle that was made on
-// another, or for None, supplied.
+// InputEnergy is the energy, under per-task accounting, for a task on a site to read a bundle. made is
+// the site that made the bundle, or None if it was supplied.
 func (p *Problem) InputEnergy(bundle, made, site int32) float64 {
 	switch {
 	case site == p.Device:
 	case made == p.Device || made == None:
 		return p.Bundles[bundle].Bytes * p.SendEnergy
-	case made != site || p.Sites[site].IsFunction:
+	case made != site || p.Sites[site].CallBased:
 		return p.Bundles[bundle].Bytes * (p.SendEnergy + p.ReturnEnergy)
 	}
 	return 0
@@ -241,6 +247,7 @@ func (e *Evaluator) extraRent(site int32, until float64) float64 {
 	return e.Sites[site].Rent * (until - e.lastWork[site])
 }
 
+// worked keeps a site on, and paid for, until the given time.
 func (e *Evaluator) worked(site int32, until float64) {
 	if e.rented && until > e.lastWork[site] {
 		e.totals.cost += e.extraRent(site, until)
@@ -277,7 +284,9 @@ func (e *Evaluator) Try(task, option int32, route Route) Trial {
 	trial := Trial{
 		Start: e.Start[task], Finish: e.Finish[task], Done: done,
 		Added: schedule.Figures{
-			Time: e.totals.time - before.time, Energy: e.totals.energy - before.energy, Cost: e.totals.cost - before.cost,
+			Time:   e.totals.time - before.time,
+			Energy: e.totals.energy - before.energy,
+			Cost:   e.totals.cost - before.cost,
 		},
 		Rent:     e.Sites[site].Rent * (e.lastWork[site] - e.savedWork[site]),
 		Stranded: e.totals.stranded > before.stranded,
@@ -333,13 +342,17 @@ func (e *Evaluator) Rewind(c *Checkpoint) {
 	instances := c.instances
 	counts := c.counts
 	for i := range e.timelines {
-		l, n := &e.timelines[i], counts[i]
-		l.steps, steps = append(l.steps[:0], steps[:n]...), steps[n:]
+		l := &e.timelines[i]
+		n := counts[i]
+		l.steps = append(l.steps[:0], steps[:n]...)
+		steps = steps[n:]
 	}
 	counts = counts[len(e.timelines):]
 	for i := range e.pools {
-		p, n := &e.pools[i], counts[2*i]
-		p.instances, instances = append(p.instances[:0], instances[:n]...), instances[n:]
+		p := &e.pools[i]
+		n := counts[2*i]
+		p.instances = append(p.instances[:0], instances[:n]...)
+		instances = instances[n:]
 		p.started = counts[2*i+1]
 	}
 	copy(e.lastWork, c.lastWork)

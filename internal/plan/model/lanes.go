@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 )
 
@@ -44,7 +45,10 @@ func NewLanes(p *Problem) *Lanes {
 			if t.Stranded {
 				return nil
 			}
-			l.cells[option] = cell{t.Start, p.Options[option].Seconds, t.Done - t.Finish, t.Added.Energy, t.Added.Cost - t.Rent}
+			l.cells[option] = cell{
+				ready: t.Start, seconds: p.Options[option].Seconds, tail: t.Done - t.Finish,
+				energy: t.Added.Energy, cost: t.Added.Cost - t.Rent,
+			}
 		}
 	}
 	first := func(task int32) *cell { return &l.cells[p.firstOption[task]] }
@@ -56,7 +60,9 @@ func NewLanes(p *Problem) *Lanes {
 		for option, end := p.OptionRange(task); option < end; option++ {
 			site := p.Options[option].Site
 			c := &l.cells[option]
-			if c.ready < latest[site] || c.seconds <= instant && c.ready+c.tail > 0 {
+			leavesGap := c.ready < latest[site]
+			skipsQueue := c.seconds <= instant && c.ready+c.tail > 0 // a task of no length waits for no core
+			if leavesGap || skipsQueue {
 				return nil
 			}
 			latest[site] = c.ready
@@ -81,17 +87,16 @@ func (l *Lanes) independent() bool {
 			return false
 		}
 	}
-	for i := range l.Bundles {
-		b := &l.Bundles[i]
-		if l.Device != None && (l.Shared || len(l.Readers.At(int32(i))) > 1 || len(b.At) > 1 || b.Producer == None && (b.Result || b.At[0] != l.Device)) {
-			return false
-		}
-		if l.Device == None && b.At != nil {
+	for bundle := range int32(len(l.Bundles)) {
+		if !l.travelsAlone(bundle) {
 			return false
 		}
 	}
+	if l.Device == None || len(l.Bundles) == 0 {
+		return true
+	}
 	for site := range int32(len(l.Sites)) {
-		if l.Device == None || site == l.Device || l.Sites[site].IsFunction || site == l.Store || len(l.Bundles) == 0 {
+		if site == l.Device || site == l.Store || l.Sites[site].CallBased {
 			continue
 		}
 		for _, paths := range [][]path{l.pathsFor(&Bundle{}, l.Device, site), l.pathsFor(&Bundle{}, site, l.Device)} {
@@ -103,16 +108,31 @@ func (l *Lanes) independent() bool {
 	return true
 }
 
+// travelsAlone reports whether a bundle goes only between the device and one task, and slows no other.
+func (l *Lanes) travelsAlone(bundle int32) bool {
+	b := &l.Bundles[bundle]
+	switch {
+	case l.Device == None:
+		return b.At == nil
+	case l.Shared:
+		return false
+	case len(l.Readers.At(bundle)) > 1 || len(b.At) > 1:
+		return false
+	}
+	return b.Producer != None || !b.Result && b.At[0] == l.Device
+}
+
 // countLanes fails where a site's tasks differ in share, or could run out of memory first.
 func (l *Lanes) countLanes() bool {
 	shares := make([]float64, len(l.Sites))
-	memory := make([]float64, len(l.Sites))
+	largestNeeds := make([]platform.Resources, len(l.Sites))
 	for task := range int32(l.Tasks()) {
 		for _, o := range l.OptionsOf(task) {
-			if l.Sites[o.Site].IsFunction || shares[o.Site] != 0 && shares[o.Site] != o.Share {
+			if l.Sites[o.Site].CallBased || shares[o.Site] != 0 && shares[o.Site] != o.Share {
 				return false
 			}
-			shares[o.Site], memory[o.Site] = o.Share, max(memory[o.Site], l.Memory[task])
+			shares[o.Site] = o.Share
+			largestNeeds[o.Site] = largestNeeds[o.Site].Max(l.Needs(task))
 		}
 	}
 	l.firstLane = []int32{0}
@@ -121,7 +141,7 @@ func (l *Lanes) countLanes() bool {
 		if shares[site] > 0 {
 			lanes = min(math.Floor(s.Cores/shares[site]*(1+1e-9)), float64(l.Tasks()))
 		}
-		if lanes > maxLanes || lanes*memory[site] > s.Memory {
+		if lanes > maxLanes || !largestNeeds[site].Times(lanes).Within(s.Capacity()) {
 			return false
 		}
 		l.firstLane = append(l.firstLane, l.firstLane[site]+int32(lanes))
@@ -156,12 +176,12 @@ func (l *Lanes) Evaluate(choice []int32, ends, free []float64) Score {
 		if finish+c.tail > ends[site] {
 			ends[site] = finish + c.tail
 		}
-		f.Energy = f.Energy + c.energy
-		f.Cost = f.Cost + c.cost
+		f.Energy += c.energy
+		f.Cost += c.cost
 	}
 	for site, end := range ends {
 		f.Time = max(f.Time, end)
-		f.Cost = f.Cost + l.Sites[site].Rent*end
+		f.Cost += l.Sites[site].Rent * end
 	}
 	f.Energy += l.IdleWatts * f.Time
 	return l.ScoreOf(f)

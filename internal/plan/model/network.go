@@ -10,7 +10,7 @@ import (
 // Hop is the way from one place straight to another.
 type Hop struct {
 	Exists bool
-	// Link is set where the two have a line of their own.
+	// Link is set where the two have a dedicated link.
 	Link          bool
 	Latency, Rate float64
 	// Opens is when both ends are up.
@@ -44,73 +44,81 @@ func (p *Problem) pathsFor(b *Bundle, from, to int32) []path {
 	return p.paths[0][int(from)*len(p.Sites)+int(to)]
 }
 
-func (p *Problem) addChannel(rate float64) int32 {
-	if !p.Shared {
+func (c *compiler) addChannel(rate float64) int32 {
+	if !c.Shared {
 		return None
 	}
-	return p.addResource(rate)
+	return c.addCapacity(rate)
 }
 
-func (p *Problem) compileNetwork() {
-	n := len(p.Sites)
-	p.hops = make([]Hop, n*n)
+func (c *compiler) compileNetwork() {
+	n := len(c.Sites)
+	c.hops = make([]Hop, n*n)
 	ups := make([]int32, n)
 	downs := make([]int32, n)
-	for i, s := range p.Sites {
-		if !s.IsFunction {
-			ups[i], downs[i] = p.addChannel(s.Up), p.addChannel(s.Down)
+	for i, s := range c.Sites {
+		if s.KeepsFiles() {
+			ups[i] = c.addChannel(s.Up)
+			downs[i] = c.addChannel(s.Down)
 		}
 	}
-	for i, a := range p.Sites {
-		for j, b := range p.Sites {
-			detourOnly := a.Kind == platform.VM && b.Kind == platform.VM && (!a.Direct || !b.Direct)
-			p.hops[i*n+j] = Hop{
-				Exists:  i != j && !a.IsFunction && !b.IsFunction && !detourOnly,
+	for i, a := range c.Sites {
+		for j, b := range c.Sites {
+			c.hops[i*n+j] = Hop{
+				Exists:  i != j && exchangeFiles(a.Site, b.Site),
 				Latency: a.Latency + b.Latency, Rate: min(a.Up, b.Down), Opens: max(a.Boot, b.Boot),
 				out: ups[i], in: downs[j],
 			}
 		}
 	}
-	for _, link := range p.Platform.Links {
-		a := p.SiteIndex(link.Between[0])
-		b := p.SiteIndex(link.Between[1])
-		for _, h := range []*Hop{p.Hop(a, b), p.Hop(b, a)} {
+	for _, link := range c.Platform.Links {
+		a := c.SiteIndex(link.Between[0])
+		b := c.SiteIndex(link.Between[1])
+		for _, h := range []*Hop{c.Hop(a, b), c.Hop(b, a)} {
 			h.Exists = true
 			h.Link = true
 			h.Rate = link.Bandwidth
-			h.out = p.addChannel(link.Bandwidth)
+			h.out = c.addChannel(link.Bandwidth)
 			h.in = None
 			if link.Latency != nil {
 				h.Latency = *link.Latency
 			}
 		}
 	}
-	p.priceHops()
-	p.paths[0] = p.findPaths(None)
-	p.paths[1] = p.paths[0]
-	if p.Store != None {
-		p.paths[1] = p.findPaths(p.Store)
+	c.priceHops()
+	c.paths[0] = c.findPaths(None)
+	c.paths[1] = c.paths[0]
+	if c.Store != None {
+		c.paths[1] = c.findPaths(c.Store)
 	}
 }
 
-func (p *Problem) priceHops() {
+// exchangeFiles reports whether two sites with no link can pass files straight to each other.
+func exchangeFiles(a, b *platform.Site) bool {
+	if a.MovesFiles() && b.MovesFiles() {
+		return a.Direct && b.Direct
+	}
+	return a.KeepsFiles() && b.KeepsFiles()
+}
+
+func (c *compiler) priceHops() {
 	var watts float64
-	if p.Device != None {
-		d := p.Sites[p.Device]
-		if p.PerTask {
-			p.SendEnergy = d.Power.Transfer / d.Up
-			p.ReturnEnergy = d.Power.Idle / d.Down
+	if c.Device != None {
+		d := c.Sites[c.Device]
+		if c.PerTask {
+			c.SendEnergy = d.Power.Transfer / d.Up
+			c.ReturnEnergy = d.Power.Idle / d.Down
 		} else {
 			watts = d.Power.Transfer - d.Power.Idle
 		}
 	}
-	for from := range int32(len(p.Sites)) {
-		for to := range int32(len(p.Sites)) {
-			h := p.Hop(from, to)
-			if p.Sites[from].Zone != p.Sites[to].Zone {
-				h.Cost = p.Sites[from].Price.PerGBOut / platform.GB
+	for from := range int32(len(c.Sites)) {
+		for to := range int32(len(c.Sites)) {
+			h := c.Hop(from, to)
+			if c.Sites[from].Zone != c.Sites[to].Zone {
+				h.Cost = c.Sites[from].Price.PerGBOut / platform.GB
 			}
-			if from == p.Device || to == p.Device {
+			if from == c.Device || to == c.Device {
 				h.Energy = watts / h.Rate
 			}
 		}
@@ -119,10 +127,10 @@ func (p *Problem) priceHops() {
 
 // relays are the places worth passing through. A VM with no link offers nothing that the direct
 // hop, the device or the store does not.
-func (p *Problem) relays(barred int32) []int32 {
-	relays := []int32{p.Device, p.Store}
-	for _, link := range p.Platform.Links {
-		relays = append(relays, p.SiteIndex(link.Between[0]), p.SiteIndex(link.Between[1]))
+func (c *compiler) relays(barred int32) []int32 {
+	relays := []int32{c.Device, c.Store}
+	for _, link := range c.Platform.Links {
+		relays = append(relays, c.SiteIndex(link.Between[0]), c.SiteIndex(link.Between[1]))
 	}
 	slices.Sort(relays)
 	return slices.DeleteFunc(slices.Compact(relays), func(site int32) bool { return site == None || site == barred })
@@ -130,15 +138,15 @@ func (p *Problem) relays(barred int32) []int32 {
 
 // findPaths keeps, for each pair of places, the direct hop and the paths that are best for a large
 // file, for a small one and for the bill. No path enters the barred place.
-func (p *Problem) findPaths(barred int32) [][]path {
-	n := len(p.Sites)
+func (c *compiler) findPaths(barred int32) [][]path {
+	n := len(c.Sites)
 	paths := make([][]path, n*n)
-	for i, h := range p.hops {
+	for i, h := range c.hops {
 		if to := int32(i % n); h.Exists && to != barred {
 			paths[i] = []path{{to}}
 		}
 	}
-	relays := p.relays(barred)
+	relays := c.relays(barred)
 	if len(relays) == 0 {
 		return paths
 	}
@@ -148,7 +156,7 @@ func (p *Problem) findPaths(barred int32) [][]path {
 		func(h *Hop) float64 { return h.Latency + 1/h.Rate + tie },
 		func(h *Hop) float64 { return h.Cost + (1/h.Rate+h.Latency*1e-9)*1e-9 + tie*1e-6 },
 	} {
-		next := p.shortest(relays, barred, length)
+		next := c.shortest(relays, barred, length)
 		for i := range paths {
 			from := int32(i / n)
 			to := int32(i % n)
@@ -169,15 +177,15 @@ func (p *Problem) findPaths(barred int32) [][]path {
 }
 
 // shortest runs Floyd–Warshall through the relays and returns each pair's first step, or None.
-func (p *Problem) shortest(relays []int32, barred int32, length func(*Hop) float64) []int32 {
-	n := len(p.Sites)
+func (c *compiler) shortest(relays []int32, barred int32, length func(*Hop) float64) []int32 {
+	n := len(c.Sites)
 	distance := make([]float64, n*n)
 	next := make([]int32, n*n)
-	for i := range p.hops {
+	for i := range c.hops {
 		distance[i] = math.Inf(1)
 		next[i] = None
-		if to := int32(i % n); p.hops[i].Exists && to != barred {
-			distance[i] = length(&p.hops[i])
+		if to := int32(i % n); c.hops[i].Exists && to != barred {
+			distance[i] = length(&c.hops[i])
 			next[i] = to
 		}
 	}
@@ -186,7 +194,8 @@ func (p *Problem) shortest(relays []int32, barred int32, length func(*Hop) float
 		for from := range n {
 			for to := range n {
 				if d := distance[from*n+via] + distance[via*n+to]; d < distance[from*n+to] && from != to {
-					distance[from*n+to], next[from*n+to] = d, next[from*n+via]
+					distance[from*n+to] = d
+					next[from*n+to] = next[from*n+via]
 				}
 			}
 		}

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/tierwise/tierwise/internal/base/errlist"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
@@ -45,32 +47,25 @@ func (p *Problem) OptionAt(task, site int32) int32 {
 
 // fullShare is the most cores that a task can use on a site, tiers aside.
 func fullShare(t *workflow.Task, s *Site) float64 {
-	if s.IsFunction {
+	if s.CallBased {
 		return s.Cores
 	}
 	return min(t.MaxCores(), s.Cores)
 }
 
-// computing returns a task's seconds of computing on every site when it has all its cores.
-func (p *Problem) computing(task int32, siteIndex map[string]int32, seconds []float64) {
-	t := p.Task(task)
+// computing fills in a task's seconds of computing on every site when it has all its cores.
+func (c *compiler) computing(task int32, seconds []float64) {
+	t := c.Task(task)
 	base := t.BaseRuntime()
-	for i := range p.Sites {
-		seconds[i] = base / p.Sites[i].Speed
+	for i := range c.Sites {
+		seconds[i] = base / c.Sites[i].Speed
 	}
-	for _, on := range t.RuntimeOn {
-		if site, ok := siteIndex[on.Site]; ok {
+	// If a site is named twice, the first counts, as in Task.SecondsOn.
+	for _, on := range slices.Backward(t.RuntimeOn) {
+		if site, ok := c.siteByName[on.Site]; ok {
 			seconds[site] = on.Seconds
 		}
 	}
-}
-
-func (p *Problem) siteIndexes() map[string]int32 {
-	index := make(map[string]int32, len(p.Sites))
-	for i, s := range p.Sites {
-		index[s.Name] = int32(i)
-	}
-	return index
 }
 
 func slowdown(t *workflow.Task, share float64) float64 { return max(1, t.MaxCores()/share) }
@@ -97,7 +92,7 @@ func (p *Problem) option(task, site int32, share, atFullCores float64) Option {
 	computing := atFullCores * slowdown(t, share)
 	o := Option{Site: site, Share: share, Seconds: s.Startup + computing}
 	switch {
-	case s.IsFunction:
+	case s.CallBased:
 		store := p.Sites[p.Store]
 		o.Seconds += p.staging(p.Graph.Inputs(task), s, min(s.Down, store.Up))
 		o.Seconds += p.staging(p.Graph.Outputs(task), s, min(s.Up, store.Down))
@@ -122,13 +117,13 @@ func (p *Problem) option(task, site int32, share, atFullCores float64) Option {
 	return o
 }
 
-// appendOptions adds the useful shares of a site. Of the tiers that give a task all its cores,
-// only the smallest is.
-func (p *Problem) appendOptions(to []Option, task, site int32, atFullCores float64) []Option {
-	t := p.Task(task)
-	s := &p.Sites[site]
+// appendOptions adds an option for each useful share of a site. Of the tiers that give a task all its
+// cores, only the smallest is useful.
+func (c *compiler) appendOptions(to []Option, task, site int32, atFullCores float64) []Option {
+	t := c.Task(task)
+	s := &c.Sites[site]
 	if len(s.Tiers) == 0 {
-		return append(to, p.option(task, site, fullShare(t, s), atFullCores))
+		return append(to, c.option(task, site, fullShare(t, s), atFullCores))
 	}
 	for below := 0.0; below < t.MaxCores(); {
 		next := platform.Unlimited
@@ -140,63 +135,31 @@ func (p *Problem) appendOptions(to []Option, task, site int32, atFullCores float
 		if next == platform.Unlimited {
 			break
 		}
-		to = append(to, p.option(task, site, next, atFullCores))
+		to = append(to, c.option(task, site, next, atFullCores))
 		below = next
 	}
 	return to
 }
 
-// admits is ownRefusal for compiling: it notes whether Relaxed would have more to offer.
-func (p *Problem) admits(task, site int32, atFullCores float64) bool {
-	refusal := p.ownRefusal(task, site, atFullCores)
-	p.distrusted = p.distrusted || refusal == PastTimeoutIfCold
-	return refusal == Accepted
-}
-
-// Relaxed returns the problem with every option that a valid plan could take, which is what a
-// lower bound must cover. It is not fit to be evaluated.
-func (p *Problem) Relaxed() *Problem {
-	if !p.distrusted {
-		return p
-	}
-	q := *p
-	q.trustWarmth = true
-	_ = q.compileOptions() // it found an option for every task before, and now finds more
-	return &q
-}
-
-// compileOptions lists each task's options, leaving out sites that any task paired with it refuses.
-func (p *Problem) compileOptions() error {
-	sites := len(p.Sites)
-	siteIndex := p.siteIndexes()
-	seconds := make([]float64, sites)
-	barred := make([]bool, p.Groups.Len()*sites)
-	for group := range p.Groups.Len() {
-		for _, task := range p.Groups.At(int32(group)) {
-			p.computing(task, siteIndex, seconds)
-			for site := range sites {
-				if !p.admits(task, int32(site), seconds[site]) {
-					barred[group*sites+site] = true
-				}
-			}
-		}
-	}
+// compileOptions lists each task's options on the sites where it may run.
+func (c *compiler) compileOptions() error {
 	var errs errlist.List
-	p.firstOption = make([]int32, p.Tasks()+1)
-	p.Options = make([]Option, 0, p.Tasks()*sites)
-	for task := range int32(p.Tasks()) {
-		p.computing(task, siteIndex, seconds)
-		for site := range int32(sites) {
-			if group := p.Group[task]; group != None && barred[int(group)*sites+int(site)] {
-				continue
-			}
-			if p.admits(task, site, seconds[site]) {
-				p.Options = p.appendOptions(p.Options, task, site, seconds[site])
+	seconds := make([]float64, len(c.Sites))
+	c.firstOption = make([]int32, c.Tasks()+1)
+	c.Options = make([]Option, 0, c.Tasks()*len(c.Sites))
+	for task := range int32(c.Tasks()) {
+		c.computing(task, seconds)
+		for site := range int32(len(c.Sites)) {
+			switch c.eligibility.Check(task, site) {
+			case Accepted:
+				c.Options = c.appendOptions(c.Options, task, site, seconds[site])
+			case PastTimeoutIfCold:
+				c.hasWarmOnlyCalls = true
 			}
 		}
-		p.firstOption[task+1] = int32(len(p.Options))
-		if p.firstOption[task+1] == p.firstOption[task] {
-			errs.AddLazily(func() error { return p.homeless(task) })
+		c.firstOption[task+1] = int32(len(c.Options))
+		if c.firstOption[task+1] == c.firstOption[task] {
+			errs.AddLazily(func() error { return c.noSiteError(task) })
 		}
 	}
 	return errs.Err()

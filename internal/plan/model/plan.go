@@ -19,9 +19,10 @@ func (e *Evaluator) Plan(s *Solution) *schedule.Plan {
 	for _, task := range e.ByStart(s.Order) {
 		o := &e.Options[s.Choice[task]]
 		row := schedule.Placement{
-			ID: e.Task(task).ID, Site: e.Sites[o.Site].Name, Cores: o.Share, Start: e.Start[task], Finish: e.Finish[task],
+			ID: e.Task(task).ID, Site: e.Sites[o.Site].Name, Cores: o.Share,
+			Start: e.Start[task], Finish: e.Finish[task],
 		}
-		if e.Sites[o.Site].IsFunction {
+		if e.Sites[o.Site].CallBased {
 			row.Instance = new(int(e.instance[task]))
 		}
 		plan.Tasks = append(plan.Tasks, row)
@@ -110,10 +111,7 @@ func (p *Problem) SolutionOf(plan *schedule.Plan) (*Solution, error) {
 			_, why := p.Refusal(task, p.SiteIndex(row.Site))
 			return nil, fmt.Errorf("no solver would put task %q on %s: %s", row.ID, row.Site, why)
 		}
-		for first, _ := p.OptionRange(task); option > first && p.Options[option-1].Site == p.Options[option].Site && p.Options[option].Share > row.Cores; {
-			option--
-		}
-		s.Choice[task] = option
+		s.Choice[task] = p.optionWithShare(task, option, row.Cores)
 		starts[task] = row.Start
 	}
 	list := make([]timed, p.Tasks())
@@ -128,4 +126,15 @@ func (p *Problem) SolutionOf(plan *schedule.Plan) (*Solution, error) {
 		s.Order[i] = entry.item
 	}
 	return s, nil
+}
+
+// optionWithShare goes down from a task's largest option on a site to the one with the given share.
+func (p *Problem) optionWithShare(task, largest int32, share float64) int32 {
+	first, _ := p.OptionRange(task)
+	site := p.Options[largest].Site
+	option := largest
+	for option > first && p.Options[option-1].Site == site && p.Options[option].Share > share {
+		option--
+	}
+	return option
 }

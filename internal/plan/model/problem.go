@@ -1,10 +1,12 @@
 // Package model compiles a workflow and a platform to dense arrays, and holds the one evaluator
 // that turns a solver's choices into a timed, priced plan. It does no I/O.
+//
+// Compile makes a Problem. For each task it lists the options, which are a site and a share of its
+// cores, on the sites that Eligibility allows. A solver picks an option for each task and an order;
+// that is a Solution. The Evaluator gives a solution its times, its transfers and its Score.
 package model
 
 import (
-	"fmt"
-	"math"
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/base/ragged"
@@ -39,7 +41,7 @@ type Problem struct {
 	// Options lists the ways to run each task, task by task and then by site and rising share.
 	Options     []Option
 	firstOption []int32
-	// Memory is each task's bytes.
+	// Memory is each task's bytes, for the evaluator's inner loop. Other code uses Needs and Demand.
 	Memory []float64
 	// Group is the index of each task's set of paired tasks in Groups, or None.
 	Group  []int32
@@ -53,9 +55,10 @@ type Problem struct {
 
 	network
 	// capacities holds the size of each resource that is shared over time: cores, memory, channels.
-	capacities []float64
-	// distrusted says that some call fits its timeout only when warm; trustWarmth admits it.
-	distrusted, trustWarmth bool
+	capacities  []float64
+	eligibility Eligibility
+	// hasWarmOnlyCalls is set if some call was refused because it fits its timeout only when warm.
+	hasWarmOnlyCalls bool
 }
 
 // Site is a platform's site with what the evaluator derives from it.
@@ -66,36 +69,14 @@ type Site struct {
 	// Rent is the cost of each second up to its last work; 0 unless it is a VM billed by the wall.
 	Rent float64
 	// ColdCost is the price of a function's cold start.
-	ColdCost   float64
-	IsFunction bool
+	ColdCost float64
+	// CallBased, works and keepsPrivate are the site's RunsCalls, Works and KeepsPrivate. They are read
+	// once, since loops over every task and site ask for them.
+	CallBased           bool
+	works, keepsPrivate bool
 
-	cores, memory int32 // resources, or None
-}
-
-// Compile checks that every task has somewhere to run and builds the problem.
-func Compile(g *workflow.Graph, pl *platform.Platform, goal schedule.Goal) (*Problem, error) {
-	if err := pl.Validate(); err != nil {
-		return nil, err
-	}
-	p := &Problem{
-		Graph: g, Platform: pl,
-		Shared: pl.Network != platform.Ideal, PerTask: pl.Accounting == platform.PerTask,
-	}
-	p.compileSites()
-	p.compileNetwork()
-	if err := p.compileBundles(); err != nil {
-		return nil, err
-	}
-	p.compileGroups()
-	if err := p.compileOptions(); err != nil {
-		return nil, err
-	}
-	p.compileMemory()
-	p.Reference = p.reference()
-	if sum := p.Reference.Time + p.Reference.Energy + p.Reference.Cost; math.IsInf(sum, 0) || math.IsNaN(sum) {
-		return nil, g.Workflow.Fault(nil, "the runtimes, sizes or prices are too large to add up; check their units")
-	}
-	return p.WithGoal(goal)
+	// cores and memory are indexes into the problem's capacities, or None where there is no limit.
+	cores, memory int32
 }
 
 // WithGoal returns the same problem with another goal, sharing its arrays.
@@ -105,7 +86,9 @@ func (p *Problem) WithGoal(goal schedule.Goal) (*Problem, error) {
 		return nil, err
 	}
 	q := *p
-	q.Goal, q.Caps, q.Rates = goal, goal.Limits.Caps(), goal.Weights.Per(p.Reference)
+	q.Goal = goal
+	q.Caps = goal.Limits.Caps()
+	q.Rates = goal.Weights.Per(p.Reference)
 	return &q, nil
 }
 
@@ -123,103 +106,10 @@ func (p *Problem) SiteIndex(name string) int32 {
 	return int32(slices.IndexFunc(p.Sites, func(s Site) bool { return s.Name == name }))
 }
 
-func (p *Problem) addResource(capacity float64) int32 {
-	if math.IsInf(capacity, 1) {
-		return None
-	}
-	p.capacities = append(p.capacities, capacity)
-	return int32(len(p.capacities) - 1)
-}
-
-func (p *Problem) compileSites() {
-	sites := p.Platform.Sites
-	p.Device = int32(slices.IndexFunc(sites, func(s platform.Site) bool { return s.Kind == platform.Device }))
-	p.Store = int32(slices.IndexFunc(sites, func(s platform.Site) bool { return s.Kind == platform.Store }))
-	if p.Device != None && !p.PerTask {
-		p.IdleWatts = sites[p.Device].Power.Idle
-	}
-	for i := range sites {
-		s := Site{Site: &sites[i], Place: int32(i), cores: None, memory: None}
-		switch {
-		case s.Kind == platform.Function:
-			s.IsFunction, s.Place = true, p.Store
-			if !p.PerTask {
-				s.ColdCost = s.callRate() * s.ColdStart
-			}
-		case s.Works():
-			s.cores = p.addResource(s.Cores)
-			if !p.PerTask {
-				s.Rent = s.Price.PerHour / 3600
-			}
-		}
-		p.Sites = append(p.Sites, s)
-	}
-}
-
 // callRate is the price of a second of a function at its full memory.
 func (s *Site) callRate() float64 {
 	if s.Price.PerGBSecond == 0 {
 		return 0
 	}
 	return s.Price.PerGBSecond * s.Memory / platform.GB
-}
-
-// compileMemory tracks a site's memory over time only where its cores could hold more than that.
-func (p *Problem) compileMemory() {
-	p.Memory = make([]float64, p.Tasks())
-	perCore := make([]float64, len(p.Sites))
-	for task := range int32(p.Tasks()) {
-		p.Memory[task] = p.Task(task).Memory
-		for _, o := range p.OptionsOf(task) {
-			perCore[o.Site] = max(perCore[o.Site], p.Memory[task]/o.Share)
-		}
-	}
-	for i := range p.Sites {
-		if s := &p.Sites[i]; s.cores != None && perCore[i]*s.Cores > s.Memory {
-			s.memory = p.addResource(s.Memory)
-		}
-	}
-}
-
-// compileGroups joins the tasks that same_site_as ties together, directly or through others.
-func (p *Problem) compileGroups() {
-	n := int32(p.Tasks())
-	leader := make([]int32, n)
-	for task := range n {
-		leader[task] = task
-	}
-	find := func(task int32) int32 {
-		for leader[task] != task {
-			leader[task] = leader[leader[task]]
-			task = leader[task]
-		}
-		return task
-	}
-	paired := make([]bool, n)
-	for task := range n {
-		if twin, ok := p.Graph.Task(p.Task(task).SameSiteAs); ok && twin != task {
-			leader[find(task)] = find(twin)
-			paired[task], paired[twin] = true, true
-		}
-	}
-	p.Group = slices.Repeat([]int32{None}, int(n))
-	var membership ragged.Lists
-	groups := 0
-	for task := range n {
-		if paired[task] {
-			root := find(task)
-			if p.Group[root] == None {
-				p.Group[root] = int32(groups)
-				groups++
-			}
-			p.Group[task] = p.Group[root]
-			membership.Add(p.Group[task])
-		}
-		membership.End()
-	}
-	p.Groups = membership.Invert(groups)
-}
-
-func (p *Problem) unknownSite(file, site string) error {
-	return p.Graph.Workflow.Fault(nil, fmt.Sprintf("at: %q is said to be at %q, but the platform has no device, vm or store of that name", file, site))
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/tierwise/tierwise/internal/plan/checker"
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/test/random"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 func TestEvaluatorAgreesWithChecker(t *testing.T) {
@@ -25,6 +28,23 @@ func TestEvaluatorAgreesWithChecker(t *testing.T) {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
 		}
+	}
+}
+
+func TestASiteNamedTwiceInRuntimeOnGetsAValidPlan(t *testing.T) {
+	runtimes := []workflow.SiteRuntime{{Site: "m0", Seconds: 9}, {Site: "m0", Seconds: 1}}
+	w := &workflow.Workflow{Tasks: []workflow.Task{{ID: "a", RuntimeOn: runtimes}}}
+	g, err := w.Graph()
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := model.Compile(g, platform.Identical(1), schedule.Goal{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan := model.NewEvaluator(p).Plan(random.Solution(p, 1))
+	if _, err := checker.Check(g, p.Platform, plan); err != nil {
+		t.Error(err)
 	}
 }
 
@@ -46,7 +66,8 @@ func TestTryPredictsPlaceAndLeavesNoTrace(t *testing.T) {
 			before := e.Figures()
 			done := e.Place(task, s.Choice[task], s.Route[task])
 			if trial.Start != e.Start[task] || trial.Done != done || trial.Added.Cost != e.Figures().Cost-before.Cost {
-				t.Fatalf("seed %d, task %d: tried %+v, then started at %g and was done at %g", seed, task, trial, e.Start[task], done)
+				t.Fatalf("seed %d, task %d: tried %+v, then started at %g and was done at %g",
+					seed, task, trial, e.Start[task], done)
 			}
 		}
 		if got := e.Score(); got != want {

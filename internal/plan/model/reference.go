@@ -10,13 +10,13 @@ import (
 
 // home is the site that the reference time is taken on: the device if it has cores, else the
 // first worker by name.
-func (p *Problem) home() int32 {
-	if p.Device != None && p.Sites[p.Device].Works() {
-		return p.Device
+func (c *compiler) home() int32 {
+	if c.Device != None && c.Sites[c.Device].Works() {
+		return c.Device
 	}
 	home := None
-	for i, s := range p.Sites {
-		if s.Works() && (home == None || s.Name < p.Sites[home].Name) {
+	for i, s := range c.Sites {
+		if s.Works() && (home == None || s.Name < c.Sites[home].Name) {
 			home = int32(i)
 		}
 	}
@@ -24,38 +24,37 @@ func (p *Problem) home() int32 {
 }
 
 // listPrice is what a task's computing costs on a site that is paid for only while it is used.
-func (p *Problem) listPrice(s *Site, share, computing float64) float64 {
-	if s.IsFunction {
+func (c *compiler) listPrice(s *Site, share, computing float64) float64 {
+	if s.CallBased {
 		return s.Price.PerCall + s.callRate()*computing
 	}
 	rent := s.Price.PerHour
-	if !p.PerTask {
+	if !c.PerTask {
 		rent *= share / s.Cores
 	}
 	return (rent + s.Price.PerCoreHour*share) * computing / 3600
 }
 
 // reference works out the scale of each figure from the problem alone.
-func (p *Problem) reference() schedule.Figures {
-	home := p.home()
-	siteIndex := p.siteIndexes()
-	seconds := make([]float64, len(p.Sites))
-	bills := make([]float64, len(p.Sites))
-	ends := make([]float64, p.Tasks())
+func (c *compiler) reference() schedule.Figures {
+	home := c.home()
+	seconds := make([]float64, len(c.Sites))
+	bills := make([]float64, len(c.Sites))
+	ends := make([]float64, c.Tasks())
 	var computingSum, coreSeconds float64
-	for _, task := range p.Graph.Order {
-		t := p.Task(task)
-		p.computing(task, siteIndex, seconds)
-		for i := range p.Sites {
-			s := &p.Sites[i]
-			if !s.Works() {
+	for _, task := range c.Graph.Order {
+		t := c.Task(task)
+		c.computing(task, seconds)
+		for i := range c.Sites {
+			s := &c.Sites[i]
+			if !s.works {
 				continue
 			}
 			share := fullShare(t, s)
 			computing := seconds[i] * slowdown(t, share)
-			bills[i] += p.listPrice(s, share, computing)
+			bills[i] += c.listPrice(s, share, computing)
 			if int32(i) == home {
-				for _, parent := range p.Graph.Parents(task) {
+				for _, parent := range c.Graph.Parents(task) {
 					ends[task] = max(ends[task], ends[parent])
 				}
 				ends[task] += computing
@@ -64,36 +63,37 @@ func (p *Problem) reference() schedule.Figures {
 			}
 		}
 	}
-	cores := p.Sites[home].Cores
-	if p.Sites[home].IsFunction {
-		cores *= float64(p.Sites[home].Concurrency)
+	cores := c.Sites[home].Cores
+	if c.Sites[home].CallBased {
+		cores *= float64(c.Sites[home].Concurrency)
 	}
 	ref := schedule.Figures{
 		Time: max(slices.Max(ends), coreSeconds/cores),
-		Cost: slices.Max(bills) + p.referenceEgress(),
+		Cost: slices.Max(bills) + c.referenceEgress(),
 	}
-	if p.Device != None {
-		if !p.PerTask {
+	if c.Device != None {
+		if !c.PerTask {
 			computingSum = ref.Time
 		}
-		ref.Energy = p.Sites[p.Device].Power.Busy * computingSum
+		ref.Energy = c.Sites[c.Device].Power.Busy * computingSum
 	}
 	return ref
 }
 
-func (p *Problem) referenceEgress() float64 {
-	var dearest, fromDevice, cost float64
-	for _, s := range p.Sites {
-		dearest = max(dearest, s.Price.PerGBOut)
+// referenceEgress is the price of sending the supplied files out and of bringing the results back.
+func (c *compiler) referenceEgress() float64 {
+	var highest, fromDevice, cost float64
+	for _, s := range c.Sites {
+		highest = max(highest, s.Price.PerGBOut)
 	}
-	if p.Device != None {
-		fromDevice = p.Sites[p.Device].Price.PerGBOut
+	if c.Device != None {
+		fromDevice = c.Sites[c.Device].Price.PerGBOut
 	}
-	for file, f := range p.Graph.Files {
+	for file, f := range c.Graph.Files {
 		if f.Result {
-			cost += dearest * f.Size / platform.GB
+			cost += highest * f.Size / platform.GB
 		}
-		if f.Producer == workflow.None && len(p.Graph.Readers(int32(file))) > 0 {
+		if f.Producer == workflow.None && len(c.Graph.Readers(int32(file))) > 0 {
 			cost += fromDevice * f.Size / platform.GB
 		}
 	}

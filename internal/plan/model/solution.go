@@ -46,7 +46,12 @@ func (p *Problem) NewSolution() *Solution {
 
 // Clone returns a copy that shares nothing.
 func (s *Solution) Clone() *Solution {
-	return &Solution{Order: slices.Clone(s.Order), Choice: slices.Clone(s.Choice), Route: slices.Clone(s.Route), RouteRates: s.RouteRates}
+	return &Solution{
+		Order:      slices.Clone(s.Order),
+		Choice:     slices.Clone(s.Choice),
+		Route:      slices.Clone(s.Route),
+		RouteRates: s.RouteRates,
+	}
 }
 
 // Set makes s equal to another solution of the same problem.

@@ -54,7 +54,8 @@ func (l *timeline) find(t float64) int {
 // earliest returns the first time from ready at which a claim can be met for length, and its step.
 func (e *Evaluator) earliest(c claim, ready, length float64) (start float64, at int) {
 	l := &e.timelines[c.resource]
-	steps, room := l.steps, l.capacity-c.amount
+	steps := l.steps
+	room := l.capacity - c.amount
 	at = l.find(ready)
 	e.Work += int64(bits.Len(uint(len(steps) - at)))
 	start = ready

@@ -12,7 +12,9 @@ import (
 
 // Of returns the graph of the tasks that resume gives a reason for, or nil if there are none.
 // narrow, unless nil, may restrict where each of them runs.
-func Of(g *workflow.Graph, resume *schedule.Resume, narrow func(task int32, rest *workflow.Task)) (*workflow.Graph, error) {
+func Of(
+	g *workflow.Graph, resume *schedule.Resume, narrow func(task int32, rest *workflow.Task),
+) (*workflow.Graph, error) {
 	whole := g.Workflow
 	left := make([]bool, len(whole.Tasks))
 	for _, reason := range resume.Reasons {
@@ -29,7 +31,9 @@ func Of(g *workflow.Graph, resume *schedule.Resume, narrow func(task int32, rest
 	for _, r := range resume.Running {
 		running[r.ID] = r
 	}
-	w := &workflow.Workflow{Path: whole.Path, Dir: whole.Dir, Results: []string{}, Listings: whole.Listings, Pending: whole.Pending}
+	w := &workflow.Workflow{
+		Path: whole.Path, Dir: whole.Dir, Results: []string{}, Listings: whole.Listings, Pending: whole.Pending,
+	}
 	groups := Groups(g)
 	firstLeft := map[int32]string{}
 	for i, t := range whole.Tasks {
@@ -66,13 +70,16 @@ func Of(g *workflow.Graph, resume *schedule.Resume, narrow func(task int32, rest
 		return nil, err
 	}
 	for _, node := range rest.Files {
-		if file, _ := g.File(node.Name); node.Producer == workflow.None && node.At == nil && g.Files[file].Producer != workflow.None {
+		file, _ := g.File(node.Name)
+		lostProducer := node.Producer == workflow.None && g.Files[file].Producer != workflow.None
+		if lostProducer && node.At == nil {
 			return nil, fmt.Errorf("%q is neither held nor to be made", node.Name)
 		}
 	}
 	return rest, nil
 }
 
+// describeFiles lists in w the files that are still to be made or read, and the results among them.
 func describeFiles(w *workflow.Workflow, g *workflow.Graph, left []bool, holdings []schedule.Held) {
 	held := make(map[string]*schedule.Held, len(holdings))
 	for i := range holdings {
@@ -87,10 +94,12 @@ func describeFiles(w *workflow.Workflow, g *workflow.Graph, left []bool, holding
 	isLeft := func(task int32) bool { return task != workflow.None && left[task] }
 	for i := range g.Files {
 		node := &g.Files[i]
-		f := workflow.File{Name: node.Name, Size: &node.Size, At: node.At, Private: node.Private, Guessed: guessed[node.Name]}
+		f := workflow.File{
+			Name: node.Name, Size: &node.Size, At: node.At, Private: node.Private, Guessed: guessed[node.Name],
+		}
 		h := held[node.Name]
 		switch {
-		case isLeft(node.Producer):
+		case isLeft(node.Producer): // it is made again, so any copy is out of date
 		case h != nil:
 			f.Size = &h.Size
 			f.At = h.Sites
@@ -124,8 +133,8 @@ func Groups(g *workflow.Graph) []int32 {
 		return task
 	}
 	for i := range tasks {
-		if twin, ok := g.Task(tasks[i].SameSiteAs); ok {
-			groups[root(int32(i))] = root(twin)
+		if partner, ok := g.Task(tasks[i].SameSiteAs); ok {
+			groups[root(int32(i))] = root(partner)
 		}
 	}
 	for i := range groups {
@@ -140,7 +149,7 @@ func Sites(p *platform.Platform, keep func(*platform.Site) bool) (_ *platform.Pl
 	store := p.Only(platform.Store)
 	kept := *p
 	kept.Sites = slices.DeleteFunc(slices.Clone(p.Sites), func(s platform.Site) bool {
-		if keep(&s) && (s.Kind != platform.Function || keep(store)) {
+		if keep(&s) && (s.KeepsFiles() || keep(store)) {
 			return false
 		}
 		dropped = append(dropped, s.Name)

@@ -19,20 +19,21 @@ func greedyPlans(p *model.Problem) []*model.Solution {
 	return plans
 }
 
-// population makes a solver of a way to spend a run. A seeded run starts from the greedy plans.
-func population(seeded bool, spend func(*swarm.Run, Options)) Solver {
+// population makes a solver from a function that evolves a run. A seeded run starts from the greedy plans.
+func population(seeded bool, evolve func(*swarm.Run, Options)) Solver {
 	return func(ctx context.Context, p *model.Problem, opts Options) (*model.Solution, error) {
-		var rivals []*model.Solution
+		var starts []*model.Solution
 		if seeded {
-			rivals = greedyPlans(p)
+			starts = greedyPlans(p)
 		}
-		r := swarm.NewRun(ctx, p, swarm.Options{Seed: opts.Seed, Evaluations: opts.Evaluations, Effort: opts.Effort, Trace: opts.Trace}, rivals...)
-		spend(r, opts)
+		own := swarm.Options{Seed: opts.Seed, Evaluations: opts.Evaluations, Effort: opts.Effort, Trace: opts.Trace}
+		r := swarm.NewRun(ctx, p, own, starts...)
+		evolve(r, opts)
 		if r.Best.Score.Stranded > 0 { // chance has not found sites that can reach each other
-			rivals = greedyPlans(p)
+			starts = greedyPlans(p)
 		}
 		// A greedy plan may do better in its own order than in the population's.
-		return model.NewEvaluator(p).Best(append(rivals, r.Solution(&r.Best))...), nil
+		return model.NewEvaluator(p).Best(append(starts, r.Solution(&r.Best))...), nil
 	}
 }
 

@@ -13,7 +13,9 @@ import (
 	"github.com/tierwise/tierwise/schedule"
 )
 
-func eachPopulationSolver(t *testing.T, test func(t *testing.T, solve func(*model.Problem, solver.Options) *model.Solution)) {
+type solveFunc func(*model.Problem, solver.Options) *model.Solution
+
+func eachPopulationSolver(t *testing.T, test func(t *testing.T, solve solveFunc)) {
 	for _, name := range solver.Names() {
 		if named, _ := solver.Named(name); solver.FamilyOf(name) == solver.Population {
 			t.Run(name, func(t *testing.T) {
@@ -54,12 +56,17 @@ func TestEachBalancesABagWithinItsBudget(t *testing.T) {
 	for task := range int32(p.Tasks()) {
 		least += p.Task(task).BaseRuntime() / 21
 	}
-	eachPopulationSolver(t, func(t *testing.T, solve func(*model.Problem, solver.Options) *model.Solution) {
+	eachPopulationSolver(t, func(t *testing.T, solve solveFunc) {
 		var rounds []schedule.Round
-		s := solve(p, solver.Options{Seed: 1, Evaluations: 5000, Trace: func(r schedule.Round) { rounds = append(rounds, r) }})
+		s := solve(p, solver.Options{
+			Seed:        1,
+			Evaluations: 5000,
+			Trace:       func(r schedule.Round) { rounds = append(rounds, r) },
+		})
 		score := model.NewEvaluator(p).Evaluate(s)
 		last := rounds[len(rounds)-1]
-		if score.Time > 1.005*least || last.Evaluations > 5000 || last.Evaluations < 4900 || score.Objective > last.Best*(1+1e-9) {
+		offBudget := last.Evaluations > 5000 || last.Evaluations < 4900
+		if score.Time > 1.005*least || offBudget || score.Objective > last.Best*(1+1e-9) {
 			t.Errorf("the length is %g against %g at least, and the last round %+v", score.Time, least, last)
 		}
 		for i := 1; i < len(rounds); i++ {
@@ -73,7 +80,7 @@ func TestEachBalancesABagWithinItsBudget(t *testing.T) {
 func TestEachGivesOnePlanOnAnyNumberOfCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for _, p := range []*model.Problem{bagOf(t, 900), random.Compiled(t, 3, 120)} {
-		eachPopulationSolver(t, func(t *testing.T, solve func(*model.Problem, solver.Options) *model.Solution) {
+		eachPopulationSolver(t, func(t *testing.T, solve solveFunc) {
 			runtime.GOMAXPROCS(1)
 			alone := solve(p, solver.Options{Seed: 7, Evaluations: 600})
 			runtime.GOMAXPROCS(5)
@@ -85,15 +92,19 @@ func TestEachGivesOnePlanOnAnyNumberOfCores(t *testing.T) {
 }
 
 func TestEachKeepsToLimitsThatSomePlanMeets(t *testing.T) {
-	eachPopulationSolver(t, func(t *testing.T, solve func(*model.Problem, solver.Options) *model.Solution) {
+	eachPopulationSolver(t, func(t *testing.T, solve solveFunc) {
 		for seed := range uint64(30) {
 			p := random.Compiled(t, seed, 8)
 			own := model.NewEvaluator(p).Evaluate(random.Solution(p, seed))
-			p, err := p.WithGoal(schedule.Goal{Weights: schedule.Figures{Cost: 1}, Limits: schedule.Limits{Deadline: &own.Time}})
+			p, err := p.WithGoal(schedule.Goal{
+				Weights: schedule.Figures{Cost: 1},
+				Limits:  schedule.Limits{Deadline: &own.Time},
+			})
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got := model.NewEvaluator(p).Evaluate(solve(p, solver.Options{Seed: seed, Evaluations: 3000})); !got.Feasible() {
+			got := model.NewEvaluator(p).Evaluate(solve(p, solver.Options{Seed: seed, Evaluations: 3000}))
+			if !got.Feasible() {
 				t.Errorf("seed %d: %g passes the deadline of %g", seed, got.Time, own.Time)
 			}
 		}

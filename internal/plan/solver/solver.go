@@ -58,6 +58,36 @@ func greedy(weights schedule.Figures) Solver {
 	return onePass(func(e *model.Evaluator) *model.Solution { return list.Greedy(e, weights) })
 }
 
+func greedyForGoal(e *model.Evaluator) *model.Solution { return list.Greedy(e, e.Goal.Weights) }
+
+func auto(ctx context.Context, p *model.Problem, opts Options) (*model.Solution, error) {
+	own := search.Options{Seed: opts.Seed, Effort: opts.Effort, Evaluations: opts.Evaluations, Floor: opts.Floor}
+	return search.Solve(ctx, p, own), nil
+}
+
+func local(_ context.Context, p *model.Problem, _ Options) (*model.Solution, error) {
+	return list.Local(model.NewEvaluator(p))
+}
+
+func msrGNN(ctx context.Context, p *model.Problem, opts Options) (*model.Solution, error) {
+	if opts.Model == nil {
+		shipped, err := gnn.Default()
+		if err != nil {
+			return nil, err
+		}
+		opts.Model = shipped
+	}
+	return gnn.Solve(ctx, p, opts.Model, opts.Samples, opts.Seed)
+}
+
+func exact(ctx context.Context, p *model.Problem, opts Options) (*model.Solution, error) {
+	solution, program, err := milp.Solve(ctx, p, opts.Seed, opts.Program)
+	if err == nil && opts.Solved != nil {
+		opts.Solved(program)
+	}
+	return solution, err
+}
+
 // Family says what a solver's result depends on.
 type Family uint8
 
@@ -74,22 +104,19 @@ const (
 	Learned
 )
 
+// table lists every solver. A new one needs a function above and a row here.
 var table = []struct {
 	name   string
 	family Family
 	solve  Solver
 }{
-	{Default, Search, func(ctx context.Context, p *model.Problem, opts Options) (*model.Solution, error) {
-		return search.Solve(ctx, p, search.Options{Seed: opts.Seed, Effort: opts.Effort, Evaluations: opts.Evaluations, Floor: opts.Floor}), nil
-	}},
-	{"local", List, func(_ context.Context, p *model.Problem, _ Options) (*model.Solution, error) {
-		return list.Local(model.NewEvaluator(p))
-	}},
+	{Default, Search, auto},
+	{"local", List, local},
 	{"fifo", List, onePass(list.FIFO)},
 	{"min-min", List, cancellable(list.MinMin)},
 	{"max-min", List, cancellable(list.MaxMin)},
 	{"heft", List, onePass(list.HEFT)},
-	{"greedy-tec", List, onePass(func(e *model.Evaluator) *model.Solution { return list.Greedy(e, e.Goal.Weights) })},
+	{"greedy-tec", List, onePass(greedyForGoal)},
 	{"greedy-t", List, greedy(schedule.Figures{Time: 1})},
 	{"greedy-e", List, greedy(schedule.Figures{Energy: 1})},
 	{"greedy-c", List, greedy(schedule.Figures{Cost: 1})},
@@ -100,22 +127,8 @@ var table = []struct {
 	{"aco", Population, population(false, aco)},
 	{"hhsa", Population, population(false, hhsa)},
 	{"hhrl", Population, population(false, hhrl)},
-	{"msr-gnn", Learned, func(ctx context.Context, p *model.Problem, opts Options) (_ *model.Solution, err error) {
-		if opts.Model == nil {
-			opts.Model, err = gnn.Default()
-			if err != nil {
-				return nil, err
-			}
-		}
-		return gnn.Solve(ctx, p, opts.Model, opts.Samples, opts.Seed)
-	}},
-	{"milp", Exact, func(ctx context.Context, p *model.Problem, opts Options) (*model.Solution, error) {
-		solution, program, err := milp.Solve(ctx, p, opts.Seed, opts.Program)
-		if err == nil && opts.Solved != nil {
-			opts.Solved(program)
-		}
-		return solution, err
-	}},
+	{"msr-gnn", Learned, msrGNN},
+	{"milp", Exact, exact},
 }
 
 // FamilyOf returns the family of a solver that Named knows.

@@ -14,7 +14,9 @@ import (
 )
 
 // checked returns the solver's solution and its score, or nil where the device alone cannot do.
-func checked(ctx context.Context, t *testing.T, name string, p *model.Problem, seed uint64) (*model.Solution, model.Score) {
+func checked(
+	ctx context.Context, t *testing.T, name string, p *model.Problem, seed uint64,
+) (*model.Solution, model.Score) {
 	t.Helper()
 	solve, err := solver.Named(name)
 	if err != nil {

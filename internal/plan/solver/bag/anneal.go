@@ -16,23 +16,23 @@ const (
 	hot, cold = 0.02, 0.003
 	// aim is how far below the best length the target lies, as a share of the gap to the floor.
 	aim = 0.1
-	// Fines change slowly, so that they settle rather than chase each move.
-	fineRise, fineFall = 0.003, 0.0005
+	// Penalties change slowly, so that they settle rather than chase each move.
+	penaltyRise, penaltyFall = 0.003, 0.0005
 )
 
 type annealer struct {
 	*Bag
-	*guide
-	dice *rand.Rand
+	*pricing
+	rng *rand.Rand
 
 	laneOf, index []int32
 	members       [][]int32
 	load          []float64
 	extras        float64
-	// fine is each lane's penalty on a second above the target. It grows while the lane is over.
-	fine   []float64
-	target float64
-	over   int
+	// penalty is what each lane is charged for a second above the target. It grows while the lane is over.
+	penalty []float64
+	target  float64
+	over    int
 	// reach is how many of each task's ranked sites are worth trying.
 	reach []int32
 
@@ -41,22 +41,22 @@ type annealer struct {
 	bestLength, work float64
 }
 
-func newAnnealer(b *Bag, m *guide, dice *rand.Rand) *annealer {
+func newAnnealer(b *Bag, m *pricing, rng *rand.Rand) *annealer {
 	lanes := len(b.siteOf)
 	a := &annealer{
-		Bag: b, guide: m, dice: dice, bestValue: math.Inf(1),
+		Bag: b, pricing: m, rng: rng, bestValue: math.Inf(1),
 		laneOf: make([]int32, b.tasks), index: make([]int32, b.tasks), reach: make([]int32, b.tasks),
-		members: make([][]int32, lanes), load: make([]float64, lanes), fine: make([]float64, lanes),
+		members: make([][]int32, lanes), load: make([]float64, lanes), penalty: make([]float64, lanes),
 	}
-	for lane := range a.fine {
-		a.fine[lane] = a.baseFine(lane)
+	for lane := range a.penalty {
+		a.penalty[lane] = a.basePenalty(lane)
 	}
 	a.fill()
-	a.note()
+	a.keepIfBest()
 	return a
 }
 
-func (a *annealer) baseFine(lane int) float64 {
+func (a *annealer) basePenalty(lane int) float64 {
 	return max(a.price[a.siteOf[lane]], 0.01/float64(len(a.siteOf)))
 }
 
@@ -81,7 +81,8 @@ func (a *annealer) fill() {
 			loads := a.load[a.firstLane[site]:a.firstLane[site+1]]
 			lane := a.firstLane[site] + int32(slices.Index(loads, slices.Min(loads)))
 			end := a.load[lane] + a.seconds[a.cell(task, lane)]
-			if cost := a.regret[a.cell(task, lane)] + max(0, end-target) + 1e-9*end*a.price[site]; cost < least {
+			cost := a.regret[a.cell(task, lane)] + max(0, end-target) + 1e-9*end*a.price[site]
+			if cost < least {
 				best, least = lane, cost
 			}
 		}
@@ -91,21 +92,23 @@ func (a *annealer) fill() {
 }
 
 func (a *annealer) add(task, lane int32) {
-	a.laneOf[task], a.index[task] = lane, int32(len(a.members[lane]))
+	a.laneOf[task] = lane
+	a.index[task] = int32(len(a.members[lane]))
 	a.members[lane] = append(a.members[lane], task)
-	a.weigh(lane, a.cell(task, lane), 1)
+	a.addLoad(lane, a.cell(task, lane), 1)
 }
 
 func (a *annealer) remove(task int32) {
 	lane := a.laneOf[task]
 	members := a.members[lane]
 	last := members[len(members)-1]
-	members[a.index[task]], a.index[last] = last, a.index[task]
+	members[a.index[task]] = last
+	a.index[last] = a.index[task]
 	a.members[lane] = members[:len(members)-1]
-	a.weigh(lane, a.cell(task, lane), -1)
+	a.addLoad(lane, a.cell(task, lane), -1)
 }
 
-func (a *annealer) weigh(lane int32, cell int, sign float64) {
+func (a *annealer) addLoad(lane int32, cell int, sign float64) {
 	if a.load[lane] > a.target {
 		a.over--
 	}
@@ -116,8 +119,8 @@ func (a *annealer) weigh(lane int32, cell int, sign float64) {
 	}
 }
 
-// note keeps the assignment if it is the best so far, and then aims lower.
-func (a *annealer) note() {
+// keepIfBest keeps the assignment if it is the best so far, and then aims lower.
+func (a *annealer) keepIfBest() {
 	length := slices.Max(a.load)
 	a.work += float64(len(a.load)) / 8
 	if length+a.extras >= a.bestValue*(1-1e-12) {
@@ -151,13 +154,13 @@ func (a *annealer) narrow(temperature float64) {
 	a.work += float64(a.tasks)
 }
 
-// adjustFines makes overloaded lanes dearer to overload, and the others cheaper.
-func (a *annealer) adjustFines() {
+// adjustPenalties makes overloaded lanes dearer to overload, and the others cheaper.
+func (a *annealer) adjustPenalties() {
 	for lane, load := range a.load {
-		if base := a.baseFine(lane); load > a.target {
-			a.fine[lane] = min(a.fine[lane]*(1+fineRise), 1000*base)
+		if base := a.basePenalty(lane); load > a.target {
+			a.penalty[lane] = min(a.penalty[lane]*(1+penaltyRise), 1000*base)
 		} else {
-			a.fine[lane] = max(a.fine[lane]*(1-fineFall), base/5)
+			a.penalty[lane] = max(a.penalty[lane]*(1-penaltyFall), base/5)
 		}
 	}
 }
@@ -178,41 +181,41 @@ func (a *annealer) run(budget effort.Budget) []int32 {
 		for range max(64, 4*len(a.load)) {
 			a.step(temperature)
 		}
-		a.adjustFines()
+		a.adjustPenalties()
 	}
 	return a.best
 }
 
-func above(x float64) float64 { return (x + math.Abs(x)) / 2 }
+func positivePart(x float64) float64 { return (x + math.Abs(x)) / 2 }
 
 // step moves a random task to another lane, alone or in exchange for the task there that suits best.
 func (a *annealer) step(temperature float64) {
 	a.work += 3
-	task := a.dice.Int32N(int32(a.tasks))
-	site := a.ranked.At(task)[a.dice.Int32N(a.reach[task])]
+	task := a.rng.Int32N(int32(a.tasks))
+	site := a.ranked.At(task)[a.rng.Int32N(a.reach[task])]
 	from := a.laneOf[task]
 	to := a.firstLane[site]
 	if lanes := a.firstLane[site+1] - to; lanes > 1 {
-		to += a.dice.Int32N(lanes)
+		to += a.rng.Int32N(lanes)
 	}
 	if from == to {
 		return
 	}
 	here := a.cell(task, from)
 	there := a.cell(task, to)
-	fineFrom, fineTo := a.fine[from], a.fine[to]
+	penaltyFrom, penaltyTo := a.penalty[from], a.penalty[to]
 	overFrom := a.load[from] - a.target
 	overTo := a.load[to] - a.target
-	base := a.regret[there] - a.regret[here] - fineFrom*above(overFrom) - fineTo*above(overTo)
-	limit := temperature * a.dice.ExpFloat64()
-	overFrom = overFrom - a.seconds[here]
-	overTo = overTo + a.seconds[there]
+	base := a.regret[there] - a.regret[here] - penaltyFrom*positivePart(overFrom) - penaltyTo*positivePart(overTo)
+	limit := temperature * a.rng.ExpFloat64()
+	overFrom -= a.seconds[here]
+	overTo += a.seconds[there]
 
 	partner := int32(-1)
-	least := fineFrom*above(overFrom) + fineTo*above(overTo)
+	least := penaltyFrom*positivePart(overFrom) + penaltyTo*positivePart(overTo)
 	others := a.members[to]
 	if len(others) > partners {
-		others = others[a.dice.IntN(len(others)-partners+1):][:partners]
+		others = others[a.rng.IntN(len(others)-partners+1):][:partners]
 	}
 	fromSite := int(a.siteOf[from])
 	for _, other := range others {
@@ -221,7 +224,8 @@ func (a *annealer) step(temperature float64) {
 		if change >= least {
 			continue
 		}
-		change += fineFrom*above(overFrom+a.seconds[row+fromSite]) + fineTo*above(overTo-a.seconds[row+int(site)])
+		change += penaltyFrom*positivePart(overFrom+a.seconds[row+fromSite]) +
+			penaltyTo*positivePart(overTo-a.seconds[row+int(site)])
 		if change < least {
 			partner, least = other, change
 		}
@@ -238,6 +242,6 @@ func (a *annealer) step(temperature float64) {
 	}
 	a.work += 4
 	if a.load[from] < a.bestLength && a.load[to] < a.bestLength || a.over == 0 {
-		a.note()
+		a.keepIfBest()
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/plan/solver/effort"
+	"github.com/tierwise/tierwise/platform"
 )
 
 // maxLanes bounds the cores and instances that are worth modelling one by one.
@@ -62,8 +63,10 @@ func New(p *model.Problem) *Bag {
 
 // addSite fills in a site's column and returns its lanes. It fails where tasks differ in share.
 func (b *Bag) addSite(site int32) (lanes int, ok bool) {
-	p, s := b.problem, &b.problem.Sites[site]
-	var share, memory float64
+	p := b.problem
+	s := &b.problem.Sites[site]
+	var share float64
+	var largestNeeds platform.Resources
 	for task := range int32(b.tasks) {
 		option := p.OptionAt(task, site)
 		if option == model.None {
@@ -74,24 +77,27 @@ func (b *Bag) addSite(site int32) (lanes int, ok bool) {
 			return 0, false
 		}
 		share = o.Share
-		memory = max(memory, p.Memory[task])
+		largestNeeds = largestNeeds.Max(p.Needs(task))
 		seconds := o.Seconds
 		cost := o.Cost + s.Rent*o.Seconds*share/s.Cores
 		if s.KeepWarm == 0 {
-			seconds = seconds + s.ColdStart
-			cost = cost + s.ColdCost
+			seconds += s.ColdStart
+			cost += s.ColdCost
 		}
 		i := int(task)*b.sites + int(site)
-		b.seconds[i], b.extra[i] = seconds, (p.Rates.Energy*o.Energy+p.Rates.Cost*cost)/p.SecondRate()
+		b.seconds[i] = seconds
+		b.extra[i] = (p.Rates.Energy*o.Energy + p.Rates.Cost*cost) / p.SecondRate()
 	}
 	if share == 0 {
 		return 0, true
 	}
 	fit := math.Floor(s.Cores/share + 1e-9)
-	if s.IsFunction {
+	if s.CallBased {
 		fit = float64(s.Concurrency)
 	}
-	b.Exact = b.Exact && !s.IsFunction && s.Rent == 0 && s.Boot == 0 && len(s.Tiers) < 2 && fit*memory <= s.Memory
+	plainMachine := !s.CallBased && s.Rent == 0 && s.Boot == 0 && len(s.Tiers) < 2
+	onlyCoresRunOut := largestNeeds.Times(fit).Within(s.Capacity())
+	b.Exact = b.Exact && plainMachine && onlyCoresRunOut
 	return int(min(fit, float64(b.tasks))), true
 }
 
@@ -100,7 +106,8 @@ func (b *Bag) Solve(budget effort.Budget, seed uint64) []*model.Solution {
 	m := b.findPrices(budget.Take(0.15))
 	solutions := make([]*model.Solution, budget.Width(2))
 	budget.Share(len(solutions), func(i int, part effort.Budget) {
-		solutions[i] = b.solution(newAnnealer(b, m, rand.New(rand.NewPCG(seed, uint64(i)))).run(part))
+		a := newAnnealer(b, m, rand.New(rand.NewPCG(seed, uint64(i))))
+		solutions[i] = b.solution(a.run(part))
 	})
 	return solutions
 }
@@ -112,7 +119,8 @@ func (b *Bag) solution(laneOf []int32) *model.Solution {
 	loads := make([]float64, len(b.siteOf))
 	for task, lane := range laneOf {
 		site := b.siteOf[lane]
-		s.Choice[task], starts[task] = b.problem.OptionAt(int32(task), site), loads[lane]
+		s.Choice[task] = b.problem.OptionAt(int32(task), site)
+		starts[task] = loads[lane]
 		loads[lane] += b.seconds[task*b.sites+int(site)]
 	}
 	slices.SortStableFunc(s.Order, func(x, y int32) int { return cmp.Compare(starts[x], starts[y]) })

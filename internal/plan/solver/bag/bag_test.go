@@ -18,16 +18,16 @@ import (
 // The work is cut from lanes that all end at 1,000 s, on machines of unlike speed and width, so
 // that is the best length.
 func TestFindsAPlantedBalance(t *testing.T) {
-	dice := rand.New(rand.NewPCG(1, 1))
+	rng := rand.New(rand.NewPCG(1, 1))
 	pl, w := platform.Identical(5), &workflow.Workflow{}
 	for i := range pl.Sites {
 		s := &pl.Sites[i]
 		s.Speed, s.Cores = float64(1+i), float64(1+i%2)
 		for range int(s.Cores) {
 			for left := 1000 * s.Speed; left > 0; {
-				runtime := min(left, 50+400*dice.Float64())
+				runtime := min(left, 50+400*rng.Float64())
 				w.Tasks = append(w.Tasks, workflow.Task{ID: fmt.Sprint(len(w.Tasks)), Runtime: &runtime})
-				left = left - runtime
+				left -= runtime
 			}
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/tierwise/tierwise/internal/plan/solver/effort"
 )
 
-// guide holds a price on a second of each site's lanes; over all lanes they sum to 1.
-type guide struct {
+// pricing holds a price on a second of each site's lanes; over all lanes they sum to 1.
+type pricing struct {
 	price []float64
 	// floor is what every plan's length and extras come to at least.
 	floor float64
@@ -23,14 +23,14 @@ type guide struct {
 	unit float64
 }
 
-func (b *Bag) findPrices(budget effort.Budget) *guide {
+func (b *Bag) findPrices(budget effort.Budget) *pricing {
 	table := dual.Table{Held: b.seconds, Extra: b.extra}
 	var speeds []float64
 	for site, s := range b.problem.Sites {
 		table.Capacity = append(table.Capacity, float64(b.firstLane[site+1]-b.firstLane[site]))
 		speeds = append(speeds, s.Speed)
 	}
-	m := &guide{}
+	m := &pricing{}
 	m.price, m.floor = table.Prices(speeds, func(rounds int) float64 {
 		return max(float64(rounds)/600, budget.Used(int64(rounds)*int64(len(b.seconds))/8))
 	})
@@ -38,7 +38,7 @@ func (b *Bag) findPrices(budget effort.Budget) *guide {
 	return m
 }
 
-func (b *Bag) rank(m *guide) {
+func (b *Bag) rank(m *pricing) {
 	m.regret = make([]float64, len(b.seconds))
 	var sites []int32
 	for row := 0; row < len(b.seconds); row += b.sites {

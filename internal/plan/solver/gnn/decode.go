@@ -27,11 +27,11 @@ type Tape struct {
 // Decisions counts the tasks that had a choice.
 func (t *Tape) Decisions() int { return len(t.decisions) }
 
-// Decode places the tasks of the scene in view by falling rank, and leaves e holding the solution.
-// With dice it draws each choice, and without it takes the likeliest. tape may be nil.
-func (p *Policy) Decode(e *model.Evaluator, dice *rand.Rand, tape *Tape) *model.Solution {
-	s := p.scene
-	v := newView(p.scene)
+// Decode places the tasks of the problem last encoded by falling rank, and leaves e holding the solution.
+// It draws each choice from rng or, if that is nil, takes the likeliest. tape may be nil.
+func (p *Policy) Decode(e *model.Evaluator, rng *rand.Rand, tape *Tape) *model.Solution {
+	s := p.features
+	v := newProgress(p.features)
 	record := tape != nil
 	if !record {
 		tape = &Tape{}
@@ -51,10 +51,10 @@ func (p *Policy) Decode(e *model.Evaluator, dice *rand.Rand, tape *Tape) *model.
 		p.mask(e, tape, task, site)
 		option := tape.options[0]
 		if len(tape.options) > 1 {
-			option = tape.options[p.decide(v, tape, task, dice)]
+			option = tape.options[p.decide(v, tape, task, rng)]
 		}
 		e.Place(task, option, model.Balanced)
-		v.note(task, &s.Options[option], e.Finish[task])
+		v.record(task, &s.Options[option], e.Finish[task])
 		solution.Choice[task] = option
 		if s.Group[task] != model.None {
 			groupSite[s.Group[task]] = s.Options[option].Site
@@ -79,7 +79,10 @@ func (p *Policy) mask(e *model.Evaluator, tape *Tape, task, pairSite int32) {
 			if option == e.OptionAt(task, site) {
 				tape.options = append(tape.options, option)
 			}
-		} else if trial := e.Try(task, option, model.Balanced); !trial.Stranded {
+			continue
+		}
+		trial := e.Try(task, option, model.Balanced)
+		if !trial.Stranded {
 			tape.options = append(tape.options, option)
 			tape.trials = append(tape.trials, trial)
 		}
@@ -89,7 +92,7 @@ func (p *Policy) mask(e *model.Evaluator, tape *Tape, task, pairSite int32) {
 	}
 }
 
-func (p *Policy) decide(v *view, tape *Tape, task int32, dice *rand.Rand) int {
+func (p *Policy) decide(v *progress, tape *Tape, task int32, rng *rand.Rand) int {
 	first := tape.rows.Rows
 	if p.Variant == General {
 		v.describe(&tape.rows, task, tape.options, tape.trials)
@@ -102,9 +105,9 @@ func (p *Policy) decide(v *view, tape *Tape, task int32, dice *rand.Rand) int {
 	last := tape.decisions[len(tape.decisions)-1:]
 	odds := p.logits(last, tape.rows.From(first)).Data
 	last[0].chosen = max(0, slices.Index(odds, slices.Max(odds)))
-	if dice != nil {
+	if rng != nil {
 		nn.Softmax(odds)
-		left := dice.Float32()
+		left := rng.Float32()
 		for i, share := range odds {
 			left -= share
 			if left < 0 {
@@ -122,18 +125,18 @@ func Solve(ctx context.Context, p *model.Problem, m *Model, samples int, seed ui
 	if p.Tasks() == 0 {
 		return p.NewSolution(), nil
 	}
-	scene, err := NewScene(p, m.Variant)
+	features, err := NewFeatures(p, m.Variant)
 	if err != nil {
 		return nil, err
 	}
 	policy := NewPolicy(m)
 	e := model.NewEvaluator(p)
-	policy.Look(scene)
+	policy.Encode(features)
 	best := policy.Decode(e, nil, nil)
-	dice := rand.New(rand.NewPCG(seed, 0))
+	rng := rand.New(rand.NewPCG(seed, 0))
 	least := e.Score()
 	for ; samples > 1 && ctx.Err() == nil; samples-- {
-		if drawn := policy.Decode(e, dice, nil); e.Score().Better(least) {
+		if drawn := policy.Decode(e, rng, nil); e.Score().Better(least) {
 			best, least = drawn, e.Score()
 		}
 	}

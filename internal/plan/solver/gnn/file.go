@@ -82,8 +82,10 @@ func parse(text []byte) (*Model, error) {
 	var header struct {
 		Version int `json:"version"`
 	}
-	if err := json.Unmarshal(text, &header); err == nil && header.Version > FileVersion {
-		return nil, fmt.Errorf("version: this model is version %d and this Tierwise reads up to %d; upgrade it", header.Version, FileVersion)
+	err := json.Unmarshal(text, &header)
+	if err == nil && header.Version > FileVersion {
+		const format = "version: this model is version %d and this Tierwise reads up to %d; upgrade it"
+		return nil, fmt.Errorf(format, header.Version, FileVersion)
 	}
 	var file modelFile
 	if err := json.Unmarshal(text, &file); err != nil {

@@ -13,14 +13,14 @@ import (
 	"github.com/tierwise/tierwise/internal/test/random"
 )
 
-func eachVariant(t *testing.T, test func(t *testing.T, v Variant, dice *rand.Rand)) {
+func eachVariant(t *testing.T, test func(t *testing.T, v Variant, rng *rand.Rand)) {
 	for _, v := range []Variant{General, Paper} {
 		t.Run(string(v), func(t *testing.T) { test(t, v, rand.New(rand.NewPCG(1, 2))) })
 	}
 }
 
-func sceneOf(t *testing.T, v Variant, seed uint64, tasks int) *Scene {
-	s, err := NewScene(random.Compiled(t, seed, tasks), v)
+func featuresOf(t *testing.T, v Variant, seed uint64, tasks int) *Features {
+	s, err := NewFeatures(random.Compiled(t, seed, tasks), v)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,60 +53,61 @@ func checkSlopes(t *testing.T, weights, gradient []float32, loss func() float64)
 	}
 }
 
-// sceneWithChoices finds one in which the policy has much to decide.
-func sceneWithChoices(t *testing.T, v Variant) *Scene {
+// featuresWithChoices finds one in which the policy has much to decide.
+func featuresWithChoices(t *testing.T, v Variant) *Features {
 	for seed := uint64(0); ; seed++ {
-		if s := sceneOf(t, v, seed, 30); s.Tasks() > 15 && len(s.Options) > 3*s.Tasks() {
+		if s := featuresOf(t, v, seed, 30); s.Tasks() > 15 && len(s.Options) > 3*s.Tasks() {
 			return s
 		}
 	}
 }
 
 func TestThePolicysGradient(t *testing.T) {
-	eachVariant(t, func(t *testing.T, v Variant, dice *rand.Rand) {
-		scene := sceneWithChoices(t, v)
-		p := NewPolicy(NewModel(v, dice))
+	eachVariant(t, func(t *testing.T, v Variant, rng *rand.Rand) {
+		features := featuresWithChoices(t, v)
+		p := NewPolicy(NewModel(v, rng))
 		tape := &Tape{}
-		p.Look(scene)
-		p.Decode(model.NewEvaluator(scene.Problem), dice, tape)
+		p.Encode(features)
+		p.Decode(model.NewEvaluator(features.Problem), rng, tape)
 		gradient := make([]float32, len(p.Weights))
 		unused := make([]float32, len(p.Weights))
 		p.Reinforce(gradient, tape, 0.8, 0.3)
-		p.Settle(gradient)
+		p.Backpropagate(gradient)
 		checkSlopes(t, p.Weights, gradient, func() float64 {
-			p.Look(scene)
+			p.Encode(features)
 			return p.Reinforce(unused, tape, 0.8, 0.3)
 		})
 	})
 }
 
 func TestTheSurrogatesGradient(t *testing.T) {
-	eachVariant(t, func(t *testing.T, v Variant, dice *rand.Rand) {
-		scene, s := sceneWithChoices(t, v), NewSurrogate(v, nil, dice)
-		choice := random.Solution(scene.Problem, 1).Choice
+	eachVariant(t, func(t *testing.T, v Variant, rng *rand.Rand) {
+		features, s := featuresWithChoices(t, v), NewSurrogate(v, nil, rng)
+		choice := random.Solution(features.Problem, 1).Choice
 		gradient := make([]float32, len(s.Weights))
 		unused := make([]float32, len(s.Weights))
-		truth := s.Estimate(scene, choice) + 1
-		s.Learn(gradient, scene, choice, truth)
-		checkSlopes(t, s.Weights, gradient, func() float64 { return s.Learn(unused, scene, choice, truth) })
+		truth := s.Estimate(features, choice) + 1
+		s.Learn(gradient, features, choice, truth)
+		checkSlopes(t, s.Weights, gradient, func() float64 { return s.Learn(unused, features, choice, truth) })
 	})
 }
 
 func TestAnyDrawKeepsToPinsAndPairsWithFiniteFeatures(t *testing.T) {
-	eachVariant(t, func(t *testing.T, v Variant, dice *rand.Rand) {
-		p, tape, judged := NewPolicy(NewModel(v, dice)), &Tape{}, 0
+	eachVariant(t, func(t *testing.T, v Variant, rng *rand.Rand) {
+		p, tape, judged := NewPolicy(NewModel(v, rng)), &Tape{}, 0
 		for seed := range uint64(300) {
-			scene := sceneOf(t, v, seed, 20)
-			e := model.NewEvaluator(scene.Problem)
-			p.Look(scene)
-			plan := e.Plan(p.Decode(e, dice, tape))
-			if slices.ContainsFunc(slices.Concat(tape.rows.Data, scene.tasks.Data, scene.state), func(x float32) bool { return !(x >= -1.01 && x <= slots) }) {
+			features := featuresOf(t, v, seed, 20)
+			e := model.NewEvaluator(features.Problem)
+			p.Encode(features)
+			plan := e.Plan(p.Decode(e, rng, tape))
+			all := slices.Concat(tape.rows.Data, features.tasks.Data, features.state)
+			if slices.ContainsFunc(all, func(x float32) bool { return !(x >= -1.01 && x <= slots) }) {
 				t.Fatalf("seed %d: a feature is out of range", seed)
 			}
 			if e.Score().Stranded > 0 {
 				continue
 			}
-			if _, err := checker.Judge(scene.Graph, scene.Platform, plan); err != nil {
+			if _, err := checker.Judge(features.Graph, features.Platform, plan); err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
 			judged++

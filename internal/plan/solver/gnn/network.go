@@ -32,26 +32,29 @@ func (v Variant) pick(paper, general int) int {
 }
 
 // The widths of the layers.
-const hidden, embedding, judging = 64, 48, 32
+const hidden, embedding, scoring = 64, 48, 32
 
 // design places a variant's layers among its weights.
 type design struct {
 	nn.Layout
 	// The encoder mixes along the graph. The head gives each task its logits or, in the general
-	// variant, a context. That is added to each option's embedding, which the judge then scores.
-	encoder, head, embedder, judge []nn.Layer
+	// variant, a context. That is added to each option's embedding, which the scorer then scores.
+	encoder, head, embedder, scorer []nn.Layer
 }
 
 func designOf(v Variant) *design {
 	d := &design{}
-	d.encoder = []nn.Layer{d.Add(nn.Convolution, v.pick(paperTask, generalTask), hidden), d.Add(nn.Convolution, hidden, hidden)}
+	d.encoder = []nn.Layer{
+		d.Add(nn.Convolution, v.pick(paperTask, generalTask), hidden),
+		d.Add(nn.Convolution, hidden, hidden),
+	}
 	d.head = []nn.Layer{
 		d.Add(nn.Rectified, v.pick(hidden+paperState, 2*hidden+generalTask+generalState), hidden),
 		d.Add(nn.Linear, hidden, v.pick(slots, embedding)),
 	}
 	if v == General {
 		d.embedder = []nn.Layer{d.Add(nn.Linear, optionFeatures, embedding)}
-		d.judge = []nn.Layer{d.Add(nn.Rectified, embedding, judging), d.Add(nn.Linear, judging, 1)}
+		d.scorer = []nn.Layer{d.Add(nn.Rectified, embedding, scoring), d.Add(nn.Linear, scoring, 1)}
 	}
 	return d
 }
@@ -63,18 +66,18 @@ type Model struct {
 }
 
 // NewModel returns an untrained one.
-func NewModel(v Variant, dice *rand.Rand) *Model {
-	return &Model{v, nn.Draw[float32](&designOf(v).Layout, dice)}
+func NewModel(v Variant, rng *rand.Rand) *Model {
+	return &Model{v, nn.Draw[float32](&designOf(v).Layout, rng)}
 }
 
-// Policy runs a model. It serves one goroutine, and one scene at a time.
+// Policy runs a model. It serves one goroutine, and one problem at a time.
 type Policy struct {
 	*Model
-	scene                          *Scene
-	encoder, head, embedder, judge *stack
-	// joined is the head's input, contexts its result, and blame the gradient for that.
-	joined, contexts, blame matrix
-	// mixed is the judge's input.
+	features                        *Features
+	encoder, head, embedder, scorer *stack
+	// joined is the head's input, contexts its result, and dContexts the gradient for that.
+	joined, contexts, dContexts matrix
+	// mixed is the scorer's input.
 	mixed, dEncoded matrix
 }
 
@@ -82,11 +85,17 @@ type Policy struct {
 func NewPolicy(m *Model) *Policy {
 	d := designOf(m.Variant)
 	stackOf := nn.NewStack[float32]
-	return &Policy{Model: m, encoder: stackOf(d.encoder...), head: stackOf(d.head...), embedder: stackOf(d.embedder...), judge: stackOf(d.judge...)}
+	return &Policy{
+		Model:    m,
+		encoder:  stackOf(d.encoder...),
+		head:     stackOf(d.head...),
+		embedder: stackOf(d.embedder...),
+		scorer:   stackOf(d.scorer...),
+	}
 }
 
-// Look runs the graph network over a scene, which every draw then shares.
-func (p *Policy) Look(s *Scene) {
+// Encode runs the graph network over a problem's features. Every draw then shares the result.
+func (p *Policy) Encode(s *Features) {
 	encoded := p.encoder.Forward(p.Weights, s.tasks, s.graph)
 	whole := s.state
 	if p.Variant == General {
@@ -98,8 +107,9 @@ func (p *Policy) Look(s *Scene) {
 		row = row[copy(row, encoded.Row(task)):]
 		copy(row[copy(row, whole):], s.tasks.Row(task)) // mixing blurs a task's own features, so they come again
 	}
-	p.scene, p.contexts = s, p.head.Forward(p.Weights, p.joined, nil)
-	p.blame.Rows = 0
+	p.features = s
+	p.contexts = p.head.Forward(p.Weights, p.joined, nil)
+	p.dContexts.Rows = 0
 }
 
 // logits scores the options of some decisions, whose rows follow one another. The result lasts
@@ -113,7 +123,7 @@ func (p *Policy) logits(decisions []decision, rows matrix) matrix {
 	p.mixed = p.embedder.Forward(p.Weights, rows, nil)
 	eachRow(decisions, func(row, task int) { nn.AddScaled(p.mixed.Row(row), 1, p.contexts.Row(task)) })
 	nn.Rectify(p.mixed.Data)
-	return p.judge.Forward(p.Weights, p.mixed, nil)
+	return p.scorer.Forward(p.Weights, p.mixed, nil)
 }
 
 func eachRow(decisions []decision, visit func(row, task int)) {
@@ -126,14 +136,14 @@ func eachRow(decisions []decision, visit func(row, task int)) {
 	}
 }
 
-// Reinforce works on equation 20 for one draw from the scene in view, and returns its loss. bonus
-// weighs the sum of its choices' entropies. The gradient is whole only after Settle.
+// Reinforce works on equation 20 for one draw from the problem last encoded, and returns its loss.
+// bonus weighs the sum of its choices' entropies. The gradient is whole only after Backpropagate.
 func (p *Policy) Reinforce(gradient []float32, tape *Tape, advantage, bonus float64) (loss float64) {
 	if len(tape.decisions) == 0 {
 		return 0
 	}
-	if p.blame.Rows == 0 {
-		p.blame.Zero(p.contexts.Rows, p.contexts.Cols)
+	if p.dContexts.Rows == 0 {
+		p.dContexts.Zero(p.contexts.Rows, p.contexts.Cols)
 	}
 	d := p.logits(tape.decisions, tape.rows)
 	first := 0
@@ -142,22 +152,22 @@ func (p *Policy) Reinforce(gradient []float32, tape *Tape, advantage, bonus floa
 		first += choice.options
 	}
 	if p.Variant == Paper {
-		eachRow(tape.decisions, func(row, task int) { p.blame.Row(task)[int(tape.rows.Data[row])] += d.Data[row] })
+		eachRow(tape.decisions, func(row, task int) { p.dContexts.Row(task)[int(tape.rows.Data[row])] += d.Data[row] })
 		return loss
 	}
-	d = p.judge.Backward(p.Weights, gradient, d, true)
+	d = p.scorer.Backward(p.Weights, gradient, d, true)
 	nn.Gate(d.Data, p.mixed.Data)
-	eachRow(tape.decisions, func(row, task int) { nn.AddScaled(p.blame.Row(task), 1, d.Row(row)) })
+	eachRow(tape.decisions, func(row, task int) { nn.AddScaled(p.dContexts.Row(task), 1, d.Row(row)) })
 	p.embedder.Backward(p.Weights, gradient, d, false)
 	return loss
 }
 
-// Settle carries what Reinforce has found since Look back through the graph network.
-func (p *Policy) Settle(gradient []float32) {
-	if p.blame.Rows == 0 {
+// Backpropagate carries what Reinforce has found since Encode back through the graph network.
+func (p *Policy) Backpropagate(gradient []float32) {
+	if p.dContexts.Rows == 0 {
 		return
 	}
-	d := p.head.Backward(p.Weights, gradient, p.blame, true)
+	d := p.head.Backward(p.Weights, gradient, p.dContexts, true)
 	dPool := make([]float32, hidden)
 	p.dEncoded.Resize(d.Rows, hidden)
 	for task := range d.Rows {
@@ -168,5 +178,5 @@ func (p *Policy) Settle(gradient []float32) {
 	}
 	nn.Unpool(&p.dEncoded, dPool)
 	p.encoder.Backward(p.Weights, gradient, p.dEncoded, false)
-	p.blame.Rows = 0
+	p.dContexts.Rows = 0
 }

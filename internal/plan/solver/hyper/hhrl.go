@@ -63,7 +63,9 @@ type learner struct {
 // having been tried is no advantage in itself.
 func (l learner) entry(s state, action int) *schedule.Reward {
 	want := schedule.Reward{State: s.String(), Action: l.actions[action], Gain: gainReward(1, 1) / (1 - discount)}
-	i := slices.IndexFunc(l.table.Rewards, func(r schedule.Reward) bool { return r.State == want.State && r.Action == want.Action })
+	i := slices.IndexFunc(l.table.Rewards, func(r schedule.Reward) bool {
+		return r.State == want.State && r.Action == want.Action
+	})
 	if i < 0 {
 		i = len(l.table.Rewards)
 		l.table.Rewards = append(l.table.Rewards, want)
@@ -84,21 +86,22 @@ func (l learner) learn(from state, action int, reward, diversityChange float64, 
 }
 
 // choose takes the action whose sum of rewards, equation 13, is highest, or else one of the others.
-func (l learner) choose(s state, dice *rand.Rand) int {
+func (l learner) choose(s state, rng *rand.Rand) int {
 	best, highest := 0, math.Inf(-1)
-	for _, action := range dice.Perm(len(l.actions)) { // ties fall at random
-		if e := l.entry(s, action); e.Gain+e.Diversity > highest {
+	for _, action := range rng.Perm(len(l.actions)) { // ties fall at random
+		e := l.entry(s, action)
+		if e.Gain+e.Diversity > highest {
 			best, highest = action, e.Gain+e.Diversity
 		}
 	}
-	if dice.Float64() < greed {
+	if rng.Float64() < greed {
 		return best
 	}
-	return another(best, len(l.actions), dice)
+	return another(best, len(l.actions), rng)
 }
 
-func another(action, actions int, dice *rand.Rand) int {
-	return (action + 1 + dice.IntN(actions-1)) % actions
+func another(action, actions int, rng *rand.Rand) int {
+	return (action + 1 + rng.IntN(actions-1)) % actions
 }
 
 // HHRL spends a run, and adds what it learns to table. floor is a lower bound on the objective.
@@ -115,7 +118,7 @@ func HHRL(r *swarm.Run, floor float64, table *schedule.RewardTable) {
 			transfer(r)
 		}
 		from := stateOf(objective, floor, diversity)
-		action := l.choose(from, r.Dice)
+		action := l.choose(from, r.RNG)
 		methods[action].Start(r)
 		r.Round(methods[action])
 		r.Report(l.actions[action], from.String())

@@ -17,7 +17,7 @@ const (
 // converged, and then perturbs the population and changes to another at random.
 func HHSA(r *swarm.Run) {
 	methods := swarm.Methods()
-	action := r.Dice.IntN(len(methods))
+	action := r.RNG.IntN(len(methods))
 	methods[action].Start(r)
 	for stalled := 0; !r.Over(); {
 		before := r.Best.Score
@@ -27,12 +27,13 @@ func HHSA(r *swarm.Run) {
 		if r.Best.Score.Better(before) {
 			stalled = 0
 		}
-		if r.Over() || stalled < patience && r.Population.Diversity()*float64(r.Tasks()) >= leastDiversity {
+		converged := r.Population.Diversity()*float64(r.Tasks()) < leastDiversity
+		if r.Over() || stalled < patience && !converged {
 			continue
 		}
-		r.Breed(r.Population[1:], func(_ int, x *swarm.Individual, dice *rand.Rand) { r.Mutate(x, dice) })
+		r.Breed(r.Population[1:], func(_ int, x *swarm.Individual, rng *rand.Rand) { r.Mutate(x, rng) })
 		r.Population.Sort()
-		action = another(action, len(methods), r.Dice)
+		action = another(action, len(methods), r.RNG)
 		stalled = 0
 		methods[action].Start(r)
 	}

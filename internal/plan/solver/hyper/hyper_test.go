@@ -34,7 +34,9 @@ func TestDiversity(t *testing.T) {
 }
 
 func TestStates(t *testing.T) {
-	for want, at := range map[string][2]float64{"close/low": {101, 0.049}, "near/medium": {104, 0.05}, "mid/medium": {120, 0.1}, "far/high": {126, 0.101}} {
+	for want, at := range map[string][2]float64{
+		"close/low": {101, 0.049}, "near/medium": {104, 0.05}, "mid/medium": {120, 0.1}, "far/high": {126, 0.101},
+	} {
 		if got := stateOf(at[0], 100, at[1]).String(); got != want {
 			t.Errorf("%v is in %s, want %s", at, got, want)
 		}
@@ -56,14 +58,14 @@ func TestRewardsAndTheUpdate(t *testing.T) {
 }
 
 func TestTheBestActionIsChosenHalfTheTime(t *testing.T) {
-	s, dice := state{"far", "low"}, rand.New(rand.NewPCG(1, 1))
+	s, rng := state{"far", "low"}, rand.New(rand.NewPCG(1, 1))
 	l := learner{&schedule.RewardTable{}, []string{"a", "b", "c", "d"}}
 	// b gains most, but c has the highest sum.
 	l.entry(s, 1).Gain, l.entry(s, 2).Diversity = 2.7, 0.3
 	const draws = 60_000
 	var shares [4]float64
 	for range draws {
-		shares[l.choose(s, dice)] += 1.0 / draws
+		shares[l.choose(s, rng)] += 1.0 / draws
 	}
 	for action, want := range []float64{1.0 / 6, 1.0 / 6, 0.5, 1.0 / 6} {
 		near(t, "the share of "+l.actions[action], shares[action], want, 0.01)
@@ -72,7 +74,11 @@ func TestTheBestActionIsChosenHalfTheTime(t *testing.T) {
 
 func TestOnlyDistinctRunnersUpAreKept(t *testing.T) {
 	var genes []int32
-	for _, x := range keep(population([]int32{1}, []int32{1}, []int32{2}, []int32{3}, []int32{2}, []int32{4}, []int32{5}, []int32{6}, []int32{7})) {
+	var all swarm.Population
+	for _, gene := range []int32{1, 1, 2, 3, 2, 4, 5, 6, 7} {
+		all = append(all, population([]int32{gene})...)
+	}
+	for _, x := range keep(all) {
 		genes = append(genes, x.Genes...)
 	}
 	if !slices.Equal(genes, []int32{1, 2, 3, 4, 5, 6}) {

@@ -27,12 +27,12 @@ func keep(p swarm.Population) swarm.Population {
 // them, and the rest random.
 func transfer(r *swarm.Run) {
 	kept := keep(r.Population)
-	r.Breed(r.Population[len(kept):], func(i int, x *swarm.Individual, dice *rand.Rand) {
+	r.Breed(r.Population[len(kept):], func(i int, x *swarm.Individual, rng *rand.Rand) {
 		if i < len(r.Population)/2 {
 			x.Set(kept[i%len(kept)])
-			r.Mutate(x, dice)
+			r.Mutate(x, rng)
 		} else {
-			r.Randomize(x, dice)
+			r.Randomize(x, rng)
 		}
 	})
 	r.Population.Sort()

@@ -1,4 +1,4 @@
-// Package list holds the solvers that place each task once and never look back.
+// Package list holds the solvers that place each task once and never move it.
 package list
 
 import (
@@ -53,6 +53,7 @@ func newBuilder(e *model.Evaluator) *builder {
 	return &builder{e, s, slices.Repeat([]int32{model.None}, e.Groups.Len())}
 }
 
+// open reports whether an option keeps a task with those paired with it that are already placed.
 func (b *builder) open(task, option int32) bool {
 	group := b.Group[task]
 	return group == model.None || b.groupSite[group] == model.None || b.groupSite[group] == b.Options[option].Site
@@ -79,10 +80,12 @@ func (b *builder) choose(task int32, r *Rule, allow func(task, option int32) boo
 		if best == model.None {
 			best = option
 		}
-		if trial := b.Try(task, option, r.Route); !trial.Stranded {
-			if key := r.Rank(task, &b.Options[option], trial); key.less(bestKey) {
-				best, bestKey = option, key
-			}
+		trial := b.Try(task, option, r.Route)
+		if trial.Stranded {
+			continue
+		}
+		if key := r.Rank(task, &b.Options[option], trial); key.less(bestKey) {
+			best, bestKey = option, key
 		}
 	}
 	return best, bestKey != worst
@@ -122,7 +125,8 @@ func earliestFinish(p *model.Problem) func(int32, *model.Option, model.Trial) Ke
 // HEFT takes tasks by falling upward rank and gives each the option, gaps included, on which it
 // ends soonest. A task that writes results ends when they have reached the device.
 func HEFT(e *model.Evaluator) *model.Solution {
-	return Build(e, Rule{Order: ByRank(e.Problem, UpwardRanks(e.Problem)), Route: model.Fastest, Rank: earliestFinish(e.Problem)})
+	p := e.Problem
+	return Build(e, Rule{Order: ByRank(p, UpwardRanks(p)), Route: model.Fastest, Rank: earliestFinish(p)})
 }
 
 // Local is HEFT on the device alone.

@@ -51,7 +51,8 @@ func matrix(t *testing.T, runtimes [][]float64, edges []edge) *model.Evaluator {
 // The example of Topcuoglu, Hariri and Wu's HEFT paper, whose schedule has length 80.
 func TestHEFTOnItsOwnExample(t *testing.T) {
 	e := matrix(t, [][]float64{
-		{14, 16, 9}, {13, 19, 18}, {11, 13, 19}, {13, 8, 17}, {12, 13, 10}, {13, 16, 9}, {7, 15, 11}, {5, 11, 14}, {18, 12, 20}, {21, 7, 16},
+		{14, 16, 9}, {13, 19, 18}, {11, 13, 19}, {13, 8, 17}, {12, 13, 10},
+		{13, 16, 9}, {7, 15, 11}, {5, 11, 14}, {18, 12, 20}, {21, 7, 16},
 	}, []edge{
 		{1, 2, 18}, {1, 3, 12}, {1, 4, 9}, {1, 5, 11}, {1, 6, 14}, {2, 8, 19}, {2, 9, 16}, {3, 7, 23},
 		{4, 8, 27}, {4, 9, 23}, {5, 9, 13}, {6, 8, 15}, {7, 10, 17}, {8, 10, 11}, {9, 10, 13},
@@ -97,14 +98,16 @@ func TestMinMinPicksTheTrueExtreme(t *testing.T) {
 		if p.Groups.Len() > 0 || p.Shared {
 			continue // a pair narrows the options, and a hop that is pushed back may let another through sooner
 		}
-		for sign, solve := range map[float64]func(context.Context, *model.Evaluator) *model.Solution{1: list.MinMin, -1: list.MaxMin} {
+		solvers := map[float64]func(context.Context, *model.Evaluator) *model.Solution{1: list.MinMin, -1: list.MaxMin}
+		for sign, solve := range solvers {
 			e := model.NewEvaluator(p)
 			s := solve(t.Context(), e)
 			e.Reset()
 			for i, task := range s.Order {
 				extreme := math.Inf(1)
 				for _, other := range s.Order[i:] {
-					if slices.ContainsFunc(p.Graph.Parents(other), func(parent int32) bool { return slices.Contains(s.Order[i:], parent) }) {
+					unplaced := func(parent int32) bool { return slices.Contains(s.Order[i:], parent) }
+					if slices.ContainsFunc(p.Graph.Parents(other), unplaced) {
 						continue
 					}
 					soonest := math.Inf(1)

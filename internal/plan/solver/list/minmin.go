@@ -66,7 +66,7 @@ func (c *finishCache) place(task, option int32, ready []int32) {
 			}
 		}
 	}
-	if s := &c.Sites[site]; s.IsFunction && s.KeepWarm > 0 && s.ColdStart > 0 {
+	if s := &c.Sites[site]; s.CallBased && s.KeepWarm > 0 && s.ColdStart > 0 {
 		for _, other := range ready {
 			if there := c.OptionAt(other, site); there != model.None {
 				c.forget(there, there+1)
@@ -88,7 +88,9 @@ func byBestFinish(ctx context.Context, e *model.Evaluator, prefer func(a, b floa
 	g := e.Graph
 	c := &finishCache{
 		builder: newBuilder(e), clock: 1,
-		finish: make([]float64, len(e.Options)), tried: make([]int32, len(e.Options)), changed: make([]int32, len(e.Sites)),
+		finish:  make([]float64, len(e.Options)),
+		tried:   make([]int32, len(e.Options)),
+		changed: make([]int32, len(e.Sites)),
 	}
 	waiting := make([]int, e.Tasks())
 	var ready []int32
@@ -103,7 +105,8 @@ func byBestFinish(ctx context.Context, e *model.Evaluator, prefer func(a, b floa
 		pickOption := model.None
 		pickFinish := 0.0
 		for i, task := range ready {
-			if option, finish := c.best(task); i == 0 || prefer(finish, pickFinish) {
+			option, finish := c.best(task)
+			if i == 0 || prefer(finish, pickFinish) {
 				pick = i
 				pickOption = option
 				pickFinish = finish
@@ -119,7 +122,8 @@ func byBestFinish(ctx context.Context, e *model.Evaluator, prefer func(a, b floa
 			}
 		}
 	}
-	rest := slices.DeleteFunc(slices.Clone(g.Order), func(task int32) bool { return c.solution.Choice[task] != model.None })
+	placed := func(task int32) bool { return c.solution.Choice[task] != model.None }
+	rest := slices.DeleteFunc(slices.Clone(g.Order), placed)
 	c.follow(&Rule{Order: rest, Route: model.Fastest, Rank: earliestFinish(e.Problem)})
 	return c.solution
 }

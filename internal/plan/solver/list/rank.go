@@ -27,9 +27,9 @@ func MeanHop(p *model.Problem) (latency, perByte float64) {
 	for from := range int32(len(p.Sites)) {
 		for to := range int32(len(p.Sites)) {
 			if h := p.Hop(from, to); h.Exists {
-				latency = latency + h.Latency
-				perByte = perByte + 1/h.Rate
-				hops = hops + 1
+				latency += h.Latency
+				perByte += 1 / h.Rate
+				hops++
 			}
 		}
 	}

@@ -23,7 +23,7 @@ const grace = 2 * time.Second
 // The files of one run, in a folder of its own.
 const modelFile, startFile, answerFile = "model.lp", "start.sol", "answer.sol"
 
-// backend is how one solver is spoken to.
+// backend says how to run one solver and read its answer.
 type backend struct {
 	name       string
 	arguments  func(seconds string, seed string) []string
@@ -38,23 +38,33 @@ var backends = []backend{
 	{
 		name: "highs",
 		arguments: func(seconds, seed string) []string {
-			return []string{"--time_limit", seconds, "--random_seed", seed, "--read_solution_file", startFile, "--solution_file", answerFile, modelFile}
+			return []string{
+				"--time_limit", seconds, "--random_seed", seed,
+				"--read_solution_file", startFile, "--solution_file", answerFile, modelFile,
+			}
 		},
 		writeStart: func(w io.Writer, p *program, values []float64) {
-			fmt.Fprintf(w, "Model status\nUnknown\n\n# Primal solution values\nFeasible\nObjective 0\n# Columns %d\n", len(values))
+			fmt.Fprint(w, "Model status\nUnknown\n\n# Primal solution values\nFeasible\nObjective 0\n")
+			fmt.Fprintln(w, "# Columns", len(values))
 			for i, c := range p.columns {
 				fmt.Fprintln(w, c.name, values[i])
 			}
 		},
-		optimal: regexp.MustCompile(`(?m)^\s*Status\s+Optimal`), infeasible: regexp.MustCompile(`(?m)^\s*Status\s+(Primal i|I)nfeasible`),
-		objective: regexp.MustCompile(`Primal bound\s+(\S+)`), bound: regexp.MustCompile(`Dual bound\s+(\S+)`),
-		value: regexp.MustCompile(`^(\w+) (\S+)$`), valid: regexp.MustCompile(`Primal solution values\s+Feasible`),
+		optimal:    regexp.MustCompile(`(?m)^\s*Status\s+Optimal`),
+		infeasible: regexp.MustCompile(`(?m)^\s*Status\s+(Primal i|I)nfeasible`),
+		objective:  regexp.MustCompile(`Primal bound\s+(\S+)`),
+		bound:      regexp.MustCompile(`Dual bound\s+(\S+)`),
+		value:      regexp.MustCompile(`^(\w+) (\S+)$`),
+		valid:      regexp.MustCompile(`Primal solution values\s+Feasible`),
 	},
 	{
 		name: "scip",
 		arguments: func(seconds, seed string) []string {
-			return []string{"-c", fmt.Sprintf("set limits time %s set limits gap 0.0001 set randomization randomseedshift %s read %s read %s optimize write solution %s quit",
-				seconds, seed, modelFile, startFile, answerFile)}
+			commands := []string{
+				"set limits time", seconds, "set limits gap 0.0001", "set randomization randomseedshift", seed,
+				"read", modelFile, "read", startFile, "optimize", "write solution", answerFile, "quit",
+			}
+			return []string{"-c", strings.Join(commands, " ")}
 		},
 		writeStart: func(w io.Writer, p *program, values []float64) {
 			for i, c := range p.columns {
@@ -65,14 +75,20 @@ var backends = []backend{
 				}
 			}
 		},
-		optimal: regexp.MustCompile(`\[optimal solution found\]|\[gap limit reached\]`), infeasible: regexp.MustCompile(`\[infeasible\]`),
-		objective: regexp.MustCompile(`Primal Bound\s+: (\S+)`), bound: regexp.MustCompile(`Dual Bound\s+: (\S+)`),
-		value: regexp.MustCompile(`^(\w+)\s+(\S+)\s+\(obj`), valid: regexp.MustCompile(`objective value:`),
+		optimal:    regexp.MustCompile(`\[optimal solution found\]|\[gap limit reached\]`),
+		infeasible: regexp.MustCompile(`\[infeasible\]`),
+		objective:  regexp.MustCompile(`Primal Bound\s+: (\S+)`),
+		bound:      regexp.MustCompile(`Dual Bound\s+: (\S+)`),
+		value:      regexp.MustCompile(`^(\w+)\s+(\S+)\s+\(obj`),
+		valid:      regexp.MustCompile(`objective value:`),
 	},
 	{
 		name: "cbc",
 		arguments: func(seconds, seed string) []string {
-			return []string{modelFile, "timeMode", "elapsed", "sec", seconds, "ratio", "0.0001", "randomCbcSeed", seed, "mips", startFile, "solve", "solu", answerFile}
+			return []string{
+				modelFile, "timeMode", "elapsed", "sec", seconds, "ratio", "0.0001", "randomCbcSeed", seed,
+				"mips", startFile, "solve", "solu", answerFile,
+			}
 		},
 		writeStart: func(w io.Writer, p *program, values []float64) {
 			for i, c := range p.columns {
@@ -81,19 +97,27 @@ var backends = []backend{
 				}
 			}
 		},
-		optimal: regexp.MustCompile(`Result - Optimal`), infeasible: regexp.MustCompile(`Result - .*infeasible|Problem is infeasible|Pre-processing says infeasible`),
-		objective: regexp.MustCompile(`Objective value:\s+(\S+)`), bound: regexp.MustCompile(`Lower bound:\s+(\S+)`),
-		value: regexp.MustCompile(`^\W*\d+ (\w+)\s+(\S+)`), valid: regexp.MustCompile(`^(Optimal|Stopped on \S+)( \(within gap tolerance\))? - objective`),
+		optimal:    regexp.MustCompile(`Result - Optimal`),
+		infeasible: regexp.MustCompile(`Result - .*infeasible|Problem is infeasible|Pre-processing says infeasible`),
+		objective:  regexp.MustCompile(`Objective value:\s+(\S+)`),
+		bound:      regexp.MustCompile(`Lower bound:\s+(\S+)`),
+		value:      regexp.MustCompile(`^\W*\d+ (\w+)\s+(\S+)`),
+		valid:      regexp.MustCompile(`^(Optimal|Stopped on \S+)( \(within gap tolerance\))? - objective`),
 	},
 }
 
 func findBackend(name string) (*backend, error) {
-	const cure = "install HiGHS ('conda install -c conda-forge highs', or 'brew install highs') or CBC ('apt install coinor-cbc')"
+	const cure = "install HiGHS ('conda install -c conda-forge highs', or 'brew install highs') " +
+		"or CBC ('apt install coinor-cbc')"
 	for i := range backends {
 		b := &backends[i]
-		if _, err := exec.LookPath(b.name); err == nil && (name == "" || name == b.name) {
+		if name != "" && name != b.name {
+			continue
+		}
+		if _, err := exec.LookPath(b.name); err == nil {
 			return b, nil
-		} else if name == b.name {
+		}
+		if name == b.name {
 			return nil, fmt.Errorf("%s is not on the PATH; %s", name, cure)
 		}
 	}
@@ -117,17 +141,22 @@ func (b *backend) run(ctx context.Context, p *program, start []float64, seed uin
 		return answer{}, err
 	}
 	defer os.RemoveAll(dir)
-	if err := errors.Join(
-		writeFile(filepath.Join(dir, modelFile), func(w io.Writer) error { return p.write(w, nil) }),
-		writeFile(filepath.Join(dir, startFile), func(w io.Writer) error { b.writeStart(w, p, start); return nil }),
-	); err != nil {
+	modelErr := writeFile(filepath.Join(dir, modelFile), func(w io.Writer) error { return p.write(w, nil) })
+	startErr := writeFile(filepath.Join(dir, startFile), func(w io.Writer) error {
+		b.writeStart(w, p, start)
+		return nil
+	})
+	if err := errors.Join(modelErr, startErr); err != nil {
 		return answer{}, fmt.Errorf("writing the MILP: %w", err)
 	}
 	until, _ := ctx.Deadline()
 	// Solvers look at the clock only now and then, and need a moment to read and write.
 	seconds := max(0.01, time.Until(until).Seconds()*0.95-0.1)
-	cmd := exec.CommandContext(ctx, b.name, b.arguments(strconv.FormatFloat(seconds, 'f', 2, 64), strconv.FormatUint(seed%math.MaxInt32, 10))...)
-	cmd.Dir, cmd.WaitDelay, cmd.Cancel = dir, grace, func() error {
+	arguments := b.arguments(strconv.FormatFloat(seconds, 'f', 2, 64), strconv.FormatUint(seed%math.MaxInt32, 10))
+	cmd := exec.CommandContext(ctx, b.name, arguments...)
+	cmd.Dir = dir
+	cmd.WaitDelay = grace
+	cmd.Cancel = func() error {
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			return nil // it is about to stop by itself, and some lose their answer on a signal
 		}
@@ -141,7 +170,8 @@ func (b *backend) run(ctx context.Context, p *program, start []float64, seed uin
 		a.status = "interrupted"
 	case ctx.Err() == nil && a.status != infeasible && readErr != nil:
 		lines := strings.Split(strings.TrimSpace(string(output)), "\n")
-		return answer{}, fmt.Errorf("%s gave no answer (%w):\n  %s", b.name, cmp.Or(runErr, readErr), strings.Join(lines[max(0, len(lines)-5):], "\n  "))
+		lastLines := strings.Join(lines[max(0, len(lines)-5):], "\n  ")
+		return answer{}, fmt.Errorf("%s gave no answer (%w):\n  %s", b.name, cmp.Or(runErr, readErr), lastLines)
 	}
 	return a, nil
 }

@@ -67,16 +67,20 @@ func (f *formulation) place(task int32) {
 		}
 		name := fmt.Sprint(task, "_", o.Site, "_", option)
 		x := f.newBinary("on_" + name)
-		f.chosen, one = append(f.chosen, x), one.plus(1, x)
-		f.energy, f.cost = f.energy.plus(o.Energy, x), f.cost.plus(o.Cost+f.Sites[o.Site].ColdCost, x)
+		f.chosen = append(f.chosen, x)
+		one = one.plus(1, x)
+		f.energy = f.energy.plus(o.Energy, x)
+		f.cost = f.cost.plus(o.Cost+f.Sites[o.Site].ColdCost, x)
 		if !f.contested[o.Site] || f.span(o) == 0 {
-			from, until = from.plus(-f.Sites[o.Site].Boot, x), until.plus(-f.horizon, x)
+			from = from.plus(-f.Sites[o.Site].Boot, x)
+			until = until.plus(-f.horizon, x)
 			continue
 		}
 		some := sum{{-1, x}}
 		for slot := first; slot < end; slot++ {
 			u := f.newBinary(fmt.Sprint("at_", name, "_", slot))
-			f.slots[option], some = append(f.slots[option], u), some.plus(1, u)
+			f.slots[option] = append(f.slots[option], u)
+			some = some.plus(1, u)
 			from = from.plus(-max(f.Sites[o.Site].Boot, float64(slot)*f.slot), u)
 			until = until.plus(-(float64(slot)+1-slack/2)*f.slot, u)
 		}
@@ -119,7 +123,8 @@ func (f *formulation) after(kind string, moment variable, other sum) {
 // keep has a VM paid for until some moment, if condition is 1.
 func (f *formulation) keep(site int32, until, condition sum) {
 	if f.Sites[site].Rent > 0 && len(condition) > 0 {
-		f.require("rent", sum{{1, f.lastWork[site]}}.plusAll(-1, until).plusAll(-f.horizon, condition), ">=", -f.horizon)
+		left := sum{{1, f.lastWork[site]}}.plusAll(-1, until).plusAll(-f.horizon, condition)
+		f.require("rent", left, ">=", -f.horizon)
 	}
 }
 
@@ -171,9 +176,9 @@ func (f *formulation) share(r resource) {
 func (f *formulation) pair() {
 	for group := range int32(f.Groups.Len()) {
 		tasks := f.Groups.At(group)
-		for _, twin := range tasks[1:] {
+		for _, partner := range tasks[1:] {
 			for site := range int32(len(f.Sites)) {
-				f.require("pair", f.on(tasks[0], site).plusAll(-1, f.on(twin, site)), "=", 0)
+				f.require("pair", f.on(tasks[0], site).plusAll(-1, f.on(partner, site)), "=", 0)
 			}
 		}
 	}

@@ -45,11 +45,12 @@ func newLayout(p *model.Problem, first model.Score) *layout {
 		cheapest := math.Inf(1)
 		shortest[task] = math.Inf(1)
 		for _, o := range p.OptionsOf(task) {
-			shortest[task], longest = min(shortest[task], l.seconds(&o)), max(longest, l.seconds(&o))
+			shortest[task] = min(shortest[task], l.seconds(&o))
+			longest = max(longest, l.seconds(&o))
 			cheapest = min(cheapest, p.Rates.Energy*o.Energy+p.Rates.Cost*o.Cost)
 		}
-		serial = serial + longest
-		leastSpent = leastSpent + cheapest
+		serial += longest
+		leastSpent += cheapest
 		for _, parent := range p.Graph.Parents(task) {
 			l.head[task] = max(l.head[task], l.head[parent]+shortest[parent])
 		}
@@ -85,34 +86,48 @@ func (l *layout) slowestDeliveries() float64 {
 	return boot + total
 }
 
+// findResources lists the resources that could run out. The others need no constraints.
 func (l *layout) findResources() {
-	for i, s := range l.Sites {
-		site := int32(i)
-		candidates := []resource{
-			{site, s.Cores, func(_ int32, o *model.Option) float64 { return o.Share }},
-			{site, s.Memory, func(task int32, _ *model.Option) float64 { return l.Memory[task] }},
-		}
-		if s.IsFunction {
-			candidates = []resource{{site, float64(s.Concurrency), func(int32, *model.Option) float64 { return 1 }}}
-		}
-		for _, r := range candidates {
+	for site := range int32(len(l.Sites)) {
+		for _, r := range l.resourcesOf(site) {
+			total, beyondCores := l.greatestUse(r)
 			// Memory cannot run out before the cores do if no task takes a larger share of it.
-			total, beyondCores := 0.0, false
-			for task := range int32(l.Tasks()) {
-				most := 0.0
-				for _, o := range l.OptionsOf(task) {
-					if o.Site == site {
-						most, beyondCores = max(most, r.demand(task, &o)), beyondCores || r.demand(task, &o)/r.capacity > o.Share/s.Cores
-					}
-				}
-				total += most
-			}
 			if total > r.capacity && (!l.contested[site] || beyondCores) {
 				l.resources = append(l.resources, r)
 				l.contested[site] = true
 			}
 		}
 	}
+}
+
+// resourcesOf lists what the tasks on a site share, cores first. Calls share only the instances.
+func (l *layout) resourcesOf(site int32) (resources []resource) {
+	s := &l.Sites[site]
+	if s.CallBased {
+		return []resource{{site, float64(s.Concurrency), func(int32, *model.Option) float64 { return 1 }}}
+	}
+	for i, capacity := range s.Capacity().Amounts() {
+		demand := func(task int32, o *model.Option) float64 { return l.Demand(task, o).Amounts()[i] }
+		resources = append(resources, resource{site, capacity, demand})
+	}
+	return resources
+}
+
+// greatestUse is how much of a resource all tasks could hold at once. beyondCores is set if some task
+// takes a larger share of it than of the site's cores.
+func (l *layout) greatestUse(r resource) (total float64, beyondCores bool) {
+	for task := range int32(l.Tasks()) {
+		most := 0.0
+		for _, o := range l.OptionsOf(task) {
+			if o.Site == r.site {
+				demand := r.demand(task, &o)
+				most = max(most, demand)
+				beyondCores = beyondCores || demand/r.capacity > o.Share/l.Sites[r.site].Cores
+			}
+		}
+		total += most
+	}
+	return total, beyondCores
 }
 
 // span is the number of slots that an option takes up, rounded up as in the paper's equation 1.
@@ -150,33 +165,38 @@ func (l *layout) size() (variables, slotTerms, fileTerms float64) {
 	for task := range int32(l.Tasks()) {
 		for _, o := range l.OptionsOf(task) {
 			if first, end := l.window(task, &o); l.contested[o.Site] {
-				variables, slotTerms = variables+float64(end-first), slotTerms+float64(end-first)*float64(l.span(&o)+3)
+				variables += float64(end - first)
+				slotTerms = slotTerms + float64(end-first)*float64(l.span(&o)+3)
 			}
-			variables, fileTerms = variables+1, fileTerms+5+float64(len(l.Graph.Parents(task))+len(l.Graph.Children(task)))
+			variables++
+			fileTerms = fileTerms + 5 + float64(len(l.Graph.Parents(task))+len(l.Graph.Children(task)))
 		}
 		for _, bundle := range l.Reads.At(task) {
 			pairs := sites(task) * sites(l.Bundles[bundle].Producer)
-			variables = variables + pairs
-			fileTerms = fileTerms + 6*pairs
+			variables += pairs
+			fileTerms += 6 * pairs
 		}
 	}
 	return variables, slotTerms, fileTerms
 }
 
-// fit refuses a layout that is too large, and finds a slot that would do.
+// fit makes the slots of a layout that is too large coarser. If the user has chosen the slot, it
+// instead returns an error that names one that would do.
 func (l *layout) fit(chosen bool) error {
 	variables, slotTerms, fileTerms := l.size()
 	if slotTerms+fileTerms <= maxTerms {
 		return nil
 	}
-	size := fmt.Sprintf("with slots of %s the MILP would have about %.3g variables and %.3g terms, and the limit is %.3g terms",
-		units.Seconds(l.slot), variables, slotTerms+fileTerms, float64(maxTerms))
+	const format = "with slots of %s the MILP would have about %.3g variables and %.3g terms, " +
+		"and the limit is %.3g terms"
+	size := fmt.Sprintf(format, units.Seconds(l.slot), variables, slotTerms+fileTerms, float64(maxTerms))
 	coarser := *l
 	coarser.slot = math.Pow10(int(math.Floor(math.Log10(l.slot))))
 	for _, factor := range slices.Repeat([]float64{2, 2.5, 2}, 20) { // 1, 2, 5, 10 and so on
 		coarser.slot *= factor
 		// The warm start may yet stretch the horizon, so there must be room to spare.
-		if _, slotTerms, fileTerms := coarser.size(); coarser.slot > l.slot && coarser.slot <= l.horizon && 2*slotTerms+fileTerms <= maxTerms {
+		_, slotTerms, fileTerms := coarser.size()
+		if coarser.slot > l.slot && coarser.slot <= l.horizon && 2*slotTerms+fileTerms <= maxTerms {
 			if !chosen {
 				l.slot = coarser.slot
 				return nil

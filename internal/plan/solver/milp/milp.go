@@ -65,8 +65,10 @@ func Write(w io.Writer, p *model.Problem, slot float64) error {
 		return err
 	}
 	legend := []string{
-		fmt.Sprintf("Slots are %.6g s. The objective is %d times a plan's. The network is taken as ideal.", pr.slot, objectiveScale),
-		"on_TASK_SITE_OPTION places a task, at_TASK_SITE_OPTION_SLOT starts it in a slot, and start_TASK is in seconds.",
+		fmt.Sprintf("Slots are %.6g s. The objective is %d times a plan's. The network is taken as ideal.",
+			pr.slot, objectiveScale),
+		"on_TASK_SITE_OPTION places a task, at_TASK_SITE_OPTION_SLOT starts it in a slot, " +
+			"and start_TASK is in seconds.",
 	}
 	for i, s := range p.Sites {
 		legend = append(legend, fmt.Sprintf("site %d: %+.100q", i, s.Name))
@@ -79,7 +81,9 @@ func Write(w io.Writer, p *model.Problem, slot float64) error {
 
 // Solve returns the solver's answer in continuous time, or the warm start if that is no worse.
 // Without a deadline on ctx the solver gets a minute.
-func Solve(ctx context.Context, p *model.Problem, seed uint64, opts Options) (*model.Solution, schedule.Program, error) {
+func Solve(
+	ctx context.Context, p *model.Problem, seed uint64, opts Options,
+) (*model.Solution, schedule.Program, error) {
 	b, err := findBackend(opts.Solver)
 	if err != nil {
 		return nil, schedule.Program{}, err
@@ -95,9 +99,11 @@ func Solve(ctx context.Context, p *model.Problem, seed uint64, opts Options) (*m
 	if err != nil {
 		return nil, schedule.Program{}, err
 	}
-	if better, err := b.sketch(ctx, e, pr, seed); err != nil {
+	better, err := b.solveWithoutSlots(ctx, e, pr, seed)
+	if err != nil {
 		return nil, schedule.Program{}, err
-	} else if smaller, err := prepare(e, better, opts.Slot); err == nil {
+	}
+	if smaller, err := prepare(e, better, opts.Slot); err == nil {
 		pr = smaller
 	}
 	a, err := b.run(ctx, &pr.program, pr.warm, seed)
@@ -106,14 +112,17 @@ func Solve(ctx context.Context, p *model.Problem, seed uint64, opts Options) (*m
 	}
 	best := e.Best(append([]*model.Solution{pr.first}, pr.solutions(a.values)...)...)
 	return best, schedule.Program{
-		Solver: b.name, Status: a.status, Gap: a.gap, Slot: pr.slot, Variables: len(pr.columns), Constraints: len(pr.rows),
+		Solver: b.name, Status: a.status, Gap: a.gap,
+		Slot: pr.slot, Variables: len(pr.columns), Constraints: len(pr.rows),
 		IdealNetwork: p.Shared && len(p.Bundles) > 0, WarmStart: best == first,
 	}, nil
 }
 
-// sketch improves a first plan by solving the program without its slots, which is far smaller. A
+// solveWithoutSlots improves a first plan by solving the program without its slots, which is far smaller. A
 // better first plan in turn narrows the windows of the whole program.
-func (b *backend) sketch(ctx context.Context, e *model.Evaluator, whole *prepared, seed uint64) (*model.Solution, error) {
+func (b *backend) solveWithoutSlots(
+	ctx context.Context, e *model.Evaluator, whole *prepared, seed uint64,
+) (*model.Solution, error) {
 	if whole.resources == nil {
 		return whole.first, nil
 	}
@@ -140,7 +149,8 @@ func (f *formulation) solutions(values []float64) (solutions []*model.Solution) 
 		choice[task] = model.None
 		for option, end := f.OptionRange(task); option < end; option++ {
 			if f.chosen[option] != absent && values[f.chosen[option]] > 0.5 {
-				choice[task], lengths[task] = option, f.seconds(&f.Options[option])
+				choice[task] = option
+				lengths[task] = f.seconds(&f.Options[option])
 			}
 		}
 		if choice[task] == model.None {
@@ -155,7 +165,8 @@ func (f *formulation) solutions(values []float64) (solutions []*model.Solution) 
 	for _, ranks := range [][]float64{earliness, list.Ranks(f.Problem, lengths, latency, perByte)} {
 		order := list.ByRank(f.Problem, ranks)
 		for route := range model.Routes {
-			solutions = append(solutions, &model.Solution{Order: order, Choice: choice, Route: slices.Repeat([]model.Route{route}, f.Tasks())})
+			routes := slices.Repeat([]model.Route{route}, f.Tasks())
+			solutions = append(solutions, &model.Solution{Order: order, Choice: choice, Route: routes})
 		}
 	}
 	return solutions

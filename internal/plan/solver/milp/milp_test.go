@@ -35,8 +35,8 @@ func compile(t *testing.T, w *workflow.Workflow, pl *platform.Platform, goal sch
 
 // tiny draws a problem in which every time is whole seconds, so that slots of 1 s lose nothing.
 func tiny(t *testing.T, seed uint64) *model.Problem {
-	dice := rand.New(rand.NewPCG(seed, 9))
-	upTo := func(n int) float64 { return float64(dice.IntN(n + 1)) }
+	rng := rand.New(rand.NewPCG(seed, 9))
+	upTo := func(n int) float64 { return float64(rng.IntN(n + 1)) }
 	laptop := platform.NewSite("laptop", platform.Device)
 	vm := platform.NewSite("vm", platform.VM)
 	fn := platform.NewSite("fn", platform.Function)
@@ -60,9 +60,11 @@ func tiny(t *testing.T, seed uint64) *model.Problem {
 	w := &workflow.Workflow{Files: []workflow.File{{Name: "in", Size: new(1e9 * upTo(2))}}}
 	for i := range 4 {
 		out := fmt.Sprint("f", i)
-		task := workflow.Task{ID: out, Runtime: new(2 + 2*upTo(2)), Cores: 1 + upTo(1), Memory: 6 * upTo(1), Outputs: []string{out}}
+		task := workflow.Task{
+			ID: out, Runtime: new(2 + 2*upTo(2)), Cores: 1 + upTo(1), Memory: 6 * upTo(1), Outputs: []string{out},
+		}
 		for _, f := range w.Files {
-			if dice.IntN(3) == 0 {
+			if rng.IntN(3) == 0 {
 				task.Inputs = append(task.Inputs, f.Name)
 			}
 		}
@@ -74,7 +76,10 @@ func tiny(t *testing.T, seed uint64) *model.Problem {
 	p := compile(t, w, pl, schedule.Goal{Weights: schedule.Figures{Time: 1 + upTo(3), Energy: upTo(2), Cost: upTo(2)}})
 	if seed%7 < 2 {
 		own := model.NewEvaluator(p).Evaluate(random.Solution(p, seed))
-		return compile(t, w, pl, schedule.Goal{Weights: p.Goal.Weights, Limits: schedule.Limits{Deadline: &own.Time, Budget: &own.Cost}})
+		return compile(t, w, pl, schedule.Goal{
+			Weights: p.Goal.Weights,
+			Limits:  schedule.Limits{Deadline: &own.Time, Budget: &own.Cost},
+		})
 	}
 	return p
 }
@@ -113,7 +118,8 @@ func TestTinyProblemsEqualExhaustiveSearch(t *testing.T) {
 				}
 			})
 			got, program := solve(t, p, milp.Options{Slot: 1, Solver: solver})
-			if !got.Feasible() || math.Abs(got.Objective/least-1) > 1e-4 || program.Status != "optimal" || *program.Gap > 1e-3 {
+			matches := got.Feasible() && math.Abs(got.Objective/least-1) <= 1e-4
+			if !matches || program.Status != "optimal" || *program.Gap > 1e-3 {
 				t.Errorf("seed %d: %g with %+v, and exhaustive search %g", seed, got.Objective, program, least)
 			}
 			if !program.WarmStart {
@@ -130,7 +136,8 @@ func TestAnyProblemGetsAValidPlan(t *testing.T) {
 	eachSolver(t, func(t *testing.T, solver string) {
 		for seed := range uint64(20) {
 			p := random.Compiled(t, seed, 4)
-			if _, program := solve(t, p, milp.Options{Solver: solver}); program.Status != "optimal" || program.IdealNetwork != (p.Shared && len(p.Bundles) > 0) {
+			_, program := solve(t, p, milp.Options{Solver: solver})
+			if program.Status != "optimal" || program.IdealNetwork != (p.Shared && len(p.Bundles) > 0) {
 				t.Errorf("seed %d: %+v", seed, program)
 			}
 		}
@@ -153,7 +160,8 @@ func TestAnInterruptGivesTheWarmStart(t *testing.T) {
 	testenv.Program(t, "cbc")
 	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 	cancel()
-	if s, program, err := milp.Solve(ctx, tiny(t, 2), 1, milp.Options{Solver: "cbc"}); s == nil || program.Status != "interrupted" || err != nil {
+	s, program, err := milp.Solve(ctx, tiny(t, 2), 1, milp.Options{Solver: "cbc"})
+	if s == nil || program.Status != "interrupted" || err != nil {
 		t.Errorf("%+v, %v", program, err)
 	}
 }

@@ -7,14 +7,14 @@ import (
 	"github.com/tierwise/tierwise/internal/plan/model"
 )
 
-// trip is a bundle's way to a place on an ideal network.
+// trip is a bundle's path to a place on an ideal network.
 type trip struct {
-	way []int32
+	path []int32
 	// seconds is how long it takes, and earliest when it can end, given the VMs' boot.
 	seconds, earliest float64
 }
 
-// trip finds a bundle's way from the site that makes it, or from its best holder for model.None.
+// trip finds a bundle's path from the site that makes it, or from its best holder for model.None.
 func (l *layout) trip(bundle, from, place int32) (t trip, possible bool) {
 	b := &l.Bundles[bundle]
 	sources := b.At
@@ -25,16 +25,17 @@ func (l *layout) trip(bundle, from, place int32) (t trip, possible bool) {
 	}
 	least := math.Inf(1)
 	for _, source := range sources {
-		if way := l.Way(bundle, source, place); way != nil && l.WayWorth(bundle, way) < least {
-			t.way, least = way, l.WayWorth(bundle, way)
+		if path := l.BestPath(bundle, source, place); path != nil && l.PathCost(bundle, path) < least {
+			t.path, least = path, l.PathCost(bundle, path)
 		}
 	}
-	for i := 1; i < len(t.way); i++ {
-		h := l.Hop(t.way[i-1], t.way[i])
+	for i := 1; i < len(t.path); i++ {
+		h := l.Hop(t.path[i-1], t.path[i])
 		seconds := h.Latency + b.Largest/h.Rate
-		t.seconds, t.earliest = t.seconds+seconds, max(t.earliest, h.Opens)+seconds
+		t.seconds += seconds
+		t.earliest = max(t.earliest, h.Opens) + seconds
 	}
-	return t, t.way != nil
+	return t, t.path != nil
 }
 
 type hop struct{ from, to int32 }
@@ -81,7 +82,8 @@ func (f *formulation) deliverTo(bundle, reader int32, needed variable, paid map[
 	arrival := f.finish(b.Producer)
 	var earliest sum
 	var hops []hop
-	crossing, booting := map[hop]sum{}, false
+	crossing := map[hop]sum{}
+	booting := false
 	for i, source := range sources {
 		for j, target := range targets {
 			t, possible := f.trip(bundle, source.site, f.Sites[target.site].Place)
@@ -89,13 +91,16 @@ func (f *formulation) deliverTo(bundle, reader int32, needed variable, paid map[
 				continue
 			}
 			z := f.newNumber(fmt.Sprint("pair_", len(f.columns)), 1)
-			leaving[i], arriving[j] = leaving[i].plus(1, z), arriving[j].plus(1, z)
-			arrival, earliest, booting = arrival.plus(t.seconds, z), earliest.plus(t.earliest, z), booting || t.earliest > t.seconds
+			leaving[i] = leaving[i].plus(1, z)
+			arriving[j] = arriving[j].plus(1, z)
+			arrival = arrival.plus(t.seconds, z)
+			earliest = earliest.plus(t.earliest, z)
+			booting = booting || t.earliest > t.seconds
 			if reader != model.None {
 				f.energy = f.energy.plus(f.InputEnergy(bundle, source.site, target.site), z)
 			}
-			for k := 1; k < len(t.way); k++ {
-				h := hop{t.way[k-1], t.way[k]}
+			for k := 1; k < len(t.path); k++ {
+				h := hop{t.path[k-1], t.path[k]}
 				if crossing[h] == nil {
 					hops = append(hops, h)
 				}
@@ -118,7 +123,8 @@ func (f *formulation) deliverTo(bundle, reader int32, needed variable, paid map[
 		}
 		if _, known := paid[h]; !known {
 			paid[h] = f.newNumber(fmt.Sprint("hop_", bundle, "_", h.from, "_", h.to), 1)
-			f.energy, f.cost = f.energy.plus(line.Energy*b.Bytes, paid[h]), f.cost.plus(line.Cost*b.Bytes, paid[h])
+			f.energy = f.energy.plus(line.Energy*b.Bytes, paid[h])
+			f.cost = f.cost.plus(line.Cost*b.Bytes, paid[h])
 		}
 		f.after("hop", paid[h], crossing[h])
 	}

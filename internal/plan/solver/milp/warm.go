@@ -84,8 +84,9 @@ func (f *formulation) warmStart(s *model.Solution, slots []int) []float64 {
 			continue
 		}
 		values[f.chosen[option]] = 1
-		if first, _ := f.window(int32(task), &f.Options[option]); slots[task] >= first && slots[task]-first < len(f.slots[option]) {
-			values[f.slots[option][slots[task]-first]] = 1
+		first, _ := f.window(int32(task), &f.Options[option])
+		if i := slots[task] - first; i >= 0 && i < len(f.slots[option]) {
+			values[f.slots[option][i]] = 1
 		}
 	}
 	return values

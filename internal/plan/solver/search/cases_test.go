@@ -15,7 +15,9 @@ import (
 	"github.com/tierwise/tierwise/schedule"
 )
 
-func generated(t *testing.T, shape string, opts generate.Options, on *platform.Platform, goal schedule.Goal) *model.Problem {
+func generated(
+	t *testing.T, shape string, opts generate.Options, on *platform.Platform, goal schedule.Goal,
+) *model.Problem {
 	t.Helper()
 	w, err := generate.Workflow(shape, opts)
 	if err != nil {
@@ -60,7 +62,8 @@ func TestALimitThatThePreferredPlanMeetsIsMet(t *testing.T) {
 				"balanced": {Deadline: &seen.Time, EnergyCap: &seen.Energy, Budget: &seen.Cost},
 			}[name]
 			if got := solved(t, p, schedule.Goal{Limits: limits}); !got.Feasible() {
-				t.Errorf("seed %d: preferring %s gives %+v, and the same as a limit only %+v", seed, name, seen.Figures, got.Figures)
+				t.Errorf("seed %d: preferring %s gives %+v, and the same as a limit only %+v",
+					seed, name, seen.Figures, got.Figures)
 			}
 		}
 	}
@@ -75,13 +78,18 @@ func TestABagPaysForNoMoreSpeedThanItsDeadlineNeeds(t *testing.T) {
 		all += p.OptionsOf(task)[0].Seconds
 	}
 	// The free machine can do four fifths, and the rest costs 1 a second.
-	if got := solved(t, p, schedule.Goal{Limits: schedule.Limits{Deadline: new(0.8 * all)}}); !got.Feasible() || got.Cost > 0.21*all {
+	got := solved(t, p, schedule.Goal{Limits: schedule.Limits{Deadline: new(0.8 * all)}})
+	if !got.Feasible() || got.Cost > 0.21*all {
 		t.Errorf("%+v, want a cost near %g", got, 0.2*all)
 	}
 }
 
 func TestManyMachinesAreNoWorseThanOne(t *testing.T) {
-	p := generated(t, "layered", generate.Options{Tasks: 100, Runtime: 10, Size: 1e6}, platform.Identical(200), schedule.Goal{})
+	p := generated(t, "layered", generate.Options{
+		Tasks:   100,
+		Runtime: 10,
+		Size:    1e6,
+	}, platform.Identical(200), schedule.Goal{})
 	if got := solved(t, p, schedule.Goal{}); got.Time > p.Reference.Time*(1+1e-9) {
 		t.Errorf("the plan takes %g s, and one machine %g s", got.Time, p.Reference.Time)
 	}

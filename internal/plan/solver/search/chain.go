@@ -12,14 +12,14 @@ import (
 // chain is one run of simulated annealing. A move edits the solution in place; the chain then
 // evaluates it again from the last checkpoint before the first task that the move touched.
 type chain struct {
-	*shape
-	e    *model.Evaluator
-	dice *rand.Rand
+	*searcher
+	e   *model.Evaluator
+	rng *rand.Rand
 
 	now      *model.Solution
 	position []int32
 	score    model.Score
-	// energy is what annealing lowers: the score's value plus the guide.
+	// energy is what annealing lowers: the score's value, plus finishRate times the sum of the finishes.
 	energy float64
 	// start, finish and ready are the times of now, which the evaluator's are not after a refused move.
 	start, finish, ready []float64
@@ -27,24 +27,24 @@ type chain struct {
 	critical             []int32
 	best                 candidate
 
-	// marks[i] is the state before position i × stride, and holds up to marks[sound].
-	marks  []mark
-	stride int
-	sound  int
+	// marks[i] is the evaluator's state before position i × stride. Those after lastValidMark are out of date.
+	marks         []mark
+	stride        int
+	lastValidMark int
 
-	// guide weighs the mean finish, which rewards moves that make room without shortening the plan yet.
-	guide float64
-	// fine is the penalty on passing the limits. It rises while they are passed, and falls otherwise.
-	fine  float64
-	draft draft
-	moves portfolio
+	// finishRate weighs the mean finish, which rewards moves that make room without shortening the plan yet.
+	finishRate float64
+	// penalty weighs how far the limits are passed. It rises while they are passed, and falls otherwise.
+	penalty float64
+	draft   draft
+	moves   portfolio
 	// cursor sweeps the order, so that one move's checkpoints serve the next.
 	cursor int
 }
 
 const (
-	// guideShare is what a second of the mean finish counts for, as a share of a second of the run.
-	guideShare = 0.1
+	// finishShare is what a second of the mean finish counts for, as a share of a second of the run.
+	finishShare = 0.1
 	// criticalOdds is how often a move is about a task on the critical path.
 	criticalOdds = 0.3
 )
@@ -54,15 +54,18 @@ type mark struct {
 	finishSum float64
 }
 
-func (s *shape) newChain(e *model.Evaluator, from candidate, dice *rand.Rand) *chain {
+func (s *searcher) newChain(e *model.Evaluator, from candidate, rng *rand.Rand) *chain {
 	n := s.Tasks()
 	c := &chain{
-		shape: s, e: e, dice: dice, now: from.Clone(), best: candidate{from.Clone(), from.score},
+		searcher: s, e: e, rng: rng, now: from.Clone(), best: candidate{from.Clone(), from.score},
 		position: make([]int32, n), start: make([]float64, n), finish: make([]float64, n), ready: make([]float64, n),
 		stride: max(6, n/24), moves: newPortfolio(),
-		guide: guideShare * s.SecondRate() / float64(n), fine: 2*from.score.Objective + 0.01,
+		finishRate: finishShare * s.SecondRate() / float64(n), penalty: 2*from.score.Objective + 0.01,
 	}
-	c.draft = draft{state: make([]uint8, n), carried: make([]bool, n), oldOrder: make([]int32, n), first: n, orderFrom: n}
+	c.draft = draft{
+		state: make([]uint8, n), carried: make([]bool, n), oldOrder: make([]int32, n),
+		first: n, orderFrom: n,
+	}
 	c.marks = make([]mark, n/c.stride+1)
 	c.reposition(0, n)
 	e.ResetFor(c.now)
@@ -84,11 +87,11 @@ func (c *chain) evaluate(limit float64) float64 {
 	e := c.e
 	s := c.now
 	d := &c.draft
-	at := min(c.sound, d.first/c.stride)
+	at := min(c.lastValidMark, d.first/c.stride)
 	e.Rewind(&c.marks[at].Checkpoint)
 	e.Work += checkpointWork
 	finishSum := c.marks[at].finishSum
-	c.sound = at
+	c.lastValidMark = at
 	latest := c.latestEnd(limit)
 	for i := at * c.stride; i < len(s.Order); i++ {
 		if i <= d.first && i == (at+1)*c.stride {
@@ -96,11 +99,11 @@ func (c *chain) evaluate(limit float64) float64 {
 			e.Mark(&c.marks[at].Checkpoint)
 			e.Work += checkpointWork
 			c.marks[at].finishSum = finishSum
-			c.sound = at
+			c.lastValidMark = at
 		}
 		task := s.Order[i]
 		if d.state[task] == loose {
-			c.settle(task)
+			c.chooseOption(task)
 		}
 		done := e.Place(task, s.Choice[task], s.Route[task])
 		if e.Finish[task]+c.tail[task] > latest {
@@ -108,7 +111,7 @@ func (c *chain) evaluate(limit float64) float64 {
 		}
 		finishSum += done
 	}
-	return value(e.Score(), c.fine) + c.guide*finishSum
+	return value(e.Score(), c.penalty) + c.finishRate*finishSum
 }
 
 const checkpointWork = 10
@@ -124,8 +127,8 @@ func (c *chain) latestEnd(limit float64) float64 {
 	return c.score.Time + (limit-c.energy+saving)/c.SecondRate()
 }
 
-// settle gives a loose task the option that looks best now.
-func (c *chain) settle(task int32) {
+// chooseOption gives a loose task the option that looks best now.
+func (c *chain) chooseOption(task int32) {
 	d := &c.draft
 	best := c.now.Choice[task]
 	least := math.Inf(1)
@@ -135,10 +138,10 @@ func (c *chain) settle(task int32) {
 			continue
 		}
 		trial := c.e.Try(task, option, c.now.Route[task])
-		price := c.price(&d.taste, task, o, trial)
+		price := c.price(&d.criteria, task, o, trial)
 		// Keeping a VM for longer than the plan already does is paid for in full.
 		if over := trial.Finish - c.lastWork[o.Site]; over > 0 && o.Site != d.opened {
-			price += d.taste.rates.Cost * c.Sites[o.Site].Rent * over
+			price += d.criteria.rates.Cost * c.Sites[o.Site].Rent * over
 		}
 		price += 1e-12 * trial.Done
 		if price < least && !trial.Stranded {
@@ -177,31 +180,32 @@ func (c *chain) anneal(budget effort.Budget, hot, cold float64) candidate {
 			}
 			temperature = scale * hot * math.Pow(cold/hot, used)
 			checked = c.e.Work
-			c.adjustFine(scale)
+			c.adjustPenalty(scale)
 		}
 		c.step(temperature)
 	}
 	return c.best
 }
 
-func (c *chain) adjustFine(scale float64) {
-	fine := max(c.fine*0.95, scale/10)
+func (c *chain) adjustPenalty(scale float64) {
+	penalty := max(c.penalty*0.95, scale/10)
 	if c.score.Excess > 0 {
-		fine = min(c.fine*1.1, 1e6)
+		penalty = min(c.penalty*1.1, 1e6)
 	}
-	c.energy = c.energy + (fine-c.fine)*c.score.Excess
-	c.fine = fine
+	c.energy += (penalty - c.penalty) * c.score.Excess
+	c.penalty = penalty
 }
 
 func (c *chain) step(temperature float64) {
 	before := c.e.Work
 	c.e.Work += moveWork
-	which := c.moves.choose(c.dice)
+	which := c.moves.choose(c.rng)
 	moves[which].make(c, c.pivot())
 	gain := 0.0
 	if c.draft.first < c.Tasks() {
-		limit := c.energy + temperature*c.dice.ExpFloat64()
-		if energy := c.evaluate(limit); energy <= limit {
+		limit := c.energy + temperature*c.rng.ExpFloat64()
+		energy := c.evaluate(limit)
+		if energy <= limit {
 			gain = min(math.Abs(c.energy-energy)/(temperature+1e-300), 3)
 			c.accept(energy)
 		} else {
@@ -217,10 +221,10 @@ const moveWork = 15
 
 // pivot picks the task that a move is about: often one on the critical path, else the sweep's next.
 func (c *chain) pivot() int32 {
-	if c.dice.Float64() < criticalOdds {
-		return pick(c.dice, c.criticalPath()...)
+	if c.rng.Float64() < criticalOdds {
+		return pick(c.rng, c.criticalPath()...)
 	}
-	c.cursor = (c.cursor + 1 + c.dice.IntN(c.stride)) % c.Tasks()
+	c.cursor = (c.cursor + 1 + c.rng.IntN(c.stride)) % c.Tasks()
 	return c.now.Order[c.cursor]
 }
 
@@ -232,13 +236,13 @@ func (c *chain) criticalPath() []int32 {
 	task := int32(slices.Index(c.finish, slices.Max(c.finish)))
 	for task != model.None && len(c.critical) < 200 {
 		c.critical = append(c.critical, task)
-		task = c.awaited(task)
+		task = c.waitedFor(task)
 	}
 	return c.critical
 }
 
-// awaited returns the task that held this one up, or None.
-func (c *chain) awaited(task int32) int32 {
+// waitedFor returns the task that held this one up, or None.
+func (c *chain) waitedFor(task int32) int32 {
 	cause := model.None
 	if c.start[task] > c.ready[task] {
 		// It took over the cores of a task that was placed before it, usually not long before.

@@ -11,15 +11,15 @@ import (
 	"github.com/tierwise/tierwise/internal/test/random"
 )
 
-// Each move must keep the solution valid, be priced from a checkpoint as it would be afresh, and
+// Each move must keep the solution valid, be scored from a checkpoint as it would be afresh, and
 // leave no trace when refused.
 func TestMovesAreEvaluatedExactlyAndUndoneWhole(t *testing.T) {
 	var changes [moveCount]int
 	for seed := range uint64(150) {
 		p := random.Compiled(t, seed, 40)
 		fresh, start := model.NewEvaluator(p), random.Solution(p, seed)
-		dice := rand.New(rand.NewPCG(seed, 0))
-		c := newShape(p).newChain(model.NewEvaluator(p), candidate{start, fresh.Evaluate(start)}, dice)
+		rng := rand.New(rand.NewPCG(seed, 0))
+		c := newSearcher(p).newChain(model.NewEvaluator(p), candidate{start, fresh.Evaluate(start)}, rng)
 		for step := range 6 * moveCount {
 			move, before := moves[step%moveCount], c.now.Clone()
 			move.make(c, c.pivot())
@@ -27,15 +27,17 @@ func TestMovesAreEvaluatedExactlyAndUndoneWhole(t *testing.T) {
 				c.commit()
 				continue
 			}
-			if dice.IntN(3) == 0 { // a refusal part of the way through
+			if rng.IntN(3) == 0 { // a refusal part of the way through
 				c.evaluate(0)
 				c.revert()
-			} else if energy := c.evaluate(math.Inf(1)); dice.IntN(2) == 0 {
+			} else if energy := c.evaluate(math.Inf(1)); rng.IntN(2) == 0 {
 				c.revert()
 			} else {
 				c.accept(energy)
-				if _, err := checker.Check(p.Graph, p.Platform, fresh.Plan(c.now)); err != nil || fresh.Score() != c.score {
-					t.Fatalf("seed %d, %s: %+v from a checkpoint, %+v afresh, %v", seed, move.name, c.score, fresh.Score(), err)
+				_, err := checker.Check(p.Graph, p.Platform, fresh.Plan(c.now))
+				if err != nil || fresh.Score() != c.score {
+					t.Fatalf("seed %d, %s: %+v from a checkpoint, %+v afresh, %v",
+						seed, move.name, c.score, fresh.Score(), err)
 				}
 				if !equal(before, c.now) {
 					changes[step%moveCount]++

@@ -23,8 +23,8 @@ type draft struct {
 	oldOrder           []int32
 	orderFrom, orderTo int
 
-	// Loose tasks choose by taste, never the banned site, and pay no rent to start the opened one.
-	taste          taste
+	// Loose tasks choose by these criteria. They never take the banned site, and pay no rent on the opened one.
+	criteria       criteria
 	banned, opened int32
 	// carried and queue are scratch space.
 	carried []bool
@@ -41,7 +41,7 @@ func (c *chain) touch(task int32, state uint8) {
 	if d.state[task] == untouched {
 		d.edits = append(d.edits, edit{task, c.now.Choice[task], c.now.Route[task]})
 		d.first = min(d.first, int(c.position[task]))
-		d.weight = d.weight + c.mean[task]
+		d.weight += c.mean[task]
 	}
 	d.state[task] = state
 }
@@ -52,9 +52,9 @@ func (c *chain) assign(task, option int32) {
 		return
 	}
 	if site, group := c.Options[option].Site, c.Group[task]; group != model.None && site != c.site(task) {
-		for _, twin := range c.Groups.At(group) {
-			c.touch(twin, fixed)
-			c.now.Choice[twin] = c.OptionAt(twin, site)
+		for _, partner := range c.Groups.At(group) {
+			c.touch(partner, fixed)
+			c.now.Choice[partner] = c.OptionAt(partner, site)
 		}
 	}
 	c.touch(task, fixed)
@@ -106,20 +106,22 @@ func (c *chain) shift(task int32, to int) {
 	low := min(from, to)
 	high := max(from, to)
 	c.reorder(low, high+1)
-	direction, kin := 1, c.Graph.Children
+	direction, related := 1, c.Graph.Children
 	if to < from {
-		direction, kin = -1, c.Graph.Parents
+		direction, related = -1, c.Graph.Parents
 	}
-	d.carried[task], d.queue = true, d.queue[:0]
+	d.carried[task] = true
+	d.queue = d.queue[:0]
 	free := from
 	for i := from; i != to+direction; i += direction {
 		other := order[i]
 		if !d.carried[other] {
-			order[free], free = other, free+direction
+			order[free] = other
+			free += direction
 			continue
 		}
 		d.queue = append(d.queue, other)
-		for _, next := range kin(other) {
+		for _, next := range related(other) {
 			if at := int(c.position[next]); at >= low && at <= high {
 				d.carried[next] = true
 			}
@@ -127,7 +129,7 @@ func (c *chain) shift(task int32, to int) {
 	}
 	for _, other := range d.queue {
 		order[free] = other
-		free = free + direction
+		free += direction
 		d.carried[other] = false
 	}
 	c.reposition(low, high+1)
@@ -139,7 +141,10 @@ func (c *chain) commit() {
 	for _, e := range d.edits {
 		d.state[e.task] = untouched
 	}
-	d.edits, d.first, d.weight, d.orderTo = d.edits[:0], c.Tasks(), 0, 0
+	d.edits = d.edits[:0]
+	d.first = c.Tasks()
+	d.weight = 0
+	d.orderTo = 0
 	d.banned, d.opened = model.None, model.None
 }
 

@@ -11,27 +11,27 @@ import (
 )
 
 // reachLimits searches without the limits, for each preference that might keep to them, until one
-// does. A fine alone is a poor guide to the very edge of what is possible, and a user who has seen
+// does. A penalty alone is a poor guide to the very edge of what is possible, and a user who has seen
 // the fastest plan must not be told that its time cannot be met.
-func (s *shape) reachLimits(ctx context.Context, starts *shortlist, opts Options) {
+func (s *searcher) reachLimits(ctx context.Context, starts *shortlist, opts Options) {
 	preferences := s.preferences()
 	for i, weights := range preferences {
-		if ctx.Err() != nil || starts.candidates[0].score.Excess == 0 {
+		if ctx.Err() != nil || starts.best().score.Excess == 0 {
 			return
 		}
 		// The weights are the goal's own or named ones, so they are valid.
-		free, _ := s.WithGoal(schedule.Goal{Weights: weights})
+		unlimited, _ := s.WithGoal(schedule.Goal{Weights: weights})
 		// One share of the time is left for the search within the limits.
 		part, cancel := effort.ShareOfTime(ctx, len(preferences)-i+1)
-		solution := Solve(part, free, Options{Seed: opts.Seed, Effort: opts.Effort})
+		solution := Solve(part, unlimited, Options{Seed: opts.Seed, Effort: opts.Effort})
 		cancel()
-		solution.RouteRates = &free.Rates
-		starts.add(s, s.priced([]*model.Solution{solution})...)
+		solution.RouteRates = &unlimited.Rates
+		starts.add(s, s.scored([]*model.Solution{solution})...)
 	}
 }
 
 // preferences lists the weights that favour each limited figure, after the goal's own if there are several.
-func (s *shape) preferences() (list []schedule.Figures) {
+func (s *searcher) preferences() (list []schedule.Figures) {
 	for _, limit := range []struct {
 		name string
 		most float64

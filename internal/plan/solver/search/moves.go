@@ -16,7 +16,7 @@ var moves = [moveCount]struct {
 	{"join", (*chain).joinNeighbour},
 	{"swap", (*chain).swapSites},
 	{"shift", (*chain).shiftTask},
-	{"option and shift", func(c *chain, task int32) { c.changeOption(task); c.shiftTask(task) }},
+	{"option and shift", (*chain).changeAndShift},
 	{"route", (*chain).changeRoute},
 	{"chain", (*chain).moveChain},
 	{"swap chains", (*chain).swapChains},
@@ -35,17 +35,21 @@ var moves = [moveCount]struct {
 // seldom pays.
 func (c *chain) otherSite(task int32) int32 {
 	for range 3 {
-		if site := c.site(c.dice.Int32N(int32(c.Tasks()))); site != c.site(task) && c.dice.IntN(4) > 0 {
+		site := c.site(c.rng.Int32N(int32(c.Tasks())))
+		if site == c.site(task) {
+			continue
+		}
+		if c.rng.IntN(4) > 0 {
 			return site
 		}
 	}
-	return pick(c.dice, c.OptionsOf(task)...).Site
+	return pick(c.rng, c.OptionsOf(task)...).Site
 }
 
 func (c *chain) changeOption(task int32) {
 	first, end := c.OptionRange(task)
-	if c.dice.IntN(3) == 0 {
-		c.assign(task, first+c.dice.Int32N(end-first))
+	if c.rng.IntN(3) == 0 {
+		c.assign(task, first+c.rng.Int32N(end-first))
 	} else {
 		c.send(task, c.otherSite(task))
 	}
@@ -56,10 +60,10 @@ func (c *chain) neighbour(task int32) int32 {
 	parents := c.Graph.Parents(task)
 	children := c.Graph.Children(task)
 	switch {
-	case len(parents) > 0 && (len(children) == 0 || c.dice.IntN(2) == 0):
-		return pick(c.dice, parents...)
+	case len(parents) > 0 && (len(children) == 0 || c.rng.IntN(2) == 0):
+		return pick(c.rng, parents...)
 	case len(children) > 0:
-		return pick(c.dice, children...)
+		return pick(c.rng, children...)
 	}
 	return task
 }
@@ -67,17 +71,19 @@ func (c *chain) neighbour(task int32) int32 {
 func (c *chain) joinNeighbour(task int32) { c.send(task, c.site(c.neighbour(task))) }
 
 // distance picks a number of positions, small ones more often.
-func (c *chain) distance() int { return int(logUniform(c.dice, 1, float64(c.Tasks()+1))) }
+func (c *chain) distance() int { return int(logUniform(c.rng, 1, float64(c.Tasks()+1))) }
 
 func (c *chain) nearby(task int32) int {
-	return int(c.position[task]) + pick(c.dice, -1, 1)*c.distance()
+	return int(c.position[task]) + pick(c.rng, -1, 1)*c.distance()
 }
 
-// rival picks a task on another site: of the same kind, or near in the order.
-func (c *chain) rival(task int32) int32 {
+// swapCandidate picks a task on another site: of the same kind, or near in the order.
+func (c *chain) swapCandidate(task int32) int32 {
 	for range 6 {
-		other := pick(c.dice, c.kinds.At(c.kind[task])...)
-		if at := c.nearby(task); c.dice.IntN(2) == 0 && at >= 0 && at < c.Tasks() {
+		other := pick(c.rng, c.kinds.At(c.kind[task])...)
+		at := c.nearby(task)
+		useNearby := c.rng.IntN(2) == 0
+		if useNearby && at >= 0 && at < c.Tasks() {
 			other = c.now.Order[at]
 		}
 		if c.site(other) != c.site(task) {
@@ -95,12 +101,12 @@ func (c *chain) swapPositions(a, b int32) {
 }
 
 func (c *chain) swapSites(task int32) {
-	other := c.rival(task)
+	other := c.swapCandidate(task)
 	here := c.site(task)
 	there := c.site(other)
 	c.send(task, there)
 	c.send(other, here)
-	if c.dice.IntN(2) == 0 {
+	if c.rng.IntN(2) == 0 {
 		c.swapPositions(task, other)
 	}
 }
@@ -118,14 +124,19 @@ func (c *chain) shiftTask(task int32) {
 	c.shift(task, to)
 }
 
+func (c *chain) changeAndShift(task int32) {
+	c.changeOption(task)
+	c.shiftTask(task)
+}
+
 func (c *chain) changeRoute(task int32) {
 	if c.e.Moves() > 0 {
 		c.touch(task, fixed)
-		c.now.Route[task] = (c.now.Route[task] + 1 + model.Route(c.dice.IntN(int(model.Routes)-1))) % model.Routes
+		c.now.Route[task] = (c.now.Route[task] + 1 + model.Route(c.rng.IntN(int(model.Routes)-1))) % model.Routes
 	}
 }
 
-// sendChain moves a task with the neighbours on its site that hang on it alone, and theirs.
+// sendChain moves a task with the neighbours on its site that are tied closely to it, and with theirs.
 func (c *chain) sendChain(task, site int32, reach int) {
 	from := c.site(task)
 	c.send(task, site)
@@ -133,27 +144,34 @@ func (c *chain) sendChain(task, site int32, reach int) {
 		return
 	}
 	g := c.Graph
-	for _, kin := range [][]int32{g.Parents(task), g.Children(task)} {
-		for _, other := range kin {
-			if c.site(other) == from && c.draft.state[other] == untouched && len(kin) <= 16 &&
-				(c.feeder[other] == task || c.feeder[task] == other && len(g.Children(other)) <= 16) &&
-				len(g.Parents(other)) <= 4 {
+	for _, related := range [][]int32{g.Parents(task), g.Children(task)} {
+		for _, other := range related {
+			movable := c.site(other) == from && c.draft.state[other] == untouched
+			if movable && len(related) <= 16 && c.closelyTied(task, other) {
 				c.sendChain(other, site, reach-1)
 			}
 		}
 	}
 }
 
-func (c *chain) moveChain(task int32) { c.sendChain(task, c.otherSite(task), 1+c.dice.IntN(6)) }
+// closelyTied reports whether one of two tasks makes the other's largest input, and other has few neighbours.
+func (s *searcher) closelyTied(task, other int32) bool {
+	if len(s.Graph.Parents(other)) > 4 {
+		return false
+	}
+	return s.mainParent[other] == task || s.mainParent[task] == other && len(s.Graph.Children(other)) <= 16
+}
+
+func (c *chain) moveChain(task int32) { c.sendChain(task, c.otherSite(task), 1+c.rng.IntN(6)) }
 
 func (c *chain) swapChains(task int32) {
-	other := c.rival(task)
-	reach := 1 + c.dice.IntN(6)
+	other := c.swapCandidate(task)
+	reach := 1 + c.rng.IntN(6)
 	here := c.site(task)
 	there := c.site(other)
 	c.sendChain(task, there, reach)
 	c.sendChain(other, here, reach)
-	if c.dice.IntN(2) == 0 {
+	if c.rng.IntN(2) == 0 {
 		c.swapPositions(task, other)
 	}
 }
@@ -161,19 +179,19 @@ func (c *chain) swapChains(task int32) {
 // moveCluster moves the tasks that share one of a task's files, all of them or those on its site.
 func (c *chain) moveCluster(task int32) {
 	bundle := c.largestInput(task)
-	if writes := c.Writes.At(task); len(writes) > 0 && (bundle == model.None || c.dice.IntN(3) == 0) {
-		bundle = pick(c.dice, writes...)
+	if writes := c.Writes.At(task); len(writes) > 0 && (bundle == model.None || c.rng.IntN(3) == 0) {
+		bundle = pick(c.rng, writes...)
 	}
 	if bundle == model.None {
 		return
 	}
 	from := c.site(task)
 	to := c.otherSite(task)
-	all := c.dice.IntN(3) == 0
-	scatter := c.dice.IntN(3) == 0
+	all := c.rng.IntN(3) == 0
+	scatter := c.rng.IntN(3) == 0
 	if scatter {
 		c.draft.banned = from
-		c.chooseTaste()
+		c.drawCriteria()
 	} else {
 		c.send(task, to)
 	}
@@ -192,7 +210,7 @@ func (c *chain) moveCluster(task int32) {
 func (c *chain) moveKind(task int32) {
 	from := c.site(task)
 	to := c.otherSite(task)
-	all := c.dice.IntN(3) == 0
+	all := c.rng.IntN(3) == 0
 	for _, other := range c.kinds.At(c.kind[task]) {
 		if all || c.site(other) == from {
 			c.send(other, to)
@@ -203,12 +221,13 @@ func (c *chain) moveKind(task int32) {
 // exchangeSites swaps the work of two sites, or hands one's to the other, from the pivot on or throughout.
 func (c *chain) exchangeSites(task int32) {
 	a := c.site(task)
-	b := pick(c.dice, c.workers...)
-	both := c.dice.IntN(3) > 0
-	for _, other := range c.now.Order[pick(c.dice, 0, c.position[task]):] {
-		if site := c.site(other); c.draft.state[other] != untouched {
+	b := pick(c.rng, c.workers...)
+	both := c.rng.IntN(3) > 0
+	for _, other := range c.now.Order[pick(c.rng, 0, c.position[task]):] {
+		if c.draft.state[other] != untouched {
 			continue
-		} else if site == a {
+		}
+		if site := c.site(other); site == a {
 			c.send(other, b)
 		} else if site == b && both {
 			c.send(other, a)
@@ -216,19 +235,21 @@ func (c *chain) exchangeSites(task int32) {
 	}
 }
 
-func (c *chain) chooseTaste() {
-	c.draft.taste = taste{
-		rates: c.steer(c.dice),
-		haste: logUniform(c.dice, 0.3/float64(c.Tasks()), 1), target: min(c.score.Time, c.Caps.Time) * (1 - 0.1*c.dice.Float64()),
-		rent: pick(c.dice, 0, c.dice.Float64()), traffic: pick(c.dice, 0, logUniform(c.dice, 0.01, 1)),
+func (c *chain) drawCriteria() {
+	c.draft.criteria = criteria{
+		rates:          c.drawRates(c.rng),
+		finishWeight:   logUniform(c.rng, 0.3/float64(c.Tasks()), 1),
+		target:         min(c.score.Time, c.Caps.Time) * (1 - 0.1*c.rng.Float64()),
+		rent:           pick(c.rng, 0, c.rng.Float64()),
+		transferWeight: pick(c.rng, 0, logUniform(c.rng, 0.01, 1)),
 	}
 }
 
 // closeSite spreads a site's work over the others, from the pivot's start on or throughout.
 func (c *chain) closeSite(task int32) {
 	site := c.site(task)
-	from := pick(c.dice, 0, c.start[task], c.start[task])
-	c.chooseTaste()
+	from := pick(c.rng, 0, c.start[task], c.start[task])
+	c.drawCriteria()
 	c.draft.banned = site
 	for _, other := range c.now.Order {
 		if c.site(other) == site && c.start[other] >= from {
@@ -239,16 +260,16 @@ func (c *chain) closeSite(task int32) {
 
 // openSite lets the tasks from the pivot on choose again, with one site free of rent.
 func (c *chain) openSite(task int32) {
-	c.chooseTaste()
-	c.draft.opened = pick(c.dice, c.workers...)
-	for _, other := range c.now.Order[pick(c.dice, 0, c.position[task]):] {
+	c.drawCriteria()
+	c.draft.opened = pick(c.rng, c.workers...)
+	for _, other := range c.now.Order[pick(c.rng, 0, c.position[task]):] {
 		c.loosen(other)
 	}
 }
 
 // refillWindow lets a run of tasks from the pivot on choose again.
 func (c *chain) refillWindow(task int32) {
-	c.chooseTaste()
+	c.drawCriteria()
 	from := int(c.position[task])
 	for _, other := range c.now.Order[from:min(from+1+c.distance(), c.Tasks())] {
 		c.loosen(other)
@@ -263,7 +284,7 @@ func (c *chain) loosenChildren(task int32) {
 
 // changeAndRefill moves or swaps a task and lets what follows adapt.
 func (c *chain) changeAndRefill(task int32) {
-	if c.dice.IntN(2) == 0 {
+	if c.rng.IntN(2) == 0 {
 		c.changeOption(task)
 	} else {
 		c.swapSites(task)
@@ -271,11 +292,11 @@ func (c *chain) changeAndRefill(task int32) {
 	if len(c.draft.edits) == 0 {
 		return
 	}
-	if c.dice.IntN(2) == 0 {
+	if c.rng.IntN(2) == 0 {
 		c.refillWindow(task)
 		return
 	}
-	c.chooseTaste()
+	c.drawCriteria()
 	for _, e := range c.draft.edits {
 		c.loosenChildren(e.task)
 	}
@@ -293,11 +314,12 @@ func (c *chain) shiftAndRefill(task int32) {
 func (c *chain) rankAgain(int32) {
 	n := c.Tasks()
 	ranks := make([]float64, n)
-	if blend := pick(c.dice, 0, 1, c.dice.Float64()); blend > 0 {
+	blend := pick(c.rng, 0, 1, c.rng.Float64())
+	if blend > 0 {
 		for task := range ranks {
 			ranks[task] = c.finish[task] - c.start[task]
 		}
-		links := c.dice.Float64()
+		links := c.rng.Float64()
 		ranks = list.Ranks(c.Problem, ranks, links*c.latency, links*c.perByte)
 		for task := range ranks {
 			ranks[task] = blend*ranks[task] - (1-blend)*c.start[task]

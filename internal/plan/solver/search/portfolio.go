@@ -16,8 +16,8 @@ func newPortfolio() portfolio {
 	return p
 }
 
-func (p *portfolio) choose(dice *rand.Rand) int {
-	draw := dice.Float64() * p.odds[moveCount-1]
+func (p *portfolio) choose(rng *rand.Rand) int {
+	draw := rng.Float64() * p.odds[moveCount-1]
 	for i, odds := range p.odds {
 		if draw < odds {
 			return i
@@ -37,14 +37,14 @@ func (p *portfolio) record(move int, gain float64, work int64) {
 }
 
 // update gives each move a share of the work in proportion to its yield, with a floor so that one
-// that is out of luck is still tried.
+// that has gained nothing lately is still tried.
 func (p *portfolio) update() {
 	const memory, floor = 0.98, 0.3
 	var allGain, allWork, allTries float64
 	for i := range moveCount {
-		allGain = allGain + p.gain[i]
-		allWork = allWork + p.work[i]
-		allTries = allTries + p.tries[i]
+		allGain += p.gain[i]
+		allWork += p.work[i]
+		allTries += p.tries[i]
 	}
 	meanYield := (allGain + 1) / (allWork + 1)
 	meanWork := (allWork + 1) / (allTries + 1)
@@ -54,6 +54,8 @@ func (p *portfolio) update() {
 		yield := p.gain[i] / (p.work[i] + meanWork)
 		sum += (yield + floor*meanYield) / max(cost, meanWork/4)
 		p.odds[i] = sum
-		p.tries[i], p.gain[i], p.work[i] = p.tries[i]*memory, p.gain[i]*memory, p.work[i]*memory
+		p.tries[i] *= memory
+		p.gain[i] *= memory
+		p.work[i] *= memory
 	}
 }

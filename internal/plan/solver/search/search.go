@@ -1,5 +1,9 @@
-// Package search is the default solver. It tunes list schedulers to get several different starting
-// plans, then anneals them side by side, dropping the worse half after each round.
+// Package search is the default solver. Solve takes these steps, and stops once a plan meets the lower bound:
+//
+//  1. It runs the named list solvers, as baselines (starts.go).
+//  2. It gives a bag of independent tasks to the fast path for bags (bags.go).
+//  3. It tunes list heuristics by hill climbing, to get several different starting plans (heuristic.go).
+//  4. It anneals those side by side, and drops the worse half after each round (chain.go, moves.go).
 package search
 
 import (
@@ -14,7 +18,7 @@ import (
 	"github.com/tierwise/tierwise/internal/plan/solver/effort"
 )
 
-// Options steer the search.
+// Options drawRates the search.
 type Options struct {
 	Seed uint64
 	// Effort scales the default effort; 0 means 1.
@@ -31,10 +35,10 @@ type Options struct {
 // Solve returns the best solution that it finds by ctx's deadline or, with none, for an effort that
 // fits the problem.
 func Solve(ctx context.Context, p *model.Problem, opts Options) *model.Solution {
-	s := newShape(p)
+	s := newSearcher(p)
 	var starts shortlist
-	starts.add(s, s.classics(ctx, !opts.NoPolicy)...)
-	length := starts.candidates[0].score.Time
+	starts.add(s, s.baselines(ctx, !opts.NoPolicy)...)
+	length := starts.best().score.Time
 	work := cmp.Or(opts.Effort, 1) * float64(effort.Default(p, length))
 	if opts.Evaluations > 0 {
 		each := s.evaluationWork()
@@ -45,7 +49,7 @@ func Solve(ctx context.Context, p *model.Problem, opts Options) *model.Solution 
 	}
 	budget := effort.New(ctx, int64(work))
 	if budget.Work() < s.evaluationWork() {
-		return starts.candidates[0].Solution
+		return starts.best().Solution
 	}
 
 	floor := func() float64 { return 0 }
@@ -56,28 +60,35 @@ func Solve(ctx context.Context, p *model.Problem, opts Options) *model.Solution 
 		if !budget.Timed() { // waiting for the proof would idle the cores on the user's time
 			s.floor = floor()
 		}
-		if s.proven(starts.candidates[0].score) || s.solveBag(ctx, lanes, &starts, &budget, opts.Seed) {
-			return starts.candidates[0].Solution
+		if s.proven(starts.best().score) {
+			return starts.best().Solution
+		}
+		solved := s.solveBag(ctx, lanes, &starts, &budget, opts.Seed)
+		if solved {
+			return starts.best().Solution
 		}
 	}
 
-	// Annealing needs many evaluations for each task. The fewer there are, the more goes to recipes.
+	// Annealing needs many evaluations for each task. The fewer there are, the more goes to heuristics.
 	sweeps := float64(budget.Work()) / float64(s.evaluationWork()) / float64(p.Tasks())
-	recipeShare := min(1, max(0.15, 0.25/math.Pow(sweeps, 0.25)))
-	if recipeShare == 1 {
+	heuristicShare := min(1, max(0.15, 0.25/math.Pow(sweeps, 0.25)))
+	if heuristicShare == 1 {
 		s.floor = floor()
 		if !budget.Timed() {
 			s.floor *= 1 + closeEnough
 		}
 	}
-	if !s.proven(starts.candidates[0].score) {
-		starts.add(s, s.tuneRecipes(budget.Take(recipeShare), length, opts.Seed)...)
+	if !s.proven(starts.best().score) {
+		starts.add(s, s.tuneHeuristics(budget.Take(heuristicShare), length, opts.Seed)...)
 	}
-	if starts.candidates[0].score.Excess > 0 && !math.IsInf(floor(), 1) {
-		s.reachLimits(ctx, &starts, opts)
+	if starts.best().score.Excess > 0 {
+		lowest := floor() // +Inf if the limits are proven impossible
+		if !math.IsInf(lowest, 1) {
+			s.reachLimits(ctx, &starts, opts)
+		}
 	}
-	if recipeShare == 1 {
-		return starts.candidates[0].Solution
+	if heuristicShare == 1 {
+		return starts.best().Solution
 	}
 	s.floor = floor()
 	return s.race(starts.candidates, budget, sweeps, opts.Seed).Solution
@@ -91,10 +102,10 @@ const (
 )
 
 // evaluationWork is about the work of evaluating one solution.
-func (s *shape) evaluationWork() int64 { return effort.Evaluation(s.Problem) }
+func (s *searcher) evaluationWork() int64 { return effort.Evaluation(s.Problem) }
 
-func (s *shape) priced(solutions []*model.Solution) (candidates []candidate) {
-	s.borrow(func(e *model.Evaluator) {
+func (s *searcher) scored(solutions []*model.Solution) (candidates []candidate) {
+	s.withEvaluator(func(e *model.Evaluator) {
 		for _, solution := range solutions {
 			candidates = append(candidates, candidate{solution, e.Evaluate(solution)})
 		}
@@ -109,8 +120,8 @@ type round struct {
 	share, hot, cold float64
 }
 
-// race anneals the field, which is sorted best first. A short budget goes to fewer chains.
-func (s *shape) race(field []candidate, budget effort.Budget, sweeps float64, seed uint64) candidate {
+// race anneals the candidates, which are sorted best first. A short budget goes to fewer chains.
+func (s *searcher) race(candidates []candidate, budget effort.Budget, sweeps float64, seed uint64) candidate {
 	rounds := []round{
 		{chains: 8, share: 0.25, hot: 0.3, cold: 0.02},
 		{chains: 4, share: 0.4, hot: 0.3, cold: 0.01},
@@ -125,18 +136,19 @@ func (s *shape) race(field []candidate, budget effort.Budget, sweeps float64, se
 	tasks := float64(s.Tasks())
 	for number, r := range rounds {
 		part := budget.Take(r.share)
-		if s.proven(field[0].score) || part.Expired() {
+		if s.proven(candidates[0].score) || part.Expired() {
 			break
 		}
 		next := make([]candidate, part.Width(r.chains))
 		part.Share(len(next), func(i int, part effort.Budget) {
-			s.borrow(func(e *model.Evaluator) {
-				dice := rand.New(rand.NewPCG(seed, uint64(number+1)<<32+uint64(i)))
-				next[i] = s.newChain(e, field[i%min(len(field), r.chains)], dice).anneal(part, r.hot/tasks, r.cold/tasks)
+			s.withEvaluator(func(e *model.Evaluator) {
+				rng := rand.New(rand.NewPCG(seed, uint64(number+1)<<32+uint64(i)))
+				from := candidates[i%min(len(candidates), r.chains)]
+				next[i] = s.newChain(e, from, rng).anneal(part, r.hot/tasks, r.cold/tasks)
 			})
 		})
 		slices.SortStableFunc(next, compareCandidates)
-		field = next
+		candidates = next
 	}
-	return field[0]
+	return candidates[0]
 }

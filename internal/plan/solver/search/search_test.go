@@ -17,7 +17,10 @@ func TestSearchMatchesExhaustiveSearchOnTinyProblems(t *testing.T) {
 		// Every other problem has limits, set by a random plan so that some plan keeps to them.
 		if own := model.NewEvaluator(p).Evaluate(random.Solution(p, seed)); seed%2 == 1 {
 			var err error
-			p, err = p.WithGoal(schedule.Goal{Weights: p.Goal.Weights, Limits: schedule.Limits{Deadline: &own.Time, Budget: &own.Cost, EnergyCap: &own.Energy}})
+			p, err = p.WithGoal(schedule.Goal{
+				Weights: p.Goal.Weights,
+				Limits:  schedule.Limits{Deadline: &own.Time, Budget: &own.Cost, EnergyCap: &own.Energy},
+			})
 			if err != nil {
 				t.Fatal(err)
 			}

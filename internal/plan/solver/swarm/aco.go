@@ -27,7 +27,8 @@ func (a *ACO) Start(r *Run) {
 	if a.pheromone == nil {
 		a.pheromone = make([]float32, len(r.Options))
 		a.odds = make([]float32, len(r.Options))
-		a.settled, a.totals = make([]int32, r.Tasks()), make([]float32, r.Tasks())
+		a.settled = make([]int32, r.Tasks())
+		a.totals = make([]float32, r.Tasks())
 	}
 	clear(a.pheromone)
 	weight := float32(1 - rankDecay)
@@ -52,7 +53,8 @@ func (a *ACO) weigh(s *Space, task int32) {
 		if a.pheromone[option] < faint {
 			a.pheromone[option] = 0
 		} else {
-			trails, a.settled[task] = trails+1, option
+			trails++
+			a.settled[task] = option
 		}
 		a.odds[option] = a.pheromone[option] * a.pheromone[option] * s.prior[option]
 		a.totals[task] += a.odds[option]
@@ -64,19 +66,19 @@ func (a *ACO) weigh(s *Space, task int32) {
 
 // Step implements Method.
 func (a *ACO) Step(r *Run) {
-	r.Breed(r.spare, func(_ int, ant *Individual, dice *rand.Rand) {
-		ant.frame = r.Population[0].frame
+	r.Breed(r.spare, func(_ int, ant *Individual, rng *rand.Rand) {
+		ant.decoding = r.Population[0].decoding
 		ant.last = r.Population[0].last
 		for task, option := range a.settled {
 			if option < 0 {
 				first, end := r.OptionRange(int32(task))
-				option = first + spin(a.odds[first:end], a.totals[task], dice)
+				option = first + roulette(a.odds[first:end], a.totals[task], rng)
 			}
 			ant.Genes[task] = option
 		}
-		r.reunite(ant)
-		if dice.Float32() < mutationRate {
-			r.Mutate(ant, dice)
+		r.repairPairs(ant)
+		if rng.Float32() < mutationRate {
+			r.Mutate(ant, rng)
 		}
 	})
 	r.Population.survive(r.spare)

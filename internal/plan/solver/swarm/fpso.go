@@ -5,14 +5,14 @@ import "math/rand/v2"
 // FPSO is the fuzzy particle swarm. A particle is a matrix of each task's membership of each of its
 // options, which moves as in a continuous swarm; the task takes the option of largest membership.
 type FPSO struct {
-	flock
+	particles
 	matrices []matrix
 }
 
 // matrix has a membership and a velocity for each option.
 type matrix struct {
 	membership, velocity []float32
-	// moving marks the tasks whose row is not wholly and calmly on the gene. Others need no work,
+	// moving marks the tasks whose row has not come to rest on the gene. Others need no work,
 	// and their cells are out of date.
 	moving []bool
 }
@@ -22,8 +22,13 @@ func (*FPSO) Name() string { return "fpso" }
 
 // Start implements Method.
 func (f *FPSO) Start(r *Run) {
-	for f.start(r); len(f.matrices) < Size; {
-		f.matrices = append(f.matrices, matrix{make([]float32, len(r.Options)), make([]float32, len(r.Options)), make([]bool, r.Tasks())})
+	f.start(r)
+	for len(f.matrices) < Size {
+		f.matrices = append(f.matrices, matrix{
+			membership: make([]float32, len(r.Options)),
+			velocity:   make([]float32, len(r.Options)),
+			moving:     make([]bool, r.Tasks()),
+		})
 	}
 	for _, m := range f.matrices {
 		clear(m.moving)
@@ -32,16 +37,16 @@ func (f *FPSO) Start(r *Run) {
 
 // Step implements Method.
 func (f *FPSO) Step(r *Run) {
-	f.fly(r, func(i int, x, own, leader *Individual, dice *rand.Rand) {
+	f.moveAll(r, func(i int, x, own, leader *Individual, rng *rand.Rand) {
 		m := &f.matrices[i]
 		for task, gene := range x.Genes {
 			if m.moving[task] || gene != own.Genes[task] || gene != leader.Genes[task] {
-				x.Genes[task] = m.move(r.Space, int32(task), gene, own.Genes[task], leader.Genes[task], dice)
+				x.Genes[task] = m.move(r.Space, int32(task), gene, own.Genes[task], leader.Genes[task], rng)
 			}
 		}
-		r.reunite(x)
-		if dice.Float32() < mutationRate {
-			for _, task := range r.Mutate(x, dice) {
+		r.repairPairs(x)
+		if rng.Float32() < mutationRate {
+			for _, task := range r.Mutate(x, rng) {
 				m.moving[task] = false
 			}
 		}
@@ -49,8 +54,8 @@ func (f *FPSO) Step(r *Run) {
 }
 
 // move updates a task's row, and returns the option that it then favours.
-func (m *matrix) move(s *Space, task, gene, own, leader int32, dice *rand.Rand) int32 {
-	const inertia, calm = 0.1, 0.05
+func (m *matrix) move(s *Space, task, gene, own, leader int32, rng *rand.Rand) int32 {
+	const inertia, restingWithin = 0.1, 0.05
 	first, end := s.OptionRange(task)
 	row := m.membership[first:end]
 	velocity := m.velocity[first:end]
@@ -59,8 +64,8 @@ func (m *matrix) move(s *Space, task, gene, own, leader int32, dice *rand.Rand) 
 		clear(velocity)
 		row[gene-first] = 1
 	}
-	toOwn := ownPull * dice.Float32()
-	toLeader := leaderPull * dice.Float32()
+	toOwn := ownPull * rng.Float32()
+	toLeader := leaderPull * rng.Float32()
 	for i := range row {
 		velocity[i] = inertia*velocity[i] - (toOwn+toLeader)*row[i]
 	}
@@ -81,6 +86,6 @@ func (m *matrix) move(s *Space, task, gene, own, leader int32, dice *rand.Rand) 
 			largest = int32(i)
 		}
 	}
-	m.moving[task] = row[largest] < 1-calm
+	m.moving[task] = row[largest] < 1-restingWithin
 	return first + largest
 }

@@ -19,29 +19,32 @@ func (*GA) Start(*Run) {}
 
 // Step implements Method.
 func (*GA) Step(r *Run) {
-	choose := func(dice *rand.Rand) *Individual {
+	choose := func(rng *rand.Rand) *Individual {
 		winner := Size
 		for range tournament {
-			winner = min(winner, dice.IntN(Size))
+			winner = min(winner, rng.IntN(Size))
 		}
 		return r.Population[winner]
 	}
-	r.Breed(r.spare, func(_ int, child *Individual, dice *rand.Rand) {
-		child.Set(choose(dice))
-		if dice.Float32() < crossoverRate {
-			r.blend(child, choose(dice), 0.5, dice)
+	r.Breed(r.spare, func(_ int, child *Individual, rng *rand.Rand) {
+		child.Set(choose(rng))
+		if rng.Float32() < crossoverRate {
+			r.crossover(child, choose(rng), 0.5, rng)
 		}
-		r.Mutate(child, dice)
+		r.Mutate(child, rng)
 	})
 	r.Population.survive(r.spare)
 }
 
-// blend gives x each gene of another with some odds.
-func (s *Space) blend(x, other *Individual, odds float32, dice *rand.Rand) {
+// crossover gives x each gene of another with some odds.
+func (s *Space) crossover(x, other *Individual, odds float32, rng *rand.Rand) {
 	for task, gene := range other.Genes {
-		if x.Genes[task] != gene && dice.Float32() < odds {
+		if x.Genes[task] == gene {
+			continue
+		}
+		if rng.Float32() < odds {
 			x.Genes[task] = gene
 		}
 	}
-	s.reunite(x)
+	s.repairPairs(x)
 }

@@ -12,7 +12,7 @@ type Individual struct {
 	Genes []int32
 	Score model.Score
 
-	frame int
+	decoding int
 	// load breaks ties, in favour of work that ends sooner and so leaves room for later gains.
 	load float64
 	// last is the site whose work ends last.

@@ -8,11 +8,11 @@ import (
 // The most that a particle is drawn to its own best, and to the swarm's.
 const ownPull, leaderPull = 1.75, 3
 
-// flock is what both kinds of swarm keep: where each particle is, and the best place it has been.
+// particles is what both kinds of swarm keep: where each particle is, and the best place it has been.
 // Those bests are the run's population.
-type flock struct{ positions, bests Population }
+type particles struct{ positions, bests Population }
 
-func (f *flock) start(r *Run) {
+func (f *particles) start(r *Run) {
 	if f.positions == nil {
 		f.positions = r.NewPopulation()
 	}
@@ -22,15 +22,15 @@ func (f *flock) start(r *Run) {
 	}
 }
 
-// fly moves every particle, given its own best and the swarm's.
-func (f *flock) fly(r *Run, move func(i int, x, own, leader *Individual, dice *rand.Rand)) {
-	r.Breed(f.positions, func(i int, x *Individual, dice *rand.Rand) {
+// moveAll moves every particle, given its own best and the swarm's.
+func (f *particles) moveAll(r *Run, move func(i int, x, own, leader *Individual, rng *rand.Rand)) {
+	r.Breed(f.positions, func(i int, x *Individual, rng *rand.Rand) {
 		leader := r.Population[0]
 		x.last = leader.last
-		if dice.IntN(2) == 0 {
-			x.frame = leader.frame
+		if rng.IntN(2) == 0 {
+			x.decoding = leader.decoding
 		}
-		move(i, x, f.bests[i], leader, dice)
+		move(i, x, f.bests[i], leader, rng)
 	})
 	for i, x := range f.positions {
 		if compare(x, f.bests[i]) <= 0 {
@@ -42,7 +42,7 @@ func (f *flock) fly(r *Run, move func(i int, x, own, leader *Individual, dice *r
 
 // PSO is a discrete particle swarm. Sites have no order, so a velocity is the odds that a task jumps
 // to where the particle's own best or the swarm's has it; otherwise it stays, by inertia.
-type PSO struct{ flock }
+type PSO struct{ particles }
 
 // Name implements Method.
 func (*PSO) Name() string { return "pso" }
@@ -52,11 +52,11 @@ func (p *PSO) Start(r *Run) { p.start(r) }
 
 // Step implements Method.
 func (p *PSO) Step(r *Run) {
-	p.fly(r, func(_ int, x, own, leader *Individual, dice *rand.Rand) {
-		r.blend(x, own, ownPull*dice.Float32(), dice)
-		r.blend(x, leader, leaderPull*dice.Float32(), dice)
-		if dice.Float32() < mutationRate {
-			r.Mutate(x, dice)
+	p.moveAll(r, func(_ int, x, own, leader *Individual, rng *rand.Rand) {
+		r.crossover(x, own, ownPull*rng.Float32(), rng)
+		r.crossover(x, leader, leaderPull*rng.Float32(), rng)
+		if rng.Float32() < mutationRate {
+			r.Mutate(x, rng)
 		}
 	})
 }

@@ -38,8 +38,8 @@ type Run struct {
 	Population Population
 	// Best is the best individual ever evaluated.
 	Best Individual
-	// Dice serves choices that are made between steps.
-	Dice *rand.Rand
+	// RNG serves choices that are made between steps.
+	RNG *rand.Rand
 
 	ctx   context.Context
 	opts  Options
@@ -56,12 +56,12 @@ type worker struct {
 	evaluator  *model.Evaluator
 	ends, free []float64
 	source     rand.PCG
-	dice       *rand.Rand
+	rng        *rand.Rand
 }
 
 // NewRun returns a run with a random population, whose first individuals are the given solutions.
 func NewRun(ctx context.Context, p *model.Problem, opts Options, seeds ...*model.Solution) *Run {
-	r := &Run{Space: NewSpace(p), ctx: ctx, opts: opts, Dice: rand.New(rand.NewPCG(opts.Seed, 0))}
+	r := &Run{Space: NewSpace(p), ctx: ctx, opts: opts, RNG: rand.New(rand.NewPCG(opts.Seed, 0))}
 	_, r.timed = ctx.Deadline()
 	if r.opts.Evaluations == 0 {
 		count := min(usualEvaluations, 4*effort.Usual/float64(r.evaluationWork()))
@@ -73,7 +73,7 @@ func NewRun(ctx context.Context, p *model.Problem, opts Options, seeds ...*model
 	// Handing tiny evaluations to other cores costs more than it saves.
 	for range min(runtime.GOMAXPROCS(0), Size, 1+int(r.evaluationWork())/200) {
 		w := &worker{ends: make([]float64, len(p.Sites))}
-		w.dice = rand.New(&w.source)
+		w.rng = rand.New(&w.source)
 		if r.lanes != nil {
 			w.free = r.lanes.NewScratch()
 		} else {
@@ -82,13 +82,13 @@ func NewRun(ctx context.Context, p *model.Problem, opts Options, seeds ...*model
 		r.workers = append(r.workers, w)
 	}
 	r.Population, r.spare = r.NewPopulation(), r.NewPopulation()
-	r.Breed(r.Population, func(i int, x *Individual, dice *rand.Rand) {
+	r.Breed(r.Population, func(i int, x *Individual, rng *rand.Rand) {
 		if i >= len(seeds) {
-			r.Randomize(x, dice)
+			r.Randomize(x, rng)
 			return
 		}
 		copy(x.Genes, seeds[i].Choice)
-		x.frame = max(0, slices.IndexFunc(r.frames, func(f frame) bool {
+		x.decoding = max(0, slices.IndexFunc(r.decodings, func(f decoding) bool {
 			return slices.Equal(f.order, seeds[i].Order) && f.routes[0] == seeds[i].Route[0]
 		}))
 	})
@@ -112,17 +112,21 @@ func (r *Run) NewPopulation() Population {
 	return p
 }
 
-// Breed has build make each individual, on all cores, and evaluates it. Each has dice of its own, so
-// the result does not depend on the cores.
-func (r *Run) Breed(brood Population, build func(i int, x *Individual, dice *rand.Rand)) {
+// Breed has build make each individual, on all cores, and evaluates it. Each has its own random
+// numbers, so the result does not depend on the cores.
+func (r *Run) Breed(offspring Population, build func(i int, x *Individual, rng *rand.Rand)) {
 	r.batches++
 	var next atomic.Int64
 	work := func(n int) {
 		w := r.workers[n]
-		for i := int(next.Add(1)) - 1; i < len(brood); i = int(next.Add(1)) - 1 {
+		for {
+			i := int(next.Add(1)) - 1
+			if i >= len(offspring) {
+				return
+			}
 			w.source.Seed(r.opts.Seed+1, uint64(r.batches*Size+i)*0x9e3779b97f4a7c15)
-			build(i, brood[i], w.dice)
-			r.evaluate(w, brood[i])
+			build(i, offspring[i], w.rng)
+			r.evaluate(w, offspring[i])
 		}
 	}
 	if len(r.workers) == 1 {
@@ -130,8 +134,8 @@ func (r *Run) Breed(brood Population, build func(i int, x *Individual, dice *ran
 	} else {
 		effort.Each(len(r.workers), work)
 	}
-	r.used += len(brood)
-	if best := slices.MinFunc(brood, compare); r.Best.Genes == nil || compare(best, &r.Best) < 0 {
+	r.used += len(offspring)
+	if best := slices.MinFunc(offspring, compare); r.Best.Genes == nil || compare(best, &r.Best) < 0 {
 		r.Best.Set(best)
 	}
 }
@@ -140,7 +144,7 @@ func (r *Run) evaluate(w *worker, x *Individual) {
 	if r.lanes != nil {
 		x.Score = r.lanes.Evaluate(x.Genes, w.ends, w.free)
 	} else {
-		f := r.frames[x.frame]
+		f := r.decodings[x.decoding]
 		x.Score = w.evaluator.Evaluate(&model.Solution{Order: f.order, Choice: x.Genes, Route: f.routes})
 		clear(w.ends)
 		for task, finish := range w.evaluator.Finish {
@@ -168,7 +172,8 @@ func (r *Run) Round(m Method) {
 	if !r.timed {
 		share = max(leastSteps*Size, r.opts.Evaluations/rounds)
 	}
-	for r.round++; !r.Over() && r.used+Size <= r.round*share; {
+	r.round++
+	for !r.Over() && r.used+Size <= r.round*share {
 		m.Step(r)
 	}
 }
@@ -197,7 +202,8 @@ func Methods() []Method { return []Method{&ACO{}, &GA{}, &FPSO{}, &PSO{}} }
 
 // Evolve spends a run on one method.
 func (r *Run) Evolve(m Method) {
-	for m.Start(r); !r.Over(); {
+	m.Start(r)
+	for !r.Over() {
 		r.Round(m)
 		r.Report(m.Name(), "")
 	}

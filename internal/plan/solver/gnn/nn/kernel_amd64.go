@@ -23,7 +23,9 @@ func productFast(c Matrix[float32], a factor[float32], b Matrix[float32]) int {
 		return 0
 	}
 	// The kernel checks no bounds, so these do.
-	_, _, _ = c.Data[c.Rows*c.Cols-1], a.data[(c.Rows-1)*a.rowStride+(b.Rows-1)*a.colStride], b.Data[(b.Rows-1)*b.Cols+c.Cols-1]
+	_ = c.Data[c.Rows*c.Cols-1]
+	_ = a.data[(c.Rows-1)*a.rowStride+(b.Rows-1)*a.colStride]
+	_ = b.Data[(b.Rows-1)*b.Cols+c.Cols-1]
 	cols := c.Cols / tileCols * tileCols
 	for i := 0; i < c.Rows; {
 		rows := tileRows

@@ -32,14 +32,14 @@ const (
 // Add makes room for a layer.
 func (l *Layout) Add(kind Kind, in, out int) Layer {
 	layer := Layer{in, out, l.Size, kind}
-	l.Size = l.Size + (in+1)*out
+	l.Size += (in + 1) * out
 	l.layers = append(l.layers, layer)
 	return layer
 }
 
 // Draw returns first weights, scaled as by He et al. Linear layers start smaller, so that a new
 // network says little.
-func Draw[F Float](l *Layout, dice *rand.Rand) []F {
+func Draw[F Float](l *Layout, rng *rand.Rand) []F {
 	weights := make([]F, l.Size)
 	for _, layer := range l.layers {
 		spread := math.Sqrt(2 / float64(layer.in))
@@ -47,7 +47,7 @@ func Draw[F Float](l *Layout, dice *rand.Rand) []F {
 			spread /= 2
 		}
 		for i := range layer.in * layer.out {
-			weights[layer.offset+i] = F(spread * dice.NormFloat64())
+			weights[layer.offset+i] = F(spread * rng.NormFloat64())
 		}
 	}
 	return weights
@@ -70,7 +70,12 @@ type Stack[F Float] struct {
 // NewStack returns a stack of layers.
 func NewStack[F Float](layers ...Layer) *Stack[F] {
 	n := len(layers)
-	return &Stack[F]{layers: layers, inputs: make([]Matrix[F], n), mixed: make([]Matrix[F], n), outputs: make([]Matrix[F], n)}
+	return &Stack[F]{
+		layers:  layers,
+		inputs:  make([]Matrix[F], n),
+		mixed:   make([]Matrix[F], n),
+		outputs: make([]Matrix[F], n),
+	}
 }
 
 // Forward maps each row of x. Only convolutions need a graph. The result lasts until the next call.

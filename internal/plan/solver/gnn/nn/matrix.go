@@ -15,7 +15,9 @@ type Matrix[F Float] struct {
 
 // Resize gives m a shape, and keeps its memory where that is enough. Its values are then arbitrary.
 func (m *Matrix[F]) Resize(rows, cols int) {
-	m.Rows, m.Cols, m.Data = rows, cols, slices.Grow(m.Data[:0], rows*cols)[:rows*cols]
+	m.Rows = rows
+	m.Cols = cols
+	m.Data = slices.Grow(m.Data[:0], rows*cols)[:rows*cols]
 }
 
 // Zero is Resize with every value 0.
@@ -29,7 +31,7 @@ func (m *Matrix[F]) Row(i int) []F { return m.Data[i*m.Cols : (i+1)*m.Cols] }
 
 // Append adds a row.
 func (m *Matrix[F]) Append(row ...F) {
-	m.Rows = m.Rows + 1
+	m.Rows++
 	m.Cols = len(row)
 	m.Data = append(m.Data, row...)
 }

@@ -11,11 +11,11 @@ import (
 	"gonum.org/v1/gonum/blas/blas32"
 )
 
-func draw[F Float](dice *rand.Rand, rows, cols int) *Matrix[F] {
+func draw[F Float](rng *rand.Rand, rows, cols int) *Matrix[F] {
 	m := &Matrix[F]{}
 	m.Resize(rows, cols)
 	for i := range m.Data {
-		m.Data[i] = F(dice.NormFloat64())
+		m.Data[i] = F(rng.NormFloat64())
 	}
 	return m
 }
@@ -47,17 +47,19 @@ func checkGradient(t *testing.T, what string, values, gradient []float64, loss f
 }
 
 func TestEveryLayersGradient(t *testing.T) {
-	for _, kinds := range [][]Kind{{Linear}, {Rectified}, {Convolution}, {Convolution, Convolution, Rectified, Linear}} {
+	for _, kinds := range [][]Kind{
+		{Linear}, {Rectified}, {Convolution}, {Convolution, Convolution, Rectified, Linear},
+	} {
 		t.Run(fmt.Sprintf("%d", kinds), func(t *testing.T) {
-			dice := rand.New(rand.NewPCG(1, 2))
+			rng := rand.New(rand.NewPCG(1, 2))
 			var layout Layout
 			for i, kind := range kinds {
 				layout.Add(kind, 3+i, 4+i)
 			}
 			stack := NewStack[float64](layout.layers...)
-			weights := draw[float64](dice, 1, layout.Size).Data
-			x := draw[float64](dice, 5, 3)
-			blame := draw[float64](dice, 1, 3+len(kinds)).Data
+			weights := draw[float64](rng, 1, layout.Size).Data
+			x := draw[float64](rng, 5, 3)
+			blame := draw[float64](rng, 1, 3+len(kinds)).Data
 			loss := func() (sum float64) { // through Pool, so that it is checked too
 				y := stack.Forward(weights, *x, diamond())
 				for i, mean := range Pool(&y) {
@@ -106,15 +108,15 @@ func general(m *Matrix[float32]) blas32.General {
 }
 
 func TestProductsEqualThePortableOneExactlyAndGonumsClosely(t *testing.T) {
-	dice := rand.New(rand.NewPCG(3, 4))
+	rng := rand.New(rand.NewPCG(3, 4))
 	for trial := range 200 {
-		m, n, k := 1+dice.IntN(20), 1+dice.IntN(70), 1+dice.IntN(300)
+		m, n, k := 1+rng.IntN(20), 1+rng.IntN(70), 1+rng.IntN(300)
 		if trial < 2 {
 			m, n, k = 2501, 67, 64 // large enough to be shared among cores
 		}
-		c := draw[float32](dice, m, n)
-		a := draw[float32](dice, m, k)
-		b := draw[float32](dice, k, n)
+		c := draw[float32](rng, m, n)
+		a := draw[float32](rng, m, k)
+		b := draw[float32](rng, k, n)
 		portable := Matrix[float32]{m, n, slices.Clone(c.Data)}
 		gonum := Matrix[float32]{m, n, slices.Clone(c.Data)}
 		if trial%2 == 0 {
@@ -129,17 +131,18 @@ func TestProductsEqualThePortableOneExactlyAndGonumsClosely(t *testing.T) {
 		}
 		for i, got := range c.Data {
 			if got != portable.Data[i] || math.Abs(float64(got-gonum.Data[i])) > 1e-3 {
-				t.Fatalf("%d×%d×%d, element %d: %g, portably %g, and by gonum %g", m, n, k, i, got, portable.Data[i], gonum.Data[i])
+				t.Fatalf("%d×%d×%d, element %d: %g, portably %g, and by gonum %g",
+					m, n, k, i, got, portable.Data[i], gonum.Data[i])
 			}
 		}
 	}
 }
 
 func TestVectorsAreDoneToTheLastValue(t *testing.T) {
-	dice := rand.New(rand.NewPCG(5, 6))
+	rng := rand.New(rand.NewPCG(5, 6))
 	for n := range 40 {
-		x := draw[float32](dice, 1, n).Data
-		y := draw[float32](dice, 1, n).Data
+		x := draw[float32](rng, 1, n).Data
+		y := draw[float32](rng, 1, n).Data
 		sum, gated := slices.Clone(x), slices.Clone(x)
 		AddScaled(sum, 0.3, y)
 		Gate(gated, y)
@@ -165,10 +168,10 @@ func TestAdamFindsTheFootOfABowl(t *testing.T) {
 
 func BenchmarkProduct(b *testing.B) {
 	for _, rows := range []int{8, 1000, 20000} {
-		dice := rand.New(rand.NewPCG(1, 1))
-		c := draw[float32](dice, rows, 64)
-		x := draw[float32](dice, rows, 64)
-		w := draw[float32](dice, 64, 64)
+		rng := rand.New(rand.NewPCG(1, 1))
+		c := draw[float32](rng, rows, 64)
+		x := draw[float32](rng, rows, 64)
+		w := draw[float32](rng, 64, 64)
 		for _, way := range []struct {
 			name string
 			run  func()

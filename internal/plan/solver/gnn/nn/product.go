@@ -68,7 +68,10 @@ func portableProduct[F Float](c Matrix[F], a factor[F], b Matrix[F], from int) {
 			for k := range b.Rows {
 				x := a.data[i*a.rowStride+k*a.colStride]
 				y := (*[4]F)(b.Data[k*b.Cols+j:])
-				s0, s1, s2, s3 = s0+times(x, y[0]), s1+times(x, y[1]), s2+times(x, y[2]), s3+times(x, y[3])
+				s0 += times(x, y[0])
+				s1 += times(x, y[1])
+				s2 += times(x, y[2])
+				s3 += times(x, y[3])
 			}
 			row[j], row[j+1], row[j+2], row[j+3] = s0, s1, s2, s3
 		}

@@ -15,8 +15,8 @@ func Softmax[F Float](logits []F) (entropy float64) {
 		below := max(float64(logit-highest), -30)
 		weight := math.Exp(below)
 		logits[i] = F(weight)
-		total = total + weight
-		weighted = weighted + weight*below
+		total += weight
+		weighted += weight * below
 	}
 	for i := range logits {
 		logits[i] /= F(total)

@@ -1,9 +1,12 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/plan/solver/gnn"
@@ -13,9 +16,10 @@ import (
 // good ones, so it must keep up with the policy.
 const refreshed = 2
 
-func (r *run) seatCritic(weights []float32) {
-	for i := range r.desks {
-		r.desks[i].critic = gnn.NewSurrogate(r.Variant, weights, nil)
+// shareCritic gives each worker a surrogate that reads the given weights.
+func (r *run) shareCritic(weights []float32) {
+	for i := range r.workers {
+		r.workers[i].critic = gnn.NewSurrogate(r.Variant, weights, nil)
 		r.criticGradients = append(r.criticGradients, make([]float32, len(weights)))
 	}
 }
@@ -24,22 +28,23 @@ func (r *run) seatCritic(weights []float32) {
 // policy will take. If ctx ends, the state is left as it was.
 func (r *run) pretrain(ctx context.Context) error {
 	const plans = 4
-	critic := learner{Weights: gnn.NewSurrogate(r.Variant, nil, r.dice(forWeights, 1)).Weights}
-	r.seatCritic(critic.Weights)
+	critic := learner{Weights: gnn.NewSurrogate(r.Variant, nil, r.newRNG(forWeights, 1)).Weights}
+	r.shareCritic(critic.Weights)
 	for step := 0; step < r.Episodes; step += 2 {
-		if err := r.atEachDesk(func(i int) error {
-			dice := r.dice(forSurrogate, step*batch+i)
-			l, e, err := r.draw(dice.IntN(stages), dice)
+		err := r.forEachInBatch(func(i int) error {
+			rng := r.newRNG(forSurrogate, step*batch+i)
+			l, e, err := r.draw(rng.IntN(stages), rng)
 			if err != nil {
 				return err
 			}
 			clear(r.criticGradients[i])
 			for range plans {
-				s := randomPlan(l.Scene, dice)
-				r.desks[i].critic.Learn(r.criticGradients[i], l.Scene, s.Choice, lossOf(e.Evaluate(s)))
+				s := randomPlan(l.Features, rng)
+				r.workers[i].critic.Learn(r.criticGradients[i], l.Features, s.Choice, lossOf(e.Evaluate(s)))
 			}
 			return ctx.Err()
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 		critic.step(r.criticGradients, r.rateAt(step))
@@ -48,65 +53,61 @@ func (r *run) pretrain(ctx context.Context) error {
 	return nil
 }
 
-// randomPlan first draws a liking for each site, since plans with even odds are all much alike.
-func randomPlan(scene *gnn.Scene, dice *rand.Rand) *model.Solution {
-	liking := make([]float64, len(scene.Sites))
-	for site := range liking {
-		liking[site] = math.Exp(2 * dice.NormFloat64())
+// randomPlan first draws a preference for each site, since plans with even odds are all much alike.
+func randomPlan(features *gnn.Features, rng *rand.Rand) *model.Solution {
+	preference := make([]float64, len(features.Sites))
+	for site := range preference {
+		preference[site] = math.Exp(2 * rng.NormFloat64())
 	}
-	s := scene.NewSolution()
-	copy(s.Order, scene.Order())
-	for task := range int32(scene.Tasks()) {
+	s := features.NewSolution()
+	copy(s.Order, features.Order())
+	for task := range int32(features.Tasks()) {
 		total := 0.0
-		for option, end := scene.OptionRange(task); option < end; option++ {
-			odds := liking[scene.Options[option].Site]
+		for option, end := features.OptionRange(task); option < end; option++ {
+			odds := preference[features.Options[option].Site]
 			total += odds
-			if dice.Float64()*total < odds {
+			draw := rng.Float64() * total
+			if draw < odds {
 				s.Choice[task] = option
 			}
 		}
 	}
-	for group := range int32(scene.Groups.Len()) {
-		tasks := scene.Groups.At(group)
-		for _, twin := range tasks[1:] {
-			s.Choice[twin] = scene.OptionAt(twin, scene.Options[s.Choice[tasks[0]]].Site)
+	for group := range int32(features.Groups.Len()) {
+		tasks := features.Groups.At(group)
+		for _, partner := range tasks[1:] {
+			s.Choice[partner] = features.OptionAt(partner, features.Options[s.Choice[tasks[0]]].Site)
 		}
 	}
 	return s
 }
 
 // rank returns how well the surrogate orders some new random plans of one problem.
-func rank(critic *gnn.Surrogate, l lesson, e *model.Evaluator, dice *rand.Rand) float64 {
+func rank(critic *gnn.Surrogate, l example, e *model.Evaluator, rng *rand.Rand) float64 {
 	var estimates, truths [24]float64
 	for i := range truths {
-		s := randomPlan(l.Scene, dice)
-		estimates[i], truths[i] = critic.Estimate(l.Scene, s.Choice), lossOf(e.Evaluate(s))
+		s := randomPlan(l.Features, rng)
+		estimates[i] = critic.Estimate(l.Features, s.Choice)
+		truths[i] = lossOf(e.Evaluate(s))
 	}
 	return spearman(estimates[:], truths[:])
 }
 
 // spearman is the correlation of two short lists' ranks, or 0 if either is constant.
 func spearman(a, b []float64) float64 {
-	centred := func(values []float64, i int) (rank float64) { // ties share their mean rank
-		for _, v := range values {
-			if v < values[i] {
-				rank++
-			} else if v > values[i] {
-				rank--
-			}
-		}
-		return rank
-	}
-	var ab, aa, bb float64
-	for i := range a {
-		x := centred(a, i)
-		y := centred(b, i)
-		ab = ab + x*y
-		aa = aa + x*x
-		bb = bb + y*y
-	}
-	if aa*bb == 0 {
+	correlation := stat.Correlation(centredRanks(a), centredRanks(b), nil)
+	if math.IsNaN(correlation) {
 		return 0
 	}
-	return ab / math.Sqrt(aa*bb)
+	return correlation
+}
+
+// centredRanks counts, for each value, those below it less those above. So ties share their mean rank.
+func centredRanks(values []float64) []float64 {
+	ranks := make([]float64, len(values))
+	for i, value := range values {
+		for _, other := range values {
+			ranks[i] += float64(cmp.Compare(value, other))
+		}
+	}
+	return ranks
 }

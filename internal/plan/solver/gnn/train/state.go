@@ -78,17 +78,28 @@ func Resume(path string, fresh *State) (*State, error) {
 	}
 	c := checkpoint{State: &State{}}
 	err = json.Unmarshal([]byte(text), &c)
-	critic := len(gnn.NewSurrogate(fresh.Variant, nil, fresh.dice(forWeights, 1)).Weights)
-	switch size := len(fresh.Policy.Weights); {
+	switch {
 	case c.Version > gnn.FileVersion:
-		return nil, fmt.Errorf("%s: version: this checkpoint is version %d and this Tierwise reads up to %d; upgrade it", path, c.Version, gnn.FileVersion)
+		const format = "%s: version: this checkpoint is version %d and this Tierwise reads up to %d; upgrade it"
+		return nil, fmt.Errorf(format, path, c.Version, gnn.FileVersion)
 	case err != nil:
 		return nil, fmt.Errorf("%s: this checkpoint is damaged: %w; remove it to start again", path, err)
 	case c.Settings != fresh.Settings:
-		return nil, fmt.Errorf("%s: this checkpoint is of a run with other flags or inputs; give those again, or remove it to start afresh", path)
-	case len(c.Policy.Weights) != size || len(c.Curve) > 0 && len(c.Best) != size || c.Critic.Weights != nil && len(c.Critic.Weights) != critic ||
-		!c.Policy.whole() || !c.Critic.whole() || c.Episode < 0:
-		return nil, fmt.Errorf("%s: this checkpoint is damaged: its parts do not fit together; remove it to start again", path)
+		const cure = "give those again, or remove it to start afresh"
+		return nil, fmt.Errorf("%s: this checkpoint is of a run with other flags or inputs; %s", path, cure)
+	case !c.fits(fresh):
+		const cause = "its parts do not fit together"
+		return nil, fmt.Errorf("%s: this checkpoint is damaged: %s; remove it to start again", path, cause)
 	}
 	return c.State, nil
+}
+
+// fits reports whether each part of a state has the size that a fresh one's networks need.
+func (s *State) fits(fresh *State) bool {
+	policySize := len(fresh.Policy.Weights)
+	criticSize := len(gnn.NewSurrogate(fresh.Variant, nil, fresh.newRNG(forWeights, 1)).Weights)
+	policyFits := len(s.Policy.Weights) == policySize && s.Policy.whole()
+	bestFits := len(s.Curve) == 0 || len(s.Best) == policySize
+	criticFits := (s.Critic.Weights == nil || len(s.Critic.Weights) == criticSize) && s.Critic.whole()
+	return policyFits && bestFits && criticFits && s.Episode >= 0
 }

@@ -71,7 +71,7 @@ const (
 	forRanking
 )
 
-func (s *Settings) dice(use, number int) *rand.Rand {
+func (s *Settings) newRNG(use, number int) *rand.Rand {
 	return rand.New(rand.NewPCG(s.Seed*8+uint64(use), uint64(number)*0x9e3779b97f4a7c15))
 }
 
@@ -103,7 +103,7 @@ func Start(s Settings, from *gnn.Model) (*State, error) {
 	case !(s.Entropy >= 0 && s.Entropy <= 1e3):
 		return nil, errors.New("the entropy coefficient must be from 0 to 1000")
 	case from == nil:
-		from = gnn.NewModel(s.Variant, s.dice(forWeights, 0))
+		from = gnn.NewModel(s.Variant, s.newRNG(forWeights, 0))
 	}
 	s.Variant = from.Variant
 	return &State{Settings: s, Policy: learner{Weights: slices.Clone(from.Weights)}}, from.Validate()

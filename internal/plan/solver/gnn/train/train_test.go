@@ -17,7 +17,7 @@ import (
 )
 
 // small keeps to the first stage's sizes, to be quick.
-func small(_ int, dice *rand.Rand) (*model.Problem, error) { return Generated(0, dice) }
+func small(_ int, rng *rand.Rand) (*model.Problem, error) { return Generated(0, rng) }
 
 func start(t *testing.T, from *gnn.Model, change func(*Settings)) *State {
 	t.Helper()
@@ -76,20 +76,22 @@ func TestAResumedRunOnOtherCoresEndsTheSame(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	if err := stopped.Run(ctx, small, func(p Point) error {
+	runErr := stopped.Run(ctx, small, func(p Point) error {
 		if p.Episode == 3 {
 			cancel()
 		}
 		return nil
-	}); !errors.Is(err, context.Canceled) || stopped.Episode != 3 {
-		t.Fatalf("it stopped at %d with %v", stopped.Episode, err)
+	})
+	if !errors.Is(runErr, context.Canceled) || stopped.Episode != 3 {
+		t.Fatalf("it stopped at %d with %v", stopped.Episode, runErr)
 	}
 	var text strings.Builder
 	path := filepath.Join(t.TempDir(), "checkpoint")
 	if err := errors.Join(stopped.Write(&text), os.WriteFile(path, []byte(text.String()), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Resume(path, start(t, nil, func(*Settings) {})); err == nil || !strings.Contains(err.Error(), "other flags") {
+	_, err := Resume(path, start(t, nil, func(*Settings) {}))
+	if err == nil || !strings.Contains(err.Error(), "other flags") {
 		t.Errorf("with other settings: %v", err)
 	}
 	resumed, err := Resume(path, start(t, nil, change))
@@ -102,7 +104,8 @@ func TestAResumedRunOnOtherCoresEndsTheSame(t *testing.T) {
 }
 
 func TestARunThatGainsNothingStopsEarly(t *testing.T) {
-	if s := finish(t, start(t, nil, func(s *Settings) { s.Rate, s.NoCurriculum = 1e-30, true })); s.Episode != patience {
+	s := finish(t, start(t, nil, func(s *Settings) { s.Rate, s.NoCurriculum = 1e-30, true }))
+	if s.Episode != patience {
 		t.Errorf("it ran for %d episodes", s.Episode)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/plan/solver/gnn/nn"
 	"github.com/tierwise/tierwise/internal/plan/solver/list"
-	"github.com/tierwise/tierwise/platform"
 )
 
 // The numbers of features. The general variant's begin with the paper's.
@@ -20,15 +19,15 @@ const (
 	slots                  = 1 + vmSlots + functionSlots
 )
 
-// Scene is a problem as a variant sees it before any task is placed. It never changes.
-type Scene struct {
+// Features are what a variant sees of a problem before any task is placed. They never change.
+type Features struct {
 	*model.Problem
-	*shape
-	outlook *outlook
-	graph   *nn.Graph
-	order   []int32
-	tasks   matrix
-	state   []float32
+	*graphStats
+	fluid *fluidModel
+	graph *nn.Graph
+	order []int32
+	tasks matrix
+	state []float32
 	// slot is each site's output in the paper's variant.
 	slot []int
 }
@@ -48,41 +47,53 @@ func flag(on bool) float32 {
 	return 0
 }
 
-// NewScene fails only where the paper's variant has too few outputs for the platform.
-func NewScene(p *model.Problem, v Variant) (*Scene, error) {
-	s := &Scene{Problem: p, shape: newShape(p), graph: nn.NewGraph(p.Tasks(), p.Graph.Parents, p.Graph.Children), slot: make([]int, len(p.Sites))}
-	s.outlook, s.order = newOutlook(p, s.shape), list.ByRank(p, list.UpwardRanks(p))
+// NewFeatures fails only where the paper's variant has too few outputs for the platform.
+func NewFeatures(p *model.Problem, v Variant) (*Features, error) {
+	s := &Features{
+		Problem:    p,
+		graphStats: newGraphStats(p),
+		graph:      nn.NewGraph(p.Tasks(), p.Graph.Parents, p.Graph.Children),
+		slot:       make([]int, len(p.Sites)),
+	}
+	s.fluid = newFluidModel(p, s.graphStats)
+	s.order = list.ByRank(p, list.UpwardRanks(p))
 	vms, functions := 0, 0
 	for i, site := range p.Sites {
-		if site.Kind == platform.VM {
+		if site.BillsByTime() {
 			vms++
 			s.slot[i] = vms
-		} else if site.IsFunction {
+		} else if site.CallBased {
 			functions++
 			s.slot[i] = vmSlots + functions
 		}
 	}
 	if v == Paper && (vms > vmSlots || functions > functionSlots) {
-		return nil, fmt.Errorf("a model of the paper's variant knows up to %d VMs and %d functions, and this platform has %d and %d; use a general model",
-			vmSlots, functionSlots, vms, functions)
+		const format = "a model of the paper's variant knows up to %d VMs and %d functions, " +
+			"and this platform has %d and %d; use a general model"
+		return nil, fmt.Errorf(format, vmSlots, functionSlots, vms, functions)
 	}
-	w, o := p.Goal.Weights, s.outlook
-	var link toll // the dearest way from the device
+	w := p.Goal.Weights
+	o := s.fluid
+	var link byteCost // the most costly path from the device
 	for site := range int32(len(p.Sites)) {
-		t := tollOf(p, p.Device, site)
-		link = toll{max(link.seconds, t.seconds), max(link.spending, t.spending)}
+		t := byteCostOf(p, p.Device, site)
+		link = byteCost{max(link.seconds, t.seconds), max(link.spending, t.spending)}
 	}
 	s.state = []float32{
-		float32(math.Log(float64(p.Tasks())) / 7), squash(float64(vms) / 3), float32(w.Time), float32(w.Energy), float32(w.Cost),
-		flag(p.Shared), flag(p.PerTask), flag(functions > 0), squash(2 * o.secondRate * o.length / o.objective), squash(2 * s.path / o.length),
-		squash(s.made * link.seconds / o.length), squash(s.supplied * link.seconds / o.length), squash(s.made * link.spending / o.objective),
+		float32(math.Log(float64(p.Tasks())) / 7), squash(float64(vms) / 3),
+		float32(w.Time), float32(w.Energy), float32(w.Cost),
+
+		flag(p.Shared), flag(p.PerTask), flag(functions > 0),
+		squash(2 * o.secondRate * o.length / o.objective), squash(2 * s.path / o.length),
+		squash(s.made * link.seconds / o.length), squash(s.supplied * link.seconds / o.length),
+		squash(s.made * link.spending / o.objective),
 	}[:v.pick(paperState, generalState)]
 	s.describeTasks(v, link)
 	return s, nil
 }
 
-func (s *Scene) describeTasks(v Variant, link toll) {
-	o := s.outlook
+func (s *Features) describeTasks(v Variant, link byteCost) {
+	o := s.fluid
 	n := float64(s.Tasks())
 	s.tasks.Resize(s.Tasks(), v.pick(paperTask, generalTask))
 	workLeft := o.work
@@ -93,20 +104,23 @@ func (s *Scene) describeTasks(v Variant, link toll) {
 		level := s.levels[s.depth[task]]
 		in := s.in[task] * link.seconds
 		out := s.out[task] * link.seconds
+		writesResult := slices.ContainsFunc(s.Writes.At(task), func(b int32) bool { return s.Bundles[b].Result })
 		copy(s.tasks.Row(int(task)), []float32{
 			flag(parents == 0), flag(parents == 1 || parents == 2), flag(parents > 2),
 			float32(s.depth[task]) / float32(len(s.levels)), flag(len(t.Where) > 0), s.state[0],
 
 			squash(s.base[task] * n / o.work), squash(5 * quick / o.length), squash(in / quick), squash(out / quick),
 			squash(10 * in / o.length), squash(10 * out / o.length),
-			float32(s.head[task] / s.path), float32(s.tail[task] / s.path), squash(4 * (s.path - s.head[task] - quick - s.tail[task]) / o.length),
+			float32(s.head[task] / s.path), float32(s.tail[task] / s.path),
+			squash(4 * (s.path - s.head[task] - quick - s.tail[task]) / o.length),
 			squash(float64(parents) / 4), squash(float64(len(s.Graph.Children(task))) / 4),
-			squash(level.work / level.longest * o.best.speed / o.best.capacity), float32(level.work / o.work), float32(workLeft / o.work),
-			flag(slices.ContainsFunc(s.Writes.At(task), func(b int32) bool { return s.Bundles[b].Result })), flag(s.Group[task] != model.None),
+			squash(level.work / level.longest * o.best.speed / o.best.capacity),
+			float32(level.work / o.work), float32(workLeft / o.work),
+			flag(writesResult), flag(s.Group[task] != model.None),
 		})
 		workLeft -= s.base[task] * t.MaxCores()
 	}
 }
 
 // Order is the one in which tasks are placed.
-func (s *Scene) Order() []int32 { return s.order }
+func (s *Features) Order() []int32 { return s.order }

@@ -13,8 +13,8 @@ import (
 // maxKinds bounds the kinds that are told apart; further ones share their numbers.
 const maxKinds = 64
 
-// shape is what the search works out once about a problem. Its goroutines share it.
-type shape struct {
+// searcher holds what the search works out once about a problem. Its goroutines share it.
+type searcher struct {
 	*model.Problem
 	// workers are the sites that some task can run on.
 	workers []int32
@@ -26,16 +26,16 @@ type shape struct {
 	mean             []float64
 	latency, perByte float64
 	totalWeight      float64
-	// feeder is the producer of each task's largest made input, or None.
-	feeder []int32
+	// mainParent is the producer of each task's largest made input, or None.
+	mainParent []int32
 	// floor is an objective that no plan can beat.
 	floor      float64
 	evaluators sync.Pool
 }
 
-func newShape(p *model.Problem) *shape {
+func newSearcher(p *model.Problem) *searcher {
 	n := p.Tasks()
-	s := &shape{Problem: p, kind: make([]int32, n), mean: make([]float64, n)}
+	s := &searcher{Problem: p, kind: make([]int32, n), mean: make([]float64, n)}
 	s.latency, s.perByte = list.MeanHop(p)
 	s.evaluators.New = func() any { return model.NewEvaluator(p) }
 	used := make([]bool, len(p.Sites))
@@ -45,17 +45,18 @@ func newShape(p *model.Problem) *shape {
 	for task := range int32(n) {
 		shortest[task] = math.Inf(1)
 		for _, o := range p.OptionsOf(task) {
-			used[o.Site], shortest[task] = true, min(shortest[task], o.Seconds)
+			used[o.Site] = true
+			shortest[task] = min(shortest[task], o.Seconds)
 			s.mean[task] += o.Seconds / float64(len(p.OptionsOf(task)))
 		}
 		s.totalWeight += s.mean[task]
-		feeder, most := model.None, -1.0
+		mainParent, most := model.None, -1.0
 		for _, bundle := range p.Reads.At(task) {
 			if b := &p.Bundles[bundle]; b.Producer != model.None && b.Bytes > most {
-				feeder, most = b.Producer, b.Bytes
+				mainParent, most = b.Producer, b.Bytes
 			}
 		}
-		s.feeder = append(s.feeder, feeder)
+		s.mainParent = append(s.mainParent, mainParent)
 		name := p.Task(task).KindName()
 		kind, seen := kindIndex[name]
 		if !seen {
@@ -79,8 +80,8 @@ func newShape(p *model.Problem) *shape {
 	return s
 }
 
-// borrow lends an evaluator to use, with its count of work at 0.
-func (s *shape) borrow(use func(e *model.Evaluator)) {
+// withEvaluator calls use with an evaluator from the pool, whose count of work is 0.
+func (s *searcher) withEvaluator(use func(e *model.Evaluator)) {
 	e := s.evaluators.Get().(*model.Evaluator)
 	defer s.evaluators.Put(e)
 	e.Work = 0
@@ -104,11 +105,11 @@ func compareCandidates(a, b candidate) int {
 }
 
 // proven reports whether a score is as good as any can be.
-func (s *shape) proven(score model.Score) bool {
+func (s *searcher) proven(score model.Score) bool {
 	return score.Feasible() && score.Objective <= s.floor*(1+schedule.OptimalWithin)
 }
 
-// value is a score as one number, in which passing the limits draws a fine.
-func value(score model.Score, fine float64) float64 {
-	return score.Objective + fine*score.Excess + float64(score.Stranded)*(1+score.Objective)
+// value is a score as one number, with a penalty for passing the limits.
+func value(score model.Score, penalty float64) float64 {
+	return score.Objective + penalty*score.Excess + float64(score.Stranded)*(1+score.Objective)
 }

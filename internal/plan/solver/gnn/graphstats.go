@@ -5,8 +5,8 @@ import (
 	"github.com/tierwise/tierwise/internal/plan/solver/list"
 )
 
-// shape is what the features need to know of a graph.
-type shape struct {
+// graphStats is what the features need to know of a graph.
+type graphStats struct {
 	// By task: base is its runtime at speed 1 and quick that of its fastest option; head and tail are
 	// the longest paths of those before its start and after its end.
 	base, quick, head, tail []float64
@@ -18,26 +18,29 @@ type shape struct {
 	path, supplied, made, results float64
 }
 
-func newShape(p *model.Problem) *shape {
+func newGraphStats(p *model.Problem) *graphStats {
 	n := p.Tasks()
-	g := &shape{
+	g := &graphStats{
 		base: make([]float64, n), quick: make([]float64, n), head: make([]float64, n), depth: make([]int32, n),
 		in: make([]float64, n), out: make([]float64, n),
 	}
 	for _, task := range p.Graph.Order {
-		g.base[task], g.quick[task] = p.Task(task).BaseRuntime()+1e-6, p.OptionsOf(task)[0].Seconds
+		g.base[task] = p.Task(task).BaseRuntime() + 1e-6
+		g.quick[task] = p.OptionsOf(task)[0].Seconds
 		for _, o := range p.OptionsOf(task) {
 			g.quick[task] = min(g.quick[task], o.Seconds)
 		}
 		g.quick[task] += tiny
 		for _, parent := range p.Graph.Parents(task) {
-			g.head[task], g.depth[task] = max(g.head[task], g.head[parent]+g.quick[parent]), max(g.depth[task], g.depth[parent]+1)
+			g.head[task] = max(g.head[task], g.head[parent]+g.quick[parent])
+			g.depth[task] = max(g.depth[task], g.depth[parent]+1)
 		}
 		if int(g.depth[task]) == len(g.levels) {
 			g.levels = append(g.levels, struct{ longest, work float64 }{})
 		}
 		level := &g.levels[g.depth[task]]
-		level.longest, level.work = max(level.longest, g.base[task]), level.work+g.base[task]*p.Task(task).MaxCores()
+		level.longest = max(level.longest, g.base[task])
+		level.work += g.base[task] * p.Task(task).MaxCores()
 		g.path = max(g.path, g.head[task]+g.quick[task])
 		for _, bundle := range p.Reads.At(task) {
 			g.in[task] += p.Bundles[bundle].Bytes
@@ -49,8 +52,8 @@ func newShape(p *model.Problem) *shape {
 			g.supplied += b.Bytes
 			continue
 		}
-		g.out[b.Producer] = g.out[b.Producer] + b.Bytes
-		g.made = g.made + b.Bytes
+		g.out[b.Producer] += b.Bytes
+		g.made += b.Bytes
 		if b.Result {
 			g.results += b.Bytes
 		}

@@ -1,0 +1,181 @@
+package gnn
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+)
+
+// optionFeatures is the length of a row that describes one option of a task.
+const optionFeatures = 36
+
+// progress is what the general variant sees of the plan so far: the sites' load, and where files are.
+type progress struct {
+	*Features
+	// open sums up the sites in use, and gain the share that each other site would add to its
+	// objective. Before the first task, that is measured from the fluid model's best.
+	open siteSet
+	gain []float64
+	// work is what each site has taken, and load for how long that fills it.
+	work, load []float64
+	placed     float64
+	busiest    int32
+	// projected is a length that the plan can no longer beat.
+	projected float64
+	// heaviest is the largest input of each task that has been made, and where.
+	heaviest []input
+	effects  []effect
+}
+
+type input struct {
+	bytes float64
+	site  int32
+}
+
+// effect is what an option would do, in seconds and then in units of the objective.
+type effect [effects]float64
+
+const (
+	done = iota
+	delay
+	lateness
+	sending
+	onwardSeconds
+	spending
+	rent
+	fairRent
+	onwardSpending
+	effects
+)
+
+func newProgress(s *Features) *progress {
+	sites := len(s.Sites)
+	v := &progress{
+		Features: s, busiest: model.None, heaviest: make([]input, s.Tasks()),
+		gain: make([]float64, sites), work: make([]float64, sites), load: make([]float64, sites),
+	}
+	v.weighSites(s.fluid.objective)
+	return v
+}
+
+func (v *progress) weighSites(against float64) {
+	for site, p := range v.fluid.sites {
+		v.gain[site] = 0
+		if p.capacity > 0 && v.work[site] == 0 {
+			_, objective := v.fluid.estimate(v.open.with(p))
+			v.gain[site] = objective/against - 1
+		}
+	}
+}
+
+// record takes in a task that has been placed.
+func (v *progress) record(task int32, o *model.Option, finish float64) {
+	work := v.base[task] * v.Task(task).MaxCores()
+	opens := v.work[o.Site] == 0
+	v.work[o.Site] += work
+	v.load[o.Site] += loadOf(v.Problem, o)
+	v.placed += work
+	v.projected = max(v.projected, finish+v.tail[task])
+	if opens {
+		v.open = v.open.with(v.fluid.sites[o.Site])
+		_, objective := v.fluid.estimate(v.open)
+		v.weighSites(objective)
+	}
+	if v.busiest == model.None || v.work[o.Site] > v.work[v.busiest] {
+		v.busiest = o.Site
+	}
+	for _, bundle := range v.Writes.At(task) {
+		for _, reader := range v.Readers.At(bundle) {
+			if bytes := v.Bundles[bundle].Bytes; bytes >= v.heaviest[reader].bytes {
+				v.heaviest[reader] = input{bytes + tiny, o.Site}
+			}
+		}
+	}
+}
+
+// onward is what it would take to bring a task's outputs together with its readers' other inputs.
+func (v *progress) onward(task, site int32) (total byteCost) {
+	const readers = 4 // a few stand for all, which keeps a task's cost constant
+	for _, bundle := range v.Writes.At(task) {
+		var most byteCost
+		all := v.Readers.At(bundle)
+		for _, reader := range all[:min(readers, len(all))] {
+			if other := v.heaviest[reader]; other.bytes > 0 {
+				t := byteCostOf(v.Problem, site, other.site)
+				bytes := v.Bundles[bundle].Bytes
+				most = byteCost{max(most.seconds, bytes*t.seconds), max(most.spending, bytes*t.spending)}
+			}
+		}
+		total = byteCost{total.seconds + most.seconds, total.spending + most.spending}
+	}
+	return total
+}
+
+// describe appends a row for each of a task's options, given its trial. Most features are what the
+// option loses against the task's best, on the scale of the task and on that of the whole plan.
+func (v *progress) describe(rows *matrix, task int32, options []int32, trials []model.Trial) {
+	fluid := v.fluid
+	quick := v.quick[task]
+	var least effect
+	for i := range least {
+		least[i] = math.Inf(1)
+	}
+	v.effects = slices.Grow(v.effects[:0], len(options))[:len(options)]
+	for i, t := range trials {
+		o := &v.Options[options[i]]
+		onward := v.onward(task, v.Options[options[i]].Site)
+		v.effects[i] = effect{
+			done:           t.Done,
+			delay:          t.Added.Time,
+			lateness:       max(v.projected, t.Done, t.Finish+v.tail[task]),
+			sending:        t.Sending,
+			onwardSeconds:  onward.seconds,
+			spending:       v.Rates.Energy*t.Added.Energy + v.Rates.Cost*(t.Added.Cost-t.Rent),
+			rent:           v.Rates.Cost * t.Rent,
+			fairRent:       fluid.sites[o.Site].rent * loadOf(v.Problem, o),
+			onwardSpending: onward.spending,
+		}
+		for j, value := range v.effects[i] {
+			least[j] = min(least[j], value)
+		}
+	}
+	// share is the task's fair part of the objective, and second what a second adds with the rent in use.
+	share := fluid.objective * (0.7*v.base[task]*v.Task(task).MaxCores()/fluid.work + 0.3/float64(v.Tasks()))
+	perQuick := 1 / quick
+	perLength := 1 / fluid.length
+	perShare := 1 / share
+	perWhole := 1 / fluid.objective
+	second := fluid.secondRate + v.open.rent
+	for i, t := range trials {
+		o := &v.Options[options[i]]
+		e := &v.effects[i]
+		for j := range e {
+			e[j] -= least[j]
+		}
+		site := o.Site
+		home := byteCostOf(v.Problem, o.Site, v.Device)
+		rows.Append(
+			squash(e[done]*perQuick), squash(20*e[done]*perLength), squash(e[done]*second*perShare/4),
+			flag(e[done] == 0),
+			squash(e[delay]*second*perShare), squash(e[lateness]*second*perShare),
+			squash(30*e[lateness]*second*perWhole),
+			squash(e[sending]*perQuick), squash(e[sending]*second*perShare), squash(20*e[sending]*perLength),
+			squash(e[onwardSeconds]*second*perShare), squash(20*e[onwardSeconds]*perLength),
+			squash(2*e[onwardSpending]*perShare),
+			squash(4*e[spending]*perShare), squash(e[spending]*perShare/2), squash(30*e[spending]*perWhole),
+			squash(e[rent]*perShare), squash(20*e[rent]*perWhole), squash(3*e[fairRent]*perShare),
+			squash((e[spending]+e[rent]+e[delay]*fluid.secondRate)*perShare), squash(2*(o.Seconds-quick)*perQuick),
+			squash(t.Start*perLength), squash(4*((t.Finish+v.tail[task])*perLength-1)),
+			squash(2*v.load[site]*perLength),
+			squash(v.out[task]*(home.spending+home.seconds*second)*perShare),
+			squash(loadOf(v.Problem, o)*second*perShare),
+			flag(site == v.Device), flag(v.Sites[site].CallBased), flag(v.work[site] == 0),
+			flag(site == v.busiest), flag(fluid.chosen[site]),
+			squash(10*v.gain[site]), float32(v.work[site]/(v.placed+tiny)),
+			squash(2*fluid.sites[site].capacity/fluid.best.capacity),
+			squash(3*(fluid.sites[site].speed/fluid.best.speed-1)),
+			squash(3*fluid.sites[site].rent*fluid.length*perWhole),
+		)
+	}
+}
