@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/tierwise/tierwise/internal/learn/regress"
 	"github.com/tierwise/tierwise/internal/learn/sample"
 	"github.com/tierwise/tierwise/workflow"
@@ -80,81 +82,19 @@ func (k *Kind) add(task int32, s *Subject) {
 	k.sizesEach = k.sizesEach || written(task) != written(k.Tasks[0])
 }
 
-// Curve is a line over input bytes, with the points behind it.
-type Curve struct {
-	regress.Line
-	Points      []regress.Point
-	least, most float64
-	// sure means that the slope is more than noise, and so may be followed far past the points.
-	sure bool
-}
-
-// curveOf fits a quantity that some samples may lack. Without most input sizes, it is flat.
-func curveOf(samples []*sample.Task, y func(*sample.Task) float64) Curve {
-	var sized, all []regress.Point
-	for _, s := range samples {
-		if value := y(s); value != sample.Unknown {
-			all = append(all, regress.Point{Y: value})
-			if s.InputBytes != sample.Unknown {
-				sized = append(sized, regress.Point{X: s.InputBytes, Y: value})
-			}
-		}
-	}
-	if 2*len(sized) < len(all) {
-		c := fitCurve(all)
-		c.most = math.Inf(1)
-		return c
-	}
-	return fitCurve(sized)
-}
-
-func fitCurve(points []regress.Point) Curve {
-	if len(points) == 0 {
-		return Curve{}
-	}
-	c := Curve{Line: regress.Sane(points), Points: points, least: math.Inf(1)}
-	for _, p := range points {
-		c.least = min(c.least, p.X)
-		c.most = max(c.most, p.X)
-	}
-	c.sure = c.P < 0.05 || c.N == 2 && c.Line.At(c.most) > 1.3*c.Line.At(c.least)
-	return c
-}
-
-// At predicts for so many input bytes. Below the points it falls no faster than in proportion.
-func (c *Curve) At(x float64) float64 {
-	switch {
-	case x < c.least:
-		return max(c.Line.At(x), c.Line.At(c.least)*x/c.least)
-	case !c.sure:
-		x = min(x, 2*c.most)
-	}
-	return c.Line.At(x)
-}
-
-// reach is the doubt that comes of predicting outside the points.
-func (c *Curve) reach(x float64) float64 {
-	const smallest = 1000 // bytes, below which size is of no account
-	within := min(max(x, c.least), c.most)
-	distance := math.Abs(math.Log((x + smallest) / (within + smallest)))
-	if c.sure {
-		distance /= 4
-	}
-	return min(1, distance/2)
-}
-
 func logRatio(actual, expected float64) float64 {
 	return math.Log((actual + jitter) / (expected + jitter))
 }
 
-// deviation is the root mean square of some misses, drawn towards usual. A wild one counts as large.
-func deviation(misses []float64, fitted int, usual float64) float64 {
-	const wild = 1.5
+// deviation is the root mean square of some residuals, drawn towards usual. Each is capped, so that one
+// wild sample does not decide it. gonum's stat has no such estimate.
+func deviation(residuals []float64, fitted int, usual float64) float64 {
+	const most = 1.5
 	sum := usual * usual
-	for _, miss := range misses {
-		sum += min(miss*miss, wild*wild)
+	for _, residual := range residuals {
+		sum += min(residual*residual, most*most)
 	}
-	return math.Sqrt(sum / float64(1+max(0, len(misses)-fitted)))
+	return math.Sqrt(sum / float64(1+max(0, len(residuals)-fitted)))
 }
 
 func (m *Model) fitKind(k *Kind) {
@@ -181,11 +121,11 @@ func (m *Model) fitKind(k *Kind) {
 		k.Runtime = curveOf(others, work)
 		k.scale = ratio(samples, work, func(s *sample.Task) float64 { return k.Runtime.At(s.InputBytes) })
 	}
-	var misses []float64
+	var residuals []float64
 	for _, p := range k.Runtime.Points {
-		misses = append(misses, logRatio(p.Y, k.Runtime.At(p.X)))
+		residuals = append(residuals, logRatio(p.Y, k.Runtime.At(p.X)))
 	}
-	k.scatter = deviation(misses, 1, usualScatter)
+	k.scatter = deviation(residuals, 1, usualScatter)
 	m.fitCorrection(k, samples)
 	k.fitSizes(samples)
 }
@@ -194,7 +134,8 @@ func (m *Model) fitKind(k *Kind) {
 func ratio(samples []*sample.Task, actual, expected func(*sample.Task) float64) float64 {
 	above, below := jitter, jitter
 	for _, s := range samples {
-		above, below = above+actual(s), below+expected(s)
+		above += actual(s)
+		below += expected(s)
 	}
 	return above / below
 }
@@ -207,17 +148,22 @@ func (m *Model) fitCorrection(k *Kind, samples []*sample.Task) {
 		if !k.statesEach {
 			task, there = k.Tasks[0], true
 		}
-		return s.Stated == sample.Unknown || there && math.Abs(logRatio(s.Stated, m.statedWork(task, s.Site.Name))) > 1e-9
+		if s.Stated == sample.Unknown {
+			return true
+		}
+		restated := there && math.Abs(logRatio(s.Stated, m.statedWork(task, s.Site.Name))) > 1e-9
+		return restated
 	})
 	if len(stated) == 0 {
 		return
 	}
-	k.correction = ratio(stated, func(s *sample.Task) float64 { return m.work(k, s) }, func(s *sample.Task) float64 { return s.Stated })
-	var misses []float64
+	work := func(s *sample.Task) float64 { return m.work(k, s) }
+	k.correction = ratio(stated, work, func(s *sample.Task) float64 { return s.Stated })
+	var residuals []float64
 	for _, s := range stated {
-		misses = append(misses, logRatio(m.work(k, s), k.correction*s.Stated))
+		residuals = append(residuals, logRatio(m.work(k, s), k.correction*s.Stated))
 	}
-	k.statedScatter = deviation(misses, 1, usualScatter)
+	k.statedScatter = deviation(residuals, 1, usualScatter)
 }
 
 func (m *Model) statedWork(task int32, site string) float64 {
@@ -244,8 +190,8 @@ func (k *Kind) fitSizes(samples []*sample.Task) {
 	var busy, seconds float64
 	for _, s := range samples {
 		if s.CPU != sample.Unknown {
-			busy = busy + s.CPU
-			seconds = seconds + s.Seconds
+			busy += s.CPU
+			seconds += s.Seconds
 		}
 	}
 	if seconds > 0 {
@@ -270,26 +216,28 @@ func (m *Model) recorded(k *Kind, records []*sample.Task) float64 {
 	var sum, count float64
 	for _, work := range works {
 		if math.Abs(logRatio(work, middle)) < math.Log(apart) {
-			sum, count = sum+work, count+1
+			sum += work
+			count++
 		}
 	}
 	return sum / count
 }
 
 func lowerMedian(values []float64) float64 {
-	return slices.Sorted(slices.Values(values))[(len(values)-1)/2]
+	return stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
 }
 
 // fitRepeat finds how much a task differs from one run to the next.
 func (m *Model) fitRepeat() {
-	var misses []float64
+	var residuals []float64
 	for _, k := range m.Kinds {
 		for _, s := range latest(k.current, mostSamples) {
 			if records := m.records[s.Lineage]; len(records) > 1 && records[len(records)-1] == s && !s.Fresh {
-				misses = append(misses, math.Abs(logRatio(m.work(k, s), m.work(k, records[len(records)-2])))/math.Sqrt2)
+				previous := records[len(records)-2]
+				residuals = append(residuals, math.Abs(logRatio(m.work(k, s), m.work(k, previous)))/math.Sqrt2)
 			}
 		}
 	}
-	// The median, so that one disturbed run does not blind the next to a slow site.
-	m.repeat = max(usualRepeat, regress.RobustSigma(misses))
+	// The median, so that one disturbed run does not hide a slow site from the next.
+	m.repeat = max(usualRepeat, regress.RobustSigma(residuals))
 }

@@ -57,8 +57,9 @@ type Model struct {
 	repeat float64
 	// handling is each site's seconds for a byte of a task's inputs and outputs.
 	handling []float64
-	sites    []schedule.SiteEstimate
-	links    []schedule.LinkEstimate
+	// sites holds what has been learned of each site.
+	sites   []schedule.SiteEstimate
+	network network
 	// unmatched are some kinds in other programs' records that the workflow does not have.
 	unmatched []string
 }
@@ -74,14 +75,15 @@ func Fit(h *sample.History, s *Subject) *Model {
 		m.sites = append(m.sites, schedule.SiteEstimate{Name: site.Name})
 	}
 	m.listKinds()
-	m.sort(h.Tasks)
+	m.assignSamples(h.Tasks)
 	m.fitSpeeds()
 	for _, k := range m.Kinds {
 		m.fitKind(k)
 	}
 	m.fitRepeat()
 	m.fitPaces(h.Tasks)
-	m.fitNetwork(h.Hops)
+	m.network = network{platform: s.Platform, sites: m.sites}
+	m.network.fit(m.indexHops(h.Hops))
 	m.fitOverheads(h)
 	return m
 }
@@ -99,17 +101,17 @@ func (m *Model) listKinds() {
 	}
 }
 
-// sort gives each kind and each lineage its samples.
-func (m *Model) sort(samples []sample.Task) {
-	var loosely map[string]*Kind
+// assignSamples gives each kind and each lineage its samples.
+func (m *Model) assignSamples(samples []sample.Task) {
+	var byPlainName map[string]*Kind
 	for i := range samples {
 		s := &samples[i]
 		k := m.byName[s.Kind]
 		if k == nil && s.Site == (sample.Site{}) {
-			if loosely == nil {
-				loosely = m.looseNames()
+			if byPlainName == nil {
+				byPlainName = m.plainNames()
 			}
-			k = loosely[loose(s.Kind)]
+			k = byPlainName[plainName(s.Kind)]
 		}
 		switch {
 		case k == nil:
@@ -137,13 +139,13 @@ func (m *Model) Unmatched() []string {
 	return m.unmatched
 }
 
-// loose is a kind's name without its letter case, or the scopes that Nextflow puts before it.
-func loose(name string) string { return strings.ToLower(name[strings.LastIndexByte(name, ':')+1:]) }
+// plainName is a kind's name without its letter case, or the scopes that Nextflow puts before it.
+func plainName(name string) string { return strings.ToLower(name[strings.LastIndexByte(name, ':')+1:]) }
 
-func (m *Model) looseNames() map[string]*Kind {
+func (m *Model) plainNames() map[string]*Kind {
 	names := make(map[string]*Kind, len(m.Kinds))
 	for _, k := range slices.Backward(m.Kinds) {
-		names[loose(k.Name)] = k
+		names[plainName(k.Name)] = k
 	}
 	return names
 }

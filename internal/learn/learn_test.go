@@ -28,14 +28,18 @@ type lab struct {
 }
 
 func newLab(t *testing.T, rawBytes float64) *lab {
-	l := &lab{T: t, tasks: []learn.Task{{Identity: sample.Identity{Command: 1, Lineage: 100}}, {Identity: sample.Identity{Command: 1, Lineage: 200}}}}
+	l := &lab{T: t, tasks: []learn.Task{
+		{Identity: sample.Identity{Command: 1, Lineage: 100}},
+		{Identity: sample.Identity{Command: 1, Lineage: 200}},
+	}}
 	l.workflow.Tasks = []workflow.Task{
 		{ID: "crunch", Inputs: []string{"raw"}, Outputs: []string{"middle"}, Command: &workflow.Command{}},
 		{ID: "report", Inputs: []string{"middle"}, Outputs: []string{"end"}, Command: &workflow.Command{}},
 	}
 	l.workflow.Files = []workflow.File{{Name: "raw", Size: &rawBytes}}
 	l.platform.Sites = []platform.Site{
-		platform.NewSite("laptop", platform.Device), platform.NewSite("vm1", platform.VM), platform.NewSite("vm2", platform.VM),
+		platform.NewSite("laptop", platform.Device), platform.NewSite("vm1", platform.VM),
+		platform.NewSite("vm2", platform.VM),
 		platform.NewSite("fn", platform.Function), platform.NewSite("bucket", platform.Store),
 	}
 	return l
@@ -57,7 +61,8 @@ func (l *lab) estimate() (crunch, report *workflow.Task, g *workflow.Graph, p *p
 	l.Helper()
 	g, err := estimate.Filled(&l.workflow, &l.platform)
 	if err == nil {
-		g, p, err = estimate.Apply(g, &l.platform, learn.Fit(&l.History, &learn.Subject{Graph: g, Platform: &l.platform, Tasks: l.tasks}).Estimates())
+		model := learn.Fit(&l.History, &learn.Subject{Graph: g, Platform: &l.platform, Tasks: l.tasks})
+		g, p, err = estimate.Apply(g, &l.platform, model.Estimates())
 	}
 	if err != nil {
 		l.Fatal(err)
@@ -233,7 +238,9 @@ func TestLinesAreLearnedFromHopsThatShareThem(t *testing.T) {
 	l := newLab(t, 0)
 	l.platform.Site("laptop").Up = 100 * megabyte
 	hop := func(to string, bytes, start, finish float64) {
-		l.Hops = append(l.Hops, sample.Hop{From: l.site("laptop"), To: l.site(to), Bytes: bytes, Start: start, Finish: finish})
+		l.Hops = append(l.Hops, sample.Hop{
+			From: l.site("laptop"), To: l.site(to), Bytes: bytes, Start: start, Finish: finish,
+		})
 	}
 	hop("vm1", 100, 0, 0.05)
 	hop("vm1", 20*megabyte, 1, 5.05)
@@ -256,7 +263,9 @@ func TestOverheads(t *testing.T) {
 			call.Call += 3
 		}
 	}
-	l.Starts = []sample.Start{{Site: l.site("vm1"), Seconds: 30}, {Site: l.site("vm1"), Seconds: 1}, {Site: l.site("vm2"), Seconds: 30}}
+	l.Starts = []sample.Start{
+		{Site: l.site("vm1"), Seconds: 30}, {Site: l.site("vm1"), Seconds: 1}, {Site: l.site("vm2"), Seconds: 30},
+	}
 	_, _, _, p := l.estimate()
 	l.near("a VM's startup", p.Site("vm1").Startup, 0.25, 1e-6)
 	l.near("a function's startup", p.Site("fn").Startup, 0.5, 1e-6)
@@ -282,11 +291,18 @@ func TestAnyHistoryGivesSoundEstimates(t *testing.T) {
 		sites := rapid.SampledFrom([]string{"laptop", "vm1", "vm2", "fn"})
 		for range rapid.IntRange(1, 25).Draw(rt, "samples") {
 			s := l.ran("crunch", sites.Draw(rt, "site"), math.Round(amount.Draw(rt, "in")), amount.Draw(rt, "seconds"))
-			s.Lineage, s.Command, s.Fresh = rapid.Uint64Range(98, 104).Draw(rt, "lineage"), rapid.Uint64Range(1, 2).Draw(rt, "command"), rapid.Bool().Draw(rt, "fresh")
-			s.OutputBytes, s.Memory, s.Staging = []float64{amount.Draw(rt, "out")}, amount.Draw(rt, "memory"), amount.Draw(rt, "staging")
+			s.Lineage = rapid.Uint64Range(98, 104).Draw(rt, "lineage")
+			s.Command = rapid.Uint64Range(1, 2).Draw(rt, "command")
+			s.Fresh = rapid.Bool().Draw(rt, "fresh")
+			s.OutputBytes = []float64{amount.Draw(rt, "out")}
+			s.Memory = amount.Draw(rt, "memory")
+			s.Staging = amount.Draw(rt, "staging")
 			s.Call = s.Seconds + amount.Draw(rt, "overhead")
 			start := amount.Draw(rt, "start")
-			l.Hops = append(l.Hops, sample.Hop{From: l.site("laptop"), To: l.site("vm1"), Bytes: s.InputBytes, Start: start, Finish: start + s.Staging})
+			l.Hops = append(l.Hops, sample.Hop{
+				From: l.site("laptop"), To: l.site("vm1"), Bytes: s.InputBytes,
+				Start: start, Finish: start + s.Staging,
+			})
 		}
 		// Estimates that are negative or not finite would be dropped, leaving the guess.
 		if crunch, _, _, _ := l.estimate(); crunch.Learned == nil {

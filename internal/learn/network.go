@@ -24,8 +24,8 @@ type end struct {
 	up   bool
 }
 
-// A passage is a hop between two sites that are still described as they were.
-type passage struct {
+// An indexedHop is a hop between two sites that are still described as they were.
+type indexedHop struct {
 	*sample.Hop
 	out, in end
 }
@@ -41,79 +41,99 @@ func (f flow) rate() float64 {
 	return f.bytes / f.seconds
 }
 
-func (m *Model) fitNetwork(hops []sample.Hop) {
-	p := m.subject.Platform
-	var all []passage
+// indexHops lists the latest hops by start, leaving out those of sites that are now described otherwise.
+func (m *Model) indexHops(hops []sample.Hop) []indexedHop {
+	var all []indexedHop
 	for i := max(0, len(hops)-mostHops); i < len(hops); i++ {
-		if from, to := m.siteIndex(hops[i].From), m.siteIndex(hops[i].To); from >= 0 && to >= 0 {
-			all = append(all, passage{&hops[i], end{from, true}, end{to, false}})
+		from := m.siteIndex(hops[i].From)
+		to := m.siteIndex(hops[i].To)
+		if from >= 0 && to >= 0 {
+			all = append(all, indexedHop{&hops[i], end{from, true}, end{to, false}})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b passage) int { return cmp.Compare(a.Start, b.Start) })
-	m.fitLatencies(all)
-	byLink := map[*platform.Link][]passage{}
-	byEnd := map[end][]passage{}
+	slices.SortStableFunc(all, func(a, b indexedHop) int { return cmp.Compare(a.Start, b.Start) })
+	return all
+}
+
+// network learns latencies and bandwidths.
+type network struct {
+	platform *platform.Platform
+	// sites is the model's own list, in which it fills in Latency, Up and Down.
+	sites []schedule.SiteEstimate
+	links []schedule.LinkEstimate
+}
+
+func (n *network) fit(all []indexedHop) {
+	p := n.platform
+	n.fitLatencies(all)
+	byLink := map[*platform.Link][]indexedHop{}
+	byEnd := map[end][]indexedHop{}
 	bottlenecks := map[end]bool{}
 	for _, h := range all {
 		if link := p.Link(h.From.Name, h.To.Name); link != nil {
 			byLink[link] = append(byLink[link], h)
 		} else {
-			byEnd[h.out], byEnd[h.in], bottlenecks[m.bottleneck(h)] = append(byEnd[h.out], h), append(byEnd[h.in], h), true
+			byEnd[h.out] = append(byEnd[h.out], h)
+			byEnd[h.in] = append(byEnd[h.in], h)
+			bottlenecks[n.bottleneck(h)] = true
 		}
 	}
 	for i := range p.Links {
 		link := &p.Links[i]
-		if all, _ := m.spells(byLink[link], func(h passage) end { return h.in }); best(all) > 0 {
-			m.links = append(m.links, schedule.LinkEstimate{Between: link.Between, Bandwidth: best(all)})
+		bursts, _ := n.bursts(byLink[link], func(h indexedHop) end { return h.in })
+		if rate := bestRate(bursts); rate > 0 {
+			n.links = append(n.links, schedule.LinkEstimate{Between: link.Between, Bandwidth: rate})
 		}
 	}
-	m.fitRates(byEnd, bottlenecks)
+	n.fitRates(byEnd, bottlenecks)
 }
 
-// fitLatencies puts what a tiny file takes to or from the device down to the other site.
-func (m *Model) fitLatencies(all []passage) {
-	sites := m.subject.Platform.Sites
+// fitLatencies takes the time of a tiny file to or from the device as the other site's latency.
+func (n *network) fitLatencies(all []indexedHop) {
+	sites := n.platform.Sites
 	seconds := make([][]float64, len(sites))
 	for _, h := range all {
 		near, far := h.out.site, h.in.site
-		if sites[far].Kind == platform.Device {
+		if sites[far].IsDevice() {
 			near, far = far, near
 		}
-		if h.Bytes <= tiny && sites[near].Kind == platform.Device {
+		if h.Bytes <= tiny && sites[near].IsDevice() {
 			seconds[far] = append(seconds[far], max(0, h.Finish-h.Start-sites[near].Latency))
 		}
 	}
 	for i := range sites {
 		if seconds[i] != nil {
-			m.sites[i].Latency = new(lowerMedian(seconds[i]))
+			n.sites[i].Latency = new(lowerMedian(seconds[i]))
 		}
 	}
 }
 
-func (m *Model) latency(site int) float64 {
-	return *cmp.Or(m.sites[site].Latency, &m.subject.Platform.Sites[site].Latency)
+func (n *network) latency(site int) float64 {
+	return *cmp.Or(n.sites[site].Latency, &n.platform.Sites[site].Latency)
 }
 
-func (m *Model) statedRate(e end) float64 {
+func (n *network) statedRate(e end) float64 {
 	if e.up {
-		return m.subject.Platform.Sites[e.site].Up
+		return n.platform.Sites[e.site].Up
 	}
-	return m.subject.Platform.Sites[e.site].Down
+	return n.platform.Sites[e.site].Down
 }
 
 // bottleneck is the end that the platform makes the slower; of equals, the device's.
-func (m *Model) bottleneck(h passage) end {
-	if out, in := m.statedRate(h.out), m.statedRate(h.in); in < out || in == out && m.subject.Platform.Sites[h.in.site].Kind == platform.Device {
+func (n *network) bottleneck(h indexedHop) end {
+	out := n.statedRate(h.out)
+	in := n.statedRate(h.in)
+	if in < out || in == out && n.platform.Sites[h.in.site].IsDevice() {
 		return h.in
 	}
 	return h.out
 }
 
-// several stands for the far end of a spell in which files moved to or from more than one.
+// several stands for the far end of a burst in which files moved to or from more than one.
 var several = end{site: -1}
 
-// spells joins hops that overlap, since they shared the line, and lists the spells by far end.
-func (m *Model) spells(hops []passage, farOf func(passage) end) (all []flow, byFar map[end][]flow) {
+// bursts joins hops that overlap, since they shared the line, and lists the bursts by far end.
+func (n *network) bursts(hops []indexedHop, farOf func(indexedHop) end) (all []flow, byFar map[end][]flow) {
 	byFar = map[end][]flow{}
 	for i := 0; i < len(hops); {
 		first := hops[i]
@@ -123,14 +143,14 @@ func (m *Model) spells(hops []passage, farOf func(passage) end) (all []flow, byF
 		count := 0.0
 		for ; i < len(hops) && hops[i].Start <= finish; i++ {
 			finish = max(finish, hops[i].Finish)
-			bytes = bytes + hops[i].Bytes
-			count = count + 1
+			bytes += hops[i].Bytes
+			count++
 			if farOf(hops[i]) != far && hops[i].Bytes >= large {
 				far = several
 			}
 		}
 		if seconds := finish - first.Start; bytes/count >= large {
-			f := flow{bytes, max(seconds/2, seconds-m.latency(first.out.site)-m.latency(first.in.site))}
+			f := flow{bytes, max(seconds/2, seconds-n.latency(first.out.site)-n.latency(first.in.site))}
 			all = append(all, f)
 			byFar[far] = append(byFar[far], f)
 		}
@@ -138,14 +158,15 @@ func (m *Model) spells(hops []passage, farOf func(passage) end) (all []flow, byF
 	return all, byFar
 }
 
-// best is the rate of the faster half of some spells, by bytes: the others were held up by
+// bestRate is the rate of the faster half of some bursts, by bytes: the others were held up by
 // something else. It is 0 if they tell nothing.
-func best(spells []flow) float64 {
+func bestRate(bursts []flow) float64 {
 	var whole, faster flow
-	for _, f := range spells {
+	for _, f := range bursts {
 		whole.bytes += f.bytes
 	}
-	for _, f := range slices.SortedStableFunc(slices.Values(spells), func(a, b flow) int { return cmp.Compare(a.seconds/a.bytes, b.seconds/b.bytes) }) {
+	fastestFirst := func(a, b flow) int { return cmp.Compare(a.seconds/a.bytes, b.seconds/b.bytes) }
+	for _, f := range slices.SortedStableFunc(slices.Values(bursts), fastestFirst) {
 		if faster.bytes < whole.bytes/2 || faster.rate() == 0 {
 			faster = flow{faster.bytes + f.bytes, faster.seconds + f.seconds}
 		}
@@ -154,57 +175,58 @@ func best(spells []flow) float64 {
 }
 
 // fitRates gives an end the best rate seen through it, if it held transfers back or beat its stated rate.
-func (m *Model) fitRates(byEnd map[end][]passage, blamed map[end]bool) {
+func (n *network) fitRates(byEnd map[end][]indexedHop, bottlenecks map[end]bool) {
 	seen := map[end]float64{}
-	outrun := map[end]bool{}
+	slower := map[end]bool{}
 	for near, hops := range byEnd {
-		all, byFar := m.spells(hops, func(h passage) end {
+		all, byFar := n.bursts(hops, func(h indexedHop) end {
 			if h.out == near {
 				return h.in
 			}
 			return h.out
 		})
-		seen[near] = best(all)
-		for _, spells := range byFar {
-			seen[near] = max(seen[near], best(spells))
+		seen[near] = bestRate(all)
+		for _, bursts := range byFar {
+			seen[near] = max(seen[near], bestRate(bursts))
 		}
 		// A far end that had this one to itself, and did not keep up, is the slower whatever is stated.
-		for far, spells := range byFar {
-			outrun[far] = outrun[far] || best(spells) > 0 && best(spells) < clearlySlower*seen[near]
+		for far, bursts := range byFar {
+			slower[far] = slower[far] || bestRate(bursts) > 0 && bestRate(bursts) < clearlySlower*seen[near]
 		}
 	}
 	for near, rate := range seen {
-		if rate > 0 && (blamed[near] || outrun[near] || rate > m.statedRate(near)) {
-			m.setRate(near, rate)
+		if rate > 0 && (bottlenecks[near] || slower[near] || rate > n.statedRate(near)) {
+			n.setRate(near, rate)
 		}
 	}
 }
 
-func (m *Model) setRate(e end, rate float64) {
+func (n *network) setRate(e end, rate float64) {
 	if e.up {
-		m.sites[e.site].Up = &rate
+		n.sites[e.site].Up = &rate
 	} else {
-		m.sites[e.site].Down = &rate
+		n.sites[e.site].Down = &rate
 	}
 }
 
-func (m *Model) rate(e end) float64 {
-	learned := m.sites[e.site].Down
+func (n *network) rate(e end) float64 {
+	learned := n.sites[e.site].Down
 	if e.up {
-		learned = m.sites[e.site].Up
+		learned = n.sites[e.site].Up
 	}
-	return *cmp.Or(learned, new(m.statedRate(e)))
+	return *cmp.Or(learned, new(n.statedRate(e)))
 }
 
 // fitStaging learns how a function's calls fetch from the store and write to it. It returns the
 // seconds that the model then gives a sample for both.
-func (m *Model) fitStaging(site int, samples []*sample.Task) func(*sample.Task) float64 {
-	store := slices.IndexFunc(m.subject.Platform.Sites, func(s platform.Site) bool { return s.Kind == platform.Store })
+func (n *network) fitStaging(site int, samples []*sample.Task) func(*sample.Task) float64 {
+	store := slices.IndexFunc(n.platform.Sites, func(s platform.Site) bool { return s.IsStore() })
 	var brief []float64
 	var fetches, writes []regress.Point
 	for _, s := range samples {
 		if s.Staging > 0 {
-			fetches, writes = append(fetches, regress.Point{X: s.InputBytes, Y: s.Staging}), append(writes, regress.Point{X: s.Written(), Y: s.Storing})
+			fetches = append(fetches, regress.Point{X: s.InputBytes, Y: s.Staging})
+			writes = append(writes, regress.Point{X: s.Written(), Y: s.Storing})
 		}
 	}
 	for _, p := range slices.Concat(fetches, writes) {
@@ -213,26 +235,26 @@ func (m *Model) fitStaging(site int, samples []*sample.Task) func(*sample.Task) 
 		}
 	}
 	if brief != nil {
-		m.sites[site].Latency = new(regress.Median(brief))
+		n.sites[site].Latency = new(regress.Median(brief))
 	}
-	way := func(own, stores end, points []regress.Point) func(bytes float64) float64 {
+	fitDirection := func(own, stores end, points []regress.Point) func(bytes float64) float64 {
 		var f flow
 		for _, p := range points {
 			if p.X >= large {
-				f = flow{f.bytes + p.X, f.seconds + max(p.Y/2, p.Y-m.latency(site))}
+				f = flow{f.bytes + p.X, f.seconds + max(p.Y/2, p.Y-n.latency(site))}
 			}
 		}
 		if f.rate() > 0 {
-			m.setRate(own, f.rate())
-			if f.rate() > m.rate(stores) {
-				m.setRate(stores, f.rate())
+			n.setRate(own, f.rate())
+			if f.rate() > n.rate(stores) {
+				n.setRate(stores, f.rate())
 			}
 		}
 		return func(bytes float64) float64 {
-			return min(bytes, 1)*m.latency(site) + bytes/min(m.rate(own), m.rate(stores))
+			return min(bytes, 1)*n.latency(site) + bytes/min(n.rate(own), n.rate(stores))
 		}
 	}
-	fetch := way(end{site, false}, end{store, true}, fetches)
-	write := way(end{site, true}, end{store, false}, writes)
+	fetch := fitDirection(end{site, false}, end{store, true}, fetches)
+	write := fitDirection(end{site, true}, end{store, false}, writes)
 	return func(s *sample.Task) float64 { return fetch(s.InputBytes) + write(s.Written()) }
 }

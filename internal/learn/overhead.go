@@ -5,7 +5,6 @@ import (
 
 	"github.com/tierwise/tierwise/internal/learn/regress"
 	"github.com/tierwise/tierwise/internal/learn/sample"
-	"github.com/tierwise/tierwise/platform"
 )
 
 const (
@@ -36,12 +35,17 @@ func (m *Model) fitOverheads(h *sample.History) {
 	for i, site := range m.subject.Platform.Sites {
 		switch {
 		case calls[i] == nil:
-		case site.Kind == platform.Function:
+		case site.RunsCalls():
 			m.fitCalls(i, calls[i])
 		default:
 			m.fitStartup(i, calls[i])
 		}
-		if seconds := latest(starts[i], mostStarts); len(seconds) > 1 || len(seconds) == 1 && (site.Start != "" || seconds[0] < site.Boot+longestFirstStart) {
+		seconds := latest(starts[i], mostStarts)
+		if len(seconds) == 0 {
+			continue
+		}
+		maybeInstalling := len(seconds) == 1 && site.Start == "" && seconds[0] >= site.Boot+longestFirstStart
+		if !maybeInstalling {
 			m.sites[i].Boot = new(lowerMedian(seconds))
 		}
 	}
@@ -65,11 +69,11 @@ func (m *Model) fitStartup(site int, samples []*sample.Task) {
 	for i, s := range samples {
 		rest = append(rest, s.Call-s.Seconds-m.handling[site]*points[i].X)
 	}
-	m.sites[site].Startup = new(typical(rest))
+	m.sites[site].Startup = new(trimmedMean(rest))
 }
 
 func (m *Model) fitCalls(site int, samples []*sample.Task) {
-	staging := m.fitStaging(site, samples)
+	staging := m.network.fitStaging(site, samples)
 	var warm, cold []float64
 	for _, s := range samples {
 		if rest := s.Call - s.Seconds - staging(s); s.Cold {
@@ -78,18 +82,18 @@ func (m *Model) fitCalls(site int, samples []*sample.Task) {
 			warm = append(warm, rest)
 		}
 	}
-	startup := typical(warm)
+	startup := trimmedMean(warm)
 	if warm == nil {
-		startup = min(m.subject.Platform.Sites[site].Startup, typical(cold))
+		startup = min(m.subject.Platform.Sites[site].Startup, trimmedMean(cold))
 	}
 	m.sites[site].Startup = &startup
 	if cold != nil {
-		m.sites[site].ColdStart = new(max(0, typical(cold)-startup))
+		m.sites[site].ColdStart = new(max(0, trimmedMean(cold)-startup))
 	}
 }
 
-// typical is the mean of some seconds without their longest tenth, such as a wait in a queue.
-func typical(seconds []float64) (mean float64) {
+// trimmedMean is the mean of some seconds without their longest tenth, such as a wait in a queue.
+func trimmedMean(seconds []float64) (mean float64) {
 	slices.Sort(seconds)
 	kept := seconds[:len(seconds)-(len(seconds)+7)/10]
 	for _, s := range kept {

@@ -16,17 +16,17 @@ const (
 	shortestStreak, longestStreak = 2, 8
 )
 
-// A miss is the logarithm of a task's work over its estimate, and the deviation to be expected.
-type miss struct{ value, sigma float64 }
+// A residual is the logarithm of a task's work over its estimate, and the deviation to be expected.
+type residual struct{ value, sigma float64 }
 
 // fitPaces finds the sites that have become slower or faster within the run that is going on.
 func (m *Model) fitPaces(samples []sample.Task) {
-	ended := make([][]miss, len(m.marks))
-	overdue := make([][]miss, len(m.marks))
+	ended := make([][]residual, len(m.marks))
+	overdue := make([][]residual, len(m.marks))
 	for i := len(samples) - 1; i >= 0 && samples[i].Fresh; i-- {
 		s := &samples[i]
 		if site := m.siteIndex(s.Site); site >= 0 && len(ended[site]) < longestStreak {
-			if off, known := m.missOf(s); known {
+			if off, known := m.residualOf(s); known {
 				ended[site] = append(ended[site], off)
 			}
 		}
@@ -35,7 +35,7 @@ func (m *Model) fitPaces(samples []sample.Task) {
 		if t.Running == nil {
 			continue
 		}
-		if off, known := m.missOf(t.Running); known && off.value > offPace {
+		if off, known := m.residualOf(t.Running); known && off.value > offPace {
 			site := m.siteIndex(t.Running.Site)
 			overdue[site] = append(overdue[site], off)
 		}
@@ -47,21 +47,22 @@ func (m *Model) fitPaces(samples []sample.Task) {
 	}
 }
 
-// missOf sets a sample of this run against what was to be expected without it.
-func (m *Model) missOf(s *sample.Task) (_ miss, known bool) {
+// residualOf sets a sample of this run against what was to be expected without it.
+func (m *Model) residualOf(s *sample.Task) (_ residual, known bool) {
 	k := m.byName[s.Kind]
 	if k == nil {
-		return miss{}, false
+		return residual{}, false
 	}
 	earlier := slices.DeleteFunc(slices.Clone(m.records[s.Lineage]), func(r *sample.Task) bool { return r.Fresh })
 	expected, trust := m.predict(k, earlier, s.Stated, s.InputBytes)
 	actual := m.work(k, s)
-	return miss{logRatio(actual, expected), math.Hypot(trust.Scatter, trust.Doubt)}, trust.Basis.Measured() && max(actual, expected) >= 2*shortest
+	known = trust.Basis.Measured() && max(actual, expected) >= 2*shortest
+	return residual{logRatio(actual, expected), math.Hypot(trust.Scatter, trust.Doubt)}, known
 }
 
 // paceOf is the logarithm of a site's present slowness, or 0. ended has its latest task first. Those
 // that are overdue will take at least as long as they have.
-func paceOf(ended, overdue []miss) float64 {
+func paceOf(ended, overdue []residual) float64 {
 	streak := slices.Clone(overdue)
 	var values []float64
 	for _, off := range ended {
@@ -73,15 +74,16 @@ func paceOf(ended, overdue []miss) float64 {
 	}
 	var sum, precision float64
 	for _, off := range streak {
-		sum = sum + off.value/(off.sigma*off.sigma)
-		precision = precision + 1/(off.sigma*off.sigma)
+		sum += off.value / (off.sigma * off.sigma)
+		precision += 1 / (off.sigma * off.sigma)
 	}
 	if len(streak) < shortestStreak || math.Abs(sum) < siteSigmas*math.Sqrt(precision) {
 		return 0
 	}
 	pace := regress.Median(values[:min(len(values), 3)])
 	if overdue != nil {
-		pace = max(pace, slices.MinFunc(overdue, func(a, b miss) int { return cmp.Compare(a.value, b.value) }).value)
+		least := slices.MinFunc(overdue, func(a, b residual) int { return cmp.Compare(a.value, b.value) })
+		pace = max(pace, least.value)
 	}
 	return pace
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/tierwise/tierwise/internal/learn/estimate"
 	"github.com/tierwise/tierwise/internal/learn/sample"
 	"github.com/tierwise/tierwise/internal/plan/model"
-	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -24,20 +23,24 @@ const (
 func (m *Model) predict(k *Kind, records []*sample.Task, stated, inputBytes float64) (float64, workflow.Trust) {
 	hasStated := stated != sample.Unknown
 	trust := workflow.Trust{Basis: k.Basis}
+	// Whoever has stated a runtime since the samples were taken knows of a change.
+	restated := hasStated && k.correction == 0 && (k.statesEach || k.current != nil || k.former != nil)
 	work := 0.0
 	switch {
 	case len(records) > 0:
-		return m.recorded(k, records), workflow.Trust{Basis: workflow.Recorded, Scatter: m.repeat * math.Sqrt(1+1/float64(len(records))), Doubt: leastDoubt}
+		scatter := m.repeat * math.Sqrt(1+1/float64(len(records)))
+		return m.recorded(k, records), workflow.Trust{Basis: workflow.Recorded, Scatter: scatter, Doubt: leastDoubt}
 	case k.Basis == "" && !hasStated:
 		return workflow.GuessedRuntime, workflow.GuessTrust
-	// Whoever has stated a runtime since the samples were taken knows of a change.
-	case k.Basis == "", hasStated && k.correction == 0 && (k.statesEach || k.current != nil || k.former != nil):
+	case k.Basis == "" || restated:
 		return stated, workflow.Trust{Basis: workflow.Stated}
 	case hasStated && k.statesEach:
 		work = k.correction * stated
 		trust.Scatter = k.statedScatter
 	default:
-		work, trust.Scatter, trust.Doubt = k.scale*k.Runtime.At(inputBytes), k.scatter, k.Runtime.reach(inputBytes)
+		work = k.scale * k.Runtime.At(inputBytes)
+		trust.Scatter = k.scatter
+		trust.Doubt = k.Runtime.extrapolationDoubt(inputBytes)
 	}
 	count := k.Runtime.N
 	if k.Basis == workflow.Outdated {
@@ -55,14 +58,20 @@ func (m *Model) predict(k *Kind, records []*sample.Task, stated, inputBytes floa
 // not exist yet reach the tasks that will read them. It is nil if nothing has been learned.
 func (m *Model) Estimates() *schedule.Estimates {
 	g := m.subject.Graph
-	p := predictor{Model: m, sizes: make([]float64, len(g.Files)), guessed: make([]bool, len(g.Files)), wasGuessed: make([]bool, len(g.Files))}
+	p := predictor{
+		Model:      m,
+		sizes:      make([]float64, len(g.Files)),
+		guessed:    make([]bool, len(g.Files)),
+		wasGuessed: make([]bool, len(g.Files)),
+	}
 	for _, f := range g.Workflow.Files {
 		if file, used := g.File(f.Name); used {
 			p.wasGuessed[file] = f.Guessed
 		}
 	}
 	for i := range g.Files {
-		p.sizes[i], p.guessed[i] = g.Files[i].Size, p.wasGuessed[i]
+		p.sizes[i] = g.Files[i].Size
+		p.guessed[i] = p.wasGuessed[i]
 		if p.known(int32(i)) {
 			p.sizes[i] = m.subject.Sizes[i]
 			p.guessed[i] = false
@@ -75,16 +84,18 @@ func (m *Model) Estimates() *schedule.Estimates {
 	}
 	open := func(task int32) bool { return task != workflow.None && !m.subject.task(task).Done }
 	for i, node := range g.Files {
-		if (p.sizes[i] != node.Size || p.guessed[i] != p.wasGuessed[i]) && (open(node.Producer) || slices.ContainsFunc(g.Readers(int32(i)), open)) {
+		changed := p.sizes[i] != node.Size || p.guessed[i] != p.wasGuessed[i]
+		if changed && (open(node.Producer) || slices.ContainsFunc(g.Readers(int32(i)), open)) {
 			p.Files = append(p.Files, schedule.FileEstimate{File: node.Name, Size: p.sizes[i], Guessed: p.guessed[i]})
 		}
 	}
 	e := &p.Estimates
-	e.Links, e.Sites = m.links, m.Sites()
+	e.Links = m.network.links
+	e.Sites = m.Sites()
 	if e.Tasks == nil && e.Files == nil && e.Links == nil && e.Sites == nil {
 		return nil
 	}
-	return m.fitting(e)
+	return m.withoutUnplaceable(e)
 }
 
 // Sites lists those of which something has been learned.
@@ -110,7 +121,7 @@ func (p *predictor) known(file int32) bool {
 
 func (p *predictor) bytesOf(files []int32) (bytes float64, guessed bool) {
 	for _, file := range files {
-		bytes = bytes + p.sizes[file]
+		bytes += p.sizes[file]
 		guessed = guessed || p.guessed[file]
 	}
 	return bytes, guessed
@@ -212,8 +223,9 @@ func (p *predictor) predictOutputs(task int32, k *Kind, records []*sample.Task, 
 	}
 }
 
-// fitting drops the estimates that would leave a task with no site. To try it is better than to refuse.
-func (m *Model) fitting(e *schedule.Estimates) *schedule.Estimates {
+// withoutUnplaceable drops the estimates that would leave a task with no site. They may be wrong,
+// so it is better to try the task than to refuse it.
+func (m *Model) withoutUnplaceable(e *schedule.Estimates) *schedule.Estimates {
 	g, p, err := estimate.Apply(m.subject.Graph, m.subject.Platform, e)
 	if err != nil {
 		return nil
@@ -229,7 +241,9 @@ func (m *Model) fitting(e *schedule.Estimates) *schedule.Estimates {
 	e.Tasks = slices.DeleteFunc(e.Tasks, func(row schedule.TaskEstimate) bool { return tasks[row.ID] })
 	e.Files = slices.DeleteFunc(e.Files, func(row schedule.FileEstimate) bool { return files[row.File] })
 	if len(tasks) > 0 {
-		e.Sites = slices.DeleteFunc(e.Sites, func(row schedule.SiteEstimate) bool { return p.Site(row.Name).Kind == platform.Function })
+		// What was learned of a site's speed and lines may be what makes a call pass its timeout.
+		runsCalls := func(row schedule.SiteEstimate) bool { return p.Site(row.Name).RunsCalls() }
+		e.Sites = slices.DeleteFunc(e.Sites, runsCalls)
 	}
 	return e
 }

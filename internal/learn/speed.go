@@ -55,9 +55,12 @@ func (m *Model) fitSpeeds() {
 	}
 }
 
-// backfit finds each site's effect, in turn with a prediction of the samples that allows for those.
-// predict is given their work with the effects taken out, and says how many terms it has fitted.
-func backfit(samples []*sample.Task, usual float64, predict func(works []float64) (expected []float64, terms int)) []effect {
+// A workFit predicts each sample's work, given the work of all with the sites' effects taken out. It also
+// says how many terms it has fitted.
+type workFit func(works []float64) (expected []float64, terms int)
+
+// backfit finds each site's effect, by turns fitting the samples and correcting the effects by what is left.
+func backfit(samples []*sample.Task, usual float64, predict workFit) []effect {
 	var effects []effect
 	at := make([]int, len(samples))
 	for i, s := range samples {
@@ -72,7 +75,7 @@ func backfit(samples []*sample.Task, usual float64, predict func(works []float64
 		return nil
 	}
 	works := make([]float64, len(samples))
-	misses := make([]float64, len(samples))
+	residuals := make([]float64, len(samples))
 	terms := 0
 	for range rounds {
 		for i, s := range samples {
@@ -82,19 +85,20 @@ func backfit(samples []*sample.Task, usual float64, predict func(works []float64
 		expected, terms = predict(works)
 		steps := make([]float64, len(effects))
 		for i := range samples {
-			misses[i] = logRatio(works[i], expected[i])
-			steps[at[i]] += misses[i] / float64(effects[at[i]].samples)
+			residuals[i] = logRatio(works[i], expected[i])
+			steps[at[i]] += residuals[i] / float64(effects[at[i]].samples)
 		}
 		for i := range effects {
 			effects[i].value += steps[i]
 		}
-		for i := range misses {
-			misses[i] -= steps[at[i]]
+		for i := range residuals {
+			residuals[i] -= steps[at[i]]
 		}
 	}
-	spread := deviation(misses, terms+len(effects)-1, usual)
+	spread := deviation(residuals, terms+len(effects)-1, usual)
 	for i := range effects {
-		effects[i].variance = spread * spread / float64(effects[i].samples) * float64(len(samples)) / float64(max(1, len(samples)-terms))
+		ofMean := spread * spread / float64(effects[i].samples)
+		effects[i].variance = ofMean * float64(len(samples)) / float64(max(1, len(samples)-terms))
 	}
 	return effects
 }
@@ -105,7 +109,8 @@ func (m *Model) paired(k *Kind) []effect {
 	var ends []int
 	for _, s := range latest(k.current, mostSamples) {
 		if records := m.records[s.Lineage]; len(records) > 1 && records[len(records)-1] == s {
-			records = slices.DeleteFunc(slices.Clone(records), func(r *sample.Task) bool { return r.Fresh || r.Seconds < shortest })
+			unusable := func(r *sample.Task) bool { return r.Fresh || r.Seconds < shortest }
+			records = slices.DeleteFunc(slices.Clone(records), unusable)
 			if slices.ContainsFunc(records, func(r *sample.Task) bool { return r.Site != records[0].Site }) {
 				samples = append(samples, records...)
 				ends = append(ends, len(samples))
@@ -119,7 +124,8 @@ func (m *Model) paired(k *Kind) []effect {
 			for _, work := range group {
 				logs += math.Log(work + jitter)
 			}
-			expected = append(expected, slices.Repeat([]float64{math.Exp(logs/float64(len(group))) - jitter}, len(group))...)
+			geometricMean := math.Exp(logs/float64(len(group))) - jitter
+			expected = append(expected, slices.Repeat([]float64{geometricMean}, len(group))...)
 		}
 		return expected, len(ends)
 	})
@@ -143,7 +149,7 @@ func (m *Model) unpaired(k *Kind) []effect {
 	points := make([]regress.Point, len(samples))
 	return backfit(samples, usualScatter, func(works []float64) (expected []float64, terms int) {
 		for i, s := range samples {
-			points[i] = (regress.Point{X: s.InputBytes, Y: works[i]})
+			points[i] = regress.Point{X: s.InputBytes, Y: works[i]}
 			if k.statesEach && s.Stated != sample.Unknown {
 				points[i].X = s.Stated
 			}
@@ -160,7 +166,7 @@ func (m *Model) unpaired(k *Kind) []effect {
 }
 
 // combine finds the slowness of each site that all contrasts best agree on. Only differences are
-// known, so the middle site is taken to be as stated.
+// known, so the median site is taken to be as stated.
 func (m *Model) combine(contrasts []*contrast) map[sample.Site]float64 {
 	weight := func(e effect) float64 { return 1 / (e.variance + kindsDiffer*kindsDiffer) }
 	var sites []sample.Site
@@ -184,7 +190,8 @@ func (m *Model) combine(contrasts []*contrast) map[sample.Site]float64 {
 		for _, c := range contrasts {
 			var sum, total float64
 			for _, e := range c.effects {
-				sum, total = sum+weight(e)*(e.value-slowness[e.site]), total+weight(e)
+				sum += weight(e) * (e.value - slowness[e.site])
+				total += weight(e)
 			}
 			for _, e := range c.effects {
 				next[e.site] += weight(e) * (e.value - sum/total) / weights[e.site]
@@ -192,23 +199,24 @@ func (m *Model) combine(contrasts []*contrast) map[sample.Site]float64 {
 		}
 		slowness = next
 	}
-	middle := m.middle(sites, slowness)
-	level := slowness[middle]
+	median := m.median(sites, slowness)
+	level := slowness[median]
 	for _, site := range sites {
 		off := slowness[site] - level
 		slowness[site] = 0
-		if math.Abs(off) > max(leastEffect, siteSigmas*math.Sqrt(1/precision[site]+1/precision[middle])) {
+		if math.Abs(off) > max(leastEffect, siteSigmas*math.Sqrt(1/precision[site]+1/precision[median])) {
 			slowness[site] = off
 		}
 	}
 	return slowness
 }
 
-// middle is the median site; of two, the one nearer to the device.
-func (m *Model) middle(sites []sample.Site, slowness map[sample.Site]float64) sample.Site {
+// median finds the site of median slowness. Of two, it takes the one nearer to the device.
+func (m *Model) median(sites []sample.Site, slowness map[sample.Site]float64) sample.Site {
 	slices.SortStableFunc(sites, func(a, b sample.Site) int { return cmp.Compare(slowness[a], slowness[b]) })
 	device := m.subject.Platform.Only(platform.Device)
-	if slices.ContainsFunc(sites[len(sites)/2:], func(s sample.Site) bool { return device != nil && s.Name == device.Name }) {
+	isDevice := func(s sample.Site) bool { return device != nil && s.Name == device.Name }
+	if slices.ContainsFunc(sites[len(sites)/2:], isDevice) {
 		return sites[len(sites)/2]
 	}
 	return sites[(len(sites)-1)/2]
@@ -224,10 +232,10 @@ func (m *Model) fitExceptions(c *contrast) {
 	}
 	left := func(e effect) float64 { return e.value - m.slowness[e.site] }
 	slices.SortStableFunc(c.effects, func(a, b effect) int { return cmp.Compare(left(a), left(b)) })
-	middle := c.effects[(len(c.effects)-1)/2]
+	median := c.effects[(len(c.effects)-1)/2]
 	for _, e := range c.effects {
-		off := left(e) - left(middle)
-		if math.Abs(off) > max(2*leastEffect, kindSigmas*math.Sqrt(e.variance+middle.variance)) {
+		off := left(e) - left(median)
+		if math.Abs(off) > max(2*leastEffect, kindSigmas*math.Sqrt(e.variance+median.variance)) {
 			if k.slowness == nil {
 				k.slowness = map[sample.Site]float64{}
 			}

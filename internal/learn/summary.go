@@ -65,7 +65,10 @@ type Prediction struct{ X, Y, Low, High float64 }
 
 // Summary describes all that has been learned.
 func (m *Model) Summary() *Summary {
-	s := &Summary{Sites: append([]schedule.SiteEstimate{}, m.Sites()...), Links: append([]schedule.LinkEstimate{}, m.links...)}
+	s := &Summary{
+		Sites: append([]schedule.SiteEstimate{}, m.Sites()...),
+		Links: append([]schedule.LinkEstimate{}, m.network.links...),
+	}
 	for _, k := range m.Kinds {
 		row := KindSummary{
 			Kind: k.Name, Tasks: len(k.Tasks),
@@ -101,7 +104,10 @@ func summarize(c *Curve, scale float64) *FitSummary {
 		}
 		return &x
 	}
-	f := &FitSummary{A: scale * c.A, B: scale * c.B, Samples: c.N, Outliers: c.Outliers, RMSE: scale * c.RMSE, R2: known(c.R2), P: known(c.P)}
+	f := &FitSummary{
+		A: scale * c.A, B: scale * c.B, Samples: c.N, Outliers: c.Outliers,
+		RMSE: scale * c.RMSE, R2: known(c.R2), P: known(c.P),
+	}
 	var sizes []float64
 	for _, p := range c.Points {
 		sizes = append(sizes, p.X)

@@ -13,22 +13,26 @@ import (
 
 // Apply returns copies of a graph and a platform that have the estimates in place of what was
 // stated. Tasks and files keep their indexes. Estimates of what is not there are passed over.
-func Apply(g *workflow.Graph, p *platform.Platform, e *schedule.Estimates) (*workflow.Graph, *platform.Platform, error) {
+func Apply(
+	g *workflow.Graph, p *platform.Platform, e *schedule.Estimates,
+) (*workflow.Graph, *platform.Platform, error) {
 	if e == nil {
 		return g, p, nil
 	}
 	revised := *g
 	sites := applySites(p, e)
 	w := *g.Workflow
-	w.Tasks, revised.Workflow, revised.Files = slices.Clone(w.Tasks), &w, slices.Clone(g.Files)
+	w.Tasks = slices.Clone(w.Tasks)
+	revised.Workflow = &w
+	revised.Files = slices.Clone(g.Files)
 	for i := range e.Tasks {
 		row := &e.Tasks[i]
 		task, known := g.Task(row.ID)
 		if !known {
 			continue
 		}
-		if !sound(row.Runtime, row.Memory, row.Scatter, row.Doubt) || slices.ContainsFunc(row.RuntimeOn, func(on workflow.SiteRuntime) bool { return !sound(on.Seconds) }) {
-			return nil, nil, fmt.Errorf("task %q: %w", row.ID, errUnsound)
+		if !validTask(row) {
+			return nil, nil, fmt.Errorf("task %q: %w", row.ID, errInvalid)
 		}
 		t := &w.Tasks[task]
 		t.Runtime = &row.Runtime
@@ -39,8 +43,8 @@ func Apply(g *workflow.Graph, p *platform.Platform, e *schedule.Estimates) (*wor
 	sizes := make([]size, len(g.Files))
 	for _, row := range e.Files {
 		if file, known := g.File(row.File); known {
-			if !sound(row.Size) {
-				return nil, nil, fmt.Errorf("file %q: %w", row.File, errUnsound)
+			if !valid(row.Size) {
+				return nil, nil, fmt.Errorf("file %q: %w", row.File, errInvalid)
 			}
 			sizes[file] = size{bytes: row.Size, known: true, filled: true, guessed: row.Guessed}
 			revised.Files[file].Size = row.Size
@@ -51,15 +55,25 @@ func Apply(g *workflow.Graph, p *platform.Platform, e *schedule.Estimates) (*wor
 	return &revised, sites, sites.Validate()
 }
 
-var errUnsound = errors.New("an estimate must be finite and not negative")
+var errInvalid = errors.New("an estimate must be finite and not negative")
 
-func sound(values ...float64) bool {
+func valid(values ...float64) bool {
 	return !slices.ContainsFunc(values, func(x float64) bool { return !(x >= 0) || math.IsInf(x, 1) })
+}
+
+func validTask(row *schedule.TaskEstimate) bool {
+	for _, on := range row.RuntimeOn {
+		if !valid(on.Seconds) {
+			return false
+		}
+	}
+	return valid(row.Runtime, row.Memory, row.Scatter, row.Doubt)
 }
 
 func applySites(p *platform.Platform, e *schedule.Estimates) *platform.Platform {
 	revised := *p
-	revised.Sites, revised.Links = slices.Clone(p.Sites), slices.Clone(p.Links)
+	revised.Sites = slices.Clone(p.Sites)
+	revised.Links = slices.Clone(p.Links)
 	set := func(figure, estimate *float64) {
 		if estimate != nil {
 			*figure = *estimate

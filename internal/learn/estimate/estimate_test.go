@@ -13,7 +13,10 @@ import (
 var laptop = &platform.Platform{Sites: []platform.Site{platform.NewSite("laptop", platform.Device)}}
 
 func TestFillMeasuresAndGuesses(t *testing.T) {
-	g := fixture.Graph(t, []workflow.File{{Name: "in", At: []string{"vm", "laptop"}}, {Name: "far", Size: new(5.0)}, {Name: "log", Size: new(10.0)}},
+	files := []workflow.File{
+		{Name: "in", At: []string{"vm", "laptop"}}, {Name: "far", Size: new(5.0)}, {Name: "log", Size: new(10.0)},
+	}
+	g := fixture.Graph(t, files,
 		fixture.Task("join", "x far", "z", "y"), fixture.Task("split", "in set", "x y log", "in"))
 	filled, err := Fill(g, laptop)
 	if err != nil {
@@ -34,7 +37,8 @@ func TestFillMeasuresAndGuesses(t *testing.T) {
 
 func TestFillDoesNotLookOnTheDeviceForRemoteFiles(t *testing.T) {
 	remote := []string{"vm"}
-	filled, err := Fill(fixture.Graph(t, []workflow.File{{Name: "in", At: remote}, {Name: "far", At: remote}}, fixture.Task("a", "in far", "")), laptop)
+	files := []workflow.File{{Name: "in", At: remote}, {Name: "far", At: remote}}
+	filled, err := Fill(fixture.Graph(t, files, fixture.Task("a", "in far", "")), laptop)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,14 +65,17 @@ func TestFillLeavesLabelsAlone(t *testing.T) {
 }
 
 func TestFillReportsEachMissingFileOnce(t *testing.T) {
-	_, err := Fill(fixture.Graph(t, nil, fixture.Task("a", "gone", "x", "gone.sh"), fixture.Task("b", "gone x", "", "gone.sh")), laptop)
+	g := fixture.Graph(t, nil, fixture.Task("a", "gone", "x", "gone.sh"), fixture.Task("b", "gone x", "", "gone.sh"))
+	_, err := Fill(g, laptop)
 	fixture.WantLines(t, err, `w.yaml:3: task "a": missing input "gone"`, `w.yaml:3: task "a": missing tool "gone.sh"`)
 }
 
 func TestRequireInputs(t *testing.T) {
-	if err := RequireInputs(fixture.Graph(t, nil, fixture.Task("a", "in set", "x"), fixture.Task("b", "x", "", "x", "in"))); err != nil {
+	whole := fixture.Graph(t, nil, fixture.Task("a", "in set", "x"), fixture.Task("b", "x", "", "x", "in"))
+	if err := RequireInputs(whole); err != nil {
 		t.Error(err)
 	}
-	g := fixture.Graph(t, []workflow.File{{Name: "far", Size: new(5.0)}}, fixture.Task("a", "far", ""), workflow.Task{ID: "b"})
+	far := []workflow.File{{Name: "far", Size: new(5.0)}}
+	g := fixture.Graph(t, far, fixture.Task("a", "far", ""), workflow.Task{ID: "b"})
 	fixture.WantLines(t, RequireInputs(g), `w.yaml:3: task "a": missing input "far"`)
 }

@@ -14,7 +14,7 @@ import (
 // RequireInputs reports the tools, and the files with no producer, that a run would not find on the
 // device, whatever size the workflow states.
 func RequireInputs(g *workflow.Graph) error {
-	disk := newSurvey(g)
+	disk := newFileCheck(g)
 	for i := range g.Workflow.Tasks {
 		t := &g.Workflow.Tasks[i]
 		if t.Command == nil {
@@ -30,18 +30,18 @@ func RequireInputs(g *workflow.Graph) error {
 	return disk.errs.Err()
 }
 
-// A survey looks for files on the device. It blames only the first task that wants a missing one.
-type survey struct {
+// A fileCheck looks for files on the device. It blames only the first task that wants a missing one.
+type fileCheck struct {
 	graph *workflow.Graph
 	found map[string]fs.FileInfo
 	errs  errlist.List
 }
 
-func newSurvey(g *workflow.Graph) *survey {
-	return &survey{graph: g, found: map[string]fs.FileInfo{}}
+func newFileCheck(g *workflow.Graph) *fileCheck {
+	return &fileCheck{graph: g, found: map[string]fs.FileInfo{}}
 }
 
-func (s *survey) requireTools(t *workflow.Task) {
+func (s *fileCheck) requireTools(t *workflow.Task) {
 	for _, name := range t.Command.Tools {
 		if file, known := s.graph.File(name); !known || s.graph.Files[file].Producer == workflow.None {
 			s.require(t, "tool", name, "correct the name, or list it under needs if it is an installed program")
@@ -50,7 +50,7 @@ func (s *survey) requireTools(t *workflow.Task) {
 }
 
 // require returns nil for a file that is missing or of no use.
-func (s *survey) require(t *workflow.Task, role, name, remedy string) fs.FileInfo {
+func (s *fileCheck) require(t *workflow.Task, role, name, remedy string) fs.FileInfo {
 	if info, seen := s.found[name]; seen {
 		return info
 	}
@@ -60,11 +60,13 @@ func (s *survey) require(t *workflow.Task, role, name, remedy string) fs.FileInf
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		s.errs.Add(w.Fault(t, fmt.Sprintf("missing %s %q: no task writes it and %s does not exist; %s", role, name, path, remedy)))
+		const format = "missing %s %q: no task writes it and %s does not exist; %s"
+		s.errs.Add(w.Fault(t, fmt.Sprintf(format, role, name, path, remedy)))
 	case err != nil:
 		s.errs.Add(w.Fault(t, fmt.Sprintf("%s %q cannot be read: %v", role, name, err)))
 	case !info.IsDir() && !info.Mode().IsRegular():
-		s.errs.Add(w.Fault(t, fmt.Sprintf("%s %q is neither a file nor a folder; save its content to a file first", role, name)))
+		const format = "%s %q is neither a file nor a folder; save its content to a file first"
+		s.errs.Add(w.Fault(t, fmt.Sprintf(format, role, name)))
 	default:
 		s.found[name] = info
 	}
@@ -72,9 +74,10 @@ func (s *survey) require(t *workflow.Task, role, name, remedy string) fs.FileInf
 }
 
 // measure returns the bytes of an input, or of all the files in it when it is a folder.
-func (s *survey) measure(t *workflow.Task, node *workflow.Node) (float64, bool) {
+func (s *fileCheck) measure(t *workflow.Task, node *workflow.Node) (float64, bool) {
 	w := s.graph.Workflow
-	info := s.require(t, "input", node.Name, "correct the name, add a task that writes it, or, to plan without it, give its size under files")
+	const remedy = "correct the name, add a task that writes it, or, to plan without it, give its size under files"
+	info := s.require(t, "input", node.Name, remedy)
 	if info == nil {
 		return 0, false
 	}

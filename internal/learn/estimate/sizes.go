@@ -26,19 +26,24 @@ func Fill(g *workflow.Graph, p *platform.Platform) (*workflow.Workflow, error) {
 	for i, node := range g.Files {
 		sizes[i] = size{bytes: node.Size, known: node.Sized}
 	}
-	disk := newSurvey(g)
+	disk := newFileCheck(g)
 	for i := range w.Tasks {
 		t := &w.Tasks[i]
 		if t.Command == nil {
 			continue
 		}
 		for _, file := range g.Inputs(int32(i)) {
-			if node := &g.Files[file]; node.Producer == workflow.None && !sizes[file].known {
-				if !onDevice(node, p) {
-					sizes[file] = size{known: true, filled: true, guessed: true}
-				} else if bytes, ok := disk.measure(t, node); ok {
-					sizes[file] = size{bytes: bytes, known: true, filled: true}
-				}
+			node := &g.Files[file]
+			if node.Producer != workflow.None || sizes[file].known {
+				continue
+			}
+			if !onDevice(node, p) {
+				sizes[file] = size{known: true, filled: true, guessed: true}
+				continue
+			}
+			bytes, ok := disk.measure(t, node)
+			if ok {
+				sizes[file] = size{bytes: bytes, known: true, filled: true}
 			}
 		}
 		disk.requireTools(t)
@@ -63,10 +68,10 @@ func Filled(w *workflow.Workflow, p *platform.Platform) (*workflow.Graph, error)
 		return nil, err
 	}
 	filled, err := Fill(g, p)
-	if err == nil && filled != w {
-		return filled.Graph()
+	if err != nil || filled == w {
+		return g, err
 	}
-	return g, err
+	return filled.Graph()
 }
 
 func onDevice(node *workflow.Node, p *platform.Platform) bool {
@@ -104,7 +109,8 @@ func describe(g *workflow.Graph, sizes []size) []workflow.File {
 	listed := make([]bool, len(sizes))
 	for i := range files {
 		if file, used := g.File(files[i].Name); used && sizes[file].filled {
-			files[i].Size, files[i].Guessed = &sizes[file].bytes, sizes[file].guessed
+			files[i].Size = &sizes[file].bytes
+			files[i].Guessed = sizes[file].guessed
 			listed[file] = true
 		}
 	}

@@ -39,50 +39,56 @@ func Fit(points []Point) Line {
 		return flat(points)
 	}
 	l := Line{B: sxy / sxx, A: meanY - sxy/sxx*meanX, pivot: meanX, points: float64(len(points)), sxx: sxx}
-	return l.judged(points, 2)
+	return l.withStatistics(points, 2)
 }
 
 // flat is the mean.
 func flat(points []Point) Line {
 	_, meanY := means(points)
-	return Line{A: meanY, points: float64(len(points)), sxx: math.Inf(1)}.judged(points, 1)
+	return Line{A: meanY, points: float64(len(points)), sxx: math.Inf(1)}.withStatistics(points, 1)
 }
 
 // proportional is the line through the origin.
 func proportional(points []Point) Line {
 	var sxx, sxy float64
 	for _, p := range points {
-		sxx, sxy = sxx+p.X*p.X, sxy+p.X*p.Y
+		sxx += p.X * p.X
+		sxy += p.X * p.Y
 	}
-	return Line{B: sxy / sxx, points: math.Inf(1), sxx: sxx}.judged(points, 1)
+	return Line{B: sxy / sxx, points: math.Inf(1), sxx: sxx}.withStatistics(points, 1)
 }
 
+// means sums in a fixed order. gonum's stat.Mean does not, and its last digits would reach the plans.
 func means(points []Point) (x, y float64) {
 	for _, p := range points {
-		x, y = x+p.X, y+p.Y
+		x += p.X
+		y += p.Y
 	}
 	n := float64(max(1, len(points)))
 	return x / n, y / n
 }
 
-// judged adds the statistics to a line with so many fitted terms.
-func (l Line) judged(points []Point, terms int) Line {
+// withStatistics adds the statistics to a line with so many fitted terms.
+func (l Line) withStatistics(points []Point, terms int) Line {
 	_, meanY := means(points)
-	var residual, total float64
+	var unexplained, total float64
 	for _, p := range points {
-		miss := p.Y - l.A - l.B*p.X
-		residual = residual + miss*miss
-		total = total + (p.Y-meanY)*(p.Y-meanY)
+		residual := p.Y - l.A - l.B*p.X
+		unexplained += residual * residual
+		total += (p.Y - meanY) * (p.Y - meanY)
 	}
 	l.N = len(points)
 	l.freedom = len(points) - terms
-	l.RMSE, l.R2, l.P, l.sigma = math.Sqrt(residual/float64(l.N)), math.NaN(), math.NaN(), math.NaN()
+	l.RMSE = math.Sqrt(unexplained / float64(l.N))
+	l.R2 = math.NaN()
+	l.P = math.NaN()
+	l.sigma = math.NaN()
 	if l.freedom < 1 {
 		return l
 	}
-	l.sigma = math.Sqrt(residual / float64(l.freedom))
+	l.sigma = math.Sqrt(unexplained / float64(l.freedom))
 	if total > 1e-18*meanY*meanY {
-		l.R2 = max(0, 1-residual/total)
+		l.R2 = max(0, 1-unexplained/total)
 		if !math.IsInf(l.sxx, 1) {
 			l.P = 0
 			if t := math.Abs(l.B) * math.Sqrt(l.sxx) / l.sigma; !math.IsInf(t, 1) {

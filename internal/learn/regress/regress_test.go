@@ -44,7 +44,10 @@ func TestAnExampleWorkedOnPaper(t *testing.T) {
 
 // The first of Anscombe's four sets (The American Statistician, 1973).
 func TestAnscombesPublishedFigures(t *testing.T) {
-	l := regress.Fit(points(10, 8.04, 8, 6.95, 13, 7.58, 9, 8.81, 11, 8.33, 14, 9.96, 6, 7.24, 4, 4.26, 12, 10.84, 7, 4.82, 5, 5.68))
+	l := regress.Fit(points(
+		10, 8.04, 8, 6.95, 13, 7.58, 9, 8.81, 11, 8.33, 14, 9.96,
+		6, 7.24, 4, 4.26, 12, 10.84, 7, 4.82, 5, 5.68,
+	))
 	near(t, "a", l.A, 3.0001, 1e-4)
 	near(t, "b", l.B, 0.5001, 1e-4)
 	near(t, "R²", l.R2, 0.6665, 1e-4)
@@ -66,7 +69,7 @@ func TestIntervalsHoldAsOftenAsTheySay(t *testing.T) {
 	near(t, "the share inside", float64(inside)/trials, 0.9, 0.015)
 }
 
-func TestSaneFits(t *testing.T) {
+func TestRobustFits(t *testing.T) {
 	for _, c := range []struct {
 		name     string
 		points   []regress.Point
@@ -84,7 +87,7 @@ func TestSaneFits(t *testing.T) {
 		{"an outlier among equal sizes", points(5, 2, 5, 2, 5, 90, 5, 2, 5, 2), 5, 2, 1},
 		{"two kinds under one name", points(5, 1, 5, 1, 5, 1, 5, 1, 5, 10, 5, 10), 5, 4, 0},
 	} {
-		l := regress.Sane(c.points)
+		l := regress.Robust(c.points)
 		near(t, c.name, l.At(c.x), c.want, 1e-9)
 		if l.Outliers != c.outliers {
 			t.Errorf("%s: %d outliers, want %d", c.name, l.Outliers, c.outliers)
@@ -96,12 +99,16 @@ func TestPredictionsAreFiniteAndNeverNegative(t *testing.T) {
 	testenv.SeedProperties(t)
 	rapid.Check(t, func(t *rapid.T) {
 		value := rapid.OneOf(rapid.Float64Range(0, 1e12), rapid.SampledFrom([]float64{0, 1, 1e6}))
-		l := regress.Sane(rapid.SliceOfN(rapid.Custom(func(t *rapid.T) regress.Point {
+		l := regress.Robust(rapid.SliceOfN(rapid.Custom(func(t *rapid.T) regress.Point {
 			return regress.Point{X: math.Round(value.Draw(t, "x")), Y: value.Draw(t, "y")}
 		}), 1, 20).Draw(t, "points"))
 		x := value.Draw(t, "at")
 		low, high := l.Interval(x, 0.9)
-		if y := l.At(x); !(y >= 0) || math.IsInf(y, 0) || low < 0 || low > y || high < y || l.P < 0 || l.P > 1 || l.R2 < 0 || l.R2 > 1 {
+		y := l.At(x)
+		badPrediction := !(y >= 0) || math.IsInf(y, 0)
+		badInterval := low < 0 || low > y || high < y
+		badStatistics := l.P < 0 || l.P > 1 || l.R2 < 0 || l.R2 > 1
+		if badPrediction || badInterval || badStatistics {
 			t.Fatalf("%+v gives %g, from %g to %g", l, y, low, high)
 		}
 	})

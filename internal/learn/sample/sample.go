@@ -31,13 +31,14 @@ func SiteOf(p *platform.Platform, name string) Site {
 	s := p.Site(name)
 	sum := fnv.New64a()
 	fmt.Fprintln(sum, s.Kind, s.Speed, s.Startup, s.Up, s.Down, s.Latency, s.Boot, s.ColdStart)
-	if s.Kind == platform.Function {
+	if s.RunsCalls() {
 		fmt.Fprintln(sum, s.Cores)
 	}
 	_ = json.NewEncoder(sum).Encode(s.Reach) // plain values cannot fail
 	for _, link := range p.Links {
 		// A run sees only the sites that it can reach.
-		if a, b := p.Site(link.Between[0]), p.Site(link.Between[1]); (a == s || b == s) && a.Reachable() && b.Reachable() {
+		a, b := p.Site(link.Between[0]), p.Site(link.Between[1])
+		if (a == s || b == s) && a.Reachable() && b.Reachable() {
 			fmt.Fprintln(sum, link.Between, link.Bandwidth)
 		}
 	}

@@ -16,18 +16,20 @@ const (
 	narrowRange, slopeLevel = 1.5, 0.05
 )
 
-// Sane is Fit for measurements that are never negative and do not fall as X grows. It leaves out
+// Robust is Fit for measurements that are never negative and do not fall as X grows. It leaves out
 // gross outliers, and falls back to the mean, or to a line through the origin, where the free line
 // would predict nonsense.
-func Sane(points []Point) Line {
+func Robust(points []Point) Line {
 	kept := trim(points)
 	l := Fit(kept)
 	if len(kept) > 0 {
 		byX := func(a, b Point) int { return cmp.Compare(a.X, b.X) }
 		least := slices.MinFunc(kept, byX).X
 		most := slices.MaxFunc(kept, byX).X
+		falls := l.B < 0
+		unprovenSlope := most < narrowRange*least && !(l.P < slopeLevel)
 		switch {
-		case l.B < 0, most < narrowRange*least && !(l.P < slopeLevel):
+		case falls || unprovenSlope:
 			p := l.P
 			l = flat(kept)
 			l.P = p
@@ -45,19 +47,19 @@ func trim(points []Point) []Point {
 		return points
 	}
 	a, b := resistant(points)
-	misses := make([]float64, len(points))
+	residuals := make([]float64, len(points))
 	for i, p := range points {
-		misses[i] = math.Abs(p.Y - a - b*p.X)
+		residuals[i] = math.Abs(p.Y - a - b*p.X)
 	}
-	limit := outlierSigmas * RobustSigma(misses)
+	limit := outlierSigmas * RobustSigma(residuals)
 	kept := make([]Point, 0, len(points))
 	for i, p := range points {
 		expected := a + b*p.X
-		if misses[i] <= limit || p.Y <= outlierFactor*expected && expected <= outlierFactor*p.Y {
+		if residuals[i] <= limit || p.Y <= outlierFactor*expected && expected <= outlierFactor*p.Y {
 			kept = append(kept, p)
 		}
 	}
-	// So many are no accidents, but a second kind of task under the same name.
+	// So many outliers are probably a second kind of task under the same name.
 	if len(points)-len(kept) > max(1, len(points)/5) {
 		return points
 	}
@@ -85,10 +87,10 @@ func resistant(points []Point) (a, b float64) {
 	return Median(values), b
 }
 
-// RobustSigma estimates a standard deviation from the median of some absolute misses.
-func RobustSigma(misses []float64) float64 { return 1.4826 * Median(misses) }
+// RobustSigma estimates a standard deviation from the median of some absolute residuals.
+func RobustSigma(residuals []float64) float64 { return 1.4826 * Median(residuals) }
 
-// Median is 0 for no values.
+// Median is the mean of the two middle values, which gonum's stat.Quantile does not offer. It is 0 for no values.
 func Median(values []float64) float64 {
 	if len(values) == 0 {
 		return 0
