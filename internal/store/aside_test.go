@@ -142,7 +142,7 @@ func TestAnEditBeforeTheFirstLookLeavesNoStamp(t *testing.T) {
 func TestGroups(t *testing.T) {
 	v, shared := newView(t), t.TempDir()
 	const lab, chosen = 4321, 4322
-	if os.Chown(shared, -1, lab) != nil {
+	if err := os.Chown(shared, -1, lab); err != nil {
 		testenv.Missing(t, "the right to change a file's group")
 	}
 	check(t, os.Chmod(shared, 0o775|fs.ModeSetgid))

@@ -105,7 +105,7 @@ func (f *Folder) Get(_ context.Context, ref Ref) (io.ReadCloser, error) {
 		return nil, err
 	}
 	return &verifier{ReadCloser: file, want: ref, seen: newDigest(), onMismatch: func() error {
-		// A sound copy may have taken its place meanwhile.
+		// An undamaged copy may have taken its place meanwhile.
 		if now, err := os.Stat(file.Name()); err == nil && os.SameFile(opened, now) {
 			_ = os.Remove(file.Name())
 		}

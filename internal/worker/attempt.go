@@ -11,8 +11,8 @@ import (
 	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
-// attempt is the folder of one job. It holds the task's private folder, and what the task is not
-// to see there.
+// attempt is the folder of one job. It holds the task's private folder, and beside that the files that the
+// task is not to see, such as its log.
 type attempt string
 
 func (a attempt) script() string { return string(a) + "/script" }
@@ -40,9 +40,9 @@ func (r *Runner) begin(job string) (attempt, error) {
 }
 
 func (r *Runner) end(a attempt) {
-	// Often the outputs were all that it held. A folder that cannot be removed is no reason to
-	// throw finished work away.
-	if removeEmpty(a.task(), string(a)) != nil {
+	// The folder is often empty by now, which is the quick case. A folder that cannot be removed
+	// is no reason to throw finished work away.
+	if err := removeEmpty(a.task(), string(a)); err != nil {
 		_ = archive.Remove(string(a))
 	}
 	r.mu.Lock()
@@ -65,9 +65,9 @@ func (r *Runner) attempts() (map[attempt]string, error) {
 	return jobs, nil
 }
 
-// Sweep removes the folders left by attempts that were killed, except those of jobs for which keep
-// is true; nil keeps none. This runner's own jobs are safe, but keep must vouch for those that
-// another process is running.
+// Sweep removes the folders left by attempts that were killed, except those of jobs for which keep is true;
+// nil keeps none. This runner's own jobs are never removed, but keep must be true for those that another
+// process is running.
 func (r *Runner) Sweep(keep func(name string) bool) error {
 	others, err := r.othersAttempts()
 	for a, job := range others {

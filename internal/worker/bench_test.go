@@ -36,7 +36,7 @@ func (m *meter) add(work func()) {
 
 // BenchmarkTouch takes turns with a bare shell, so that the ratios hold on a busy machine.
 func BenchmarkTouch(b *testing.B) {
-	r, dir := newRig(b), b.TempDir()
+	r, dir := newTestRunner(b), b.TempDir()
 	var bare, run meter
 	for i := 0; b.Loop(); i++ {
 		bare.add(func() {
@@ -53,10 +53,11 @@ func BenchmarkTouch(b *testing.B) {
 
 // BenchmarkJoin stages 100,000 small inputs and removes them, and does the same with plain writes.
 func BenchmarkJoin(b *testing.B) {
-	r := newRig(b)
+	r := newTestRunner(b)
 	job := Job{Name: "join", Script: "true"}
 	for i := range 100_000 {
-		job.Inputs = append(job.Inputs, File{Path: fmt.Sprintf("parts/all/%d", i), Content: r.put(strings.Repeat("x", i%100))})
+		content := r.put(strings.Repeat("x", i%100))
+		job.Inputs = append(job.Inputs, File{Path: fmt.Sprintf("parts/all/%d", i), Content: content})
 	}
 	var bare, run meter
 	for b.Loop() {

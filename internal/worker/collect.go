@@ -33,26 +33,24 @@ func (a attempt) collect(ctx context.Context, names []string, into *store.Folder
 		}
 	}
 	if len(absent) > 0 {
-		return nil, fault("did not write " + some(absent))
+		return nil, taskError("did not write " + abbreviate(absent))
 	}
 	if err := failpoint.Write(paths[0]); err != nil {
 		return nil, fmt.Errorf("output %s: %w", names[0], err)
 	}
-	if err := distinct(names, infos); err != nil {
+	if err := checkDistinct(names, infos); err != nil {
 		return nil, err
 	}
 	contents := make([]store.Content, len(names))
 	for i, info := range infos {
 		var err error
 		contents[i], err = store.Describe(paths[i], info, a.task())
-		if err == nil {
-			paths[i], err = a.detach(paths[i], info)
-		}
-		if errors.Is(err, archive.ErrSpecial) || errors.Is(err, archive.ErrLoop) || errors.Is(err, fs.ErrPermission) {
-			return nil, fault(fmt.Sprintf("wrote %s, which cannot be kept: %v", names[i], err))
-		}
 		if err != nil {
-			return nil, fmt.Errorf("output %s: %w", names[i], err)
+			return nil, outputError(names[i], err)
+		}
+		paths[i], err = a.movableFile(paths[i], info)
+		if err != nil {
+			return nil, outputError(names[i], err)
 		}
 	}
 	for i := range contents {
@@ -65,8 +63,17 @@ func (a attempt) collect(ctx context.Context, names []string, into *store.Folder
 	return contents, nil
 }
 
-// distinct fails if the site's disk has taken two outputs for one.
-func distinct(names []string, infos []fs.FileInfo) error {
+// outputError is the error for an output that cannot be read. It is the task's failure if the cause
+// lies in what the task wrote.
+func outputError(name string, err error) error {
+	if errors.Is(err, archive.ErrSpecial) || errors.Is(err, archive.ErrLoop) || errors.Is(err, fs.ErrPermission) {
+		return taskError(fmt.Sprintf("wrote %s, which cannot be kept: %v", name, err))
+	}
+	return fmt.Errorf("output %s: %w", name, err)
+}
+
+// checkDistinct fails if the site's disk has taken two outputs for one.
+func checkDistinct(names []string, infos []fs.FileInfo) error {
 	first := make(map[string]int, len(names))
 	for i, name := range names {
 		key := archive.FoldName(name)
@@ -78,18 +85,18 @@ func distinct(names []string, infos []fs.FileInfo) error {
 	return nil
 }
 
-// detach returns a plain file with an output's content that is ours to move: the output itself if
+// movableFile returns a plain file with an output's content that is ours to move: the output itself if
 // possible, else a copy.
-func (a attempt) detach(path string, info fs.FileInfo) (string, error) {
+func (a attempt) movableFile(path string, info fs.FileInfo) (string, error) {
 	switch {
 	case info.IsDir():
-		return a.spill(func(w io.Writer) error { return archive.Pack(w, path, archive.FollowLinks) })
+		return a.writeTemp(func(w io.Writer) error { return archive.Pack(w, path, archive.FollowLinks) })
 	case !info.Mode().IsRegular():
 		return "", archive.ErrSpecial
 	case a.movable(path, info):
 		return path, nil
 	}
-	return a.spill(func(w io.Writer) error {
+	return a.writeTemp(func(w io.Writer) error {
 		file, err := os.Open(path)
 		if err != nil {
 			return err
@@ -108,14 +115,19 @@ func (a attempt) movable(path string, info fs.FileInfo) bool {
 	}
 	for step := path; len(step) >= len(a); step = filepath.Dir(step) {
 		seen, err := os.Lstat(step)
-		if err != nil || seen.Mode()&fs.ModeSymlink != 0 || seen.IsDir() && seen.Mode()&0o200 == 0 {
+		if err != nil {
+			return false
+		}
+		isLink := seen.Mode()&fs.ModeSymlink != 0
+		isReadOnlyFolder := seen.IsDir() && seen.Mode()&0o200 == 0
+		if isLink || isReadOnlyFolder {
 			return false
 		}
 	}
 	return true
 }
 
-func (a attempt) spill(write func(io.Writer) error) (string, error) {
+func (a attempt) writeTemp(write func(io.Writer) error) (string, error) {
 	file, err := os.CreateTemp(string(a), "output-")
 	if err != nil {
 		return "", err
@@ -123,7 +135,8 @@ func (a attempt) spill(write func(io.Writer) error) (string, error) {
 	return file.Name(), errors.Join(write(file), file.Close())
 }
 
-func some(names []string) string {
+// abbreviate lists the first few names, and counts the rest.
+func abbreviate(names []string) string {
 	const shown = 5
 	if len(names) <= shown {
 		return strings.Join(names, ", ")

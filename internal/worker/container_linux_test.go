@@ -30,17 +30,18 @@ func TestApptainer(t *testing.T) {
 		defer registry.Close()
 		check(t, os.WriteFile(filepath.Join(in.home, "bin/docker"), []byte(`#!/bin/sh
 			[ $1 = info ] && echo '{"ServerVersion": "27"}'`), 0o700))
-		got := in.rig(t, "").run(Job{Name: "j", Container: registry.Listener.Addr().String() + "/absent"})
+		got := in.testRunner(t, "").run(Job{Name: "j", Container: registry.Listener.Addr().String() + "/absent"})
 		if !strings.Contains(got.Failure, "pulled: apptainer: ") || !strings.Contains(got.Failure, "; docker: ") {
 			t.Errorf("got %+v", got)
 		}
 	})
 	t.Run("image among the inputs", func(t *testing.T) {
-		r := in.rig(t, "")
+		r := in.testRunner(t, "")
 		sif, err := os.ReadFile(in.image)
 		check(t, err)
 		job := Job{Name: "j", Container: "my image.sif", Script: "echo $FROM_IMAGE"}
-		if got := r.run(job); got.Kind != failure.Unfit || !strings.Contains(got.Failure, "not found among its inputs") {
+		got := r.run(job)
+		if got.Kind != failure.Unfit || !strings.Contains(got.Failure, "not found among its inputs") {
 			t.Errorf("without it: %+v", got)
 		}
 		job.Inputs = []File{{Path: job.Container, Content: r.put(string(sif))}}
@@ -66,13 +67,15 @@ func (in installed) conform(t *testing.T) {
 
 func (in installed) filesAndVariables(t *testing.T) {
 	const value = "a b'c\"$(d)\n\x10\x11`e`\\"
-	r, hostFile := in.rig(t, ""), filepath.Join(t.TempDir(), "host")
+	r, hostFile := in.testRunner(t, ""), filepath.Join(t.TempDir(), "host")
 	check(t, os.WriteFile(hostFile, nil, 0o644))
+	tool := store.Content{Ref: r.put("#!/bin/sh\nprintf tool").Ref, Executable: true}
 	got := r.succeed(Job{
 		Name: "j", Container: in.image, Cores: 0.5, Needs: []string{"awk", "./tool"}, Outputs: []string{"sub/out"},
 		Env:    []Variable{{"GIVEN", value}, {"HOME", "/given"}},
-		Inputs: []File{{Path: "tool", Content: store.Content{Ref: r.put("#!/bin/sh\nprintf tool").Ref, Executable: true}}},
-		Script: fmt.Sprintf(`{ ./tool; cat; printf '|%%s' "$GIVEN" $HOME $FROM_IMAGE $TIERWISE_CORES *; env | grep leak || :; ls '%s' || :; } >sub/out 2>/dev/null
+		Inputs: []File{{Path: "tool", Content: tool}},
+		Script: fmt.Sprintf(`{ ./tool; cat; printf '|%%s' "$GIVEN" $HOME $FROM_IMAGE $TIERWISE_CORES *
+			env | grep leak || :; ls '%s' || :; } >sub/out 2>/dev/null
 			touch /tmp/scratch && seq 5000`, hostFile),
 	})
 	blob, err := r.blobs.Get(t.Context(), got.Outputs[0].Ref)
@@ -86,7 +89,8 @@ func (in installed) filesAndVariables(t *testing.T) {
 	if others := command(t, nil, "find", filepath.Dir(r.dir), "!", "-uid", fmt.Sprint(os.Getuid())); others != "" {
 		t.Errorf("not ours: %s", others)
 	}
-	if log, err := r.readLog("j"); err != nil || !strings.Contains(log, "1\n2\n3\n") || !strings.HasSuffix(log, "\n5000\n") {
+	log, err := r.readLog("j")
+	if err != nil || !strings.Contains(log, "1\n2\n3\n") || !strings.HasSuffix(log, "\n5000\n") {
 		t.Errorf("the log is %.200q, %v", log, err)
 	}
 }
@@ -95,7 +99,7 @@ func (in installed) failures(t *testing.T) {
 	registry := httptest.NewServer(http.NotFoundHandler())
 	defer registry.Close()
 	absent := registry.Listener.Addr().String() + "/absent:1"
-	r := in.rig(t, "")
+	r := in.testRunner(t, "")
 	for _, c := range []struct {
 		job  Job
 		kind failure.Kind
@@ -110,7 +114,10 @@ func (in installed) failures(t *testing.T) {
 		{Job{Script: "(sleep 0.3; exit 5) &"}, failure.Own, 5, "exit status 5 from a background job"},
 		{Job{Script: "echo {a,b}"}, failure.Unfit, -1, "needs bash, not found in the image"},
 		{Job{Script: "kill -KILL $$"}, failure.Memory, 137, "for want of memory"},
-		{Job{Needs: []string{"cat", "unshare-it", "cd", "it's"}}, failure.Unfit, -1, "needs unshare-it, cd, it's, not found in the image"},
+		{
+			Job{Needs: []string{"cat", "unshare-it", "cd", "it's"}},
+			failure.Unfit, -1, "needs unshare-it, cd, it's, not found in the image",
+		},
 		{Job{Container: in.shellless}, failure.Unfit, -1, "could not start /bin/sh in the image " + in.shellless},
 		{Job{Container: absent}, failure.Unfit, -1, "the image " + absent + " cannot be pulled"},
 	} {
@@ -119,14 +126,15 @@ func (in installed) failures(t *testing.T) {
 			c.job.Container = in.image
 		}
 		got := r.run(c.job)
-		if got.Kind != c.kind || got.Exit != c.exit || !strings.Contains(got.Failure, c.says) || got.ValidateFor(&c.job) != nil {
+		asWanted := got.Kind == c.kind && got.Exit == c.exit && strings.Contains(got.Failure, c.says)
+		if !asWanted || got.ValidateFor(&c.job) != nil {
 			t.Errorf("got %+v, want %+v", got, c)
 		}
 	}
 }
 
 func (in installed) background(t *testing.T) {
-	r := in.rig(t, "")
+	r := in.testRunner(t, "")
 	got := r.succeed(Job{
 		Name: "j", Container: in.image, Outputs: []string{"out"},
 		Script: "set -euo pipefail; sleep 1000 &\n: >out; (sleep 0.3; yes | head -n 2 >>out) &",
@@ -152,7 +160,7 @@ const holder = `mkfifo pipe; exec 9<>pipe
 trap '' TERM; while :; do sleep 1; done`
 
 // awaitHolder returns a function that reports whether all of holder's processes have ended.
-func awaitHolder(t *testing.T, r rig) (ended func() bool) {
+func awaitHolder(t *testing.T, r testRunner) (ended func() bool) {
 	var found []string
 	eventually(t, "the task did not begin", func() bool {
 		found, _ = filepath.Glob(r.dir + "/*/task/ready")
@@ -173,14 +181,15 @@ func awaitHolder(t *testing.T, r rig) (ended func() bool) {
 
 func (in installed) cancel(t *testing.T) {
 	const secret = "never-at-rest"
-	r := in.rig(t, "")
+	r := in.testRunner(t, "")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var got Result
 	done := make(chan error)
 	go func() {
 		var err error
-		got, err = r.Run(ctx, Job{Name: "j", Container: in.image, Script: holder, Env: []Variable{{"TOKEN", secret}}}, r.blobs, r.blobs)
+		job := Job{Name: "j", Container: in.image, Script: holder, Env: []Variable{{"TOKEN", secret}}}
+		got, err = r.Run(ctx, job, r.blobs, r.blobs)
 		done <- err
 	}()
 	ended := awaitHolder(t, r)
@@ -204,12 +213,13 @@ func (in installed) killedWorker(t *testing.T) {
 	worker.Env = append(in.env, "OWNER_DIR="+dir, "OWNER_IMAGE="+in.image)
 	check(t, worker.Start())
 	defer func() { _, _ = worker.Process.Kill(), worker.Wait() }()
-	ended := awaitHolder(t, in.rig(t, dir))
+	ended := awaitHolder(t, in.testRunner(t, dir))
 	check(t, worker.Process.Kill())
 	eventually(t, "the task outlived its worker", ended)
 	// What cleans up after the worker has its environment.
 	eventually(t, "a process is left", func() bool {
-		left, _ := exec.Command("sh", "-c", `grep -lsF "$0" /proc/[0-9]*/environ | sed s/environ/cmdline/ | xargs -r grep -ls tierwise-undo`, "OWNER_DIR="+dir).Output()
+		const search = `grep -lsF "$0" /proc/[0-9]*/environ | sed s/environ/cmdline/ | xargs -r grep -ls tierwise-undo`
+		left, _ := exec.Command("sh", "-c", search, "OWNER_DIR="+dir).Output()
 		return len(left) == 0
 	})
 }
@@ -220,6 +230,7 @@ func TestContainerOwner(t *testing.T) {
 	if dir == "" {
 		t.Skip("this is part of another test")
 	}
-	got := installed{env: os.Environ()}.rig(t, dir).run(Job{Name: "j", Container: os.Getenv("OWNER_IMAGE"), Script: holder})
+	r := installed{env: os.Environ()}.testRunner(t, dir)
+	got := r.run(Job{Name: "j", Container: os.Getenv("OWNER_IMAGE"), Script: holder})
 	t.Errorf("the task ended: %+v", got)
 }

@@ -44,11 +44,11 @@ func command(t *testing.T, env []string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Env = env
-	var said strings.Builder
-	cmd.Stderr = &said
+	var output strings.Builder
+	cmd.Stderr = &output
 	out, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("%q: %v\n%s", args, err, said.String())
+		t.Fatalf("%q: %v\n%s", args, err, output.String())
 	}
 	return string(out)
 }
@@ -70,8 +70,11 @@ func onlyEngine(t *testing.T, dir string, engine string) []string {
 	}
 	check(t, os.Remove(filepath.Join(bin, filepath.Base(engine))))
 	check(t, os.Symlink(engine, filepath.Join(bin, filepath.Base(engine))))
-	return []string{"PATH=" + bin + ":" + filepath.Dir(engine) + ":/usr/bin:/bin", "HOME=" + dir, "TMPDIR=" + dir, "XDG_RUNTIME_DIR=" + dir,
-		"HOST_ONLY=leak", "APPTAINERENV_PREFIXED=leak", "ftp_proxy=leak"}
+	return []string{
+		"PATH=" + bin + ":" + filepath.Dir(engine) + ":/usr/bin:/bin",
+		"HOME=" + dir, "TMPDIR=" + dir, "XDG_RUNTIME_DIR=" + dir,
+		"HOST_ONLY=leak", "APPTAINERENV_PREFIXED=leak", "ftp_proxy=leak",
+	}
 }
 
 // roots returns the folders that the two images are made of.
@@ -81,8 +84,9 @@ func roots(t *testing.T) (busybox, shellless string) {
 		testenv.Missing(t, "a static busybox")
 	}
 	busybox, shellless = t.TempDir(), t.TempDir()
-	command(t, nil, "sh", "-ec", `cd "$1"; mkdir bin etc tmp; cp "$2" bin; touch etc/passwd etc/group "$3/empty"
-		for name in $("$2" --list); do [ -e "bin/$name" ] || ln -s busybox "bin/$name"; done`, "sh", busybox, path, shellless)
+	const fill = `cd "$1"; mkdir bin etc tmp; cp "$2" bin; touch etc/passwd etc/group "$3/empty"
+		for name in $("$2" --list); do [ -e "bin/$name" ] || ln -s busybox "bin/$name"; done`
+	command(t, nil, "sh", "-ec", fill, "sh", busybox, path, shellless)
 	return busybox, shellless
 }
 
@@ -101,7 +105,8 @@ func installApptainer(t *testing.T) installed {
 	busybox, shellless := roots(t)
 	dir := t.TempDir()
 	// Unpacking an image needs no access to /dev/fuse.
-	in := installed{home: dir, env: append(onlyEngine(t, dir, path), "APPTAINER_UNSQUASH=1"), image: dir + "/a.sif", shellless: dir + "/b.sif"}
+	env := append(onlyEngine(t, dir, path), "APPTAINER_UNSQUASH=1")
+	in := installed{home: dir, env: env, image: dir + "/a.sif", shellless: dir + "/b.sif"}
 	check(t, os.MkdirAll(busybox+"/.singularity.d/env", 0o755))
 	check(t, os.WriteFile(busybox+"/.singularity.d/env/50-test.sh", []byte("export FROM_IMAGE=yes\n"), 0o755))
 	command(t, in.env, path, "build", in.image, busybox)
@@ -136,7 +141,8 @@ runroot = "%[1]s/run"
 ignore_chown_errors = "true"
 `, dir)))
 	t.Cleanup(func() {
-		eventually(t, "a container is left", func() bool { return command(t, env, path, "ps", "--all", "--quiet") == "" })
+		noneLeft := func() bool { return command(t, env, path, "ps", "--all", "--quiet") == "" }
+		eventually(t, "a container is left", noneLeft)
 		// This process keeps the user namespace of a rootless Podman.
 		text, _ := os.ReadFile(dir + "/tmp/pause.pid")
 		if pid, err := strconv.Atoi(string(text)); err == nil && pid > 1 {
@@ -147,13 +153,13 @@ ignore_chown_errors = "true"
 	in := installed{home: dir, env: env, image: "busy:1", shellless: "docker://shellless"}
 	for name, root := range map[string]string{in.image: busybox, "shellless": shellless} {
 		command(t, nil, "tar", "-C", root, "-cf", dir+"/root.tar", ".")
-		command(t, env, path, "import", "--change=ENV FROM_IMAGE=yes", `--change=ENTRYPOINT ["/bin/false"]`, "--change=USER 7",
-			dir+"/root.tar", "docker.io/library/"+name)
+		command(t, env, path, "import", "--change=ENV FROM_IMAGE=yes", `--change=ENTRYPOINT ["/bin/false"]`,
+			"--change=USER 7", dir+"/root.tar", "docker.io/library/"+name)
 	}
 	return in
 }
 
-// rig has a folder whose name an engine's options could trip over.
-func (in installed) rig(t *testing.T, dir string) rig {
-	return rigWith(t, filepath.Join(cmp.Or(dir, t.TempDir()), `a b,c:"d`), in.env)
+// testRunner has a folder whose name an engine's options could trip over.
+func (in installed) testRunner(t *testing.T, dir string) testRunner {
+	return testRunnerWith(t, filepath.Join(cmp.Or(dir, t.TempDir()), `a b,c:"d`), in.env)
 }

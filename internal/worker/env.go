@@ -42,20 +42,21 @@ func BasicEnv() []string {
 	return env
 }
 
-// ownVariables are a locale, those that a job brings, and then ours. Each is named once.
-func ownVariables(locale []string, job *Job, ours ...string) []string {
+// jobVariables returns the locale, the job's own variables, the extra ones and those that give its
+// cores. Of two with one name, the later is kept.
+func jobVariables(locale []string, job *Job, extra ...string) []string {
 	env := slices.Clone(locale)
 	for _, v := range job.Env {
 		env = append(env, v.Name+"="+v.Value)
 	}
-	return lastOfEach(append(append(env, ours...),
+	return lastOfEach(append(append(env, extra...),
 		workflow.CoresVariable+"="+strconv.FormatFloat(job.Cores, 'f', -1, 64),
 		workflow.WholeCoresVariable+"="+strconv.FormatFloat(max(1, math.Floor(job.Cores)), 'f', 0, 64)))
 }
 
 // environment is what a job's script sees outside a container. base names each variable once.
 func environment(base, locale []string, job *Job, dir string) []string {
-	added := ownVariables(locale, job, "PWD="+dir, ProgramVariable+"="+program())
+	added := jobVariables(locale, job, "PWD="+dir, ProgramVariable+"="+program())
 	env := make([]string, 0, len(base)+len(added))
 	for _, entry := range base {
 		if !overridden(entry, added) {
@@ -81,8 +82,8 @@ func overridden(entry string, by []string) bool {
 	return name != "" && slices.ContainsFunc(by, func(other string) bool { return strings.HasPrefix(other, name) })
 }
 
-// lacking returns the programs that a script with this environment, run in dir, would not find.
-func lacking(programs, env []string, dir string) []string {
+// missingPrograms returns the programs that a script with this environment, run in dir, would not find.
+func missingPrograms(programs, env []string, dir string) []string {
 	return slices.DeleteFunc(slices.Clone(programs), func(program string) bool {
 		return lookPath(program, env, dir) != ""
 	})

@@ -18,7 +18,7 @@ import (
 func (r *Runner) execute(ctx context.Context, job *Job, a attempt) (Result, error) {
 	parsed, err := script.Read(job.Script)
 	if err != nil {
-		return Result{Exit: -1}, unreadable(err)
+		return Result{Exit: -1}, unparsableCommand(err)
 	}
 	if job.Container != "" {
 		return r.executeInContainer(ctx, job, a, parsed)
@@ -29,7 +29,7 @@ func (r *Runner) execute(ctx context.Context, job *Job, a attempt) (Result, erro
 		return Result{Exit: -1}, err
 	}
 	result, err := r.supervise(ctx, job, a, command)
-	return result, a.explain(hostNotesPath, result.Exit, err)
+	return result, a.applyNotes(hostNotesPath, result.Exit, err)
 }
 
 // command is how to run a job's script outside a container.
@@ -40,9 +40,9 @@ func (r *Runner) command(job *Job, a attempt, parsed *script.Script) (proc.Comma
 	}
 	command := proc.Command{
 		Shell: r.bash(), Dir: a.task(), Env: environment(r.env, locale, job, a.task()),
-		Background: a.background(job), Watch: r.holdToShare(job),
+		Background: a.background(job), Watch: r.limitCPU(job),
 	}
-	if absent := lacking(job.Needs, command.Env, a.task()); len(absent) > 0 {
+	if absent := missingPrograms(job.Needs, command.Env, a.task()); len(absent) > 0 {
 		return command, unfit("needs %s, not found on the site's PATH", strings.Join(absent, ", "))
 	}
 	command.Args, err = a.shellArgs(job, parsed, command.Shell != "")
@@ -52,65 +52,76 @@ func (r *Runner) command(job *Job, a attempt, parsed *script.Script) (proc.Comma
 func (r *Runner) executeInContainer(ctx context.Context, job *Job, a attempt, parsed *script.Script) (Result, error) {
 	background := a.background(job)
 	task := container.Task{
-		Image: job.Container, Dir: a.task(), Env: ownVariables(standardLocale, job), Needs: job.Needs,
+		Image: job.Container, Dir: a.task(), Env: jobVariables(standardLocale, job), Needs: job.Needs,
 		Cores: r.enforcedCores(job), Idle: background.Idle, Limit: background.Limit,
 	}
 	var err error
-	task.BashScript, err = strictText(job, parsed, script.Bash, container.NotesPath)
-	if err == nil && parsed.BashOnly() == "" {
-		task.ShScript, err = strictText(job, parsed, script.Sh, container.NotesPath)
-	}
+	task.BashScript, task.ShScript, err = containerScripts(job, parsed)
 	if err != nil {
 		return Result{Exit: -1}, err
 	}
-	box, err := r.engines.Prepare(ctx, task)
+	prepared, err := r.engines.Prepare(ctx, task)
 	if err != nil {
 		return Result{Exit: -1}, err
 	}
-	command := box.Command
-	if !box.Detached() {
-		command.Watch = r.holdToShare(job)
+	command := prepared.Command
+	if !prepared.Detached() {
+		command.Watch = r.limitCPU(job)
 	}
 	result, err := r.supervise(ctx, job, a, command)
-	if box.Detached() {
+	if prepared.Detached() {
 		// These are the figures of the engine's client.
 		result.CPU, result.PeakMemory = 0, 0
 	}
-	if unstopped := box.Close(err == nil); unstopped != nil {
-		return result, unstopped
+	if errClose := prepared.Close(err == nil); errClose != nil {
+		return result, errClose
 	}
-	if _, failed := errors.AsType[fault](err); failed || err == nil {
-		if refusal := box.Refusal(result.Exit, result.Tail); refusal != nil {
-			return Result{Exit: -1, Tail: result.Tail, Logged: result.Logged}, refusal
+	if _, failed := errors.AsType[taskError](err); failed || err == nil {
+		errStart := prepared.StartError(result.Exit, result.Tail)
+		if errStart != nil {
+			return Result{Exit: -1, Tail: result.Tail, Logged: result.Logged}, errStart
 		}
 	}
-	if name := box.Unfinished(); name != "" && err == nil {
+	if name := prepared.Unfinished(); name != "" && err == nil {
 		err = leftRunning(name)
 	}
-	return result, a.explain(container.NotesPath, result.Exit, err)
+	return result, a.applyNotes(container.NotesPath, result.Exit, err)
+}
+
+// containerScripts returns a job's script for both shells, since it is not yet known which of them the
+// image has. forSh is "" if the script needs bash.
+func containerScripts(job *Job, parsed *script.Script) (forBash, forSh string, err error) {
+	forBash, err = strictText(job, parsed, script.Bash, container.NotesPath)
+	if err != nil || parsed.BashOnly() != "" {
+		return forBash, "", err
+	}
+	forSh, err = strictText(job, parsed, script.Sh, container.NotesPath)
+	return forBash, forSh, err
 }
 
 // enforcedCores is the share to hold a job to, or 0 for none.
 func (r *Runner) enforcedCores(job *Job) float64 {
-	if r.shares == nil {
+	if r.cpuLimits == nil {
 		return 0
 	}
 	return job.Cores
 }
 
-func (r *Runner) holdToShare(job *Job) func(session int) (release func()) {
+// limitCPU returns the function that holds a job's session to its share of cores, or nil if none is
+// enforced.
+func (r *Runner) limitCPU(job *Job) func(session int) (release func()) {
 	cores := r.enforcedCores(job)
 	if cores == 0 {
 		return nil
 	}
-	return func(session int) func() { return r.shares.Hold(session, cores) }
+	return func(session int) func() { return r.cpuLimits.Hold(session, cores) }
 }
 
 // supervise runs a command with the job's timeout and log.
 func (r *Runner) supervise(ctx context.Context, job *Job, a attempt, command proc.Command) (Result, error) {
 	if job.Timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, job.Timeout, timeout(job.Timeout))
+		ctx, cancel = context.WithTimeoutCause(ctx, job.Timeout, timeoutError(job.Timeout))
 		defer cancel()
 	}
 	log := logFile{path: a.log(), limit: logLimit}
@@ -128,14 +139,15 @@ func (r *Runner) supervise(ctx context.Context, job *Job, a attempt, command pro
 	case outcome.Stopped:
 		err = context.Cause(ctx)
 	case outcome.Signal != 0:
-		err = fault(fmt.Sprintf("ended by signal %d (%v)", int(outcome.Signal), outcome.Signal))
+		err = taskError(fmt.Sprintf("ended by signal %d (%v)", int(outcome.Signal), outcome.Signal))
 	case outcome.Exit != 0:
-		err = fault(fmt.Sprintf("exit status %d", outcome.Exit))
+		err = taskError(fmt.Sprintf("exit status %d", outcome.Exit))
 	case outcome.Unfinished != "":
 		err = leftRunning(outcome.Unfinished)
 	}
+	logged := log.finish(tailSize, r.keptLog(job.Name))
 	return Result{
-		Exit: outcome.Exit, Tail: outcome.Tail, Logged: log.finish(tailSize, r.keptLog(job.Name)),
+		Exit: outcome.Exit, Tail: outcome.Tail, Logged: logged,
 		Elapsed: outcome.Elapsed, CPU: outcome.CPU, PeakMemory: outcome.PeakMemory,
 	}, err
 }

@@ -34,7 +34,7 @@ const daemonInfo = `INFO={"ServerVersion":"27.0.1","NCPU":4,"CpuCfsQuota":true,"
 
 // fakeSite has only the given engines, which note their arguments.
 type fakeSite struct {
-	rig
+	testRunner
 	state string
 }
 
@@ -43,10 +43,15 @@ type fake struct{ name, script string }
 func newFakeSite(t *testing.T, fakes []fake, env ...string) fakeSite {
 	state := t.TempDir()
 	for _, f := range fakes {
-		script := fmt.Sprintf("#!/bin/sh\nPATH=/usr/bin:/bin\necho \"%s$(printf ' [%%s]' \"$@\")\" >>\"$STATE/calls\"\n%s\n", f.name, f.script)
+		noteCall := `echo "` + f.name + `$(printf ' [%s]' "$@")" >>"$STATE/calls"`
+		script := "#!/bin/sh\nPATH=/usr/bin:/bin\n" + noteCall + "\n" + f.script + "\n"
 		check(t, os.WriteFile(filepath.Join(state, f.name), []byte(script), 0o700))
 	}
-	return fakeSite{rigWith(t, t.TempDir(), append([]string{"PATH=" + state, "STATE=" + state}, env...)), state}
+	return fakeSite{testRunnerWith(t, t.TempDir(), append([]string{"PATH=" + state, "STATE=" + state}, env...)), state}
+}
+
+func apptainerSite(t *testing.T, program string, env ...string) fakeSite {
+	return newFakeSite(t, []fake{{program, fakeApptainer}}, env...)
 }
 
 func dockerSite(t *testing.T, env ...string) fakeSite {
@@ -65,6 +70,7 @@ func (s fakeSite) calls(prefix string) (calls []string) {
 }
 
 func TestDockersCommandLine(t *testing.T) {
+	const rootlessInfo = `INFO={"ServerVersion":"27","SecurityOptions":["name=rootless"]}`
 	user := fmt.Sprintf("[--user=%d:%d]", os.Getuid(), os.Getgid())
 	for _, c := range []struct {
 		info         string
@@ -76,7 +82,7 @@ func TestDockersCommandLine(t *testing.T) {
 		{cores: 2, want: "[--cpu-shares=2048]", barred: "--cpus"},
 		{cores: 4.5, want: user, barred: "--cpus"},
 		{cores: 0.5, logless: true, want: "[--entrypoint=/bin/sh]", barred: "--cpu"},
-		{info: `INFO={"ServerVersion":"27","SecurityOptions":["name=rootless"]}`, cores: 0.5, want: "[--user=0:0]", barred: "--cpu"},
+		{info: rootlessInfo, cores: 0.5, want: "[--user=0:0]", barred: "--cpu"},
 	} {
 		s := dockerSite(t, cmp.Or(c.info, daemonInfo))
 		if c.logless {
@@ -101,13 +107,14 @@ func TestDockersCommandLine(t *testing.T) {
 func TestTasksShareOnePullAndOneSearchForEngines(t *testing.T) {
 	for want, s := range map[string]fakeSite{
 		"docker [pull] [--quiet] [--] [docker.io/library/python:3.12]": dockerSite(t),
-		"pulled.sif] [docker://python:3.12]":                           newFakeSite(t, []fake{{"apptainer", fakeApptainer}}),
-		"singularity [--silent] [pull]":                                newFakeSite(t, []fake{{"singularity", fakeApptainer}}),
+		"pulled.sif] [docker://python:3.12]":                           apptainerSite(t, "apptainer"),
+		"singularity [--silent] [pull]":                                apptainerSite(t, "singularity"),
 	} {
 		var tasks sync.WaitGroup
 		for range 8 {
 			tasks.Go(func() {
-				got, err := s.Run(t.Context(), Job{Name: "j", Container: "python:3.12", Script: "echo ran"}, s.blobs, s.blobs)
+				job := Job{Name: "j", Container: "python:3.12", Script: "echo ran"}
+				got, err := s.Run(t.Context(), job, s.blobs, s.blobs)
 				if err != nil || got.Failure != "" || got.Tail != "ran\n" {
 					t.Errorf("got %+v, %v", got, err)
 				}
@@ -115,32 +122,37 @@ func TestTasksShareOnePullAndOneSearchForEngines(t *testing.T) {
 		}
 		tasks.Wait()
 		calls := strings.Join(s.calls(""), "\n")
-		if !strings.Contains(calls, want) || strings.Count(calls, "[pull]") != 1 || strings.Count(calls, "[info]")+strings.Count(calls, "[--version]") != 1 {
+		searches := strings.Count(calls, "[info]") + strings.Count(calls, "[--version]")
+		if !strings.Contains(calls, want) || strings.Count(calls, "[pull]") != 1 || searches != 1 {
 			t.Errorf("want one of %s:\n%s", want, calls)
 		}
 	}
 }
 
 func TestSiteThatCannotRunTheImageIsUnfit(t *testing.T) {
+	noDaemon := dockerSite(t, `INFO={"ServerErrors":["no socket"]}`)
+	noMount := dockerSite(t, `RUN=echo no mount; echo "See 'docker run --help'."; exit 125`)
 	for _, c := range []struct {
 		site        fakeSite
 		image, says string
 	}{
 		{newFakeSite(t, nil), "a", "install Apptainer, Docker or Podman"},
-		{dockerSite(t, `INFO={"ServerErrors":["no socket"]}`), "a", "docker cannot be used: no daemon answers: no socket"},
+		{noDaemon, "a", "docker cannot be used: no daemon answers: no socket"},
 		{dockerSite(t), "a.sif", "a.sif with: install Apptainer"},
 		{dockerSite(t), "oras://host/a", "install Apptainer"},
-		{dockerSite(t, `RUN=echo no mount; echo "See 'docker run --help'."; exit 125`), "a", "(exit status 125): no mount"},
-		{newFakeSite(t, []fake{{"apptainer", fakeApptainer}}, "BROKEN=no namespaces"), "a", "(exit status 255): FATAL: no namespaces"},
+		{noMount, "a", "(exit status 125): no mount"},
+		{apptainerSite(t, "apptainer", "BROKEN=no namespaces"), "a", "(exit status 255): FATAL: no namespaces"},
 	} {
-		if got := c.site.run(Job{Name: "j", Container: c.image}); got.Kind != failure.Unfit || got.Exit != -1 || !strings.Contains(got.Failure, c.says) {
+		got := c.site.run(Job{Name: "j", Container: c.image})
+		if got.Kind != failure.Unfit || got.Exit != -1 || !strings.Contains(got.Failure, c.says) {
 			t.Errorf("got %+v, want %q", got, c.says)
 		}
 	}
 }
 
 func TestBrokenApptainerGivesWay(t *testing.T) {
-	s := newFakeSite(t, []fake{{"apptainer", fakeApptainer}, {"docker", fakeDocker}}, daemonInfo, "BROKEN=no namespaces")
+	both := []fake{{"apptainer", fakeApptainer}, {"docker", fakeDocker}}
+	s := newFakeSite(t, both, daemonInfo, "BROKEN=no namespaces")
 	s.succeed(Job{Name: "j", Container: "a"})
 	if runs := s.calls("docker [run]"); len(runs) != 1 {
 		t.Errorf("got %q", s.calls(""))
@@ -159,11 +171,13 @@ func TestPrunedImageIsPulledAgain(t *testing.T) {
 func TestTimeoutRemovesTheContainerOrSaysSo(t *testing.T) {
 	job := Job{Name: "j", Container: "a", Timeout: 50 * time.Millisecond}
 	s := dockerSite(t, "RUN=exec sleep 1000")
-	if got := s.run(job); got.Kind != failure.Timeout || len(s.calls("docker [rm] [--force] [--volumes] [tierwise-")) != 1 {
+	got := s.run(job)
+	if got.Kind != failure.Timeout || len(s.calls("docker [rm] [--force] [--volumes] [tierwise-")) != 1 {
 		t.Errorf("got %+v after %q", got, s.calls(""))
 	}
 	s = dockerSite(t, "RUN=exec sleep 1000", "STUCK=id")
-	if _, err := s.Run(t.Context(), job, s.blobs, s.blobs); failure.KindOf(err) != failure.Unstopped || !strings.Contains(err.Error(), "it is stuck") {
+	_, err := s.Run(t.Context(), job, s.blobs, s.blobs)
+	if failure.KindOf(err) != failure.Unstopped || !strings.Contains(err.Error(), "it is stuck") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -12,7 +12,7 @@ func TestFullDisk(t *testing.T) {
 	if !mounted {
 		return
 	}
-	r := rigIn(t, dir)
+	r := testRunnerIn(t, dir)
 	if got := r.run(Job{Name: "fills", Script: "cat /dev/zero >out"}); got.Kind != failure.Full {
 		t.Errorf("a task that filled the disk gave %+v", got)
 	}

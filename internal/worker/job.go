@@ -1,4 +1,8 @@
 // Package worker runs one task in a private folder. The same code does so on every tier.
+//
+// Runner.Run takes a Job through three steps: it stages the inputs (stage.go), runs the script
+// (execute.go), and moves the outputs into the store (collect.go). If the task fails, it looks for the
+// cause (diagnose.go) and keeps what the task had written (unfinished.go).
 package worker
 
 import (
@@ -22,7 +26,8 @@ type Job struct {
 	Texts []Text `json:"texts,omitempty"`
 	// Outputs are the paths that the script must write. Their folders are made beforehand.
 	Outputs []string `json:"outputs,omitempty"`
-	// Keep, unless "", is an output folder into whose files/ goes all else that the script writes.
+	// Keep, unless "", is one of the outputs, a folder. Every other file that the script writes is moved
+	// into its subfolder files/.
 	Keep string `json:"keep,omitempty"`
 	// Env is added to the site's basic environment. Its values may be secret: never log or keep them.
 	Env []Variable `json:"env,omitempty"`

@@ -10,33 +10,40 @@ import (
 	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
-// keeper notes what a staged folder holds. Its function then moves the files that the script has
-// added or changed, outputs aside, into the job's Keep.
-func (a attempt) keeper(job *Job) func() error {
+// trackFiles notes what a staged folder holds. The function that it returns moves the files that the script
+// has since added or changed, other than outputs, into the job's Keep.
+func (a attempt) trackFiles(job *Job) func() error {
 	if job.Keep == "" {
 		return func() error { return nil }
 	}
 	before, err := a.files(job)
-	return func() error {
-		if err == nil {
-			err = a.keep(job, before)
-		}
-		if err != nil && failure.KindOf(err) != failure.Full {
-			return fault(fmt.Sprintf("wrote files that cannot be kept: %v", err))
-		}
+	if err != nil {
+		return func() error { return keepError(err) }
+	}
+	return func() error { return keepError(a.keep(job, before)) }
+}
+
+// keepError makes a failure to keep files the task's own, unless the disk is full. It keeps nil as nil.
+func keepError(err error) error {
+	if err == nil || failure.KindOf(err) == failure.Full {
 		return err
 	}
+	return taskError(fmt.Sprintf("wrote files that cannot be kept: %v", err))
 }
 
 // files lists the plain files and links that are not outputs.
 func (a attempt) files(job *Job) (map[string]fs.FileInfo, error) {
 	found := map[string]fs.FileInfo{}
 	return found, fs.WalkDir(os.DirFS(a.task()), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		isOutput := slices.Contains(job.Outputs, name)
+		isFileOrLink := entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink
 		switch {
-		case err != nil:
-		case slices.Contains(job.Outputs, name) && entry.IsDir():
-			err = fs.SkipDir
-		case !slices.Contains(job.Outputs, name) && (entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink):
+		case isOutput && entry.IsDir():
+			return fs.SkipDir
+		case !isOutput && isFileOrLink:
 			found[name], err = entry.Info()
 		}
 		return err
@@ -54,17 +61,21 @@ func (a attempt) keep(job *Job, before map[string]fs.FileInfo) error {
 	}
 	defer root.Close()
 	for name, now := range after {
-		if was := before[name]; was != nil && os.SameFile(was, now) && was.Size() == now.Size() && was.ModTime().Equal(now.ModTime()) {
+		if isUnchanged(before[name], now) {
 			continue
 		}
 		kept := path.Join(job.Keep, "files", name)
-		err = root.MkdirAll(path.Dir(kept), 0o777)
-		if err == nil {
-			err = root.Rename(name, kept)
+		if err := root.MkdirAll(path.Dir(kept), 0o777); err != nil {
+			return err
 		}
-		if err != nil {
+		if err := root.Rename(name, kept); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// isUnchanged compares a file with what was there before, which is nil if nothing was.
+func isUnchanged(was, now fs.FileInfo) bool {
+	return was != nil && os.SameFile(was, now) && was.Size() == now.Size() && was.ModTime().Equal(now.ModTime())
 }

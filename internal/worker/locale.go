@@ -41,7 +41,7 @@ func findLocale(env []string) []string {
 	if program == "" {
 		return standardLocale // as with musl, which has it built in
 	}
-	listed, err := proc.Ask(context.Background(), env, program, "-a")
+	listed, err := proc.Output(context.Background(), env, program, "-a")
 	if err != nil {
 		return standardLocale
 	}

@@ -51,17 +51,21 @@ type logFile struct {
 	err         error
 }
 
-// Write never fails, as no task should for its log's sake. A log with a hole in it would mislead,
-// so one that cannot be written is dropped.
+// Write never fails, because a task should not fail on account of its log. A log with a part missing
+// would mislead, so one that cannot be written is removed.
 func (l *logFile) Write(p []byte) (int, error) {
 	if l.err == nil {
-		l.err = l.append(p)
-		if l.err != nil {
-			_ = os.Remove(l.path)
-			l.file.Close()
-		}
+		l.appendOrRemove(p)
 	}
 	return len(p), nil
+}
+
+func (l *logFile) appendOrRemove(p []byte) {
+	l.err = l.append(p)
+	if l.err != nil {
+		_ = os.Remove(l.path)
+		l.file.Close()
+	}
 }
 
 func (l *logFile) append(p []byte) (err error) {
@@ -99,8 +103,22 @@ func (l *logFile) cut() error {
 // finish closes the log and, if the output was longer than shown, moves it to path. It reports
 // whether the log is there.
 func (l *logFile) finish(shown int, path string) bool {
-	if l.file == nil || l.err != nil || l.file.Close() != nil || l.total <= int64(shown) {
+	if l.file == nil || l.err != nil {
 		return false
 	}
-	return os.MkdirAll(filepath.Dir(path), 0o700) == nil && os.Rename(l.path, path) == nil
+	if err := l.file.Close(); err != nil {
+		return false
+	}
+	if l.total <= int64(shown) {
+		return false
+	}
+	return moveFile(l.path, path) == nil
+}
+
+// moveFile renames a file, after making the folder that is to hold it.
+func moveFile(from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	return os.Rename(from, to)
 }

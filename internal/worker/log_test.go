@@ -13,13 +13,16 @@ import (
 )
 
 func TestLogIsKeptOnlyIfLongerThanTheTail(t *testing.T) {
-	r := newRig(t)
+	r := newTestRunner(t)
 	for _, size := range []int{0, 1, tailSize, tailSize + 1, 1 << 20} {
 		name := fmt.Sprint("j", size)
 		want := strings.Repeat("y\n", size)[:size]
-		got := r.run(Job{Name: name, Script: fmt.Sprintf("cat in >&2; exit %d", size%2), Texts: []Text{{"in", []byte(want)}}})
+		script := fmt.Sprintf("cat in >&2; exit %d", size%2)
+		got := r.run(Job{Name: name, Script: script, Texts: []Text{{"in", []byte(want)}}})
 		log, err := r.readLog(name)
-		if size > tailSize && (!got.Logged || log != want) || size <= tailSize && (got.Logged || got.Tail != want || !errors.Is(err, fs.ErrNotExist)) {
+		inLog := got.Logged && log == want
+		onlyInTail := !got.Logged && got.Tail == want && errors.Is(err, fs.ErrNotExist)
+		if size > tailSize && !inLog || size <= tailSize && !onlyInTail {
 			t.Errorf("%d bytes: logged %v, with %d bytes (%v)", size, got.Logged, len(log), err)
 		}
 	}
@@ -29,9 +32,9 @@ func TestLogIsKeptOnlyIfLongerThanTheTail(t *testing.T) {
 }
 
 func TestAnotherRunnerReadsARunningJobsLog(t *testing.T) {
-	r := newRig(t)
+	r := newTestRunner(t)
 	defer r.hold("j-1", "echo so far; until [ -s ../log ]; do sleep 0.01; done")()
-	reader := rigIn(t, filepath.Dir(r.dir))
+	reader := testRunnerIn(t, filepath.Dir(r.dir))
 	if log, err := reader.readLog("j-1"); log != "so far\n" {
 		t.Errorf("got %q, %v", log, err)
 	}
@@ -41,7 +44,7 @@ func TestAnotherRunnerReadsARunningJobsLog(t *testing.T) {
 }
 
 func TestUnwritableLogFailsNoTask(t *testing.T) {
-	got := newRig(t).succeed(Job{Name: "j", Script: "mkdir ../log; yes | head -n 100000; echo end"})
+	got := newTestRunner(t).succeed(Job{Name: "j", Script: "mkdir ../log; yes | head -n 100000; echo end"})
 	if got.Logged || !strings.HasSuffix(got.Tail, "y\nend\n") {
 		t.Errorf("logged %v, with a tail of %d bytes", got.Logged, len(got.Tail))
 	}

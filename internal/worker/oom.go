@@ -20,7 +20,7 @@ type oomCounter struct {
 	read  time.Time
 }
 
-// recent spares short tasks the cost of reading the count.
+// recent returns a count that may be a second old, which spares short tasks the cost of reading it.
 func (c *oomCounter) recent() int64 { return c.noOlderThan(time.Second) }
 
 func (c *oomCounter) now() int64 { return c.noOlderThan(0) }

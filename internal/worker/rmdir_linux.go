@@ -2,14 +2,14 @@ package worker
 
 import "golang.org/x/sys/unix"
 
-// releasing bounds the descriptors that wait to be closed.
-var releasing = make(chan struct{}, 8)
+// pendingCloses bounds the descriptors that wait to be closed.
+var pendingCloses = make(chan struct{}, 8)
 
 // removeEmpty removes folders in order, up to the first that is not empty.
 //
 // Freeing a folder's block can wait on the disk for as long as a short task runs, as on ext4
-// mounted with discard. That happens when its last user lets go, so we hold each folder open while
-// its name is removed, and let go in the background.
+// mounted with discard. The block is freed when the last descriptor is closed, so each folder is
+// held open while its name is removed, and is closed in the background.
 func removeEmpty(dirs ...string) (err error) {
 	var held []int
 	for _, dir := range dirs {
@@ -21,12 +21,12 @@ func removeEmpty(dirs ...string) (err error) {
 			break
 		}
 	}
-	releasing <- struct{}{}
+	pendingCloses <- struct{}{}
 	go func() {
 		for _, fd := range held {
 			_ = unix.Close(fd)
 		}
-		<-releasing
+		<-pendingCloses
 	}()
 	return err
 }

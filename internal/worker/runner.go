@@ -3,8 +3,6 @@ package worker
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,8 +20,12 @@ import (
 	"github.com/tierwise/tierwise/internal/worker/proc"
 )
 
-// How much of a task's output its result holds, with a log to turn to and without.
-const tailSize, loglessTailSize = 8 << 10, 64 << 10
+const (
+	// tailSize is how much of a task's output its result holds.
+	tailSize = 8 << 10
+	// loglessTailSize takes its place where no log is kept.
+	loglessTailSize = 64 << 10
+)
 
 // Runner runs jobs, any number at once.
 type Runner struct {
@@ -35,11 +37,12 @@ type Runner struct {
 	logless    bool
 	oomKills   oomCounter
 	engines    *container.Engines
-	// bash returns the path of bash, or "". siteLocale is findLocale. Each looks once.
+	// bash returns the path of bash or "", and siteLocale the result of findLocale. Each searches only
+	// once.
 	bash       func() string
 	siteLocale func() []string
-	// shares is nil where they are not enforced.
-	shares *cpulimit.Enforcer
+	// cpuLimits is nil where shares of cores are not enforced.
+	cpuLimits *cpulimit.Enforcer
 
 	// sweeping keeps Sweep from seeing a folder that is not yet in live.
 	sweeping sync.RWMutex
@@ -51,10 +54,11 @@ type Runner struct {
 // disturbs nothing that is already there.
 func NewRunner(dir string, env []string) (*Runner, error) {
 	r, err := newRunner(dir, env)
-	if err == nil {
-		r.shares = cpulimit.NewEnforcer()
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	r.cpuLimits = cpulimit.NewEnforcer()
+	return r, nil
 }
 
 func newRunner(dir string, env []string) (*Runner, error) {
@@ -70,8 +74,8 @@ func newRunner(dir string, env []string) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{dir: dir, env: lastOfEach(env), oomKills: oomCounter{root: "/"}, jobs: lifetime.New(), live: map[attempt]bool{}}
-	r.env = slices.DeleteFunc(r.env, localeVariable.MatchString)
+	r := &Runner{dir: dir, oomKills: oomCounter{root: "/"}, jobs: lifetime.New(), live: map[attempt]bool{}}
+	r.env = slices.DeleteFunc(lastOfEach(env), localeVariable.MatchString)
 	r.bash = sync.OnceValue(func() string { return lookPath("bash", r.env, "/") })
 	r.siteLocale = sync.OnceValue(func() []string { return findLocale(r.env) })
 	r.engines = container.NewEngines(&r.guard, r.env, filepath.Join(dir, "images"))
@@ -83,17 +87,18 @@ func newRunner(dir string, env []string) (*Runner, error) {
 // Tail, and shares of cores are left to the platform.
 func NewLoglessRunner(dir string, env []string) (*Runner, error) {
 	r, err := newRunner(dir, env)
-	if err == nil {
-		r.logless = true
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	r.logless = true
+	return r, nil
 }
 
 // Close stops the jobs that are running and waits for them.
 func (r *Runner) Close() error {
 	r.jobs.Close()
-	if r.shares != nil {
-		r.shares.Close()
+	if r.cpuLimits != nil {
+		r.cpuLimits.Close()
 	}
 	return r.closeGuard()
 }
@@ -120,21 +125,7 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 	killsBefore := r.oomKills.recent()
 	r.dropUnfinished(&job)
 	watch := awake.Start()
-	began := time.Now()
-	err = a.stage(ctx, &job, inputs)
-	if err == nil {
-		failpoint.Step("staged a task")
-		keep := a.keeper(&job)
-		staging := time.Since(began)
-		result, err = r.execute(ctx, &job, a)
-		err = cmp.Or(err, keep()) // after a failure too, so that what it wrote can be read
-		result.Staging = staging
-	}
-	began = time.Now()
-	if err == nil {
-		result.Outputs, err = a.collect(ctx, job.Outputs, outputs)
-		result.Storing = time.Since(began)
-	}
+	result, err = r.runSteps(ctx, &job, a, inputs, outputs)
 	result.Slept = watch.Slept()
 	switch {
 	case err == nil:
@@ -145,10 +136,12 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 	case ctx.Err() != nil:
 		return result, context.Cause(ctx)
 	}
-	if !result.blame(err) {
+	taskFailed := result.recordFailure(err)
+	if !taskFailed {
 		return result, err
 	}
 	if result.Exit < 0 {
+		// The script never ran, so it has left nothing to look at.
 		return result, nil
 	}
 	if result.Kind == failure.Own {
@@ -158,35 +151,29 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 	return result, nil
 }
 
-// blame makes an error the result's failure, and reports whether it is one of the task and not the site.
-func (r *Result) blame(err error) bool {
-	if note, ok := errors.AsType[noted](err); ok {
-		r.Exit = note.Status
+// runSteps stages a job, runs its script and collects its outputs. It stops at the first step that fails.
+func (r *Runner) runSteps(
+	ctx context.Context, job *Job, a attempt, inputs store.Source, outputs *store.Folder,
+) (Result, error) {
+	began := time.Now()
+	if err := a.stage(ctx, job, inputs); err != nil {
+		return Result{Exit: -1}, err
 	}
-	if cause, ok := errors.AsType[fault](err); ok {
-		r.Failure = string(cause)
-		r.Kind = failure.Own
-	} else if cause, ok := errors.AsType[timeout](err); ok {
-		r.Failure = cause.Error()
-		r.Kind = failure.Timeout
-	} else if failure.KindOf(err) == failure.Unfit {
-		r.Failure = err.Error()
-		r.Kind = failure.Unfit
+	failpoint.Step("staged a task")
+	keepNewFiles := a.trackFiles(job)
+	staging := time.Since(began)
+
+	result, errScript := r.execute(ctx, job, a)
+	result.Staging = staging
+	// The files are kept after a failure too, so that the user can read what the script wrote.
+	errKeep := keepNewFiles()
+	err := cmp.Or(errScript, errKeep)
+	if err != nil {
+		return result, err
 	}
-	return r.Failure != ""
-}
 
-// fault is an error that is the task's own, not the site's.
-type fault string
-
-func (f fault) Error() string { return string(f) }
-
-// timeout is the error of a script that has run for as long as its job allows.
-type timeout time.Duration
-
-func (t timeout) Error() string { return fmt.Sprintf("timed out after %v", time.Duration(t)) }
-
-// unfit is the error of a site that lacks something that the task needs.
-func unfit(format string, args ...any) error {
-	return failure.As(failure.Unfit, fmt.Errorf(format, args...))
+	began = time.Now()
+	result.Outputs, err = a.collect(ctx, job.Outputs, outputs)
+	result.Storing = time.Since(began)
+	return result, err
 }

@@ -22,8 +22,13 @@ import (
 )
 
 func TestFailuresHaveKinds(t *testing.T) {
-	r := newRig(t)
+	r := newTestRunner(t)
 	say := func(text string) Job { return Job{Script: fmt.Sprintf("printf '%s' >&2; exit 1", text)} }
+	slow := Job{Script: "trap 'exit 137' TERM; sleep 1000", Timeout: 50 * time.Millisecond}
+	cppCrash := `terminate called after throwing an instance of std::bad_alloc\n  what():  std::bad_alloc\nAborted`
+	javaCrash := `java.lang.OutOfMemoryError: Java heap space\n` + strings.Repeat(`\tat A.b\n`, 50)
+	goCrash := `fatal error: runtime: out of memory\n` + strings.Repeat(`main.f()\n`, 50)
+	earlyWarning := `out of memory, so using the disk\n` + strings.Repeat(`working\n`, 20) + `bad input`
 	for _, c := range []struct {
 		job  Job
 		kind failure.Kind
@@ -34,30 +39,32 @@ func TestFailuresHaveKinds(t *testing.T) {
 		{Job{Outputs: []string{"out"}}, failure.Own, "did not write out"},
 		{Job{Needs: []string{"no-such-program"}}, failure.Unfit, "needs no-such-program"},
 		{Job{Script: "-x"}, failure.Own, "exit status 127"},
-		{Job{Script: "trap 'exit 137' TERM; sleep 1000", Timeout: 50 * time.Millisecond}, failure.Timeout, "timed out after 50ms"},
+		{slow, failure.Timeout, "timed out after 50ms"},
 		{Job{Script: "kill -KILL $$"}, failure.Memory, "for want of memory"},
 		{Job{Script: "exit 137"}, failure.Memory, "for want of memory"},
 		{say(`Traceback\n  File "a.py"\nMemoryError\n`), failure.Memory, "its output says"},
-		{say(`terminate called after throwing an instance of std::bad_alloc\n  what():  std::bad_alloc\nAborted`), failure.Memory, "its output says"},
-		{say(`java.lang.OutOfMemoryError: Java heap space\n` + strings.Repeat(`\tat A.b\n`, 50)), failure.Memory, "its output says"},
-		{say(`fatal error: runtime: out of memory\n` + strings.Repeat(`main.f()\n`, 50)), failure.Memory, "its output says"},
+		{say(cppCrash), failure.Memory, "its output says"},
+		{say(javaCrash), failure.Memory, "its output says"},
+		{say(goCrash), failure.Memory, "its output says"},
 		{say(`Error: cannot allocate vector of size 8 Gb\nExecution halted\n`), failure.Memory, "its output says"},
 		{say(`sort: memory exhausted`), failure.Memory, "its output says"},
 		{say(`fork: Cannot allocate memory`), failure.Memory, "its output says"},
-		{say(`out of memory, so using the disk\n` + strings.Repeat(`working\n`, 20) + `bad input`), failure.Own, "exit status 1"},
+		{say(earlyWarning), failure.Own, "exit status 1"},
 		{say(`No space left on device`), failure.Own, "exit status 1"},
 		{Job{Script: "echo out of memory"}, "", ""},
 	} {
 		c.job.Name = "j"
 		got := r.run(c.job)
 		if got.Kind != c.kind || !strings.Contains(got.Failure, c.says) || got.ValidateFor(&c.job) != nil {
-			t.Errorf("%.80s: got %q of kind %q, want %q of kind %q", c.job.Script, got.Failure, got.Kind, c.says, c.kind)
+			t.Errorf("%.80s: got %q of kind %q, want %q of kind %q",
+				c.job.Script, got.Failure, got.Kind, c.says, c.kind)
 		}
 	}
 }
 
 func TestAddressSpaceLimitIsMemory(t *testing.T) {
-	got := newRig(t).run(Job{Name: "j", Script: "ulimit -v 100000 || exit 0; LC_ALL=C dd if=/dev/zero of=/dev/null bs=500000000 count=1"})
+	const script = "ulimit -v 100000 || exit 0; LC_ALL=C dd if=/dev/zero of=/dev/null bs=500000000 count=1"
+	got := newTestRunner(t).run(Job{Name: "j", Script: script})
 	if got.Failure == "" {
 		t.Skip("this system does not limit address space")
 	}
@@ -72,9 +79,10 @@ func TestKernelsCountMakesMemoryCertain(t *testing.T) {
 		"sys/fs/cgroup/memory/a/memory.oom_control": "4:memory:/a\n0::/\n",
 		"proc/vmstat": "0::/unreadable\n",
 	} {
-		r := newRig(t)
+		r := newTestRunner(t)
 		r.oomKills.root = t.TempDir()
-		for name, text := range map[string]string{"proc/self/cgroup": cgroup, counter: "oom_kill_disable 0\noom_kill 7\n"} {
+		files := map[string]string{"proc/self/cgroup": cgroup, counter: "oom_kill_disable 0\noom_kill 7\n"}
+		for name, text := range files {
 			path := filepath.Join(r.oomKills.root, name)
 			check(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)))
 		}
@@ -88,7 +96,8 @@ func TestKernelsCountMakesMemoryCertain(t *testing.T) {
 			{9, "echo Killed; exit 1", "exit status 1; killed for want of memory"},
 			{10, "exit 1", "exit status 1"},
 		} {
-			script := fmt.Sprintf("echo oom_kill %d >'%s'; %s", c.count, filepath.Join(r.oomKills.root, counter), c.script)
+			counterPath := filepath.Join(r.oomKills.root, counter)
+			script := fmt.Sprintf("echo oom_kill %d >'%s'; %s", c.count, counterPath, c.script)
 			if got := r.run(Job{Name: "j", Script: script}); got.Failure != c.want {
 				t.Errorf("%s: %+v gave %q", counter, c, got.Failure)
 			}
@@ -103,7 +112,7 @@ func (fullSource) Get(context.Context, store.Ref) (io.ReadCloser, error) {
 }
 
 func TestStagingErrorsHaveKinds(t *testing.T) {
-	r, elsewhere := newRig(t), newRig(t)
+	r, elsewhere := newTestRunner(t), newTestRunner(t)
 	job := Job{Name: "j", Inputs: []File{{Path: "in", Content: elsewhere.put("body")}}}
 	for want, source := range map[failure.Kind]store.Source{failure.Missing: r.blobs, failure.Full: fullSource{}} {
 		if _, err := r.Run(t.Context(), job, source, r.blobs); failure.KindOf(err) != want {
@@ -123,13 +132,14 @@ func TestLaterVariableCounts(t *testing.T) {
 func TestOutputBehindAReplacedFolderIsCopied(t *testing.T) {
 	outside := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(outside, "out"), nil, 0o600))
-	newRig(t).succeed(Job{Name: "j", Script: fmt.Sprintf("cd ..; rmdir task; ln -s '%s' task", outside), Outputs: []string{"out"}})
+	script := fmt.Sprintf("cd ..; rmdir task; ln -s '%s' task", outside)
+	newTestRunner(t).succeed(Job{Name: "j", Script: script, Outputs: []string{"out"}})
 	_, err := os.Stat(filepath.Join(outside, "out"))
 	check(t, err)
 }
 
 func TestSweepSparesTheLivingAndTheKept(t *testing.T) {
-	r := newRig(t)
+	r := newTestRunner(t)
 	r.succeed(Job{Name: "loud", Script: "yes | head -n 10000"})
 	defer r.hold("live", "true")()
 	for _, name := range []string{"dead-1-23", "kept-1-23"} {
@@ -140,11 +150,12 @@ func TestSweepSparesTheLivingAndTheKept(t *testing.T) {
 		t.Helper()
 		entries, err := os.ReadDir(r.dir)
 		check(t, err)
-		if !slices.EqualFunc(entries, want, func(e fs.DirEntry, start string) bool { return strings.HasPrefix(e.Name(), start) }) {
+		startsWith := func(e fs.DirEntry, start string) bool { return strings.HasPrefix(e.Name(), start) }
+		if !slices.EqualFunc(entries, want, startsWith) {
 			t.Errorf("there is %v, want %v", entries, want)
 		}
 	}
-	rigIn(t, filepath.Dir(r.dir))
+	testRunnerIn(t, filepath.Dir(r.dir))
 	expect("dead", "kept", "live", "logs")
 	check(t, r.Sweep(func(name string) bool { return name == "kept-1" }))
 	expect("kept", "live", "logs")

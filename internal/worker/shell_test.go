@@ -14,13 +14,13 @@ import (
 )
 
 // siteWith has only the given programs, and a locale program that lists the given locales.
-func siteWith(t *testing.T, locales string, programs ...string) rig {
+func siteWith(t *testing.T, locales string, programs ...string) testRunner {
 	bin := t.TempDir()
 	for _, name := range programs {
 		check(t, os.Symlink(testenv.Program(t, name), filepath.Join(bin, name)))
 	}
 	check(t, os.WriteFile(filepath.Join(bin, "locale"), []byte("#!/bin/sh\necho "+locales), 0o700))
-	return rigWith(t, t.TempDir(), []string{"PATH=" + bin, "LC_ALL=POSIX", "LANGUAGE=de"})
+	return testRunnerWith(t, t.TempDir(), []string{"PATH=" + bin, "LC_ALL=POSIX", "LANGUAGE=de"})
 }
 
 func TestSiteWithoutBash(t *testing.T) {
@@ -55,14 +55,15 @@ func TestSiteWithoutTheStandardLocale(t *testing.T) {
 }
 
 func TestCommandThatCannotBeReadDoesNotStart(t *testing.T) {
-	got := newRig(t).run(Job{Name: "j", Script: "echo began\nif"})
+	got := newTestRunner(t).run(Job{Name: "j", Script: "echo began\nif"})
 	if got.Exit != -1 || got.Tail != "" || !strings.Contains(got.Failure, "line 2") {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestJobsUmaskReplacesTheSites(t *testing.T) {
-	got := newRig(t).succeed(Job{Name: "j", Script: ": >out", Outputs: []string{"out"}, Umask: new(fs.FileMode(0o027))})
+	job := Job{Name: "j", Script: ": >out", Outputs: []string{"out"}, Umask: new(fs.FileMode(0o027))}
+	got := newTestRunner(t).succeed(job)
 	if mode := got.Outputs[0].Permissions; mode != 0o640 {
 		t.Errorf("the output has the mode %v", mode)
 	}

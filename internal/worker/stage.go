@@ -49,10 +49,12 @@ func (a attempt) stage(ctx context.Context, job *Job, from store.Source) error {
 		if !strings.Contains(output, "/") {
 			continue
 		}
-		if _, err := folder.parentOf(output); failure.KindOf(err) == failure.Full {
+		_, err := folder.parentOf(output)
+		if failure.KindOf(err) == failure.Full {
 			return fmt.Errorf("output %s: %w", output, err)
-		} else if err != nil {
-			return fault(fmt.Sprintf("has no place to write %s: %v", output, err))
+		}
+		if err != nil {
+			return taskError(fmt.Sprintf("has no place to write %s: %v", output, err))
 		}
 	}
 	if slices.ContainsFunc(inputs, func(f File) bool { return f.Executable || f.Folder }) {
@@ -92,10 +94,11 @@ func (s *stager) parentOf(name string) (_ *os.Root, err error) {
 		return nil, err
 	}
 	s.parent, err = s.root.OpenRoot(dir)
-	if err == nil {
-		s.parentName = dir
+	if err != nil {
+		return nil, err
 	}
-	return s.parent, err
+	s.parentName = dir
+	return s.parent, nil
 }
 
 func (s *stager) input(ctx context.Context, input File, from store.Source) error {
@@ -106,24 +109,25 @@ func (s *stager) input(ctx context.Context, input File, from store.Source) error
 	name := path.Base(input.Path)
 	err = store.Extract(ctx, from, input.Content, parent, name)
 	if errors.Is(err, fs.ErrExist) {
-		if twin := s.twinOf(input.Path); twin != "" {
-			return unfit("the site's disk cannot tell it from %q", twin)
+		if other := s.sameNameAs(input.Path); other != "" {
+			return unfit("the site's disk cannot tell it from %q", other)
 		}
 		// It was named twice, or came with an outer input.
-		err = parent.RemoveAll(name)
-		if err == nil {
-			err = store.Extract(ctx, from, input.Content, parent, name)
+		if err := parent.RemoveAll(name); err != nil {
+			return err
 		}
+		err = store.Extract(ctx, from, input.Content, parent, name)
 	}
-	if err == nil {
-		s.staged = append(s.staged, input.Path)
-		input.RestoreForTask(filepath.Join(s.dir, input.Path))
+	if err != nil {
+		return err
 	}
-	return err
+	s.staged = append(s.staged, input.Path)
+	input.RestoreForTask(filepath.Join(s.dir, input.Path))
+	return nil
 }
 
-// twinOf returns a staged input whose name differs from this one only in case, or "".
-func (s *stager) twinOf(name string) string {
+// sameNameAs returns a staged input whose name differs from this one only in case, or "".
+func (s *stager) sameNameAs(name string) string {
 	if slices.Contains(s.staged, name) {
 		return ""
 	}
@@ -148,7 +152,8 @@ func (s *stager) closeParent() {
 	if s.parent != nil {
 		s.parent.Close()
 	}
-	s.parent, s.parentName = nil, ""
+	s.parent = nil
+	s.parentName = ""
 }
 
 func (s *stager) close() {

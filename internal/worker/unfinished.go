@@ -27,16 +27,20 @@ type Unfinished struct {
 }
 
 // The most files and bytes that one result carries.
-const mostUnfinished, unfinishedBytes = 50, 1 << 20
+const (
+	maxUnfinishedFiles = 50
+	maxUnfinishedBytes = 1 << 20
+)
 
-// wholeFolder is where the large outputs of a task's last failure are kept, until it is tried again.
-func (r *Runner) wholeFolder(job *Job) string {
-	return filepath.Join(r.dir, "failed", fmt.Sprintf("%.8x", sha256.Sum256([]byte(job.Outputs[0]))))
+// failedOutputsFolder is where the large outputs of a task's last failure are kept, until it is tried again.
+func (r *Runner) failedOutputsFolder(job *Job) string {
+	hash := sha256.Sum256([]byte(job.Outputs[0]))
+	return filepath.Join(r.dir, "failed", fmt.Sprintf("%.8x", hash))
 }
 
 func (r *Runner) dropUnfinished(job *Job) {
 	if len(job.Outputs) > 0 && !r.logless {
-		_ = archive.Remove(r.wholeFolder(job))
+		_ = archive.Remove(r.failedOutputsFolder(job))
 	}
 }
 
@@ -49,7 +53,7 @@ func (r *Runner) keepUnfinished(job *Job, a attempt, diskHasRoom bool) []Unfinis
 	defer root.Close()
 	files := writtenFiles(root, job.Outputs)
 	var kept []Unfinished
-	room := int64(unfinishedBytes)
+	room := int64(maxUnfinishedBytes)
 	for i, file := range files {
 		// Smaller files come first, and leave what they do not need to the larger.
 		share := room / int64(len(files)-i)
@@ -60,7 +64,7 @@ func (r *Runner) keepUnfinished(job *Job, a attempt, diskHasRoom bool) []Unfinis
 		room -= min(share, file.size)
 		u := Unfinished{Path: file.name, Body: body, Cut: file.size > share}
 		if u.Cut && diskHasRoom && !r.logless {
-			u.Whole = r.keepWhole(job, a, file.name)
+			u.Whole = r.moveFailedOutput(job, a, file.name)
 		}
 		kept = append(kept, u)
 	}
@@ -78,20 +82,32 @@ func writtenFiles(root *os.Root, outputs []string) []writtenFile {
 	var logs, others []writtenFile
 	for _, output := range outputs {
 		_ = fs.WalkDir(root.FS(), output, func(name string, _ fs.DirEntry, _ error) error {
-			switch info, _ := root.Lstat(name); {
-			case info == nil || !info.Mode().IsRegular() || info.Size() == 0 || validPath(name) != nil:
-			case IsLog(name):
-				logs = append(logs, writtenFile{name, info.Size()})
-			default:
-				others = append(others, writtenFile{name, info.Size()})
+			// The walk goes on past whatever cannot be read.
+			size := plainFileSize(root, name)
+			if size == 0 || !isValidPath(name) {
+				return nil
+			}
+			if IsLog(name) {
+				logs = append(logs, writtenFile{name, size})
+			} else {
+				others = append(others, writtenFile{name, size})
 			}
 			return nil
 		})
 	}
 	files := append(logs, others...)
-	files = files[:min(len(files), mostUnfinished)]
+	files = files[:min(len(files), maxUnfinishedFiles)]
 	slices.SortStableFunc(files, func(a, b writtenFile) int { return cmp.Compare(a.size, b.size) })
 	return files
+}
+
+// plainFileSize is 0 for anything but a plain file, and for one that cannot be looked at.
+func plainFileSize(root *os.Root, name string) int64 {
+	info, err := root.Lstat(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return 0
+	}
+	return info.Size()
 }
 
 var logName = regexp.MustCompile(`(?i)(^|[^a-z])(logs?|err|stderr)([^a-z]|$)`)
@@ -118,11 +134,11 @@ func readEnds(root *os.Root, written writtenFile, limit int64) ([]byte, error) {
 	return slices.Concat(first, gap, last), cmp.Or(errFirst, errLast)
 }
 
-// keepWhole returns where it has moved a file to, or "".
-func (r *Runner) keepWhole(job *Job, a attempt, name string) string {
+// moveFailedOutput returns where it has moved a file to, or "".
+func (r *Runner) moveFailedOutput(job *Job, a attempt, name string) string {
 	from := filepath.Join(a.task(), name)
-	to := filepath.Join(r.wholeFolder(job), name)
-	if os.MkdirAll(filepath.Dir(to), 0o700) != nil || os.Rename(from, to) != nil {
+	to := filepath.Join(r.failedOutputsFolder(job), name)
+	if err := moveFile(from, to); err != nil {
 		return ""
 	}
 	return to

@@ -69,10 +69,14 @@ func validName(name string) error {
 }
 
 func validPath(path string) error {
-	if !fs.ValidPath(path) || path == "." || !filepath.IsLocal(path) || strings.ContainsRune(path, 0) {
+	if !isValidPath(path) {
 		return fmt.Errorf("%q is not a clean UTF-8 path within the task's folder", path)
 	}
 	return nil
+}
+
+func isValidPath(path string) bool {
+	return fs.ValidPath(path) && path != "." && filepath.IsLocal(path) && !strings.ContainsRune(path, 0)
 }
 
 // ValidateFor refuses a result, as sent by another process, that cannot be the result of job.

@@ -19,12 +19,12 @@ type apptainer struct {
 	images string
 }
 
-// isolated leaves out the home, the host's variables and processes, and the site's own mounts.
-var isolated = []string{"--silent", "exec", "--containall", "--no-mount", "hostfs,bind-paths"}
+// isolationArgs leaves out the home, the host's variables and processes, and the site's own mounts.
+var isolationArgs = []string{"--silent", "exec", "--containall", "--no-mount", "hostfs,bind-paths"}
 
-// try runs a container made of the host's own programs. Apptainer has no other way to show that
+// probe runs a container made of the host's own programs. Apptainer has no other way to show that
 // it has the privileges that it needs.
-func (a *apptainer) try(ctx context.Context) error {
+func (a *apptainer) probe(ctx context.Context) error {
 	root, err := os.MkdirTemp("", "tierwise-image-")
 	if err != nil {
 		return err
@@ -33,17 +33,20 @@ func (a *apptainer) try(ctx context.Context) error {
 	if err := os.Mkdir(root+"/dev", 0o755); err != nil {
 		return err
 	}
-	args := slices.Clone(isolated)
+	args := slices.Clone(isolationArgs)
 	for _, dir := range []string{"/bin", "/lib", "/lib64", "/usr"} {
-		if _, err := os.Stat(dir); err == nil && os.Mkdir(root+dir, 0o755) == nil {
+		if _, err := os.Stat(dir); err != nil {
+			continue
+		}
+		if err := os.Mkdir(root+dir, 0o755); err == nil {
 			args = append(args, "--bind", dir+":"+dir+":ro")
 		}
 	}
-	_, err = a.ask(ctx, append(args, root, shell, "-c", ":")...)
+	_, err = a.output(ctx, append(args, root, shell, "-c", ":")...)
 	return err
 }
 
-func (a *apptainer) reads(image) bool { return true }
+func (a *apptainer) canRun(image) bool { return true }
 
 func (a *apptainer) fileOf(img image) string {
 	return filepath.Join(a.images, fmt.Sprintf("%x.sif", sha256.Sum256([]byte(img.uri()))))
@@ -63,14 +66,17 @@ func (a *apptainer) pull(img image, scratch string) (proc.Command, func() (strin
 	}
 }
 
-func (a *apptainer) launch(b *Box, local string) error {
+func (a *apptainer) launch(c *Container, local string) error {
 	// Without a workdir, /tmp and the home would be a few megabytes of memory.
-	temporary := filepath.Join(b.outer(), "tmp")
+	temporary := filepath.Join(c.parentDir(), "tmp")
 	// The sources are relative, as a bind cannot name a path with a comma or a colon.
-	args := append(slices.Clone(isolated), "--workdir", temporary, "--pwd", taskMount,
-		"--bind", filepath.Base(b.task.Dir)+":"+taskMount, "--bind", controlFolder+":"+controlMount, local, shell, "-s")
-	b.Command = a.command(b.outer(), args...)
+	binds := []string{
+		"--bind", filepath.Base(c.task.Dir) + ":" + taskMount, "--bind", controlFolder + ":" + controlMount,
+	}
+	folders := []string{"--workdir", temporary, "--pwd", taskMount}
+	args := slices.Concat(isolationArgs, folders, binds, []string{local, shell, "-s"})
+	c.Command = a.command(c.parentDir(), args...)
 	// Apptainer would pass these in, and they may hold a password.
-	b.Command.Env = slices.DeleteFunc(slices.Clone(a.env), proxies.MatchString)
+	c.Command.Env = slices.DeleteFunc(slices.Clone(a.env), proxies.MatchString)
 	return os.Mkdir(temporary, 0o700)
 }

@@ -9,24 +9,27 @@ import (
 	"time"
 )
 
-// answerLimit is how long an engine has to show that it works.
-const answerLimit = 30 * time.Second
+// probeTimeout is how long an engine has to show that it works.
+const probeTimeout = 30 * time.Second
 
 // inventory is what a site has to run containers with.
 type inventory struct {
 	// engines are in order of preference.
 	engines []engine
-	// faults say why others that are installed cannot be used.
-	faults []string
+	// unusable say why others that are installed cannot be used.
+	unusable []string
 }
 
 func detect(ctx context.Context, env []string, images string) inventory {
 	var found inventory
-	var doubtful []engine
+	var unproven []engine
 	for _, program := range []string{"apptainer", "singularity", "docker", "podman"} {
 		c := client{program: program, path: onPath(program, env), env: env}
+		if c.path == "" {
+			continue
+		}
 		// Apptainer installs itself as singularity too.
-		if c.path == "" || program == "singularity" && onPath("apptainer", env) != "" {
+		if program == "singularity" && onPath("apptainer", env) != "" {
 			continue
 		}
 		e, err := open(ctx, c, images)
@@ -34,19 +37,20 @@ func detect(ctx context.Context, env []string, images string) inventory {
 		case err == nil:
 			found.engines = append(found.engines, e)
 		case e != nil:
-			doubtful = append(doubtful, e)
+			unproven = append(unproven, e)
 		default:
-			found.faults = append(found.faults, fmt.Sprintf("%s cannot be used: %s", program, reason(err.Error())))
+			why := fmt.Sprintf("%s cannot be used: %s", program, lastErrorLine(err.Error()))
+			found.unusable = append(found.unusable, why)
 		}
 	}
-	found.engines = append(found.engines, doubtful...)
+	found.engines = append(found.engines, unproven...)
 	return found
 }
 
-// open returns both an engine and an error if the engine failed its trial, but may yet run a real
+// open returns both an engine and an error if the engine failed its probe, but may yet run a real
 // image: a site can forbid the folder that Apptainer is tried on.
 func open(ctx context.Context, c client, images string) (engine, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, answerLimit, errors.New("no answer within "+answerLimit.String()))
+	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, errors.New("no answer within "+probeTimeout.String()))
 	defer cancel()
 	switch c.program {
 	case "docker":
@@ -54,11 +58,11 @@ func open(ctx context.Context, c client, images string) (engine, error) {
 	case "podman":
 		return openPodman(ctx, c)
 	}
-	if _, err := c.ask(ctx, "--version"); err != nil {
+	if _, err := c.output(ctx, "--version"); err != nil {
 		return nil, err
 	}
 	a := &apptainer{client: c, images: images}
-	return a, a.try(ctx)
+	return a, a.probe(ctx)
 }
 
 func onPath(program string, env []string) string {

@@ -27,7 +27,7 @@ type docker struct {
 }
 
 func openDocker(ctx context.Context, c client) (engine, error) {
-	out, err := c.ask(ctx, "info", "--format", "{{json .}}")
+	out, err := c.output(ctx, "info", "--format", "{{json .}}")
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func openDocker(ctx context.Context, c client) (engine, error) {
 }
 
 func openPodman(ctx context.Context, c client) (engine, error) {
-	out, err := c.ask(ctx, "info", "--format", "json")
+	out, err := c.output(ctx, "info", "--format", "json")
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,8 @@ func openPodman(ctx context.Context, c client) (engine, error) {
 		return nil, fmt.Errorf("reading its info: %w", err)
 	}
 	host := info.Host
-	d := &docker{client: c, rootless: host.Security.Rootless, options: []string{"--http-proxy=false", "--env-host=false", "--detach-keys="}}
+	d := &docker{client: c, rootless: host.Security.Rootless}
+	d.options = []string{"--http-proxy=false", "--env-host=false", "--detach-keys="}
 	if slices.Contains(host.CgroupControllers, "cpu") && (!d.rootless || host.CgroupManager == "systemd") {
 		d.limitableCPUs = host.CPUs
 	}
@@ -77,42 +78,45 @@ func openPodman(ctx context.Context, c client) (engine, error) {
 
 func (d *docker) command(dir string, args ...string) proc.Command {
 	command := d.client.command(dir, args...)
-	command.Untethered = true
+	command.HelpersMayOutlive = true
 	return command
 }
 
-func (d *docker) reads(img image) bool { return img.isOCI() }
+func (d *docker) canRun(img image) bool { return img.isOCI() }
 
 func (d *docker) find(ctx context.Context, img image) string {
-	if _, err := d.ask(ctx, "image", "inspect", "--", img.reference()); err != nil {
+	if _, err := d.output(ctx, "image", "inspect", "--", img.reference()); err != nil {
 		return ""
 	}
 	return img.reference()
 }
 
 func (d *docker) pull(img image, scratch string) (proc.Command, func() (string, error)) {
-	return d.command(scratch, "pull", "--quiet", "--", img.qualified()), func() (string, error) { return img.qualified(), nil }
+	keep := func() (string, error) { return img.qualified(), nil }
+	return d.command(scratch, "pull", "--quiet", "--", img.qualified()), keep
 }
 
-// removal is given the client and a container's name. Podman's rm would first wait for a TERM to
-// work, and either engine's fails if --rm is already at work.
+// removal is the script that removes a container, given the client and the container's name. It kills
+// first, because Podman's rm would wait for a TERM to work. It asks ps last, because rm fails if --rm is
+// already removing the container.
 const removal = `"$1" kill "$2" >/dev/null 2>&1
 "$1" rm --force --volumes "$2" >/dev/null && exit
 running=$("$1" ps --quiet --filter "name=$2") && [ -z "$running" ]`
 
-func (d *docker) launch(b *Box, local string) (err error) {
+func (d *docker) launch(c *Container, local string) (err error) {
 	user := fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid())
 	if d.rootless {
 		user = "0:0"
 	}
-	b.name = "tierwise-" + strings.ToLower(rand.Text())
-	b.Command = d.command(b.outer(), slices.Concat([]string{
-		"run", "--rm", "--interactive", "--name=" + b.name, "--pull=never", "--log-driver=none", "--no-healthcheck",
+	c.name = "tierwise-" + strings.ToLower(rand.Text())
+	c.Command = d.command(c.parentDir(), slices.Concat([]string{
+		"run", "--rm", "--interactive", "--name=" + c.name, "--pull=never", "--log-driver=none", "--no-healthcheck",
 		// Our shell is the init. SELinux would keep it out of the folders.
 		"--init=false", "--security-opt=label=disable", "--userns=host", "--user=" + user,
-		mount(b.task.Dir, taskMount), mount(b.control(), controlMount), "--workdir=" + taskMount, "--entrypoint=" + shell,
-	}, d.options, d.limits(b.task.Cores), []string{"--", local, "-s"})...)
-	b.removal, err = proc.ArmUndo(removal, d.env, d.path, b.name)
+		mount(c.task.Dir, taskMount), mount(c.controlDir(), controlMount),
+		"--workdir=" + taskMount, "--entrypoint=" + shell,
+	}, d.options, d.limits(c.task.Cores), []string{"--", local, "-s"})...)
+	c.remover, err = proc.StartCleanup(removal, d.env, d.path, c.name)
 	return err
 }
 
@@ -121,7 +125,7 @@ func mount(source, target string) string {
 	return `--mount=type=bind,"source=` + strings.ReplaceAll(source, `"`, `""`) + `",target=` + target
 }
 
-// limits keeps within the ranges that the engines take.
+// limits returns the options for a share of cores, within the ranges that the engines take.
 func (d *docker) limits(cores float64) (options []string) {
 	if cores == 0 || d.limitableCPUs == 0 {
 		return nil

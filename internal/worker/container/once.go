@@ -5,14 +5,15 @@ import (
 	"sync"
 )
 
-// once does a piece of work for all who need it. A success is kept. A failure goes to those who
-// were waiting, and the next to come tries again.
+// once does a piece of work one time for all callers, like sync.Once. Unlike that, it keeps only a success:
+// a failure goes to the callers who were waiting, and the next caller tries again.
 type once[T any] struct {
 	mu      sync.Mutex
-	current *effort[T]
+	current *flight[T]
 }
 
-type effort[T any] struct {
+// flight is one try at the work, which is in progress until done is closed.
+type flight[T any] struct {
 	done  chan struct{}
 	value T
 	err   error
@@ -23,19 +24,19 @@ type effort[T any] struct {
 // get runs work, which must end with ctx, unless another caller has done or is doing so.
 func (o *once[T]) get(ctx context.Context, work func() (T, error)) (none T, _ error) {
 	for ctx.Err() == nil {
-		e, ours := o.join()
-		if ours {
-			e.value, e.err = work()
-			e.abandoned = ctx.Err() != nil
-			if e.abandoned || e.err != nil {
+		f, isFirst := o.join()
+		if isFirst {
+			f.value, f.err = work()
+			f.abandoned = ctx.Err() != nil
+			if f.abandoned || f.err != nil {
 				o.forget()
 			}
-			close(e.done)
+			close(f.done)
 		}
 		select {
-		case <-e.done:
-			if !e.abandoned {
-				return e.value, e.err
+		case <-f.done:
+			if !f.abandoned {
+				return f.value, f.err
 			}
 		case <-ctx.Done():
 		}
@@ -43,12 +44,12 @@ func (o *once[T]) get(ctx context.Context, work func() (T, error)) (none T, _ er
 	return none, context.Cause(ctx)
 }
 
-func (o *once[T]) join() (_ *effort[T], first bool) {
+func (o *once[T]) join() (_ *flight[T], first bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	first = o.current == nil
 	if first {
-		o.current = &effort[T]{done: make(chan struct{})}
+		o.current = &flight[T]{done: make(chan struct{})}
 	}
 	return o.current, first
 }

@@ -22,21 +22,29 @@ type cgroups struct {
 	ended []string
 }
 
-// claimCgroup returns nil unless our cgroup is plainly ours: marked as delegated, with the CPU
-// controller on offer, and holding no other process. root holds proc and sys.
+// claimCgroup prepares this process's cgroup to hold the tasks' cgroups. It returns nil if that cgroup is
+// not ours to change. root is the folder that holds proc and sys.
 func claimCgroup(root string) *cgroups {
 	self := strconv.Itoa(os.Getpid())
 	dir := ownCgroup(root)
-	if dir == "" || !delegated(dir) || !slices.Contains(words(dir, "cgroup.controllers"), "cpu") ||
-		!slices.Equal(words(dir, "cgroup.procs"), []string{self}) {
+	if dir == "" || !delegated(dir) {
+		return nil
+	}
+	hasCPUController := slices.Contains(readFields(dir, "cgroup.controllers"), "cpu")
+	holdsOnlyUs := slices.Equal(readFields(dir, "cgroup.procs"), []string{self})
+	if !hasCPUController || !holdsOnlyUs {
 		return nil
 	}
 	c := &cgroups{dir: dir}
 	leaf := filepath.Join(dir, workerGroup)
-	if os.Mkdir(leaf, 0o755) != nil {
+	if err := os.Mkdir(leaf, 0o755); err != nil {
 		return nil
 	}
-	if set(leaf, "cgroup.procs", self) != nil || set(dir, "cgroup.subtree_control", "+cpu") != nil {
+	if err := writeControl(leaf, "cgroup.procs", self); err != nil {
+		c.close()
+		return nil
+	}
+	if err := writeControl(dir, "cgroup.subtree_control", "+cpu"); err != nil {
 		c.close()
 		return nil
 	}
@@ -46,7 +54,7 @@ func claimCgroup(root string) *cgroups {
 func ownCgroup(root string) string {
 	text, _ := os.ReadFile(filepath.Join(root, "proc/self/cgroup"))
 	for line := range strings.Lines(string(text)) {
-		// A path that climbs lies outside our cgroup namespace.
+		// A path that starts with ".." lies outside our cgroup namespace.
 		if path, ok := strings.CutPrefix(strings.TrimSpace(line), "0::/"); ok && filepath.IsLocal(path) {
 			return filepath.Join(root, "sys/fs/cgroup", path)
 		}
@@ -72,25 +80,25 @@ func (c *cgroups) enforce(tasks []*task) {
 	processes := processesOf(tasks)
 	for _, t := range tasks {
 		group := c.groupOf(t)
-		if os.Mkdir(group, 0o755) == nil {
-			limit(group, t.cores)
+		if err := os.Mkdir(group, 0o755); err == nil {
+			setLimits(group, t.cores)
 		}
-		// Children are born into the group, but for those born while their parent was being moved.
-		within := words(group, "cgroup.procs")
+		// A child starts in its parent's group, but one that started during the move was left behind.
+		within := readFields(group, "cgroup.procs")
 		for _, pid := range processes[t.session] {
 			if id := strconv.Itoa(pid); !slices.Contains(within, id) {
-				_ = set(group, "cgroup.procs", id)
+				_ = writeControl(group, "cgroup.procs", id)
 			}
 		}
 	}
 }
 
-// limit keeps within the ranges that the kernel takes.
-func limit(group string, cores float64) {
+// setLimits gives a group its weight and its cap, within the ranges that the kernel takes.
+func setLimits(group string, cores float64) {
 	const weightOfCore, period = 100, 100_000
-	_ = set(group, "cpu.weight", fmt.Sprintf("%.0f", min(max(cores*weightOfCore, 1), 10_000)))
+	_ = writeControl(group, "cpu.weight", fmt.Sprintf("%.0f", min(max(cores*weightOfCore, 1), 10_000)))
 	if Capped(cores) {
-		_ = set(group, "cpu.max", fmt.Sprintf("%.0f %d", max(cores*period, 1000), period))
+		_ = writeControl(group, "cpu.max", fmt.Sprintf("%.0f %d", max(cores*period, 1000), period))
 	}
 }
 
@@ -100,24 +108,27 @@ func (c *cgroups) forget(t *task) {
 }
 
 func (c *cgroups) removeEnded() {
-	c.ended = slices.DeleteFunc(c.ended, func(group string) bool { return !errors.Is(unix.Rmdir(group), unix.EBUSY) })
+	c.ended = slices.DeleteFunc(c.ended, func(group string) bool {
+		err := unix.Rmdir(group)
+		return !errors.Is(err, unix.EBUSY)
+	})
 }
 
 func (c *cgroups) close() {
 	c.removeEnded()
 	leaf := filepath.Join(c.dir, workerGroup)
-	_ = set(c.dir, "cgroup.subtree_control", "-cpu")
-	for _, id := range words(leaf, "cgroup.procs") {
-		_ = set(c.dir, "cgroup.procs", id)
+	_ = writeControl(c.dir, "cgroup.subtree_control", "-cpu")
+	for _, id := range readFields(leaf, "cgroup.procs") {
+		_ = writeControl(c.dir, "cgroup.procs", id)
 	}
 	_ = unix.Rmdir(leaf)
 }
 
-func words(group, file string) []string {
+func readFields(group, file string) []string {
 	text, _ := os.ReadFile(filepath.Join(group, file))
 	return strings.Fields(string(text))
 }
 
-func set(group, file, value string) error {
+func writeControl(group, file, value string) error {
 	return os.WriteFile(filepath.Join(group, file), []byte(value), 0o644)
 }

@@ -19,15 +19,15 @@ func check(t *testing.T, err error) {
 
 var self = strconv.Itoa(os.Getpid())
 
-// madeUpTree returns a root in which our cgroup is delegated to us, and that cgroup.
-func madeUpTree(t *testing.T) (root, dir string) {
+// fakeCgroupTree returns a root in which our cgroup is delegated to us, and that cgroup.
+func fakeCgroupTree(t *testing.T) (root, dir string) {
 	root = t.TempDir()
 	dir = filepath.Join(root, "sys/fs/cgroup/run.scope")
 	check(t, os.MkdirAll(dir, 0o700))
 	check(t, os.MkdirAll(root+"/proc/self", 0o700))
-	check(t, set(root, "proc/self/cgroup", "1:name=systemd:/other\n0::/run.scope\n"))
-	check(t, set(dir, "cgroup.controllers", "cpuset cpu memory\n"))
-	check(t, set(dir, "cgroup.procs", self+"\n"))
+	check(t, writeControl(root, "proc/self/cgroup", "1:name=systemd:/other\n0::/run.scope\n"))
+	check(t, writeControl(dir, "cgroup.controllers", "cpuset cpu memory\n"))
+	check(t, writeControl(dir, "cgroup.procs", self+"\n"))
 	if err := unix.Setxattr(dir, "user.delegate", []byte("1"), 0); err != nil {
 		t.Skipf("this test needs extended attributes: %v", err)
 	}
@@ -35,15 +35,18 @@ func madeUpTree(t *testing.T) (root, dir string) {
 }
 
 func TestOnlyACgroupThatIsPlainlyOursIsTouched(t *testing.T) {
-	for name, spoil := range map[string]func(root, dir string) error{
+	listedAs := func(line string) func(root, dir string) error {
+		return func(root, _ string) error { return writeControl(root, "proc/self/cgroup", line) }
+	}
+	for name, change := range map[string]func(root, dir string) error{
 		"not delegated":  func(_, dir string) error { return unix.Removexattr(dir, "user.delegate") },
-		"no CPU control": func(_, dir string) error { return set(dir, "cgroup.controllers", "cpuset memory") },
-		"shared":         func(_, dir string) error { return set(dir, "cgroup.procs", "1\n"+self) },
-		"version 1":      func(root, _ string) error { return set(root, "proc/self/cgroup", "1:cpu:/run.scope\n") },
-		"out of sight":   func(root, _ string) error { return set(root, "proc/self/cgroup", "0::/../cgroup/run.scope\n") },
+		"no CPU control": func(_, dir string) error { return writeControl(dir, "cgroup.controllers", "cpuset memory") },
+		"shared":         func(_, dir string) error { return writeControl(dir, "cgroup.procs", "1\n"+self) },
+		"version 1":      listedAs("1:cpu:/run.scope\n"),
+		"out of sight":   listedAs("0::/../cgroup/run.scope\n"),
 	} {
-		root, dir := madeUpTree(t)
-		check(t, spoil(root, dir))
+		root, dir := fakeCgroupTree(t)
+		check(t, change(root, dir))
 		claimed := claimCgroup(root)
 		if entries, _ := os.ReadDir(dir); claimed != nil || len(entries) != 2 {
 			t.Errorf("%s: got %v, and it holds %v", name, claimed, entries)
@@ -52,14 +55,14 @@ func TestOnlyACgroupThatIsPlainlyOursIsTouched(t *testing.T) {
 }
 
 func TestTasksGetWeightsAndFractionsACap(t *testing.T) {
-	root, dir := madeUpTree(t)
+	root, dir := fakeCgroupTree(t)
 	c := claimCgroup(root)
 	if c == nil {
 		t.Fatal("the cgroup was not claimed")
 	}
 	expect := func(group, file, want string) {
 		t.Helper()
-		if got := strings.Join(words(group, file), " "); got != want {
+		if got := strings.Join(readFields(group, file), " "); got != want {
 			t.Errorf("%s/%s is %q, want %q", filepath.Base(group), file, got, want)
 		}
 	}
@@ -85,7 +88,7 @@ func TestTasksGetWeightsAndFractionsACap(t *testing.T) {
 			t.Errorf("%s is left", group)
 		}
 	}
-	check(t, set(dir, "cgroup.procs", ""))
+	check(t, writeControl(dir, "cgroup.procs", ""))
 	c.close()
 	expect(dir, "cgroup.subtree_control", "-cpu")
 	expect(dir, "cgroup.procs", self)

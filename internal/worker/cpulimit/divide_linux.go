@@ -6,11 +6,11 @@ import (
 	"slices"
 )
 
-// slack allows for rounding in sums of shares.
-const slack = 1e-9
+// roundingSlack allows for rounding in sums of shares.
+const roundingSlack = 1e-9
 
-// claim is what one task has been granted, and what it is trying to take.
-type claim struct {
+// demand is what one task has been granted, and what it is trying to take.
+type demand struct {
 	cores float64
 	// runnable is how many of its threads are on a CPU or waiting for one.
 	runnable int
@@ -18,28 +18,29 @@ type claim struct {
 
 // divide returns how many of the CPUs to confine each task to, or 0 to leave it free. The CPUs are
 // divided by shares, and what one task does not use goes to the others, so none is left idle.
-func divide(claims []claim, cpus int) []int {
-	widths := make([]int, len(claims))
+func divide(demands []demand, cpus int) []int {
+	widths := make([]int, len(demands))
 	var busy []int
 	var shares float64
-	for i, c := range claims {
-		if c.runnable > 0 {
+	for i, d := range demands {
+		if d.runnable > 0 {
 			busy = append(busy, i)
-			shares += c.cores
+			shares += d.cores
 		}
 	}
 	// Shares that the machine cannot honour would be pinned unevenly. The kernel does better.
-	if shares > float64(cpus)+slack {
+	if shares > float64(cpus)+roundingSlack {
 		return widths
 	}
-	greed := func(i int) float64 { return float64(claims[i].runnable) / claims[i].cores }
-	slices.SortFunc(busy, func(a, b int) int { return cmp.Compare(greed(a), greed(b)) })
+	threadsPerCore := func(i int) float64 { return float64(demands[i].runnable) / demands[i].cores }
+	slices.SortFunc(busy, func(a, b int) int { return cmp.Compare(threadsPerCore(a), threadsPerCore(b)) })
 	left := float64(cpus)
 	for _, i := range busy {
-		c := claims[i]
-		due := min(float64(c.runnable), left*c.cores/shares)
-		left, shares = left-due, shares-c.cores
-		if width := max(1, int(math.Ceil(due-slack))); width < min(c.runnable, cpus) {
+		d := demands[i]
+		fairShare := min(float64(d.runnable), left*d.cores/shares)
+		left -= fairShare
+		shares -= d.cores
+		if width := max(1, int(math.Ceil(fairShare-roundingSlack))); width < min(d.runnable, cpus) {
 			widths[i] = width
 		}
 	}

@@ -1,6 +1,8 @@
-// Package cpulimit keeps a task from taking more than its share of cores at its neighbours' cost.
-// It acts only on tasks that it finds running when it looks, so short ones cost next to nothing.
-// Enforcement is never a reason to fail a task, and so errors are dropped throughout.
+// Package cpulimit keeps a task from using more than its share of cores while other tasks need them. It
+// uses cgroups where it may, and otherwise pins tasks to CPUs.
+//
+// It checks the running tasks once a second, so short ones cost next to nothing. A limit that cannot be set
+// is no reason to fail a task, so errors are ignored throughout.
 package cpulimit
 
 import (
@@ -11,11 +13,12 @@ import (
 	"time"
 )
 
-// lookEvery is how often running tasks are looked at.
-const lookEvery = time.Second
+// checkInterval is how often the limits of running tasks are brought up to date.
+const checkInterval = time.Second
 
-// Capped reports whether a share is a limit even on idle cores. A fraction can only come from a
-// site's tiers, where a whole share may be just the default for a task that never stated its cores.
+// Capped reports whether a share is a limit even while other cores are idle. Only a fraction is, because it
+// can only come from a site's tiers. A whole share may be just the default for a task that never stated its
+// cores.
 func Capped(cores float64) bool { return cores != math.Trunc(cores) }
 
 // task is the processes of one session, and their descendants.
@@ -24,8 +27,8 @@ type task struct {
 	cores   float64
 }
 
-// means is a way to hold tasks to their shares. Its methods are called one at a time.
-type means interface {
+// mechanism is a way to hold tasks to their shares. Its methods are called one at a time.
+type mechanism interface {
 	// enforce is given every running task.
 	enforce(tasks []*task)
 	// forget is given a task that enforce has seen, once it has ended.
@@ -35,19 +38,21 @@ type means interface {
 
 // Enforcer holds one worker's tasks to their shares.
 type Enforcer struct {
-	// acting is held while means is in use, and is taken before mu.
-	acting sync.Mutex
-	means  means
+	// enforcing is held while the mechanism is in use, and is taken before mu.
+	enforcing sync.Mutex
+	mechanism mechanism
 
 	mu sync.Mutex
-	// running says of each task whether it has been looked at.
+	// running says of each task whether a check has seen it.
 	running map[*task]bool
-	// next is set while a look is due.
+	// next is set while a check is scheduled.
 	next *time.Timer
 }
 
-// NewEnforcer uses the best means that the host offers, which may be none.
-func NewEnforcer() *Enforcer { return &Enforcer{means: bestMeans(), running: map[*task]bool{}} }
+// NewEnforcer uses the best mechanism that the host offers, which may be none.
+func NewEnforcer() *Enforcer {
+	return &Enforcer{mechanism: bestMechanism(), running: map[*task]bool{}}
+}
 
 // Hold keeps a session to a share of cores, which is above 0, until release.
 func (e *Enforcer) Hold(session int, cores float64) (release func()) {
@@ -55,8 +60,8 @@ func (e *Enforcer) Hold(session int, cores float64) (release func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.running[t] = false
-	if e.next == nil && e.means != nil {
-		e.next = time.AfterFunc(lookEvery, e.look)
+	if e.next == nil && e.mechanism != nil {
+		e.next = time.AfterFunc(checkInterval, e.check)
 	}
 	return func() { e.release(t) }
 }
@@ -69,22 +74,24 @@ func (e *Enforcer) release(t *task) {
 	if !seen {
 		return
 	}
-	// This also waits for a look in progress, after which the session's id may pass to a stranger.
-	e.acting.Lock()
-	defer e.acting.Unlock()
-	e.means.forget(t)
+	// This also waits for a check in progress. After that, the session's id may safely be reused.
+	e.enforcing.Lock()
+	defer e.enforcing.Unlock()
+	e.mechanism.forget(t)
 }
 
-func (e *Enforcer) look() {
-	e.acting.Lock()
-	defer e.acting.Unlock()
-	if tasks := e.due(); len(tasks) > 0 {
-		e.means.enforce(tasks)
+func (e *Enforcer) check() {
+	e.enforcing.Lock()
+	defer e.enforcing.Unlock()
+	tasks := e.startCheck()
+	if len(tasks) > 0 {
+		e.mechanism.enforce(tasks)
 	}
 }
 
-// due returns the running tasks, and if there are any, plans the next look.
-func (e *Enforcer) due() []*task {
+// startCheck returns the running tasks and marks them as seen. If there are any, it schedules the next
+// check.
+func (e *Enforcer) startCheck() []*task {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	tasks := slices.Collect(maps.Keys(e.running))
@@ -93,22 +100,22 @@ func (e *Enforcer) due() []*task {
 	}
 	e.next = nil
 	if len(tasks) > 0 {
-		e.next = time.AfterFunc(lookEvery, e.look)
+		e.next = time.AfterFunc(checkInterval, e.check)
 	}
 	return tasks
 }
 
 // Close leaves the host as it was found. Every task must have been released.
 func (e *Enforcer) Close() {
-	e.acting.Lock()
-	defer e.acting.Unlock()
+	e.enforcing.Lock()
+	defer e.enforcing.Unlock()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.next != nil {
 		e.next.Stop()
 	}
-	if e.means != nil {
-		e.means.close()
-		e.means = nil
+	if e.mechanism != nil {
+		e.mechanism.close()
+		e.mechanism = nil
 	}
 }

@@ -20,8 +20,8 @@ type pinner struct {
 type pin struct {
 	// cpus is nil while it is free.
 	cpus []int
-	// given are the masks that its threads may have from us. Any other is the task's own choice.
-	given []unix.CPUSet
+	// masksSet are the masks that its threads may have from us. Any other is the task's own choice.
+	masksSet []unix.CPUSet
 }
 
 func newPinner() *pinner {
@@ -33,7 +33,7 @@ func newPinner() *pinner {
 
 // allowedCPUs are those that this process may use.
 func allowedCPUs() (mask unix.CPUSet, cpus []int) {
-	if unix.SchedGetaffinity(os.Getpid(), &mask) != nil {
+	if err := unix.SchedGetaffinity(os.Getpid(), &mask); err != nil {
 		return mask, nil
 	}
 	for cpu, count := 0, mask.Count(); len(cpus) < count; cpu++ {
@@ -50,13 +50,13 @@ func (p *pinner) enforce(tasks []*task) {
 	}
 	processes := processesOf(tasks)
 	threads := make([][]int, len(tasks))
-	claims := make([]claim, len(tasks))
+	demands := make([]demand, len(tasks))
 	for i, t := range tasks {
-		claims[i].cores = t.cores
-		threads[i], claims[i].runnable = threadsOf(processes[t.session])
+		demands[i].cores = t.cores
+		threads[i], demands[i].runnable = threadsOf(processes[t.session])
 	}
 	all, cpus := allowedCPUs()
-	p.place(tasks, divide(claims, len(cpus)), cpus)
+	p.place(tasks, divide(demands, len(cpus)), cpus)
 	for i, t := range tasks {
 		if pin := p.pins[t]; pin != nil {
 			pin.apply(threads[i], all)
@@ -64,8 +64,8 @@ func (p *pinner) enforce(tasks []*task) {
 	}
 }
 
-// place gives each task as many CPUs as its width. It leaves a task where it is if it can, and
-// otherwise takes the least claimed, at random so that workers on one machine do not choose alike.
+// place gives each task as many CPUs as its width. It leaves a task where it is if it can. Otherwise it
+// takes the least loaded CPUs, breaking ties at random so that workers on one machine do not choose alike.
 func (p *pinner) place(tasks []*task, widths, cpus []int) {
 	load := map[int]float64{}
 	take := func(t *task, cpus []int) {
@@ -75,10 +75,11 @@ func (p *pinner) place(tasks []*task, widths, cpus []int) {
 			load[cpu] += t.cores / float64(len(cpus))
 		}
 	}
+	isTaken := func(cpu int) bool { return load[cpu] > 0 }
 	var moving []int
 	for i, t := range tasks {
 		switch pin := p.pins[t]; {
-		case pin != nil && len(pin.cpus) == widths[i] && !slices.ContainsFunc(pin.cpus, func(cpu int) bool { return load[cpu] > 0 }):
+		case pin != nil && len(pin.cpus) == widths[i] && !slices.ContainsFunc(pin.cpus, isTaken):
 			take(t, pin.cpus)
 		case widths[i] > 0:
 			moving = append(moving, i)
@@ -102,14 +103,18 @@ func (p *pin) apply(threads []int, all unix.CPUSet) {
 			want.Set(cpu)
 		}
 	}
-	// A thread born during a change may still have the mask before it, but hardly an older one.
+	// A thread that started during a change may still have the previous mask, but hardly an older one.
 	const remembered = 8
-	if !slices.Contains(p.given, want) {
-		p.given = append(p.given[max(0, len(p.given)-remembered):], want)
+	if !slices.Contains(p.masksSet, want) {
+		p.masksSet = append(p.masksSet[max(0, len(p.masksSet)-remembered):], want)
 	}
 	for _, thread := range threads {
 		var has unix.CPUSet
-		if unix.SchedGetaffinity(thread, &has) == nil && has != want && (has == all || slices.Contains(p.given, has)) {
+		if err := unix.SchedGetaffinity(thread, &has); err != nil {
+			continue
+		}
+		chosenByTask := has != all && !slices.Contains(p.masksSet, has)
+		if has != want && !chosenByTask {
 			_ = unix.SchedSetaffinity(thread, &want)
 		}
 	}

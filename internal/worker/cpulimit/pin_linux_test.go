@@ -15,20 +15,20 @@ import (
 
 func TestDivide(t *testing.T) {
 	for name, c := range map[string]struct {
-		cpus   int
-		claims []claim
-		want   []int
+		cpus    int
+		demands []demand
+		want    []int
 	}{
-		"alone":                   {8, []claim{{1, 64}}, []int{0}},
-		"beside a sleeper":        {8, []claim{{1, 64}, {7, 0}}, []int{0, 0}},
-		"room for all":            {8, []claim{{1, 4}, {1, 4}}, []int{0, 0}},
-		"on a full site":          {8, []claim{{2, 8}, {5, 5}, {1, 1}}, []int{2, 0, 0}},
-		"spare cores are used":    {8, []claim{{1, 8}, {4, 1}}, []int{7, 0}},
-		"spare cores go by share": {8, []claim{{1, 8}, {3, 8}}, []int{2, 6}},
-		"fractions round up":      {2, []claim{{0.5, 2}, {0.5, 1}, {1, 1}}, []int{1, 0, 0}},
-		"more cores than exist":   {2, []claim{{1, 4}, {1, 4}, {1, 4}}, []int{0, 0, 0}},
+		"alone":                   {8, []demand{{1, 64}}, []int{0}},
+		"beside a sleeper":        {8, []demand{{1, 64}, {7, 0}}, []int{0, 0}},
+		"room for all":            {8, []demand{{1, 4}, {1, 4}}, []int{0, 0}},
+		"on a full site":          {8, []demand{{2, 8}, {5, 5}, {1, 1}}, []int{2, 0, 0}},
+		"spare cores are used":    {8, []demand{{1, 8}, {4, 1}}, []int{7, 0}},
+		"spare cores go by share": {8, []demand{{1, 8}, {3, 8}}, []int{2, 6}},
+		"fractions round up":      {2, []demand{{0.5, 2}, {0.5, 1}, {1, 1}}, []int{1, 0, 0}},
+		"more cores than exist":   {2, []demand{{1, 4}, {1, 4}, {1, 4}}, []int{0, 0, 0}},
 	} {
-		if got := divide(c.claims, c.cpus); !slices.Equal(got, c.want) {
+		if got := divide(c.demands, c.cpus); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
@@ -89,7 +89,7 @@ func eventually(t *testing.T, otherwise string, done func() bool) {
 func widths(session int) (counts []int) {
 	for _, pid := range proc.Members([]int{session})[session] {
 		var mask unix.CPUSet
-		if unix.SchedGetaffinity(pid, &mask) == nil {
+		if err := unix.SchedGetaffinity(pid, &mask); err == nil {
 			counts = append(counts, mask.Count())
 		}
 	}
@@ -114,7 +114,7 @@ func TestGreedyTaskIsPinnedOnlyWhileItHasANeighbour(t *testing.T) {
 	confine(&two)
 	defer confine(&all)
 
-	e := &Enforcer{means: newPinner(), running: map[*task]bool{}}
+	e := &Enforcer{mechanism: newPinner(), running: map[*task]bool{}}
 	t.Cleanup(e.Close)
 	oneCore := func(session int) func() { return e.Hold(session, 1) }
 	const spin = "while :; do :; done"

@@ -8,17 +8,24 @@ import (
 	"time"
 )
 
-// leftAny reports whether an ended command has left a process running.
-func (f *family) leftAny(elapsed time.Duration, drained <-chan struct{}) bool {
-	return len(f.among(processesSince(f.leader, elapsed))) > 0 || !within(settle, drained)
+// hasLeftovers reports whether an ended command has left a process running.
+func (t *processTree) hasLeftovers(elapsed time.Duration, drained <-chan struct{}) bool {
+	members := t.membersAmong(processesSince(t.leader, elapsed))
+	if len(members) > 0 {
+		return true
+	}
+	outputClosed := waitFor(outputCloseDelay, drained)
+	return !outputClosed
 }
 
-// await waits as b says. If it gives up, it names a process that may have more to write.
-func (f *family) await(ctx context.Context, b *Background) (unfinished string, stopped bool) {
+// awaitLeftovers waits as b says. If it gives up, it names a process that may have more to write.
+func (t *processTree) awaitLeftovers(ctx context.Context, b *Background) (unfinished string, stopped bool) {
 	began := time.Now()
-	lastActive, emptySearches := began, 0
-	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		members := f.living()
+	lastActive := began
+	emptySearches := 0
+	pauses := newPollPauses()
+	for {
+		members := t.members()
 		emptySearches++
 		if len(members) > 0 {
 			emptySearches = 0
@@ -38,7 +45,7 @@ func (f *family) await(ctx context.Context, b *Background) (unfinished string, s
 		select {
 		case <-ctx.Done():
 			return "", true
-		case <-time.After(pause):
+		case <-time.After(pauses.NextBackOff()):
 		}
 	}
 }

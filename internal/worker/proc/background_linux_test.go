@@ -30,7 +30,8 @@ func TestWhichBackgroundProcessesAreAwaited(t *testing.T) {
 			Idle:     600 * time.Millisecond, Limit: 300 * time.Millisecond,
 		}
 		got, err := guard.Run(t.Context(), Command{
-			Args: []string{"-c", script}, Dir: t.TempDir(), Env: os.Environ(), Output: io.Discard, Background: background,
+			Args: []string{"-c", script}, Dir: t.TempDir(), Env: os.Environ(),
+			Output: io.Discard, Background: background,
 		})
 		if err != nil || (got.Unfinished != "") != awaited {
 			t.Errorf("%s: got %+v, %v", script, got, err)

@@ -49,10 +49,10 @@ func Spawn(name string, cmd *exec.Cmd) (*Child, error) {
 	cmd.Stderr = &c.stderr
 	cmd.WaitDelay = drainGrace
 	if err := start(cmd); err != nil {
-		c.hangUp()
+		c.closePipes()
 		return nil, err
 	}
-	c.exited = background(func() { _ = cmd.Wait() })
+	c.exited = inBackground(func() { _ = cmd.Wait() })
 	return c, nil
 }
 
@@ -62,10 +62,11 @@ func SpawnDetached(name string, cmd *exec.Cmd) (*Child, error) {
 		return nil, err
 	}
 	c, err := Spawn(name, cmd)
-	if err == nil {
-		c.detached = true
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	c.detached = true
+	return c, nil
 }
 
 // Read reads the child's standard output.
@@ -92,7 +93,8 @@ func (c *Child) Await(prefix string) (string, error) {
 func (c *Child) Handshake(ctx context.Context, talk func() error) error {
 	detach := context.AfterFunc(ctx, c.abort)
 	err := talk()
-	if !detach() {
+	inTime := detach()
+	if !inTime {
 		err = context.Cause(ctx)
 	} else if err != nil {
 		err = c.explain(err)
@@ -118,15 +120,19 @@ func (e *Ended) Error() string {
 	return fmt.Sprintf("%s ended (%v): %s", e.name, e.State, e.Stderr)
 }
 
-// explain is for an error in talking to the child. If the child has ended, its status and last
-// words say more, and are returned instead. One that was killed may well start if tried again.
+// explain improves an error in talking to the child. If the child has ended, its status and standard error
+// say more, and are returned instead. A child that was killed counts as Lost, since it may well start if it
+// is tried again.
 func (c *Child) explain(err error) error {
-	if !within(2*drainGrace, c.exited) {
+	exited := waitFor(2*drainGrace, c.exited)
+	if !exited {
 		return err
 	}
-	ended := &Ended{name: c.name, State: c.cmd.ProcessState, Stderr: strings.TrimSpace(strings.ReplaceAll(c.stderr.String(), "\r", ""))}
-	switch said := strings.ToLower(ended.Stderr); {
-	case strings.Contains(said, "no space left on device"), strings.Contains(said, "quota exceeded"):
+	stderr := strings.TrimSpace(strings.ReplaceAll(c.stderr.String(), "\r", ""))
+	ended := &Ended{name: c.name, State: c.cmd.ProcessState, Stderr: stderr}
+	lower := strings.ToLower(stderr)
+	switch {
+	case strings.Contains(lower, "no space left on device"), strings.Contains(lower, "quota exceeded"):
 		return failure.As(failure.Full, ended)
 	case ended.State.ExitCode() < 0:
 		return failure.As(failure.Lost, ended)
@@ -144,16 +150,17 @@ func (c *Child) Exited() bool {
 	}
 }
 
-func (c *Child) hangUp() {
+func (c *Child) closePipes() {
 	c.stdin.Close()
 	c.stdout.Close()
 }
 
-// abort begins with TERM, so that a child that is prompting can put the terminal right.
+// abort ends the child. It sends TERM first, so that a child that is prompting can restore the terminal.
 func (c *Child) abort() {
-	c.hangUp()
+	c.closePipes()
 	_ = c.cmd.Process.Signal(syscall.SIGTERM)
-	if !within(drainGrace, c.exited) {
+	exited := waitFor(drainGrace, c.exited)
+	if !exited {
 		_ = c.cmd.Process.Kill()
 		<-c.exited
 	}
@@ -163,7 +170,7 @@ func (c *Child) abort() {
 // is left to end by itself.
 func (c *Child) Drop() {
 	if c.detached {
-		c.hangUp()
+		c.closePipes()
 	} else {
 		c.abort()
 	}
@@ -171,8 +178,9 @@ func (c *Child) Drop() {
 
 // Close ends the child's input and waits for it. It is an error if the child has to be killed.
 func (c *Child) Close() error {
-	c.hangUp()
-	if within(closeGrace, c.exited) {
+	c.closePipes()
+	exited := waitFor(closeGrace, c.exited)
+	if exited {
 		return nil
 	}
 	c.abort()

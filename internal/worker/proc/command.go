@@ -1,5 +1,8 @@
-// Package proc starts processes and makes sure that they end: tasks, with all that descend from
-// them, and children that serve us over their standard input and output.
+// Package proc starts processes and makes sure that they end.
+//
+// Guard runs a task's shell, and ends every process that descends from it, even if this process is killed.
+// Child is a helper process that serves us over its standard input and output. Cleanup ends what no signal
+// reaches, such as a container. Output runs a program for what it prints.
 package proc
 
 import (
@@ -28,7 +31,8 @@ var Shell = sync.OnceValue(func() string {
 	return "/bin/sh"
 })
 
-// Quote is text as one word of a script.
+// Quote returns text as one word of a POSIX script. Unlike bash.Join, it takes line breaks and control
+// characters, which the value of a variable may hold.
 func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // Command is a run of the shell, with no terminal.
@@ -47,14 +51,15 @@ type Command struct {
 	Output io.Writer
 	// Grace, unless 0, takes the place of TermGrace.
 	Grace time.Duration
-	// TailSize is how many bytes of that Outcome.Tail keeps.
+	// TailSize is how many bytes of the output Outcome.Tail keeps.
 	TailSize int
-	// Untethered is for a command whose helpers may outlive it and are not ours to end, as a
-	// container engine's do. They then do not inherit its output unless it hands that on.
-	Untethered bool
+	// HelpersMayOutlive is for a command, such as a container engine, whose helper processes may outlive it
+	// and are not ours to end. They then inherit its output only if it hands that on.
+	HelpersMayOutlive bool
 	// Background, if set, has a command that succeeds wait for the processes that it leaves running.
 	Background *Background
-	// Watch, if set, is told the id of the command's session, which is no other's until unwatch.
+	// Watch, if set, is given the id of the command's session. No other session gets that id until unwatch
+	// is called.
 	Watch func(session int) (unwatch func())
 }
 
@@ -64,7 +69,7 @@ type Command struct {
 type Background struct {
 	// IsResult reports whether a path is one that the command is to write.
 	IsResult func(path string) bool
-	// Idle is how long a while is. Limit bounds the whole wait.
+	// Idle is how long to wait once all the processes are idle. Limit bounds the whole wait.
 	Idle, Limit time.Duration
 }
 

@@ -23,11 +23,11 @@ type Guard struct {
 	mu    sync.Mutex
 	shell *exec.Cmd
 	input io.WriteCloser
-	// nothing is the tasks' standard input.
-	nothing *os.File
-	roster  roster
-	id      string
-	marks   atomic.Int64
+	// devNull is the tasks' standard input.
+	devNull     *os.File
+	sessionList sessionList
+	id          string
+	marks       atomic.Int64
 }
 
 // newMark returns the variable by which one task's processes are known. The guard's id is in its
@@ -36,7 +36,8 @@ func (g *Guard) newMark() string {
 	return "TIERWISE_TASK_" + g.id + "=" + strconv.FormatInt(g.marks.Add(1), 10)
 }
 
-// start tries afresh after a failure, whose cause may have passed.
+// start starts the watching shell, unless it is running. A failure is not remembered, since its cause may
+// pass.
 func (g *Guard) start() (err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -48,18 +49,18 @@ func (g *Guard) start() (err error) {
 			g.closeFiles()
 		}
 	}()
-	g.nothing, err = os.Open(os.DevNull)
+	g.devNull, err = os.Open(os.DevNull)
 	if err != nil {
 		return err
 	}
-	g.roster.file, err = namelessFile()
+	g.sessionList.file, err = unlinkedTempFile()
 	if err != nil {
 		return err
 	}
 	g.id = rand.Text()
 	shell := exec.Command(Shell(), "-c", guardScript, "tierwise-guard", g.id)
 	shell.Dir = "/"
-	shell.ExtraFiles = []*os.File{g.roster.file}
+	shell.ExtraFiles = []*os.File{g.sessionList.file}
 	shell.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH"), "LC_ALL=C"}
 	if err := ownSession(shell); err != nil {
 		return err
@@ -68,16 +69,16 @@ func (g *Guard) start() (err error) {
 	if err != nil {
 		return err
 	}
-	err = start(shell)
-	if err == nil {
-		g.shell = shell
+	if err := start(shell); err != nil {
+		return err
 	}
-	return err
+	g.shell = shell
+	return nil
 }
 
 func (g *Guard) closeFiles() {
-	g.nothing.Close()
-	g.roster.file.Close()
+	g.devNull.Close()
+	g.sessionList.file.Close()
 }
 
 // Close ends the watching shell. Call it once, when no Run is in progress.

@@ -9,9 +9,12 @@ func Members(sessions []int) map[int][]int {
 	}
 	children := map[int][]int{}
 	for _, p := range processes() {
-		if _, wanted := members[p.session]; wanted && !p.dead {
+		if p.zombie {
+			continue
+		}
+		if _, wanted := members[p.session]; wanted {
 			members[p.session] = append(members[p.session], p.pid)
-		} else if !p.dead {
+		} else {
 			children[p.parent] = append(children[p.parent], p.pid)
 		}
 	}

@@ -24,14 +24,14 @@ func inspect(pid int) (process, bool) {
 }
 
 func describe(info *unix.KinfoProc) process {
-	const zombie = 5
+	const zombieState = 5
 	pid := int(info.Proc.P_pid)
 	session, _ := unix.Getsid(pid)
 	return process{
-		identity: identity{pid: pid, born: info.Proc.P_starttime.Nano()},
+		identity: identity{pid: pid, started: info.Proc.P_starttime.Nano()},
 		parent:   int(info.Eproc.Ppid), group: int(info.Eproc.Pgid), session: session,
-		name: unix.ByteSliceToString(info.Proc.P_comm[:]),
-		dead: info.Proc.P_stat == zombie,
+		name:   unix.ByteSliceToString(info.Proc.P_comm[:]),
+		zombie: info.Proc.P_stat == zombieState,
 	}
 }
 
@@ -46,9 +46,11 @@ func environOf(pid int) []byte {
 func awaitExit(pid int) {
 	if queue, err := unix.Kqueue(); err == nil {
 		defer unix.Close(queue)
-		watch := []unix.Kevent_t{{Ident: uint64(pid), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD | unix.EV_ONESHOT, Fflags: unix.NOTE_EXIT}}
+		watch := []unix.Kevent_t{{
+			Ident: uint64(pid), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD | unix.EV_ONESHOT, Fflags: unix.NOTE_EXIT,
+		}}
 		events := make([]unix.Kevent_t, 1)
-		err := uninterrupted(func() error {
+		err := retryOnEINTR(func() error {
 			_, err := unix.Kevent(queue, watch, events, nil)
 			return err
 		})
@@ -57,11 +59,12 @@ func awaitExit(pid int) {
 		}
 	}
 	// No watch could be set, most likely because the child has already ended.
-	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		if p, ok := inspect(pid); !ok || p.dead {
+	pauses := newPollPauses()
+	for {
+		if p, ok := inspect(pid); !ok || p.zombie {
 			return
 		}
-		time.Sleep(pause)
+		time.Sleep(pauses.NextBackOff())
 	}
 }
 

@@ -33,8 +33,8 @@ func inspect(pid int) (process, bool) {
 	to := bytes.LastIndexByte(stat, ')')
 	fields := strings.Fields(string(stat[to+1:]))
 	// These count from the field after the name; see proc_pid_stat(5).
-	const state, parent, group, session, threads, born = 0, 1, 2, 3, 17, 19
-	if from < 0 || to < from || len(fields) <= born {
+	const state, parent, group, session, threads, started = 0, 1, 2, 3, 17, 19
+	if from < 0 || to < from || len(fields) <= started {
 		return process{}, false
 	}
 	number := func(field int) int64 {
@@ -42,11 +42,11 @@ func inspect(pid int) (process, bool) {
 		return n
 	}
 	return process{
-		identity: identity{pid: pid, born: number(born)},
+		identity: identity{pid: pid, started: number(started)},
 		parent:   int(number(parent)), group: int(number(group)), session: int(number(session)),
 		name: string(stat[from+1 : to]),
 		// A process whose first thread has ended shows as a zombie while the others run on.
-		dead: strings.ContainsAny(fields[state], "ZX") && number(threads) <= 1,
+		zombie: strings.ContainsAny(fields[state], "ZX") && number(threads) <= 1,
 	}, true
 }
 
@@ -58,7 +58,7 @@ func environOf(pid int) []byte {
 
 // awaitExit waits for a child to end, and does not reap it.
 func awaitExit(pid int) {
-	_ = uninterrupted(func() error {
+	_ = retryOnEINTR(func() error {
 		return unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil)
 	})
 }

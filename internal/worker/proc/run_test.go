@@ -27,7 +27,8 @@ func must(t *testing.T, err error) {
 }
 
 func shell(dir, script string) Command {
-	return Command{Args: []string{"-c", script}, Dir: dir, Env: []string{"PATH=" + os.Getenv("PATH")}, Output: io.Discard}
+	env := []string{"PATH=" + os.Getenv("PATH")}
+	return Command{Args: []string{"-c", script}, Dir: dir, Env: env, Output: io.Discard}
 }
 
 func newGuard(t *testing.T) *Guard {
@@ -36,20 +37,21 @@ func newGuard(t *testing.T) *Guard {
 	return &guard
 }
 
-// scene is a folder with a named pipe, "line". Its script "stray" sends its id there, holds the
+// strayFolder is a folder with a named pipe, "line". Its script "stray" sends its id there, holds the
 // pipe for as long as it lives, and answers TERM by writing the file "termed".
-type scene string
+type strayFolder string
 
-func newScene(t *testing.T) scene {
+func newStrayFolder(t *testing.T) strayFolder {
 	dir := t.TempDir()
 	must(t, syscall.Mkfifo(filepath.Join(dir, "line"), 0o600))
-	stray := `exec 9>line >/dev/null 2>&1; trap ': >termed; ${1-exit}' TERM; echo $$ >&9; while :; do sleep 0.1 9>&-; done`
+	stray := `exec 9>line >/dev/null 2>&1; trap ': >termed; ${1-exit}' TERM; echo $$ >&9; ` +
+		`while :; do sleep 0.1 9>&-; done`
 	must(t, os.WriteFile(filepath.Join(dir, "stray"), []byte(stray), 0o600))
-	return scene(dir)
+	return strayFolder(dir)
 }
 
 // awaitStray returns the stray once it runs, and a function that waits for its end.
-func (s scene) awaitStray(t *testing.T) (process, func()) {
+func (s strayFolder) awaitStray(t *testing.T) (process, func()) {
 	line, err := os.Open(filepath.Join(string(s), "line"))
 	must(t, err)
 	text, err := bufio.NewReader(line).ReadString('\n')
@@ -65,11 +67,11 @@ func (s scene) awaitStray(t *testing.T) (process, func()) {
 }
 
 // begin runs a script, and returns a function that cancels it and waits.
-func (s scene) begin(t *testing.T, guard *Guard, script string) func() (Outcome, error) {
+func (s strayFolder) begin(t *testing.T, guard *Guard, script string) func() (Outcome, error) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var outcome Outcome
 	var err error
-	ended := background(func() { outcome, err = guard.Run(ctx, shell(string(s), script)) })
+	ended := inBackground(func() { outcome, err = guard.Run(ctx, shell(string(s), script)) })
 	return func() (Outcome, error) {
 		cancel()
 		<-ended
@@ -83,8 +85,8 @@ func needSetsid(t *testing.T) {
 	}
 }
 
-// escapes each leave a single tie to the task.
-var escapes = map[string]string{
+// strayScripts each leave a single tie to the task.
+var strayScripts = map[string]string{
 	"group":  "(env -i PATH=\"$PATH\" sh stray &); exec env -i PATH=\"$PATH\" sleep 1000",
 	"mark":   "(setsid sh stray &); sleep 1000",
 	"parent": "env -i PATH=\"$PATH\" setsid sh stray & wait",
@@ -92,13 +94,14 @@ var escapes = map[string]string{
 
 func TestTermReachesStrays(t *testing.T) {
 	needSetsid(t)
-	for name, script := range escapes {
+	for name, script := range strayScripts {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
+			s := newStrayFolder(t)
 			stop := s.begin(t, newGuard(t), script)
 			stray, _ := s.awaitStray(t)
 			got, err := stop()
-			if _, absent := os.Stat(filepath.Join(string(s), "termed")); err != nil || !got.Stopped || absent != nil || !stray.gone() {
+			_, absent := os.Stat(filepath.Join(string(s), "termed"))
+			if err != nil || !got.Stopped || absent != nil || !stray.gone() {
 				t.Errorf("Run = %+v, %v; TERM: %v; gone: %v", got, err, absent, stray.gone())
 			}
 		})
@@ -108,7 +111,7 @@ func TestTermReachesStrays(t *testing.T) {
 func TestKillReachesAStrayWhoseParentDiedOfTerm(t *testing.T) {
 	needSetsid(t)
 	t.Parallel()
-	s := newScene(t)
+	s := newStrayFolder(t)
 	stop := s.begin(t, newGuard(t), `env -i PATH="$PATH" setsid sh stray : & wait`)
 	stray, _ := s.awaitStray(t)
 	if _, err := stop(); err != nil || !stray.gone() {
@@ -118,21 +121,23 @@ func TestKillReachesAStrayWhoseParentDiedOfTerm(t *testing.T) {
 
 func TestCommandThatIgnoresTermIsKilled(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newStrayFolder(t)
 	stop := s.begin(t, newGuard(t), "echo deaf; exec sh stray :")
 	s.awaitStray(t)
-	if got, err := stop(); err != nil || !got.Stopped || got.Signal != syscall.SIGKILL || got.Exit != 137 || got.Tail != "deaf\n" {
+	got, err := stop()
+	if err != nil || !got.Stopped || got.Signal != syscall.SIGKILL || got.Exit != 137 || got.Tail != "deaf\n" {
 		t.Errorf("Run = %+v, %v", got, err)
 	}
 }
 
 func TestStrayEndsWithTheCommand(t *testing.T) {
 	needSetsid(t)
-	s, guard := newScene(t), newGuard(t)
+	s, guard := newStrayFolder(t), newGuard(t)
 	var got Outcome
 	var err error
-	ended := background(func() {
-		got, err = guard.Run(t.Context(), shell(string(s), "(setsid sh stray &); until [ -e seen ]; do sleep 0.01; done"))
+	ended := inBackground(func() {
+		const script = "(setsid sh stray &); until [ -e seen ]; do sleep 0.01; done"
+		got, err = guard.Run(t.Context(), shell(string(s), script))
 	})
 	stray, _ := s.awaitStray(t)
 	must(t, os.WriteFile(filepath.Join(string(s), "seen"), nil, 0o600))
@@ -145,8 +150,9 @@ func TestStrayEndsWithTheCommand(t *testing.T) {
 func TestStrayWithNoTieIsReported(t *testing.T) {
 	needSetsid(t)
 	t.Parallel()
-	s := newScene(t)
-	stop := s.begin(t, newGuard(t), `(env -i PATH="$PATH" setsid sh -c 'until [ -e orphaned ]; do sleep 0.01; done; exec sh stray' &); : >orphaned; sleep 1000`)
+	s := newStrayFolder(t)
+	const orphan = `until [ -e orphaned ]; do sleep 0.01; done; exec sh stray`
+	stop := s.begin(t, newGuard(t), `(env -i PATH="$PATH" setsid sh -c '`+orphan+`' &); : >orphaned; sleep 1000`)
 	s.awaitStray(t)
 	if _, err := stop(); failure.KindOf(err) != failure.Unstopped {
 		t.Errorf("Run = %v", err)
@@ -155,18 +161,18 @@ func TestStrayWithNoTieIsReported(t *testing.T) {
 
 func TestOtherTasksAreSpared(t *testing.T) {
 	needSetsid(t)
-	guard, first, second := newGuard(t), newScene(t), newScene(t)
-	stopFirst := first.begin(t, guard, escapes["mark"])
+	guard, first, second := newGuard(t), newStrayFolder(t), newStrayFolder(t)
+	stopFirst := first.begin(t, guard, strayScripts["mark"])
 	first.awaitStray(t)
 	// The first's mark is now the start of the second's.
 	guard.marks.Store(9)
-	stopSecond := second.begin(t, guard, escapes["mark"])
+	stopSecond := second.begin(t, guard, strayScripts["mark"])
 	bystander, _ := second.awaitStray(t)
 	_, err := stopFirst()
 	must(t, err)
 	// A process that once had the bystander's id.
 	earlier := bystander
-	earlier.born--
+	earlier.started--
 	must(t, earlier.signal(syscall.SIGKILL))
 	if bystander.gone() {
 		t.Error("another task's process was ended")
@@ -183,22 +189,22 @@ func TestTasksDieWithTheirOwner(t *testing.T) {
 	if script := os.Getenv(variable); script != "" {
 		guard := newGuard(t)
 		go func() { _, _ = guard.Run(t.Context(), shell("", script)) }()
-		// Die only once the task is on the roster.
+		// Die only once the task is in the list of sessions.
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		for listed := make([]byte, 16); strings.Trim(string(listed), "\x00") == ""; {
-			_, _ = guard.roster.file.ReadAt(listed, 0)
+			_, _ = guard.sessionList.file.ReadAt(listed, 0)
 		}
 		must(t, syscall.Kill(os.Getpid(), syscall.SIGKILL))
 		select {}
 	}
 	self, err := os.Executable()
 	must(t, err)
-	for name, script := range escapes {
+	for name, script := range strayScripts {
 		t.Run(name, func(t *testing.T) {
 			if name != "group" {
 				needSetsid(t)
 			}
-			s := newScene(t)
+			s := newStrayFolder(t)
 			owner := exec.Command(self, "-test.run=^TestTasksDieWithTheirOwner$")
 			owner.Dir, owner.Env = string(s), append(os.Environ(), variable+"="+script)
 			trigger, err := owner.StdinPipe()
@@ -209,7 +215,7 @@ func TestTasksDieWithTheirOwner(t *testing.T) {
 			if err := owner.Wait(); !strings.Contains(fmt.Sprint(err), "killed") {
 				t.Errorf("the owner ended with %v", err)
 			}
-			if !within(20*killGrace, background(awaitEnd)) {
+			if !waitFor(20*killGrace, inBackground(awaitEnd)) {
 				t.Error("the task lives on")
 			}
 		})
@@ -224,8 +230,9 @@ func TestPeakMemoryIsNeverOurs(t *testing.T) {
 	must(t, err)
 	var own syscall.Rusage
 	must(t, syscall.Getrusage(syscall.RUSAGE_SELF, &own))
-	size := peak(&own) + 32*mib
-	large, err := guard.Run(t.Context(), shell("", fmt.Sprintf("dd if=/dev/zero of=/dev/null count=1 bs=%d; true", size)))
+	size := peakBytes(&own) + 32*mib
+	allocate := fmt.Sprintf("dd if=/dev/zero of=/dev/null count=1 bs=%d; true", size)
+	large, err := guard.Run(t.Context(), shell("", allocate))
 	must(t, err)
 	if small.PeakMemory != 0 || large.PeakMemory < size-4*mib || large.PeakMemory > size+16*mib || large.CPU <= 0 {
 		t.Errorf("a small task gave %+v, and one of %d bytes %+v", small, size, large)

@@ -9,5 +9,6 @@ import (
 )
 
 func ownSession(*exec.Cmd) error {
-	return fmt.Errorf("running tasks needs sh and process groups, which %s lacks; use Linux, macOS or WSL", runtime.GOOS)
+	const advice = "use Linux, macOS or WSL"
+	return fmt.Errorf("running tasks needs sh and process groups, which %s lacks; %s", runtime.GOOS, advice)
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 )
 
+// starting is held for reading while a process is being started, so that AwaitStarts can wait for it.
 var starting sync.RWMutex
 
 func start(cmd *exec.Cmd) error {

@@ -2,8 +2,8 @@ package proc
 
 import "time"
 
-// background runs f and returns a channel that closes when it has returned.
-func background(f func()) <-chan struct{} {
+// inBackground runs f and returns a channel that closes when it has returned.
+func inBackground(f func()) <-chan struct{} {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -12,16 +12,14 @@ func background(f func()) <-chan struct{} {
 	return done
 }
 
-// within reports whether all the events happen before the limit.
-func within(limit time.Duration, events ...<-chan struct{}) bool {
+// waitFor waits until done is closed or the limit has passed, and reports whether done came first.
+func waitFor(limit time.Duration, done <-chan struct{}) bool {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
-	for _, event := range events {
-		select {
-		case <-event:
-		case <-timer.C:
-			return false
-		}
+	select {
+	case <-done:
+		return true
+	case <-timer.C:
+		return false
 	}
-	return true
 }

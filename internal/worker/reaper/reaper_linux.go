@@ -1,4 +1,4 @@
-// Package reaper does the duty of a container's first process, which inherits every orphan.
+// Package reaper reaps orphaned processes when this program is a container's first process.
 package reaper
 
 import (
@@ -27,10 +27,12 @@ func Run(ctx context.Context) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	defer context.AfterFunc(ctx, func() { _ = child.Signal(syscall.SIGTERM) })()
+	detach := context.AfterFunc(ctx, func() { _ = child.Signal(syscall.SIGTERM) })
+	defer detach()
 	for {
 		var ended syscall.WaitStatus
-		switch pid, err := syscall.Wait4(-1, &ended, 0, nil); {
+		pid, err := syscall.Wait4(-1, &ended, 0, nil)
+		switch {
 		case err != nil && !errors.Is(err, syscall.EINTR):
 			return 0, fmt.Errorf("waiting for the server: %w", err)
 		case pid == child.Pid && ended.Signaled():

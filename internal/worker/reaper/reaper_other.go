@@ -1,6 +1,7 @@
 //go:build !linux
 
-// Package reaper does the duty of a container's first process, which only Linux has.
+// Package reaper reaps orphaned processes when this program is a container's first process, which
+// happens only on Linux.
 package reaper
 
 import (

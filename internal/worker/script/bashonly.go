@@ -11,7 +11,7 @@ import (
 // bashOnly returns the first piece of a script that sh would refuse or read in another way, or "".
 func bashOnly(text string, file *syntax.File) string {
 	piece := ""
-	holds(file, func(node syntax.Node) bool {
+	contains(file, func(node syntax.Node) bool {
 		if !needsBash(node) {
 			return false
 		}
@@ -90,7 +90,7 @@ func isBashCall(call *syntax.CallExpr) bool {
 		return true
 	}
 	for _, rule := range bashArguments {
-		if calls(call, rule.builtin) && holds(call, matches(rule.argument)) {
+		if calls(call, rule.builtin) && contains(call, matches(rule.argument)) {
 			return true
 		}
 	}

@@ -7,7 +7,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// jobControl says which background jobs a script looks after itself, so that they may end as they will.
+// jobControl says which background jobs a script looks after itself. The failure of such a job does not
+// fail the script.
 type jobControl struct {
 	// all is set if it may kill any job. byPid is set if it kills one, or tests how one ended, by its id.
 	all, byPid bool
@@ -15,7 +16,10 @@ type jobControl struct {
 	starts, pidUses []uint
 }
 
-var killWord, jobName = regexp.MustCompile(`kill\b`), regexp.MustCompile(`^(%|0$|jobs$)`)
+var (
+	killWord = regexp.MustCompile(`kill\b`)
+	jobName  = regexp.MustCompile(`^(%|0$|jobs$)`)
+)
 
 func jobControlOf(file *syntax.File) jobControl {
 	var c jobControl
@@ -40,7 +44,7 @@ func jobControlOf(file *syntax.File) jobControl {
 			}
 		case *syntax.CallExpr:
 			c.noteKill(node)
-			killsOnExit = killsOnExit || calls(node, "trap") && holds(node, matches(killWord))
+			killsOnExit = killsOnExit || calls(node, "trap") && contains(node, matches(killWord))
 			awaitsAll = awaitsAll || calls(node, "wait") && len(node.Args) == 1
 		}
 		return true
@@ -55,7 +59,7 @@ func (c *jobControl) noteKill(call *syntax.CallExpr) {
 	case calls(call, "pkill", "killall"):
 		c.all = true
 	case !calls(call, "kill") || slices.Contains(words(call), "-0"):
-	case holds(call, matches(jobName)):
+	case contains(call, matches(jobName)):
 		c.all = true
 	default:
 		c.byPid = true
@@ -67,7 +71,7 @@ func (c *jobControl) noteTested(s *syntax.Stmt) {
 	syntax.Walk(s, func(node syntax.Node) bool {
 		switch {
 		case !calls(node, "wait") || len(words(node)) == 1:
-		case slices.Contains(words(node), "-n") || holds(node, matches(jobName)):
+		case slices.Contains(words(node), "-n") || contains(node, matches(jobName)):
 			c.all = true
 		default:
 			c.byPid = true
@@ -89,4 +93,17 @@ func (c *jobControl) manages(job *syntax.Stmt) bool {
 	}
 	startsBetween := func(offset uint) bool { return start < offset && offset < c.pidUses[use] }
 	return !slices.ContainsFunc(c.starts, startsBetween)
+}
+
+// WatcherName is the process name of a shell that only waits for one program in the background.
+// Unlike other shells, it has nothing more to write.
+const WatcherName = "tierwise-job"
+
+// watcherNaming returns the command that gives the name WatcherName to the shell of a background job, or ""
+// if the job is more than one program.
+func (r *rewriter) watcherNaming(job *syntax.Stmt) string {
+	if len(words(job.Cmd)) == 0 || calls(job.Cmd, r.ownFunctions...) {
+		return ""
+	}
+	return "{ printf " + WatcherName + " >/proc/self/comm; } 2>/dev/null || :; "
 }

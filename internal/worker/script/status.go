@@ -23,20 +23,20 @@ func isGroup(s *syntax.Stmt) bool {
 
 var delimiterOption = regexp.MustCompile(`^-[a-z]*d`)
 
-// hasIdleStatus reports whether a statement can have status 1 when all is well: ((i++)) from 0, or a
+// hasHarmlessStatus reports whether a statement can have status 1 when all is well: ((i++)) from 0, or a
 // read of everything up to the end.
-func hasIdleStatus(s *syntax.Stmt) bool {
+func hasHarmlessStatus(s *syntax.Stmt) bool {
 	switch command := s.Cmd.(type) {
 	case *syntax.ArithmCmd:
-		return counts(command.X)
+		return changesVariable(command.X)
 	case *syntax.LetClause:
-		return slices.ContainsFunc(command.Exprs, counts)
+		return slices.ContainsFunc(command.Exprs, changesVariable)
 	}
 	return calls(s.Cmd, "read") && hasOption(s.Cmd, delimiterOption) && len(s.Redirs) > 0
 }
 
-// counts reports whether arithmetic changes a variable.
-func counts(expression syntax.ArithmExpr) bool {
+// changesVariable reports whether arithmetic changes a variable.
+func changesVariable(expression syntax.ArithmExpr) bool {
 	switch expression := expression.(type) {
 	case *syntax.UnaryArithm:
 		return expression.Op == syntax.Inc || expression.Op == syntax.Dec
@@ -63,8 +63,8 @@ func aborts(s *syntax.Stmt, functions []string) bool {
 	return arguments[0] != "0"
 }
 
-// aborters names the functions that end the script with a failure, such as "die".
-func aborters(file *syntax.File) (names []string) {
+// abortingFunctions names the functions that end the script with a failure, such as "die".
+func abortingFunctions(file *syntax.File) (names []string) {
 	for _, s := range file.Stmts {
 		function, isFunction := s.Cmd.(*syntax.FuncDecl)
 		if isFunction && function.Name != nil && aborts(function.Body, names) {
@@ -74,7 +74,7 @@ func aborters(file *syntax.File) (names []string) {
 	return names
 }
 
-var shellChangers = []string{
+var shellStateCommands = []string{
 	"cd", "pushd", "popd", "set", "shopt", "trap", "exec", "umask", "ulimit", "shift", "unset", "export", "local",
 	"read", "mapfile", "readarray", "getopts", "wait", "exit", "return", "break", "continue", "module", "conda",
 }
@@ -84,32 +84,57 @@ func changesShell(s *syntax.Stmt, functions []string) bool {
 	if _, isSubshell := s.Cmd.(*syntax.Subshell); isSubshell {
 		return false
 	}
-	return holds(s, func(node syntax.Node) bool {
+	return contains(s, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.Assign, *syntax.DeclClause, *syntax.FuncDecl, *syntax.ArithmCmd, *syntax.LetClause:
 			return true
 		case *syntax.Stmt:
 			return node.Background
 		}
-		return calls(node, shellChangers...) || calls(node, functions...)
+		return calls(node, shellStateCommands...) || calls(node, functions...)
 	})
 }
 
-var functionOption, exportAllOption = regexp.MustCompile(`^-[a-z]*f`), regexp.MustCompile(`^(-[a-z]*a|allexport)`)
+var (
+	functionOption  = regexp.MustCompile(`^-[a-z]*f`)
+	exportAllOption = regexp.MustCompile(`^(-[a-z]*a|allexport)`)
+)
 
 // exportsFunctions reports whether a script may hand one of its functions to another bash.
 func exportsFunctions(file *syntax.File) bool {
-	declares := holds(file, func(node syntax.Node) bool {
+	declares := contains(file, func(node syntax.Node) bool {
 		_, isFunction := node.(*syntax.FuncDecl)
 		return isFunction
 	})
-	return declares && holds(file, func(node syntax.Node) bool {
+	return declares && contains(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.DeclClause:
-			return holds(node, matches(functionOption))
+			return contains(node, matches(functionOption))
 		case *syntax.CallExpr:
 			return calls(node, "env_parallel") || calls(node, "set") && hasOption(node, exportAllOption)
 		}
 		return false
 	})
 }
+
+// isTest reports whether a statement's status is the answer to a question, and not a failure.
+func isTest(s *syntax.Stmt) bool {
+	switch command := s.Cmd.(type) {
+	case *syntax.TestClause, *syntax.ArithmCmd:
+		return true
+	case *syntax.BinaryCmd:
+		return s.Negated || isTest(command.Y)
+	}
+	switch {
+	case s.Negated, calls(s.Cmd, "[", "test", "cmp", "which", "type", "hash"):
+		return true
+	case calls(s.Cmd, "grep", "zgrep", "diff"):
+		return hasOption(s.Cmd, quietOption)
+	}
+	return calls(s.Cmd, "command") && slices.Contains(words(s.Cmd), "-v")
+}
+
+var (
+	quietOption = regexp.MustCompile(`^(-[A-Za-z]*q|--quiet|--silent)`)
+	firstOption = regexp.MustCompile(`^(-[A-Za-z]*[ml]|--max-count)`)
+)

@@ -1,4 +1,8 @@
 // Package script reads a task's command, and rewrites it so that it succeeds only if all of it does.
+//
+// The rewriter walks the script (rewrite.go), with a file for each construct that can hide a failure:
+// lists.go, pipes.go, substitutions.go and jobs.go. It inserts calls of the shell functions in helpers.go,
+// which report failures as notes.
 package script
 
 import (
@@ -46,11 +50,11 @@ const (
 // which starts from its working folder and needs no quotes.
 func (s *Script) Strict(shell Shell, notesPath string) (string, error) {
 	r := rewriter{
-		text: s.text, shell: shell, errexit: true, pipefail: true,
-		jobs: jobControlOf(s.file), ownFunctions: ownFunctions(s.file), aborters: aborters(s.file),
+		patch: patch{text: s.text}, shell: shell, errexit: true, pipefail: true,
+		jobs: jobControlOf(s.file), ownFunctions: ownFunctions(s.file), abortingFunctions: abortingFunctions(s.file),
 		exportsFunctions: shell == Bash && exportsFunctions(s.file),
 	}
-	if shell == Sh && holdsCall(s.file, "echo") {
+	if shell == Sh && containsCall(s.file, "echo") {
 		r.need(echoFunction)
 	}
 	if shell == Bash && strings.Contains(strings.TrimSpace(s.text), "\n") {
@@ -61,16 +65,16 @@ func (s *Script) Strict(shell Shell, notesPath string) (string, error) {
 		return "", errors.New("it leaves fewer than two of the descriptors 3 to 9 free")
 	}
 	r.statuses = spare[1]
-	r.within(s.file, position{})
+	r.walk(s.file, position{})
 
 	if r.exportsFunctions {
 		r.need(returnFunction, exportHelpers)
 	}
 	var out strings.Builder
-	if r.functions != nil {
+	if r.helpers != nil {
 		out.WriteString(`tierwise_notes="$PWD"/` + notesPath + "; ")
 		descriptors := strings.NewReplacer("SPARE", spare[0], "STATUSES", spare[1])
-		out.WriteString(descriptors.Replace(oneLine.Replace(strings.Join(r.functions, " "))))
+		out.WriteString(descriptors.Replace(oneLine.Replace(strings.Join(r.helpers, " "))))
 	}
 	if shell == Bash {
 		out.WriteString(" set -o pipefail;")

@@ -31,8 +31,8 @@ func calls(command syntax.Node, names ...string) bool {
 	return slices.Contains(names, name)
 }
 
-// holds reports whether a node, or any within it, passes a test.
-func holds(root syntax.Node, test func(syntax.Node) bool) bool {
+// contains reports whether a node, or any within it, passes a test.
+func contains(root syntax.Node, test func(syntax.Node) bool) bool {
 	found := false
 	syntax.Walk(root, func(node syntax.Node) bool {
 		found = found || node != nil && test(node)
@@ -41,42 +41,12 @@ func holds(root syntax.Node, test func(syntax.Node) bool) bool {
 	return found
 }
 
-func holdsCall(root syntax.Node, names ...string) bool {
-	return holds(root, func(node syntax.Node) bool { return calls(node, names...) })
+func containsCall(root syntax.Node, names ...string) bool {
+	return contains(root, func(node syntax.Node) bool { return calls(node, names...) })
 }
 
 func hasOption(command syntax.Command, option *regexp.Regexp) bool {
 	return slices.ContainsFunc(words(command), option.MatchString)
-}
-
-var (
-	quietOption = regexp.MustCompile(`^(-[A-Za-z]*q|--quiet|--silent)`)
-	firstOption = regexp.MustCompile(`^(-[A-Za-z]*[ml]|--max-count)`)
-)
-
-// isTest reports whether a statement's status is the answer to a question, and not a failure.
-func isTest(s *syntax.Stmt) bool {
-	switch command := s.Cmd.(type) {
-	case *syntax.TestClause, *syntax.ArithmCmd:
-		return true
-	case *syntax.BinaryCmd:
-		return s.Negated || isTest(command.Y)
-	}
-	switch {
-	case s.Negated, calls(s.Cmd, "[", "test", "cmp", "which", "type", "hash"):
-		return true
-	case calls(s.Cmd, "grep", "zgrep", "diff"):
-		return hasOption(s.Cmd, quietOption)
-	}
-	return calls(s.Cmd, "command") && slices.Contains(words(s.Cmd), "-v")
-}
-
-// stopsReading reports whether a statement is one of those that often end before their input does.
-func stopsReading(s *syntax.Stmt) bool {
-	if calls(s.Cmd, "grep") {
-		return hasOption(s.Cmd, quietOption) || hasOption(s.Cmd, firstOption)
-	}
-	return calls(s.Cmd, "sed", "awk", "read") || holdsCall(s, "head")
 }
 
 // start is where a statement begins, after any "!".
@@ -106,22 +76,6 @@ func end(s *syntax.Stmt) uint {
 		last = max(last, redirect.Word.End().Offset())
 	}
 	return last
-}
-
-func isPipe(binary *syntax.BinaryCmd) bool {
-	return binary.Op == syntax.Pipe || binary.Op == syntax.PipeAll
-}
-
-// pipeParts lists the commands of a pipe from left to right, and where each "|" stands.
-func pipeParts(s *syntax.Stmt) (parts []*syntax.Stmt, bars []uint) {
-	binary, ok := s.Cmd.(*syntax.BinaryCmd)
-	if !ok || !isPipe(binary) {
-		return []*syntax.Stmt{s}, nil
-	}
-	parts, bars = pipeParts(binary.X)
-	rightParts, rightBars := pipeParts(binary.Y)
-	bars = append(bars, binary.OpPos.Offset())
-	return append(parts, rightParts...), append(bars, rightBars...)
 }
 
 // shellCommands may stand for any code. "" is a name that is worked out.

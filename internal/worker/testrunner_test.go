@@ -22,27 +22,27 @@ func check(t testing.TB, err error) {
 	}
 }
 
-// rig is a runner and its store.
-type rig struct {
+// testRunner is a runner and its store.
+type testRunner struct {
 	*Runner
 	t     testing.TB
 	blobs *store.Folder
 }
 
-func newRig(t testing.TB) rig { return rigIn(t, t.TempDir()) }
+func newTestRunner(t testing.TB) testRunner { return testRunnerIn(t, t.TempDir()) }
 
-func rigIn(t testing.TB, dir string) rig { return rigWith(t, dir, BasicEnv()) }
+func testRunnerIn(t testing.TB, dir string) testRunner { return testRunnerWith(t, dir, BasicEnv()) }
 
-func rigWith(t testing.TB, dir string, env []string) rig {
+func testRunnerWith(t testing.TB, dir string, env []string) testRunner {
 	blobs, err := store.OpenFolder(filepath.Join(dir, "blobs"))
 	check(t, err)
 	runner, err := NewRunner(filepath.Join(dir, "work"), env)
 	check(t, err)
 	t.Cleanup(func() { check(t, runner.Close()) })
-	return rig{Runner: runner, t: t, blobs: blobs}
+	return testRunner{Runner: runner, t: t, blobs: blobs}
 }
 
-func (r rig) put(body string) store.Content {
+func (r testRunner) put(body string) store.Content {
 	ref, err := store.Sum(r.t.Context(), strings.NewReader(body))
 	check(r.t, err)
 	if has, _ := r.blobs.Has(r.t.Context(), ref); !has {
@@ -51,14 +51,14 @@ func (r rig) put(body string) store.Content {
 	return store.Content{Ref: ref}
 }
 
-func (r rig) run(job Job) Result {
+func (r testRunner) run(job Job) Result {
 	r.t.Helper()
 	result, err := r.Run(r.t.Context(), job, r.blobs, r.blobs)
 	check(r.t, err)
 	return result
 }
 
-func (r rig) succeed(job Job) Result {
+func (r testRunner) succeed(job Job) Result {
 	result := r.run(job)
 	if result.Failure != "" || result.Kind != "" {
 		r.t.Fatalf("the job failed: %+v", result)
@@ -68,21 +68,22 @@ func (r rig) succeed(job Job) Result {
 
 // hold starts a job that runs script and then waits. It returns once the script has run, with a
 // function that cancels the job and waits for it.
-func (r rig) hold(name, script string) (stop func()) {
+func (r testRunner) hold(name, script string) (stop func()) {
 	ready := filepath.Join(r.t.TempDir(), "ready")
 	check(r.t, syscall.Mkfifo(ready, 0o600))
 	ctx, cancel := context.WithCancel(r.t.Context())
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		_, _ = r.Run(ctx, Job{Name: name, Cores: 1, Script: fmt.Sprintf("%s; : >'%s'; sleep 1000", script, ready)}, r.blobs, r.blobs)
+		job := Job{Name: name, Cores: 1, Script: fmt.Sprintf("%s; : >'%s'; sleep 1000", script, ready)}
+		_, _ = r.Run(ctx, job, r.blobs, r.blobs)
 	}()
 	_, err := os.ReadFile(ready)
 	check(r.t, err)
 	return func() { cancel(); <-ended }
 }
 
-func (r rig) readLog(name string) (string, error) {
+func (r testRunner) readLog(name string) (string, error) {
 	log, err := r.Log(name)
 	if err != nil {
 		return "", err

@@ -2,8 +2,9 @@ package cpulimit
 
 import "github.com/tierwise/tierwise/internal/worker/proc"
 
-func bestMeans() means {
-	if groups := claimCgroup("/"); groups != nil {
+func bestMechanism() mechanism {
+	groups := claimCgroup("/")
+	if groups != nil {
 		return groups
 	}
 	if pins := newPinner(); pins != nil {

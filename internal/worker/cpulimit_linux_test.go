@@ -10,7 +10,7 @@ func TestTaskThatCrowdsItsNeighbourGetsFewerCPUs(t *testing.T) {
 	if runtime.NumCPU() < 2 {
 		t.Skip("this test needs two CPUs")
 	}
-	r := newRig(t)
+	r := newTestRunner(t)
 	stop := r.hold("neighbour", "{ while :; do :; done & }")
 	defer stop()
 	r.succeed(Job{Name: "greedy", Cores: 1, Timeout: time.Minute, Script: `all=$(nproc)

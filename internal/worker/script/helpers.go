@@ -14,9 +14,9 @@ const (
 	// returnFunction repeats the given status, or else the last.
 	returnFunction = `tierwise_return() { return "${1-$?}"; };`
 
-	// cutOffFunction succeeds if the reader of standard output has gone. Status 141 alone does not
+	// readerGoneFunction succeeds if the reader of standard output has gone. Status 141 alone does not
 	// show that: a program may have died of some other pipe, halfway through its output.
-	cutOffFunction = `tierwise_cut_off() { ! (trap '' PIPE; printf '\n') 2>/dev/null; };`
+	readerGoneFunction = `tierwise_reader_gone() { ! (trap '' PIPE; printf '\n') 2>/dev/null; };`
 
 	// errexitFunction sets -e or +e within a substitution, which bash and dash begin in different ways.
 	errexitFunction = `tierwise_errexit() { set -- "$?" "$1"; set "$2"; return "$1"; };`
@@ -27,7 +27,7 @@ const (
 tierwise_check() { set -- "$?" "$1" "$2"; trap "tierwise_ended \$? $2 $3" EXIT; set -e; return "$1"; };
 tierwise_ended() {
 	[ "$1" != 0 ] || return 0;
-	if [ "$1" = 141 ] && tierwise_cut_off; then exit 0; fi;
+	if [ "$1" = 141 ] && tierwise_reader_gone; then exit 0; fi;
 	printf '%s %s %s\n' "$@" >>"$tierwise_notes" || :;
 	kill -s TERM 0;
 };`
@@ -35,19 +35,21 @@ tierwise_ended() {
 	// writerFunction runs tierwise_part, the writing side of a pipe. Its first argument is -e or +e.
 	// Python and others do not die of a broken pipe, but say so and exit with a status of their own.
 	// So if the second argument is "listen", what the writer prints to standard error counts too.
+	// If it is "whole", a broken pipe is a failure like any other.
 	writerFunction = `
 tierwise_writer() {
-	tierwise_errors=$1 tierwise_mode=$2 tierwise_said=; shift 2; set +e;
+	tierwise_option=$1 tierwise_mode=$2 tierwise_stderr=; shift 2; set +e;
 	if [ "$tierwise_mode" = listen ]; then
-		{ tierwise_said=$(set "$tierwise_errors"; tierwise_part "$@" 2>&1 >&SPARE SPARE>&-); } SPARE>&1;
+		{ tierwise_stderr=$(set "$tierwise_option"; tierwise_part "$@" 2>&1 >&SPARE SPARE>&-); } SPARE>&1;
 	else
-		(set "$tierwise_errors"; tierwise_part "$@");
+		(set "$tierwise_option"; tierwise_part "$@");
 	fi;
 	tierwise_status=$?;
-	[ -z "$tierwise_said" ] || printf '%s\n' "$tierwise_said" >&2;
-	case $tierwise_mode:$tierwise_status:$tierwise_said in
+	[ -z "$tierwise_stderr" ] || printf '%s\n' "$tierwise_stderr" >&2;
+	case $tierwise_mode:$tierwise_status:$tierwise_stderr in
 	whole:*|*:0:*) ;;
-	*:141:*|*[Bb]roken?[Pp]ipe*|*BrokenPipe*|*EPIPE*|*SIGPIPE*|*signal?13*) tierwise_cut_off && tierwise_status=0;;
+	*:141:*|*[Bb]roken?[Pp]ipe*|*BrokenPipe*|*EPIPE*|*SIGPIPE*|*signal?13*)
+		tierwise_reader_gone && tierwise_status=0;;
 	esac;
 	return "$tierwise_status";
 };`
@@ -57,8 +59,8 @@ tierwise_writer() {
 	pipeFunction = `
 tierwise_send() { set -- "$?"; [ "$1" = 0 ] || printf ' %s' "$1" >&STATUSES; };
 tierwise_pipe() {
-	tierwise_errors=$1; shift;
-	{ tierwise_failed=$(set +e; { (set "$tierwise_errors"; tierwise_pipeline "$@"); tierwise_send; }
+	tierwise_option=$1; shift;
+	{ tierwise_failed=$(set +e; { (set "$tierwise_option"; tierwise_pipeline "$@"); tierwise_send; }
 		STATUSES>&1 >&SPARE SPARE>&-); } SPARE>&1;
 	tierwise_failed=${tierwise_failed##* };
 	return "${tierwise_failed:-0}";

@@ -1,0 +1,82 @@
+package container
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// localCopy is an image that is on the site, under the name that its engine knows it by.
+type localCopy struct {
+	engine engine
+	name   string
+}
+
+// ensureImage brings a task's image to the site, unless it is there.
+func (e *Engines) ensureImage(ctx context.Context, c *Container) (localCopy, error) {
+	img := image(c.task.Image)
+	able, err := e.enginesFor(ctx, img)
+	if err != nil {
+		return localCopy{}, err
+	}
+	if img.isFile() {
+		path := string(img)
+		where := "on the site"
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(c.task.Dir, path)
+			where = "among its inputs"
+		}
+		if _, err := os.Stat(path); err != nil {
+			return localCopy{}, unfit("needs the image %s, not found %s: %w", img, where, errors.Unwrap(err))
+		}
+		return localCopy{able[0], path}, nil
+	}
+	known := e.copyOf(img)
+	c.forgetImage = known.forget
+	return known.get(ctx, func() (localCopy, error) { return e.findOrPull(ctx, able, img, c.parentDir()) })
+}
+
+func (e *Engines) copyOf(img image) *once[localCopy] {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.copies[img] == nil {
+		e.copies[img] = new(once[localCopy])
+	}
+	return e.copies[img]
+}
+
+// findOrPull asks every engine, as the image may have been built with one, and a login to its
+// registry may be another's.
+func (e *Engines) findOrPull(ctx context.Context, able []engine, img image, scratch string) (localCopy, error) {
+	for _, engine := range able {
+		if name := engine.find(ctx, img); name != "" {
+			return localCopy{engine, name}, nil
+		}
+	}
+	var reasons []string
+	for _, engine := range able {
+		if ctx.Err() != nil {
+			return localCopy{}, context.Cause(ctx)
+		}
+		command, keep := engine.pull(img, scratch)
+		command.Output = io.Discard
+		outcome, err := e.guard.Run(ctx, command)
+		if err != nil {
+			return localCopy{}, fmt.Errorf("pulling the image %s: %w", img, err)
+		}
+		if outcome.Exit != 0 {
+			reasons = append(reasons, engine.name()+": "+lastErrorLine(outcome.Tail))
+			continue
+		}
+		name, err := keep()
+		if err != nil {
+			return localCopy{}, fmt.Errorf("pulling the image %s: %w", img, err)
+		}
+		return localCopy{engine, name}, nil
+	}
+	return localCopy{}, unfit("the image %s cannot be pulled: %s", img, strings.Join(reasons, "; "))
+}

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package cpulimit
-
-func bestMeans() means { return nil }

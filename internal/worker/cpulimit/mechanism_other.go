@@ -1,0 +1,5 @@
+//go:build !linux
+
+package cpulimit
+
+func bestMechanism() mechanism { return nil }
