@@ -17,7 +17,7 @@ type Choice struct {
 	For *Project
 }
 
-// Plan comes by a plan as Run does: from opts.PlanFile, as number opts.Pick of the trade-offs, or by solving.
+// Plan gets a plan as Run does: from opts.PlanFile, as number opts.Pick of the trade-offs, or by solving.
 func (w *Work) Plan(ctx context.Context, opts RunOptions) (Choice, error) {
 	choice := Choice{For: w.Rest}
 	var err error
@@ -102,7 +102,7 @@ func (w *Work) savedPlan(ctx context.Context, opts RunOptions) (Choice, error) {
 		replaceClaims(plan, verdict)
 	}
 	plan.Explanation = nil
-	if plan.Unmet != nil { // to give it as the plan is to accept it
+	if plan.Unmet != nil { // Whoever passes in a nearest plan accepts that it misses its limits.
 		plan.Unmet = nil
 		plan.Limits = schedule.Limits{}
 	}

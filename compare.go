@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/tierwise/tierwise/internal/plan/solver"
 	"github.com/tierwise/tierwise/schedule"
 )
@@ -28,16 +30,9 @@ const UsualEvaluations = 50_000
 // Compare runs each solver with each seed, one run at a time and each on all cores. A solver that
 // makes no random choices runs once. When ctx ends, it returns the runs that were completed.
 func (p *Project) Compare(ctx context.Context, opts CompareOptions) (*schedule.Comparison, error) {
-	solvers := make([]solver.Solver, len(opts.Solvers))
-	for i, name := range opts.Solvers {
-		var err error
-		solvers[i], err = opts.solverNamed(name)
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(opts.Solvers[:i], name) {
-			return nil, fmt.Errorf("the solver %q is named twice", name)
-		}
+	solvers, err := opts.findSolvers()
+	if err != nil {
+		return nil, err
 	}
 	if opts.TimeLimit > 0 {
 		opts.Evaluations = 0
@@ -45,81 +40,132 @@ func (p *Project) Compare(ctx context.Context, opts CompareOptions) (*schedule.C
 		opts.Evaluations = UsualEvaluations
 	}
 	if opts.Evaluations > 0 && opts.Samples > opts.Evaluations {
-		return nil, fmt.Errorf("%d samples are more than the %d evaluations that each run gets", opts.Samples, opts.Evaluations)
+		return nil, fmt.Errorf("%d samples are more than the %d evaluations that each run gets",
+			opts.Samples, opts.Evaluations)
 	}
 	pl, err := p.newPlanner(opts.PlanOptions)
 	if err != nil {
 		return nil, err
 	}
-	c := &schedule.Comparison{Weights: pl.problem.Goal.Weights, Evaluations: opts.Evaluations, TimeLimit: opts.TimeLimit.Seconds(), Solvers: []schedule.Standing{}}
-	floor := pl.lower(ctx, pl.problem.Rates, pl.problem.Caps)
+	c := &schedule.Comparison{
+		Weights:     pl.problem.Goal.Weights,
+		Evaluations: opts.Evaluations,
+		TimeLimit:   opts.TimeLimit.Seconds(),
+		Solvers:     []schedule.Standing{},
+	}
+	floor := pl.lowerBound(ctx, pl.problem.Rates, pl.problem.Caps)
 	if !math.IsInf(floor, 1) {
 		c.LowerBound = floor
 	}
 	for i, name := range opts.Solvers {
-		s := schedule.Standing{Solver: name, Runs: []schedule.Trial{}}
-		seeds := max(1, opts.Seeds)
-		if family := solver.FamilyOf(name); family == solver.List && opts.Own[name] == nil || family == solver.Learned && opts.Samples <= 1 {
-			seeds = 1
-		}
-		pl.opts.Solver, pl.solver = name, solvers[i]
-		for n := 0; n < seeds && ctx.Err() == nil; n++ {
-			pl.opts.Seed = opts.seed() + uint64(n)
-			if opts.Progress != nil {
-				opts.Progress(name, pl.opts.Seed)
-			}
-			if opts.Rewards != nil { // no run may learn from the one before
-				pl.opts.Rewards = &schedule.RewardTable{Rewards: slices.Clone(opts.Rewards.Rewards)}
-			}
-			if err := pl.addTrial(ctx, &s, floor); err != nil {
-				s.Failed, s.Error = seeds-len(s.Runs), err.Error()
-				break
-			}
-		}
-		sumUp(&s, c.LowerBound)
-		if len(s.Runs)+s.Failed > 0 {
-			c.Solvers = append(c.Solvers, s)
+		pl.opts.Solver = name
+		pl.solver = solvers[i]
+		standing := pl.runSeeds(ctx, &opts, floor)
+		summarize(&standing, c.LowerBound)
+		if len(standing.Runs)+standing.Failed > 0 {
+			c.Solvers = append(c.Solvers, standing)
 		}
 	}
 	return c, nil
 }
 
+func (o *CompareOptions) findSolvers() ([]solver.Solver, error) {
+	var solvers []solver.Solver
+	for i, name := range o.Solvers {
+		found, err := o.solverNamed(name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(o.Solvers[:i], name) {
+			return nil, fmt.Errorf("the solver %q is named twice", name)
+		}
+		solvers = append(solvers, found)
+	}
+	return solvers, nil
+}
+
+// seedsFor is how many runs a solver gets. One is enough if it makes no random choices.
+func (o *CompareOptions) seedsFor(name string) int {
+	family := solver.FamilyOf(name)
+	isListScheduler := family == solver.List && o.Own[name] == nil
+	takesLikeliestPlan := family == solver.Learned && o.Samples <= 1
+	if isListScheduler || takesLikeliestPlan {
+		return 1
+	}
+	return max(1, o.Seeds)
+}
+
+// runSeeds runs the planner's solver once for each of its seeds.
+func (pl *planner) runSeeds(ctx context.Context, opts *CompareOptions, floor float64) schedule.Standing {
+	name := pl.opts.Solver
+	standing := schedule.Standing{Solver: name, Runs: []schedule.Trial{}}
+	seeds := opts.seedsFor(name)
+	for n := 0; n < seeds && ctx.Err() == nil; n++ {
+		pl.opts.Seed = opts.seed() + uint64(n)
+		if opts.Progress != nil {
+			opts.Progress(name, pl.opts.Seed)
+		}
+		if opts.Rewards != nil { // Each run gets a copy, so that none learns from the one before.
+			pl.opts.Rewards = &schedule.RewardTable{Rewards: slices.Clone(opts.Rewards.Rewards)}
+		}
+		if err := pl.addTrial(ctx, &standing, floor); err != nil {
+			standing.Failed = seeds - len(standing.Runs)
+			standing.Error = err.Error()
+			break
+		}
+	}
+	return standing
+}
+
 // addTrial makes one run. An error means that another seed would fare no better.
 func (pl *planner) addTrial(ctx context.Context, s *schedule.Standing, floor float64) error {
 	pl.began = time.Now()
-	limited, cancel := pl.limited(ctx)
+	limited, cancel := pl.withTimeLimit(ctx)
 	defer cancel()
 	result, err := pl.solveAbove(ctx, limited, func() float64 { return floor })
-	_, noPlan := errors.AsType[*NoPlanError](err)
-	switch plan := result.plan; {
-	case ctx.Err() != nil:
-	case noPlan:
-		s.Failed, s.Error = s.Failed+1, err.Error()
-	case err != nil:
-		return err
-	default:
-		s.Runs = append(s.Runs, schedule.Trial{Seed: pl.opts.Seed, Objective: plan.Objective, Figures: plan.Figures, SolveSeconds: plan.SolveSeconds})
+	if ctx.Err() != nil {
+		return nil // A run that was cut short does not count.
 	}
+	if _, noPlan := errors.AsType[*NoPlanError](err); noPlan {
+		s.Failed++
+		s.Error = err.Error()
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	s.Runs = append(s.Runs, schedule.Trial{
+		Seed:         pl.opts.Seed,
+		Objective:    result.plan.Objective,
+		Figures:      result.plan.Figures,
+		SolveSeconds: result.plan.SolveSeconds,
+	})
 	return nil
 }
 
-func sumUp(s *schedule.Standing, floor float64) {
-	n := float64(len(s.Runs))
-	for i, run := range s.Runs {
-		if i == 0 || run.Objective < s.Best {
-			s.Best = run.Objective
-		}
-		s.Mean = s.Mean + run.Objective/n
-		s.SolveSeconds = s.SolveSeconds + run.SolveSeconds/n
-		s.Time = s.Time + run.Time/n
-		s.Energy = s.Energy + run.Energy/n
-		s.Cost = s.Cost + run.Cost/n
+// summarize fills in the statistics of a solver's runs.
+func summarize(s *schedule.Standing, floor float64) {
+	if len(s.Runs) == 0 {
+		return
 	}
+	var objectives, solveSeconds, times, energies, costs []float64
 	for _, run := range s.Runs {
-		s.Spread += (run.Objective - s.Mean) * (run.Objective - s.Mean) / max(1, n-1)
+		objectives = append(objectives, run.Objective)
+		solveSeconds = append(solveSeconds, run.SolveSeconds)
+		times = append(times, run.Time)
+		energies = append(energies, run.Energy)
+		costs = append(costs, run.Cost)
 	}
-	s.Spread = math.Sqrt(s.Spread)
-	if floor > 0 && n > 0 {
+	s.Best = slices.Min(objectives)
+	s.Mean = stat.Mean(objectives, nil)
+	s.SolveSeconds = stat.Mean(solveSeconds, nil)
+	s.Time = stat.Mean(times, nil)
+	s.Energy = stat.Mean(energies, nil)
+	s.Cost = stat.Mean(costs, nil)
+	if slices.Max(objectives) > s.Best {
+		s.Spread = stat.StdDev(objectives, nil)
+	}
+	if floor > 0 {
 		s.Gap = new(max(0, s.Mean/floor-1))
 	}
 }

@@ -14,9 +14,11 @@ import (
 // tightenings is how often a problem is solved to find a plan whose limits hold at a confidence.
 const tightenings = 4
 
-// solveSurely solves a problem so that its limits hold at the confidence asked for. Where a plan's
-// forecast passes a limit, that is drawn in by the plan's own spread, and the solver tries again.
-func (pl *planner) solveSurely(ctx context.Context, problem *model.Problem, opts solver.Options) (*model.Solution, error) {
+// solveAtConfidence solves a problem so that its limits hold at the confidence asked for. Where a plan's
+// forecast passes a limit, that limit is tightened by the plan's own spread, and the solver tries again.
+func (pl *planner) solveAtConfidence(
+	ctx context.Context, problem *model.Problem, opts solver.Options,
+) (*model.Solution, error) {
 	if pl.opts.Confidence == 0 || problem.Goal.Limits == (schedule.Limits{}) {
 		return pl.solver(ctx, problem, opts)
 	}
@@ -31,15 +33,17 @@ func (pl *planner) solveSurely(ctx context.Context, problem *model.Problem, opts
 		if err != nil {
 			return nil, err
 		}
-		score := pl.scoreSurely(e, s)
+		score := pl.scoreAtConfidence(e, s)
 		if best == nil || score.Better(least) {
 			best, least = s, score
 		}
+		outOfTime := effort.New(ctx, 0).Expired()
 		// If the solver could not keep to these limits, tighter ones would give the same plan.
-		if score.Excess == 0 || effort.New(ctx, 0).Expired() || tight.ScoreOf(e.Figures()).Excess > 0 {
+		tooTight := tight.ScoreOf(e.Figures()).Excess > 0
+		if score.Excess == 0 || outOfTime || tooTight {
 			break
 		}
-		tight, err = problem.WithGoal(drawnIn(tight.Goal, problem.Caps, e.Figures(), score.Figures))
+		tight, err = problem.WithGoal(tightened(tight.Goal, problem.Caps, e.Figures(), score.Figures))
 		if err != nil {
 			return nil, err
 		}
@@ -47,8 +51,8 @@ func (pl *planner) solveSurely(ctx context.Context, problem *model.Problem, opts
 	return best, nil
 }
 
-// scoreSurely evaluates a solution, and judges it against the limits by its figures at the confidence.
-func (pl *planner) scoreSurely(e *model.Evaluator, s *model.Solution) model.Score {
+// scoreAtConfidence evaluates a solution, and judges it against the limits by its figures at the confidence.
+func (pl *planner) scoreAtConfidence(e *model.Evaluator, s *model.Solution) model.Score {
 	score := e.Evaluate(s)
 	if pl.opts.Confidence > 0 {
 		score.Figures = *forecast.Of(e, s, pl.opts.Confidence).Confident
@@ -57,19 +61,20 @@ func (pl *planner) scoreSurely(e *model.Evaluator, s *model.Solution) model.Scor
 	return score
 }
 
-// drawnIn lowers each limit whose cap the confident figures pass.
-func drawnIn(goal schedule.Goal, caps, planned, confident schedule.Figures) schedule.Goal {
+// tightened lowers each limit whose cap the confident figures pass.
+func tightened(goal schedule.Goal, caps, planned, confident schedule.Figures) schedule.Goal {
 	const margin = 0.98
 	for i, given := range []**float64{&goal.Limits.Deadline, &goal.Limits.EnergyCap, &goal.Limits.Budget} {
-		if l := limits[i]; l.passed(confident, caps) {
+		l := limits[i]
+		if l.passed(confident, caps) {
 			*given = new(margin * *l.of(&caps) * *l.of(&planned) / *l.of(&confident))
 		}
 	}
 	return goal
 }
 
-// unsure says how a plan that keeps to its limits misses them at its confidence, or is nil.
-func unsure(plan *schedule.Plan) *schedule.Unmet {
+// unmetAtConfidence says how a plan that keeps to its limits misses them at its confidence, or is nil.
+func unmetAtConfidence(plan *schedule.Plan) *schedule.Unmet {
 	f := plan.Forecast
 	if f.Confident == nil || Passed(*f.Confident, plan.Limits) == "" {
 		return nil

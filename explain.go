@@ -57,7 +57,8 @@ func (p *Project) Explain(plan *schedule.Plan, id string) (*schedule.Explanation
 func (s solved) explain(task int32) *schedule.Explanation {
 	why := explain.Task(s.problem, s.solution, task)
 	id := s.problem.Task(task).ID
-	why.Placement = s.plan.Tasks[slices.IndexFunc(s.plan.Tasks, func(row schedule.Placement) bool { return row.ID == id })]
+	row := slices.IndexFunc(s.plan.Tasks, func(row schedule.Placement) bool { return row.ID == id })
+	why.Placement = s.plan.Tasks[row]
 	return why
 }
 
@@ -68,7 +69,9 @@ func (p *Project) findTask(id string) (int32, error) {
 	tasks := p.Graph.Workflow.Tasks
 	like := tasks[0].ID
 	for i := range tasks {
-		if strings.EqualFold(tasks[i].KindName(), id) || strings.Contains(strings.ToLower(tasks[i].ID), strings.ToLower(id)) {
+		namesKind := strings.EqualFold(tasks[i].KindName(), id)
+		isPartOfID := strings.Contains(strings.ToLower(tasks[i].ID), strings.ToLower(id))
+		if namesKind || isPartOfID {
 			like = tasks[i].ID
 			break
 		}

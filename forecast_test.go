@@ -12,8 +12,8 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// unsureBag has tasks of 100 s, a free device and a function that charges by the call.
-func unsureBag(t *testing.T, tasks int, trust workflow.Trust) *tierwise.Project {
+// uncertainTasks has tasks of 100 s, a free device and a function that charges by the call.
+func uncertainTasks(t *testing.T, tasks int, trust workflow.Trust) *tierwise.Project {
 	t.Helper()
 	w := &workflow.Workflow{}
 	function := platform.NewSite("fn", platform.Function)
@@ -21,7 +21,8 @@ func unsureBag(t *testing.T, tasks int, trust workflow.Trust) *tierwise.Project 
 		w.Tasks = append(w.Tasks, workflow.Task{ID: fmt.Sprint(i), Kind: "work", Runtime: new(100.0), Learned: &trust})
 	}
 	function.Price.PerCall = 1
-	sites := []platform.Site{platform.NewSite("laptop", platform.Device), function, platform.NewSite("bucket", platform.Store)}
+	device := platform.NewSite("laptop", platform.Device)
+	sites := []platform.Site{device, function, platform.NewSite("bucket", platform.Store)}
 	project, err := tierwise.NewProject(w, &platform.Platform{Sites: sites})
 	if err != nil {
 		t.Fatal(err)
@@ -40,7 +41,7 @@ func TestAForecastHasTheQuantilesOfItsRuntimes(t *testing.T) {
 		// Their own scatter averages out: the sum of 25 has five times the deviation of one.
 		{workflow.Trust{Basis: workflow.Fitted, Scatter: 0.2}, 2500, 2500 + z90*5*20},
 	} {
-		plan, err := unsureBag(t, 25, c.trust).Plan(t.Context(), tierwise.PlanOptions{Solver: "local"})
+		plan, err := uncertainTasks(t, 25, c.trust).Plan(t.Context(), tierwise.PlanOptions{Solver: "local"})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -52,19 +53,25 @@ func TestAForecastHasTheQuantilesOfItsRuntimes(t *testing.T) {
 }
 
 func TestConfidenceMakesRoomUnderADeadline(t *testing.T) {
-	project := unsureBag(t, 12, workflow.Trust{Basis: workflow.Fitted, Doubt: 0.3})
+	project := uncertainTasks(t, 12, workflow.Trust{Basis: workflow.Fitted, Doubt: 0.3})
 	opts := tierwise.PlanOptions{Goal: schedule.Goal{Limits: schedule.Limits{Deadline: new(1000.0)}}}
 	// At 90% a task takes 147 s, so the device has time for six, and at 99% for four of 201 s.
 	for confidence, calls := range map[float64]float64{0: 2, 0.9: 6, 0.99: 8} {
 		opts.Confidence = confidence
 		plan, err := project.Plan(t.Context(), opts)
-		if err != nil || plan.Cost != calls || *plan.Limits.Deadline != 1000 || confidence > 0 && plan.Forecast.Confident.Time > 1000 {
-			t.Errorf("at %g: %v, with %+v; want %g calls", confidence, err, plan, calls)
+		if err != nil {
+			t.Fatalf("at %g: %v", confidence, err)
+		}
+		late := confidence > 0 && plan.Forecast.Confident.Time > 1000
+		if plan.Cost != calls || *plan.Limits.Deadline != 1000 || late {
+			t.Errorf("at %g: got %+v; want %g calls", confidence, plan, calls)
 		}
 	}
-	opts.Goal.Limits.Deadline, opts.Confidence = new(120.0), 0.9
+	opts.Goal.Limits.Deadline = new(120.0)
+	opts.Confidence = 0.9
 	_, err := project.Plan(t.Context(), opts)
-	if noPlan, ok := errors.AsType[*tierwise.NoPlanError](err); !ok || noPlan.Nearest.Time != 100 || noPlan.Nearest.Unmet.Proven {
+	noPlan, ok := errors.AsType[*tierwise.NoPlanError](err)
+	if !ok || noPlan.Nearest.Time != 100 || noPlan.Nearest.Unmet.Proven {
 		t.Errorf("a deadline that only the median meets gave %v", err)
 	}
 }

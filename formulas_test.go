@@ -27,6 +27,12 @@ sites:
   a: {kind: vm, direct: true, up: 10MB/s, down: 10MB/s}
   b: {kind: vm, direct: true, up: 10MB/s, down: 10MB/s}
 `
+	fromAToB = `
+files: {f: 100MB}
+tasks: {p: {runtime: 0, outputs: f, where: a}, c: {runtime: 0, inputs: f, where: b}}`
+	withinA = `
+files: {f: 100MB}
+tasks: {p: {runtime: 0, outputs: f, where: a}, c: {runtime: 0, inputs: f, where: a}}`
 	fanOut = `
 files: {x: 100MB, y: 100MB}
 tasks:
@@ -61,17 +67,22 @@ func TestWorkedExamples(t *testing.T) {
 		hops                     int
 	}{{
 		name: "100 MB at 10 MB/s takes 10 s between sites", platform: twoVMs,
-		workflow: "files: {f: 100MB}\ntasks: {p: {runtime: 0, outputs: f, where: a}, c: {runtime: 0, inputs: f, where: b}}",
+		workflow: fromAToB,
 		want:     schedule.Figures{Time: 10}, hops: 1,
 	}, {
 		name: "and no time within one", platform: twoVMs,
-		workflow: "files: {f: 100MB}\ntasks: {p: {runtime: 0, outputs: f, where: a}, c: {runtime: 0, inputs: f, where: a}}",
+		workflow: withinA,
 	}, {
 		// 1 GiB at 128 MiB/s is 8 s, then two 1 s tasks. Energy: 10 s × 2 W + 8 s × (5 − 2) W.
-		name:     "a file read twice on a VM is sent and charged once",
-		workflow: "files: {f: 1GiB}\ntasks: {a: {runtime: 1, inputs: f, where: vm}, b: {runtime: 1, inputs: f, where: vm}}",
-		platform: "sites: {laptop: {kind: device, up: 128MiB/s, price: {per_gb_out: 0.09}, power: {idle: 2, transfer: 5}}, v: {kind: vm}}",
-		want:     schedule.Figures{Time: 10, Energy: 44, Cost: 0.09}, hops: 1,
+		name: "a file read twice on a VM is sent and charged once",
+		workflow: `
+files: {f: 1GiB}
+tasks: {a: {runtime: 1, inputs: f, where: vm}, b: {runtime: 1, inputs: f, where: vm}}`,
+		platform: `
+sites:
+  laptop: {kind: device, up: 128MiB/s, price: {per_gb_out: 0.09}, power: {idle: 2, transfer: 5}}
+  v: {kind: vm}`,
+		want: schedule.Figures{Time: 10, Energy: 44, Cost: 0.09}, hops: 1,
 	}, {
 		name: "two hops on an ideal uplink take 10 s", workflow: fanOut, platform: "network: ideal" + uplink,
 		want: schedule.Figures{Time: 10}, hops: 2,
@@ -85,19 +96,22 @@ func TestWorkedExamples(t *testing.T) {
 		want:     schedule.Figures{Time: 10}, hops: 2,
 	}, {
 		name: "a wide uplink feeds two narrow VMs at once", workflow: fanOut,
-		platform: "sites: {laptop: {kind: device, up: 20MB/s}, a: {kind: vm, down: 10MB/s}, b: {kind: vm, down: 10MB/s}}",
-		want:     schedule.Figures{Time: 10}, hops: 2,
+		platform: `
+sites: {laptop: {kind: device, up: 20MB/s}, a: {kind: vm, down: 10MB/s}, b: {kind: vm, down: 10MB/s}}`,
+		want: schedule.Figures{Time: 10}, hops: 2,
 	}, {
 		// At once to the device, then 10 s up.
 		name: "VMs that are not direct take a detour", platform: uplink,
-		workflow: "files: {f: 100MB}\ntasks: {p: {runtime: 0, outputs: f, where: a}, c: {runtime: 0, inputs: f, where: b}}",
+		workflow: fromAToB,
 		want:     schedule.Figures{Time: 10}, hops: 2,
 	}, {
 		// Up at 30 s; 1 s of start-up and 20 / 2 × 4 / 2 s of computing. Rent for 51 s, two cores for 21 s.
 		name:     "a VM is paid from time 0, and a short share stretches a task",
 		workflow: "tasks: {a: {runtime: 20, cores: 4}}",
-		platform: "sites: {v: {kind: vm, cores: 8, tiers: [2], speed: 2, boot: 30, startup: 1, price: {per_hour: 3600, per_core_hour: 360}}}",
-		want:     schedule.Figures{Time: 51, Cost: 51 + 4.2},
+		platform: `
+sites:
+  v: {kind: vm, cores: 8, tiers: [2], speed: 2, boot: 30, startup: 1, price: {per_hour: 3600, per_core_hour: 360}}`,
+		want: schedule.Figures{Time: 51, Cost: 51 + 4.2},
 	}, {
 		// Idle for 20 s at 10 W, and one of four cores adds 40 W / 4.
 		name:     "memory keeps two tasks apart",
@@ -122,7 +136,8 @@ func TestWorkedExamples(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if !near(plan.Time, c.want.Time) || !near(plan.Energy, c.want.Energy) || !near(plan.Cost, c.want.Cost) || len(plan.Transfers) != c.hops {
+			same := near(plan.Time, c.want.Time) && near(plan.Energy, c.want.Energy) && near(plan.Cost, c.want.Cost)
+			if !same || len(plan.Transfers) != c.hops {
 				t.Errorf("got %+v with %d hops, want %+v with %d", plan.Figures, len(plan.Transfers), c.want, c.hops)
 			}
 		})

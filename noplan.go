@@ -24,10 +24,11 @@ type NoPlanError struct {
 
 func (e *NoPlanError) Error() string { return "no plan: " + e.Cause }
 
-var errStranded = &NoPlanError{Cause: "some files cannot reach the tasks that read them; make the VMs direct, link them, or add a device or a store"}
+var errNoRoute = &NoPlanError{Cause: "some files cannot reach the tasks that read them; " +
+	"make the VMs direct, link them, or add a device or a store"}
 
-// reworded says why the solver local has no plan, if that is what err is about.
-func reworded(problem *model.Problem, err error) error {
+// explainNotLocal says why the solver local has no plan, if that is what err is about.
+func explainNotLocal(problem *model.Problem, err error) error {
 	if !errors.Is(err, list.ErrNotLocal) {
 		return err
 	}
@@ -37,7 +38,8 @@ func reworded(problem *model.Problem, err error) error {
 	for task := range int32(problem.Tasks()) {
 		if problem.OptionAt(task, problem.Device) == model.None {
 			_, why := problem.Refusal(task, problem.Device)
-			return &NoPlanError{Cause: fmt.Sprintf("task %q cannot run on the device: %s", problem.Task(task).ID, why)}
+			id := problem.Task(task).ID
+			return &NoPlanError{Cause: fmt.Sprintf("task %q cannot run on the device: %s", id, why)}
 		}
 	}
 	return list.ErrNotLocal
@@ -62,17 +64,18 @@ func (l limit) passed(figures, caps schedule.Figures) bool {
 	return *l.of(&figures) > *l.of(&caps)*(1+1e-9)
 }
 
-// apart shows a figure and the limit that it passes, with more digits where they would look equal.
-func (l limit) apart(figure, most float64) (string, string) {
+// showApart shows a figure and the limit that it passes, with more digits where they would look equal.
+func (l limit) showApart(figure, most float64) (string, string) {
 	a := l.show(figure)
 	b := l.show(most)
 	for digits := 4; a == b && digits <= 17; digits++ {
-		a, b = l.plainly(figure, digits), l.plainly(most, digits)
+		a = l.showDigits(figure, digits)
+		b = l.showDigits(most, digits)
 	}
 	return a, b
 }
 
-func (l limit) plainly(x float64, digits int) string {
+func (l limit) showDigits(x float64, digits int) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
 	return fmt.Sprintf(l.plain, strconv.FormatFloat(rounded, 'f', -1, 64))
 }
@@ -83,45 +86,61 @@ func Passed(figures schedule.Figures, given schedule.Limits) string {
 	var passed []string
 	for _, l := range limits {
 		if l.passed(figures, caps) {
-			figure, most := l.apart(*l.of(&figures), *l.of(&caps))
+			figure, most := l.showApart(*l.of(&figures), *l.of(&caps))
 			passed = append(passed, fmt.Sprintf("%s %s against the %s of %s", l.verb, figure, l.name, most))
 		}
 	}
 	return strings.Join(passed, ", and ")
 }
 
-// unmet words how a plan misses its limits, and tries to prove that every plan must: for each limit
-// alone, and then for each among the plans that keep to the others.
+// unmet says how a plan misses its limits, and tries to prove that every plan must.
 func (pl *planner) unmet(ctx context.Context, plan *schedule.Plan) *schedule.Unmet {
 	reason := "the nearest that was found " + Passed(plan.Figures, plan.Limits) + ".\n"
-	caps := plan.Limits.Caps()
-	none := schedule.Limits{}.Caps()
-	for _, together := range []bool{false, true} {
-		for _, l := range limits {
-			var rates, least schedule.Figures
-			others := caps
-			*l.of(&rates), *l.of(&others) = 1, *l.of(&none)
-			if *l.of(&caps) == *l.of(&none) || together && others == none || !together && !l.passed(plan.Figures, caps) {
-				continue
-			}
-			if !together {
-				others = none
-			}
-			*l.of(&least) = pl.lower(ctx, rates, others)
-			switch {
-			case !l.passed(least, caps):
-			case together:
-				return &schedule.Unmet{Proven: true, Reason: reason + "The limits are proven impossible together; loosen one."}
-			default:
-				floor, _ := l.apart(*l.of(&least), *l.of(&caps))
-				return &schedule.Unmet{Proven: true, Reason: reason +
-					fmt.Sprintf("The %s is proven impossible: every plan %s at least %s.", l.name, l.verb, floor)}
-			}
-		}
+	proof := pl.proveImpossible(ctx, plan)
+	if proof != "" {
+		return &schedule.Unmet{Proven: true, Reason: reason + proof}
 	}
 	advice := "a longer --time-limit may find a plan"
 	if pl.opts.Solver != solver.Default {
 		advice = "the default solver may find a plan"
 	}
 	return &schedule.Unmet{Reason: reason + "That is not proven impossible; " + advice + "."}
+}
+
+// proveImpossible says why no plan keeps to a plan's limits, or returns "" if it finds no proof. It tries
+// each limit alone, and then each among the plans that keep to the other limits.
+func (pl *planner) proveImpossible(ctx context.Context, plan *schedule.Plan) string {
+	caps := plan.Limits.Caps()
+	uncapped := schedule.Limits{}.Caps()
+	for _, l := range limits {
+		if !l.passed(plan.Figures, caps) {
+			continue
+		}
+		least := pl.leastOf(ctx, l, uncapped)
+		if l.passed(least, caps) {
+			floor, _ := l.showApart(*l.of(&least), *l.of(&caps))
+			return fmt.Sprintf("The %s is proven impossible: every plan %s at least %s.", l.name, l.verb, floor)
+		}
+	}
+	for _, l := range limits {
+		others := caps
+		*l.of(&others) = *l.of(&uncapped)
+		isGiven := others != caps
+		if !isGiven || others == uncapped {
+			continue
+		}
+		least := pl.leastOf(ctx, l, others)
+		if l.passed(least, caps) {
+			return "The limits are proven impossible together; loosen one."
+		}
+	}
+	return ""
+}
+
+// leastOf proves a lower bound on one limit's figure, for the plans that keep to caps. The other figures are 0.
+func (pl *planner) leastOf(ctx context.Context, l limit, caps schedule.Figures) schedule.Figures {
+	var rates, least schedule.Figures
+	*l.of(&rates) = 1
+	*l.of(&least) = pl.lowerBound(ctx, rates, caps)
+	return least
 }

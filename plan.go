@@ -120,7 +120,8 @@ func (p *Project) newPlanner(opts PlanOptions) (*planner, error) {
 	if !(0 <= opts.Confidence && opts.Confidence < 1) {
 		return nil, errors.New("the confidence must be a share below 1")
 	}
-	if p.Graph.Workflow.Pending != nil && opts.Goal.Limits.Deadline != nil && opts.Goal.Weights == (schedule.Figures{}) {
+	hasUnknownSteps := p.Graph.Workflow.Pending != nil
+	if hasUnknownSteps && opts.Goal.Limits.Deadline != nil && opts.Goal.Weights == (schedule.Figures{}) {
 		// The cheapest plan would leave no time for the steps that are yet to be known.
 		opts.Goal.Weights, _ = schedule.Prefer("time")
 	}
@@ -139,16 +140,16 @@ func (p *Project) newPlanner(opts PlanOptions) (*planner, error) {
 	return pl, nil
 }
 
-// limited applies the time limit.
-func (pl *planner) limited(ctx context.Context) (context.Context, context.CancelFunc) {
+// withTimeLimit applies the time limit.
+func (pl *planner) withTimeLimit(ctx context.Context) (context.Context, context.CancelFunc) {
 	if pl.opts.TimeLimit > 0 {
 		return context.WithDeadline(ctx, pl.began.Add(pl.opts.TimeLimit))
 	}
 	return context.WithCancel(ctx)
 }
 
-// overtime bounds the proofs that follow a failed search, which has used up the time limit.
-func (pl *planner) overtime(ctx context.Context) (context.Context, context.CancelFunc) {
+// proofDeadline bounds the proofs that follow a failed search, which has used up the time limit.
+func (pl *planner) proofDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
 	const least = 50 * time.Millisecond
 	if pl.opts.TimeLimit > 0 {
 		return context.WithTimeout(ctx, max(least, pl.opts.TimeLimit/4))
@@ -159,13 +160,14 @@ func (pl *planner) overtime(ctx context.Context) (context.Context, context.Cance
 // proofShare is the effort for one proof, as a share of the default search's.
 const proofShare = 0.1
 
-// lower proves a floor under rates · figures for the plans that keep to caps. A time limit gives it
+// lowerBound proves a floor under rates · figures for the plans that keep to caps. A time limit gives it
 // no more effort than usual, and at most a quarter of the time.
-func (pl *planner) lower(ctx context.Context, rates, caps schedule.Figures) float64 {
+func (pl *planner) lowerBound(ctx context.Context, rates, caps schedule.Figures) float64 {
 	prover := pl.prover()
 	work := int64(proofShare * float64(effort.Default(pl.problem, prover.Shortest())))
 	if until, timed := ctx.Deadline(); timed {
-		work = min(int64(proofShare*effort.Usual), int64(min(time.Until(until).Seconds(), 1e6)/4*effort.PerSecond))
+		seconds := min(time.Until(until).Seconds(), 1e6)
+		work = min(int64(proofShare*effort.Usual), int64(seconds/4*effort.PerSecond))
 	}
 	return prover.Lower(effort.Counted(ctx, work), rates, caps)
 }
@@ -182,40 +184,47 @@ func (p *Project) solve(ctx context.Context, opts PlanOptions) (solved, error) {
 	if err != nil {
 		return solved{}, err
 	}
-	limited, cancel := pl.limited(ctx)
+	limited, cancel := pl.withTimeLimit(ctx)
 	defer cancel()
 	return pl.solve(ctx, limited)
 }
 
 // solve searches until limited ends. Its result holds the solution even when that passes the limits.
 func (pl *planner) solve(ctx, limited context.Context) (solved, error) {
-	floor := sync.OnceValue(func() float64 { return pl.lower(limited, pl.problem.Rates, pl.problem.Caps) })
+	floor := sync.OnceValue(func() float64 { return pl.lowerBound(limited, pl.problem.Rates, pl.problem.Caps) })
 	go floor()
-	defer floor() // leave nothing running
+	defer floor() // This waits for the proof, so that nothing is left running.
 	return pl.solveAbove(ctx, limited, floor)
 }
 
 func (pl *planner) solveAbove(ctx, limited context.Context, floor func() float64) (solved, error) {
 	opts := pl.opts.solverOptions()
-	pl.program, opts.Floor, opts.Solved = nil, floor, func(program schedule.Program) { pl.program = &program }
-	solution, err := pl.solveSurely(limited, pl.problem, opts)
+	opts.Floor = floor
+	opts.Solved = func(program schedule.Program) { pl.program = &program }
+	pl.program = nil
+	solution, err := pl.solveAtConfidence(limited, pl.problem, opts)
 	if err != nil {
-		return solved{}, reworded(pl.problem, err)
+		return solved{}, explainNotLocal(pl.problem, err)
 	}
-	plan, err := pl.writeOut(ctx, pl.problem, solution, floor)
+	plan, err := pl.checkedPlan(ctx, pl.problem, solution, floor)
 	return solved{pl.problem, solution, plan}, err
 }
 
-// writeOut turns a solution into a checked plan.
-func (pl *planner) writeOut(ctx context.Context, problem *model.Problem, solution *model.Solution, floor func() float64) (*schedule.Plan, error) {
+// checkedPlan turns a solution into a checked plan.
+func (pl *planner) checkedPlan(
+	ctx context.Context, problem *model.Problem, solution *model.Solution, floor func() float64,
+) (*schedule.Plan, error) {
 	seconds := time.Since(pl.began).Seconds()
 	e := model.NewEvaluator(problem)
 	plan := e.Plan(solution)
 	score := e.Score()
 	if score.Stranded > 0 {
-		return nil, errStranded
+		return nil, errNoRoute
 	}
-	plan.Solver, plan.SolveSeconds, plan.DeviceAlone, plan.Guesses = pl.opts.Solver, seconds, pl.alone(), pl.guesses()
+	plan.Solver = pl.opts.Solver
+	plan.SolveSeconds = seconds
+	plan.DeviceAlone = pl.alone()
+	plan.Guesses = pl.guesses()
 	plan.Resume = pl.Resume
 	plan.Program = pl.program
 	plan.Estimates = pl.Estimates
@@ -227,14 +236,15 @@ func (pl *planner) writeOut(ctx context.Context, problem *model.Problem, solutio
 	if score.Feasible() {
 		plan.LowerBound = floor()
 		plan.Optimal = plan.Objective <= plan.LowerBound*(1+schedule.OptimalWithin)
-		plan.Unmet = unsure(plan)
+		plan.Unmet = unmetAtConfidence(plan)
 	} else {
-		ctx, cancel := pl.overtime(ctx)
+		ctx, cancel := pl.proofDeadline(ctx)
 		defer cancel()
-		plan.LowerBound = pl.lower(ctx, problem.Rates, schedule.Limits{}.Caps())
+		plan.LowerBound = pl.lowerBound(ctx, problem.Rates, schedule.Limits{}.Caps())
 		plan.Unmet = pl.unmet(ctx, plan)
 		if plan.Forecast.Guessed > 0 {
-			plan.Unmet.Reason += "\nThat goes by guessed runtimes; a run without the limit, or --history, will replace them."
+			plan.Unmet.Reason += "\nThat goes by guessed runtimes; " +
+				"a run without the limit, or --history, will replace them."
 		}
 	}
 	if _, err := checker.Check(pl.Graph, pl.Platform, plan); err != nil {

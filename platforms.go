@@ -24,7 +24,7 @@ func LoadPlatform(workflowDir string, opts LoadOptions) (*platform.Platform, err
 	case opts.Platform != "":
 		return format.ReadPlatform(opts.Platform)
 	}
-	dirs := []string{nearby(workflowDir)}
+	dirs := []string{shortPath(workflowDir)}
 	if config, err := os.UserConfigDir(); err == nil {
 		dirs = append(dirs, filepath.Join(config, "tierwise"))
 	}
@@ -37,12 +37,15 @@ func LoadPlatform(workflowDir string, opts LoadOptions) (*platform.Platform, err
 	return &platform.Platform{Sites: []platform.Site{host.Device()}}, nil
 }
 
-// nearby shortens a path below the working folder, for messages.
-func nearby(path string) string {
-	if here, err := os.Getwd(); err == nil {
-		if short, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(short) {
-			return short
-		}
+// shortPath shortens a path below the working folder, for messages.
+func shortPath(path string) string {
+	here, err := os.Getwd()
+	if err != nil {
+		return path
 	}
-	return path
+	short, err := filepath.Rel(here, path)
+	if err != nil || !filepath.IsLocal(short) {
+		return path
+	}
+	return short
 }

@@ -1,7 +1,6 @@
 package tierwise_test
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -21,8 +20,8 @@ import (
 	"github.com/tierwise/tierwise/schedule"
 )
 
-// docket gathers plans for the outside referee, which then judges them all in one process.
-type docket struct {
+// refereeBatch gathers plans for the outside referee, which then judges them all in one process.
+type refereeBatch struct {
 	t     *testing.T
 	dir   string
 	cases strings.Builder
@@ -42,33 +41,33 @@ for line in sys.stdin:
         print("REFUSED", name, verdict)
 `
 
-func (d *docket) save(write func(io.Writer) error) string {
+func (d *refereeBatch) save(write func(io.Writer) error) string {
 	d.t.Helper()
-	var text bytes.Buffer
 	file, err := os.CreateTemp(d.dir, "*.json")
-	if err == nil {
-		err = write(&text)
-		_, copyErr := text.WriteTo(file)
-		err = errors.Join(err, copyErr, file.Close())
-	}
 	if err != nil {
+		d.t.Fatal(err)
+	}
+	if err := errors.Join(write(file), file.Close()); err != nil {
 		d.t.Fatal(err)
 	}
 	return file.Name()
 }
 
 // add plans with every solver. platformFile is "" for a project made in memory.
-func (d *docket) add(name string, project *tierwise.Project, platformFile string, goal schedule.Goal) {
+func (d *refereeBatch) add(name string, project *tierwise.Project, platformFile string, goal schedule.Goal) {
 	d.t.Helper()
 	workflowFile := d.save(func(w io.Writer) error { return format.WriteWorkflow(w, project.Graph.Workflow) })
 	if platformFile == "" {
 		platformFile = d.save(func(w io.Writer) error { return format.WritePlatform(w, project.Platform) })
 	}
 	for _, solver := range solver.Names() {
-		plan, err := project.Plan(d.t.Context(), tierwise.PlanOptions{Solver: solver, Goal: goal, TimeLimit: 30 * time.Millisecond})
-		if solver == "local" && errors.As(err, new(*tierwise.NoPlanError)) {
+		opts := tierwise.PlanOptions{Solver: solver, Goal: goal, TimeLimit: 30 * time.Millisecond}
+		plan, err := project.Plan(d.t.Context(), opts)
+		_, noPlan := errors.AsType[*tierwise.NoPlanError](err)
+		if solver == "local" && noPlan {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			d.t.Fatalf("%s, %s: %v", name, solver, err)
 		}
 		fmt.Fprintf(&d.cases, "%s, %s\t%s\t%s\t%s\n", name, solver, workflowFile, platformFile, d.save(plan.Write))
@@ -76,10 +75,10 @@ func (d *docket) add(name string, project *tierwise.Project, platformFile string
 	}
 }
 
-func newDocket(t *testing.T) *docket {
+func newRefereeBatch(t *testing.T) *refereeBatch {
 	python := testenv.Program(t, "python3")
 	tools := testenv.Shared(t, "tools")
-	d := &docket{t: t, dir: t.TempDir()}
+	d := &refereeBatch{t: t, dir: t.TempDir()}
 	t.Cleanup(func() {
 		cmd := exec.Command(python, "-c", judgeAll, tools)
 		cmd.Stdin = strings.NewReader(d.cases.String())
@@ -101,7 +100,7 @@ func newDocket(t *testing.T) *docket {
 }
 
 func TestRefereePassesEverySolverOnTheBenchmarkPlatforms(t *testing.T) {
-	d := newDocket(t)
+	d := newRefereeBatch(t)
 	for i, workflow := range []string{
 		"hybrid/workflows/montage-27.json", "hybrid/workflows/montage-51.json", "hybrid/workflows/montage-79.json",
 		"wfinstances/srasearch-chameleon-10a-001.json", "wfinstances/rnaseq-dirt02-001.json.gz",
@@ -109,7 +108,8 @@ func TestRefereePassesEverySolverOnTheBenchmarkPlatforms(t *testing.T) {
 	} {
 		for j, name := range []string{"paper", "home", "campus", "classic"} {
 			platformFile := testenv.Shared(t, "data", "hybrid", "platforms", name+".json")
-			project, err := tierwise.Load(testenv.Shared(t, "data", workflow), tierwise.LoadOptions{Platform: platformFile})
+			workflowFile := testenv.Shared(t, "data", workflow)
+			project, err := tierwise.Load(workflowFile, tierwise.LoadOptions{Platform: platformFile})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -123,7 +123,7 @@ func TestRefereePassesEverySolverOnTheBenchmarkPlatforms(t *testing.T) {
 }
 
 func TestRefereePassesEverySolverOnRandomProblems(t *testing.T) {
-	d := newDocket(t)
+	d := newRefereeBatch(t)
 	for seed := range uint64(100) {
 		project, err := tierwise.NewProject(random.Problem(seed, 20))
 		if err != nil {
@@ -142,10 +142,10 @@ func TestCheckerPassesPlansFromOtherSolvers(t *testing.T) {
 			t.Fatal(err)
 		}
 		plan, err := schedule.ReadPlan(filepath.Join(dir, "plans", c[0]+"-"+c[1]+".json"))
-		if err == nil {
-			_, err = checker.Check(project.Graph, project.Platform, plan)
-		}
 		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := checker.Check(project.Graph, project.Platform, plan); err != nil {
 			t.Errorf("%v: %v", c, err)
 		}
 	}

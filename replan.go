@@ -16,30 +16,24 @@ const (
 	worthChanging = 0.03
 	// A new plan aims to use only replanShare of what is left of each limit, since it too may slip.
 	replanShare = 0.97
-	// thinkingShare is the most of the rest of a run that a time limit may spend on planning it.
-	thinkingShare = 0.02
+	// solvingShare is the most of the rest of a run that a time limit may spend on planning it.
+	solvingShare = 0.02
 )
 
 // Replanner plans the rest of a run as opts planned its start, within what is left of the limits.
 // Where they can no longer be met it gives the nearest plan, since stopping would not meet them either.
 func Replanner(opts PlanOptions) func(context.Context, schedule.Midway) (*schedule.Plan, error) {
-	opts.Trace, opts.Rewards = nil, nil
+	opts.Trace = nil
+	opts.Rewards = nil
 	return func(ctx context.Context, at schedule.Midway) (*schedule.Plan, error) {
 		return replan(ctx, opts, at)
 	}
 }
 
 func replan(ctx context.Context, opts PlanOptions, at schedule.Midway) (*schedule.Plan, error) {
-	less := func(limit *float64, used float64) *float64 {
-		if limit == nil {
-			return nil
-		}
-		return new(replanShare * max(0, *limit-used))
-	}
-	limits := &opts.Goal.Limits
-	limits.Deadline, limits.EnergyCap = less(limits.Deadline, at.Spent.Time), less(limits.EnergyCap, at.Spent.Energy)
-	limits.Budget = less(limits.Budget, at.Spent.Cost)
-	pl, err := (&Project{Graph: at.Rest, Platform: at.Platform}).newPlanner(opts)
+	opts.Goal.Limits = limitsLeft(opts.Goal.Limits, at.Spent)
+	rest := &Project{Graph: at.Rest, Platform: at.Platform}
+	pl, err := rest.newPlanner(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -48,29 +42,50 @@ func replan(ctx context.Context, opts PlanOptions, at schedule.Midway) (*schedul
 	r.evaluator = model.NewEvaluator(pl.problem)
 	present, presentScore := r.present()
 	if present != nil && opts.TimeLimit > 0 {
-		pl.opts.TimeLimit = min(opts.TimeLimit, max(50*time.Millisecond, time.Duration(min(thinkingShare*presentScore.Time, 1e9)*float64(time.Second))))
+		worthSpending := time.Duration(min(solvingShare*presentScore.Time, 1e9) * float64(time.Second))
+		pl.opts.TimeLimit = min(opts.TimeLimit, max(50*time.Millisecond, worthSpending))
 	}
 	best, score, err := r.search(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if present != nil {
-		// The search may have changed the goal.
-		handicapped, presentScore := score, r.score(present)
-		handicapped.Objective *= 1 + worthChanging
-		if !handicapped.Better(presentScore) {
+		presentScore = r.score(present) // The search may have changed the goal.
+		withMargin := score
+		withMargin.Objective *= 1 + worthChanging
+		if !withMargin.Better(presentScore) {
 			best, score = present, presentScore
 		}
 	}
 	if score.Stranded > 0 {
-		return nil, errStranded
+		return nil, errNoRoute
 	}
 	plan := r.evaluator.Plan(best)
-	scaled := schedule.Figures{Time: replanShare * plan.Time, Energy: replanShare * plan.Energy, Cost: replanShare * plan.Cost}
-	if Passed(scaled, *limits) != "" {
+	// The limits were scaled down to leave a margin, and a plan may use that margin.
+	scaled := schedule.Figures{
+		Time:   replanShare * plan.Time,
+		Energy: replanShare * plan.Energy,
+		Cost:   replanShare * plan.Cost,
+	}
+	if Passed(scaled, opts.Goal.Limits) != "" {
 		plan.Unmet = &schedule.Unmet{Reason: "the plan for the rest misses what is left of the limits"}
 	}
 	return plan, nil
+}
+
+// limitsLeft gives the limits for the rest of a run that has spent so much.
+func limitsLeft(limits schedule.Limits, spent schedule.Figures) schedule.Limits {
+	left := func(limit *float64, used float64) *float64 {
+		if limit == nil {
+			return nil
+		}
+		return new(replanShare * max(0, *limit-used))
+	}
+	return schedule.Limits{
+		Deadline:  left(limits.Deadline, spent.Time),
+		EnergyCap: left(limits.EnergyCap, spent.Energy),
+		Budget:    left(limits.Budget, spent.Cost),
+	}
 }
 
 type replanner struct {
@@ -79,8 +94,8 @@ type replanner struct {
 	evaluator *model.Evaluator
 }
 
-// keepExchangeRates has a second, a joule and a coin count against each other as they do for the
-// whole workflow, whatever part of it is left.
+// keepExchangeRates weighs time, energy and cost against each other as they are weighed for the whole
+// workflow, whatever part of it is left.
 func (r *replanner) keepExchangeRates() {
 	whole, err := model.Compile(r.at.Whole, r.at.AllSites, r.problem.Goal)
 	if err == nil {
@@ -110,28 +125,29 @@ func (r *replanner) score(s *model.Solution) model.Score {
 		return 1
 	}
 	slices.SortStableFunc(s.Order, func(a, b int32) int { return cmp.Compare(waits(a), waits(b)) })
-	return r.scoreSurely(r.evaluator, s)
+	return r.scoreAtConfidence(r.evaluator, s)
 }
 
 // search gives up the other limits if it cannot keep to the budget with them.
 func (r *replanner) search(ctx context.Context) (*model.Solution, model.Score, error) {
-	ctx, cancel := r.limited(ctx)
+	ctx, cancel := r.withTimeLimit(ctx)
 	defer cancel()
-	s, err := r.solveSurely(ctx, r.problem, r.opts.solverOptions())
+	s, err := r.solveAtConfidence(ctx, r.problem, r.opts.solverOptions())
 	if err != nil {
-		return nil, model.Score{}, reworded(r.problem, err)
+		return nil, model.Score{}, explainNotLocal(r.problem, err)
 	}
 	score := r.score(s)
 	budget := schedule.Limits{Budget: r.problem.Goal.Limits.Budget}
 	if Passed(score.Figures, budget) == "" || r.problem.Goal.Limits == budget {
 		return s, score, nil
 	}
-	frugal, err := r.problem.WithGoal(schedule.Goal{Limits: budget})
+	budgetOnly, err := r.problem.WithGoal(schedule.Goal{Limits: budget})
 	if err != nil {
 		return nil, model.Score{}, err
 	}
-	r.problem, r.evaluator = frugal, model.NewEvaluator(frugal)
-	s, err = r.solver(ctx, frugal, r.opts.solverOptions())
+	r.problem = budgetOnly
+	r.evaluator = model.NewEvaluator(budgetOnly)
+	s, err = r.solver(ctx, budgetOnly, r.opts.solverOptions())
 	if err != nil {
 		return nil, model.Score{}, err
 	}

@@ -58,7 +58,7 @@ func (o *RunOptions) notice(text string) {
 	}
 }
 
-func (o *RunOptions) spared() []string {
+func (o *RunOptions) protectedPaths() []string {
 	return slices.Concat([]string{o.PlanFile}, o.History, o.Protect)
 }
 
@@ -114,7 +114,7 @@ func (p *Project) Run(ctx context.Context, opts RunOptions) (*schedule.Run, erro
 // runnable refuses a project, before any solving, if no plan could make it run. A new plan leaves out
 // the sites that cannot be reached; a saved one is judged against them all.
 func (p *Project) runnable(opts RunOptions) (*Project, error) {
-	if err := workspace.CheckRunnable(p.Graph, p.Platform, opts.spared()); err != nil {
+	if err := workspace.CheckRunnable(p.Graph, p.Platform, opts.protectedPaths()); err != nil {
 		return nil, err
 	}
 	if opts.PlanFile != "" {
@@ -134,7 +134,11 @@ func (p *Project) findWorker(program string) (string, error) {
 	if err == nil {
 		return path, nil
 	}
-	needsWorker := func(s platform.Site) bool { return s.Reachable() && s.OutlivesRun() || s.Reach.Local }
+	needsWorker := func(s platform.Site) bool {
+		isStandIn := s.Reach.Local
+		hostsWorker := s.Reachable() && s.OutlivesRun()
+		return isStandIn || hostsWorker
+	}
 	if slices.ContainsFunc(p.Platform.Sites, needsWorker) {
 		return "", fmt.Errorf("VMs and stand-ins are served by the tierwise program: %w; "+
 			"install it, or set RunOptions.Worker", err)
@@ -148,15 +152,21 @@ func (w *Work) planToRun(ctx context.Context, opts RunOptions) (Choice, error) {
 	noPlan, unmet := errors.AsType[*NoPlanError](err)
 	if unmet && passesBudgetByGuess(noPlan.Nearest) {
 		opts.warn("going by guesses, no plan keeps to the budget; the run will go as far as that pays for")
-		choice.Plan, err = noPlan.Nearest, nil
+		choice.Plan = noPlan.Nearest
+		err = nil
 	}
-	if ctx.Err() != nil { // an interrupted solver gives its best so far
+	if ctx.Err() != nil { // An interrupted solver gives its best plan so far, which must not be run.
 		return Choice{}, ctx.Err()
 	}
-	if err == nil && opts.Planned != nil {
-		err = opts.Planned(choice.Plan)
+	if err != nil {
+		return Choice{}, err
 	}
-	if err == nil && w.Done() { // a saved plan may have more to do
+	if opts.Planned != nil {
+		if err := opts.Planned(choice.Plan); err != nil {
+			return Choice{}, err
+		}
+	}
+	if w.Done() { // A saved plan may list tasks that are up to date by now.
 		choice.Plan, err = w.emptyPlan(opts.PlanOptions)
 	}
 	return choice, err

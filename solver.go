@@ -58,7 +58,11 @@ type Score struct {
 // Options lists the ways to run a task. There is at least one.
 func (p *Problem) Options(task int32) (options []Option) {
 	for _, o := range p.evaluator.OptionsOf(task) {
-		options = append(options, Option{p.Platform.Sites[o.Site].Name, o.Share, schedule.Figures{Time: o.Seconds, Energy: o.Energy, Cost: o.Cost}})
+		options = append(options, Option{
+			Site:    p.Platform.Sites[o.Site].Name,
+			Cores:   o.Share,
+			Figures: schedule.Figures{Time: o.Seconds, Energy: o.Energy, Cost: o.Cost},
+		})
 	}
 	return options
 }
@@ -71,32 +75,40 @@ func (p *Problem) Evaluate(a Assignment) (Score, error) {
 	}
 	score := p.evaluator.Evaluate(s)
 	if score.Stranded > 0 {
-		return Score{}, errStranded
+		return Score{}, errNoRoute
 	}
 	return Score{score.Figures, score.Objective, score.Excess}, nil
 }
 
 func (p *Problem) solution(a Assignment) (*model.Solution, error) {
 	e := p.evaluator
-	s := e.NewSolution()
-	placed := make([]bool, e.Tasks())
-	if len(a.Choice) != e.Tasks() || a.Order != nil && len(a.Order) != e.Tasks() {
-		return nil, fmt.Errorf("an assignment needs a choice for each of the %d tasks, and an order of them all or none", e.Tasks())
+	tasks := e.Tasks()
+	orderFits := a.Order == nil || len(a.Order) == tasks
+	if len(a.Choice) != tasks || !orderFits {
+		return nil, fmt.Errorf("an assignment needs a choice for each of the %d tasks, "+
+			"and an order of them all or none", tasks)
 	}
+	s := e.NewSolution()
 	copy(s.Order, a.Order)
+	placed := make([]bool, tasks)
+	unplaced := func(task int32) bool { return !placed[task] }
 	for _, task := range s.Order {
-		if task < 0 || int(task) >= e.Tasks() || placed[task] || slices.ContainsFunc(p.Graph.Parents(task), func(parent int32) bool { return !placed[parent] }) {
+		exists := 0 <= task && int(task) < tasks
+		if !exists || placed[task] || slices.ContainsFunc(p.Graph.Parents(task), unplaced) {
 			return nil, fmt.Errorf("the order has %d twice, before a parent, or although there is no such task", task)
 		}
 		first, end := e.OptionRange(task)
-		if a.Choice[task] < 0 || a.Choice[task] >= int(end-first) {
-			return nil, fmt.Errorf("task %q has %d options, so none is number %d", e.Task(task).ID, end-first, a.Choice[task])
+		choice := a.Choice[task]
+		if choice < 0 || choice >= int(end-first) {
+			return nil, fmt.Errorf("task %q has %d options, so none is number %d", e.Task(task).ID, end-first, choice)
 		}
-		placed[task], s.Choice[task] = true, first+int32(a.Choice[task])
+		placed[task] = true
+		s.Choice[task] = first + int32(choice)
 	}
-	for task := range int32(e.Tasks()) {
-		if twin, paired := p.Graph.Task(e.Task(task).SameSiteAs); paired && e.Options[s.Choice[twin]].Site != e.Options[s.Choice[task]].Site {
-			return nil, fmt.Errorf("task %q must share its site with %q", e.Task(task).ID, e.Task(twin).ID)
+	for task := range int32(tasks) {
+		partner, paired := p.Graph.Task(e.Task(task).SameSiteAs)
+		if paired && e.Options[s.Choice[partner]].Site != e.Options[s.Choice[task]].Site {
+			return nil, fmt.Errorf("task %q must share its site with %q", e.Task(task).ID, e.Task(partner).ID)
 		}
 	}
 	return s, nil
@@ -111,18 +123,28 @@ func (o *PlanOptions) solverNamed(name string) (solver.Solver, error) {
 	case own == nil || slices.Contains(solver.Names(), name):
 		return nil, errors.New("the solver " + name + " is nil, or has the name of one that is built in")
 	}
-	return func(ctx context.Context, problem *model.Problem, opts solver.Options) (s *model.Solution, err error) {
-		p := &Problem{
-			Graph: problem.Graph, Platform: problem.Platform, Goal: problem.Goal, Seed: opts.Seed, Evaluations: opts.Evaluations,
-			evaluator: model.NewEvaluator(problem),
-		}
-		a, err := own(ctx, p)
-		if err == nil {
-			s, err = p.solution(a)
-		}
+	return func(ctx context.Context, problem *model.Problem, opts solver.Options) (*model.Solution, error) {
+		s, err := own.solve(ctx, problem, opts)
 		if err != nil {
 			return nil, fmt.Errorf("the solver %s: %w", name, err)
 		}
 		return s, nil
 	}, nil
+}
+
+// solve calls a caller's solver as a built-in one is called, and checks its answer.
+func (own Solver) solve(ctx context.Context, problem *model.Problem, opts solver.Options) (*model.Solution, error) {
+	p := &Problem{
+		Graph:       problem.Graph,
+		Platform:    problem.Platform,
+		Goal:        problem.Goal,
+		Seed:        opts.Seed,
+		Evaluations: opts.Evaluations,
+		evaluator:   model.NewEvaluator(problem),
+	}
+	assignment, err := own(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	return p.solution(assignment)
 }

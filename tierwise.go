@@ -74,12 +74,12 @@ func NewProject(w *workflow.Workflow, p *platform.Platform) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Project{Graph: g, Platform: p, Warnings: strangeSites(w, p)}, nil
+	return &Project{Graph: g, Platform: p, Warnings: unknownSiteWarnings(w, p)}, nil
 }
 
-// strangeSites warns once of each site that tasks name and the platform lacks. That is no error,
+// unknownSiteWarnings warns once of each site that tasks name and the platform lacks. That is no error,
 // since one workflow may serve several platforms.
-func strangeSites(w *workflow.Workflow, p *platform.Platform) (warnings []string) {
+func unknownSiteWarnings(w *workflow.Workflow, p *platform.Platform) (warnings []string) {
 	known := map[string]bool{}
 	for _, s := range p.Sites {
 		known[s.Name] = true

@@ -38,15 +38,15 @@ func (p *Project) Tradeoffs(ctx context.Context, opts PlanOptions) ([]*schedule.
 	if err != nil {
 		return nil, err
 	}
-	limited, cancel := pl.limited(ctx)
+	limited, cancel := pl.withTimeLimit(ctx)
 	defer cancel()
-	s := survey{planner: pl, evaluator: model.NewEvaluator(pl.problem), left: len(menuWeights) + menuDeadlines}
+	s := menuSearch{planner: pl, evaluator: model.NewEvaluator(pl.problem), left: len(menuWeights) + menuDeadlines}
 	for _, weights := range menuWeights {
 		if err := s.try(limited, schedule.Goal{Weights: weights, Limits: opts.Goal.Limits}); err != nil {
 			return nil, err
 		}
 		if s.found == nil {
-			if err := s.insist(ctx, limited); err != nil {
+			if err := s.solveFully(ctx, limited); err != nil {
 				return nil, err
 			}
 		}
@@ -64,7 +64,8 @@ func (p *Project) Tradeoffs(ctx context.Context, opts PlanOptions) ([]*schedule.
 	var menu []*schedule.Plan
 	for _, i := range pareto.Menu(s.figures, menuSize) {
 		problem := s.found[i].problem
-		plan, err := pl.writeOut(ctx, problem, s.found[i].solution, func() float64 { return pl.lower(limited, problem.Rates, problem.Caps) })
+		floor := func() float64 { return pl.lowerBound(limited, problem.Rates, problem.Caps) }
+		plan, err := pl.checkedPlan(ctx, problem, s.found[i].solution, floor)
 		if err != nil {
 			return nil, err
 		}
@@ -73,8 +74,8 @@ func (p *Project) Tradeoffs(ctx context.Context, opts PlanOptions) ([]*schedule.
 	return menu, nil
 }
 
-// survey gathers the solutions that keep to the user's limits.
-type survey struct {
+// menuSearch gathers the solutions that keep to the user's limits.
+type menuSearch struct {
 	*planner
 	evaluator *model.Evaluator
 	found     []solved
@@ -83,18 +84,21 @@ type survey struct {
 	left int
 }
 
-// insist plans for the limits alone with the full effort, which finds a plan or says why there is none.
-func (s *survey) insist(ctx, limited context.Context) error {
+// solveFully plans for the limits alone with the full effort, which finds a plan or says why there is none.
+func (s *menuSearch) solveFully(ctx, limited context.Context) error {
 	limited, cancel := effort.ShareOfTime(limited, 2)
 	defer cancel()
 	found, err := s.solve(ctx, limited)
-	if err == nil {
-		s.found, s.figures = append(s.found, found), append(s.figures, found.plan.Figures)
+	if err != nil {
+		return err
 	}
-	return err
+	s.found = append(s.found, found)
+	s.figures = append(s.figures, found.plan.Figures)
+	return nil
 }
 
-func (s *survey) try(ctx context.Context, goal schedule.Goal) error {
+// try solves for one goal, and keeps the solution if it is within that goal's limits.
+func (s *menuSearch) try(ctx context.Context, goal schedule.Goal) error {
 	if ctx.Err() != nil && s.found != nil {
 		return nil
 	}
@@ -109,9 +113,10 @@ func (s *survey) try(ctx context.Context, goal schedule.Goal) error {
 	opts.Effort = menuEffort
 	solution, err := s.solver(ctx, problem, opts)
 	if err != nil {
-		return reworded(problem, err)
+		return explainNotLocal(problem, err)
 	}
-	if score := s.evaluator.Evaluate(solution); score.Stranded == 0 && problem.ScoreOf(score.Figures).Feasible() {
+	score := s.evaluator.Evaluate(solution)
+	if score.Stranded == 0 && problem.ScoreOf(score.Figures).Feasible() {
 		s.found = append(s.found, solved{problem: problem, solution: solution})
 		s.figures = append(s.figures, score.Figures)
 	}

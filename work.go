@@ -51,7 +51,7 @@ func (p *Project) findWork(ctx context.Context, opts RunOptions, find workspace.
 		Force:         opts.Force,
 		ForceAll:      opts.ForceAll,
 		KeepAll:       opts.KeepAll,
-		Spared:        opts.spared(),
+		Spared:        opts.protectedPaths(),
 		IgnoreHistory: opts.IgnoreHistory,
 		Records:       records,
 	})
