@@ -144,7 +144,8 @@ func (w *Work) Judge(plan *schedule.Plan) (*Project, checker.Verdict, error) {
 		verdict, err := checker.Judge(part.Graph, part.Platform, plan)
 		return part, verdict, err
 	case len(plan.Tasks)+len(plan.Transfers) > 0:
-		return nil, checker.Verdict{}, errors.New("resume: it leaves nothing to do, but the plan has tasks or transfers")
+		err := errors.New("resume: it leaves nothing to do, but the plan has tasks or transfers")
+		return nil, checker.Verdict{}, err
 	}
 	return part, checker.Verdict{}, nil
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/plan/checker"
 	"github.com/tierwise/tierwise/internal/view/report"
-	"github.com/tierwise/tierwise/schedule"
 )
 
 // checkResult is what check prints with --json.
@@ -78,21 +77,14 @@ func judge(work *tierwise.Work, path string) (*checker.Verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	var none schedule.Figures
 	_, verdict, err := work.Judge(plan)
-	if err == nil {
-		if plan.Reference == none {
-			plan.Reference = verdict.Reference
-		}
-		if plan.Figures == none {
-			plan.Figures = verdict.Figures
-		}
-		if plan.Objective == 0 {
-			plan.Objective = verdict.Objective
-		}
-		err = verdict.Confirm(plan)
-	}
 	if err != nil {
+		return nil, fmt.Errorf("%s is not valid: %w", path, err)
+	}
+	plan.Reference = cmp.Or(plan.Reference, verdict.Reference)
+	plan.Figures = cmp.Or(plan.Figures, verdict.Figures)
+	plan.Objective = cmp.Or(plan.Objective, verdict.Objective)
+	if err := verdict.Confirm(plan); err != nil {
 		return nil, fmt.Errorf("%s is not valid: %w", path, err)
 	}
 	return &verdict, nil
@@ -100,7 +92,8 @@ func judge(work *tierwise.Work, path string) (*checker.Verdict, error) {
 
 func (r checkResult) print(w io.Writer) {
 	if r.Verdict == nil {
-		fmt.Fprintf(w, "Valid: %s, %s, %s. Every task fits a site.\n", report.Count(r.Tasks, "task"), report.Count(r.Files, "file"), report.Count(r.Sites, "site"))
+		fmt.Fprintf(w, "Valid: %s, %s, %s. Every task fits a site.\n",
+			report.Count(r.Tasks, "task"), report.Count(r.Files, "file"), report.Count(r.Sites, "site"))
 	} else {
 		fmt.Fprintf(w, "The plan is valid: %s, objective %.6g.\n", report.Figures(r.Figures), r.Objective)
 	}

@@ -4,16 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/internal/run/workspace"
 	"github.com/tierwise/tierwise/internal/view/report"
-	"github.com/tierwise/tierwise/workflow"
 )
 
 type cleanFlags struct {
@@ -35,7 +31,8 @@ this machine, on VMs and in the store. Results stay, and stay up to date.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, workflowOrHere(args)) },
 	}
 	registerLastPlatform(cmd, &flags.platform)
-	cmd.Flags().BoolVar(&flags.Outputs, "outputs", false, "also remove the files that runs wrote in the folder, unless they have been changed")
+	cmd.Flags().BoolVar(&flags.Outputs, "outputs", false,
+		"also remove the files that runs wrote in the folder, unless they have been changed")
 	cmd.Flags().BoolVar(&flags.State, "state", false, "also remove .tierwise, so that every task runs afresh")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print the result as JSON")
 	return cmd
@@ -46,16 +43,9 @@ func (f *cleanFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	history, err := workspace.ReadHistory(path)
-	if errors.Is(err, state.ErrNone) {
-		history, err = workspace.ReadHistory(folder)
-	}
-	var last *state.Run
-	if err == nil {
-		last = history.Last
-		_ = history.Close()
-	} else if !errors.Is(err, state.ErrNone) {
-		return err // a mistyped name must not stand for the folder around it
+	last, err := lastRun(path, folder)
+	if err != nil {
+		return err
 	}
 	p, err := lastPlatform(f.platform, folder, last)
 	if err != nil {
@@ -69,7 +59,7 @@ func (f *cleanFlags) run(cmd *cobra.Command, path string) error {
 	if f.json {
 		err = errors.Join(err, json.NewEncoder(cmd.OutOrStdout()).Encode(done))
 	} else {
-		printCleaned(cmd.OutOrStdout(), done)
+		report.Cleaned(cmd.OutOrStdout(), done)
 	}
 	for _, site := range done.Sites {
 		if site.Error != "" {
@@ -79,33 +69,18 @@ func (f *cleanFlags) run(cmd *cobra.Command, path string) error {
 	return withStatus(exitFailed, err)
 }
 
-func printCleaned(out io.Writer, done *workspace.Cleaned) {
-	if len(done.Sites) == 0 && !done.State {
-		fmt.Fprintln(out, "Nothing has run here, so there is nothing to clean.")
+// lastRun finds the last run of a workflow, or else of any in its folder. It is nil if nothing has run there.
+func lastRun(path, folder string) (*state.Run, error) {
+	history, err := workspace.ReadHistory(path)
+	if errors.Is(err, state.ErrNone) {
+		history, err = workspace.ReadHistory(folder)
 	}
-	for _, site := range done.Sites {
-		if site.Error == "" {
-			fmt.Fprintf(out, "Freed %s on %s.\n", units.Bytes(float64(site.Bytes)), site.Site)
-		}
+	if errors.Is(err, state.ErrNone) {
+		return nil, nil
 	}
-	if len(done.Outputs) > 0 {
-		fmt.Fprintf(out, "Removed %s.\n", report.Count(len(done.Outputs), "output"))
+	if err != nil {
+		return nil, err // A mistyped name must not stand for the folder around it.
 	}
-	for _, name := range done.Kept {
-		fmt.Fprintf(out, "Kept %q, which has been changed.\n", name)
-	}
-	if len(done.Inputs) > 0 {
-		fmt.Fprintf(out, "Kept %s, which a workflow reads as input.\n", someOf(done.Inputs))
-	}
-	if done.State {
-		fmt.Fprintf(out, "Removed %s.\n", workflow.ReservedFolder)
-	}
-}
-
-// someOf names the first of some files, and counts the others.
-func someOf(names []string) string {
-	if len(names) == 1 {
-		return strconv.Quote(names[0])
-	}
-	return fmt.Sprintf("%q and %s", names[0], report.Count(len(names)-1, "more file"))
+	defer history.Close()
+	return history.Last, nil
 }

@@ -59,7 +59,11 @@ func (f *compareFlags) options(cmd *cobra.Command) (opts tierwise.CompareOptions
 		opts.Solvers = append(opts.Solvers, strings.TrimSpace(name))
 	}
 	if slices.Equal(opts.Solvers, []string{"all"}) {
-		opts.Solvers = slices.DeleteFunc(solver.Names(), func(name string) bool { return solver.FamilyOf(name) == solver.Exact && f.timeLimit.value == nil })
+		needsTimeLimit := func(name string) bool { return solver.FamilyOf(name) == solver.Exact }
+		opts.Solvers = solver.Names()
+		if f.timeLimit.value == nil {
+			opts.Solvers = slices.DeleteFunc(opts.Solvers, needsTimeLimit)
+		}
 	}
 	switch {
 	case len(opts.Solvers) == 0:
@@ -69,7 +73,8 @@ func (f *compareFlags) options(cmd *cobra.Command) (opts tierwise.CompareOptions
 	case f.csv && f.json:
 		return opts, errors.New("give --csv or --json, not both")
 	case slices.Contains(opts.Solvers, "milp") && f.timeLimit.value == nil:
-		return opts, errors.New("milp makes no evaluations to count; give --time-limit, so that all have an equal budget")
+		return opts, errors.New("milp makes no evaluations to count; " +
+			"give --time-limit, so that all have an equal budget")
 	}
 	if err := f.check(cmd, false, opts.Solvers...); err != nil {
 		return opts, err
@@ -91,47 +96,72 @@ func (f *compareFlags) run(cmd *cobra.Command, path string) error {
 	}
 	project := work.Rest
 	warnOfPending(cmd, project.Graph.Workflow.Pending)
-	status := io.Discard
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		status = os.Stderr
-	}
-	const wipe = "\r\x1b[K"
-	var searches []page.Search
-	firstSeed := false
-	opts.Progress = func(solver string, seed uint64) {
-		fmt.Fprintf(status, "%s%s, seed %d", wipe, solver, seed)
-		firstSeed = seed == opts.Seed
-		if firstSeed {
-			searches = append(searches, page.Search{Solver: solver})
-		}
-	}
+	display := newCompareDisplay(opts.Seed)
+	opts.Progress = display.startRun
 	if f.html != "" {
-		opts.Trace = func(r schedule.Round) {
-			if last := &searches[len(searches)-1]; firstSeed {
-				last.Rounds = append(last.Rounds, r)
-			}
-		}
+		opts.Trace = display.addRound
 	}
 	c, err := project.Compare(cmd.Context(), opts)
-	fmt.Fprint(status, wipe)
+	display.clear()
 	if err != nil {
 		return err
 	}
-	switch out := cmd.OutOrStdout(); {
-	case f.json:
-		err = json.NewEncoder(out).Encode(c)
-	case f.csv:
-		err = report.ComparisonCSV(out, c)
-	default:
-		err = report.Comparison(out, project.Platform, c)
-	}
-	err = errors.Join(err, f.writePage(project, func() *page.Page {
+	printErr := f.print(cmd.OutOrStdout(), project, c)
+	pageErr := f.writePage(project, func() *page.Page {
 		p := page.OfComparison(project.Graph.Workflow.Path, c)
-		p.AddSearches(searches...)
+		p.AddSearches(display.searches...)
 		return p
-	}))
-	if err == nil && cmd.Context().Err() == nil && !slices.ContainsFunc(c.Solvers, func(s schedule.Standing) bool { return len(s.Runs) > 0 }) {
+	})
+	if err := errors.Join(printErr, pageErr, interrupted(cmd)); err != nil {
+		return err
+	}
+	foundPlan := func(s schedule.Standing) bool { return len(s.Runs) > 0 }
+	if !slices.ContainsFunc(c.Solvers, foundPlan) {
 		return withStatus(exitNoPlan, errors.New("no solver found a plan"))
 	}
-	return errors.Join(err, interrupted(cmd))
+	return nil
+}
+
+func (f *compareFlags) print(out io.Writer, project *tierwise.Project, c *schedule.Comparison) error {
+	switch {
+	case f.json:
+		return json.NewEncoder(out).Encode(c)
+	case f.csv:
+		return report.ComparisonCSV(out, c)
+	}
+	return report.Comparison(out, project.Platform, c)
+}
+
+// compareDisplay shows on a terminal which run is under way, and keeps the rounds of each solver's first run.
+type compareDisplay struct {
+	terminal   io.Writer
+	firstSeed  uint64
+	inFirstRun bool
+	searches   []page.Search
+}
+
+func newCompareDisplay(firstSeed uint64) *compareDisplay {
+	d := &compareDisplay{terminal: io.Discard, firstSeed: firstSeed}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		d.terminal = os.Stderr
+	}
+	return d
+}
+
+func (d *compareDisplay) clear() { fmt.Fprint(d.terminal, "\r\x1b[K") }
+
+func (d *compareDisplay) startRun(solver string, seed uint64) {
+	d.clear()
+	fmt.Fprintf(d.terminal, "%s, seed %d", solver, seed)
+	d.inFirstRun = seed == d.firstSeed
+	if d.inFirstRun {
+		d.searches = append(d.searches, page.Search{Solver: solver})
+	}
+}
+
+func (d *compareDisplay) addRound(round schedule.Round) {
+	if d.inFirstRun {
+		search := &d.searches[len(d.searches)-1]
+		search.Rounds = append(search.Rounds, round)
+	}
 }

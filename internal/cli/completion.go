@@ -21,7 +21,9 @@ for such scripts, and open a new shell. Bash needs the package bash-completion, 
 			if len(args) != 1 {
 				return errors.New("give one shell: bash, zsh or fish")
 			}
-			switch root, out := cmd.Root(), cmd.OutOrStdout(); args[0] {
+			root := cmd.Root()
+			out := cmd.OutOrStdout()
+			switch args[0] {
 			case "bash":
 				return root.GenBashCompletionV2(out, true)
 			case "zsh":

@@ -38,32 +38,37 @@ func newConvertCommand() *cobra.Command {
 	flags.limitFlags.register(cmd)
 	flags.weightFlags.register(cmd)
 	registerSlot(cmd, &flags.slot)
-	cmd.Flags().StringVar(&flags.to, "to", "", "json, wfformat, dot or lp (default: by the ending of the output file, else json)")
+	cmd.Flags().StringVar(&flags.to, "to", "",
+		"json, wfformat, dot or lp (default: by the ending of the output file, else json)")
 	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "write to `FILE`, not standard output")
 	return cmd
 }
 
-func (f *convertFlags) run(cmd *cobra.Command, path string) (err error) {
-	byEnding := map[string]string{".lp": "lp", ".dot": "dot", ".gv": "dot"}
-	f.to = cmp.Or(strings.ToLower(f.to), byEnding[strings.ToLower(filepath.Ext(f.output))], "json")
-	opts := tierwise.PlanOptions{Goal: schedule.Goal{Limits: f.limits()}}
+// checkTogether refuses the flags that mean nothing for the format to write.
+func (f *convertFlags) checkTogether(cmd *cobra.Command) error {
 	switch f.to {
 	case "json", "wfformat", "dot":
 		if f.to == "dot" && f.json {
-			return refuse(cmd, "--to dot", "json")
+			return refuseBeside(cmd, "--to dot", "json")
 		}
-		err = refuse(cmd, "--to "+f.to, "slot", "prefer", "weights", "deadline", "budget", "energy-cap")
+		return refuseBeside(cmd, "--to "+f.to, "slot", "prefer", "weights", "deadline", "budget", "energy-cap")
 	case "lp":
-		err = refuse(cmd, "--to lp", "json")
-		if err == nil {
-			opts.Goal.Weights, err = f.weights()
-		}
-	default:
-		err = fmt.Errorf("--to: %q is not json, wfformat, dot or lp", f.to)
+		return refuseBeside(cmd, "--to lp", "json")
 	}
+	return fmt.Errorf("--to: %q is not json, wfformat, dot or lp", f.to)
+}
+
+func (f *convertFlags) run(cmd *cobra.Command, path string) error {
+	byEnding := map[string]string{".lp": "lp", ".dot": "dot", ".gv": "dot"}
+	f.to = cmp.Or(strings.ToLower(f.to), byEnding[strings.ToLower(filepath.Ext(f.output))], "json")
+	if err := f.checkTogether(cmd); err != nil {
+		return err
+	}
+	weights, err := f.weights()
 	if err != nil {
 		return err
 	}
+	opts := tierwise.PlanOptions{Goal: schedule.Goal{Weights: weights, Limits: f.limits()}}
 	if f.slot.value != nil {
 		opts.Slot = *f.slot.value
 	}

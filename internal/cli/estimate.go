@@ -29,7 +29,10 @@ func newEstimateCommand() *cobra.Command {
 			}
 			learned := work.Learned()
 			err = flags.writePage(work.Whole, func() *page.Page {
-				p := &page.Page{Title: "Estimates for " + work.Whole.Graph.Workflow.Path, Subtitle: report.Count(len(learned.Kinds), "kind") + " of task"}
+				p := &page.Page{
+					Title:    "Estimates for " + work.Whole.Graph.Workflow.Path,
+					Subtitle: report.Count(len(learned.Kinds), "kind") + " of task",
+				}
 				p.AddFits(learned)
 				return p
 			})

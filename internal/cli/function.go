@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -41,7 +42,8 @@ HTTP, so anywhere but on loopback it belongs behind a proxy that adds TLS.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			token := strings.TrimSpace(os.Getenv(tokenEnv))
 			if token == "" {
-				return fmt.Errorf("a function runs commands for its caller, so it must have a token; set %s to a long random text", tokenEnv)
+				return fmt.Errorf("a function runs commands for its caller, so it must have a token; "+
+					"set %s to a long random text", tokenEnv)
 			}
 			if reaper.Needed() {
 				status, err := reaper.Run(cmd.Context())
@@ -50,13 +52,7 @@ HTTP, so anywhere but on loopback it belongs behind a proxy that adds TLS.`,
 				}
 				return withStatus(exitFailed, err)
 			}
-			if listen == "" {
-				listen = "127.0.0.1:8080"
-				if port := os.Getenv("PORT"); port != "" {
-					listen = ":" + port
-				}
-			}
-			listener, err := net.Listen("tcp", listen)
+			listener, err := net.Listen("tcp", cmp.Or(listen, defaultListenAddress()))
 			if err != nil {
 				return withStatus(exitFailed, err)
 			}
@@ -65,8 +61,18 @@ HTTP, so anywhere but on loopback it belongs behind a proxy that adds TLS.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&listen, "listen", "", "`address` to listen on (default every interface at $PORT if that is set, else 127.0.0.1:8080)")
+	flags.StringVar(&listen, "listen", "",
+		"`address` to listen on (default every interface at $PORT if that is set, else 127.0.0.1:8080)")
 	flags.StringVar(&tokenEnv, "token-env", "TIERWISE_TOKEN", "`name` of the environment variable that holds the token")
 	flags.StringVar(&dir, "dir", "", "`folder` to work in (default the system's temporary folder)")
 	return cmd
+}
+
+// defaultListenAddress uses $PORT, which is how Knative and Cloud Run tell a container where to listen.
+func defaultListenAddress() string {
+	port := os.Getenv("PORT")
+	if port == "" {
+		return "127.0.0.1:8080"
+	}
+	return ":" + port
 }

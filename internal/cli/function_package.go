@@ -43,7 +43,8 @@ its bucket and their rights. Nothing is sent to AWS; the commands that deploy it
 			if err != nil {
 				return err
 			}
-			made, err := lambdazip.Write(cmd.Context(), lambdazip.Options{Worker: worker, Name: flags.name, Add: add, Folder: flags.folder})
+			options := lambdazip.Options{Worker: worker, Name: flags.name, Add: add, Folder: flags.folder}
+			made, err := lambdazip.Write(cmd.Context(), options)
 			if err != nil {
 				return err
 			}
@@ -51,7 +52,8 @@ its bucket and their rights. Nothing is sent to AWS; the commands that deploy it
 		},
 	}
 	flags.register(cmd, "tierwise-lambda")
-	cmd.Flags().StringArrayVar(&add, "add", nil, "`path` of a program, or of a folder of them, to put on the tasks' PATH; may be repeated")
+	cmd.Flags().StringArrayVar(&add, "add", nil,
+		"`path` of a program, or of a folder of them, to put on the tasks' PATH; may be repeated")
 	return cmd
 }
 
@@ -88,7 +90,8 @@ This needs no Docker. The commands that deploy it on Knative or Cloud Run are pr
 			made, err := service.Write(cmd.Context(), options)
 			if _, pushing := errors.AsType[service.PushError](err); pushing {
 				return withStatus(exitFailed, err)
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			if options.Push && !flags.json {
@@ -99,7 +102,8 @@ This needs no Docker. The commands that deploy it on Knative or Cloud Run are pr
 	}
 	flags.register(cmd, "tierwise-image")
 	own := cmd.Flags()
-	own.StringVar(&options.Image.Base, "base", "", "`image` to build on: a name in a registry, an OCI layout, or an archive from 'docker save'")
+	own.StringVar(&options.Image.Base, "base", "",
+		"`image` to build on: a name in a registry, an OCI layout, or an archive from 'docker save'")
 	own.StringVar(&options.Tag, "tag", "", "`name` of the new image (default one for a local cluster)")
 	own.BoolVar(&options.Push, "push", false, "push the image in place of writing an archive")
 	own.StringVar(&options.Image.User, "user", "", "`user` to run as (default the base's, or 65532 in place of root)")

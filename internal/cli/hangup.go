@@ -17,9 +17,9 @@ var (
 	errBrokenPipe = errors.New("nothing reads the output")
 )
 
-// endsInOrder has a command that uses sites end as it does on Ctrl-C when its terminal or its
+// stopOnHangUp makes a command that uses sites end as it does on Ctrl-C when its terminal or its
 // reader goes away. The signals stay caught until the program ends, since they come more than once.
-func endsInOrder(cmd *cobra.Command) *cobra.Command {
+func stopOnHangUp(cmd *cobra.Command) *cobra.Command {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, cancel := context.WithCancelCause(cmd.Context())
@@ -31,7 +31,7 @@ func endsInOrder(cmd *cobra.Command) *cobra.Command {
 		switch {
 		case errors.Is(cause, errHungUp):
 			return withStatus(exitHungUp, err)
-		case errors.Is(cause, errBrokenPipe), unread(err):
+		case errors.Is(cause, errBrokenPipe), isBrokenPipe(err):
 			return withStatus(exitBrokenPipe, err)
 		}
 		return err
@@ -64,8 +64,10 @@ func cancelOnHangUp(ctx context.Context, cancel context.CancelCauseFunc, hangUps
 	}
 }
 
-// unread reports whether err came of writing to a standard output that nothing reads.
-func unread(err error) bool { return errors.Is(err, syscall.EPIPE) && readerGone(os.Stdout) }
+// isBrokenPipe reports whether err came of writing to a standard output that nothing reads.
+func isBrokenPipe(err error) bool { return errors.Is(err, syscall.EPIPE) && readerGone(os.Stdout) }
 
-// onlyUnread reports whether err needs no message, as in `tierwise logs | head`.
-func onlyUnread(err error) bool { return unread(err) && !errors.Is(err, fleet.ErrNotStopped) }
+// isOnlyBrokenPipe reports whether err needs no message, as in `tierwise logs | head`.
+func isOnlyBrokenPipe(err error) bool {
+	return isBrokenPipe(err) && !errors.Is(err, fleet.ErrNotStopped)
+}

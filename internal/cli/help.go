@@ -14,16 +14,7 @@ func newHelpCommand() *cobra.Command {
 		Short: "Show a command's flags and examples",
 		Example: `  tierwise help run
   tierwise help function package lambda`,
-		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
-			if topic, err := helpTopic(cmd, args); err == nil {
-				for _, sub := range topic.Commands() {
-					if sub.IsAvailableCommand() && strings.HasPrefix(sub.Name(), typed) {
-						names = append(names, cobra.CompletionWithDesc(sub.Name(), sub.Short))
-					}
-				}
-			}
-			return names, cobra.ShellCompDirectiveNoFileComp
-		},
+		ValidArgsFunction: completeHelpTopics,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			topic, err := helpTopic(cmd, args)
 			if err != nil {
@@ -41,4 +32,18 @@ func helpTopic(help *cobra.Command, args []string) (*cobra.Command, error) {
 		err = fmt.Errorf("there is no command %q; see '%s --help'", strings.Join(args, " "), topic.CommandPath())
 	}
 	return topic, err
+}
+
+func completeHelpTopics(help *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	topic, err := helpTopic(help, args)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	var names []string
+	for _, sub := range topic.Commands() {
+		if sub.IsAvailableCommand() && strings.HasPrefix(sub.Name(), typed) {
+			names = append(names, cobra.CompletionWithDesc(sub.Name(), sub.Short))
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }

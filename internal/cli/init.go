@@ -15,7 +15,7 @@ func newInitCommand() *cobra.Command {
 		Example: `  tierwise init
   tierwise init my-pipeline`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: offerFolders,
+		ValidArgsFunction: completeFolders,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			folder := workflowOrHere(args)
 			written, kept, err := starter.Write(folder)
@@ -25,10 +25,12 @@ func newInitCommand() *cobra.Command {
 			for _, path := range kept {
 				fmt.Fprintln(cmd.OutOrStdout(), "Kept", path, "as it was")
 			}
-			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "\nIn that folder, try 'tierwise run .'. Then add your sites to the platform, and measure them with 'tierwise probe'.\n")
+			if err != nil {
+				return err
 			}
-			return err
+			fmt.Fprintln(cmd.OutOrStdout(), "\nIn that folder, try 'tierwise run .'. "+
+				"Then add your sites to the platform, and measure them with 'tierwise probe'.")
+			return nil
 		},
 	}
 }

@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/internal/run/workspace"
 	"github.com/tierwise/tierwise/internal/view/progress"
@@ -41,7 +39,7 @@ func newLogsCommand() *cobra.Command {
   tierwise logs examples/logs report
   tierwise logs --failed`,
 		Args:              cobra.MaximumNArgs(2),
-		ValidArgsFunction: offerLogsArguments,
+		ValidArgsFunction: completeLogsArguments,
 		RunE:              flags.run,
 	}
 	registerLastPlatform(cmd, &flags.platform)
@@ -53,20 +51,6 @@ func newLogsCommand() *cobra.Command {
 
 func noticeTo(cmd *cobra.Command) func(string) {
 	return func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "note:", text) }
-}
-
-func registerLastPlatform(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVarP(path, "platform", "p", "", "platform `FILE` (default: that of the last run)")
-}
-
-// lastPlatform loads the platform that is named, else the last run's, else the one that a run would.
-func lastPlatform(named, folder string, last *state.Run) (*platform.Platform, error) {
-	if named == "" && last != nil {
-		if _, err := os.Stat(last.Platform); err == nil {
-			named = last.Platform
-		}
-	}
-	return tierwise.LoadPlatform(folder, tierwise.LoadOptions{Platform: named})
 }
 
 // open takes a lone argument for a workflow if one of that name has run, and otherwise for a task.
@@ -98,35 +82,45 @@ func (f *logsFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if len(attempts) == 0 && task != "" {
 		return fmt.Errorf("no task or step %q of %s has been started", task, history.Last.Workflow)
 	}
-	// One task's output comes bare, so that it can be piped.
-	bare := len(attempts) == 1 && task != ""
+	// One task's output comes with no heading, so that it can be piped.
+	isOneTask := len(attempts) == 1 && task != ""
+	headed := !isOneTask && !f.json
 	attempts = slices.DeleteFunc(attempts, func(a *state.Attempt) bool {
-		return f.failed && a.Fate != state.Failed || !bare && !f.json && a.Fate == state.Done && a.Tail == ""
+		notAskedFor := f.failed && a.Fate != state.Failed
+		printedNothing := a.Fate == state.Done && a.Tail == ""
+		return notAskedFor || headed && printedNothing
 	})
-	entries := []logEntry{}
-	out := cmd.OutOrStdout()
+	if f.json {
+		return f.printJSON(cmd, history, attempts)
+	}
+	if len(attempts) == 0 {
+		fmt.Fprintln(cmd.ErrOrStderr(), "There is no output to show.")
+	}
 	for _, a := range attempts {
-		var text strings.Builder
-		if f.json {
-			out = &text
-		}
-		if err := f.print(cmd, out, history, a, !bare && !f.json); err != nil {
+		if err := f.print(cmd, cmd.OutOrStdout(), history, a, headed); err != nil {
 			return err
 		}
-		entries = append(entries, logEntry{a.Task, a.Site, progress.StateOf(a), a.Failure, text.String()})
-	}
-	if f.json {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(struct {
-			Attempts []logEntry `json:"attempts"`
-		}{entries})
-	}
-	if len(entries) == 0 {
-		fmt.Fprintln(cmd.ErrOrStderr(), "There is no output to show.")
 	}
 	return nil
 }
 
-func (f *logsFlags) print(cmd *cobra.Command, out io.Writer, history *workspace.History, a *state.Attempt, headed bool) error {
+func (f *logsFlags) printJSON(cmd *cobra.Command, history *workspace.History, attempts []*state.Attempt) error {
+	entries := []logEntry{}
+	for _, a := range attempts {
+		var text strings.Builder
+		if err := f.print(cmd, &text, history, a, false); err != nil {
+			return err
+		}
+		entries = append(entries, logEntry{a.Task, a.Site, progress.StateOf(a), a.Failure, text.String()})
+	}
+	return json.NewEncoder(cmd.OutOrStdout()).Encode(struct {
+		Attempts []logEntry `json:"attempts"`
+	}{entries})
+}
+
+func (f *logsFlags) print(
+	cmd *cobra.Command, out io.Writer, history *workspace.History, a *state.Attempt, headed bool,
+) error {
 	log, err := history.Log(cmd.Context(), a, func() (*platform.Platform, error) {
 		return lastPlatform(f.platform, history.Folder, history.Last)
 	})

@@ -54,13 +54,13 @@ func parse(args []string) (path string, _ error) {
 	root := newRootCommand()
 	root.InitDefaultHelpCmd()
 	cmd, rest, err := root.Find(args)
-	if err == nil {
-		err = cmd.ParseFlags(rest)
+	if err != nil {
+		return cmd.CommandPath(), err
 	}
-	if err == nil {
-		err = cmd.ValidateArgs(cmd.Flags().Args())
+	if err := cmd.ParseFlags(rest); err != nil {
+		return cmd.CommandPath(), err
 	}
-	return cmd.CommandPath(), err
+	return cmd.CommandPath(), cmd.ValidateArgs(cmd.Flags().Args())
 }
 
 func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
@@ -93,7 +93,8 @@ func documentedFlags(reference, command string) (flags []string) {
 		if !inTable {
 			continue
 		}
-		if slices.ContainsFunc(codeSpan.FindAllStringSubmatch(cells[2], -1), func(span []string) bool { return span[1] == command }) {
+		namesCommand := func(span []string) bool { return span[1] == command }
+		if slices.ContainsFunc(codeSpan.FindAllStringSubmatch(cells[2], -1), namesCommand) {
 			for _, flag := range flagName.FindAllStringSubmatch(cells[1], -1) {
 				flags = append(flags, flag[1])
 			}
@@ -109,7 +110,8 @@ func TestReferenceHasEveryCommandWithItsFlags(t *testing.T) {
 	}
 	for _, cmd := range visibleCommands() {
 		name := strings.TrimPrefix(cmd.CommandPath(), "tierwise ")
-		if usage := name + strings.TrimPrefix(cmd.Use, cmd.Name()); !cmd.HasSubCommands() && !strings.Contains(string(text), "| `"+usage+"` |") {
+		usage := name + strings.TrimPrefix(cmd.Use, cmd.Name())
+		if !cmd.HasSubCommands() && !strings.Contains(string(text), "| `"+usage+"` |") {
 			t.Errorf("the reference has no row for %q", usage)
 		}
 		var actual []string

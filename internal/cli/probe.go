@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -75,7 +74,7 @@ func (f *probeFlags) run(cmd *cobra.Command, path string) error {
 		err = errors.Join(err, found.WriteText(cmd.OutOrStdout(), settings))
 	}
 	if !f.dryRun {
-		err = errors.Join(err, f.save(cmd, p.Path, editor, settings))
+		err = errors.Join(err, saveSettings(cmd, p.Path, editor, settings))
 	}
 	for _, site := range found.Sites {
 		if site.Error != "" {
@@ -92,23 +91,12 @@ func (f *probeFlags) load(path string) (*platform.Platform, error) {
 		return nil, err
 	}
 	w, _, err := format.ReadWorkflow(path, format.Options{})
-	if err != nil && (name != "" || !errors.Is(err, os.ErrNotExist)) {
+	isFolderWithoutWorkflow := name == "" && errors.Is(err, os.ErrNotExist)
+	if err != nil && !isFolderWithoutWorkflow {
 		return nil, err
 	}
-	for i := 0; err == nil && i < len(w.Tasks); i++ {
-		command := w.Tasks[i].Command
-		if command == nil {
-			continue
-		}
-		needs := command.Needs
-		if command.Container != "" {
-			needs = []string{platform.Containers}
-		}
-		for _, program := range needs {
-			if !slices.Contains(f.Programs, program) {
-				f.Programs = append(f.Programs, program)
-			}
-		}
+	if err == nil {
+		f.Programs = probe.ProgramsOf(w)
 	}
 	p, err := tierwise.LoadPlatform(folder, tierwise.LoadOptions{Platform: f.platform})
 	if err == nil && p.Path == "" {
@@ -117,21 +105,25 @@ func (f *probeFlags) load(path string) (*platform.Platform, error) {
 	return p, err
 }
 
-func (f *probeFlags) save(cmd *cobra.Command, path string, editor *platformfile.Editor, settings []platformfile.Setting) error {
+// saveSettings writes what a probe has found into the platform file.
+func saveSettings(cmd *cobra.Command, path string, editor *platformfile.Editor, settings []platformfile.Setting) error {
 	for _, s := range settings {
 		if err := editor.Set(s); err != nil {
-			return fmt.Errorf("%s was left as it is, because %s of %q cannot be set: %w; enter the values yourself", path, s.Key, s.Site, err)
+			return fmt.Errorf("%s was left as it is, because %s of %q cannot be set: %w; enter the values yourself",
+				path, s.Key, s.Site, err)
 		}
 	}
 	if err := format.CheckPlatform(path, editor.Text()); err != nil {
-		return fmt.Errorf("%s was left as it is, because it would not be valid: %w; enter the values yourself", path, err)
+		return fmt.Errorf("%s was left as it is, because it would not be valid: %w; enter the values yourself",
+			path, err)
 	}
 	err := saveFile(path, nil, func(w io.Writer) error {
 		_, err := io.WriteString(w, editor.Text())
 		return err
 	})
-	if err == nil {
-		fmt.Fprintln(cmd.ErrOrStderr(), "Updated", path)
+	if err != nil {
+		return err
 	}
-	return err
+	fmt.Fprintln(cmd.ErrOrStderr(), "Updated", path)
+	return nil
 }

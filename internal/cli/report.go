@@ -41,7 +41,8 @@ func newReportCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, workflowOrHere(args)) },
 	}
 	flags.loadFlags.register(cmd)
-	cmd.Flags().StringVarP(&flags.html, "output", "o", "", "write the page to `FILE` (default "+defaultReport+", unless another form is asked for)")
+	cmd.Flags().StringVarP(&flags.html, "output", "o", "",
+		"write the page to `FILE` (default "+defaultReport+", unless another form is asked for)")
 	cmd.Flags().StringVar(&flags.html, "html", "", "the same as --output `FILE`")
 	cmd.Flags().StringVar(&flags.planFile, "plan", "", "draw the saved plan in `FILE`, and not the last run")
 	cmd.Flags().StringVar(&flags.chrome, "chrome", "", "write Chrome trace events, which Perfetto opens, to `FILE`")
@@ -50,12 +51,13 @@ func newReportCommand() *cobra.Command {
 }
 
 func (f *reportFlags) run(cmd *cobra.Command, path string) error {
-	if err := distinct(cmd, "plan", "output", "chrome", "csv"); err != nil { // --html sets the value of --output
+	// --html is not listed, since it sets the value of --output.
+	if err := checkDistinct(cmd, "plan", "output", "chrome", "csv"); err != nil {
 		return err
 	}
 	if f.html == "" && f.chrome == "" && f.csv == "" && !f.json {
 		f.html = defaultReport
-		if !isAbsentOrOurs(f.html) {
+		if !isAbsentOrReport(f.html) {
 			return fmt.Errorf("%s is here already, and is not one of ours; name another file with -o", f.html)
 		}
 	}
@@ -87,7 +89,7 @@ func (f *reportFlags) run(cmd *cobra.Command, path string) error {
 	return nil
 }
 
-func isAbsentOrOurs(path string) bool {
+func isAbsentOrReport(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return true

@@ -1,4 +1,5 @@
-// Package cli holds the commands: flags and wiring only.
+// Package cli holds the commands, as flags and wiring on top of the public API. Each command has a file of
+// its name. The flags_*.go files hold the groups of flags that several commands share.
 package cli
 
 import (
@@ -22,7 +23,7 @@ func Main() int {
 
 	root := newRootCommand()
 	err := root.ExecuteContext(ctx)
-	if err != nil && !onlyUnread(err) {
+	if err != nil && !isOnlyBrokenPipe(err) {
 		fmt.Fprintln(os.Stderr, "tierwise:", err)
 	}
 	if ctx.Err() != nil && err != nil {
@@ -51,16 +52,16 @@ will take in time, energy and money, and then runs it there.`,
 	})
 	root.AddCommand(
 		newInitCommand(),
-		endsInOrder(newProbeCommand()),
+		stopOnHangUp(newProbeCommand()),
 		newPlanCommand(),
-		endsInOrder(newRunCommand()),
+		stopOnHangUp(newRunCommand()),
 		newTradeoffsCommand(),
 		newCompareCommand(),
 		newEstimateCommand(),
 		newStatusCommand(),
-		endsInOrder(newLogsCommand()),
+		stopOnHangUp(newLogsCommand()),
 		newReportCommand(),
-		endsInOrder(newCleanCommand()),
+		stopOnHangUp(newCleanCommand()),
 		newCheckCommand(),
 		newConvertCommand(),
 		newTrainCommand(),
@@ -69,9 +70,9 @@ will take in time, energy and money, and then runs it there.`,
 		newVersionCommand(),
 		newCompletionCommand(),
 		newWorkerCommand(),
-		newGaugeCommand(),
+		newHardwareCommand(),
 	)
 	root.SetHelpCommand(newHelpCommand())
-	offerValues(root)
+	registerCompletions(root)
 	return root
 }

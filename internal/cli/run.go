@@ -29,9 +29,12 @@ func newRunCommand() *cobra.Command {
 	}
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.keepAll, "keep-all", false, "bring every output to this machine, not only the results")
-	cmd.Flags().BoolVarP(&flags.keepGoing, "keep-going", "k", false, "after a failure, finish all that does not depend on it")
-	cmd.Flags().BoolVar(&flags.keepPlan, "keep-plan", false, "do not plan again when the run drifts (the default with --plan and --pick)")
-	cmd.Flags().Var(&flags.patience, "patience", "the `TIME` for which a site may be out of reach before its work goes elsewhere")
+	cmd.Flags().BoolVarP(&flags.keepGoing, "keep-going", "k", false,
+		"after a failure, finish all that does not depend on it")
+	cmd.Flags().BoolVar(&flags.keepPlan, "keep-plan", false,
+		"do not plan again when the run drifts (the default with --plan and --pick)")
+	cmd.Flags().Var(&flags.patience, "patience",
+		"the `TIME` for which a site may be out of reach before its work goes elsewhere")
 	return cmd
 }
 

@@ -19,7 +19,8 @@ func TestMain(m *testing.M) {
 // exits runs a program and requires the exit status given first.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	status := 0
-	if exit, ok := errors.AsType[*exec.ExitError](ts.Exec(args[1], args[2:]...)); ok {
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		status = exit.ExitCode()
 	}
 	if strconv.Itoa(status) != args[0] {

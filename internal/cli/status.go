@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -20,17 +19,11 @@ func newStatusCommand() *cobra.Command {
   tierwise status examples/logs --json`,
 		Args: optionalWorkflow,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var status progress.Status
-			history, err := workspace.ReadHistory(workflowOrHere(args))
-			if err == nil {
-				defer history.Close()
-				status.Run = history.Last
-				status.Attempts, err = history.Unsettled()
-			}
-			switch {
-			case err != nil && !errors.Is(err, state.ErrNone):
+			status, err := readStatus(workflowOrHere(args))
+			if err != nil && !errors.Is(err, state.ErrNone) {
 				return err
-			case asJSON:
+			}
+			if asJSON {
 				return status.WriteJSON(cmd.OutOrStdout())
 			}
 			return status.WriteText(cmd.OutOrStdout())
@@ -40,17 +33,12 @@ func newStatusCommand() *cobra.Command {
 	return cmd
 }
 
-// optionalWorkflow is the argument rule of the commands that look at the working folder by default.
-func optionalWorkflow(cmd *cobra.Command, args []string) error {
-	if len(args) > 1 {
-		return fmt.Errorf("give one workflow, or none for the one in this folder; see '%s --help'", cmd.CommandPath())
+func readStatus(path string) (progress.Status, error) {
+	history, err := workspace.ReadHistory(path)
+	if err != nil {
+		return progress.Status{}, err
 	}
-	return nil
-}
-
-func workflowOrHere(args []string) string {
-	if len(args) == 0 {
-		return "."
-	}
-	return args[0]
+	defer history.Close()
+	attempts, err := history.Unsettled()
+	return progress.Status{Run: history.Last, Attempts: attempts}, err
 }

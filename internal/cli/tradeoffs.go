@@ -37,7 +37,8 @@ func newTradeoffsCommand() *cobra.Command {
 				return err
 			}
 			if work.Done() {
-				return errors.New("every task is up to date, so there is nothing to choose; add --force-all to see the menu for them all")
+				return errors.New("every task is up to date, so there is nothing to choose; " +
+					"add --force-all to see the menu for them all")
 			}
 			project := work.Rest
 			menu, err := project.Tradeoffs(cmd.Context(), opts.PlanOptions)
@@ -47,8 +48,10 @@ func newTradeoffsCommand() *cobra.Command {
 			if folder != "" {
 				err = saveMenu(folder, project, menu)
 			}
-			err = errors.Join(err, flags.writePage(project, func() *page.Page { return page.OfMenu(project.Graph.Workflow.Path, menu) }))
-			return errors.Join(err, printMenu(cmd, project, menu, flags.json), interrupted(cmd))
+			menuPage := func() *page.Page { return page.OfMenu(project.Graph.Workflow.Path, menu) }
+			pageErr := flags.writePage(project, menuPage)
+			printErr := printMenu(cmd, project, menu, flags.json)
+			return errors.Join(err, pageErr, printErr, interrupted(cmd))
 		},
 	}
 	flags.register(cmd)
@@ -57,11 +60,16 @@ func newTradeoffsCommand() *cobra.Command {
 }
 
 func saveMenu(folder string, project *tierwise.Project, menu []*schedule.Plan) error {
-	err := os.MkdirAll(folder, 0o777)
-	for i := 0; i < len(menu) && err == nil; i++ {
-		err = saveFile(filepath.Join(folder, fmt.Sprintf("plan-%d.json", i+1)), project, menu[i].Write)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
 	}
-	return err
+	for i, plan := range menu {
+		path := filepath.Join(folder, fmt.Sprintf("plan-%d.json", i+1))
+		if err := saveFile(path, project, plan.Write); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func printMenu(cmd *cobra.Command, project *tierwise.Project, menu []*schedule.Plan, asJSON bool) error {

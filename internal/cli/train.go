@@ -46,12 +46,14 @@ func newTrainCommand() *cobra.Command {
 	f.htmlFlag.register(cmd)
 	flags := cmd.Flags()
 	s := &f.settings
-	flags.StringVarP(&f.output, "output", "o", "model.json", "the model's `FILE`; FILE.checkpoint lets a stopped run go on")
+	flags.StringVarP(&f.output, "output", "o", "model.json",
+		"the model's `FILE`; FILE.checkpoint lets a stopped run go on")
 	flags.StringVar(&f.curve, "curve", "", "write the learning curve to `FILE` as CSV")
 	flags.StringVar(&f.from, "from", "", "start from the model in `FILE`, or with default from the shipped one")
 	flags.StringVar(&f.variant, "variant", string(s.Variant), "general, or paper for the network as published")
 	flags.StringVar(&f.reward, "reward", "exact", "exact, or surrogate for a second network's estimate")
-	flags.StringVar(&f.baseline, "baseline", "group", "group for the paper's equation 19, or moving for its Algorithm 2")
+	flags.StringVar(&f.baseline, "baseline", "group",
+		"group for the paper's equation 19, or moving for its Algorithm 2")
 	flags.Uint64Var(&s.Seed, "seed", s.Seed, "equal seeds and flags give an equal model")
 	flags.IntVar(&s.Episodes, "episodes", s.Episodes, "the most updates")
 	flags.IntVar(&s.Samples, "samples", s.Samples, "plans drawn for each problem")
@@ -70,15 +72,15 @@ func either(flag, value, first, second string) (bool, error) {
 	return value == second, nil
 }
 
-// first returns the model to start from, or nil for none.
-func (f *trainFlags) first(cmd *cobra.Command) (m *gnn.Model, err error) {
+// initialModel returns the model to start from, or nil for none.
+func (f *trainFlags) initialModel(cmd *cobra.Command) (m *gnn.Model, err error) {
 	if f.from == "" {
 		return nil, nil
 	}
 	if !cmd.Flags().Changed("rate") {
 		f.settings.Rate /= 4
 	}
-	if err := refuse(cmd, "--from", "variant"); err != nil {
+	if err := refuseBeside(cmd, "--from", "variant"); err != nil {
 		return nil, err
 	}
 	if f.from == "default" {
@@ -87,10 +89,11 @@ func (f *trainFlags) first(cmd *cobra.Command) (m *gnn.Model, err error) {
 	return gnn.Read(f.from)
 }
 
-// source returns the problems to train on, and tells origin of all that decides them.
+// source returns the problems to train on, and writes all that decides them to origin.
 func (f *trainFlags) source(cmd *cobra.Command, paths []string, origin io.Writer) (train.Source, error) {
 	if len(paths) == 0 {
-		return train.Generated, refuse(cmd, "training on generated workflows", "platform", "machines", "format", "prefer", "weights")
+		return train.Generated, refuseBeside(cmd, "training on generated workflows",
+			"platform", "machines", "format", "prefer", "weights")
 	}
 	weights, err := f.weights()
 	if err != nil {
@@ -122,9 +125,11 @@ func (f *trainFlags) source(cmd *cobra.Command, paths []string, origin io.Writer
 
 // describe prints all of a problem that can change a plan's score.
 func describe(w io.Writer, weights schedule.Figures, p *model.Problem) {
-	fmt.Fprintln(w, weights, p.Reference, p.Shared, p.PerTask, p.Options, p.Memory, p.Group, p.Bundles, p.Reads, p.After)
+	fmt.Fprintln(w, weights, p.Reference, p.Shared, p.PerTask,
+		p.Options, p.Memory, p.Group, p.Bundles, p.Reads, p.After)
 	for i, site := range p.Platform.Sites {
-		site.Reach, site.Line = platform.Reach{}, 0
+		site.Reach = platform.Reach{}
+		site.Line = 0
 		fmt.Fprintln(w, site)
 		for to := range int32(len(p.Sites)) {
 			fmt.Fprintln(w, *p.Hop(int32(i), to))
@@ -138,13 +143,16 @@ func (f *trainFlags) start(cmd *cobra.Command, paths []string) (*train.State, tr
 	_, badVariant := either("variant", f.variant, string(gnn.General), string(gnn.Paper))
 	surrogate, badReward := either("reward", f.reward, "exact", "surrogate")
 	moving, badBaseline := either("baseline", f.baseline, "group", "moving")
-	from, badModel := f.first(cmd)
+	from, badModel := f.initialModel(cmd)
 	source, badSource := f.source(cmd, paths, origin)
 	if err := errors.Join(badVariant, badReward, badBaseline, badModel, badSource); err != nil {
 		return nil, nil, err
 	}
 	fmt.Fprintln(origin, from)
-	s.Variant, s.Surrogate, s.MovingBaseline, s.Origin = gnn.Variant(f.variant), surrogate, moving, fmt.Sprintf("%.8x", origin.Sum(nil))
+	s.Variant = gnn.Variant(f.variant)
+	s.Surrogate = surrogate
+	s.MovingBaseline = moving
+	s.Origin = fmt.Sprintf("%.8x", origin.Sum(nil))
 	fresh, err := train.Start(*s, from)
 	if err != nil {
 		return nil, nil, err
@@ -152,16 +160,23 @@ func (f *trainFlags) start(cmd *cobra.Command, paths []string) (*train.State, tr
 	state, err := train.Resume(f.checkpoint(), fresh)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fresh, source, nil
-	} else if err == nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Going on from episode %d of %s\n", state.Episode, f.checkpoint())
 	}
-	return state, source, err
+	if err != nil {
+		return nil, nil, err
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "Going on from episode %d of %s\n", state.Episode, f.checkpoint())
+	return state, source, nil
 }
 
 func (f *trainFlags) checkpoint() string { return f.output + ".checkpoint" }
 
 func (f *trainFlags) run(cmd *cobra.Command, paths []string) error {
-	if err := cmp.Or(distinct(cmd, "from", "curve", "html"), distinct(cmd, "output", "curve", "html"), writable(cmd, "output", "curve", "html")); err != nil {
+	err := cmp.Or(
+		checkDistinct(cmd, "from", "curve", "html"),
+		checkDistinct(cmd, "output", "curve", "html"),
+		checkWritable(cmd, "output", "curve", "html"),
+	)
+	if err != nil {
 		return err
 	}
 	state, source, err := f.start(cmd, paths)
@@ -172,17 +187,13 @@ func (f *trainFlags) run(cmd *cobra.Command, paths []string) error {
 	err = state.Run(cmd.Context(), source, func(p train.Point) error {
 		fmt.Fprintf(cmd.ErrOrStderr(), "episode %d of %d, stage %d: %+.1f%% against greedy-tec, after %s\n",
 			p.Episode, state.Episodes, p.Stage, 100*(p.Validation-1), units.Seconds(time.Since(began).Seconds()))
-		var err error
-		if f.curve != "" {
-			err = saveFile(f.curve, nil, func(w io.Writer) error { return report.Curve(w, state.Curve) })
-		}
-		return cmp.Or(err, f.writePage(nil, func() *page.Page {
-			return &page.Page{Title: "Training of " + f.output, Subtitle: report.Count(p.Episode, "episode"), Sections: []page.Section{page.LearningCurve(state.Curve)}}
-		}), saveFile(f.checkpoint(), nil, state.Write))
+		return f.saveProgress(state, p.Episode)
 	})
 	if cmd.Context().Err() != nil {
-		return errors.Join(errors.New("interrupted; the same command goes on from here"), saveFile(f.checkpoint(), nil, state.Write))
-	} else if err != nil {
+		saveErr := saveFile(f.checkpoint(), nil, state.Write)
+		return errors.Join(errors.New("interrupted; the same command goes on from here"), saveErr)
+	}
+	if err != nil {
 		return err
 	}
 	if err := saveFile(f.output, nil, state.Model().Write); err != nil {
@@ -191,15 +202,37 @@ func (f *trainFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := os.Remove(f.checkpoint()); err != nil {
 		return err
 	}
+	return f.printResult(cmd.OutOrStdout(), state)
+}
+
+// saveProgress writes the curve, the page and the checkpoint. It tries each, even if another fails.
+func (f *trainFlags) saveProgress(state *train.State, episode int) error {
+	var curveErr error
+	if f.curve != "" {
+		curveErr = saveFile(f.curve, nil, func(w io.Writer) error { return report.Curve(w, state.Curve) })
+	}
+	pageErr := f.writePage(nil, func() *page.Page {
+		return &page.Page{
+			Title:    "Training of " + f.output,
+			Subtitle: report.Count(episode, "episode"),
+			Sections: []page.Section{page.LearningCurve(state.Curve)},
+		}
+	})
+	checkpointErr := saveFile(f.checkpoint(), nil, state.Write)
+	return cmp.Or(curveErr, pageErr, checkpointErr)
+}
+
+func (f *trainFlags) printResult(out io.Writer, state *train.State) error {
 	if f.json {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(struct {
+		return json.NewEncoder(out).Encode(struct {
 			Model      string        `json:"model"`
 			Episodes   int           `json:"episodes"`
 			Validation float64       `json:"validation"`
 			Curve      []train.Point `json:"curve"`
 		}{f.output, state.Episode, state.Lowest, state.Curve})
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s after %d episodes. On the validation set its plans score %+.1f%% against greedy-tec; lower is better.\n",
+	_, err := fmt.Fprintf(out, "Wrote %s after %d episodes. "+
+		"On the validation set its plans score %+.1f%% against greedy-tec; lower is better.\n",
 		f.output, state.Episode, 100*(state.Lowest-1))
 	return err
 }

@@ -26,7 +26,9 @@ func TestACheckpointsOriginFollowsThePlatform(t *testing.T) {
 	if origin(func(p *platform.Platform) { p.Sites[0].Line += 3 }) != first {
 		t.Error("equal problems have different origins")
 	}
-	if origin(func(p *platform.Platform) { p.Sites[0].Up = 12345 }) == first || origin(func(p *platform.Platform) { p.Sites[0].Concurrency++ }) == first {
+	otherBandwidth := origin(func(p *platform.Platform) { p.Sites[0].Up = 12345 })
+	otherConcurrency := origin(func(p *platform.Platform) { p.Sites[0].Concurrency++ })
+	if otherBandwidth == first || otherConcurrency == first {
 		t.Error("a changed platform has the same origin")
 	}
 }

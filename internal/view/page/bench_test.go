@@ -30,7 +30,8 @@ func BenchmarkHundredThousandTasks(b *testing.B) {
 		b.Fatal(err)
 	}
 	var text strings.Builder
-	if err := page.OfRecord(timeline.NewRecord(project.Graph, project.Platform, plan)).Write(&text); err != nil {
+	record := timeline.NewRecord(project.Graph, project.Platform, plan)
+	if err := page.OfRecord(record).Write(&text); err != nil {
 		b.Fatal(err)
 	}
 	tab := browser.Start(b)

@@ -131,7 +131,8 @@ func asset(names ...string) string {
 	return text.String()
 }
 
-func allowed(content string) string {
+// policyHash names a script or a style in a Content-Security-Policy.
+func policyHash(content string) string {
 	sum := sha256.Sum256([]byte(content))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
@@ -152,7 +153,7 @@ func (p *Page) Write(w io.Writer) error {
 <body><noscript>This report is drawn by its own script; allow it to run.</noscript>
 <script type="application/json" id="data">%s</script>
 <script>%s</script></body></html>
-`, Marker, allowed(style), allowed(script), html.EscapeString(p.Title), style, data, script)
+`, Marker, policyHash(style), policyHash(script), html.EscapeString(p.Title), style, data, script)
 	return err
 }
 

@@ -21,7 +21,7 @@ func OfRecord(r *timeline.Record) *Page {
 	if r.Pending != nil {
 		p.Subtitle += ", leaving out " + strings.Join(r.Pending, ", ")
 	}
-	p.Sections = []Section{figures(r)}
+	p.Sections = []Section{figuresSection(r)}
 	span := max(r.Planned.Time, r.Latest().Time)
 	whole := r.Planned
 	if r.Actual != nil {
@@ -31,7 +31,7 @@ func OfRecord(r *timeline.Record) *Page {
 			p.Subtitle += ", after " + report.Count(r.Replans, "new plan")
 		}
 		actual := Section{Title: "What happened", Timeline: r.Actual, Span: r.Actual.Time}
-		if r.Planned.Time < 2*r.Actual.Time { // on one scale, unless a guess would squeeze it
+		if r.Planned.Time < 2*r.Actual.Time { // Both share one scale, unless a wild guess would squeeze the run.
 			actual.Span = span
 		}
 		if r.Partial {
@@ -42,14 +42,14 @@ func OfRecord(r *timeline.Record) *Page {
 		p.Sections = append(p.Sections, actual)
 	}
 	p.Sections = append(p.Sections, Section{Title: "The plan", Timeline: r.Planned, Span: span})
-	p.Sections = append(p.Sections, spending(whole.Spending), graph(whole))
+	p.Sections = append(p.Sections, spendingSection(whole.Spending), graphSection(whole))
 	if r.Actual != nil {
-		p.Sections = append(p.Sections, misses(r))
+		p.Sections = append(p.Sections, taskLengthsSection(r))
 	}
 	return p
 }
 
-func figures(r *timeline.Record) Section {
+func figuresSection(r *timeline.Record) Section {
 	s := Section{Title: "Forecast", Note: "Energy and cost are modelled."}
 	header := []string{"", "planned"}
 	columns := []schedule.Figures{r.Planned.Figures}
@@ -68,10 +68,12 @@ func figures(r *timeline.Record) Section {
 		header = append(header, "actual")
 		columns = append(columns, r.Actual.Figures)
 		if r.Meter != "" {
-			s.Note = strings.Replace(s.Note, "Energy and cost are", "Actual energy is measured ("+r.Meter+"); other energy, and cost, are", 1)
+			measured := "Actual energy is measured (" + r.Meter + "); other energy, and cost, are"
+			s.Note = strings.Replace(s.Note, "Energy and cost are", measured, 1)
 		}
 	case r.Alone != nil:
-		header, columns = append(header, "device alone"), append(columns, *r.Alone)
+		header = append(header, "device alone")
+		columns = append(columns, *r.Alone)
 	}
 	s.Table = [][]string{header}
 	row := func(name string, show func(schedule.Figures) string) {
@@ -99,9 +101,13 @@ func figures(r *timeline.Record) Section {
 	return s
 }
 
-func spending(s timeline.Spending) Section {
+func spendingSection(s timeline.Spending) Section {
 	section := Section{Title: "Where it goes"}
-	for _, bars := range []Bars{{"Time, along the critical path", Seconds, s.Time}, {"The device's energy, as modelled", Joules, s.Energy}, {"Money", Money, s.Cost}} {
+	for _, bars := range []Bars{
+		{"Time, along the critical path", Seconds, s.Time},
+		{"The device's energy, as modelled", Joules, s.Energy},
+		{"Money", Money, s.Cost},
+	} {
 		if len(bars.Parts) > 0 {
 			section.Bars = append(section.Bars, bars)
 		}
@@ -109,7 +115,7 @@ func spending(s timeline.Spending) Section {
 	return section
 }
 
-func graph(t *timeline.Timeline) Section {
+func graphSection(t *timeline.Timeline) Section {
 	s := Section{Title: "The graph, by site", Graph: &Graph{t.Graph, t.Sites}}
 	if by := t.Graph.FoldedBy; by != "" {
 		s.Note = "Tasks are folded by " + by + ", and each box is split by their sites."
@@ -120,8 +126,8 @@ func graph(t *timeline.Timeline) Section {
 // mostPoints is how many tasks a scatter plot shows.
 const mostPoints = 5000
 
-// misses sets each task's length against its plan.
-func misses(r *timeline.Record) Section {
+// taskLengthsSection sets each task's length against its plan.
+func taskLengthsSection(r *timeline.Record) Section {
 	planned := make(map[string]float64, len(r.Planned.Tasks))
 	for _, t := range r.Planned.Tasks {
 		planned[t.ID] = t.Finish - t.Start
@@ -139,9 +145,11 @@ func misses(r *timeline.Record) Section {
 			longest = max(longest, min(length, t.Finish-t.Start))
 		}
 	}
+	diagonal := Series{Name: "as planned", Style: Guide, Points: []Point{{}, {X: longest, Y: longest}}}
 	s := Section{Title: "Each task against its plan", Plots: []Plot{{
-		X: Axis{Label: "planned", Unit: Seconds, FromZero: true}, Y: Axis{Label: "actual", Unit: Seconds, FromZero: true},
-		Series: append(series, Series{Name: "as planned", Style: Guide, Points: []Point{{}, {X: longest, Y: longest}}}),
+		X:      Axis{Label: "planned", Unit: Seconds, FromZero: true},
+		Y:      Axis{Label: "actual", Unit: Seconds, FromZero: true},
+		Series: append(series, diagonal),
 	}}}
 	if stride > 1 {
 		s.Note = fmt.Sprintf("One task in %d is shown.", stride)

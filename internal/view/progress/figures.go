@@ -21,27 +21,33 @@ func (s Summary) writeFigures(text *strings.Builder) {
 	headings := "\tpredicted"
 	if f := s.Plan.Forecast; f != nil && f.P90 != f.Median {
 		columns = append(columns, f.Median, f.P90)
-		headings = headings + "\tmedian\t90th percentile"
+		headings += "\tmedian\t90th percentile"
 	}
 	table := tabwriter.NewWriter(text, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, headings+"\tactual")
 	row := func(name string, forecastKnown, actualKnown bool, show func(schedule.Figures) string) {
-		for i, figures := range append(columns, o.Actual) {
-			if i < len(columns) && forecastKnown || i == len(columns) && actualKnown {
-				name += "\t" + show(figures)
-			} else {
-				name += "\t" + engine.Unknown
+		cell := func(known bool, figures schedule.Figures) string {
+			if !known {
+				return engine.Unknown
 			}
+			return show(figures)
 		}
-		fmt.Fprintln(table, name)
+		cells := []string{name}
+		for _, forecast := range columns {
+			cells = append(cells, cell(forecastKnown, forecast))
+		}
+		cells = append(cells, cell(actualKnown, o.Actual))
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	row("time", true, true, func(f schedule.Figures) string { return units.Seconds(f.Time) })
-	row("energy", o.WattsKnown(), source != engine.Unknown, func(f schedule.Figures) string { return units.Joules(f.Energy) })
+	actualKnown := source != engine.Unknown
+	row("energy", o.WattsKnown(), actualKnown, func(f schedule.Figures) string { return units.Joules(f.Energy) })
 	if perJoule, known := o.Platform.Grams(1); known {
-		row("CO2", o.WattsKnown(), source != engine.Unknown, func(f schedule.Figures) string { return units.Grams(perJoule * f.Energy) })
+		grams := func(f schedule.Figures) string { return units.Grams(perJoule * f.Energy) }
+		row("CO2", o.WattsKnown(), actualKnown, grams)
 	}
 	row("cost", true, true, func(f schedule.Figures) string { return units.Money(f.Cost) })
-	_ = table.Flush() // a Builder takes everything
+	_ = table.Flush() // Writing to a Builder cannot fail.
 	switch source {
 	case engine.Measured:
 		fmt.Fprintf(text, "Actual energy is measured (%s), and includes the machine's other work. Cost is", o.Meter)

@@ -41,10 +41,10 @@ func (l *live) Progress(s engine.Snapshot) {
 	l.draw("")
 }
 
-func (l *live) Notice(text string) { l.draw("note: " + harmless(text) + "\x1b[K\n") }
+func (l *live) Notice(text string) { l.draw("note: " + escaped(text) + "\x1b[K\n") }
 func (l *live) Close()             { fmt.Fprintln(l.out) }
 
-// draw replaces the block, in one write so that it does not flicker, and leaves above over it.
+// draw replaces the block, in one write so that it does not flicker. The text in above stays on the screen.
 func (l *live) draw(above string) {
 	var frame strings.Builder
 	frame.WriteByte('\r')
@@ -83,14 +83,14 @@ func (l *live) block(columns, rows int) [][]piece {
 		nameColumns = len(transfers)
 	}
 	for _, site := range s.Sites {
-		nameColumns = max(nameColumns, min(runewidth.StringWidth(harmless(site.Name)), maxNameColumns))
+		nameColumns = max(nameColumns, min(runewidth.StringWidth(escaped(site.Name)), maxNameColumns))
 		digits = max(digits, len(strconv.Itoa(site.Total)))
 	}
 	width := min(barColumns, columns/4)
 	row := func(name string, done, total int, style, detail string) []piece {
 		filled := width * done / total
 		return []piece{
-			{"  " + runewidth.FillRight(clip(harmless(name), nameColumns), nameColumns) + "  ", ""},
+			{"  " + runewidth.FillRight(clip(escaped(name), nameColumns), nameColumns) + "  ", ""},
 			{strings.Repeat("█", filled), style},
 			{strings.Repeat("░", width-filled), dim},
 			{fmt.Sprintf("  %*d/%-*d  ", digits, done, digits, total), ""},
@@ -134,7 +134,8 @@ func activity(site engine.SiteProgress) string {
 		parts = append(parts, fmt.Sprintf("%d failed", site.Failed))
 	}
 	if n := len(site.Running); n > 0 {
-		parts = append(parts, fmt.Sprintf("%d running: %s", n, harmless(strings.Join(site.Running[:min(n, named)], " "))))
+		names := strings.Join(site.Running[:min(n, named)], " ")
+		parts = append(parts, fmt.Sprintf("%d running: %s", n, escaped(names)))
 	}
 	return strings.Join(parts, ", ")
 }

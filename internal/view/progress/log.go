@@ -16,7 +16,9 @@ import (
 // WriteLog writes what an attempt printed, if headed under a line that says which it is. A terminal
 // gets control characters spelled out; a bare log for anything else is written byte for byte.
 func WriteLog(w io.Writer, a *state.Attempt, log io.Reader, headed bool) error {
-	if file, ok := w.(*os.File); !headed && (!ok || !term.IsTerminal(int(file.Fd()))) {
+	file, isFile := w.(*os.File)
+	isTerminal := isFile && term.IsTerminal(int(file.Fd()))
+	if !headed && !isTerminal {
 		_, err := io.Copy(w, log)
 		return err
 	}
@@ -26,7 +28,7 @@ func WriteLog(w io.Writer, a *state.Attempt, log io.Reader, headed bool) error {
 		if a.Failure != "" {
 			heading += ": " + a.Failure
 		}
-		fmt.Fprintf(out, "==> %s\n", harmless(heading))
+		fmt.Fprintf(out, "==> %s\n", escaped(heading))
 	}
 	reader := bufio.NewReader(log)
 	for {
@@ -36,7 +38,8 @@ func WriteLog(w io.Writer, a *state.Attempt, log io.Reader, headed bool) error {
 		}
 		if errors.Is(err, io.EOF) {
 			return out.Flush()
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

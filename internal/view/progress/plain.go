@@ -40,15 +40,16 @@ func (p *plain) show() {
 	}
 	var sites []string
 	for _, site := range p.last.Sites {
-		sites = append(sites, fmt.Sprintf("%s %d/%d", harmless(site.Name), site.Done, site.Total))
+		sites = append(sites, fmt.Sprintf("%s %d/%d", escaped(site.Name), site.Done, site.Total))
 	}
-	if line := fmt.Sprintf("%s (%s)", headline(p.last), strings.Join(sites, ", ")); line != p.shown {
+	line := fmt.Sprintf("%s (%s)", headline(p.last), strings.Join(sites, ", "))
+	if line != p.shown {
 		p.shown = line
 		fmt.Fprintln(p.out, line)
 	}
 }
 
-func (p *plain) Notice(text string) { fmt.Fprintln(p.out, "note:", harmless(text)) }
+func (p *plain) Notice(text string) { fmt.Fprintln(p.out, "note:", escaped(text)) }
 
 func (p *plain) Close() {
 	p.show()

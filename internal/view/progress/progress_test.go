@@ -23,7 +23,7 @@ func snapshot(elapsed float64, done int) engine.Snapshot {
 	}
 }
 
-func TestHarmless(t *testing.T) {
+func TestControlCharactersAreEscaped(t *testing.T) {
 	for text, want := range map[string]string{
 		"é 日本 a;b":           "é 日本 a;b",
 		"\x1b]0;title\a":     `\x1b]0;title\x07`,
@@ -31,8 +31,8 @@ func TestHarmless(t *testing.T) {
 		"\u009b2J \u202eabc": `\u009b2J \u202eabc`,
 		"\xff\x9b":           `\xff\x9b`,
 	} {
-		if got := harmless(text); got != want {
-			t.Errorf("harmless(%q) = %q, want %q", text, got, want)
+		if got := escaped(text); got != want {
+			t.Errorf("escaped(%q) = %q, want %q", text, got, want)
 		}
 	}
 }

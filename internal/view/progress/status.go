@@ -58,13 +58,14 @@ func (s Status) WriteText(w io.Writer) error {
 		return err
 	}
 	var text strings.Builder
+	name := escaped(r.Workflow)
 	took := clock(r.Updated.Sub(r.Began).Seconds())
 	running := "May still be running"
 	if r.Status == state.StatusRunning {
 		running = "Running"
-		fmt.Fprintf(&text, "%s: running for %s, about %s left\n", harmless(r.Workflow), took, clock(r.Progress.Left+0.5))
+		fmt.Fprintf(&text, "%s: running for %s, about %s left\n", name, took, clock(r.Progress.Left+0.5))
 	} else {
-		fmt.Fprintf(&text, "%s: %s after %s, at %s\n", harmless(r.Workflow), r.Status, took, r.Updated.Format(time.DateTime))
+		fmt.Fprintf(&text, "%s: %s after %s, at %s\n", name, r.Status, took, r.Updated.Format(time.DateTime))
 	}
 	fmt.Fprintf(&text, "%d of %s done", s.done()+r.Progress.Cached, count(r.Progress.Tasks, "task"))
 	if r.Progress.Cached > 0 {
@@ -73,13 +74,14 @@ func (s Status) WriteText(w io.Writer) error {
 	text.WriteString("\n")
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, site := range r.Progress.Sites {
-		fmt.Fprintf(table, "  %s\t%d/%d", harmless(site.Name), site.Done, site.Tasks)
+		fmt.Fprintf(table, "  %s\t%d/%d", escaped(site.Name), site.Done, site.Tasks)
 		if site.Lost {
 			fmt.Fprint(table, "\tout of reach")
 		}
 		fmt.Fprintln(table)
 	}
-	listAttempts(table, running, s.with(state.Running), func(a *state.Attempt) string { return "since " + a.Began.Format(time.DateTime) })
+	since := func(a *state.Attempt) string { return "since " + a.Began.Format(time.DateTime) }
+	listAttempts(table, running, s.with(state.Running), since)
 	listAttempts(table, "Failed", s.with(state.Failed), func(a *state.Attempt) string { return a.Failure })
 	if err := table.Flush(); err != nil {
 		return err
@@ -96,7 +98,7 @@ func listAttempts(w io.Writer, title string, attempts []*state.Attempt, detail f
 		fmt.Fprintf(w, "\n%s:\n", title)
 	}
 	writeSome(w, attempts, shownAttempts, func(a *state.Attempt) string {
-		return fmt.Sprintf("%s\ton %s\t%s", harmless(a.Task), harmless(a.Site), harmless(detail(a)))
+		return fmt.Sprintf("%s\ton %s\t%s", escaped(a.Task), escaped(a.Site), escaped(detail(a)))
 	})
 }
 
@@ -123,7 +125,14 @@ type jsonAttempt struct {
 func (s Status) WriteJSON(w io.Writer) error {
 	out := jsonStatus{Status: "none"}
 	if r := s.Run; r != nil {
-		out = jsonStatus{Status: r.Status, Workflow: r.Workflow, Began: r.Began, Updated: r.Updated, Done: s.done(), Progress: r.Progress}
+		out = jsonStatus{
+			Status:   r.Status,
+			Workflow: r.Workflow,
+			Began:    r.Began,
+			Updated:  r.Updated,
+			Done:     s.done(),
+			Progress: r.Progress,
+		}
 	}
 	rows := func(fate state.Fate) []jsonAttempt {
 		rows := []jsonAttempt{}
@@ -132,7 +141,8 @@ func (s Status) WriteJSON(w io.Writer) error {
 		}
 		return rows
 	}
-	out.Running, out.Failed = rows(state.Running), rows(state.Failed)
+	out.Running = rows(state.Running)
+	out.Failed = rows(state.Failed)
 	out.Sites = append([]state.SiteProgress{}, out.Sites...)
 	return writeJSON(w, out)
 }

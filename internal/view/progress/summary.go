@@ -32,7 +32,9 @@ type Summary struct {
 // WriteText writes the figures and where the results are.
 func (s Summary) WriteText(w io.Writer) error {
 	var text strings.Builder
-	if o := s.Outcome; o.Status != engine.StatusDone || o.Placements != nil || o.Hops != nil {
+	o := s.Outcome
+	hadNothingToDo := o.Status == engine.StatusDone && o.Placements == nil && o.Hops == nil
+	if !hadNothingToDo {
 		s.writeFigures(&text)
 	}
 	s.writeResults(&text)
@@ -57,7 +59,7 @@ func (s Summary) writeOutdated(text *strings.Builder) {
 	}
 	text.WriteString("\nOut of date, from an earlier run:\n")
 	writeSome(text, append(results, others...), shownResults, func(name string) string {
-		return harmless(shortPath(g.Workflow.DevicePath(name)))
+		return escaped(shortPath(g.Workflow.DevicePath(name)))
 	})
 }
 
@@ -67,7 +69,9 @@ func (s Summary) writeUnstopped(text *strings.Builder) {
 		return
 	}
 	text.WriteString("\nThese could not be cancelled, and may still be running:\n")
-	writeSome(text, jobs, shownAttempts, func(job engine.Job) string { return harmless(job.Task) + " on " + harmless(job.Site) })
+	writeSome(text, jobs, shownAttempts, func(job engine.Job) string {
+		return escaped(job.Task) + " on " + escaped(job.Site)
+	})
 	text.WriteString("On a VM, the next run picks them up or stops them, and 'tierwise clean' stops them.\n")
 }
 
@@ -91,22 +95,25 @@ func (s Summary) writeResults(text *strings.Builder) {
 		text.WriteString("\nResults:\n")
 	}
 	writeSome(text, results, shownResults, func(node workflow.Node) string {
-		return fmt.Sprintf("%s (%s)", harmless(shortPath(g.Workflow.DevicePath(node.Name))), units.Bytes(node.Size))
+		return fmt.Sprintf("%s (%s)", escaped(shortPath(g.Workflow.DevicePath(node.Name))), units.Bytes(node.Size))
 	})
 	if others := len(s.Outcome.Published) - len(results); others > 0 {
-		folder := harmless(shortPath(g.Workflow.Dir) + string(filepath.Separator))
+		folder := escaped(shortPath(g.Workflow.Dir) + string(filepath.Separator))
 		fmt.Fprintf(text, "Kept %s under %s\n", count(others, "intermediate file"), folder)
 	}
 }
 
 // shortPath makes a path relative when it lies within the working folder.
 func shortPath(path string) string {
-	if cwd, err := os.Getwd(); err == nil {
-		if rel, err := filepath.Rel(cwd, path); err == nil && filepath.IsLocal(rel) {
-			return rel
-		}
+	here, err := os.Getwd()
+	if err != nil {
+		return filepath.Clean(path)
 	}
-	return filepath.Clean(path)
+	short, err := filepath.Rel(here, path)
+	if err != nil || !filepath.IsLocal(short) {
+		return filepath.Clean(path)
+	}
+	return short
 }
 
 // WriteJSON writes the object that `run --json` promises.
@@ -126,7 +133,8 @@ func (s Summary) Err() error {
 		parts = append(parts, explain(err))
 	}
 	if more := len(o.Failures) - shownFailures; more > 0 {
-		parts = append(parts, "and "+count(more, "more failure")+"; 'tierwise logs --failed' shows every task that failed")
+		const advice = "'tierwise logs --failed' shows every task that failed"
+		parts = append(parts, "and "+count(more, "more failure")+"; "+advice)
 	}
 	return errors.New(strings.Join(parts, "\n"))
 }
@@ -137,7 +145,8 @@ func explain(err error) string {
 	if !isTask {
 		return text
 	}
-	if status := fmt.Sprint("exit status ", task.Exit); task.Exit >= 0 && !strings.Contains(task.Cause, status) {
+	status := fmt.Sprint("exit status ", task.Exit)
+	if task.Exit >= 0 && !strings.Contains(task.Cause, status) {
 		text += " (" + status + ")"
 	}
 	if task.Attempts > 1 {

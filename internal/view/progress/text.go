@@ -10,15 +10,17 @@ import (
 	"github.com/mattn/go-runewidth"
 )
 
-// harmless spells out whatever could move the cursor, recolour the terminal or reorder a line.
-func harmless(text string) string {
+// escaped spells out whatever could move the cursor, recolour the terminal or reorder a line.
+func escaped(text string) string {
 	var out strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
+		isInvalid := r == utf8.RuneError && size == 1
+		isASCIIControl := r < utf8.RuneSelf && unicode.IsControl(r)
 		switch {
 		case r == '\t':
 			out.WriteString("    ")
-		case r == utf8.RuneError && size == 1, r < utf8.RuneSelf && unicode.IsControl(r):
+		case isInvalid || isASCIIControl:
 			fmt.Fprintf(&out, `\x%02x`, text[0])
 		case unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r):
 			fmt.Fprintf(&out, `\u%04x`, r)
@@ -30,17 +32,17 @@ func harmless(text string) string {
 	return out.String()
 }
 
-// lines splits text into harmless lines. Of a line that redraws itself, only the last state stays.
+// lines splits text into escaped lines. Of a line that redraws itself, only the last state stays.
 func lines(text string) []string {
 	var out []string
 	for line := range strings.Lines(strings.TrimRight(text, "\r\n")) {
 		line = strings.TrimRight(line, "\r\n")
-		out = append(out, harmless(line[strings.LastIndexByte(line, '\r')+1:]))
+		out = append(out, escaped(line[strings.LastIndexByte(line, '\r')+1:]))
 	}
 	return out
 }
 
-// clip shortens harmless text to a number of terminal columns.
+// clip shortens escaped text to a number of terminal columns.
 func clip(text string, columns int) string {
 	if columns <= 0 {
 		return ""

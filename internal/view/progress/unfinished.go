@@ -17,7 +17,7 @@ const shownUnfinished = 5
 func DescribeUnfinished(files []worker.Unfinished) string {
 	var text strings.Builder
 	for _, file := range files {
-		fmt.Fprintf(&text, "--> %s is kept in %s\n", harmless(file.Path), harmless(shortPath(file.Saved)))
+		fmt.Fprintf(&text, "--> %s is kept in %s\n", escaped(file.Path), escaped(shortPath(file.Saved)))
 		for _, line := range lastLines(file) {
 			text.WriteString(line + "\n")
 		}
@@ -32,18 +32,19 @@ func explainUnfinished(task *engine.TaskError) string {
 	isLog := func(file worker.Unfinished) bool { return worker.IsLog(file.Path) && lastLines(file) != nil }
 	if i := slices.IndexFunc(task.Unfinished, isLog); i >= 0 && task.Tail == "" {
 		log := task.Unfinished[i]
-		fmt.Fprintf(&text, "\n  end of %s:\n    %s", harmless(log.Path), strings.Join(lastLines(log), "\n    "))
+		fmt.Fprintf(&text, "\n  end of %s:\n    %s", escaped(log.Path), strings.Join(lastLines(log), "\n    "))
 	}
 	for _, file := range task.Unfinished[:min(len(task.Unfinished), shownUnfinished)] {
-		name := harmless(file.Path)
+		name := escaped(file.Path)
 		switch {
 		case file.Whole != "":
-			fmt.Fprintf(&text, "\n  its %s is kept on %s, in %s", name, harmless(task.Site), harmless(shortPath(file.Whole)))
+			place := escaped(shortPath(file.Whole))
+			fmt.Fprintf(&text, "\n  its %s is kept on %s, in %s", name, escaped(task.Site), place)
 		case file.Saved == "":
 		case file.Cut:
-			fmt.Fprintf(&text, "\n  both ends of its %s are kept in %s", name, harmless(shortPath(file.Saved)))
+			fmt.Fprintf(&text, "\n  both ends of its %s are kept in %s", name, escaped(shortPath(file.Saved)))
 		default:
-			fmt.Fprintf(&text, "\n  its %s is kept in %s", name, harmless(shortPath(file.Saved)))
+			fmt.Fprintf(&text, "\n  its %s is kept in %s", name, escaped(shortPath(file.Saved)))
 		}
 	}
 	if more := len(task.Unfinished) - shownUnfinished; more > 0 {

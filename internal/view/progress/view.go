@@ -39,9 +39,9 @@ func headline(s engine.Snapshot) string {
 	total := 0
 	running := 0
 	for _, site := range s.Sites {
-		done = done + site.Done
-		total = total + site.Total
-		running = running + len(site.Running)
+		done += site.Done
+		total += site.Total
+		running += len(site.Running)
 	}
 	text := fmt.Sprintf("%d of %s done in %s", done, count(total, "task"), clock(math.Floor(s.Elapsed)))
 	switch {
@@ -59,7 +59,7 @@ func headline(s engine.Snapshot) string {
 	return text
 }
 
-// clock writes whole seconds, which keeps a ticking line calm.
+// clock writes whole seconds, so that a line changes no more than once a second.
 func clock(seconds float64) string {
 	return (time.Duration(min(seconds, math.MaxInt32)) * time.Second).String()
 }

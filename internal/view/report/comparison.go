@@ -19,45 +19,58 @@ func Comparison(w io.Writer, p *platform.Platform, c *schedule.Comparison) error
 	if c.TimeLimit > 0 {
 		budget = units.Seconds(c.TimeLimit)
 	}
-	fmt.Fprintf(&out, "Objectives %s, with %s for each run; lower is better\n\n", aim(c.Weights), budget)
+	fmt.Fprintf(&out, "Objectives %s, with %s for each run; lower is better\n\n", goalPhrase(c.Weights), budget)
 	rows := [][]string{{"solver", "runs", "best", "mean", "spread", "gap", "time", "energy", "cost", "solve"}}
 	for _, s := range c.Solvers {
-		row := []string{s.Solver, strconv.Itoa(len(s.Runs)), "-", "-", "-", "-", "-", "-", "-", "-"}
-		if len(s.Runs) > 0 {
-			row = append(row[:2], fmt.Sprintf("%.6g", s.Best), fmt.Sprintf("%.6g", s.Mean), "-", "-",
-				units.Seconds(s.Time), energy(p, s.Energy), units.Money(s.Cost), units.Seconds(s.SolveSeconds))
-		}
-		if len(s.Runs) > 1 {
-			row[4] = fmt.Sprintf("%.2g", s.Spread)
-		}
-		if s.Gap != nil {
-			row[5] = fmt.Sprintf("%.2f%%", 100**s.Gap)
-		}
-		rows = append(rows, row)
+		rows = append(rows, standingRow(p, s))
 	}
 	table(&out, rows)
-	fmt.Fprintf(&out, "Spread is the standard deviation. Gap is the mean's distance from the proven bound, %.6g.\n", c.LowerBound)
+	out.WriteString("Spread is the standard deviation. ")
+	fmt.Fprintf(&out, "Gap is the mean's distance from the proven bound, %.6g.\n", c.LowerBound)
 	for _, s := range c.Solvers {
 		if s.Failed > 0 {
-			fmt.Fprintf(&out, "%s found no plan in %s: %s\n", s.Solver, Count(s.Failed, "run"), plain(strings.ReplaceAll(s.Error, "\n", " ")))
+			why := plain(strings.ReplaceAll(s.Error, "\n", " "))
+			fmt.Fprintf(&out, "%s found no plan in %s: %s\n", s.Solver, Count(s.Failed, "run"), why)
 		}
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
 }
 
+func standingRow(p *platform.Platform, s schedule.Standing) []string {
+	if len(s.Runs) == 0 {
+		return []string{s.Solver, "0", "-", "-", "-", "-", "-", "-", "-", "-"}
+	}
+	spread := "-"
+	if len(s.Runs) > 1 {
+		spread = fmt.Sprintf("%.2g", s.Spread)
+	}
+	gap := "-"
+	if s.Gap != nil {
+		gap = fmt.Sprintf("%.2f%%", 100**s.Gap)
+	}
+	return []string{
+		s.Solver, strconv.Itoa(len(s.Runs)), fmt.Sprintf("%.6g", s.Best), fmt.Sprintf("%.6g", s.Mean), spread, gap,
+		units.Seconds(s.Time), energy(p, s.Energy), units.Money(s.Cost), units.Seconds(s.SolveSeconds),
+	}
+}
+
 func exact(x float64) string { return strconv.FormatFloat(x, 'g', -1, 64) }
 
 // ComparisonCSV prints a line for each solver. A figure that it does not have is empty.
 func ComparisonCSV(w io.Writer, c *schedule.Comparison) error {
-	rows := [][]string{{"solver", "runs", "failed", "best", "mean", "spread", "gap", "time", "energy", "cost", "solve_seconds"}}
+	rows := [][]string{
+		{"solver", "runs", "failed", "best", "mean", "spread", "gap", "time", "energy", "cost", "solve_seconds"},
+	}
 	for _, s := range c.Solvers {
 		row := []string{s.Solver, strconv.Itoa(len(s.Runs)), strconv.Itoa(s.Failed)}
-		for _, figure := range []*float64{&s.Best, &s.Mean, &s.Spread, s.Gap, &s.Time, &s.Energy, &s.Cost, &s.SolveSeconds} {
-			row = append(row, "")
+		figures := []*float64{&s.Best, &s.Mean, &s.Spread, s.Gap, &s.Time, &s.Energy, &s.Cost, &s.SolveSeconds}
+		for _, figure := range figures {
+			cell := ""
 			if figure != nil && len(s.Runs) > 0 {
-				row[len(row)-1] = exact(*figure)
+				cell = exact(*figure)
 			}
+			row = append(row, cell)
 		}
 		rows = append(rows, row)
 	}
@@ -68,7 +81,10 @@ func ComparisonCSV(w io.Writer, c *schedule.Comparison) error {
 func Trace(w io.Writer, rounds []schedule.Round) error {
 	rows := [][]string{{"round", "evaluations", "best", "time", "diversity", "state", "action"}}
 	for _, r := range rounds {
-		rows = append(rows, []string{strconv.Itoa(r.Round), strconv.Itoa(r.Evaluations), exact(r.Best), exact(r.Time), exact(r.Diversity), r.State, r.Action})
+		rows = append(rows, []string{
+			strconv.Itoa(r.Round), strconv.Itoa(r.Evaluations),
+			exact(r.Best), exact(r.Time), exact(r.Diversity), r.State, r.Action,
+		})
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

@@ -19,7 +19,8 @@ func Curve(w io.Writer, curve []train.Point) error {
 	var text strings.Builder
 	text.WriteString("episode,stage,validation,drawn,correlation\n")
 	for _, p := range curve {
-		fmt.Fprintf(&text, "%d,%d,%.5f,%s,%s\n", p.Episode, p.Stage, p.Validation, optional(p.Drawn), optional(p.Correlation))
+		fmt.Fprintf(&text, "%d,%d,%.5f,%s,%s\n",
+			p.Episode, p.Stage, p.Validation, optional(p.Drawn), optional(p.Correlation))
 	}
 	_, err := io.WriteString(w, text.String())
 	return err

@@ -20,9 +20,10 @@ func signed(change, whole float64, show func(float64) string) string {
 	return "+" + show(change)
 }
 
-func explanation(out *strings.Builder, plan *schedule.Plan) {
+func writeExplanation(out *strings.Builder, plan *schedule.Plan) {
 	why := plan.Explanation
-	fmt.Fprintf(out, "\nTask %s runs on %s from %s to %s: %s.\n", plain(why.ID), plain(why.Site), units.Seconds(why.Start), units.Seconds(why.Finish), plain(why.Wait))
+	fmt.Fprintf(out, "\nTask %s runs on %s from %s to %s: %s.\n",
+		plain(why.ID), plain(why.Site), units.Seconds(why.Start), units.Seconds(why.Finish), plain(why.Wait))
 	if why.Slack == 0 {
 		out.WriteString("It is on the critical path: any delay makes the plan longer.\n")
 	} else {
@@ -61,7 +62,8 @@ func verdict(plan *schedule.Plan, hasChoice bool) string {
 	better := func(a schedule.Alternative) bool {
 		return a.Refused == "" && !a.PassesLimits && *a.ObjectiveChange < -1e-6*plan.Objective
 	}
-	switch i := slices.IndexFunc(plan.Explanation.Alternatives, better); {
+	i := slices.IndexFunc(plan.Explanation.Alternatives, better)
+	switch {
 	case !hasChoice:
 		return "It is there because it can run nowhere else."
 	case plan.Unmet != nil:

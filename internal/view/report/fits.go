@@ -18,46 +18,19 @@ const shownKinds = 60
 // Fits prints what has been learned of each kind of task, and of the sites.
 func Fits(w io.Writer, p *platform.Platform, s *learn.Summary) error {
 	var out strings.Builder
-	var notes []string
 	kinds := s.Kinds[:min(len(s.Kinds), shownKinds)]
-	byBasis := map[workflow.Basis][]string{}
-	recorded := 0
-	tasks := 0
-	for _, k := range s.Kinds {
-		recorded = recorded + k.Recorded
-		tasks = tasks + k.Tasks
-		if k.Recorded < k.Tasks {
-			byBasis[k.Basis] = append(byBasis[k.Basis], k.Kind)
-		}
-		for _, on := range k.Speeds {
-			notes = append(notes, fmt.Sprintf("On %s, %s has a speed of its own: %.3g.", on.Site, k.Kind, on.Speed))
-		}
+	for _, measure := range measures {
+		writeFitTable(&out, measure, kinds)
 	}
-	fitTable(&out, "runtime at speed 1", kinds, units.Seconds, func(k learn.KindSummary) *learn.FitSummary { return k.Runtime })
-	fitTable(&out, "size of outputs", kinds, units.Bytes, func(k learn.KindSummary) *learn.FitSummary { return k.Output })
-	fitTable(&out, "peak memory", kinds, units.Bytes, func(k learn.KindSummary) *learn.FitSummary { return k.Memory })
+	notes := speedNotes(s.Kinds)
 	if out.Len() == 0 {
 		out.WriteString("No task of this workflow has been measured. Run it, or give --history FILE.\n")
 	} else {
-		notes = append(notes, fmt.Sprintf("Each line is over the size of a task's inputs. %.0f%% of new tasks of the median size should fall in its interval.", 100*learn.IntervalLevel))
+		notes = append(notes, fmt.Sprintf("Each line is over the size of a task's inputs. "+
+			"%.0f%% of new tasks of the median size should fall in its interval.", 100*learn.IntervalLevel))
 	}
-	siteTable(&out, p, s)
-	if recorded > 0 {
-		notes = append(notes, fmt.Sprintf("%d of %s have run with the same command and inputs, and go by their own record.", recorded, Count(tasks, "task")))
-	}
-	for _, note := range []struct {
-		basis workflow.Basis
-		text  string
-	}{
-		{workflow.Outdated, "Fitted to a command that has changed since: "}, {workflow.Stated, "Taken as stated: "},
-		{workflow.Guessed, fmt.Sprintf("Guessed to take %g s: ", workflow.GuessedRuntime)},
-	} {
-		if names := byBasis[note.basis]; len(names) > 8 {
-			notes = append(notes, note.text+Count(len(names), "kind")+".")
-		} else if names != nil {
-			notes = append(notes, note.text+series(names)+".")
-		}
-	}
+	writeSiteTable(&out, p, s)
+	notes = append(notes, basisNotes(s.Kinds)...)
 	if more := len(s.Kinds) - len(kinds); more > 0 {
 		notes = append(notes, fmt.Sprintf("--json shows %s.", Count(more, "more kind")))
 	}
@@ -68,8 +41,63 @@ func Fits(w io.Writer, p *platform.Platform, s *learn.Summary) error {
 	return err
 }
 
-func fitTable(out *strings.Builder, title string, kinds []learn.KindSummary, show func(float64) string, pick func(learn.KindSummary) *learn.FitSummary) {
-	rows := [][]string{{"kind", "samples", title, "RMSE", "R²", "p", "interval"}}
+func speedNotes(kinds []learn.KindSummary) (notes []string) {
+	for _, k := range kinds {
+		for _, on := range k.Speeds {
+			notes = append(notes, fmt.Sprintf("On %s, %s has a speed of its own: %.3g.", on.Site, k.Kind, on.Speed))
+		}
+	}
+	return notes
+}
+
+// basisNotes say where the runtimes come from that no current fit gives.
+func basisNotes(kinds []learn.KindSummary) (notes []string) {
+	byBasis := map[workflow.Basis][]string{}
+	var recorded, tasks int
+	for _, k := range kinds {
+		recorded += k.Recorded
+		tasks += k.Tasks
+		if k.Recorded < k.Tasks {
+			byBasis[k.Basis] = append(byBasis[k.Basis], k.Kind)
+		}
+	}
+	if recorded > 0 {
+		const text = "%d of %s have run with the same command and inputs, and go by their own record."
+		notes = append(notes, fmt.Sprintf(text, recorded, Count(tasks, "task")))
+	}
+	for _, note := range []struct {
+		basis workflow.Basis
+		text  string
+	}{
+		{workflow.Outdated, "Fitted to a command that has changed since: "},
+		{workflow.Stated, "Taken as stated: "},
+		{workflow.Guessed, fmt.Sprintf("Guessed to take %g s: ", workflow.GuessedRuntime)},
+	} {
+		names := byBasis[note.basis]
+		if len(names) > 8 {
+			notes = append(notes, note.text+Count(len(names), "kind")+".")
+		} else if names != nil {
+			notes = append(notes, note.text+series(names)+".")
+		}
+	}
+	return notes
+}
+
+// measure is something that is fitted for each kind of task.
+type measure struct {
+	title string
+	show  func(float64) string
+	fitOf func(learn.KindSummary) *learn.FitSummary
+}
+
+var measures = []measure{
+	{"runtime at speed 1", units.Seconds, func(k learn.KindSummary) *learn.FitSummary { return k.Runtime }},
+	{"size of outputs", units.Bytes, func(k learn.KindSummary) *learn.FitSummary { return k.Output }},
+	{"peak memory", units.Bytes, func(k learn.KindSummary) *learn.FitSummary { return k.Memory }},
+}
+
+func writeFitTable(out *strings.Builder, m measure, kinds []learn.KindSummary) {
+	rows := [][]string{{"kind", "samples", m.title, "RMSE", "R²", "p", "interval"}}
 	statistic := func(x *float64, format string) string {
 		if x == nil {
 			return "-"
@@ -77,7 +105,7 @@ func fitTable(out *strings.Builder, title string, kinds []learn.KindSummary, sho
 		return fmt.Sprintf(format, *x)
 	}
 	for _, k := range kinds {
-		f := pick(k)
+		f := m.fitOf(k)
 		if f == nil {
 			continue
 		}
@@ -91,9 +119,11 @@ func fitTable(out *strings.Builder, title string, kinds []learn.KindSummary, sho
 			p = "<0.0001"
 		}
 		if f.Interval != nil {
-			interval = show(f.Interval[0]) + " to " + show(f.Interval[1])
+			interval = m.show(f.Interval[0]) + " to " + m.show(f.Interval[1])
 		}
-		rows = append(rows, []string{k.Kind, samples, Formula(f, show), show(f.RMSE), statistic(f.R2, "%.2f"), p, interval})
+		rows = append(rows, []string{
+			k.Kind, samples, Formula(f, m.show), m.show(f.RMSE), statistic(f.R2, "%.2f"), p, interval,
+		})
 	}
 	if len(rows) > 1 {
 		table(out, rows)
@@ -116,7 +146,7 @@ func Formula(f *learn.FitSummary, show func(float64) string) string {
 	return show(f.A) + " + " + slope
 }
 
-func siteTable(out *strings.Builder, p *platform.Platform, s *learn.Summary) {
+func writeSiteTable(out *strings.Builder, p *platform.Platform, s *learn.Summary) {
 	rate := func(bytes float64) string { return units.Bytes(bytes) + "/s" }
 	rows := [][]string{{"site", "speed", "startup", "cold start", "boot", "up", "down", "latency"}}
 	for _, site := range s.Sites {
@@ -126,14 +156,16 @@ func siteTable(out *strings.Builder, p *platform.Platform, s *learn.Summary) {
 			}
 			return show(*learned)
 		}
-		speed := cell(site.Speed, func(x float64) string { return fmt.Sprintf("%.3g, not %.3g", x, p.Site(site.Name).Speed) })
+		againstStated := func(x float64) string { return fmt.Sprintf("%.3g, not %.3g", x, p.Site(site.Name).Speed) }
 		rows = append(rows, []string{
-			site.Name, speed, cell(site.Startup, units.Seconds), cell(site.ColdStart, units.Seconds), cell(site.Boot, units.Seconds),
+			site.Name, cell(site.Speed, againstStated),
+			cell(site.Startup, units.Seconds), cell(site.ColdStart, units.Seconds), cell(site.Boot, units.Seconds),
 			cell(site.Up, rate), cell(site.Down, rate), cell(site.Latency, units.Seconds),
 		})
 	}
 	for _, link := range s.Links {
-		rows = append(rows, []string{link.Between[0] + " to " + link.Between[1], "-", "-", "-", "-", rate(link.Bandwidth), rate(link.Bandwidth), "-"})
+		name := link.Between[0] + " to " + link.Between[1]
+		rows = append(rows, []string{name, "-", "-", "-", "-", rate(link.Bandwidth), rate(link.Bandwidth), "-"})
 	}
 	if len(rows) > 1 {
 		table(out, rows)

@@ -13,26 +13,30 @@ import (
 // forecastNotes say how a plan may turn out, and what that rests on.
 func forecastNotes(p *platform.Platform, plan *schedule.Plan) (notes []string) {
 	if f := plan.Forecast; f != nil && f.P90 != f.Median {
-		notes = append(notes, fmt.Sprintf("Forecast: %s at the median; %s at the 90th percentile.", brief(p, f.Median), brief(p, f.P90)))
+		notes = append(notes, fmt.Sprintf("Forecast: %s at the median; %s at the 90th percentile.",
+			figuresPhrase(p, f.Median), figuresPhrase(p, f.P90)))
 		if f.Confident != nil && f.Confidence != 0.9 {
-			notes = append(notes, fmt.Sprintf("At a confidence of %.4g%%: %s.", 100*f.Confidence, brief(p, *f.Confident)))
+			confident := figuresPhrase(p, *f.Confident)
+			notes = append(notes, fmt.Sprintf("At a confidence of %.4g%%: %s.", 100*f.Confidence, confident))
 		}
 		if f.Recorded+f.Fitted+f.Outdated > 0 {
-			notes = append(notes, "Runtimes: "+bases(f)+".")
+			notes = append(notes, "Runtimes: "+runtimeSources(f)+".")
 		}
 	}
 	if plan.Guesses > 0 {
-		notes = append(notes, fmt.Sprintf("This plan rests on guesses for %d of the runtimes and sizes; a run measures them.", plan.Guesses))
+		const text = "This plan rests on guesses for %d of the runtimes and sizes; a run measures them."
+		notes = append(notes, fmt.Sprintf(text, plan.Guesses))
 	}
 	if plan.Pending != nil {
-		notes = append(notes, "It leaves out "+series(plan.Pending)+", which will be planned once their tasks are known.")
+		steps := series(plan.Pending)
+		notes = append(notes, "It leaves out "+steps+", which will be planned once their tasks are known.")
 	}
 	return notes
 }
 
-func brief(p *platform.Platform, f schedule.Figures) string {
+func figuresPhrase(p *platform.Platform, f schedule.Figures) string {
 	parts := []string{units.Seconds(f.Time)}
-	if metered(p) {
+	if knowsPower(p) {
 		parts = append(parts, units.Joules(f.Energy))
 	}
 	if f.Cost > 0 {
@@ -41,14 +45,17 @@ func brief(p *platform.Platform, f schedule.Figures) string {
 	return series(parts)
 }
 
-func bases(f *schedule.Forecast) string {
+func runtimeSources(f *schedule.Forecast) string {
 	var parts []string
 	for _, basis := range []struct {
 		count int
 		text  string
 	}{
-		{f.Recorded, "from the task's own record"}, {f.Fitted, "fitted by kind"}, {f.Outdated, "from a command that has changed"},
-		{f.Stated, "as stated"}, {f.Guessed, "guessed"},
+		{f.Recorded, "from the task's own record"},
+		{f.Fitted, "fitted by kind"},
+		{f.Outdated, "from a command that has changed"},
+		{f.Stated, "as stated"},
+		{f.Guessed, "guessed"},
 	} {
 		if basis.count > 0 {
 			parts = append(parts, humanize.Comma(int64(basis.count))+" "+basis.text)

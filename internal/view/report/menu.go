@@ -16,9 +16,10 @@ import (
 func Menu(w io.Writer, p *platform.Platform, menu []*schedule.Plan) error {
 	var out strings.Builder
 	if len(menu) == 1 {
-		fmt.Fprintf(&out, "Solver %s found nothing to trade: of its plans, one is about the best on time, energy and cost alike.\n\n", plain(menu[0].Solver))
+		fmt.Fprintf(&out, "Solver %s found nothing to trade: "+
+			"of its plans, one is about the best on time, energy and cost alike.\n\n", plain(menu[0].Solver))
 	}
-	thriftiest := slices.MinFunc(menu, func(a, b *schedule.Plan) int { return cmp.Compare(a.Energy, b.Energy) })
+	leastEnergy := slices.MinFunc(menu, func(a, b *schedule.Plan) int { return cmp.Compare(a.Energy, b.Energy) })
 	cheapest := slices.MinFunc(menu, func(a, b *schedule.Plan) int { return cmp.Compare(a.Cost, b.Cost) })
 	rows := [][]string{{"", "plan", "energy", "tasks", ""}}
 	for i, plan := range menu {
@@ -29,16 +30,16 @@ func Menu(w io.Writer, p *platform.Platform, menu []*schedule.Plan) error {
 		if plan == cheapest && plan.Cost < menu[0].Cost {
 			best = append(best, "cheapest")
 		}
-		if plan == thriftiest && len(menu) > 1 && metered(p) {
+		if plan == leastEnergy && len(menu) > 1 && knowsPower(p) {
 			best = append(best, "least energy")
 		}
 		rows = append(rows, []string{
 			fmt.Sprintf("%d.", i+1), units.Seconds(plan.Time) + " for " + units.Money(plan.Cost),
-			energy(p, plan.Energy), spread(p, plan), strings.Join(best, ", "),
+			energy(p, plan.Energy), tasksBySite(p, plan), strings.Join(best, ", "),
 		})
 	}
 	table(&out, rows)
-	if note := standIns(p); note != "" {
+	if note := standInsNote(p); note != "" {
 		out.WriteString(plain(note) + "\n")
 	}
 	out.WriteString("To use one, give plan or run the same flags and --pick NUMBER.\n" +
@@ -47,8 +48,8 @@ func Menu(w io.Writer, p *platform.Platform, menu []*schedule.Plan) error {
 	return err
 }
 
-// spread counts a plan's tasks on each site, or on each kind of site where that would be long.
-func spread(p *platform.Platform, plan *schedule.Plan) string {
+// tasksBySite counts a plan's tasks on each site, or on each kind of site where that would be long.
+func tasksBySite(p *platform.Platform, plan *schedule.Plan) string {
 	tasks := map[string]int{}
 	for _, row := range plan.Tasks {
 		tasks[row.Site]++
@@ -68,8 +69,8 @@ func spread(p *platform.Platform, plan *schedule.Plan) string {
 		var name string
 		for _, s := range p.Sites {
 			if s.Kind == kind && tasks[s.Name] > 0 {
-				sites = sites + 1
-				count = count + tasks[s.Name]
+				sites++
+				count += tasks[s.Name]
 				name = s.Name
 			}
 		}

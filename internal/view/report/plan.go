@@ -16,7 +16,7 @@ import (
 func Plan(w io.Writer, g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) error {
 	var out strings.Builder
 	if plan.Resume != nil {
-		resumption(&out, g, plan.Resume)
+		writeResume(&out, g, plan.Resume)
 	}
 	if len(plan.Tasks) == 0 {
 		_, err := io.WriteString(w, out.String())
@@ -26,7 +26,8 @@ func Plan(w io.Writer, g *workflow.Graph, p *platform.Platform, plan *schedule.P
 	if plan.Unmet != nil {
 		title = "Nearest plan"
 	}
-	fmt.Fprintf(&out, "%s for %s, %s%s", title, Count(len(plan.Tasks), "task"), aim(plan.Weights), within(plan.Limits))
+	goal := goalPhrase(plan.Weights) + limitsPhrase(plan.Limits)
+	fmt.Fprintf(&out, "%s for %s, %s", title, Count(len(plan.Tasks), "task"), goal)
 	if plan.Solver != "" {
 		fmt.Fprintf(&out, " (solver %s)", plain(plan.Solver))
 	}
@@ -34,17 +35,17 @@ func Plan(w io.Writer, g *workflow.Graph, p *platform.Platform, plan *schedule.P
 	uses := siteUses(g, p, plan)
 	table(&out, siteRows(uses, plan))
 	table(&out, figureRows(p, plan))
-	for _, note := range notes(g, p, plan, uses) {
+	for _, note := range planNotes(g, p, plan, uses) {
 		out.WriteString(plain(note) + "\n")
 	}
 	if plan.Explanation != nil {
-		explanation(&out, plan)
+		writeExplanation(&out, plan)
 	}
 	_, err := io.WriteString(w, strings.TrimRight(out.String(), "\n")+"\n")
 	return err
 }
 
-func aim(weights schedule.Figures) string {
+func goalPhrase(weights schedule.Figures) string {
 	for _, preset := range [][2]string{
 		{"balanced", "balancing time, energy and cost"}, {"time", "for the least time"},
 		{"energy", "for the least energy"}, {"cost", "for the least cost"},
@@ -56,7 +57,7 @@ func aim(weights schedule.Figures) string {
 	return fmt.Sprintf("weighing time %.2g, energy %.2g and cost %.2g", weights.Time, weights.Energy, weights.Cost)
 }
 
-func within(limits schedule.Limits) string {
+func limitsPhrase(limits schedule.Limits) string {
 	var parts []string
 	if limits.Deadline != nil {
 		parts = append(parts, units.Seconds(*limits.Deadline))
@@ -73,14 +74,14 @@ func within(limits schedule.Limits) string {
 	return ", within " + series(parts)
 }
 
-// metered reports whether the platform says what its device draws.
-func metered(p *platform.Platform) bool {
+// knowsPower reports whether the platform says what its device draws.
+func knowsPower(p *platform.Platform) bool {
 	device := p.Only(platform.Device)
 	return device != nil && device.Power != platform.Power{}
 }
 
 func energy(p *platform.Platform, joules float64) string {
-	if !metered(p) {
+	if !knowsPower(p) {
 		return "unknown"
 	}
 	return units.Joules(joules)
@@ -102,7 +103,7 @@ func figureRows(p *platform.Platform, plan *schedule.Plan) [][]string {
 		rows = append(rows, row)
 	}
 	add("time", units.Seconds, plan.Time, alone.Time)
-	if metered(p) {
+	if knowsPower(p) {
 		add("energy", units.JoulesBeside(max(plan.Energy, alone.Energy)), plan.Energy, alone.Energy)
 		if perJoule, known := p.Grams(1); known {
 			add("CO2", units.Grams, perJoule*plan.Energy, perJoule*alone.Energy)
@@ -116,7 +117,8 @@ func figureRows(p *platform.Platform, plan *schedule.Plan) [][]string {
 }
 
 func saving(own, other float64, show func(float64) string) string {
-	switch percent := 100 * (other - own) / other; {
+	percent := 100 * (other - own) / other
+	switch {
 	case own == other || math.Abs(percent) < 0.5:
 		return "none"
 	case other == 0:
@@ -130,9 +132,9 @@ func saving(own, other float64, show func(float64) string) string {
 	}
 }
 
-func notes(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan, uses []*siteUse) (notes []string) {
+func planNotes(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan, uses []*siteUse) (notes []string) {
 	notes = forecastNotes(p, plan)
-	if metered(p) {
+	if knowsPower(p) {
 		notes = append(notes, "Energy is modelled from the device's watts.")
 	}
 	if plan.Optimal {
@@ -158,7 +160,7 @@ func notes(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan, uses []
 	if idle != nil {
 		notes = append(notes, "No tasks go to "+series(idle)+".")
 	}
-	if note := standIns(p); note != "" {
+	if note := standInsNote(p); note != "" {
 		notes = append(notes, note)
 	}
 	return notes
@@ -169,7 +171,8 @@ func programNotes(p *schedule.Program) []string {
 	if p.Gap != nil {
 		status += fmt.Sprintf(", with a gap of %.2f%%", 100**p.Gap)
 	}
-	notes := []string{fmt.Sprintf("The MILP has %s and slots of %s; %s ended as: %s.", Count(p.Variables, "variable"), units.Seconds(p.Slot), p.Solver, status)}
+	notes := []string{fmt.Sprintf("The MILP has %s and slots of %s; %s ended as: %s.",
+		Count(p.Variables, "variable"), units.Seconds(p.Slot), p.Solver, status)}
 	if p.IdealNetwork {
 		notes = append(notes, "It takes the network as ideal; the plan has been timed again on the shared one.")
 	}
@@ -179,7 +182,7 @@ func programNotes(p *schedule.Program) []string {
 	return notes
 }
 
-func standIns(p *platform.Platform) string {
+func standInsNote(p *platform.Platform) string {
 	var names []string
 	for _, s := range p.Sites {
 		if s.Reach.Local {
@@ -197,7 +200,8 @@ func traffic(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) strin
 	var up, down, between float64
 	for _, hop := range plan.Transfers {
 		file, _ := g.File(hop.File)
-		switch size := g.Files[file].Size; {
+		size := g.Files[file].Size
+		switch {
 		case device != nil && hop.From == device.Name:
 			up += size
 		case device != nil && hop.To == device.Name:

@@ -10,8 +10,8 @@ import (
 
 const shownReasons = 15
 
-// resumption says how much is up to date, and why the rest must run.
-func resumption(out *strings.Builder, g *workflow.Graph, resume *schedule.Resume) {
+// writeResume says how much is up to date, and why the rest must run.
+func writeResume(out *strings.Builder, g *workflow.Graph, resume *schedule.Resume) {
 	left := len(resume.Reasons)
 	if left == 0 {
 		fmt.Fprintf(out, "No task needs to run: %s up to date.\n", Count(resume.UpToDate, "task"))
@@ -26,12 +26,14 @@ func resumption(out *strings.Builder, g *workflow.Graph, resume *schedule.Resume
 
 // reasonRows gives each task a row or, where they are many, each step one for each sort of reason.
 func reasonRows(g *workflow.Graph, reasons []schedule.Reason) (rows [][]string) {
-	type group struct{ step, sort string }
-	rowOf, counts := map[group]int{}, []int{}
+	type group struct{ step, cause string }
+	rowOf := map[group]int{}
+	var counts []int
 	for _, reason := range reasons {
 		key := group{step: reason.ID}
 		if task, ok := g.Task(reason.ID); ok && len(reasons) > shownReasons {
-			key = group{g.Workflow.Tasks[task].StepName(), strings.Join(strings.SplitN(reason.Why+" ", " ", 3)[:2], " ")}
+			firstTwoWords := strings.Join(strings.SplitN(reason.Why+" ", " ", 3)[:2], " ")
+			key = group{g.Workflow.Tasks[task].StepName(), firstTwoWords}
 		}
 		if _, seen := rowOf[key]; !seen {
 			rowOf[key] = len(rows)

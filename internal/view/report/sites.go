@@ -78,7 +78,7 @@ func (u *siteUse) add(kind string, row schedule.Placement, length float64) {
 func (u *siteUse) bar() string {
 	levels := []rune("·▁▂▃▄▅▆▇█")
 	full := u.site.Cores
-	if u.site.Kind == platform.Function {
+	if u.site.RunsCalls() {
 		full = max(full, slices.Max(u.cores[:]))
 	}
 	var bar strings.Builder
@@ -103,8 +103,9 @@ func (u *siteUse) work() string {
 		}
 		return fmt.Sprintf("%s ×%d", string(name), k.tasks)
 	}
-	longest := slices.SortedStableFunc(slices.Values(u.kinds), func(a, b kindUse) int { return cmp.Compare(b.seconds, a.seconds) })
-	shown, width := 0, 0
+	longest := slices.Clone(u.kinds)
+	slices.SortStableFunc(longest, func(a, b kindUse) int { return cmp.Compare(b.seconds, a.seconds) })
+	var shown, width int
 	for ; shown < len(longest); shown++ {
 		width += len([]rune(label(longest[shown]))) + 2
 		if width > kindsWidth && shown > 0 {
@@ -117,7 +118,7 @@ func (u *siteUse) work() string {
 	rest := u.tasks
 	for _, k := range longest {
 		labels = append(labels, label(k))
-		rest = rest - k.tasks
+		rest -= k.tasks
 	}
 	if rest > 0 {
 		labels = append(labels, fmt.Sprintf("%d more", rest))

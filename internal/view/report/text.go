@@ -1,4 +1,4 @@
-// Package report shows plans to people.
+// Package report prints plans, menus, comparisons and estimates as text for people, and some as CSV.
 package report
 
 import (
@@ -29,7 +29,8 @@ func Figures(f schedule.Figures) string {
 
 // share gives a ratio in percent, rounded up, so that "at most" stays true.
 func share(ratio float64) string {
-	percent, decimals := 100*ratio, 0
+	percent := 100 * ratio
+	decimals := 0
 	if percent < 0.1 {
 		decimals = 2
 	} else if percent < 10 {
@@ -59,7 +60,7 @@ func table(out *strings.Builder, rows [][]string) {
 		}
 		fmt.Fprintln(w)
 	}
-	_ = w.Flush() // a Builder takes everything
+	_ = w.Flush() // Writing to a Builder cannot fail.
 	for line := range strings.Lines(text.String()) {
 		out.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}

@@ -32,8 +32,8 @@ type runDisplay struct {
 	record  *timeline.Record
 }
 
-// prose is where text for people goes. With --json, standard output holds nothing else.
-func (d *runDisplay) prose() io.Writer {
+// textOut is where text for people goes. With --json, standard output holds nothing else.
+func (d *runDisplay) textOut() io.Writer {
 	if d.flags.json {
 		return d.cmd.ErrOrStderr()
 	}
@@ -46,16 +46,16 @@ func (d *runDisplay) Planned(plan *schedule.Plan) error { return d.flags.savePla
 
 func (d *runDisplay) Starting(choice tierwise.Choice) error {
 	d.plan = choice.Plan
-	if err := report.Plan(d.prose(), choice.For.Graph, choice.For.Platform, d.plan); err != nil {
+	if err := report.Plan(d.textOut(), choice.For.Graph, choice.For.Platform, d.plan); err != nil {
 		return err
 	}
 	if !d.work.Done() {
 		left := len(d.work.Rest.Graph.Workflow.Tasks)
 		if left < len(d.plan.Tasks) {
-			fmt.Fprintf(d.prose(), "Only %d of these must run; the others are up to date.\n", left)
+			fmt.Fprintf(d.textOut(), "Only %d of these must run; the others are up to date.\n", left)
 		}
 	}
-	fmt.Fprintln(d.prose())
+	fmt.Fprintln(d.textOut())
 	d.view = progress.New(os.Stderr)
 	return nil
 }
@@ -80,12 +80,14 @@ func (d *runDisplay) finish(err error) error {
 	if d.view != nil {
 		d.view.Close()
 	}
+	failedToStart := d.view != nil
+	diskFullBeforePlanning := d.work == nil && failure.KindOf(err) == failure.Full
 	switch {
 	case d.outcome != nil:
 		return d.showSummary()
 	case d.cmd.Context().Err() != nil:
 		return d.showUnstarted(engine.StatusInterrupted, errors.New("interrupted"))
-	case d.view != nil || d.work == nil && failure.KindOf(err) == failure.Full:
+	case failedToStart || diskFullBeforePlanning:
 		return d.showUnstarted(engine.StatusFailed, withStatus(exitFailed, progress.Advise(err)))
 	case d.work != nil:
 		return d.flags.noPlan(d.cmd, d.work, err)
@@ -95,7 +97,7 @@ func (d *runDisplay) finish(err error) error {
 
 func (d *runDisplay) showSummary() error {
 	summary := progress.Summary{Outcome: d.outcome, Plan: d.plan}
-	textErr := summary.WriteText(d.prose())
+	textErr := summary.WriteText(d.textOut())
 	pageErr := d.flags.writePage(d.work.Whole, func() *page.Page { return pageOf(d.work, d.record, d.flags.search) })
 	status := exitFailed
 	if d.outcome.OnlyUnpaid() {

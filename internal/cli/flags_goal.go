@@ -17,7 +17,9 @@ import (
 type limitFlags struct{ deadline, budget, energyCap quantity }
 
 func (f *limitFlags) register(cmd *cobra.Command) {
-	f.deadline.parse, f.budget.parse, f.energyCap.parse = units.ParseSeconds, units.ParseMoney, units.ParseJoules
+	f.deadline.parse = units.ParseSeconds
+	f.budget.parse = units.ParseMoney
+	f.energyCap.parse = units.ParseJoules
 	cmd.Flags().Var(&f.deadline, "deadline", "the most `TIME` that the run may take, such as 20m")
 	cmd.Flags().Var(&f.budget, "budget", "the most `MONEY` that it may cost, such as 0.50")
 	cmd.Flags().Var(&f.energyCap, "energy-cap", "the most `ENERGY` that the device may use, such as 20Wh")
@@ -59,8 +61,10 @@ func parseWeights(text string) (schedule.Figures, error) {
 	var values [3]float64
 	for i, part := range parts {
 		value, err := strconv.ParseFloat(strings.TrimSpace(part), 64)
-		if err != nil || len(parts) != len(values) || !(value >= 0) || math.IsInf(value, 0) {
-			return schedule.Figures{}, fmt.Errorf("%q is not three numbers from 0 up, for time, energy and cost, such as 2,1,1", text)
+		isWeight := err == nil && value >= 0 && !math.IsInf(value, 0)
+		if !isWeight || len(parts) != len(values) {
+			return schedule.Figures{}, fmt.Errorf(
+				"%q is not three numbers from 0 up, for time, energy and cost, such as 2,1,1", text)
 		}
 		values[i] = value
 	}

@@ -2,16 +2,19 @@ package cli
 
 import (
 	"errors"
-	"fmt"
+	"io"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/view/page"
+	"github.com/tierwise/tierwise/internal/view/report"
 	"github.com/tierwise/tierwise/schedule"
 )
 
-// planFlags say how to come by one plan: by solving, from the menu of trade-offs, or from a file.
+// planFlags say how to get one plan: by solving, from the menu of trade-offs, or from a file.
 type planFlags struct {
 	solveFlags
 	weightFlags
@@ -63,32 +66,25 @@ func (f *planFlags) solves() bool { return f.planFile == "" && f.pick == 0 }
 func (f *planFlags) checkTogether(cmd *cobra.Command) error {
 	switch {
 	case f.planFile != "":
-		return refuse(cmd, "--plan",
+		return refuseBeside(cmd, "--plan",
 			"prefer", "weights", "solver", "seed", "time-limit", "evaluations", "pick", "confidence")
 	case cmd.Flags().Changed("pick") && f.pick == 0:
 		return errors.New("--pick: the menu runs from 1; see it with 'tierwise tradeoffs'")
 	case f.pick != 0:
-		return refuse(cmd, "--pick", "prefer", "weights", "trace", "table", "confidence")
+		return refuseBeside(cmd, "--pick", "prefer", "weights", "trace", "table", "confidence")
 	case f.confidence.value != nil && f.limits() == (schedule.Limits{}):
 		return errors.New("--confidence says how surely a limit is to hold; add --deadline, --budget or --energy-cap")
 	}
 	return nil
 }
 
-// refuse is an error if one of the named flags was given beside another that leaves it no part.
-func refuse(cmd *cobra.Command, beside string, names ...string) error {
-	for _, name := range names {
-		if cmd.Flags().Changed(name) {
-			return fmt.Errorf("--%s plays no part beside %s; leave one out", name, beside)
-		}
-	}
-	return nil
-}
-
 // savePlan writes the plan, and what the search for it has traced and learned, where the flags ask.
 func (f *planFlags) savePlan(work *tierwise.Work, plan *schedule.Plan) error {
-	if err := f.saveSearch(work.Whole); err != nil || f.output == "" {
+	if err := f.saveSearch(work.Whole); err != nil {
 		return err
+	}
+	if f.output == "" {
+		return nil
 	}
 	return saveFile(f.output, work.Whole, plan.Write)
 }
@@ -100,4 +96,31 @@ func (f *planFlags) noPlan(cmd *cobra.Command, work *tierwise.Work, err error) e
 		err = errors.Join(err, f.saveSearch(work.Whole))
 	}
 	return f.showNearest(cmd, work.Rest, err)
+}
+
+// saveSearch writes what a search has traced and learned.
+func (f *planFlags) saveSearch(project *tierwise.Project) (err error) {
+	if !f.solves() {
+		return nil
+	}
+	if f.traceFile != "" {
+		err = saveFile(f.traceFile, project, func(w io.Writer) error { return report.Trace(w, f.search.Rounds) })
+	}
+	if f.rewards != nil {
+		err = errors.Join(err, saveFile(f.tableFile, project, f.rewards.Write))
+	}
+	return err
+}
+
+// parseConfidence takes 0.9, 90% or 90.
+func parseConfidence(text string) (float64, error) {
+	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	level, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if percent || level > 1 {
+		level /= 100
+	}
+	if err != nil || !(0.5 <= level && level < 1) {
+		return 0, errors.New("give a share from 0.5 to below 1, such as 0.9 or 90%")
+	}
+	return level, nil
 }

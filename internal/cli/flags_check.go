@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// pathIn is the value of a flag, or "" if the command lacks it.
-func pathIn(cmd *cobra.Command, flag string) string {
+// flagValue is the value of a flag, or "" if the command lacks it.
+func flagValue(cmd *cobra.Command, flag string) string {
 	if f := cmd.Flags().Lookup(flag); f != nil {
 		return f.Value.String()
 	}
@@ -28,11 +28,13 @@ func sameFile(a, b string) bool {
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second) && filepath.Base(a) == filepath.Base(b)
 }
 
-// distinct is an error if two of the flags name one file, so that writing one would lose the other.
-func distinct(cmd *cobra.Command, flags ...string) error {
+// checkDistinct is an error if two of the flags name one file, so that writing one would lose the other.
+func checkDistinct(cmd *cobra.Command, flags ...string) error {
 	for i, flag := range flags {
 		for _, other := range flags[:i] {
-			if a, b := pathIn(cmd, other), pathIn(cmd, flag); a != "" && b != "" && sameFile(a, b) {
+			a := flagValue(cmd, other)
+			b := flagValue(cmd, flag)
+			if a != "" && b != "" && sameFile(a, b) {
 				return fmt.Errorf("--%s and --%s both name %s; give each a file of its own", other, flag, b)
 			}
 		}
@@ -40,10 +42,10 @@ func distinct(cmd *cobra.Command, flags ...string) error {
 	return nil
 }
 
-// writable finds the usual mistakes in flags that name files to write, before any work is done.
-func writable(cmd *cobra.Command, flags ...string) error {
+// checkWritable finds the usual mistakes in flags that name files to write, before any work is done.
+func checkWritable(cmd *cobra.Command, flags ...string) error {
 	for _, flag := range flags {
-		path := pathIn(cmd, flag)
+		path := flagValue(cmd, flag)
 		if path == "" {
 			continue
 		}
@@ -52,6 +54,16 @@ func writable(cmd *cobra.Command, flags ...string) error {
 		}
 		if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
 			return fmt.Errorf("--%s: there is no folder %s", flag, filepath.Dir(path))
+		}
+	}
+	return nil
+}
+
+// refuseBeside is an error if one of the named flags was given beside another that makes it pointless.
+func refuseBeside(cmd *cobra.Command, beside string, names ...string) error {
+	for _, name := range names {
+		if cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s plays no part beside %s; leave one out", name, beside)
 		}
 	}
 	return nil

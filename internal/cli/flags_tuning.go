@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 
@@ -13,11 +12,10 @@ import (
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/plan/solver"
-	"github.com/tierwise/tierwise/internal/view/report"
 	"github.com/tierwise/tierwise/schedule"
 )
 
-// tuningFlags are those that only some solvers heed.
+// tuningFlags are those that only some solvers use.
 type tuningFlags struct {
 	evaluations, samples             int
 	slot                             quantity
@@ -41,8 +39,10 @@ func registerSlot(cmd *cobra.Command, slot *quantity) {
 func (f *tuningFlags) register(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&f.evaluations, "evaluations", 0, "the budget of a solver that searches, in plans evaluated")
 	cmd.Flags().StringVar(&f.tableFile, "table", "", "for hhrl, a `FILE` with the reward table to start from")
-	cmd.Flags().StringVar(&f.milpSolver, "milp-solver", "", "for milp: highs, scip or cbc (default: the first on the PATH)")
-	cmd.Flags().StringVar(&f.modelFile, "model", "", "for msr-gnn, a `FILE` from 'tierwise train' in place of the shipped model")
+	cmd.Flags().StringVar(&f.milpSolver, "milp-solver", "",
+		"for milp: highs, scip or cbc (default: the first on the PATH)")
+	cmd.Flags().StringVar(&f.modelFile, "model", "",
+		"for msr-gnn, a `FILE` from 'tierwise train' in place of the shipped model")
 	cmd.Flags().IntVar(&f.samples, "samples", 1, "for msr-gnn, take the best of this many plans")
 	registerSlot(cmd, &f.slot)
 }
@@ -58,36 +58,54 @@ func (f *tuningFlags) apply(opts *tierwise.PlanOptions) {
 	}
 }
 
-// check refuses a flag that none of the solvers would heed, and reads the model and the reward table. With
+// check refuses flags that make no sense for the solvers, and reads the model and the reward table. With
 // create, a table that does not exist yet is an empty one.
-func (f *tuningFlags) check(cmd *cobra.Command, create bool, solvers ...string) (err error) {
+func (f *tuningFlags) check(cmd *cobra.Command, create bool, solvers ...string) error {
 	for _, name := range solvers {
 		if _, err := solver.Named(name); err != nil {
 			return err
 		}
 	}
-	if err := cmp.Or(distinct(cmd, "model", "table", "trace", "output", "html"), distinct(cmd, "plan", "html"), writable(cmd, "table", "trace", "html")); err != nil {
+	err := cmp.Or(
+		checkDistinct(cmd, "model", "table", "trace", "output", "html"),
+		checkDistinct(cmd, "plan", "html"),
+		checkWritable(cmd, "table", "trace", "html"),
+		refuseUnused(cmd, solvers),
+		f.checkCounts(cmd),
+	)
+	if err != nil {
 		return err
 	}
-	population := slices.ContainsFunc(solvers, func(name string) bool { return solver.FamilyOf(name) == solver.Population })
+	return f.readFiles(create)
+}
+
+// refuseUnused is an error if a flag was given that none of the solvers would use.
+func refuseUnused(cmd *cobra.Command, solvers []string) error {
+	has := func(name string) bool { return slices.Contains(solvers, name) }
+	isPopulation := func(name string) bool { return solver.FamilyOf(name) == solver.Population }
+	hasPopulation := slices.ContainsFunc(solvers, isPopulation)
 	for _, flag := range []struct {
 		name, needs string
-		heeded      bool
+		used        bool
 	}{
-		{"slot", "the solver milp", slices.Contains(solvers, "milp")},
-		{"milp-solver", "the solver milp", slices.Contains(solvers, "milp")},
-		{"table", "the solver hhrl", slices.Contains(solvers, "hhrl")},
-		{"model", "the solver msr-gnn", slices.Contains(solvers, "msr-gnn")},
-		{"samples", "the solver msr-gnn", slices.Contains(solvers, "msr-gnn")},
-		{"evaluations", "a solver that searches, such as auto or ga", population || slices.Contains(solvers, solver.Default)},
-		{"trace", "a population solver, such as ga or hhrl", population},
+		{"slot", "the solver milp", has("milp")},
+		{"milp-solver", "the solver milp", has("milp")},
+		{"table", "the solver hhrl", has("hhrl")},
+		{"model", "the solver msr-gnn", has("msr-gnn")},
+		{"samples", "the solver msr-gnn", has("msr-gnn")},
+		{"evaluations", "a solver that searches, such as auto or ga", hasPopulation || has(solver.Default)},
+		{"trace", "a population solver, such as ga or hhrl", hasPopulation},
 	} {
-		if cmd.Flags().Changed(flag.name) && !flag.heeded {
+		if cmd.Flags().Changed(flag.name) && !flag.used {
 			return fmt.Errorf("--%s plays no part without %s", flag.name, flag.needs)
 		}
 	}
+	return nil
+}
+
+func (f *tuningFlags) checkCounts(cmd *cobra.Command) error {
 	if cmd.Flags().Changed("evaluations") {
-		if err := refuse(cmd, "--evaluations", "time-limit"); err != nil {
+		if err := refuseBeside(cmd, "--evaluations", "time-limit"); err != nil {
 			return err
 		}
 		if f.evaluations < 1 {
@@ -97,6 +115,10 @@ func (f *tuningFlags) check(cmd *cobra.Command, create bool, solvers ...string) 
 	if f.samples < 1 {
 		return errors.New("--samples: give a number above 0")
 	}
+	return nil
+}
+
+func (f *tuningFlags) readFiles(createTable bool) (err error) {
 	if f.modelFile != "" && f.modelFile != "default" {
 		f.model, err = tierwise.ReadModel(f.modelFile)
 		if err != nil {
@@ -107,23 +129,9 @@ func (f *tuningFlags) check(cmd *cobra.Command, create bool, solvers ...string) 
 		return nil
 	}
 	f.rewards, err = schedule.ReadRewardTable(f.tableFile)
-	if create && errors.Is(err, fs.ErrNotExist) {
+	if createTable && errors.Is(err, fs.ErrNotExist) {
 		f.rewards = &schedule.RewardTable{}
-		err = nil
-	}
-	return err
-}
-
-// saveSearch writes what a search has traced and learned.
-func (f *planFlags) saveSearch(project *tierwise.Project) (err error) {
-	if !f.solves() {
 		return nil
-	}
-	if f.traceFile != "" {
-		err = saveFile(f.traceFile, project, func(w io.Writer) error { return report.Trace(w, f.search.Rounds) })
-	}
-	if f.rewards != nil {
-		err = errors.Join(err, saveFile(f.tableFile, project, f.rewards.Write))
 	}
 	return err
 }

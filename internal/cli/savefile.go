@@ -39,7 +39,10 @@ func saveFile(path string, project *tierwise.Project, write func(io.Writer) erro
 
 // refuseInput fails if path is one of the files of project, which may be nil.
 func refuseInput(path string, project *tierwise.Project) error {
-	if path != "" && project != nil && (sameFile(path, project.Platform.Path) || reads(project.Graph, path)) {
+	if path == "" || project == nil {
+		return nil
+	}
+	if sameFile(path, project.Platform.Path) || reads(project.Graph, path) {
 		return fmt.Errorf("%s is one of the inputs; choose another name to write to", path)
 	}
 	return nil
@@ -48,11 +51,11 @@ func refuseInput(path string, project *tierwise.Project) error {
 // reads reports whether a workflow was read from a file, or is supplied with it.
 func reads(g *workflow.Graph, path string) bool {
 	w := g.Workflow
-	is := func(name string) bool {
+	isPath := func(name string) bool {
 		return filepath.Base(name) == filepath.Base(path) && sameFile(path, w.DevicePath(name))
 	}
-	return sameFile(path, w.Path) || slices.ContainsFunc(w.Sources, is) ||
-		slices.ContainsFunc(g.Files, func(f workflow.Node) bool { return f.Producer == workflow.None && is(f.Name) })
+	isSupplied := func(f workflow.Node) bool { return f.Producer == workflow.None && isPath(f.Name) }
+	return sameFile(path, w.Path) || slices.ContainsFunc(w.Sources, isPath) || slices.ContainsFunc(g.Files, isSupplied)
 }
 
 // replace keeps the mode and the group of the old file, which is nil if there is none.

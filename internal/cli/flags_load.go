@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,8 @@ import (
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/format"
 	"github.com/tierwise/tierwise/internal/format/limit"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/platform"
 )
 
 // loadFlags say how to read a workflow and its platform.
@@ -20,17 +23,34 @@ type loadFlags struct {
 func (f *loadFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	registerPlatform(cmd, &f.options.Platform)
-	flags.StringVar(&f.options.Format, "format", "", "the workflow's format, where its content does not tell: "+strings.Join(format.Names(), ", "))
+	flags.StringVar(&f.options.Format, "format", "",
+		"the workflow's format, where its content does not tell: "+strings.Join(format.Names(), ", "))
 	flags.IntVar(&f.options.Machines, "machines", 0, "use `N` identical one-core machines as the platform")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 }
 
 func registerPlatform(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVarP(path, "platform", "p", "", "platform `FILE` (default: platform.yaml beside the workflow, then in your config folder)")
+	cmd.Flags().StringVarP(path, "platform", "p", "",
+		"platform `FILE` (default: platform.yaml beside the workflow, then in your config folder)")
+}
+
+func registerLastPlatform(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVarP(path, "platform", "p", "", "platform `FILE` (default: that of the last run)")
+}
+
+// lastPlatform loads the platform that is named, else the last run's, else the one that a run would.
+func lastPlatform(named, folder string, last *state.Run) (*platform.Platform, error) {
+	if named == "" && last != nil {
+		if _, err := os.Stat(last.Platform); err == nil {
+			named = last.Platform
+		}
+	}
+	return tierwise.LoadPlatform(folder, tierwise.LoadOptions{Platform: named})
 }
 
 func (f *loadFlags) load(cmd *cobra.Command, path string) (*tierwise.Project, error) {
-	if n := f.options.Machines; cmd.Flags().Changed("machines") && (n < 1 || n > limit.Machines) {
+	n := f.options.Machines
+	if cmd.Flags().Changed("machines") && (n < 1 || n > limit.Machines) {
 		return nil, fmt.Errorf("--machines: %d is not between 1 and %d", n, limit.Machines)
 	}
 	project, err := tierwise.Load(path, f.options)
@@ -41,14 +61,6 @@ func (f *loadFlags) load(cmd *cobra.Command, path string) (*tierwise.Project, er
 		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
 	}
 	return project, nil
-}
-
-// oneWorkflow is the argument rule of the commands that take a workflow.
-func oneWorkflow(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("give one workflow: a file, a folder that holds workflow.yaml, or - for standard input; see '%s --help'", cmd.CommandPath())
-	}
-	return nil
 }
 
 // preview loads a project and finds what a run would do of it.

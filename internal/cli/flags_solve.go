@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,23 +31,6 @@ type solveFlags struct {
 	solver   string
 	force    []string
 	forceAll bool
-}
-
-// quantity is a flag that takes a number with a unit.
-type quantity struct {
-	parse func(string) (float64, error)
-	text  string
-	value *float64
-}
-
-func (q *quantity) String() string { return q.text }
-
-func (q *quantity) Type() string { return "quantity" }
-
-func (q *quantity) Set(text string) error {
-	value, err := q.parse(text)
-	q.text, q.value = text, &value
-	return err
 }
 
 func (f *searchFlags) register(cmd *cobra.Command) {
@@ -88,8 +70,6 @@ func (f *searchFlags) searchOptions() tierwise.PlanOptions {
 	}
 	return opts
 }
-
-func seconds(s float64) time.Duration { return time.Duration(min(s, 1e9) * float64(time.Second)) }
 
 // showNearest gives a failure to plan its exit status, after printing the nearest plan if there is one.
 func (f *solveFlags) showNearest(cmd *cobra.Command, project *tierwise.Project, err error) error {

@@ -8,7 +8,8 @@ import (
 	"github.com/tierwise/tierwise/internal/setup/hardware"
 )
 
-func newGaugeCommand() *cobra.Command {
+// newHardwareCommand is what a probe runs on each site. Other builds call it by name, so the name must stay.
+func newHardwareCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "gauge",
 		Short:  "Measure this machine, for a probe",

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tierwise/tierwise"
+)
+
+// historyFlags say what estimates are made from.
+type historyFlags struct {
+	files  []string
+	ignore bool
+}
+
+func (f *historyFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.files, "history", nil,
+		"also learn from a CSV, WfFormat or Nextflow trace `FILE`; may be repeated")
+	cmd.Flags().BoolVar(&f.ignore, "no-history", false,
+		"take no account of what earlier runs in the folder have measured")
+}
+
+// runOptions also has the library's warnings printed.
+func (f *historyFlags) runOptions(cmd *cobra.Command) tierwise.RunOptions {
+	return tierwise.RunOptions{
+		History:       f.files,
+		IgnoreHistory: f.ignore,
+		Notice:        func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), text) },
+	}
+}
