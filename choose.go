@@ -114,11 +114,22 @@ func (w *Work) savedPlan(ctx context.Context, opts RunOptions) (Choice, error) {
 	if !hasGrown || w.Done() {
 		return Choice{Plan: plan, For: part}, nil
 	}
+	return w.planAgain(ctx, opts, plan)
+}
+
+// planAgain replaces a saved plan that lacks tasks which have become known since. It keeps that plan's goal.
+func (w *Work) planAgain(ctx context.Context, opts RunOptions, saved *schedule.Plan) (Choice, error) {
 	opts.warn(fmt.Sprintf("%s was made before the tasks of %q were known; planning again with its weights and limits",
-		opts.PlanFile, plan.Pending))
-	goal := schedule.Goal{Weights: plan.Weights, Limits: opts.Goal.Limits.Or(plan.Limits)}
-	plan, err = w.Rest.Plan(ctx, PlanOptions{Goal: goal})
-	return Choice{Plan: plan, For: w.Rest}, err
+		opts.PlanFile, saved.Pending))
+	rest := *w.Rest
+	if w.willRun {
+		// Run has kept every site so far, in order to judge the saved plan.
+		reachable, _ := rest.Reachable()
+		rest.Platform = reachable.Platform
+	}
+	goal := schedule.Goal{Weights: saved.Weights, Limits: opts.Goal.Limits.Or(saved.Limits)}
+	plan, err := rest.Plan(ctx, PlanOptions{Goal: goal})
+	return Choice{Plan: plan, For: &rest}, err
 }
 
 // replaceClaims gives a plan its true figures, and drops all that rested on the false ones.

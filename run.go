@@ -83,6 +83,7 @@ func (p *Project) Run(ctx context.Context, opts RunOptions) (*schedule.Run, erro
 		return nil, err
 	}
 	defer work.workspace.Close()
+	work.willRun = true
 	opts.Observer.Found(work)
 
 	choice, err := work.planToRun(ctx, opts)

@@ -22,6 +22,8 @@ type Work struct {
 	// loaded is the project before any expansion.
 	loaded    *Project
 	workspace *workspace.Work
+	// willRun is set by Run, whose new plans may use only the sites that can be reached.
+	willRun bool
 }
 
 // Preview finds what Run would have to do, and changes nothing.
