@@ -154,7 +154,7 @@ func (a *annealer) narrow(temperature float64) {
 	a.work += float64(a.tasks)
 }
 
-// adjustPenalties makes overloaded lanes dearer to overload, and the others cheaper.
+// adjustPenalties raises the penalty of each overloaded lane, and lowers those of the others.
 func (a *annealer) adjustPenalties() {
 	for lane, load := range a.load {
 		if base := a.basePenalty(lane); load > a.target {

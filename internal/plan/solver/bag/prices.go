@@ -15,7 +15,7 @@ type pricing struct {
 	price []float64
 	// floor is what every plan's length and extras come to at least.
 	floor float64
-	// regret is, for each task and site, how much dearer it is there than at its cheapest.
+	// regret is, for each task and site, how much more it costs there than at its cheapest.
 	regret []float64
 	// ranked lists each task's possible sites by rising regret.
 	ranked ragged.Lists

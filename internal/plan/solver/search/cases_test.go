@@ -85,11 +85,8 @@ func TestABagPaysForNoMoreSpeedThanItsDeadlineNeeds(t *testing.T) {
 }
 
 func TestManyMachinesAreNoWorseThanOne(t *testing.T) {
-	p := generated(t, "layered", generate.Options{
-		Tasks:   100,
-		Runtime: 10,
-		Size:    1e6,
-	}, platform.Identical(200), schedule.Goal{})
+	opts := generate.Options{Tasks: 100, Runtime: 10, Size: 1e6}
+	p := generated(t, "layered", opts, platform.Identical(200), schedule.Goal{})
 	if got := solved(t, p, schedule.Goal{}); got.Time > p.Reference.Time*(1+1e-9) {
 		t.Errorf("the plan takes %g s, and one machine %g s", got.Time, p.Reference.Time)
 	}
