@@ -95,7 +95,8 @@ func Decode(root document.Node, w *workflow.Workflow, with workflow.Expansion) (
 	if results := root.Get("results"); results.Kind() == document.Null {
 		results.Failf("it has no value; name the results, write [] for none, or remove it")
 	} else if results.Exists() {
-		w.Results = d.newTaskDecoder(&step{}).appendFiles([]string{}, results, true)
+		td := d.newTaskDecoder(&step{})
+		w.Results = td.appendFiles([]string{}, results, true)
 	}
 	d.dropPending()
 	d.resolveAfter()

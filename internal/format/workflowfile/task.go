@@ -30,8 +30,9 @@ type taskDecoder struct {
 	compiled bool
 }
 
-func (d *decoder) newTaskDecoder(s *step) *taskDecoder {
-	return &taskDecoder{
+// newTaskDecoder returns a value, so that a flat file of a million steps does not allocate one for each.
+func (d *decoder) newTaskDecoder(s *step) taskDecoder {
+	return taskDecoder{
 		stepDecoder: stepDecoder{decoder: d, step: s},
 		fill:        substituter{step: s, size: &d.size, runs: s.body.Get("run").Exists()},
 	}
