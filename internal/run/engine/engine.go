@@ -1,10 +1,3 @@
-// Package engine follows a plan. The plan and the ledger are compiled to a stage: steps that wait
-// for facts. Follow hands out the steps that are ready and hears how they end. When something
-// happens that the stage has no answer to, what is left is planned again, and the next stage takes
-// over the running tasks. A stage that has only drifted from its plan goes on while the next is planned.
-//
-// All state belongs to the goroutine that calls Follow, and all I/O to the Fleet and the Journal. The
-// one exception is billing, which a guard watches so that the budget holds while that goroutine is busy.
 package engine
 
 import (
@@ -12,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/learn/sample"
+	"github.com/tierwise/tierwise/internal/run/engine/core"
 	"github.com/tierwise/tierwise/internal/run/fleet"
 	"github.com/tierwise/tierwise/internal/run/ledger"
 	"github.com/tierwise/tierwise/internal/run/state"
@@ -61,9 +55,9 @@ type Files interface {
 	Recall(path string, seen store.Observation)
 	// Publish makes content that the device holds appear at path, whole or not at all.
 	// Anything there but what a run has written is set aside.
-	Publish(ctx context.Context, content store.Content, path string, written store.Observation) (store.Publication, error)
+	Publish(ctx context.Context, c store.Content, path string, written store.Observation) (store.Publication, error)
 	// Vacate clears path in the same way, for content that stays on another site.
-	Vacate(ctx context.Context, content store.Content, path string, written store.Observation) (setAside string, err error)
+	Vacate(ctx context.Context, c store.Content, path string, written store.Observation) (setAside string, err error)
 }
 
 // Journal is what state.Journal does for the engine.
@@ -104,13 +98,7 @@ type Observer interface {
 // Run is a plan made ready to follow, once.
 type Run struct {
 	Options
-	ledger *ledger.Ledger
-	// graph and platform have the latest estimates; the ledger's platform leaves out lost sites.
-	graph            *workflow.Graph
-	platform, stated *platform.Platform
-	// estimates are those of the first plan.
-	estimates *schedule.Estimates
-	stage     *stage
+	setup *core.Setup
 }
 
 // Prepare checks that a plan covers the work that an assessed ledger has left, and can be run from
@@ -119,33 +107,27 @@ func Prepare(l *ledger.Ledger, p *platform.Platform, plan *schedule.Plan, opts O
 	if err := checkRunnable(l, p, plan); err != nil {
 		return nil, err
 	}
-	revised, err := l.Revise(p, plan.Estimates)
+	setup, err := core.NewSetup(l, p, plan, core.Options{
+		KeepGoing: opts.KeepGoing,
+		KeepPlan:  opts.KeepPlan,
+		Limits:    opts.Limits,
+		History:   opts.History,
+	})
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{Options: opts, ledger: l, graph: l.Estimated, platform: revised, stated: p, estimates: plan.Estimates}
-	r.stage, err = r.compile(plan, 0, nil)
-	return r, err
+	return &Run{Options: opts, setup: setup}, nil
 }
 
 // Estimated returns the workflow and the platform as the first plan sees them. Call it before Follow.
-func (r *Run) Estimated() (*workflow.Graph, *platform.Platform) { return r.graph, r.platform }
-
-func (r *Run) taskOf(s *step) *workflow.Task { return &r.graph.Workflow.Tasks[s.task] }
-
-func (r *Run) kindOf(site string) platform.Kind {
-	if s := r.platform.Site(site); s != nil {
-		return s.Kind
-	}
-	return ""
+func (r *Run) Estimated() (*workflow.Graph, *platform.Platform) {
+	return r.setup.Problem.Graph, r.setup.Problem.Platform
 }
 
-// placeOf is where a task on the site finds and leaves its files.
-func (r *Run) placeOf(site string) string {
-	if r.kindOf(site) == platform.Function {
-		return r.platform.Only(platform.Store).Name
-	}
-	return site
+// Follow runs the plan, and returns once nothing that it started is still going. After a failure
+// it starts nothing new and lets running tasks end; when ctx ends, it cancels them.
+func (r *Run) Follow(ctx context.Context, fleet Fleet, journal Journal, observer Observer) *Outcome {
+	l := newLoop(ctx, r, fleet, journal, observer)
+	l.run()
+	return l.finish()
 }
-
-func (r *Run) pathOf(f *ledger.File) string { return r.graph.Workflow.DevicePath(f.Name) }

@@ -16,7 +16,8 @@ import (
 func CheckInputs(g *workflow.Graph, p *platform.Platform) error {
 	device := p.Only(platform.Device)
 	if device == nil {
-		return p.Fault(nil, "a run needs this machine among the sites; add one with kind: device, and cores: 0 if it should run no tasks")
+		return p.Fault(nil, "a run needs this machine among the sites; "+
+			"add one with kind: device, and cores: 0 if it should run no tasks")
 	}
 	var errs errlist.List
 	w := g.Workflow
@@ -27,15 +28,17 @@ func CheckInputs(g *workflow.Graph, p *platform.Platform) error {
 	for _, f := range g.Files {
 		for _, site := range f.At {
 			if site != device.Name {
-				errs.Add(w.Fault(nil, fmt.Sprintf("at: a run cannot find %q on %q, because it reads inputs only from the device; remove the entry", f.Name, site)))
+				const cause = "at: a run cannot find %q on %q, because it reads inputs only from the device; " +
+					"remove the entry"
+				errs.Add(w.Fault(nil, fmt.Sprintf(cause, f.Name, site)))
 			}
 		}
 	}
 	return errs.Err()
 }
 
-// CheckEnv reports the variables that tasks name and the device lacks. A task would take one for empty,
-// and replace a good result.
+// CheckEnv reports the variables that tasks name and the device lacks. A task would take such a variable
+// for empty, and replace a good result with a wrong one.
 func CheckEnv(w *workflow.Workflow) error {
 	var errs errlist.List
 	checked := map[string]bool{}
@@ -73,58 +76,86 @@ func requireCommands(w *workflow.Workflow) error {
 	case others == 0:
 		return w.Fault(first, "it has no command, so it can be planned but not run; give it a run key")
 	}
-	return w.Fault(first, fmt.Sprintf("it and %d more have no command, so they can be planned but not run; give each a run key", others))
+	const cause = "it and %d more have no command, so they can be planned but not run; give each a run key"
+	return w.Fault(first, fmt.Sprintf(cause, others))
 }
 
-// checkRunnable holds a plan for some or all of the workflow to the work that is left.
+// checkRunnable checks that a plan, for some or all of the workflow, suits the work that is left.
 func checkRunnable(l *ledger.Ledger, p *platform.Platform, plan *schedule.Plan) error {
-	g := l.Graph
-	var errs errlist.List
-	seen := map[string]bool{}
-	var use func(name string)
-	use = func(name string) {
-		if seen[name] {
-			return
-		}
-		seen[name] = true
-		site := p.Site(name)
-		switch {
-		case site == nil:
-			errs.Add(p.Fault(nil, fmt.Sprintf("the plan uses the site %q, which is not here", name)))
-		case !site.Reachable():
-			errs.Add(p.Fault(site, "the plan uses this site, but nothing says how to reach it; add "+fleet.WaysToReach(site.Kind)))
-		case site.Kind == platform.Function:
-			use(p.Only(platform.Store).Name)
-		}
-	}
-	placed := make([]bool, len(g.Workflow.Tasks))
-	for _, t := range plan.Tasks {
-		use(t.Site)
-		if task, known := g.Task(t.ID); !known || placed[task] {
-			errs.Add(fmt.Errorf("the plan places %q twice, or the workflow has no such task", t.ID))
-		} else {
-			placed[task] = true
-		}
-	}
-	for i := range l.Tasks {
-		if t := &l.Tasks[i]; t.Left() && t.Active == nil && !placed[i] {
-			errs.Add(fmt.Errorf("the plan leaves out task %q, which must run because %s; plan again", g.Workflow.Tasks[i].ID, t.Why))
-		}
-	}
+	c := planCheck{ledger: l, platform: p, checked: map[string]bool{}}
+	c.checkTasks(plan.Tasks)
 	if plan.Resume != nil {
-		// Such a task was placed with no regard to its inputs or its where.
-		for _, r := range plan.Resume.Running {
-			if task, known := g.Task(r.ID); known && l.Tasks[task].Left() && l.Tasks[task].Active == nil {
-				errs.Add(fmt.Errorf("the plan counts on task %q running on %s, and it is not; plan again", r.ID, r.Site))
-			}
-		}
+		c.checkRunning(plan.Resume.Running)
 	}
-	for _, hop := range plan.Transfers {
-		use(hop.From)
-		use(hop.To)
-		if _, known := g.File(hop.File); !known {
-			errs.Add(fmt.Errorf("the plan moves %q, which is not a file of this workflow", hop.File))
-		}
-	}
-	return errs.Err()
+	c.checkHops(plan.Transfers)
+	return c.errs.Err()
 }
+
+// planCheck gathers what is wrong with a plan.
+type planCheck struct {
+	ledger   *ledger.Ledger
+	platform *platform.Platform
+	// checked holds the sites that have been looked at.
+	checked map[string]bool
+	errs    errlist.List
+}
+
+func (c *planCheck) checkSite(name string) {
+	if c.checked[name] {
+		return
+	}
+	c.checked[name] = true
+	p := c.platform
+	site := p.Site(name)
+	switch {
+	case site == nil:
+		c.errs.Add(p.Fault(nil, fmt.Sprintf("the plan uses the site %q, which is not here", name)))
+	case !site.Reachable():
+		const cause = "the plan uses this site, but nothing says how to reach it; add "
+		c.errs.Add(p.Fault(site, cause+fleet.WaysToReach(site.Kind)))
+	case !site.KeepsFiles():
+		c.checkSite(p.Only(platform.Store).Name)
+	}
+}
+
+func (c *planCheck) checkTasks(rows []schedule.Placement) {
+	g := c.ledger.Graph
+	placed := make([]bool, len(g.Workflow.Tasks))
+	for _, row := range rows {
+		c.checkSite(row.Site)
+		task, known := g.Task(row.ID)
+		if !known || placed[task] {
+			c.errs.Add(fmt.Errorf("the plan places %q twice, or the workflow has no such task", row.ID))
+			continue
+		}
+		placed[task] = true
+	}
+	for i := range c.ledger.Tasks {
+		if t := &c.ledger.Tasks[i]; mustStart(t) && !placed[i] {
+			const cause = "the plan leaves out task %q, which must run because %s; plan again"
+			c.errs.Add(fmt.Errorf(cause, g.Workflow.Tasks[i].ID, t.Why))
+		}
+	}
+}
+
+// checkRunning is for the tasks that the plan takes as running. It placed those with no regard to their
+// inputs or their where, so they cannot be started there.
+func (c *planCheck) checkRunning(running []schedule.Running) {
+	for _, r := range running {
+		if task, known := c.ledger.Graph.Task(r.ID); known && mustStart(&c.ledger.Tasks[task]) {
+			c.errs.Add(fmt.Errorf("the plan counts on task %q running on %s, and it is not; plan again", r.ID, r.Site))
+		}
+	}
+}
+
+func (c *planCheck) checkHops(hops []schedule.Transfer) {
+	for _, hop := range hops {
+		c.checkSite(hop.From)
+		c.checkSite(hop.To)
+		if _, known := c.ledger.Graph.File(hop.File); !known {
+			c.errs.Add(fmt.Errorf("the plan moves %q, which is not a file of this workflow", hop.File))
+		}
+	}
+}
+
+func mustStart(t *ledger.Task) bool { return t.Left() && t.Active == nil }

@@ -1,0 +1,233 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tierwise/tierwise/internal/base/awake"
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/run/engine/core"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/worker"
+)
+
+const (
+	// probeEvery is how often a lost site is tried again.
+	probeEvery = 15 * time.Second
+	// forgetLimit bounds the wait for a VM to drop its records, which only saves it room.
+	forgetLimit = 3 * time.Second
+	// auditWidth is how many copies are asked about at once.
+	auditWidth = 32
+)
+
+// caller makes calls to the fleet, and waits for them. Its fields never change, so any goroutine may use it.
+type caller struct {
+	fleet   Fleet
+	journal Journal
+	clock   clock
+	device  string
+}
+
+// make fills in the reply to a call. It stops at the first error, which the reply may have already.
+// paid ends when paid work must stop.
+func (c *caller) make(ctx, paid context.Context, r *core.Reply) {
+	watch := awake.Start()
+	if r.Err == nil {
+		r.Err = c.move(ctx, r)
+	}
+	r.Took.Start = c.clock.now()
+	if r.Err == nil {
+		r.Err = c.act(ctx, paid, r)
+	}
+	r.Took.Finish = c.clock.now()
+	r.Slept = watch.Slept()
+}
+
+func (c *caller) move(ctx context.Context, r *core.Reply) error {
+	moves := r.Call.Moves
+	for i := range moves {
+		m := &moves[i]
+		m.Took.Start = c.clock.now()
+		moved, err := c.fleet.Move(ctx, m.Content.Ref, m.From, m.To)
+		m.Took.Finish = c.clock.now()
+		if err != nil {
+			r.Stuck = m
+			return err
+		}
+		m.Sent, m.Relayed = moved.Sent, moved.Relayed
+		r.Moved = moves[:i+1]
+	}
+	return nil
+}
+
+// act does what a call's step is for, once its files have been moved.
+func (c *caller) act(ctx, paid context.Context, r *core.Reply) error {
+	site, file := r.Call.Step.Site, r.Call.File
+	switch r.Call.Step.Kind {
+	case stage.StartSite:
+		return c.startSite(ctx, site)
+	case stage.StopVM:
+		return c.stopVM(ctx, paid, site, r.Call.Forget)
+	case stage.ImportFile:
+		seen, err := c.fleet.Import(ctx, file.Path, file.Last)
+		r.Seen = seen
+		return err
+	case stage.PublishFile:
+		done, err := c.fleet.Publish(ctx, file.Content, file.Path, file.Last)
+		r.Seen, r.SetAside = done.Observation, done.SetAside
+		return err
+	case stage.RunTask, stage.AwaitDuplicate, stage.CancelStray:
+		return c.attempt(ctx, r)
+	}
+	return nil
+}
+
+func (c *caller) startSite(ctx context.Context, site string) error {
+	if err := c.fleet.Start(ctx, site); err != nil {
+		return err
+	}
+	if site == c.device {
+		return nil
+	}
+	return c.journal.Use(site)
+}
+
+// stopVM has a VM drop its records of jobs, and stops it. Neither a failure nor an interrupt ends this.
+func (c *caller) stopVM(ctx, paid context.Context, site string, jobs []string) error {
+	ctx = context.WithoutCancel(ctx)
+	forgetting, cancel := untilEither(ctx, paid)
+	defer cancel()
+	c.forget(forgetting, site, jobs)
+	return c.fleet.Release(ctx, site)
+}
+
+func (c *caller) forget(ctx context.Context, site string, jobs []string) {
+	ctx, cancel := context.WithTimeout(ctx, forgetLimit)
+	defer cancel()
+	_ = c.fleet.Forget(ctx, site, jobs) // records only take up room
+}
+
+// attempt records an attempt, sees it through, and records its end if that is known.
+func (c *caller) attempt(ctx context.Context, r *core.Reply) error {
+	a := r.Call.Attempt
+	record := &a.Record
+	var err error
+	switch {
+	case a.Cancel:
+		if record.Outlives { // any other has died with its run
+			err = c.fleet.Cancel(ctx, record.Site, record.Name)
+		}
+	case a.Job == nil:
+		r.Adopted = true
+		r.Result, err = c.fleet.Adopt(ctx, record.Site, record.Name)
+	default:
+		record.Began = time.Now()
+		if err := c.journal.Begin(record); err != nil {
+			return err
+		}
+		r.Result, err = c.fleet.Run(ctx, record.Site, *a.Job)
+	}
+	r.Attempt = record
+	if failure.KindOf(err) == failure.Missing {
+		r.Absent = c.absent(ctx, a.Inputs)
+	}
+	mayBeRunning := err != nil && record.Outlives && (a.Cancel || !provesEnd(ctx, err))
+	if mayBeRunning {
+		return err
+	}
+	succeeded := err == nil && !a.Cancel && r.Result.Failure == ""
+	if succeeded && len(r.Result.Outputs) != a.Outputs {
+		err = fmt.Errorf("%s returned %d outputs for %d", record.Site, len(r.Result.Outputs), a.Outputs)
+	}
+
+	ended := endedRecord(a, r.Result, err)
+	if err := c.journal.End(ended, a.Holder); err != nil {
+		// What is not committed has not happened. A VM will tell the next run again.
+		return failure.As(failure.KindOf(err), fmt.Errorf("recording its end: %w", err))
+	}
+	r.Attempt = ended
+	return err
+}
+
+// provesEnd reports whether an error from a VM proves that the job is not running there.
+func provesEnd(ctx context.Context, err error) bool {
+	switch failure.KindOf(err) {
+	case failure.Vanished, failure.Throttled, failure.Missing, failure.Full:
+		return true
+	case "":
+		return ctx.Err() != nil
+	}
+	return false
+}
+
+// endedRecord is the record of an attempt that has ended. A success claims the task, unless another has.
+func endedRecord(a *core.Attempt, result worker.Result, err error) *state.Attempt {
+	ended := a.Record
+	ended.Ended = time.Now()
+	ended.Fate = state.Dropped
+	ended.Kind = result.Kind
+	ended.Failure = result.Failure
+	ended.Exit = result.Exit
+	ended.Tail = result.Tail
+	ended.Logged = result.Logged
+	switch {
+	case err != nil:
+		ended.Kind = failure.KindOf(err)
+	case result.Failure != "":
+		ended.Fate = state.Failed
+	case !a.Cancel:
+		isFirst := a.Answered.CompareAndSwap(false, true)
+		if isFirst {
+			ended.Fate = state.Done
+			ended.Outputs = a.Dating.Apply(result.Outputs)
+		}
+	}
+	return &ended
+}
+
+// absent returns those copies that their sites do not hold. One that cannot be asked about is taken as held.
+func (c *caller) absent(ctx context.Context, copies []core.Copy) (absent []core.Copy) {
+	lacking := make([]bool, len(copies))
+	asking, ctx := errgroup.WithContext(ctx)
+	asking.SetLimit(auditWidth)
+	for i := range copies {
+		asking.Go(func() error {
+			has, err := c.fleet.Has(ctx, copies[i].Site, copies[i].Content.Ref)
+			lacking[i] = !has && err == nil
+			return err
+		})
+	}
+	_ = asking.Wait()
+	for i := range copies {
+		if lacking[i] {
+			absent = append(absent, copies[i])
+		}
+	}
+	return absent
+}
+
+// awaitSite tries a lost site until it answers. It returns an error if it has to give up.
+func (c *caller) awaitSite(ctx context.Context, p core.Probe) error {
+	for {
+		if err := sleep(ctx, probeEvery); err != nil {
+			return err
+		}
+		if p.OnlyWhileOn {
+			uptime := c.fleet.Uptime(p.Site)
+			if !uptime.On {
+				return errors.New("the VM is off")
+			}
+			if uptime.Stopping {
+				continue // its stop command may yet fail
+			}
+		}
+		if err := c.fleet.Start(ctx, p.Site); err == nil {
+			return nil
+		}
+	}
+}

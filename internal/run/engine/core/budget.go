@@ -1,0 +1,160 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/run/engine/drift"
+	"github.com/tierwise/tierwise/internal/run/engine/outcome"
+	"github.com/tierwise/tierwise/internal/run/engine/spend"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+)
+
+// budget carries out what package spend decides: it admits calls, closes paid sites, and calls for new plans.
+type budget struct {
+	problem  *stage.Problem
+	orders   Orders
+	notices  *notices
+	status   *status
+	validity *drift.Validity
+
+	// limit is nil for a run without a budget.
+	limit     *float64
+	billing   *spend.Billing
+	guard     *spend.Guard
+	restraint spend.Restraint
+	// paidCalls counts those under way.
+	paidCalls int
+}
+
+func newBudget(s *Setup, w World, notices *notices, status *status, validity *drift.Validity) *budget {
+	billing := spend.NewBilling(s.Stated, w.Uptime)
+	return &budget{
+		problem:  s.Problem,
+		orders:   w.Orders,
+		notices:  notices,
+		status:   status,
+		validity: validity,
+		limit:    s.opts.Limits.Budget,
+		billing:  billing,
+		guard:    spend.NewGuard(billing, s.opts.Limits.Caps().Cost, s.first.Cost, s.first.HasWork),
+	}
+}
+
+// isPaid reports whether any of some sites charges.
+func (b *budget) isPaid(sites ...string) bool {
+	return slices.ContainsFunc(sites, func(name string) bool {
+		site := b.problem.Platform.Site(name)
+		return site != nil && spend.Charges(site)
+	})
+}
+
+// grace is the seconds between TERM and KILL, at most full, that the budget can afford for a new job.
+func (b *budget) grace(c *spend.Charge, full, now float64) float64 {
+	if b.limit == nil {
+		return full
+	}
+	return b.guard.Grace(c, full, now)
+}
+
+// admission judges a step's call. hopsOwed is the price of the hops that the plan has yet to start.
+func (b *budget) admission(s *stage.Step, c *spend.Charge, hopsOwed, now float64) spend.Admission {
+	switch {
+	case b.limit == nil:
+		return spend.Admitted
+	case s.Earlier != nil:
+		return b.guard.AdmitRunning(c, now)
+	case s.Kind == stage.RunTask && !b.restrained():
+		return b.guard.Admit(c, hopsOwed, now) // its outputs are of no use unless they can be fetched
+	}
+	return b.guard.Admit(c, 0, now)
+}
+
+// callBegan counts a call that is being made. One that cannot be afforded is made only to be cancelled.
+func (b *budget) callBegan(call *Call, admission spend.Admission) {
+	if admission == spend.Unaffordable {
+		b.cut()
+	} else {
+		b.billing.Begin(call.Charge)
+	}
+	if call.Paid {
+		b.paidCalls++
+	}
+}
+
+// callEnded is as spend.Billing.Settle.
+func (b *budget) callEnded(call *Call, price float64, wasWork bool) {
+	b.billing.Settle(call.Charge, price, wasWork)
+	if call.Paid {
+		b.paidCalls--
+	}
+}
+
+// hasCut reports whether the cut has cancelled a call.
+func (b *budget) hasCut(call *Call) bool { return call.Paid && b.guard.IsCut() }
+
+// awaitsCutCalls reports whether any call that the cut has cancelled has yet to return.
+func (b *budget) awaitsCutCalls() bool { return b.paidCalls > 0 && b.guard.IsCut() }
+
+func (b *budget) restrained() bool { return b.restraint.Level() > spend.Unrestrained }
+
+// exhausted is the error of work that the budget cannot pay for.
+func (b *budget) exhausted() error { return &outcome.BudgetError{Budget: *b.limit} }
+
+// refused has the rest planned within what is left, or if that has just been tried, with less paid work.
+func (b *budget) refused(endedAttempts int) {
+	b.validity.InvalidateAtOnce()
+	mustTighten := b.restraint.Refused(endedAttempts)
+	if mustTighten {
+		b.tighten()
+	}
+}
+
+// rejects reports whether a plan that answers a refusal still costs more than is left.
+func (b *budget) rejects(cost, now float64) bool {
+	return b.restraint.MustCheckPlan() && !b.guard.Covers(b.guard.Committed(now)+cost)
+}
+
+// tighten retreats further from paid sites, and ends the run if it has left them all already.
+func (b *budget) tighten() {
+	tightened := b.restraint.Tighten()
+	if !tightened {
+		b.status.fail(b.exhausted())
+		b.status.end()
+		return
+	}
+	b.closeSites()
+}
+
+func (b *budget) closeSites() {
+	closed := []string{}
+	for i := range b.problem.Platform.Sites {
+		if site := &b.problem.Platform.Sites[i]; b.restraint.Closes(site) {
+			closed = append(closed, site.Name)
+		}
+	}
+	b.problem.Ledger.Closed = closed
+	b.notices.once("budget",
+		"the budget is nearly spent, so no more paid work starts; the rest goes to free sites where it can")
+	if b.restraint.Level() == spend.FreeOnly {
+		b.cut()
+	}
+}
+
+func (b *budget) cut() {
+	b.guard.Cut()
+	b.orders.StopPaidWork()
+}
+
+// cutIsNews reports whether paid work has been stopped, and the run has yet to take that in.
+func (b *budget) cutIsNews() bool { return b.guard.IsCut() && b.restraint.Level() != spend.FreeOnly }
+
+// takeInCut leaves all paid sites, and calls for a new plan, if the cut is news.
+func (b *budget) takeInCut() {
+	if !b.cutIsNews() {
+		return
+	}
+	b.orders.Notice("stopping the paid work that is under way, as it would pass the budget")
+	b.restraint.TightenFully()
+	b.closeSites()
+	b.validity.InvalidateAtOnce()
+}

@@ -1,0 +1,166 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/internal/worker"
+	"github.com/tierwise/tierwise/internal/worker/proc"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// errNowhere says that no usable site holds a file that a step needs.
+var errNowhere = errors.New("no site holds it any more")
+
+// builder copies into a Call all that its step needs.
+type builder struct {
+	problem *stage.Problem
+	world   World
+	tasks   *tasks
+	sites   *sites
+	learner *learner
+
+	// jobs counts those that have been given a name.
+	jobs int
+}
+
+// moves lists the files that a step's call is to move.
+func (b *builder) moves(s *stage.Step) ([]Move, error) {
+	l := b.problem.Ledger
+	switch {
+	case s.Kind == stage.MoveFile && l.Holds(s.File, s.From):
+		return []Move{{From: s.From, To: s.Site, Content: *s.File.Content, file: s.File}}, nil
+	case s.Kind == stage.MoveFile, s.Kind == stage.PublishFile:
+		return b.fetches(s.Site, s.File)
+	case s.Kind == stage.RunTask && s.Earlier == nil:
+		return b.fetches(b.problem.PlaceOf(s.Site), l.Reads(s.Task)...)
+	}
+	return nil, nil
+}
+
+// fetches lists the moves that bring files to a place. There are none while all goes to plan.
+func (b *builder) fetches(place string, files ...*ledger.File) (moves []Move, err error) {
+	l := b.problem.Ledger
+	for _, file := range files {
+		if l.Holds(file, place) {
+			continue
+		}
+		holders := slices.DeleteFunc(l.Holders(file), b.sites.isLost)
+		if len(holders) == 0 {
+			return nil, fmt.Errorf("%q: %w", file.Name, errNowhere)
+		}
+		moves = append(moves, Move{From: holders[0], To: place, Content: *file.Content, file: file})
+	}
+	return moves, nil
+}
+
+// complete fills in the rest of a call that is about to be made. A new job gets grace seconds between TERM
+// and KILL, and becomes its task's active attempt.
+func (b *builder) complete(call *Call, grace, now float64) {
+	s := call.Step
+	hopForTasks := s.Kind == stage.MoveFile && !b.problem.BringsResult(s)
+	call.Prepares = s.Kind == stage.StartSite || s.Kind == stage.ImportFile || hopForTasks
+	if call.Err != nil {
+		return
+	}
+	switch s.Kind {
+	case stage.StopVM:
+		call.Forget = b.sites.takeEndedJobs(s.Site)
+	case stage.ImportFile:
+		call.File = FileCall{Path: b.problem.PathOf(s.File), Last: s.File.Seen.Observation}
+	case stage.PublishFile:
+		call.File = FileCall{Path: b.problem.PathOf(s.File), Content: *s.File.Content, Last: s.File.Written()}
+	case stage.CancelStray:
+		call.Attempt = &Attempt{Record: *s.Earlier, Cancel: true, Holder: b.holder(s)}
+	case stage.RunTask, stage.AwaitDuplicate:
+		call.Attempt = b.attempt(s)
+		if s.Earlier != nil {
+			call.Attempt.Record = *s.Earlier
+		} else {
+			b.addJob(call, grace, now)
+		}
+	}
+}
+
+func (b *builder) holder(s *stage.Step) string {
+	if place := b.problem.PlaceOf(s.Site); place != b.problem.Ledger.Device {
+		return place
+	}
+	return ""
+}
+
+func (b *builder) attempt(s *stage.Step) *Attempt {
+	t := b.tasks.of(s.Task)
+	if t.answered == nil {
+		t.answered = &atomic.Bool{}
+	}
+	return &Attempt{
+		Outputs:  len(b.problem.Graph.Outputs(s.Task)),
+		Holder:   b.holder(s),
+		Dating:   b.problem.Ledger.Dating(s.Task),
+		Answered: t.answered,
+	}
+}
+
+func (b *builder) addJob(call *Call, grace, now float64) {
+	s, attempt := call.Step, call.Attempt
+	l := b.problem.Ledger
+	site := b.problem.Platform.Site(s.Site)
+	if site.RunsCalls() {
+		call.cold = b.learner.takeInstance(site, now)
+	}
+	b.jobs++
+	job := b.job(s, fmt.Sprintf("%s-%d", b.world.Name, b.jobs), grace)
+	place := b.problem.PlaceOf(s.Site)
+	for _, file := range l.Reads(s.Task) {
+		attempt.Inputs = append(attempt.Inputs, copyAt(place, file))
+		job.Inputs = append(job.Inputs, worker.File{Path: workflow.StagedPath(file.Name), Content: *file.Content})
+	}
+
+	record := l.Blank(s.Task)
+	record.Name = job.Name
+	record.Site = s.Site
+	record.Cores = s.Cores
+	record.Began = b.world.dateOf(now)
+	record.Recipe = l.Recipe(s.Task)
+	record.Outlives = site.OutlivesRun()
+	l.Tasks[s.Task].Active = record
+	attempt.Record, attempt.Job = *record, job
+}
+
+func (b *builder) job(s *stage.Step, name string, grace float64) *worker.Job {
+	l, g := b.problem.Ledger, b.problem.Graph
+	command := b.problem.Task(s.Task).Command
+	job := &worker.Job{
+		Name:      name,
+		Script:    command.Script,
+		Needs:     command.Needs,
+		Cores:     s.Cores,
+		Timeout:   command.Timeout,
+		Env:       l.Env(s.Task),
+		Container: command.Container,
+		Keep:      command.Keep,
+		Expected:  duration(min(s.Planned.Length(), 1e9)),
+		// This is the stated memory: a site may hold the job to it, and no estimate is sure enough for that.
+		Memory: int64(min(l.Graph.Workflow.Tasks[s.Task].Memory, 1<<62)),
+	}
+	if grace < proc.TermGrace.Seconds() {
+		job.Grace = duration(grace)
+	}
+	for _, output := range g.Outputs(s.Task) {
+		job.Outputs = append(job.Outputs, workflow.StagedPath(g.Files[output].Name))
+	}
+	for _, list := range command.Lists {
+		var body []byte
+		if len(list.Names) > 0 {
+			body = []byte(strings.Join(list.Names, "\n") + "\n")
+		}
+		job.Texts = append(job.Texts, worker.Text{Path: list.Path, Body: body})
+	}
+	return job
+}

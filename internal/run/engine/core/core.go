@@ -1,0 +1,149 @@
+// Package core makes the decisions of a run. It is told events, and gives Orders. It starts no goroutine,
+// waits for nothing, and reads no disk or clock: every time is seconds from the start of the run, and is
+// passed in. A Core serves one goroutine.
+//
+// Core only routes each event to the parts that it concerns. A part owns its state, holds only parts from
+// further up this list, and never the Core (see New):
+//
+//	tasks      each task's failures, and which of its attempts may answer
+//	notices    what the user has been told
+//	status     the run's failures, and whether it is ending
+//	budget     what may still be spent, and on which sites
+//	sites      which sites are lost, doubted, up or idle
+//	prices     what a call will cost, and what it did cost
+//	learner    samples, and the estimates that follow from them
+//	files      where files are, and what lies in the folder
+//	builder    turns a step into a Call
+//	displacer  keeps a task off the sites that it does not fit
+//	starter    starts steps when the budget allows
+//	recorder   takes in the facts of a Reply
+//	judge      decides what becomes of the step
+//	reporter   snapshots, and the outcome
+//	rest       states the work that is left, for the planner
+//	Replanner  moves the run from one plan to the next
+package core
+
+import (
+	"errors"
+
+	"github.com/tierwise/tierwise/internal/run/engine/drift"
+	"github.com/tierwise/tierwise/internal/run/engine/outcome"
+	"github.com/tierwise/tierwise/internal/run/engine/spend"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/internal/store"
+)
+
+// Core takes the events of one run.
+type Core struct {
+	// Replanner takes the events that concern new plans.
+	Replanner *Replanner
+
+	first      *stage.Stage
+	ledger     *ledger.Ledger
+	dispatcher *stage.Dispatcher
+	validity   *drift.Validity
+	log        *outcome.Log
+	status     *status
+	budget     *budget
+	sites      *sites
+	files      *files
+	starter    *starter
+	recorder   *recorder
+	judge      *judge
+	reporter   *reporter
+}
+
+// Billing is the run's bill, on which each call must end its charge. It is safe for concurrent use.
+func (c *Core) Billing() *spend.Billing { return c.budget.billing }
+
+// Guard must be watched beside the core if the run has a budget. It is safe for concurrent use.
+func (c *Core) Guard() *spend.Guard { return c.budget.guard }
+
+// Start enters the first plan. It is the first event.
+func (c *Core) Start(now float64) {
+	c.files.recall()
+	c.starter.enter(c.first, now)
+}
+
+// Busy reports whether the run goes on: a call is under way, or a new plan is to be made.
+func (c *Core) Busy() bool { return !c.dispatcher.Idle() || c.Replanner.needed() }
+
+// Interrupt says that the user has stopped the run. The caller cancels the calls under way.
+func (c *Core) Interrupt() { c.status.interrupted = true }
+
+// StopWaste takes in any cut by the guard, and stops the VMs that have no work.
+func (c *Core) StopWaste(now float64) {
+	c.budget.takeInCut()
+	c.starter.stopIdleVMs(now)
+}
+
+// Dispatch starts every step that may start now.
+func (c *Core) Dispatch(now float64) {
+	if !c.status.interrupted && !c.Replanner.needed() {
+		c.starter.startReady(now, c.Replanner.hasProposal())
+	}
+	c.starter.stopIdleVMs(now)
+}
+
+// Replied takes in how a call ended, and ends its step unless that is to be tried again.
+func (c *Core) Replied(r *Reply, now float64) {
+	s := r.Call.Step
+	c.recorder.record(r, now)
+	v := c.judge.decide(r, now)
+	switch {
+	case v.again && c.mayRetry(r.Call):
+		c.starter.call(s, v.after, now) // it keeps its cores and its place in the order
+	case v.done:
+		spared := c.dispatcher.Succeed(s, !c.validity.Invalid())
+		for _, task := range spared {
+			c.log.FoundUpToDate(task)
+		}
+	case v.err != nil:
+		c.dispatcher.Fail(s)
+		c.status.fail(v.err)
+	default:
+		c.dispatcher.Abandon(s)
+	}
+}
+
+func (c *Core) mayRetry(call *Call) bool {
+	if c.status.interrupted || c.budget.hasCut(call) {
+		return false
+	}
+	return !c.status.ending || call.Step.Kind == stage.PublishFile
+}
+
+// SiteReturned says that a lost site has answered a probe.
+func (c *Core) SiteReturned(site string, now float64) { c.sites.regain(site, now) }
+
+// Tick must come every stage.Tick seconds.
+func (c *Core) Tick() { c.dispatcher.MeasureLead() }
+
+// Snapshot describes the run as it stands.
+func (c *Core) Snapshot(now float64) outcome.Snapshot { return c.reporter.snapshot(now) }
+
+// Finish is the event after the core has stopped being Busy. It returns what is to be put right in the
+// folder, and Repaired must follow for each.
+func (c *Core) Finish() []Repair {
+	if !c.reporter.succeeded() && !c.status.interrupted && c.status.failures == nil {
+		c.status.fail(errors.New("the run stalled with work left; this is a bug in Tierwise"))
+	}
+	if c.validity.Invalid() {
+		c.ledger.Assess() // no new plan has found what the last event put out of date
+	}
+	return c.files.repairs()
+}
+
+// Repaired takes in how a repair went.
+func (c *Core) Repaired(r Repair, done store.Publication, err error) {
+	if err := c.files.repaired(r, done, err); err != nil {
+		c.status.fail(err)
+	}
+}
+
+// EndedJobs lists, for each VM in reach, the jobs whose records it may drop.
+func (c *Core) EndedJobs() map[string][]string { return c.sites.takeAllEndedJobs() }
+
+// Outcome is what the run did. Its Bill is left for the caller, who has the clock.
+func (c *Core) Outcome(now float64) *outcome.Outcome { return c.reporter.outcome(now) }

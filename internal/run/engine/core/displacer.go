@@ -1,0 +1,115 @@
+package core
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/platform"
+)
+
+// misfitsPerKind is how many tasks of a kind must prove not to fit a site before the rest are kept off it.
+const misfitsPerKind = 2
+
+// displacer keeps tasks off the sites that they have proved not to fit.
+type displacer struct {
+	problem *stage.Problem
+	sites   *sites
+
+	// misfits counts the tasks of a kind that have been moved off a site.
+	misfits map[kindOnSite]int
+}
+
+type kindOnSite struct{ kind, site string }
+
+func newDisplacer(p *stage.Problem, sites *sites) *displacer {
+	return &displacer{problem: p, sites: sites, misfits: map[kindOnSite]int{}}
+}
+
+// eligibilityOn is the planner's rule of where tasks may run. It goes by the stated tasks, since an
+// estimate must never cost a task its last site.
+func eligibilityOn(sites *platform.Platform, p *stage.Problem) model.Eligibility {
+	return model.NewEligibility(p.WithTrueSizes(p.Ledger.Graph), sites)
+}
+
+// isShutOut reports whether this run keeps a task off a site, for a failure there or for the budget.
+func isShutOut(l *ledger.Ledger, task int32, site string) bool {
+	return slices.Contains(l.Tasks[task].Barred, site) || slices.Contains(l.Closed, site)
+}
+
+// displace bars a step's task from its site, and from all that are no better, if it may run on another.
+// It reports whether it did.
+func (d *displacer) displace(s *stage.Step, kind failure.Kind) bool {
+	eligibility := eligibilityOn(d.sites.usable(nil), d.problem)
+	unfit := d.noBetter(s.Site, kind)
+	barred := d.bar(s.Task, unfit, eligibility)
+	if !barred {
+		return false
+	}
+	key := kindOnSite{d.problem.Task(s.Task).KindName(), s.Site}
+	d.misfits[key]++
+	if d.misfits[key] == misfitsPerKind {
+		for i := range d.problem.Ledger.Tasks {
+			task := int32(i)
+			if d.problem.Ledger.Tasks[i].Left() && d.problem.Task(task).KindName() == key.kind {
+				d.bar(task, unfit, eligibility)
+			}
+		}
+	}
+	return true
+}
+
+// noBetter names a site, and the others on which a task would fail as it has there.
+func (d *displacer) noBetter(name string, kind failure.Kind) (sites []string) {
+	failed := d.problem.Platform.Site(name)
+	for _, site := range d.problem.Platform.Sites {
+		noLarger := kind == failure.Memory && site.Memory <= failed.Memory && !math.IsInf(failed.Memory, 1)
+		limited := site.RunsCalls() && site.Timeout != platform.Unlimited
+		noLonger := kind == failure.Overtime && limited && site.Timeout <= failed.Timeout
+		if site.Name == name || noLarger || noLonger {
+			sites = append(sites, site.Name)
+		}
+	}
+	return sites
+}
+
+// bar keeps a task off some sites, unless that would leave it none, and reports whether it did.
+func (d *displacer) bar(task int32, unfit []string, eligibility model.Eligibility) bool {
+	barred := slices.Clone(unfit)
+	hasOtherSite := false
+	for _, site := range eligibility.Sites(task) {
+		if slices.Contains(unfit, site) {
+			continue
+		}
+		keptOff := func(member int32) bool { return d.runKeepsOff(member, d.problem.Platform.Site(site)) }
+		if slices.ContainsFunc(eligibility.Group(task), keptOff) {
+			barred = append(barred, site)
+		} else {
+			hasOtherSite = true
+		}
+	}
+	if hasOtherSite {
+		t := &d.problem.Ledger.Tasks[task]
+		t.Barred = append(t.Barred, barred...)
+	}
+	return hasOtherSite
+}
+
+// runKeepsOff reports whether what only the run knows keeps a task off a site for which it is eligible:
+// where it has already run or failed, which sites the budget has closed, and which of its tools are private.
+func (d *displacer) runKeepsOff(task int32, site *platform.Site) bool {
+	l := d.problem.Ledger
+	t := &l.Tasks[task]
+	switch {
+	case t.Active != nil && l.Platform.Site(t.Active.Site) != nil:
+		return t.Active.Site != site.Name
+	case t.Status == ledger.UpToDate && l.Platform.Site(t.Result.Site) != nil:
+		return t.Result.Site != site.Name
+	case !site.KeepsPrivate() && slices.ContainsFunc(l.Reads(task), d.problem.IsPrivateTool):
+		return true
+	}
+	return isShutOut(l, task, site.Name)
+}

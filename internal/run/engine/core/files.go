@@ -1,0 +1,187 @@
+package core
+
+import (
+	"fmt"
+
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/run/engine/drift"
+	"github.com/tierwise/tierwise/internal/run/engine/outcome"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// files keeps the ledger and the journal true about where files are.
+type files struct {
+	problem  *stage.Problem
+	orders   Orders
+	notices  *notices
+	validity *drift.Validity
+	log      *outcome.Log
+	sites    *sites
+	prices   *prices
+}
+
+// recall tells the fleet of the files that the ledger has seen on the device.
+func (f *files) recall() {
+	for _, file := range f.problem.Ledger.Files {
+		if file.Seen.Hash != "" {
+			f.orders.Recall(f.problem.PathOf(file), file.Seen.Observation)
+			f.save(file)
+		}
+	}
+}
+
+func (f *files) save(file *ledger.File) {
+	changed := file.Unsaved() // asking clears it
+	if changed {
+		f.orders.SaveFile(file.Name, file.Seen)
+	}
+}
+
+// record takes in what a call has shown of where files are, and returns the price of its moves.
+func (f *files) record(r *Reply, now float64) (price float64) {
+	s := r.Call.Step
+	f.noteSetAside(s.File, r.SetAside)
+	for _, m := range r.Moved {
+		price += f.recordMove(m)
+	}
+	missing := r.kind() == failure.Missing
+	if r.Stuck != nil && !missing {
+		price += f.prices.brokenHop(*r.Stuck)
+	}
+	for _, c := range r.Absent {
+		f.drop(c)
+	}
+	switch {
+	case missing && r.Stuck != nil:
+		f.drop(Copy{Site: r.Stuck.From, Content: r.Stuck.Content, file: r.Stuck.file})
+	case missing && s.Kind == stage.PublishFile:
+		f.drop(copyAt(s.Site, s.File))
+	case r.Err == nil && (s.Kind == stage.ImportFile || s.Kind == stage.PublishFile):
+		before := s.File.Content
+		f.problem.Ledger.Saw(s.File, r.Seen, s.Kind == stage.PublishFile)
+		f.save(s.File)
+		if before != nil && !before.Same(*s.File.Content) {
+			f.validity.Invalidate(now) // what was made from the input's former content no longer counts
+		}
+	}
+	return price
+}
+
+func (f *files) recordMove(m Move) (price float64) {
+	device := f.problem.Ledger.Device
+	f.problem.Ledger.Hold(m.Content.Hash, m.To)
+	if m.To != device {
+		f.orders.SaveCopy(m.Content.Hash, m.To, true)
+	}
+	stops := []string{m.From, m.To}
+	if m.Relayed {
+		stops = []string{m.From, device, m.To}
+		f.prices.noteRelay(m)
+		const text = "%s and %s cannot reach each other, so their files are relayed through %s"
+		f.notices.once(fmt.Sprintf("relay %q", pairOf(m)), fmt.Sprintf(text, m.From, m.To, device))
+	}
+	if !m.Sent {
+		return 0
+	}
+	bytes := float64(m.Content.Size)
+	f.log.Bytes += bytes
+	if m.file.Node == nil {
+		return 0 // the model has no place for tools
+	}
+	for i, to := range stops[1:] {
+		price += f.prices.direct(stops[i], to, bytes)
+		hop := schedule.Transfer{File: m.file.Name, From: stops[i], To: to, Start: m.Took.Start, Finish: m.Took.Finish}
+		f.log.Hops = append(f.log.Hops, hop)
+	}
+	return price
+}
+
+// drop records that a site does not hold a file after all.
+func (f *files) drop(c Copy) {
+	f.problem.Ledger.Drop(c.file, c.Content.Hash, c.Site)
+	f.sites.doubt(c.Site)
+	if c.Site != f.problem.Ledger.Device {
+		f.orders.SaveCopy(c.Content.Hash, c.Site, false)
+	}
+	if c.file.Producer() != workflow.None {
+		const text = "%s is gone from %s or damaged there; such files are fetched from elsewhere, or made again"
+		f.notices.once("lacks "+c.Site, fmt.Sprintf(text, c.file.Name, c.Site))
+	}
+}
+
+// copiesOn lists all that some sites are believed to hold.
+func (f *files) copiesOn(sites []string) (copies []Copy) {
+	l := f.problem.Ledger
+	for _, site := range sites {
+		for _, file := range l.Files {
+			if l.Holds(file, site) {
+				copies = append(copies, copyAt(site, file))
+			}
+		}
+	}
+	return copies
+}
+
+func (f *files) noteSetAside(file *ledger.File, to string) {
+	if to != "" {
+		f.orders.Notice(fmt.Sprintf("%s was not as a run had written it, so it was moved aside to %s", file.Name, to))
+	}
+}
+
+// repairs lists what it takes to leave under each finished output's name its present content, or nothing.
+func (f *files) repairs() (repairs []Repair) {
+	l := f.problem.Ledger
+	add := func(file *ledger.File, content store.Content, vacate bool) {
+		call := FileCall{Path: f.problem.PathOf(file), Content: content, Last: file.Written()}
+		repairs = append(repairs, Repair{FileCall: call, Vacate: vacate, file: file})
+	}
+	for _, file := range l.Files {
+		task := file.Producer()
+		if task == workflow.None || l.Tasks[task].Status != ledger.UpToDate {
+			continue
+		}
+		if file.Published() {
+			if content, differ := f.dueAttributes(file); differ {
+				add(file, content, false)
+			}
+		} else if !l.Wanted(file) && file.Seen.Ref != file.Content.Ref {
+			add(file, *file.Content, true)
+		}
+	}
+	return repairs
+}
+
+// dueAttributes is for an output that was not written again, since its content is the same. It may need a
+// later date, or the mode that its task has now given it.
+func (f *files) dueAttributes(file *ledger.File) (content store.Content, differ bool) {
+	content = *file.Content
+	seen := file.Seen.Content()
+	if f.log.Tasks[file.Producer()].State != outcome.TaskDone {
+		// The user may have changed them.
+		content.Permissions = seen.Permissions
+		content.Group = ""
+	}
+	isCurrent := seen.Newest >= content.Newest && seen.Permissions == content.Permissions && content.Group == ""
+	ranAnything := f.log.Placements != nil
+	return content, !isCurrent && file.Seen.Written && ranAnything
+}
+
+// repaired takes in how a repair went, and returns an error if that fails the run.
+func (f *files) repaired(r Repair, done store.Publication, err error) error {
+	f.noteSetAside(r.file, done.SetAside)
+	if !r.Vacate && failure.KindOf(err) == failure.Missing {
+		return nil // it has been changed meanwhile, which the last look at the folder finds
+	}
+	if err != nil {
+		return fmt.Errorf("%s is out of date, and could not be put right: %w", r.file.Name, err)
+	}
+	if !r.Vacate {
+		f.problem.Ledger.Saw(r.file, done.Observation, true)
+		f.save(r.file)
+	}
+	return nil
+}

@@ -1,0 +1,254 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/run/engine/drift"
+	"github.com/tierwise/tierwise/internal/run/engine/outcome"
+	"github.com/tierwise/tierwise/internal/run/engine/retry"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// verdict is what becomes of a step after a call.
+type verdict struct {
+	done bool
+	// again asks for another call after a delay.
+	again bool
+	after time.Duration
+	err   error
+}
+
+// leftForLater is the verdict on a step whose work is left to a later plan or run.
+var leftForLater = verdict{}
+
+// judge decides what becomes of a step. It asks package retry about failures, and carries out the answer.
+type judge struct {
+	problem    *stage.Problem
+	orders     Orders
+	dispatcher *stage.Dispatcher
+	validity   *drift.Validity
+	log        *outcome.Log
+	tasks      *tasks
+	notices    *notices
+	status     *status
+	sites      *sites
+	displacer  *displacer
+}
+
+func (j *judge) decide(r *Reply, now float64) verdict {
+	switch s := r.Call.Step; s.Kind {
+	case stage.RunTask, stage.AwaitDuplicate:
+		return j.job(r, now)
+	case stage.CancelStray:
+		return leftForLater
+	case stage.ReadListing:
+		return j.listing(s)
+	case stage.StopVM:
+		return verdict{done: true} // closing the fleet reports a stop that never succeeds
+	}
+	return j.plainCall(r, now)
+}
+
+// listing lets the stage go on if it foresaw the listing, and calls for a new plan once there are other
+// tasks to plan.
+func (j *judge) listing(s *stage.Step) verdict {
+	if !j.dispatcher.Stage().Has(s) {
+		return leftForLater
+	}
+	if j.problem.Ledger.Unread() != nil {
+		j.validity.InvalidateAtOnce()
+	}
+	return verdict{done: j.problem.Ledger.Current(s.File.Name)}
+}
+
+// plainCall decides on a step that starts a site or handles a file.
+func (j *judge) plainCall(r *Reply, now float64) verdict {
+	s := r.Call.Step
+	switch {
+	case r.Err == nil:
+		return verdict{done: true}
+	case r.Cancelled:
+		return leftForLater
+	case needsNewPlan(r):
+		return j.callForNewPlan(r, now)
+	case !j.dispatcher.Stage().Has(s):
+		return leftForLater
+	}
+	s.Failures++
+	if decision := retry.Call(r.kind(), s.Failures); decision.Action == retry.Again && !j.inputGone(r) {
+		return verdict{again: true, after: decision.Delay}
+	}
+	switch s.Kind {
+	case stage.MoveFile:
+		return verdict{err: fmt.Errorf("moving %q: %w", s.File.Name, r.Err)}
+	case stage.ImportFile:
+		return verdict{err: fmt.Errorf("reading %q: %w", s.File.Name, r.Err)}
+	}
+	return verdict{err: r.Err}
+}
+
+// needsNewPlan reports whether a call failed because a site or a file is lost.
+func needsNewPlan(r *Reply) bool { return r.kind() == failure.Lost || errors.Is(r.Err, errNowhere) }
+
+func (j *judge) callForNewPlan(r *Reply, now float64) verdict {
+	if r.kind() == failure.Lost {
+		j.sites.lose(cmp.Or(failure.LostSite(r.Err), r.Call.Step.Site), r.Err, now)
+	}
+	j.validity.Invalidate(now)
+	return leftForLater
+}
+
+// inputGone reports whether a call failed because one of the user's own files has changed.
+func (j *judge) inputGone(r *Reply) bool {
+	gone := func(file *ledger.File) bool {
+		return file.Producer() == workflow.None && j.problem.Ledger.Holders(file) == nil
+	}
+	if r.Stuck != nil && gone(r.Stuck.file) {
+		return true
+	}
+	return slices.ContainsFunc(r.Absent, func(c Copy) bool { return gone(c.file) })
+}
+
+// job decides on a step that stands for a job.
+func (j *judge) job(r *Reply, now float64) verdict {
+	wasCancelled := r.Cancelled && !r.endedAs(state.Failed)
+	lostTheRace := r.Err == nil && r.endedAs(state.Dropped)
+	switch {
+	case r.endedAs(state.Done):
+		return j.accept(r.Call.Step, r.Attempt, now)
+	case r.kind() == failure.Full: // the user must hear of it, whatever else has happened
+		return j.failedJob(r, now)
+	case wasCancelled || lostTheRace:
+		return leftForLater
+	case needsNewPlan(r):
+		return j.callForNewPlan(r, now)
+	case r.Call.Step.Kind == stage.AwaitDuplicate: // the newer attempt goes on
+		return leftForLater
+	}
+	return j.failedJob(r, now)
+}
+
+func (j *judge) failedJob(r *Reply, now float64) verdict {
+	s := r.Call.Step
+	err := j.errorOf(r)
+	v := verdict{err: err}
+	if !j.status.ending && !r.Cancelled && !j.inputGone(r) {
+		v = j.remedy(r, err, now)
+	}
+	if v.err != nil && s.Kind == stage.RunTask {
+		j.tasks.giveUp(s.Task, s.Site)
+	}
+	return v
+}
+
+// errorOf describes a failed attempt. The error has the kind of the failure.
+func (j *judge) errorOf(r *Reply) error {
+	s, a := r.Call.Step, r.Attempt
+	task := j.problem.Task(s.Task)
+	if r.Err != nil {
+		return fmt.Errorf("running %q: %w", task.ID, r.Err)
+	}
+	return failure.As(cmp.Or(a.Kind, failure.Own), &outcome.TaskError{
+		ID:         task.ID,
+		Site:       s.Site,
+		Script:     cmp.Or(task.Command.Shown, task.Command.Script),
+		Attempts:   j.log.Tasks[s.Task].Attempts,
+		Cause:      a.Failure,
+		Exit:       a.Exit,
+		Tail:       a.Tail,
+		Unfinished: r.Result.Unfinished,
+	})
+}
+
+// remedy carries out the retry policy's decision on a failed attempt.
+func (j *judge) remedy(r *Reply, err error, now float64) verdict {
+	s := r.Call.Step
+	decision := j.tasks.of(s.Task).retries.Failed(retry.Failure{
+		Kind:        failure.KindOf(err),
+		OwnRetries:  j.problem.Task(s.Task).Command.Retries,
+		Adopted:     r.Adopted,
+		SiteDropped: j.sites.isLost(s.Site),
+	})
+	switch decision.Action {
+	case retry.Submit:
+		return verdict{again: true}
+	case retry.Again:
+		j.announceRetry(s.Site, err, decision)
+		return verdict{again: true, after: decision.Delay}
+	case retry.Replan:
+		j.validity.Invalidate(now)
+		return leftForLater
+	case retry.DropSite:
+		j.sites.lose(s.Site, err, now)
+		return leftForLater
+	case retry.Move:
+		return j.move(s, err, now)
+	}
+	return verdict{err: err}
+}
+
+func (j *judge) announceRetry(site string, err error, d retry.Decision) {
+	switch failure.KindOf(err) {
+	case failure.Own:
+		j.orders.Notice(fmt.Sprintf("%v; trying again, attempt %d of %d", err, d.Attempt, d.MostAttempts))
+	case failure.Throttled:
+		j.notices.once("throttled "+site, site+" is throttling calls; they will be tried again, less often")
+	default:
+		j.orders.Notice(fmt.Sprintf("%v; trying again", err))
+	}
+}
+
+// move leaves a task that does not fit its site to a new plan: on another site, or else alone on this one.
+func (j *judge) move(s *stage.Step, err error, now float64) verdict {
+	t := j.tasks.of(s.Task)
+	kind := failure.KindOf(err)
+	displaced := j.displacer.displace(s, kind)
+	if displaced {
+		t.retries.Moved(kind)
+		j.orders.Notice(fmt.Sprintf("%v; moving it to another site", err))
+	} else {
+		shared := !j.problem.Platform.Site(s.Site).RunsCalls() && j.dispatcher.Stage().JobsOn(s.Site) > 1
+		decision := t.retries.CannotMove(kind, shared)
+		if decision.Action != retry.RunAlone {
+			return verdict{err: err}
+		}
+		j.orders.Notice(fmt.Sprintf("%v; there is no larger site, so it will be tried with %s to itself", err, s.Site))
+	}
+	t.displacedBy = err
+	j.validity.Invalidate(now)
+	return leftForLater
+}
+
+// accept takes the one answer that counts, and cancels any other attempt at the task.
+func (j *judge) accept(s *stage.Step, a *state.Attempt, now float64) verdict {
+	t := j.tasks.of(s.Task)
+	t.answered = nil
+	successes := t.retries.Succeeded()
+	j.log.Done(s.Task, s.Site, successes == 1)
+	place := j.problem.PlaceOf(s.Site)
+	changesOthers := j.problem.Ledger.Finish(s.Task, a, place)
+	if changesOthers || s.Kind == stage.AwaitDuplicate {
+		j.validity.Invalidate(now)
+	}
+	if t.duplicated {
+		for other := range j.dispatcher.Active() {
+			if other != s && other.IsJob() && other.Task == s.Task {
+				j.orders.Cancel(other)
+			}
+		}
+	}
+	if successes > retry.MostSuccesses {
+		j.tasks.giveUp(s.Task, s.Site)
+		const text = "task %q has run %d times, and its outputs were lost each time; check the disk of %s"
+		return verdict{err: fmt.Errorf(text, a.Task, successes, place)}
+	}
+	return verdict{done: true}
+}

@@ -1,0 +1,165 @@
+package core
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/learn/sample"
+	"github.com/tierwise/tierwise/internal/run/engine/spend"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/worker"
+)
+
+// Orders is all that the core asks of the world. No order returns anything: what comes of one is told to
+// the core later, as an event. An order must not call the core.
+type Orders interface {
+	// Call makes a call beside the run. Exactly one Reply must follow, even if the call is cancelled.
+	Call(*Call)
+	// Cancel stops a step's call.
+	Cancel(*stage.Step)
+	// StopPreparing cancels, for good, all that only serves tasks yet to start: calls that prepare, waits
+	// for a retry, probes, and the search for a better plan.
+	StopPreparing()
+	// StopPaidWork cancels all paid calls, and any that follow.
+	StopPaidWork()
+	// Probe tries a lost site from time to time. Core.SiteReturned follows if it answers.
+	Probe(Probe)
+
+	// Notice tells the user something.
+	Notice(text string)
+	// Recall tells the fleet what is known to lie at a path on the device.
+	Recall(path string, seen store.Observation)
+	// SaveFile, SaveCopy and SaveSamples add to the journal.
+	SaveFile(name string, seen state.File)
+	SaveCopy(hash store.Hash, site string, held bool)
+	SaveSamples(sample.History)
+}
+
+// Call is one call to the fleet for a step. It holds copies of all that it needs, so it can be made
+// beside the run. Of the step, only Kind and Site may be read there.
+type Call struct {
+	Step *stage.Step
+	// Delay is how long to wait first.
+	Delay time.Duration
+	// Prepares means that the call only serves tasks yet to start. Paid means that one of its sites charges.
+	Prepares, Paid bool
+	// Charge must be ended as soon as the call returns.
+	Charge *spend.Charge
+	// Err, unless nil, is why the call cannot be made. It is the call's reply.
+	Err error
+
+	// Moves come first, in order. They are all that a hop consists of.
+	Moves []Move
+	// File is set for a step that imports or publishes a file.
+	File FileCall
+	// Attempt is set for a step that runs, waits for or cancels a job.
+	Attempt *Attempt
+	// Forget names the jobs whose records a VM may drop before it is stopped.
+	Forget []string
+
+	// cold is as in sample.Task.
+	cold bool
+}
+
+// FileCall is the part of a call that concerns one of the user's files.
+type FileCall struct {
+	Path string
+	// Content is what is to lie there. It is not set for an import.
+	Content store.Content
+	// Last is what was last seen there, or for an output, last written there.
+	Last store.Observation
+}
+
+// Copy is a file's content at one site.
+type Copy struct {
+	Site    string
+	Content store.Content
+	file    *ledger.File
+}
+
+func copyAt(site string, f *ledger.File) Copy { return Copy{Site: site, Content: *f.Content, file: f} }
+
+// Move is one file to be moved.
+type Move struct {
+	From, To string
+	Content  store.Content
+	file     *ledger.File
+
+	// The rest are filled in by the call. Sent is false if the content was there already, and Relayed
+	// means that it passed through the device.
+	Took          stage.Span
+	Sent, Relayed bool
+}
+
+// Attempt is all that one attempt at a task needs.
+type Attempt struct {
+	Record state.Attempt
+	// Job is nil for an attempt that was submitted earlier. Cancel says to stop that, not wait for it.
+	Job    *worker.Job
+	Cancel bool
+	// Inputs are where the job expects its files, and Outputs is how many it must return.
+	Inputs  []Copy
+	Outputs int
+	// Holder is the remote site that will hold the outputs, or "" for the device.
+	Holder string
+	Dating ledger.Dating
+	// Answered is set by the first of a task's attempts to succeed. Only that one counts.
+	Answered *atomic.Bool
+}
+
+// Reply is how a call ended.
+type Reply struct {
+	Call *Call
+	Err  error
+	// Took leaves out the call's delay and its moves.
+	Took stage.Span
+	// Cancelled means that the call was told to stop, so a failure is not its own.
+	Cancelled bool
+	// Slept means that this process did not run for all of the call.
+	Slept bool
+
+	// Moved are the moves that were made, and Stuck is the one that failed.
+	Moved []Move
+	Stuck *Move
+	// Absent are the inputs that the step's site was wrongly believed to hold.
+	Absent []Copy
+	// Seen is what now lies at the path of the step's file.
+	Seen store.Observation
+	// SetAside is where something of the user's was moved to make way for that file, or "".
+	SetAside string
+
+	// Attempt is nil if no job was submitted or waited for. Adopted means that it was only waited for.
+	Attempt *state.Attempt
+	Result  worker.Result
+	Adopted bool
+}
+
+func (r *Reply) kind() failure.Kind { return failure.KindOf(r.Err) }
+
+func (r *Reply) endedAs(fate state.Fate) bool { return r.Attempt != nil && r.Attempt.Fate == fate }
+
+// Probe says how to try a lost site.
+type Probe struct {
+	Site string
+	Paid bool
+	// OnlyWhileOn is for a VM with a stop command: to try one that is off would start it again.
+	OnlyWhileOn bool
+}
+
+// Audit lists the copies to ask sites about before a new plan is made.
+type Audit struct {
+	Copies []Copy
+	Paid   bool
+}
+
+// Repair puts right what lies at an output's name, at the end of a run.
+type Repair struct {
+	FileCall
+	// Vacate says to clear the name, since the content stayed on another site. Otherwise it is published again.
+	Vacate bool
+	file   *ledger.File
+}

@@ -1,0 +1,108 @@
+package core
+
+import (
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/run/engine/drift"
+	"github.com/tierwise/tierwise/internal/run/engine/outcome"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// recorder hands the facts of a reply to the parts that keep them. It decides nothing.
+type recorder struct {
+	problem    *stage.Problem
+	dispatcher *stage.Dispatcher
+	log        *outcome.Log
+	monitor    *drift.Monitor
+	pace       *drift.Pace
+	budget     *budget
+	sites      *sites
+	prices     *prices
+	learner    *learner
+	files      *files
+}
+
+func (rec *recorder) record(r *Reply, now float64) {
+	s := r.Call.Step
+	firstBoot := false
+	if s.Kind == stage.StartSite && r.Err == nil {
+		firstBoot = rec.sites.started(s.Site)
+	}
+	rec.learner.measureCall(r, firstBoot)
+	price := rec.files.record(r, now)
+	switch s.Kind {
+	case stage.RunTask, stage.AwaitDuplicate, stage.CancelStray:
+		rec.closeAttempt(r)
+		if ranInThisRun(r) {
+			rec.countAttempt(r)
+			price += rec.prices.job(s, r.Took.Length())
+		}
+	case stage.StopVM:
+		rec.sites.power.StopEnded(s.Site, r.Err != nil, now)
+	}
+	// To reach a VM that is always on is no work for it.
+	wasWork := s.Kind != stage.StartSite || rec.problem.Platform.Site(s.Site).Start != ""
+	rec.budget.callEnded(r.Call, price, wasWork)
+	rec.sites.power.CallEnded(r.Call.Charge.Sites, now)
+}
+
+// closeAttempt takes in that an attempt has ended, or that its end is still unknown.
+func (rec *recorder) closeAttempt(r *Reply) {
+	l := rec.problem.Ledger
+	s, a := r.Call.Step, r.Attempt
+	if s.Kind == stage.RunTask {
+		l.Tasks[s.Task].Active = nil
+	}
+	s.Earlier = nil
+	if a == nil {
+		return
+	}
+	switch {
+	case a.Outlives && a.Fate != state.Running:
+		rec.sites.jobEnded(a.Site, a.Name)
+	case a.Outlives && s.Kind == stage.CancelStray:
+		l.Strays = append(l.Strays, a)
+	case a.Outlives:
+		l.Tasks[s.Task].Open = append(l.Tasks[s.Task].Open, a)
+	case r.kind() == failure.Unstopped:
+		rec.log.Unstopped = append(rec.log.Unstopped, outcome.Job{Task: a.Task, Site: a.Site})
+	}
+}
+
+// ranInThisRun reports whether a reply is that of a job which counts as one of its task's attempts.
+func ranInThisRun(r *Reply) bool {
+	if r.Attempt == nil || r.Call.Step.Kind == stage.CancelStray {
+		return false
+	}
+	kind := r.kind()
+	neverStarted := kind == failure.Throttled || kind == failure.Missing
+	goneEarlier := r.Adopted && kind == failure.Vanished
+	return !neverStarted && !goneEarlier
+}
+
+func (rec *recorder) countAttempt(r *Reply) {
+	s := r.Call.Step
+	succeeded := r.endedAs(state.Done)
+	row := schedule.Placement{ID: r.Attempt.Task, Site: s.Site, Cores: s.Cores}
+	row.Start, row.Finish = r.Took.Start, r.Took.Finish
+	rec.log.Attempted(s.Task, row, succeeded)
+	if rec.problem.Platform.Site(s.Site).RunsCalls() {
+		rec.learner.freeInstance(s.Site, r.Took.Finish)
+	}
+	if !succeeded {
+		return
+	}
+	rec.learner.measureTask(r)
+	if r.Adopted {
+		return // only the end of it was seen
+	}
+	rec.pace.Add(s.Planned.Length(), r.Took.Length())
+	if rec.dispatcher.Stage().Has(s) {
+		rec.monitor.TaskEnded(drift.Timing{
+			PlannedFinish: s.Planned.Finish, Finish: r.Took.Finish,
+			PlannedSeconds: s.Planned.Length(), Seconds: r.Took.Length(),
+			Measured: rec.problem.Task(s.Task).Trust().Basis.Measured(),
+		})
+	}
+}

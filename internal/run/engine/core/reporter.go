@@ -1,0 +1,177 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/plan/checker"
+	"github.com/tierwise/tierwise/internal/run/engine/drift"
+	"github.com/tierwise/tierwise/internal/run/engine/outcome"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// reporter describes the run. It changes nothing.
+type reporter struct {
+	problem    *stage.Problem
+	dispatcher *stage.Dispatcher
+	validity   *drift.Validity
+	log        *outcome.Log
+	pace       *drift.Pace
+	status     *status
+	budget     *budget
+	sites      *sites
+}
+
+// succeeded reports whether all the work is done.
+func (r *reporter) succeeded() bool {
+	return r.dispatcher.Stage().Done() && !r.validity.Invalid() && r.status.failures == nil
+}
+
+// ending is how the run is about to end after a failure or an interrupt, and otherwise "".
+func (r *reporter) ending() outcome.Status {
+	onlyFailuresLeft := r.dispatcher.Idle() && r.status.failures != nil
+	switch {
+	case r.succeeded():
+		return ""
+	case r.status.interrupted:
+		return outcome.StatusInterrupted
+	case r.status.ending || onlyFailuresLeft:
+		return outcome.StatusFailed
+	}
+	return ""
+}
+
+func (r *reporter) snapshot(now float64) outcome.Snapshot {
+	snap := outcome.Snapshot{Elapsed: now, Ending: r.ending(), Tasks: len(r.log.Tasks), Cached: r.log.Cached}
+	if snap.Ending == "" {
+		snap.Left = r.dispatcher.TimeLeft(now, r.pace.Factor())
+	}
+	snap.Hops.Total, snap.Hops.Done = r.dispatcher.Hops()
+	snap.Hops.Bytes = r.log.Bytes
+	var starting []string
+	for s := range r.dispatcher.Active() {
+		switch s.Kind {
+		case stage.MoveFile:
+			snap.Hops.Moving++
+		case stage.StartSite:
+			starting = append(starting, s.Site)
+		}
+	}
+	jobs := r.dispatcher.Jobs()
+	sites := r.problem.Platform.Sites
+	for i := range sites {
+		row := r.progressOf(&sites[i], jobs)
+		if row.Total == 0 {
+			continue
+		}
+		row.Starting = slices.Contains(starting, row.Name)
+		snap.Sites = append(slices.Grow(snap.Sites, len(sites)-i), row)
+	}
+	return snap
+}
+
+func (r *reporter) progressOf(site *platform.Site, jobs []*stage.Step) outcome.SiteProgress {
+	count, _ := r.log.Site(site.Name)
+	row := outcome.SiteProgress{Name: site.Name, Kind: site.Kind, Done: count.Done, Failed: count.Failed}
+	row.Lost = r.sites.isLost(site.Name)
+	for _, s := range jobs {
+		if s.Kind == stage.RunTask && s.Site == site.Name {
+			row.Running = append(row.Running, r.problem.Task(s.Task).ID)
+		}
+	}
+	row.Total = row.Done + row.Failed + len(row.Running) + r.dispatcher.Stage().Unstarted(site.Name)
+	return row
+}
+
+// spent measures the run so far, with running jobs as if they ended now.
+func (r *reporter) spent(now float64) schedule.Figures {
+	p := r.problem
+	rows := slices.Clone(r.log.Placements)
+	for _, s := range r.dispatcher.Jobs() {
+		row := schedule.Placement{ID: p.Task(s.Task).ID, Site: s.Site, Cores: s.Cores, Start: s.Began, Finish: now}
+		rows = append(rows, row)
+	}
+	figures := checker.Measure(p.WithTrueSizes(p.Graph), p.Platform, rows, r.log.Hops)
+	figures.Time = now
+	figures.Cost = r.budget.billing.Spent(now)
+	return figures
+}
+
+func (r *reporter) outcome(now float64) *outcome.Outcome {
+	o := &outcome.Outcome{
+		Status:     outcome.StatusFailed,
+		Actual:     r.spent(now),
+		Replans:    r.log.Replans,
+		Tasks:      r.taskRecords(),
+		Failures:   r.status.failures,
+		Unstopped:  r.unstopped(),
+		Placements: r.log.Placements,
+		Hops:       r.log.Hops,
+		Graph:      r.problem.WithTrueSizes(r.problem.Graph),
+		Platform:   r.problem.Platform,
+	}
+	if r.succeeded() {
+		o.Status = outcome.StatusDone
+	} else if r.status.interrupted {
+		o.Status = outcome.StatusInterrupted
+	}
+	o.Published, o.Outdated = r.outputs()
+	return o
+}
+
+func (r *reporter) taskRecords() []outcome.TaskRecord {
+	records := slices.Clone(r.log.Tasks)
+	for i := range records {
+		record, t := &records[i], &r.problem.Ledger.Tasks[i]
+		record.ID = r.problem.Task(int32(i)).ID
+		if record.State != "" {
+			continue
+		}
+		record.State = outcome.TaskSkipped
+		if t.Status == ledger.UpToDate {
+			record.State = outcome.TaskCached
+			record.Site = t.Result.Site
+		}
+	}
+	return records
+}
+
+// unstopped lists the jobs that may still be running.
+func (r *reporter) unstopped() []outcome.Job {
+	l := r.problem.Ledger
+	open := slices.Clone(l.Strays)
+	for i := range l.Tasks {
+		open = append(open, l.Tasks[i].Open...)
+		if active := l.Tasks[i].Active; active != nil {
+			open = append(open, active)
+		}
+	}
+	jobs := slices.Clone(r.log.Unstopped)
+	for _, a := range open {
+		if a.Outlives {
+			jobs = append(jobs, outcome.Job{Task: a.Task, Site: a.Site})
+		}
+	}
+	return jobs
+}
+
+// outputs is as Outcome.Published and Outcome.Outdated.
+func (r *reporter) outputs() (published, outdated []string) {
+	l := r.problem.Ledger
+	for _, file := range l.Files {
+		if file.Producer() == workflow.None {
+			continue
+		}
+		if file.Published() {
+			published = append(published, file.Name)
+		} else if file.Seen.Hash != "" && (file.Content == nil || l.Wanted(file)) {
+			outdated = append(outdated, file.Name)
+		}
+	}
+	slices.Sort(published)
+	slices.Sort(outdated)
+	return published, outdated
+}

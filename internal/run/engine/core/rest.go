@@ -1,0 +1,168 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/run/engine/outcome"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// rest states the work that is left, and the sites that are left, as a problem for the planner.
+type rest struct {
+	problem    *stage.Problem
+	dispatcher *stage.Dispatcher
+	log        *outcome.Log
+	tasks      *tasks
+	status     *status
+	budget     *budget
+	sites      *sites
+	learner    *learner
+	reporter   *reporter
+}
+
+// platform has the open sites and those of the given jobs. What is up, or warm, is taken to stay so.
+func (r *rest) platform(jobs []*stage.Step) *platform.Platform {
+	p := r.sites.usable(jobs)
+	for i := range p.Sites {
+		site := &p.Sites[i]
+		if !r.isUp(site) {
+			continue
+		}
+		site.Boot = 0
+		if site.KeepWarm > 0 {
+			site.ColdStart = 0
+		}
+	}
+	return p
+}
+
+// isUp reports whether a site has been started, or is a VM that is starting.
+func (r *rest) isUp(site *platform.Site) bool {
+	if r.sites.power.CanStop(site.Name) {
+		return !r.sites.isOff(site.Name)
+	}
+	if _, used := r.log.Site(site.Name); used || r.sites.booted[site.Name] {
+		return true
+	}
+	for s := range r.dispatcher.Active() {
+		if s.Kind == stage.StartSite && s.Site == site.Name {
+			return site.BillsByTime()
+		}
+	}
+	return false
+}
+
+// graph is the work that is left, or nil. It goes by the stated figures if estimates leave a task no site.
+func (r *rest) graph(p *platform.Platform, now float64) (*workflow.Graph, error) {
+	l := r.problem.Ledger
+	left, _, err := l.Rest(r.arriving(now))
+	if left != nil && r.problem.Graph != l.Graph && model.TasksWithNoSite(left, p) != nil {
+		r.learner.useStatedTasks()
+		left, _, err = l.Rest(r.arriving(now))
+	}
+	return left, err
+}
+
+// arriving lists the hops that are more than half over. A new plan is to count on those.
+func (r *rest) arriving(now float64) map[*ledger.File][]string {
+	places := map[*ledger.File][]string{}
+	for s := range r.dispatcher.Active() {
+		if s.Kind != stage.MoveFile || s.File.Content == nil {
+			continue
+		}
+		rate, _ := r.problem.Platform.Line(s.From, s.Site)
+		if rate == platform.Unlimited || (now-s.Began)*rate > float64(s.File.Content.Size)/2 {
+			places[s.File] = append(places[s.File], s.Site)
+		}
+	}
+	return places
+}
+
+// placeable is as graph, after giving up the tasks that have nowhere to go.
+func (r *rest) placeable(p *platform.Platform, now float64) (*workflow.Graph, error) {
+	l := r.problem.Ledger
+	for {
+		l.Assess()
+		left, err := r.graph(p, now)
+		if left == nil {
+			return nil, err
+		}
+		var stuck []int32
+		for _, index := range model.TasksWithNoSite(left, p) {
+			task, _ := r.problem.Graph.Task(left.Workflow.Tasks[index].ID)
+			if l.Tasks[task].Active == nil {
+				stuck = append(stuck, task)
+			}
+		}
+		r.giveUp(stuck)
+		if stuck == nil || r.status.ending {
+			return left, nil
+		}
+		r.learner.refit(r.dispatcher.Jobs(), now)
+	}
+}
+
+// giveUp fails tasks that no site is left for. One that never ran is reported as skipped.
+func (r *rest) giveUp(stuck []int32) {
+	if stuck == nil {
+		return
+	}
+	withLostSites := eligibilityOn(r.problem.Platform, r.problem)
+	for _, task := range stuck {
+		r.status.fail(r.whyStuck(task, withLostSites))
+		r.problem.Ledger.Tasks[task].Failed = true
+		if r.tasks.of(task).displacedBy != nil {
+			r.tasks.giveUp(task, r.log.Tasks[task].Site)
+		}
+	}
+}
+
+func (r *rest) whyStuck(task int32, withLostSites model.Eligibility) error {
+	for _, site := range withLostSites.Sites(task) {
+		cause := cmp.Or(r.sites.lost[site], r.sites.lost[r.problem.PlaceOf(site)])
+		if cause != nil && !isShutOut(r.problem.Ledger, task, site) {
+			const text = "some tasks can run nowhere but on %s, which is out of reach: %w; run again when it is back"
+			return fmt.Errorf(text, site, cause)
+		}
+	}
+	if cause := r.tasks.of(task).displacedBy; cause != nil {
+		return cause
+	}
+	if r.budget.restrained() {
+		return r.budget.exhausted()
+	}
+	return fmt.Errorf("task %q fits none of the sites that are left", r.problem.Task(task).ID)
+}
+
+// midway is the planner's problem for the work that is left.
+func (r *rest) midway(left *workflow.Graph, p *platform.Platform, now float64) *schedule.Midway {
+	at := &schedule.Midway{
+		Rest:     left,
+		Whole:    r.problem.Graph,
+		Platform: p,
+		AllSites: r.problem.Platform,
+		Running:  map[string]bool{},
+		Spent:    r.reporter.spent(now),
+	}
+	if r.budget.limit != nil {
+		at.Spent.Cost = r.budget.guard.Committed(now)
+	}
+	for i := range left.Workflow.Tasks {
+		id := left.Workflow.Tasks[i].ID
+		task, _ := r.problem.Graph.Task(id)
+		if s := r.dispatcher.Stage().StepOf(task); s != nil && p.Site(s.Site) != nil {
+			row := schedule.Placement{ID: id, Site: s.Site, Cores: s.Cores, Start: s.Planned.Start}
+			at.Present = append(at.Present, row)
+		}
+		if r.problem.Ledger.Tasks[task].Active != nil {
+			at.Running[id] = true
+		}
+	}
+	return at
+}

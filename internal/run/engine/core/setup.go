@@ -1,0 +1,126 @@
+package core
+
+import (
+	"time"
+
+	"github.com/tierwise/tierwise/internal/learn/sample"
+	"github.com/tierwise/tierwise/internal/run/engine/drift"
+	"github.com/tierwise/tierwise/internal/run/engine/outcome"
+	"github.com/tierwise/tierwise/internal/run/engine/spend"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// Options are as in engine.Options.
+type Options struct {
+	KeepGoing, KeepPlan bool
+	Limits              schedule.Limits
+	History             *sample.History
+}
+
+// adapts reports whether a stale plan is to be replaced. With one site there is little to choose.
+func (o Options) adapts(usable *platform.Platform) bool {
+	working := 0
+	for i := range usable.Sites {
+		if usable.Sites[i].Works() {
+			working++
+		}
+	}
+	return !o.KeepPlan && o.History != nil && working > 1
+}
+
+// Setup is a first plan, compiled and ready for one Core to follow.
+type Setup struct {
+	Problem *stage.Problem
+	// Stated is the platform without any estimates.
+	Stated *platform.Platform
+
+	opts      Options
+	estimates *schedule.Estimates
+	first     *stage.Stage
+}
+
+// NewSetup compiles a plan for the work that an assessed ledger has left.
+func NewSetup(l *ledger.Ledger, stated *platform.Platform, plan *schedule.Plan, opts Options) (*Setup, error) {
+	revised, err := l.Revise(stated, plan.Estimates)
+	if err != nil {
+		return nil, err
+	}
+	problem := &stage.Problem{Ledger: l, Graph: l.Estimated, Platform: revised}
+	first, err := stage.Compile(problem, plan, stage.Handover{MeasureEarly: opts.adapts(l.Platform)})
+	if err != nil {
+		return nil, err
+	}
+	return &Setup{Problem: problem, Stated: stated, opts: opts, estimates: plan.Estimates, first: first}, nil
+}
+
+// World is how a core is connected to what lies outside it.
+type World struct {
+	Orders Orders
+	// Uptime reads the meter of a VM with a stop command. Any call that needs such a VM turns it on.
+	Uptime func(site string) spend.Uptime
+	// Name makes this run's job names differ from those of any other.
+	Name string
+	// Began is the date of time 0.
+	Began time.Time
+}
+
+func (w World) dateOf(now float64) time.Time { return w.Began.Add(duration(now)) }
+
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
+
+// New builds the parts of a core. Each is given only the parts that it uses, and those come before it.
+func New(s *Setup, w World) *Core {
+	p := s.Problem
+	dispatcher := stage.NewDispatcher(p)
+	log := outcome.NewLog(len(p.Ledger.Tasks))
+	validity := &drift.Validity{}
+	monitor := &drift.Monitor{}
+	pace := &drift.Pace{}
+	tasks := newTasks(p, log)
+	notices := newNotices(w.Orders)
+	status := newStatus(w.Orders, s.opts.KeepGoing)
+	budget := newBudget(s, w, notices, status, validity)
+	sites := newSites(s, w, validity, budget)
+	prices := newPrices(p, sites, budget)
+	learner := newLearner(s, w)
+	files := &files{
+		problem: p, orders: w.Orders, validity: validity, log: log,
+		notices: notices, sites: sites, prices: prices,
+	}
+	builder := &builder{problem: p, world: w, tasks: tasks, sites: sites, learner: learner}
+	displacer := newDisplacer(p, sites)
+
+	starter := &starter{
+		problem: p, orders: w.Orders, dispatcher: dispatcher, validity: validity, log: log, tasks: tasks,
+		status: status, budget: budget, sites: sites, prices: prices, builder: builder,
+	}
+	recorder := &recorder{
+		problem: p, dispatcher: dispatcher, log: log, monitor: monitor, pace: pace,
+		budget: budget, sites: sites, prices: prices, learner: learner, files: files,
+	}
+	judge := &judge{
+		problem: p, orders: w.Orders, dispatcher: dispatcher, validity: validity, log: log, tasks: tasks,
+		notices: notices, status: status, sites: sites, displacer: displacer,
+	}
+	reporter := &reporter{
+		problem: p, dispatcher: dispatcher, validity: validity, log: log, pace: pace,
+		status: status, budget: budget, sites: sites,
+	}
+	rest := &rest{
+		problem: p, dispatcher: dispatcher, log: log, tasks: tasks,
+		status: status, budget: budget, sites: sites, learner: learner, reporter: reporter,
+	}
+	replanner := &Replanner{
+		problem: p, opts: s.opts, dispatcher: dispatcher, validity: validity, monitor: monitor, log: log,
+		tasks: tasks, notices: notices, status: status, budget: budget, sites: sites, learner: learner,
+		files: files, starter: starter, rest: rest,
+	}
+	return &Core{
+		Replanner: replanner, first: s.first, ledger: p.Ledger, dispatcher: dispatcher, validity: validity, log: log,
+		status: status, budget: budget, sites: sites, files: files,
+		starter: starter, recorder: recorder, judge: judge, reporter: reporter,
+	}
+}

@@ -1,0 +1,142 @@
+package core
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/plan/remainder"
+	"github.com/tierwise/tierwise/internal/run/engine/drift"
+	"github.com/tierwise/tierwise/internal/run/engine/spend"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/engine/vmpower"
+	"github.com/tierwise/tierwise/platform"
+)
+
+// sites knows the condition of each site.
+type sites struct {
+	problem  *stage.Problem
+	orders   Orders
+	uptime   func(site string) spend.Uptime
+	validity *drift.Validity
+	budget   *budget
+
+	power *vmpower.Tracker
+	// lost holds the sites that are out of reach, and why.
+	lost map[string]error
+	// doubted sites have lacked a file that they were believed to hold.
+	doubted map[string]bool
+	// booted are the VMs that have come up in this run.
+	booted map[string]bool
+	// endedJobs lists, for each VM, the jobs whose end has been committed.
+	endedJobs map[string][]string
+}
+
+func newSites(s *Setup, w World, validity *drift.Validity, budget *budget) *sites {
+	return &sites{
+		problem:   s.Problem,
+		orders:    w.Orders,
+		uptime:    w.Uptime,
+		validity:  validity,
+		budget:    budget,
+		power:     vmpower.NewTracker(s.Stated),
+		lost:      map[string]error{},
+		doubted:   map[string]bool{},
+		booted:    map[string]bool{},
+		endedJobs: map[string][]string{},
+	}
+}
+
+func (s *sites) isLost(site string) bool { return s.lost[site] != nil }
+
+// isOff reports whether a site is a VM with a stop command that is off, or is being stopped.
+func (s *sites) isOff(site string) bool { return s.power.CanStop(site) && !s.uptime(site).Up() }
+
+// isOpen reports whether the run may still use a site.
+func (s *sites) isOpen(site *platform.Site) bool {
+	return !s.isLost(site.Name) && !s.budget.restraint.Excludes(site)
+}
+
+// lose gives a site up until it answers again.
+func (s *sites) lose(site string, cause error, now float64) {
+	s.validity.Invalidate(now)
+	if s.isLost(site) {
+		return
+	}
+	s.lost[site] = cause
+	if failure.KindOf(cause) == failure.Throttled { // it answers, so a probe would prove nothing
+		s.orders.Notice(fmt.Sprintf("giving up on %s: %v", site, cause))
+		return
+	}
+	canStop := s.power.CanStop(site)
+	if canStop {
+		s.orders.Notice(fmt.Sprintf("giving up on %s, which will be stopped: %v", site, cause))
+	} else {
+		s.orders.Notice(fmt.Sprintf("giving up on %s until it answers again: %v", site, cause))
+	}
+	s.orders.Probe(Probe{Site: site, Paid: s.budget.isPaid(site), OnlyWhileOn: canStop})
+}
+
+// regain takes a lost site back.
+func (s *sites) regain(site string, now float64) {
+	if s.isLost(site) {
+		delete(s.lost, site)
+		s.orders.Notice(site + " is back")
+		s.validity.Invalidate(now)
+	}
+}
+
+// usable is the platform with only its open sites, and those that the given jobs are using.
+func (s *sites) usable(jobs []*stage.Step) *platform.Platform {
+	p, _ := remainder.Sites(s.problem.Platform, func(site *platform.Site) bool {
+		uses := func(job *stage.Step) bool {
+			return job.Kind == stage.RunTask && (job.Site == site.Name || s.problem.PlaceOf(job.Site) == site.Name)
+		}
+		return site.Reachable() && s.isOpen(site) || slices.ContainsFunc(jobs, uses)
+	})
+	return p
+}
+
+// doubt has a site audited before the next plan.
+func (s *sites) doubt(site string) { s.doubted[site] = true }
+
+// takeDoubted returns the doubted sites that can be asked, and forgets all doubts. A VM is not started
+// just to be asked.
+func (s *sites) takeDoubted() (names []string) {
+	for site := range s.doubted {
+		if s.problem.Ledger.Platform.Site(site) != nil && !s.isOff(site) {
+			names = append(names, site)
+		}
+	}
+	clear(s.doubted)
+	return names
+}
+
+// started notes that a site has been started, and reports whether that was a VM's first boot.
+func (s *sites) started(site string) (firstBoot bool) {
+	if s.booted[site] || !s.problem.Platform.Site(site).BillsByTime() {
+		return false
+	}
+	s.booted[site] = true
+	return true
+}
+
+func (s *sites) jobEnded(site, name string) { s.endedJobs[site] = append(s.endedJobs[site], name) }
+
+// takeEndedJobs returns the jobs whose records a VM can now be told to drop.
+func (s *sites) takeEndedJobs(site string) []string {
+	names := s.endedJobs[site]
+	delete(s.endedJobs, site)
+	if s.isLost(site) {
+		return nil
+	}
+	return names
+}
+
+func (s *sites) takeAllEndedJobs() map[string][]string {
+	all := s.endedJobs
+	s.endedJobs = map[string][]string{}
+	maps.DeleteFunc(all, func(site string, _ []string) bool { return s.isLost(site) })
+	return all
+}

@@ -1,0 +1,209 @@
+package core
+
+import (
+	"time"
+
+	"github.com/tierwise/tierwise/internal/run/engine/drift"
+	"github.com/tierwise/tierwise/internal/run/engine/outcome"
+	"github.com/tierwise/tierwise/internal/run/engine/spend"
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/engine/vmpower"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/platform"
+)
+
+// starter orders the calls of steps, as far as the budget allows.
+type starter struct {
+	problem    *stage.Problem
+	orders     Orders
+	dispatcher *stage.Dispatcher
+	validity   *drift.Validity
+	log        *outcome.Log
+	tasks      *tasks
+	status     *status
+	budget     *budget
+	sites      *sites
+	prices     *prices
+	builder    *builder
+
+	// deferred are the steps that have had their turn, and wait for room in the budget.
+	deferred []deferral
+}
+
+type deferral struct {
+	step *stage.Step
+	// notBefore is when its wait for a retry ends.
+	notBefore float64
+}
+
+// enter makes a stage the present one.
+func (st *starter) enter(next *stage.Stage, now float64) {
+	st.deferred = nil // the new stage has steps of its own for them
+	adopting, useless := st.dispatcher.Enter(next, st.tasks.runsAlone)
+	for _, s := range useless {
+		st.orders.Cancel(s)
+	}
+	st.log.Cached = 0
+	for i := range st.problem.Ledger.Tasks {
+		task := int32(i)
+		if st.problem.Ledger.Tasks[i].Status == ledger.UpToDate {
+			st.log.FoundUpToDate(task)
+		}
+		if s := next.StepOf(task); s != nil {
+			st.log.Planned(task, s.Site)
+		}
+	}
+	for _, s := range adopting {
+		st.start(s, now)
+	}
+	st.raceOpenAttempts(now)
+	st.cancelStrays(now)
+	for _, task := range st.dispatcher.QueueReady() {
+		st.log.FoundUpToDate(task)
+	}
+}
+
+// takesNewWork reports whether the present stage may go on.
+func (st *starter) takesNewWork() bool { return !st.status.ending && !st.validity.Invalid() }
+
+// startReady starts the steps whose turn has come. holdPublishing makes a moment at which no file is being
+// published, for a new stage to take over.
+func (st *starter) startReady(now float64, holdPublishing bool) {
+	st.callDeferred(now)
+	mayStart := func(publishes bool) bool {
+		if !publishes {
+			return st.takesNewWork()
+		}
+		// Even after a failure, what succeeded and is on the device gets its real name.
+		return !holdPublishing && (st.takesNewWork() || st.status.ending)
+	}
+	for s := range st.dispatcher.Ready(now, mayStart) {
+		st.start(s, now)
+	}
+}
+
+func (st *starter) start(s *stage.Step, now float64) {
+	st.dispatcher.Take(s)
+	st.call(s, 0, now)
+}
+
+// call orders a step's call after a delay, or once the budget has room for it.
+func (st *starter) call(s *stage.Step, delay time.Duration, now float64) {
+	admission := st.tryCall(s, delay, now)
+	if admission == spend.Deferred {
+		st.dispatcher.Suspend(s)
+		st.deferred = append(st.deferred, deferral{s, now + delay.Seconds()})
+	}
+}
+
+func (st *starter) callDeferred(now float64) {
+	for len(st.deferred) > 0 && st.takesNewWork() {
+		first := st.deferred[0]
+		admission := st.tryCall(first.step, duration(max(0, first.notBefore-now)), now)
+		if admission == spend.Deferred {
+			return
+		}
+		st.deferred = st.deferred[1:]
+	}
+}
+
+// tryCall orders a step's call if the budget admits it, and abandons the step if the budget refuses it.
+func (st *starter) tryCall(s *stage.Step, delay time.Duration, now float64) spend.Admission {
+	present := st.dispatcher.Stage()
+	s.Began = now
+	moves, unmovable := st.builder.moves(s)
+	quote := st.prices.quote(s, moves, delay, present.Begins, now)
+	admission := st.budget.admission(s, quote.charge, present.Owed(), now)
+	switch admission {
+	case spend.Refused:
+		st.dispatcher.Abandon(s)
+		st.budget.refused(len(st.log.Placements))
+	case spend.Admitted, spend.Unaffordable:
+		call := &Call{Step: s, Delay: delay, Charge: quote.charge, Moves: moves, Err: unmovable}
+		call.Paid = st.budget.isPaid(call.Charge.Sites...)
+		st.builder.complete(call, quote.grace, now)
+		st.budget.callBegan(call, admission)
+		st.sites.power.CallBegan(call.Charge.Sites)
+		st.dispatcher.Activate(s)
+		st.orders.Call(call)
+	}
+	return admission
+}
+
+// stopIdleVMs stops each VM that is on and has no work left, whatever has turned it on.
+func (st *starter) stopIdleVMs(now float64) {
+	power := st.sites.power
+	for _, name := range power.Names() {
+		site := st.problem.Platform.Site(name)
+		if power.ShouldStop(site, st.demandFor(site), now) && !st.sites.isOff(name) {
+			power.StopBegan(name)
+			st.start(stage.NewStop(name), now)
+		}
+	}
+}
+
+func (st *starter) demandFor(vm *platform.Site) vmpower.Demand {
+	switch {
+	case st.status.windingDown() || !st.sites.isOpen(vm):
+		return vmpower.Unneeded
+	case st.validity.Invalid():
+		return vmpower.Undecided
+	case st.dispatcher.Stage().HasWork(vm.Name):
+		return vmpower.Needed
+	}
+	return vmpower.Unneeded
+}
+
+// inReach reports whether anything can be done about an open attempt at present.
+func (st *starter) inReach(a *state.Attempt) bool {
+	return !a.Outlives || st.problem.Ledger.Platform.Site(a.Site) != nil
+}
+
+// raceOpenAttempts deals with the attempts whose end was never heard, and that were not adopted. One that
+// may yet answer for a task that has been started again races the newer. The others become strays.
+func (st *starter) raceOpenAttempts(now float64) {
+	l := st.problem.Ledger
+	for i := range l.Tasks {
+		task := int32(i)
+		var outOfReach []*state.Attempt
+		for _, a := range l.Tasks[i].Open {
+			switch {
+			case !st.inReach(a):
+				outOfReach = append(outOfReach, a)
+			case st.worthRacing(task, a, now):
+				s := stage.NewDuplicate(task, a)
+				st.dispatcher.Occupy(s)
+				st.tasks.of(task).duplicated = true
+				st.start(s, now)
+			default:
+				l.Strays = append(l.Strays, a)
+			}
+		}
+		l.Tasks[i].Open = outOfReach
+	}
+}
+
+// worthRacing reports whether an open attempt does the same work as its task's active one, and can be afforded.
+func (st *starter) worthRacing(task int32, a *state.Attempt, now float64) bool {
+	active := st.problem.Ledger.Tasks[task].Active
+	if active == nil || active.Recipe.Key != a.Recipe.Key || !a.Outlives {
+		return false
+	}
+	quote := st.prices.quote(stage.NewDuplicate(task, a), nil, 0, st.dispatcher.Stage().Begins, now)
+	return st.budget.guard.Admit(quote.charge, 0, now) == spend.Admitted
+}
+
+// cancelStrays cancels the attempts in reach that no task can use.
+func (st *starter) cancelStrays(now float64) {
+	l := st.problem.Ledger
+	var outOfReach []*state.Attempt
+	for _, a := range l.Strays {
+		if st.inReach(a) {
+			st.start(stage.NewCancel(a), now)
+		} else {
+			outOfReach = append(outOfReach, a)
+		}
+	}
+	l.Strays = outOfReach
+}

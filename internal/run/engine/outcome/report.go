@@ -1,0 +1,42 @@
+package outcome
+
+import (
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+// Where a run's figure for energy comes from.
+const Measured, Modelled, Unknown = "measured", "modelled", "unknown"
+
+// WattsKnown reports whether the model can give the device's energy.
+func (o *Outcome) WattsKnown() bool { return o.Platform.Only(platform.Device).Power.Busy > 0 }
+
+// EnergySource is Measured, Modelled or Unknown.
+func (o *Outcome) EnergySource() string {
+	switch {
+	case o.Meter != "":
+		return Measured
+	case o.WattsKnown():
+		return Modelled
+	}
+	return Unknown
+}
+
+// Report sets the outcome beside the run's first plan.
+func (o *Outcome) Report(plan *schedule.Plan) *schedule.Run {
+	run := &schedule.Run{
+		Status: string(o.Status), Predicted: plan.Figures, Forecast: plan.Forecast, Actual: o.Actual,
+		EnergySource: o.EnergySource(), Meter: o.Meter, Replans: o.Replans,
+	}
+	if grams, known := o.Platform.Grams(o.Actual.Energy); known && run.EnergySource != Unknown {
+		run.Grams = &grams
+	}
+	for _, t := range o.Tasks {
+		row := schedule.TaskRun{ID: t.ID, Site: t.Site, State: string(t.State)}
+		if t.Attempts > 0 {
+			row.Start, row.Finish = &t.Start, &t.Finish
+		}
+		run.Tasks = append(run.Tasks, row)
+	}
+	return run
+}

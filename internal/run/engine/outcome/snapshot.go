@@ -1,0 +1,34 @@
+package outcome
+
+import (
+	"github.com/tierwise/tierwise/platform"
+)
+
+// Snapshot is a run at one moment. Its size does not depend on the number of tasks.
+type Snapshot struct {
+	// Elapsed and Left are in seconds; Left is an estimate.
+	Elapsed, Left float64
+	// Ending is how the run is about to end after a failure or an interrupt, and otherwise "".
+	Ending Status
+	// Tasks counts all that are known so far, and Cached those that are up to date without having run.
+	Tasks, Cached int
+	// Sites are those with tasks, in the platform's order.
+	Sites []SiteProgress
+	Hops  HopProgress
+}
+
+// SiteProgress counts one site's tasks.
+type SiteProgress struct {
+	Name                string
+	Kind                platform.Kind
+	Starting, Lost      bool
+	Total, Done, Failed int
+	// Running holds the ids of the running tasks, in planned order.
+	Running []string
+}
+
+// HopProgress counts transfers, and the bytes of those that have ended.
+type HopProgress struct {
+	Total, Done, Moving int
+	Bytes               float64
+}

@@ -1,0 +1,170 @@
+package spend
+
+import "sync/atomic"
+
+const (
+	// WatchInterval is the seconds between the looks that a watcher must take at MustCut and MustHalt.
+	WatchInterval = 0.1
+	// reaction is the seconds allowed for the watcher to notice, and for a cancel to reach its site.
+	reaction = 0.5
+	// A stop command is allowed stopMargin times as long as it has taken before.
+	stopMargin = 1.25
+	// One that has never been timed is allowed longestUntimedStop seconds, if the budget has room:
+	// half of what the plan leaves of it, and at least leastStopShare of it.
+	longestUntimedStop, leastStopShare = 120, 0.05
+	// Paid tasks get less time between TERM and KILL if the whole would cost more than graceShare of
+	// the budget, but never less than leastGrace seconds.
+	graceShare, leastGrace = 0.02, 0.1
+)
+
+// Admission says whether a call may be made.
+type Admission uint8
+
+const (
+	// Admitted calls may be made.
+	Admitted Admission = iota
+	// Deferred calls fit the budget, but the reserve for stopping them does not until others have ended.
+	Deferred
+	// Refused calls do not fit the budget.
+	Refused
+	// Unaffordable is for a job that is running already. Its call is made only to cancel it.
+	Unaffordable
+)
+
+// Guard keeps in reserve what it costs to stop all paid work, and says when only that is left.
+// Stopping that work is called the cut.
+type Guard struct {
+	billing *Billing
+	budget  float64
+	// untimedStop is the seconds allowed for each VM's stop command until it has been timed.
+	untimedStop map[string]float64
+	cut         atomic.Bool
+}
+
+// NewGuard is given the cost of the first plan, and which VMs that plan uses.
+func NewGuard(b *Billing, budget, planned float64, inPlan func(site string) bool) *Guard {
+	g := &Guard{billing: b, budget: budget, untimedStop: map[string]float64{}}
+	reserve := budget / 2
+	if planned <= budget { // otherwise the plan rests on guesses
+		reserve = max((budget-planned)/2, leastStopShare*budget)
+	}
+	rates := 0.0
+	for _, r := range b.rentals {
+		if r.canStop && inPlan(r.name) {
+			rates += r.rate
+		}
+	}
+	for _, r := range b.rentals {
+		g.untimedStop[r.name] = min(longestUntimedStop, reserve/max(rates, r.rate))
+	}
+	return g
+}
+
+func (g *Guard) stopTakes(r *rental, u Uptime) float64 {
+	if u.StopTakes > 0 {
+		return stopMargin * u.StopTakes
+	}
+	return g.untimedStop[r.name]
+}
+
+// asPlanned has each call end when it is due.
+func (g *Guard) asPlanned() scenario {
+	end := func(now float64, c *Charge) float64 { return max(now, c.Due) }
+	return scenario{end: end, stop: g.stopTakes}
+}
+
+// cutWhenDue has each call prove late, and be stopped then.
+func (g *Guard) cutWhenDue() scenario {
+	end := func(now float64, c *Charge) float64 { return max(now, c.Due) + reaction + c.StopTakes }
+	return scenario{end: end, idle: reaction, stop: g.stopTakes}
+}
+
+// cutNow has everything stopped as soon as it can be.
+func (g *Guard) cutNow() scenario {
+	end := func(now float64, c *Charge) float64 { return now + reaction + c.StopTakes }
+	return scenario{end: end, idle: reaction, stop: g.stopTakes}
+}
+
+// Covers reports whether a cost is within the budget.
+func (g *Guard) Covers(cost float64) bool { return cost <= g.budget*(1+1e-9) }
+
+// Committed is what has been spent, and what it will cost to stop the VMs that are on.
+func (g *Guard) Committed(now float64) float64 {
+	return g.billing.total(scenario{end: endsNow, stop: g.stopTakes}, nil, now)
+}
+
+// Admit judges a call beside those under way. owed is the money that must be left for later.
+func (g *Guard) Admit(c *Charge, owed, now float64) Admission {
+	b := g.billing
+	if b.isFree(c) || g.Covers(b.total(g.cutWhenDue(), c, now)+owed) {
+		return Admitted
+	}
+	if g.Covers(b.total(g.asPlanned(), c, now)+owed) && b.anyOpen(b.accrues) {
+		return Deferred
+	}
+	return Refused
+}
+
+// AdmitRunning judges a call for a job that is running already, and so cannot be refused or deferred.
+func (g *Guard) AdmitRunning(c *Charge, now float64) Admission {
+	if g.billing.isFree(c) || g.Covers(g.billing.total(g.cutNow(), c, now)) {
+		return Admitted
+	}
+	return Unaffordable
+}
+
+// Grace is the seconds between TERM and KILL, at most full, for the task of a call that is about to be made.
+func (g *Guard) Grace(c *Charge, full, now float64) float64 {
+	if !g.billing.accrues(c) {
+		return full
+	}
+	costAfter := func(seconds float64) float64 {
+		end := func(now float64, c *Charge) float64 { return max(now, c.Start) + seconds }
+		return g.billing.total(scenario{end: end, idle: seconds, stop: stopsAtOnce}, c, now)
+	}
+	rate := costAfter(1) - costAfter(0)
+	if rate*full <= graceShare*g.budget {
+		return full
+	}
+	return max(leastGrace, graceShare*g.budget/rate)
+}
+
+// SecondsLeft is how long the run can go on at the present rate of spending before the cut.
+// spending is false, and seconds means nothing, if nothing costs money at present.
+func (g *Guard) SecondsLeft(now float64) (seconds float64, spending bool) {
+	rate := g.billing.rate()
+	if rate == 0 {
+		return 0, false
+	}
+	return (g.budget - g.billing.total(g.cutNow(), nil, now)) / rate, true
+}
+
+// MustCut reports whether paid work has to stop now, or has been cut already.
+func (g *Guard) MustCut(now float64) bool {
+	return g.IsCut() || g.billing.rate() > 0 && !g.Covers(g.billing.total(g.cutNow(), nil, now))
+}
+
+// Cut records that paid work is being stopped. It cannot be undone.
+func (g *Guard) Cut() { g.cut.Store(true) }
+
+// IsCut reports whether Cut has been called.
+func (g *Guard) IsCut() bool { return g.cut.Load() }
+
+// StoppableVMs lists the VMs that are rented and have a stop command.
+func (g *Guard) StoppableVMs() (names []string) {
+	for _, r := range g.billing.rentals {
+		if r.canStop {
+			names = append(names, r.name)
+		}
+	}
+	return names
+}
+
+// MustHalt reports whether a VM is still on some seconds after the cut, although its calls have ended or
+// have had their time to.
+func (g *Guard) MustHalt(site string, sinceCut float64) bool {
+	// The rest of the reaction time goes on the watcher's looks, before the cut and before the halt.
+	waited := sinceCut - (reaction - 3*WatchInterval)
+	hasTimeLeft := func(c *Charge) bool { return c.uses(site) && !c.ended && waited < c.StopTakes }
+	return g.billing.uptime(site).Up() && !g.billing.anyOpen(hasTimeLeft)
+}

@@ -1,0 +1,287 @@
+package stage
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/tierwise/tierwise/internal/run/engine/vmpower"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// diskWidth is how many files are imported, and how many published, at once.
+const diskWidth = 4
+
+// Handover is how a stage takes over from the one before. The zero value suits a run's first.
+type Handover struct {
+	// At is the time from which the plan counts.
+	At float64
+	// Jobs are the steps of the jobs under way. They leave their former stage, even if Compile fails.
+	Jobs []*Step
+	// MeasureEarly runs a few tasks of each kind first if its runtime is a guess.
+	MeasureEarly bool
+}
+
+// compiler turns a plan into steps. Hops are added as tasks need them, so a plan may be for more
+// work than is left, or expect files elsewhere than they are.
+type compiler struct {
+	*Problem
+	stage *Stage
+
+	// These facts say that a site is up, that a file is at a place, and that a task has ended.
+	up    map[string]*fact
+	at    map[fileAt]*fact
+	ended []fact
+	// These say that a listing gives the tasks that were planned for, and that it lies at its name.
+	current   map[string]*fact
+	published map[*ledger.File]*fact
+
+	// inbound is the plan's first hop of a file to a place.
+	inbound         map[fileAt]*schedule.Transfer
+	lanes           map[channel]*lane
+	starts, imports *pool
+}
+
+// Compile makes the stage for a plan.
+func Compile(p *Problem, plan *schedule.Plan, from Handover) (*Stage, error) {
+	c := newCompiler(p, plan, from.At)
+	c.indexHops(plan)
+	c.takeOver(from.Jobs)
+	for _, s := range c.placeTasks(plan) {
+		if err := c.addWaits(s); err != nil {
+			return nil, err
+		}
+	}
+	c.addPublishing()
+	c.addListings()
+	c.listVMWork()
+
+	c.stage.rankSteps()
+	if from.MeasureEarly {
+		c.stage.moveSamplesForward(p)
+	}
+	for _, s := range c.stage.steps {
+		s.queue.expect(s)
+	}
+	for _, l := range c.lanes {
+		l.fitToPlan()
+	}
+	return c.stage, nil
+}
+
+func newCompiler(p *Problem, plan *schedule.Plan, begins float64) *compiler {
+	tasks := len(p.Ledger.Tasks)
+	st := &Stage{
+		Begins:    begins,
+		Ends:      begins + plan.Time,
+		Cost:      plan.Cost,
+		tasks:     make([]*Step, tasks),
+		sites:     map[string]*siteQueue{},
+		publishes: &pool{width: diskWidth},
+		vmWork:    map[string][]*Step{},
+		covered:   map[fileAt]bool{},
+		spared:    map[*ledger.File]bool{},
+	}
+	c := &compiler{
+		Problem:   p,
+		stage:     st,
+		up:        map[string]*fact{},
+		at:        map[fileAt]*fact{},
+		ended:     make([]fact, tasks),
+		current:   map[string]*fact{},
+		published: map[*ledger.File]*fact{},
+		inbound:   map[fileAt]*schedule.Transfer{},
+		lanes:     map[channel]*lane{},
+		starts:    &pool{width: math.MaxInt},
+		imports:   &pool{width: diskWidth},
+	}
+	st.queues = []queue{c.starts, c.imports, st.publishes}
+	return c
+}
+
+func (c *compiler) add(s *Step) *Step {
+	s.stage = c.stage
+	c.stage.steps = append(c.stage.steps, s)
+	c.stage.left++
+	return s
+}
+
+// planned turns times of the plan into times of the run.
+func (c *compiler) planned(start, finish float64) Span {
+	return Span{c.stage.Begins + start, c.stage.Begins + finish}
+}
+
+func (c *compiler) siteQueue(name string) *siteQueue {
+	st := c.stage
+	if st.sites[name] == nil {
+		st.sites[name] = newSiteQueue(c.Platform.Site(name))
+		st.queues = append(st.queues, st.sites[name])
+	}
+	return st.sites[name]
+}
+
+func (c *compiler) siteUp(site string) *fact {
+	if c.up[site] == nil {
+		c.up[site] = &fact{}
+		c.add(&Step{Kind: StartSite, Planned: beforePlan, queue: c.starts, Site: site, gives: []*fact{c.up[site]}})
+	}
+	return c.up[site]
+}
+
+// takeOver gives a step to each task that is running: the one that it has, or one that will adopt it.
+func (c *compiler) takeOver(jobs []*Step) {
+	carried := map[int32]*Step{}
+	for _, s := range jobs {
+		q := c.siteQueue(s.Site)
+		s.stage, s.queue = nil, q
+		q.occupy(s)
+		if s.Kind == RunTask {
+			carried[s.Task] = s
+		}
+	}
+	for i := range c.Ledger.Tasks {
+		task := int32(i)
+		a := c.Ledger.Tasks[i].Active
+		if a == nil {
+			continue
+		}
+		s := carried[task]
+		if s == nil {
+			s = &Step{Kind: RunTask, Task: task, Site: a.Site, Cores: a.Cores, Earlier: a, state: active}
+			s.need = platform.Resources{Cores: a.Cores, Memory: c.Task(task).Memory}
+			c.siteQueue(s.Site).occupy(s)
+		}
+		from := max(c.stage.Begins, s.Began) // it may have started while the plan was being made
+		s.Planned = Span{from, from}
+		c.addTask(s)
+	}
+}
+
+// placeTasks gives a step to each task that has yet to start, and returns those steps.
+func (c *compiler) placeTasks(plan *schedule.Plan) (waiting []*Step) {
+	for _, row := range plan.Tasks {
+		task, _ := c.Graph.Task(row.ID)
+		planned := c.planned(row.Start, row.Finish)
+		if running := c.stage.tasks[task]; running != nil {
+			running.Planned.Finish += planned.Length()
+			if row.Site == running.Site {
+				c.siteQueue(row.Site).reserve(row, c.Task(task))
+			}
+		} else if c.Ledger.Tasks[task].Left() {
+			s := c.addTask(&Step{Kind: RunTask, Task: task, Site: row.Site, Cores: row.Cores, Planned: planned})
+			s.need = c.siteQueue(row.Site).reserve(row, c.Task(task))
+			waiting = append(waiting, s)
+		}
+	}
+	return waiting
+}
+
+func (c *compiler) addTask(s *Step) *Step {
+	s.queue = c.siteQueue(s.Site)
+	s.gives = []*fact{&c.ended[s.Task]}
+	c.stage.tasks[s.Task] = s
+	for _, output := range c.Graph.Outputs(s.Task) {
+		c.delivers(s, c.Ledger.Files[output], c.PlaceOf(s.Site))
+	}
+	return c.add(s)
+}
+
+// maker returns the step that makes a file, or nil if no step of this stage does.
+func (c *compiler) maker(f *ledger.File) *Step {
+	if f.Producer() == workflow.None {
+		return nil
+	}
+	return c.stage.tasks[f.Producer()]
+}
+
+// addWaits has a task wait for its site, its parents and its files.
+func (c *compiler) addWaits(s *Step) error {
+	task := c.Task(s.Task)
+	place := c.PlaceOf(s.Site)
+	s.await(c.siteUp(s.Site))
+	s.await(c.siteUp(place))
+	for _, parent := range c.Graph.Parents(s.Task) {
+		if c.stage.tasks[parent] != nil {
+			s.await(&c.ended[parent])
+		}
+	}
+	for _, listing := range task.ListedBy {
+		s.await(c.listingCurrent(listing))
+	}
+	for _, f := range c.Ledger.Reads(s.Task) {
+		if c.IsPrivateTool(f) && place != s.Site {
+			const cause = "tools: %q is private, so it cannot reach %q through the store; " +
+				"keep this task off functions with where"
+			return c.Graph.Workflow.Fault(task, fmt.Sprintf(cause, f.Name, s.Site))
+		}
+		// Plans leave tools out, so those go first.
+		when := beforePlan
+		if c.maker(f) != nil {
+			when = Span{s.Planned.Start, s.Planned.Start}
+		}
+		s.await(c.bring(f, place, when))
+	}
+	return nil
+}
+
+// addPublishing gives real names to the wanted files and to all that the device makes. A wanted
+// file that the plan leaves elsewhere comes behind all planned hops.
+func (c *compiler) addPublishing() {
+	device := c.Ledger.Device
+	for _, f := range c.Ledger.Files {
+		if !c.mustPublish(f) {
+			continue
+		}
+		when, isListing := c.listedAt(f)
+		arrival := c.bring(f, device, when)
+		s := c.add(&Step{Kind: PublishFile, Planned: when, queue: c.stage.publishes, Site: device, File: f})
+		s.await(arrival)
+		if isListing {
+			c.published[f] = &fact{}
+			s.gives = []*fact{c.published[f]}
+		}
+	}
+}
+
+// mustPublish reports whether an output should come to lie at its name, and does not yet.
+func (c *compiler) mustPublish(f *ledger.File) bool {
+	l := c.Ledger
+	if maker := c.maker(f); maker != nil {
+		return l.Wanted(f) || maker.Site == l.Device
+	}
+	if f.Producer() == workflow.None || f.Content == nil || f.Published() {
+		return false
+	}
+	if l.Wanted(f) {
+		return true
+	}
+	madeHere := l.Tasks[f.Producer()].Result.Site == l.Device && l.Holds(f, l.Device)
+	nameIsFree := f.Seen.Hash == "" || f.Seen.Written
+	return madeHere && nameIsFree
+}
+
+// listVMWork lists the steps for which each VM with a stop command is to stay on.
+func (c *compiler) listVMWork() {
+	st := c.stage
+	for _, site := range c.Platform.Sites {
+		if site.Stop == "" {
+			continue
+		}
+		last := math.Inf(-1)
+		for _, s := range st.steps {
+			if s.touches(site.Name) && s.InPlan() {
+				last = max(last, s.Planned.Finish)
+			}
+		}
+		for _, s := range st.steps {
+			// A listing may add tasks that want it again sooner than it could be brought back.
+			mayAddWork := s.Kind == ReadListing && c.Graph.Workflow.Pending != nil
+			soon := s.Planned.Start < last+vmpower.WorthWaiting(&site)
+			if s.touches(site.Name) || mayAddWork && soon {
+				st.vmWork[site.Name] = append(st.vmWork[site.Name], s)
+			}
+		}
+	}
+}

@@ -1,0 +1,61 @@
+// Package stage turns a plan into steps, and hands them out when they may start.
+//
+// A Stage is one plan, compiled. Each Step is one call to the fleet, and waits for facts: a site is up,
+// a task has ended, a file is at a place. Once its facts hold, it waits for its turn in a queue: a site's
+// queue of tasks, a lane of transfers, or a plain pool. The Dispatcher holds the present stage and the
+// steps under way. Times are seconds from the start of the run, and are passed in.
+package stage
+
+import (
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// Problem is the work of a run and its sites, as they are known at present.
+type Problem struct {
+	Ledger *ledger.Ledger
+	// Graph and Platform have the latest estimates. Unlike the ledger's platform, this one keeps lost sites.
+	Graph    *workflow.Graph
+	Platform *platform.Platform
+}
+
+// Task returns a task by its index, with the latest estimates.
+func (p *Problem) Task(task int32) *workflow.Task { return &p.Graph.Workflow.Tasks[task] }
+
+// PlaceOf is where a task on the site finds and leaves its files.
+func (p *Problem) PlaceOf(name string) string {
+	if site := p.Platform.Site(name); site != nil && !site.KeepsFiles() {
+		return p.Platform.Only(platform.Store).Name
+	}
+	return name
+}
+
+// PathOf is where a file lies on the device.
+func (p *Problem) PathOf(f *ledger.File) string { return p.Graph.Workflow.DevicePath(f.Name) }
+
+// IsPrivateTool reports whether a file is a tool that must not pass through the store.
+func (p *Problem) IsPrivateTool(f *ledger.File) bool {
+	file, inGraph := p.Graph.File(f.Name)
+	return f.Node == nil && inGraph && p.Graph.Files[file].Private
+}
+
+// BringsResult reports whether a hop brings a wanted file to the device.
+func (p *Problem) BringsResult(hop *Step) bool {
+	return hop.Site == p.Ledger.Device && p.Ledger.Wanted(hop.File)
+}
+
+// WithTrueSizes returns a copy of a graph with the true sizes of the files that are known.
+func (p *Problem) WithTrueSizes(graph *workflow.Graph) *workflow.Graph {
+	g := *graph
+	g.Files = slices.Clone(g.Files)
+	for i := range g.Files {
+		if content := p.Ledger.Files[i].Content; content != nil {
+			g.Files[i].Size = float64(content.Size)
+			g.Files[i].Sized = true
+		}
+	}
+	return &g
+}

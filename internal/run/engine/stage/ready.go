@@ -1,0 +1,68 @@
+package stage
+
+// readying is one pass over the steps that have stopped waiting. Skipping one may free others in turn.
+type readying struct {
+	*Dispatcher
+	// maySpare allows tasks to be skipped, and spared lists those that were.
+	maySpare bool
+	spared   []int32
+}
+
+// complete passes on the facts of a step that has succeeded, or has been skipped.
+func (r *readying) complete(s *Step) {
+	s.state = succeeded
+	if r.stage.Has(s) {
+		r.stage.left--
+		s.establish(r.queueOrSkip)
+	}
+}
+
+// queueOrSkip queues a step that waits for nothing more, unless it has turned out to be needless.
+func (r *readying) queueOrSkip(s *Step) {
+	if s.state != pending {
+		return
+	}
+	skipped := false
+	switch s.Kind {
+	case RunTask:
+		skipped = r.skipTask(s)
+	case MoveFile:
+		skipped = r.skipHop(s)
+	case PublishFile:
+		unwanted := r.stage.spared[s.File] && !r.problem.Ledger.Wanted(s.File)
+		skipped = unwanted || s.File.Published()
+	}
+	if skipped {
+		r.complete(s)
+	} else {
+		s.queue.push(s)
+	}
+}
+
+// skipTask skips a task whose parents have given it the same inputs as before, and reports whether it did.
+func (r *readying) skipTask(s *Step) bool {
+	if !r.maySpare {
+		return false
+	}
+	l := r.problem.Ledger
+	upToDate := l.Spare(s.Task)
+	if !upToDate {
+		return false
+	}
+	r.stage.sites[s.Site].unstarted--
+	r.spared = append(r.spared, s.Task)
+	for _, output := range r.problem.Graph.Outputs(s.Task) {
+		r.stage.spared[l.Files[output]] = true
+	}
+	return true
+}
+
+// skipHop skips the hop of a skipped task's output, unless the user wants it, and reports whether it did.
+func (r *readying) skipHop(s *Step) bool {
+	if !r.stage.spared[s.File] || r.problem.BringsResult(s) {
+		return false
+	}
+	r.hops--
+	r.stage.owed -= s.owed
+	return true
+}

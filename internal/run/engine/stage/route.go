@@ -1,0 +1,107 @@
+package stage
+
+import (
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/plan/checker"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/schedule"
+)
+
+func (c *compiler) indexHops(plan *schedule.Plan) {
+	for i := range plan.Transfers {
+		hop := &plan.Transfers[i]
+		file, _ := c.Graph.File(hop.File)
+		key := fileAt{c.Ledger.Files[file], hop.To}
+		if first := c.inbound[key]; first == nil || hop.Finish < first.Finish {
+			c.inbound[key] = hop
+		}
+	}
+}
+
+func (c *compiler) fileAt(f *ledger.File, place string) *fact {
+	key := fileAt{f, place}
+	if c.at[key] == nil {
+		c.at[key] = &fact{}
+	}
+	return c.at[key]
+}
+
+func (c *compiler) covers(f *ledger.File, place string) bool {
+	return c.stage.covered[fileAt{f, place}]
+}
+
+func (c *compiler) delivers(s *Step, f *ledger.File, place string) {
+	s.gives = append(s.gives, c.fileAt(f, place))
+	c.stage.covered[fileAt{f, place}] = true
+}
+
+// origin returns a place that a file can always be had from. The first call for a file notes where
+// it is already, or has the device read it.
+func (c *compiler) origin(f *ledger.File) string {
+	if maker := c.maker(f); maker != nil {
+		return c.PlaceOf(maker.Site)
+	}
+	holders := c.Ledger.Holders(f)
+	device := c.Ledger.Device
+	listed := &fact{holds: true}
+	if folder := c.Graph.Within(f.Name); folder != "" {
+		listed = c.listingCurrent(folder)
+	}
+	if holders == nil || !listed.holds {
+		if !c.covers(f, device) {
+			s := c.add(&Step{Kind: ImportFile, Planned: beforePlan, queue: c.imports, Site: device, File: f})
+			s.await(listed)
+			c.delivers(s, f, device)
+		}
+		return device
+	}
+	for _, site := range holders {
+		c.stage.covered[fileAt{f, site}] = true
+		c.fileAt(f, site).holds = true
+	}
+	return holders[0]
+}
+
+// bring has a file get to a place: by the plan's hops where they start from somewhere that it is,
+// and otherwise straight from its origin, at the given time.
+func (c *compiler) bring(f *ledger.File, place string, when Span) *fact {
+	if c.covers(f, place) {
+		return c.fileAt(f, place)
+	}
+	origin := c.origin(f)
+	var way []string
+	for at := place; !c.covers(f, at); {
+		hop := c.inbound[fileAt{f, at}]
+		if hop == nil || slices.Contains(way, at) {
+			c.addHop(f, origin, place, when)
+			return c.fileAt(f, place)
+		}
+		way = append(way, at)
+		at = hop.From
+	}
+	for _, to := range slices.Backward(way) {
+		hop := c.inbound[fileAt{f, to}]
+		c.addHop(f, hop.From, to, c.planned(hop.Start, hop.Finish))
+	}
+	return c.fileAt(f, place)
+}
+
+func (c *compiler) addHop(f *ledger.File, from, to string, planned Span) {
+	way, inTransit := channelOf(c.Platform, from, to)
+	if c.lanes[way] == nil {
+		c.lanes[way] = newLane(inTransit)
+		c.stage.queues = append(c.stage.queues, c.lanes[way])
+	}
+	s := c.add(&Step{Kind: MoveFile, Planned: planned, queue: c.lanes[way], From: from, Site: to, File: f})
+	if f.Node != nil { // the model has no place for tools
+		file, _ := c.Graph.File(f.Name)
+		s.bytes = c.Graph.Files[file].Size
+		s.owed = checker.HopCost(c.Platform, from, to, s.bytes)
+		c.stage.owed += s.owed
+	}
+	s.await(c.siteUp(from))
+	s.await(c.siteUp(to))
+	s.await(c.fileAt(f, from))
+	c.delivers(s, f, to)
+}

@@ -1,0 +1,93 @@
+package stage
+
+import (
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// Stage is one plan as steps.
+type Stage struct {
+	// Begins and Ends are the plan's times, and Cost is its cost.
+	Begins, Ends, Cost float64
+
+	// steps are in order of rank, and left counts those that have not succeeded.
+	steps []*Step
+	left  int
+	// tasks are by the graph's index, with nil for one that has nothing to do.
+	tasks []*Step
+
+	queues []queue
+	sites  map[string]*siteQueue
+	// publishes is the one queue that goes on after a failure.
+	publishes *pool
+
+	// vmWork lists, for each VM with a stop command, the steps that keep it on.
+	vmWork map[string][]*Step
+	// covered marks where each file is, or some step brings it.
+	covered map[fileAt]bool
+	// spared marks the outputs of tasks that proved up to date. They are wherever they were before.
+	spared map[*ledger.File]bool
+	// owed is the price of the hops that have not started.
+	owed float64
+}
+
+type fileAt struct {
+	file  *ledger.File
+	place string
+}
+
+// Done reports whether all steps have succeeded.
+func (st *Stage) Done() bool { return st.left == 0 }
+
+// Has reports whether the stage counts on a step.
+func (st *Stage) Has(s *Step) bool { return s.stage == st }
+
+// StepOf returns a task's step, or nil if the stage has nothing for it to do.
+func (st *Stage) StepOf(task int32) *Step { return st.tasks[task] }
+
+// Owed is the planned price of the hops that have not started.
+func (st *Stage) Owed() float64 { return st.owed }
+
+// Unstarted counts the tasks that are waiting to run on a site.
+func (st *Stage) Unstarted(site string) int {
+	if q := st.sites[site]; q != nil {
+		return q.unstarted
+	}
+	return 0
+}
+
+// AllUnstarted counts those of all sites.
+func (st *Stage) AllUnstarted() (count int) {
+	for _, q := range st.sites {
+		count += q.unstarted
+	}
+	return count
+}
+
+// JobsOn counts the jobs that hold part of a site that the stage uses.
+func (st *Stage) JobsOn(site string) int { return st.sites[site].running }
+
+// HasWork reports whether any of the steps that keep a VM on is yet to end.
+func (st *Stage) HasWork(vm string) bool {
+	work := st.vmWork[vm]
+	for len(work) > 0 && work[0].state != pending && work[0].state != active {
+		work = work[1:]
+	}
+	st.vmWork[vm] = work
+	return len(work) > 0
+}
+
+// Reindex follows the tasks to a graph that has grown. former gives each task's index in the former
+// graph, or workflow.None.
+func (st *Stage) Reindex(former []int32) { st.tasks = Reindexed(st.tasks, former) }
+
+// Reindexed moves values that go by task to the indexes of a graph that has grown, as in Stage.Reindex.
+func Reindexed[T any](values []T, former []int32) []T {
+	moved := make([]T, len(former))
+	for task, index := range former {
+		if index != workflow.None {
+			moved[task] = values[index]
+		}
+	}
+	return moved
+}

@@ -1,0 +1,107 @@
+// Package vmpower decides when to stop the VMs that have a stop command. Times are seconds from the
+// start of the run.
+package vmpower
+
+import (
+	"slices"
+
+	"github.com/tierwise/tierwise/platform"
+)
+
+const (
+	// shortWait is the seconds, besides its boot time, for which a VM stays on in case there is more work.
+	shortWait = 60
+	// stopRetry is the seconds before a stop command that has failed is tried again.
+	stopRetry = 30
+)
+
+// WorthWaiting is the seconds for which it is better to leave an idle VM on than to start it again.
+func WorthWaiting(site *platform.Site) float64 { return site.Boot + shortWait }
+
+// Demand says whether the run has more work for a VM.
+type Demand uint8
+
+const (
+	// Unneeded VMs have no more work.
+	Unneeded Demand = iota
+	// Undecided means that the next plan will tell, and that may have to wait for a long task.
+	Undecided
+	// Needed VMs have work left in the present plan.
+	Needed
+)
+
+type vm struct {
+	// calls counts those under way, and idleSince is when the last one ended.
+	calls     int
+	idleSince float64
+	stopping  bool
+	// retryAt is when a failed stop may be tried again.
+	retryAt float64
+}
+
+// Tracker follows the use of each VM that has a stop command. It ignores all other sites.
+type Tracker struct {
+	names []string
+	vms   map[string]*vm
+}
+
+// NewTracker returns a tracker for a platform's VMs.
+func NewTracker(p *platform.Platform) *Tracker {
+	t := &Tracker{vms: map[string]*vm{}}
+	for _, site := range p.Sites {
+		if site.Stop != "" {
+			t.names = append(t.names, site.Name)
+			t.vms[site.Name] = &vm{}
+		}
+	}
+	return t
+}
+
+// Names lists the VMs that have a stop command.
+func (t *Tracker) Names() []string { return t.names }
+
+// CanStop reports whether a site has a stop command.
+func (t *Tracker) CanStop(site string) bool { return slices.Contains(t.names, site) }
+
+// CallBegan notes that a call is using some sites.
+func (t *Tracker) CallBegan(sites []string) {
+	for _, site := range sites {
+		if v := t.vms[site]; v != nil {
+			v.calls++
+		}
+	}
+}
+
+// CallEnded undoes CallBegan.
+func (t *Tracker) CallEnded(sites []string, now float64) {
+	for _, site := range sites {
+		if v := t.vms[site]; v != nil {
+			v.calls--
+			v.idleSince = now
+		}
+	}
+}
+
+// ShouldStop reports whether one of the tracker's VMs is to be stopped now, if it is on.
+func (t *Tracker) ShouldStop(site *platform.Site, demand Demand, now float64) bool {
+	v := t.vms[site.Name]
+	if v.calls > 0 || v.stopping || now < v.retryAt {
+		return false
+	}
+	if demand == Undecided {
+		return now >= v.idleSince+WorthWaiting(site)
+	}
+	return demand == Unneeded
+}
+
+// StopBegan notes that a VM is being stopped.
+func (t *Tracker) StopBegan(site string) { t.vms[site].stopping = true }
+
+// StopEnded notes how that went.
+func (t *Tracker) StopEnded(site string, failed bool, now float64) {
+	v := t.vms[site]
+	v.stopping = false
+	if failed {
+		v.retryAt = now + stopRetry
+	}
+}
