@@ -21,12 +21,15 @@ import (
 
 func TestVMsExchangeFilesWithABucketThemselves(t *testing.T) {
 	reach := minio.Start(t)
-	f := sitetest.NewFleet(t, t.TempDir(), sitetest.S3(reach), sitetest.Local("a", platform.VM), sitetest.Local("b", platform.VM))
-	made, err := f.Run(t.Context(), "a", worker.Job{Name: "make", Script: "head -c 2000000 /dev/urandom >out", Outputs: []string{"out"}})
+	f := sitetest.NewFleet(t, t.TempDir(), sitetest.S3(reach), sitetest.Local("a", platform.VM),
+		sitetest.Local("b", platform.VM))
+	job := worker.Job{Name: "make", Script: "head -c 2000000 /dev/urandom >out", Outputs: []string{"out"}}
+	made, err := f.Run(t.Context(), "a", job)
 	check(t, err)
 	ref := made.Outputs[0].Ref
 	for _, hop := range [][2]string{{"a", "store"}, {"store", "b"}} {
-		if moved, err := f.Move(t.Context(), ref, hop[0], hop[1]); err != nil || !moved.Sent || moved.Relayed {
+		moved, err := f.Move(t.Context(), ref, hop[0], hop[1])
+		if err != nil || !moved.Sent || moved.Relayed {
 			t.Fatalf("%v: Move = %+v, %v", hop, moved, err)
 		}
 	}
@@ -51,17 +54,20 @@ func TestBucketOutOfReachIsLostAndComesBack(t *testing.T) {
 	}))
 	defer proxy.Close()
 	reach.Endpoint = proxy.URL
-	f := sitetest.NewFleetWith(t, fleet.Config{StateDir: t.TempDir(), Patience: 200 * time.Millisecond}, sitetest.S3(reach), sitetest.Local("fn", platform.Function))
+	cfg := fleet.Config{StateDir: t.TempDir(), Patience: 200 * time.Millisecond}
+	f := sitetest.NewFleetWith(t, cfg, sitetest.S3(reach), sitetest.Local("fn", platform.Function))
 	run := func() error {
 		_, err := f.Run(t.Context(), "fn", worker.Job{Name: "j", Script: "echo >out", Outputs: []string{"out"}})
 		return err
 	}
 	check(t, run())
 	down.Store(true)
-	if err := run(); failure.KindOf(err) != failure.Vanished {
+	err = run()
+	if failure.KindOf(err) != failure.Vanished {
 		t.Errorf("the first call gave %v", err)
 	}
-	if err := run(); failure.LostSite(err) != "store" {
+	err = run()
+	if failure.LostSite(err) != "store" {
 		t.Errorf("the second call gave %v", err)
 	}
 	down.Store(false)
@@ -77,7 +83,9 @@ func TestFunctionsThatCouldNotWork(t *testing.T) {
 	far := sitetest.S3(platform.S3{Bucket: "b", AWS: platform.AWS{Endpoint: "https://s3.invalid"}})
 	lambda := platform.Reach{Lambda: &platform.Lambda{Name: "f", AWS: platform.AWS{Endpoint: "https://lambda.invalid"}}}
 	plain := func(cleartext bool) platform.Reach {
-		return platform.Reach{HTTP: &platform.HTTP{URL: "http://fn.invalid", TokenEnv: "FUNCTION_TOKEN", Cleartext: cleartext}}
+		return platform.Reach{
+			HTTP: &platform.HTTP{URL: "http://fn.invalid", TokenEnv: "FUNCTION_TOKEN", Cleartext: cleartext},
+		}
 	}
 	for _, c := range []struct {
 		reach platform.Reach
@@ -92,7 +100,8 @@ func TestFunctionsThatCouldNotWork(t *testing.T) {
 	} {
 		spec := platform.NewSite("fn", platform.Function)
 		spec.Reach = c.reach
-		if err := sitetest.NewFleet(t, t.TempDir(), c.store, spec).Start(t.Context(), "fn"); !strings.Contains(fmt.Sprint(err), c.cause) {
+		err := sitetest.NewFleet(t, t.TempDir(), c.store, spec).Start(t.Context(), "fn")
+		if !strings.Contains(fmt.Sprint(err), c.cause) {
 			t.Errorf("got %v, want %q", err, c.cause)
 		}
 	}

@@ -37,7 +37,8 @@ func TestKilledWorkerTakesItsTasksAlongAndIsReplaced(t *testing.T) {
 			}
 			f, line := sitetest.NewFleet(t, state, spec), sitetest.NewLifeline(t)
 			bystander := sitetest.Begin(func() (worker.Result, error) {
-				return f.Run(t.Context(), name, worker.Job{Name: "bystander", Script: "touch litter\n" + guarded + line.Hold() + "sleep 1000"})
+				job := worker.Job{Name: "bystander", Script: "touch litter\n" + guarded + line.Hold() + "sleep 1000"}
+				return f.Run(t.Context(), name, job)
 			})
 			line.AwaitHeld(t)
 			_, err := f.Run(t.Context(), name, worker.Job{Name: "fatal", Script: "kill -9 $PPID"})
@@ -45,7 +46,8 @@ func TestKilledWorkerTakesItsTasksAlongAndIsReplaced(t *testing.T) {
 			_, err = bystander.Wait(t)
 			expectKind(t, err, failure.Vanished, "")
 			line.AwaitFreed(t)
-			if result, err := f.Run(t.Context(), name, worker.Job{Name: "after", Script: "echo again"}); err != nil || result.Tail != "again\n" {
+			result, err := f.Run(t.Context(), name, worker.Job{Name: "after", Script: "echo again"})
+			if err != nil || result.Tail != "again\n" {
 				t.Errorf("Run = %+v, %v", result, err)
 			}
 			check(t, f.Close())
@@ -72,8 +74,12 @@ func TestKilledStoreIsReplaced(t *testing.T) {
 	// Another process writes it, so that no child forked meanwhile holds it open.
 	script := "#!/bin/sh\necho $$ >'" + dir + "'/$2\nexec '" + self + "' \"$@\"\n"
 	check(t, exec.Command("sh", "-c", `printf %s "$1" >"$0" && chmod +x "$0"`, noting, script).Run())
-	f := sitetest.NewFleetWith(t, fleet.Config{StateDir: t.TempDir(), Executable: noting}, sitetest.Local("fn", platform.Function))
-	_, err = f.Run(t.Context(), "fn", worker.Job{Name: "fatal", Script: "touch out; kill -9 $(cat '" + dir + "/store'); sleep 0.1", Outputs: []string{"out"}})
+	cfg := fleet.Config{StateDir: t.TempDir(), Executable: noting}
+	f := sitetest.NewFleetWith(t, cfg, sitetest.Local("fn", platform.Function))
+	job := worker.Job{
+		Name: "fatal", Script: "touch out; kill -9 $(cat '" + dir + "/store'); sleep 0.1", Outputs: []string{"out"},
+	}
+	_, err = f.Run(t.Context(), "fn", job)
 	expectKind(t, err, failure.Vanished, "")
 	result, err := f.Run(t.Context(), "fn", worker.Job{Name: "after", Script: "touch out", Outputs: []string{"out"}})
 	check(t, err)
@@ -96,7 +102,8 @@ func TestFunctionOutOfReachIsLostUntilItIsServedAgain(t *testing.T) {
 		}
 	}
 	const patience = 300 * time.Millisecond
-	f := sitetest.NewFleetWith(t, fleet.Config{StateDir: t.TempDir(), Patience: patience}, httpFunction("fn", address, "FLEET_TOKEN"))
+	cfg := fleet.Config{StateDir: t.TempDir(), Patience: patience}
+	f := sitetest.NewFleetWith(t, cfg, httpFunction("fn", address, "FLEET_TOKEN"))
 	stop := serve(listener)
 	check(t, f.Start(t.Context(), "fn"))
 	stop()
@@ -118,14 +125,18 @@ func TestFunctionOutOfReachIsLostUntilItIsServedAgain(t *testing.T) {
 
 func TestOnlyJobsOnVMsOutliveAKilledCoordinator(t *testing.T) {
 	sites := func(reach platform.SSH) []platform.Site {
-		return []platform.Site{sitetest.Local("fn", platform.Function), sitetest.Local("near", platform.VM), sshVM("far", reach)}
+		return []platform.Site{
+			sitetest.Local("fn", platform.Function), sitetest.Local("near", platform.VM), sshVM("far", reach),
+		}
 	}
 	if state := os.Getenv("FLEET_COORDINATOR"); state != "" {
-		f := sitetest.NewFleet(t, state, sites(platform.SSH{Host: "test-vm", Config: os.Getenv("FLEET_CONFIG"), Dir: state})...)
+		f := sitetest.NewFleet(t, state,
+			sites(platform.SSH{Host: "test-vm", Config: os.Getenv("FLEET_CONFIG"), Dir: state})...)
 		var running sync.WaitGroup
 		for _, site := range []string{"device", "fn", "near", "far"} {
 			running.Go(func() {
-				_, _ = f.Run(t.Context(), site, worker.Job{Name: "long", Script: guarded + os.Getenv("FLEET_"+site), Outputs: []string{"out"}})
+				job := worker.Job{Name: "long", Script: guarded + os.Getenv("FLEET_"+site), Outputs: []string{"out"}}
+				_, _ = f.Run(t.Context(), site, job)
 			})
 		}
 		running.Wait()

@@ -1,4 +1,8 @@
 // Package fleet brings up the sites of a platform, runs jobs on them and moves files between them.
+//
+// Fleet is what a run calls. Under it, each site has a link (link.go), which turns the site on, opens a
+// connection to it (open.go) and opens another when that breaks. The mover (move.go) takes files from
+// one site to another. Packages power and watch see to it that a VM is stopped however the run ends.
 package fleet
 
 import (
@@ -36,23 +40,19 @@ type Config struct {
 	// LockDir is where all of the user's processes tell each other which VMs they are using; ""
 	// means a folder in the user's cache.
 	LockDir string
-	// Notice, if set, hears of lost links, blocked ways, and VMs turned on and off. Any goroutine may call it.
+	// Notice, if set, hears of lost links, blocked routes, and VMs turned on and off. Any goroutine may call it.
 	Notice func(text string)
 }
 
 // Fleet is the sites of one platform. Every method is safe for concurrent use, rides out a broken
 // link, and gives its errors the kinds of package failure.
 type Fleet struct {
-	cfg    Config
 	device *device.Site
-	links  map[string]*link
-	// starts close after calls, since a call may have to reconnect to stop its job.
-	calls, starts *lifetime.Scope
-	// retired are the members that have been lost and are still closing.
-	retired  sync.WaitGroup
-	arrivals turns
-	passages passages
-	panel    *power.Controller
+	power  *power.Controller
+	links  *links
+	mover  *mover
+	// calls are the methods in progress.
+	calls *lifetime.Scope
 }
 
 var projectID = regexp.MustCompile(`^[a-z0-9]{1,64}$`)
@@ -62,7 +62,8 @@ func New(cfg Config) (*Fleet, error) {
 	if cfg.Platform == nil || !filepath.IsAbs(cfg.StateDir) {
 		return nil, errors.New("a fleet needs a platform and the absolute path of a state folder")
 	}
-	cfg.Project, cfg.Patience = cmp.Or(cfg.Project, "default"), cmp.Or(cfg.Patience, defaultPatience)
+	cfg.Project = cmp.Or(cfg.Project, "default")
+	cfg.Patience = cmp.Or(cfg.Patience, defaultPatience)
 	if !projectID.MatchString(cfg.Project) {
 		return nil, fmt.Errorf("the project's id %.80q is not 1 to 64 lower-case letters and digits", cfg.Project)
 	}
@@ -77,13 +78,20 @@ func New(cfg Config) (*Fleet, error) {
 	if err != nil {
 		return nil, fmt.Errorf("preparing the state folder: %w", err)
 	}
-	f := &Fleet{cfg: cfg, device: dev, links: map[string]*link{}, calls: lifetime.New(), starts: lifetime.New()}
-	f.panel = newPanel(cfg, f.notice)
+	f := &Fleet{device: dev, power: newController(&cfg), links: newLinks(&cfg, dev), calls: lifetime.New()}
+	f.mover = &mover{cfg: &cfg, links: f.links}
 	for i := range cfg.Platform.Sites {
 		spec := &cfg.Platform.Sites[i]
-		f.links[spec.Name] = &link{spec: spec, power: f.panel.Switch(spec)}
+		f.links.add(spec, f.power.Switch(spec))
 	}
 	return f, nil
+}
+
+// notice passes on a text whose format takes one string, usually a site's name.
+func (c *Config) notice(format, site string) {
+	if c.Notice != nil {
+		c.Notice(fmt.Sprintf(format, site))
+	}
 }
 
 func deviceDir(stateDir string) string { return filepath.Join(stateDir, "device") }
@@ -100,25 +108,37 @@ func userEnv(p *platform.Platform) []string {
 // Start brings a site up, and the store too if it is a function. The site then lives until Close,
 // whatever becomes of ctx. Other methods call Start themselves. A site that was lost is tried afresh.
 func (f *Fleet) Start(ctx context.Context, site string) error {
-	return f.call(ctx, site, func(context.Context, *member) error { return nil })
+	return f.call(ctx, site, func(context.Context, *connection) error { return nil })
 }
 
 // Close stops every move, and every job that a call is waiting for. It then ends all that was
 // started to reach the sites, and runs the stop commands that are due. On other VMs, jobs of an
 // earlier process that nobody has adopted go on.
 func (f *Fleet) Close() error {
+	// Calls end first, since one may have to reconnect to stop its job.
 	f.calls.Close()
-	f.starts.Close()
-	closers := []func() error{f.device.Close}
-	for _, l := range f.links {
-		closers = append(closers, func() error { return errors.Join(l.hangUp(), l.power.Close()) })
-	}
-	errs := make([]error, len(closers))
+	var deviceErr error
 	var closing sync.WaitGroup
-	for i, closeSite := range closers {
-		closing.Go(func() { errs[i] = closeSite() })
-	}
+	closing.Go(func() { deviceErr = f.device.Close() })
+	linksErr := f.links.close()
 	closing.Wait()
-	f.retired.Wait()
-	return errors.Join(errs...)
+	return errors.Join(deviceErr, linksErr)
+}
+
+// call is links.with for a method of the fleet: Close cuts it short, and its error names the site.
+func (f *Fleet) call(ctx context.Context, site string, do func(context.Context, *connection) error) error {
+	ctx, leave, err := f.calls.Enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	return f.links.with(ctx, site, func(c *connection) error { return at(site, do(ctx, c)) })
+}
+
+// at adds a site's name to an error.
+func at(site string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("site %q: %w", site, err)
 }

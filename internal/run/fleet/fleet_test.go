@@ -67,7 +67,11 @@ func tour(t *testing.T, f *fleet.Fleet, relayed bool, stops ...string) {
 			t.Fatalf("from %s to %s: got %+v, %v; want %+v", stops[i], to, moved, err, want)
 		}
 	}
-	result, err := f.Run(t.Context(), stops[len(stops)-1], worker.Job{Name: rand.Text(), Script: "cat in", Inputs: []worker.File{{Path: "in", Content: store.Content{Ref: content.Ref}}}})
+	job := worker.Job{
+		Name: rand.Text(), Script: "cat in",
+		Inputs: []worker.File{{Path: "in", Content: store.Content{Ref: content.Ref}}},
+	}
+	result, err := f.Run(t.Context(), stops[len(stops)-1], job)
 	if err != nil || result.Tail != body {
 		t.Errorf("the file arrived as %+v, %v", result, err)
 	}
@@ -156,7 +160,8 @@ func BenchmarkTrivialTask(b *testing.B) {
 	dir := b.TempDir()
 	f := sitetest.NewFleet(b, filepath.Join(dir, ".tierwise"))
 	for i := 0; b.Loop(); i++ {
-		result, err := f.Run(b.Context(), "device", worker.Job{Name: "touch", Script: "touch out", Outputs: []string{"out"}})
+		job := worker.Job{Name: "touch", Script: "touch out", Outputs: []string{"out"}}
+		result, err := f.Run(b.Context(), "device", job)
 		check(b, err)
 		_, err = f.Publish(b.Context(), result.Outputs[0], filepath.Join(dir, fmt.Sprint(i)), store.Observation{})
 		check(b, err)

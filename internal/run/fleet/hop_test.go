@@ -137,7 +137,8 @@ func TestFirewallsOnBothSidesMeanADetour(t *testing.T) {
 	b.Firewall(t, 7070)
 	m := newMesh(t, directVM("a", a.Reach, ":7070"), directVM("b", b.Reach, ":7070"))
 	m.expectMove(m.big("a"), "a", "b", true)
-	if said := strings.Join(m.heard(), "\n"); !strings.Contains(said, "b cannot reach a") || !strings.Contains(said, "192.0.2.2:7070: i/o timeout") {
+	said := strings.Join(m.heard(), "\n")
+	if !strings.Contains(said, "b cannot reach a") || !strings.Contains(said, "192.0.2.2:7070: i/o timeout") {
 		t.Errorf("the notices do not give the cause: %s", said)
 	}
 }
@@ -145,7 +146,8 @@ func TestFirewallsOnBothSidesMeanADetour(t *testing.T) {
 func TestBlockedPairIsRememberedUntilOneReconnects(t *testing.T) {
 	t.Parallel()
 	taken := takenAddress(t)
-	m := newMesh(t, directVM("a", sshd.Start(t), taken.Addr().String()), directVM("b", sshd.Start(t), taken.Addr().String()))
+	m := newMesh(t, directVM("a", sshd.Start(t), taken.Addr().String()),
+		directVM("b", sshd.Start(t), taken.Addr().String()))
 	m.expectMove(m.big("a"), "a", "b", true)
 	check(t, taken.Close())
 	m.expectMove(m.big("b"), "b", "a", true)
@@ -157,7 +159,8 @@ func TestBlockedPairIsRememberedUntilOneReconnects(t *testing.T) {
 func TestFailureAtAnEndIsNotTakenForABlockedWay(t *testing.T) {
 	t.Parallel()
 	// Only b listens, so a pushes its files and pulls those of b.
-	m := newMesh(t, directVM("a", sshd.Start(t), takenAddress(t).Addr().String()), directVM("b", sshd.Start(t), "127.0.0.1"))
+	m := newMesh(t, directVM("a", sshd.Start(t), takenAddress(t).Addr().String()),
+		directVM("b", sshd.Start(t), "127.0.0.1"))
 	for _, hop := range [][2]string{{"a", "b"}, {"b", "a"}} {
 		from, to := hop[0], hop[1]
 		ref, before := m.big(from), m.carried()
@@ -186,7 +189,8 @@ func TestFailureAtAnEndIsNotTakenForABlockedWay(t *testing.T) {
 func TestManySmallFilesCrossAtOnceByOnePort(t *testing.T) {
 	t.Parallel()
 	free := takenAddress(t)
-	m := newMesh(t, directVM("a", sshd.Start(t), free.Addr().String()), directVM("b", sshd.Start(t), takenAddress(t).Addr().String()))
+	m := newMesh(t, directVM("a", sshd.Start(t), free.Addr().String()),
+		directVM("b", sshd.Start(t), takenAddress(t).Addr().String()))
 	check(t, free.Close())
 	var tours sync.WaitGroup
 	for i := range 40 {
@@ -196,7 +200,8 @@ func TestManySmallFilesCrossAtOnceByOnePort(t *testing.T) {
 				from, to = to, from
 			}
 			ref := m.output(from, fmt.Sprintf("head -c %d /dev/zero >out", i))
-			if moved, err := m.fleet.Move(t.Context(), ref, from, to); err != nil || moved != (fleet.Moved{Sent: true}) {
+			moved, err := m.fleet.Move(t.Context(), ref, from, to)
+			if err != nil || moved != (fleet.Moved{Sent: true}) {
 				t.Errorf("Move = %+v, %v", moved, err)
 			}
 		})
@@ -209,7 +214,8 @@ func TestLinkJoinsALocalVMToOneOverSSH(t *testing.T) {
 	remote := sshVM("far", sshd.Start(t))
 	remote.Address = "127.0.0.1"
 	f, err := fleet.New(fleet.Config{StateDir: t.TempDir(), Platform: &platform.Platform{
-		Sites: []platform.Site{platform.NewSite("device", platform.Device), sitetest.Local("near", platform.VM), remote},
+		Sites: []platform.Site{platform.NewSite("device", platform.Device), sitetest.Local("near", platform.VM),
+			remote},
 		Links: []platform.Link{{Between: [2]string{"far", "near"}}},
 	}})
 	check(t, err)

@@ -9,7 +9,6 @@ import (
 	"github.com/tierwise/tierwise/internal/base/failpoint"
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/worker"
-	"github.com/tierwise/tierwise/platform"
 )
 
 // stopLimit bounds the wait for word that a cancelled job has ended.
@@ -28,19 +27,32 @@ func (f *Fleet) Run(ctx context.Context, site string, job worker.Job) (worker.Re
 	}
 	// A file's mode must not depend on where it is made.
 	job.Umask = new(f.device.Disk().Umask())
-	return f.follow(ctx, site, job.Name, false, func(ctx context.Context, m *member) (worker.Result, error) {
-		if m.site == nil {
+	return f.follow(ctx, site, job.Name, false, func(ctx context.Context, c *connection) (worker.Result, error) {
+		if c.site == nil {
 			return noResult, errors.New("a store runs no tasks")
 		}
 		failpoint.Step("about to submit a job")
-		result, err := m.site.Run(ctx, job)
-		if err != nil && failure.KindOf(err) != failure.Throttled && m.store != nil && ctx.Err() == nil && m.store.silent(ctx) {
-			// The next call waits for the store, or brings it back.
-			f.lose(f.links[m.store.spec.Name], m.store)
-			err = failure.As(failure.Vanished, fmt.Errorf("the store %q ended during the call: %w", m.store.spec.Name, err))
+		result, err := c.site.Run(ctx, job)
+		if err != nil {
+			err = f.blameStore(ctx, c, err)
 		}
 		return result, err
 	})
+}
+
+// blameStore finds out whether a job failed because the site's store had ended, and if so says that.
+func (f *Fleet) blameStore(ctx context.Context, c *connection, err error) error {
+	if c.store == nil || ctx.Err() != nil || failure.KindOf(err) == failure.Throttled {
+		return err
+	}
+	storeEnded := c.store.failsToAnswer(ctx)
+	if !storeEnded {
+		return err
+	}
+	name := c.store.spec.Name
+	// The next call waits for the store, or brings it back.
+	f.links.byName[name].lose(c.store)
+	return failure.As(failure.Vanished, fmt.Errorf("the store %q ended during the call: %w", name, err))
 }
 
 // Adopt is Run for a job that an earlier process or connection submitted. The error is of kind
@@ -52,23 +64,27 @@ func (f *Fleet) Adopt(ctx context.Context, site, name string) (worker.Result, er
 		return noResult, err
 	}
 	if !durable {
-		return noResult, at(site, failure.As(failure.Vanished, fmt.Errorf("job %s ended with the run that began it", name)))
+		err := fmt.Errorf("job %s ended with the run that began it", name)
+		return noResult, at(site, failure.As(failure.Vanished, err))
 	}
-	return f.follow(ctx, site, name, true, func(ctx context.Context, m *member) (worker.Result, error) {
-		return m.jobs.Adopt(ctx, name)
+	return f.follow(ctx, site, name, true, func(ctx context.Context, c *connection) (worker.Result, error) {
+		return c.jobs.Adopt(ctx, name)
 	})
 }
 
+// awaitJob waits for a job's result over one connection.
+type awaitJob func(context.Context, *connection) (worker.Result, error)
+
 // follow waits for a job's result over as many connections as it takes, and stops the job if ctx
 // ends first. mayLive means that the job may be running on a durable site already.
-func (f *Fleet) follow(ctx context.Context, site, name string, mayLive bool, wait func(context.Context, *member) (worker.Result, error)) (worker.Result, error) {
+func (f *Fleet) follow(ctx context.Context, site, name string, mayLive bool, wait awaitJob) (worker.Result, error) {
 	result := noResult
 	ctx, leave, err := f.calls.Enter(ctx)
 	if err != nil {
 		return result, err
 	}
 	defer leave()
-	l, err := f.link(site)
+	l, err := f.links.get(site)
 	if err != nil {
 		return result, err
 	}
@@ -76,12 +92,12 @@ func (f *Fleet) follow(ctx context.Context, site, name string, mayLive bool, wai
 	if l.spec.Stop != "" {
 		l.power.Watcher.Add(name)
 	}
-	err = f.with(ctx, site, func(m *member) (err error) {
+	err = f.links.with(ctx, site, func(c *connection) (err error) {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		mayLive = m.jobs != nil
-		result, err = wait(ctx, m)
+		mayLive = c.jobs != nil
+		result, err = wait(ctx, c)
 		return at(site, err)
 	})
 	if err == nil {
@@ -107,7 +123,8 @@ func (f *Fleet) follow(ctx context.Context, site, name string, mayLive bool, wai
 // Cancel stops a job that an earlier process or connection submitted, waits for that, and drops
 // its record. If ctx ends first, the error is of kind Unstopped.
 func (f *Fleet) Cancel(ctx context.Context, site, name string) error {
-	if durable, err := f.durable(site); !durable || f.Released(site) {
+	durable, err := f.durable(site)
+	if !durable || f.Released(site) {
 		return err
 	}
 	ctx, leave, err := f.calls.Enter(ctx)
@@ -123,7 +140,7 @@ func (f *Fleet) Cancel(ctx context.Context, site, name string) error {
 }
 
 func (f *Fleet) cancel(ctx context.Context, site, name string) error {
-	err := f.with(ctx, site, func(m *member) error { return at(site, m.jobs.Cancel(ctx, name)) })
+	err := f.links.with(ctx, site, func(c *connection) error { return at(site, c.jobs.Cancel(ctx, name)) })
 	if err == nil {
 		failpoint.Step("cancelled a job")
 	}
@@ -132,23 +149,25 @@ func (f *Fleet) cancel(ctx context.Context, site, name string) error {
 
 // unstopped does not wrap its cause, so that it cannot pass for a context's error.
 func unstopped(site, name string, cause error) error {
-	return failure.As(failure.Unstopped, fmt.Errorf("job %s may still be running on %q: %s", name, site, cause.Error()))
+	err := fmt.Errorf("job %s may still be running on %q: %s", name, site, cause.Error())
+	return failure.As(failure.Unstopped, err)
 }
 
 // Forget drops the records of jobs whose results are safe elsewhere. Their logs and files stay.
 func (f *Fleet) Forget(ctx context.Context, site string, names []string) error {
-	if durable, err := f.durable(site); !durable || len(names) == 0 || f.Released(site) {
+	durable, err := f.durable(site)
+	if !durable || len(names) == 0 || f.Released(site) {
 		return err
 	}
-	err := f.call(ctx, site, func(ctx context.Context, m *member) error { return m.jobs.Forget(ctx, names) })
+	err = f.call(ctx, site, func(ctx context.Context, c *connection) error { return c.jobs.Forget(ctx, names) })
 	if err == nil {
 		failpoint.Step("forgot some jobs")
 	}
 	return err
 }
 
-// durable reports, without reaching a site, whether its member will have jobs.
+// durable reports, without reaching a site, whether its jobs outlive the run.
 func (f *Fleet) durable(site string) (bool, error) {
-	l, err := f.link(site)
-	return err == nil && l.spec.Kind == platform.VM, err
+	l, err := f.links.get(site)
+	return err == nil && l.spec.OutlivesRun(), err
 }

@@ -4,211 +4,250 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/tierwise/tierwise/internal/base/failpoint"
-	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/run/fleet/power"
 	"github.com/tierwise/tierwise/platform"
 )
 
+// steadyService is how long a connection must have served a call for its break to be a new outage,
+// and not more of the last.
+const steadyService = time.Second
+
 // link is the way to one site, over however many connections it takes.
 type link struct {
+	all   *links
 	spec  *platform.Site
 	power *power.Switch
 
 	mu sync.Mutex
 	// current is nil while the site is not up.
-	current *member
-	// start is set while the site is being brought up, or turned off.
-	start *start
-	// reached means that the site has been up, and missed that the user last heard otherwise.
-	reached, missed bool
+	current *connection
+	// transition is set while the site is being brought up, or turned off.
+	transition *transition
+	// reached means that the site has been up, and reportedLost that the user last heard that it is not.
+	reached, reportedLost bool
 	// unhalted is the context that untilHalt gives out, or nil.
 	unhalted    context.Context
 	endUnhalted context.CancelFunc
 }
 
-// start is one spell of trying to bring a site up. Its error is set when done closes.
-type start struct {
+// transition is the bringing up or turning off of a site. Its error is set when done closes.
+type transition struct {
 	done chan struct{}
 	err  error
 	// waiters are the calls that want the site up.
-	waiters users
+	waiters callCount
 	// cancel is nil if the site is being turned off. abandoned means that it has been called.
 	cancel    context.CancelFunc
 	abandoned bool
 }
 
-// abandon gives up trying. The caller holds the link's lock.
-func (s *start) abandon() {
-	if s.cancel != nil {
-		s.abandoned = true
-		s.cancel()
+// abandon gives up bringing the site up. The caller holds the link's lock.
+func (t *transition) abandon() {
+	if t.cancel != nil {
+		t.abandoned = true
+		t.cancel()
 	}
 }
 
 // await returns nil if the site is up, or is to be tried afresh.
-func (s *start) await(ctx context.Context) error {
-	defer s.waiters.Done()
+func (t *transition) await(ctx context.Context) error {
+	defer t.waiters.done()
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-s.done:
+	case <-t.done:
 	}
-	if s.abandoned {
+	if t.abandoned {
 		return nil
 	}
-	return s.err
+	return t.err
 }
 
-func (f *Fleet) link(site string) (*link, error) {
-	if l := f.links[site]; l != nil {
-		return l, nil
+// with calls do on the site, and again on a new connection whenever the site turns out to have been
+// out of reach. So do must be harmless to repeat.
+func (l *link) with(ctx context.Context, do func(*connection) error) error {
+	// A site that lets us in and then fails every time must run out of patience too.
+	var outage *patience
+	defer func() { outage.end() }()
+	for {
+		c, err := l.acquire(ctx)
+		if err != nil {
+			return err
+		}
+		began := time.Now()
+		err = do(c)
+		// A call to a function proves nothing by being long, since it has no connection of its own.
+		wasSteady := time.Since(began) > steadyService && !l.spec.RunsCalls()
+		broken := err != nil && c.brokeOn(ctx, err)
+		if broken {
+			l.lose(c)
+		}
+		c.calls.done()
+		if !broken {
+			return err
+		}
+		if outage == nil || wasSteady {
+			outage.end()
+			outage = newPatience(l.all.cfg.Patience)
+		}
+		if err := outage.pause(ctx, l.spec.Name, err); err != nil {
+			return err
+		}
 	}
-	return nil, fmt.Errorf("the platform has no site %q", site)
 }
 
-// acquire returns the site's member, on which the caller must call users.Done. Callers that ask at
-// once share one start, and so one connection.
-func (f *Fleet) acquire(ctx context.Context, l *link) (*member, error) {
-	if m := l.member(); m != nil && (m.ended() || l.power.CutOff()) {
-		f.lose(l, m)
+// acquire returns the site's connection, on which the caller must call calls.done. Callers that ask
+// at once share one start, and so one connection.
+func (l *link) acquire(ctx context.Context) (*connection, error) {
+	c := l.connection()
+	if c != nil && (c.ended() || l.power.CutOff()) {
+		l.lose(c)
 	}
 	// A call that has been cancelled must not turn a VM on.
 	for ctx.Err() == nil {
-		m, s, err := f.memberOrStart(l)
-		if s == nil {
-			return m, err
+		c, pending, err := l.useOrStart()
+		if pending == nil {
+			return c, err
 		}
-		if err := s.await(ctx); err != nil {
+		if err := pending.await(ctx); err != nil {
 			return nil, err
 		}
 	}
 	return nil, context.Cause(ctx)
 }
 
-func (l *link) member() *member {
+func (l *link) connection() *connection {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.current
 }
 
-func (f *Fleet) memberOrStart(l *link) (*member, *start, error) {
+// useOrStart returns the connection if there is one, and otherwise the transition to wait for.
+func (l *link) useOrStart() (*connection, *transition, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.current != nil {
-		l.current.users.add()
+		l.current.calls.add()
 		return l.current, nil, nil
 	}
-	if l.start == nil {
-		ctx, leave, err := f.starts.Enter(context.Background())
-		if err != nil {
+	if l.transition == nil {
+		if err := l.beginStart(); err != nil {
 			return nil, nil, err
 		}
-		ctx, cancel := context.WithCancel(ctx)
-		l.start = &start{done: make(chan struct{}), cancel: cancel}
-		go func(s *start, reached bool) {
-			defer leave()
-			defer cancel()
-			defer close(s.done)
-			var m *member
-			m, s.err = f.connect(ctx, l, reached)
-			if back := l.settle(m); back {
-				f.notice("%s is back", l.spec.Name)
-			}
-		}(l.start, l.reached)
 	}
-	l.start.waiters.add()
-	return nil, l.start, nil
+	l.transition.waiters.add()
+	return nil, l.transition, nil
 }
 
-// settle ends a start. It forgets a failure, so that a later call tries afresh.
-func (l *link) settle(m *member) (back bool) {
+// beginStart brings the site up in the background. The caller holds the lock.
+func (l *link) beginStart() error {
+	ctx, leave, err := l.all.starts.Enter(context.Background())
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	t := &transition{done: make(chan struct{}), cancel: cancel}
+	l.transition = t
+	reached := l.reached
+	go func() {
+		defer leave()
+		defer cancel()
+		defer close(t.done)
+		var c *connection
+		c, t.err = l.connect(ctx, reached)
+		back := l.endTransition(c)
+		if back {
+			l.all.cfg.notice("%s is back", l.spec.Name)
+		}
+	}()
+	return nil
+}
+
+// endTransition takes nil if the site is not up. It forgets a failure, so that a later call tries afresh.
+func (l *link) endTransition(c *connection) (back bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.start, l.current = nil, m
-	if m != nil {
-		back = l.missed
+	l.transition = nil
+	l.current = c
+	if c != nil {
+		back = l.reportedLost
 		l.reached = true
-		l.missed = false
+		l.reportedLost = false
 	}
 	return back
 }
 
-// connect opens a site, and tries again for as long as its failures may pass.
-func (f *Fleet) connect(ctx context.Context, l *link, reached bool) (*member, error) {
-	spec, limit := l.spec, f.cfg.Patience
+// connect turns the site on and opens it, and tries again for as long as its failures may pass.
+func (l *link) connect(ctx context.Context, reached bool) (*connection, error) {
+	name := l.spec.Name
+	limit := l.all.cfg.Patience
 	started, err := l.power.On(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil:
-		return nil, fmt.Errorf("starting site %q: %w", spec.Name, err)
+		return nil, fmt.Errorf("starting site %q: %w", name, err)
 	case started:
-		limit = max(limit, bootPatience(spec))
-		f.notice("waiting up to "+limit.String()+" for %s to come up", spec.Name)
+		limit = max(limit, bootPatience(l.spec))
+		l.all.cfg.notice("waiting up to "+limit.String()+" for %s to come up", name)
 	case !reached:
 		limit = min(limit, firstPatience)
 	}
 	p := newPatience(limit)
 	defer p.end()
 	for {
-		m, err := f.open(ctx, spec)
-		switch {
-		case err == nil:
+		c, err := l.all.opener.open(ctx, l.spec)
+		if err == nil {
 			failpoint.Step("reached a site")
-			return m, nil
-		case !unreachable(err):
-			return nil, fmt.Errorf("starting site %q: %w", spec.Name, err)
-		case p.again(ctx):
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
-		default:
-			return nil, p.lost(spec.Name, err)
+			return c, nil
+		}
+		if !unreachable(err) {
+			return nil, fmt.Errorf("starting site %q: %w", name, err)
+		}
+		if err := p.pause(ctx, name, err); err != nil {
+			return nil, err
 		}
 	}
 }
 
-// unreachable reports whether err is of one failed try. A verdict of the fleet's names its site.
-func unreachable(err error) bool {
-	return failure.KindOf(err) == failure.Lost && failure.LostSite(err) == ""
-}
-
-// lose retires a member that no longer answers.
-func (f *Fleet) lose(l *link, m *member) {
-	if l.release(m, true) {
-		f.notice("lost the link to %s; reconnecting", l.spec.Name)
-		f.retired.Go(func() {
-			// Calls that a function has already taken may yet succeed.
-			if busy := m.users.busy(); busy != nil {
-				<-busy
-			}
-			_ = m.close()
-		})
+// lose retires a connection that no longer answers.
+func (l *link) lose(c *connection) {
+	wasCurrent := l.detach(c, true)
+	if !wasCurrent {
+		return
 	}
+	l.all.cfg.notice("lost the link to %s; reconnecting", l.spec.Name)
+	l.all.retired.Go(func() {
+		// Calls that a function has already taken may yet succeed.
+		busy := c.calls.busy()
+		if busy != nil {
+			<-busy
+		}
+		_ = c.close()
+	})
 }
 
-// release reports whether m was the current member, which the caller must then close.
-func (l *link) release(m *member, missed bool) bool {
+// detach reports whether c was the current connection, which the caller must then close.
+func (l *link) detach(c *connection, lost bool) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if m == nil || l.current != m {
+	if c == nil || l.current != c {
 		return false
 	}
-	l.current, l.missed = nil, missed
+	l.current = nil
+	l.reportedLost = lost
 	return true
 }
 
-// hangUp closes a site, which the next call then brings up again.
+// hangUp closes the site, which the next call then brings up again.
 func (l *link) hangUp() error {
-	if m := l.member(); l.release(m, false) {
-		return m.close()
+	c := l.connection()
+	wasCurrent := l.detach(c, false)
+	if !wasCurrent {
+		return nil
 	}
-	return nil
-}
-
-func (f *Fleet) notice(format, site string) {
-	if f.cfg.Notice != nil {
-		f.cfg.Notice(fmt.Sprintf(format, site))
-	}
+	return c.close()
 }

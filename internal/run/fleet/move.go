@@ -25,7 +25,7 @@ func (f *Fleet) Move(ctx context.Context, ref store.Ref, from, to string) (Moved
 		return Moved{}, err
 	}
 	defer leave()
-	moved, err := f.move(ctx, ref, from, to)
+	moved, err := f.mover.move(ctx, ref, from, to)
 	if err != nil {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
@@ -35,20 +35,29 @@ func (f *Fleet) Move(ctx context.Context, ref store.Ref, from, to string) (Moved
 	return moved, nil
 }
 
-func (f *Fleet) move(ctx context.Context, ref store.Ref, from, to string) (moved Moved, err error) {
-	release, err := f.arrivals.take(ctx, arrival{to, ref})
+// mover takes content from one site to another, by the best route that works.
+type mover struct {
+	cfg    *Config
+	links  *links
+	locks  transferLocks
+	routes routeStates
+}
+
+func (m *mover) move(ctx context.Context, ref store.Ref, from, to string) (moved Moved, err error) {
+	release, err := m.locks.lock(ctx, transfer{to, ref})
 	if err != nil {
 		return moved, err
 	}
 	defer release()
-	err = f.with(ctx, to, func(target *member) error {
-		if has, err := target.files.Has(ctx, ref); has || err != nil {
+	err = m.links.with(ctx, to, func(target *connection) error {
+		has, err := target.files.Has(ctx, ref)
+		if has || err != nil {
 			return err
 		}
-		return f.with(ctx, from, func(source *member) (err error) {
+		return m.links.with(ctx, from, func(source *connection) (err error) {
 			failpoint.Step("about to move a blob")
 			moved.Sent = true
-			moved.Relayed, err = f.hop(ctx, ref, source, target)
+			moved.Relayed, err = m.hop(ctx, ref, source, target)
 			return err
 		})
 	})

@@ -5,10 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
+	"net/url"
 	"os"
 	"strings"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/run/fleet/watch"
 	"github.com/tierwise/tierwise/internal/site/function"
 	"github.com/tierwise/tierwise/internal/site/lambda"
@@ -16,59 +20,102 @@ import (
 	"github.com/tierwise/tierwise/platform"
 )
 
-// openFunction returns a member that ends with that of the store, whose address and key it holds.
-func (f *Fleet) openFunction(ctx context.Context, spec *platform.Site) (*member, error) {
-	storeSpec := f.cfg.Platform.Only(platform.Store)
+// openFunction returns a connection that ends with that to the store, whose address and key it holds.
+func (o *opener) openFunction(ctx context.Context, spec *platform.Site) (*connection, error) {
+	storeSpec := o.cfg.Platform.Only(platform.Store)
 	if storeSpec == nil {
 		return nil, errors.New("a function passes its files through a store; add a site with kind: store")
 	}
-	var remote remoteFunction
-	var watcher watch.Watcher
-	if !spec.Reach.Local {
-		var err error
-		if spec.Reach.Lambda != nil {
-			remote, err = lambdaFunction(ctx, *spec.Reach.Lambda, storeSpec, &watcher)
-		} else {
-			remote, err = httpFunction(*spec.Reach.HTTP, storeSpec)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if err := knock(ctx, remote.address, min(f.cfg.silence(), firstPatience)); err != nil {
-			return nil, err
-		}
+	if spec.Reach.Local {
+		return o.openLocalFunction(ctx, spec, storeSpec)
 	}
-	files, err := f.acquire(ctx, f.links[storeSpec.Name])
+	return o.openRemoteFunction(ctx, spec, storeSpec)
+}
+
+func (o *opener) openLocalFunction(ctx context.Context, spec, storeSpec *platform.Site) (*connection, error) {
+	c, err := o.connectToStore(ctx, spec, storeSpec)
 	if err != nil {
 		return nil, err
 	}
-	files.users.Done()
-	var timeout time.Duration
-	if spec.Timeout < (365 * 24 * time.Hour).Seconds() {
-		timeout = time.Duration(spec.Timeout * float64(time.Second))
+	s, err := o.localHost(spec).Function(ctx, c.store.shared, callTimeout(spec))
+	if err != nil {
+		return nil, err
 	}
-	storeEnded := func() bool { return files.ended() || f.links[storeSpec.Name].member() != files }
-	m := &member{spec: spec, files: files.shared, store: files, ended: storeEnded}
-	if spec.Reach.Local {
-		s, err := f.host(spec).Function(ctx, files.shared, timeout)
-		if err != nil {
-			return nil, err
-		}
-		m.site, m.ended = s, func() bool { return s.Ended() || storeEnded() }
-	} else {
-		m.site = remote.client(files.shared, timeout)
-	}
+	storeEnded := c.ended
+	c.site = s
+	c.ended = func() bool { return s.Ended() || storeEnded() }
+	c.close = s.Close
+	return c, nil
+}
+
+func (o *opener) openRemoteFunction(ctx context.Context, spec, storeSpec *platform.Site) (_ *connection, err error) {
+	var remote remoteFunction
+	var watcher watch.Watcher
 	if spec.Reach.Lambda != nil {
-		order := f.cfg.watchOrder()
-		order.Site = *spec
+		remote, err = lambdaFunction(ctx, *spec.Reach.Lambda, storeSpec, &watcher)
+	} else {
+		remote, err = httpFunction(*spec.Reach.HTTP, storeSpec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := checkListening(ctx, remote.address, min(o.cfg.silence(), firstPatience)); err != nil {
+		return nil, err
+	}
+	c, err := o.connectToStore(ctx, spec, storeSpec)
+	if err != nil {
+		return nil, err
+	}
+	c.site = remote.client(c.store.shared, callTimeout(spec))
+	if spec.Reach.Lambda != nil {
+		cfg := o.cfg.watchConfig()
+		cfg.Site = *spec
 		// A Go program can use Lambda without the tierwise program. Its calls then end by their timeout.
-		_, _ = watcher.Start(ctx, order, nil, userEnv(f.cfg.Platform))
+		_, _ = watcher.Start(ctx, cfg, nil, userEnv(o.cfg.Platform))
 	}
-	m.close = func() error {
+	c.close = func() error {
 		defer watcher.Dismiss()
-		return m.site.Close()
+		return c.site.Close()
 	}
-	return m, nil
+	return c, nil
+}
+
+// connectToStore brings the store up, and returns a function's connection without its site and close.
+func (o *opener) connectToStore(ctx context.Context, spec, storeSpec *platform.Site) (*connection, error) {
+	storeLink := o.links.byName[storeSpec.Name]
+	files, err := storeLink.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	files.calls.done()
+	storeEnded := func() bool { return files.ended() || storeLink.connection() != files }
+	return &connection{spec: spec, files: files.shared, store: files, ended: storeEnded}, nil
+}
+
+// callTimeout is 0 for a function whose calls have no limit.
+func callTimeout(spec *platform.Site) time.Duration {
+	const year = 365 * 24 * time.Hour
+	if spec.Timeout < year.Seconds() {
+		return time.Duration(spec.Timeout * float64(time.Second))
+	}
+	return 0
+}
+
+// checkListening finds out whether anything listens at a function's address, or at the proxy on the
+// way to it. It makes no call, since each is paid for.
+func checkListening(ctx context.Context, address string, limit time.Duration) error {
+	u, err := url.Parse(address)
+	if err != nil {
+		return err
+	}
+	proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: u})
+	u = cmp.Or(proxy, u)
+	port := cmp.Or(u.Port(), u.Scheme)
+	conn, err := (&net.Dialer{Timeout: limit}).DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), port))
+	if err != nil {
+		return failure.As(failure.Lost, fmt.Errorf("reaching the function: %w", err))
+	}
+	return conn.Close()
 }
 
 // remoteFunction is one whose settings have been checked, and that awaits its store.
@@ -79,7 +126,8 @@ type remoteFunction struct {
 
 func httpFunction(reach platform.HTTP, storeSpec *platform.Site) (remoteFunction, error) {
 	if reach.TokenEnv == "" {
-		return remoteFunction{}, errors.New("http: give token_env, the name of the variable that holds the function's token")
+		err := errors.New("http: give token_env, the name of the variable that holds the function's token")
+		return remoteFunction{}, err
 	}
 	token := strings.TrimSpace(os.Getenv(reach.TokenEnv))
 	newEndpoint := function.NewEndpoint
@@ -87,15 +135,18 @@ func httpFunction(reach platform.HTTP, storeSpec *platform.Site) (remoteFunction
 		newEndpoint = function.NewCleartextEndpoint
 	}
 	endpoint, err := newEndpoint(reach.URL, token)
-	if err == nil {
-		err = checkStoreReach(reach.URL, storeSpec)
+	if err != nil {
+		return remoteFunction{}, err
 	}
-	if err == nil && token == "" {
-		err = fmt.Errorf("%s is not set; set it to the function's token", reach.TokenEnv)
+	if err := checkStoreReach(reach.URL, storeSpec); err != nil {
+		return remoteFunction{}, err
+	}
+	if token == "" {
+		return remoteFunction{}, fmt.Errorf("%s is not set; set it to the function's token", reach.TokenEnv)
 	}
 	return remoteFunction{reach.URL, func(files store.Shared, timeout time.Duration) *function.Site {
 		return function.New(endpoint, files, timeout)
-	}}, err
+	}}, nil
 }
 
 func lambdaFunction(
@@ -118,9 +169,11 @@ func checkStoreReach(address string, storeSpec *platform.Site) error {
 	switch bucket := storeSpec.Reach.S3; {
 	case function.Loopback(address):
 	case storeSpec.Reach.Local:
-		return fmt.Errorf("the store %q is local, so only a function on this machine can reach it; give the store s3, or the function local: true", storeSpec.Name)
+		return fmt.Errorf("the store %q is local, so only a function on this machine can reach it; "+
+			"give the store s3, or the function local: true", storeSpec.Name)
 	case bucket != nil && function.Loopback(bucket.Endpoint):
-		return fmt.Errorf("the endpoint of the store %q is a loopback address, so only a function on this machine can reach it; give one that the function can reach", storeSpec.Name)
+		return fmt.Errorf("the endpoint of the store %q is a loopback address, "+
+			"so only a function on this machine can reach it; give one that the function can reach", storeSpec.Name)
 	}
 	return nil
 }

@@ -7,21 +7,21 @@ import (
 	"github.com/tierwise/tierwise/platform"
 )
 
-func (f *Fleet) openStore(ctx context.Context, spec *platform.Site) (*member, error) {
+func (o *opener) openStore(ctx context.Context, spec *platform.Site) (*connection, error) {
 	if spec.Reach.S3 != nil {
-		return f.openBucket(ctx, spec)
+		return o.openBucket(ctx, spec)
 	}
-	s, err := f.host(spec).Store(ctx)
+	s, err := o.localHost(spec).Store(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &member{spec: spec, files: s, shared: s, ended: s.Ended, close: s.Close}, nil
+	return &connection{spec: spec, files: s, shared: s, ended: s.Ended, close: s.Close}, nil
 }
 
-func (f *Fleet) openBucket(ctx context.Context, spec *platform.Site) (*member, error) {
-	s, err := s3store.Open(ctx, *spec.Reach.S3, f.cfg.Project)
+func (o *opener) openBucket(ctx context.Context, spec *platform.Site) (*connection, error) {
+	s, err := s3store.Open(ctx, *spec.Reach.S3, o.cfg.Project)
 	if err != nil {
 		return nil, err
 	}
-	return &member{spec: spec, files: s, shared: s, ended: never, close: s.Close}, nil
+	return &connection{spec: spec, files: s, shared: s, ended: never, close: s.Close}, nil
 }

@@ -1,15 +1,17 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/tierwise/tierwise/internal/site/slurm"
 	"github.com/tierwise/tierwise/internal/site/ssh"
 	"github.com/tierwise/tierwise/internal/site/vm"
 	"github.com/tierwise/tierwise/internal/site/vm/peer"
 	"github.com/tierwise/tierwise/platform"
 )
 
-func (f *Fleet) openVM(ctx context.Context, spec *platform.Site) (*member, error) {
+func (o *opener) openVM(ctx context.Context, spec *platform.Site) (*connection, error) {
 	_, _, err := peer.SplitAddress(spec.Address)
 	if err != nil {
 		return nil, err
@@ -17,18 +19,40 @@ func (f *Fleet) openVM(ctx context.Context, spec *platform.Site) (*member, error
 	var s *vm.Site
 	switch reach := spec.Reach; {
 	case reach.Slurm != nil:
-		s, err = f.dialSlurm(ctx, spec)
+		s, err = o.dialSlurm(ctx, spec)
 	case reach.Local:
-		s, err = f.host(spec).VM(ctx, f.cfg.silence())
+		s, err = o.localHost(spec).VM(ctx, o.cfg.silence())
 	default:
-		s, err = ssh.Dial(ctx, *reach.SSH, f.sshWorker())
+		s, err = ssh.Dial(ctx, *reach.SSH, o.sshWorker())
 	}
 	if err != nil {
 		return nil, err
 	}
-	return vmMember(spec, s), nil
+	return &connection{
+		spec: spec, files: s.Files(), site: s, jobs: s, keeper: s, vm: s, ended: s.Ended, close: s.Close,
+	}, nil
 }
 
-func (f *Fleet) sshWorker() ssh.Worker {
-	return ssh.Worker{Executable: f.cfg.Executable, Project: f.cfg.Project, Silence: f.cfg.silence()}
+// dialSlurm starts a worker on the cluster's login node, which is this machine unless the site has ssh.
+func (o *opener) dialSlurm(ctx context.Context, spec *platform.Site) (*vm.Site, error) {
+	role, err := slurm.Role(spec)
+	if err != nil {
+		return nil, err
+	}
+	if spec.Reach.SSH != nil {
+		login := *spec.Reach.SSH
+		login.Dir = cmp.Or(spec.Reach.Slurm.Dir, login.Dir)
+		w := o.sshWorker()
+		w.Role = role
+		return ssh.Dial(ctx, login, w)
+	}
+	host, err := slurm.Install(ctx, o.localHost(spec), spec.Reach.Slurm.Dir, o.cfg.Project)
+	if err != nil {
+		return nil, err
+	}
+	return host.Worker(ctx, role, o.cfg.silence())
+}
+
+func (o *opener) sshWorker() ssh.Worker {
+	return ssh.Worker{Executable: o.cfg.Executable, Project: o.cfg.Project, Silence: o.cfg.silence()}
 }

@@ -51,7 +51,8 @@ func newFar(t *testing.T, patience time.Duration, settings ...string) *far {
 func (v *far) home() string { return filepath.Join(v.reach.Dir, "projects", "default") }
 
 func (v *far) newFleet(patience time.Duration) *fleet.Fleet {
-	return sitetest.NewFleetWith(v, fleet.Config{StateDir: v.state, Patience: patience, Notice: v.note}, sshVM("vm", v.reach), sitetest.Local("near", platform.VM))
+	cfg := fleet.Config{StateDir: v.state, Patience: patience, Notice: v.note}
+	return sitetest.NewFleetWith(v, cfg, sshVM("vm", v.reach), sitetest.Local("near", platform.VM))
 }
 
 func (v *far) note(text string) {
@@ -90,7 +91,8 @@ func (v *far) big(site string) store.Ref {
 // output runs a script that writes the file "out".
 func (v *far) output(site, script string) store.Ref {
 	v.Helper()
-	result, err := v.fleet.Run(v.Context(), site, worker.Job{Name: rand.Text(), Script: script, Outputs: []string{"out"}})
+	job := worker.Job{Name: rand.Text(), Script: script, Outputs: []string{"out"}}
+	result, err := v.fleet.Run(v.Context(), site, job)
 	if err != nil || result.Failure != "" {
 		v.Fatalf("making a file: %+v, %v", result, err)
 	}
@@ -100,14 +102,18 @@ func (v *far) output(site, script string) store.Ref {
 // expectSound has a task read a blob, which checks its hash.
 func (v *far) expectSound(site string, ref store.Ref) {
 	v.Helper()
-	_, err := v.fleet.Run(v.Context(), site, worker.Job{Name: rand.Text(), Script: "true", Inputs: []worker.File{{Path: "in", Content: store.Content{Ref: ref}}}})
+	job := worker.Job{
+		Name: rand.Text(), Script: "true", Inputs: []worker.File{{Path: "in", Content: store.Content{Ref: ref}}},
+	}
+	_, err := v.fleet.Run(v.Context(), site, job)
 	check(v, err)
 }
 
 func expectKind(t *testing.T, err error, kind failure.Kind, lostSite string) {
 	t.Helper()
 	if err == nil || failure.KindOf(err) != kind || failure.LostSite(err) != lostSite {
-		t.Errorf("got %v, of kind %q at %q; want %q at %q", err, failure.KindOf(err), failure.LostSite(err), kind, lostSite)
+		t.Errorf("got %v, of kind %q at %q; want %q at %q", err, failure.KindOf(err), failure.LostSite(err), kind,
+			lostSite)
 	}
 }
 
@@ -125,7 +131,8 @@ func TestTaskRidesOutABrokenLink(t *testing.T) {
 			v.awaitNotice("lost the link to vm; reconnecting")
 			v.awaitNotice("vm is back")
 			gate.Open(t)
-			if result, err := call.Wait(t); err != nil || result.Tail != "done\n" {
+			result, err := call.Wait(t)
+			if err != nil || result.Tail != "done\n" {
 				t.Errorf("Run = %+v, %v", result, err)
 			}
 			gate.ExpectReachedOnce(t)
@@ -142,7 +149,8 @@ func TestTransferResumesOverABrokenLink(t *testing.T) {
 				v := newFar(t, brisk)
 				ref, before := v.big(hop[0]), v.proxy.Carried()
 				v.proxy.After(bigSize*3/4, func() { breakLink(v.proxy) })
-				if moved, err := v.fleet.Move(t.Context(), ref, hop[0], hop[1]); err != nil || !moved.Sent {
+				moved, err := v.fleet.Move(t.Context(), ref, hop[0], hop[1])
+				if err != nil || !moved.Sent {
 					t.Fatalf("Move = %+v, %v", moved, err)
 				}
 				if carried := v.proxy.Carried() - before; carried > bigSize*3/2 || !v.noticed("vm is back") {
@@ -165,7 +173,8 @@ func TestTransferResumesInTheNextRun(t *testing.T) {
 			ref, before := v.big(hop[0]), v.proxy.Carried()
 			ctx, stop := context.WithCancel(t.Context())
 			v.proxy.After(bigSize*3/4, func() { stop(); v.proxy.Cut() })
-			if _, err := v.fleet.Move(ctx, ref, hop[0], hop[1]); !errors.Is(err, context.Canceled) {
+			_, err := v.fleet.Move(ctx, ref, hop[0], hop[1])
+			if !errors.Is(err, context.Canceled) {
 				t.Fatalf("Move = %v", err)
 			}
 			check(t, v.fleet.Close())
@@ -173,7 +182,7 @@ func TestTransferResumesInTheNextRun(t *testing.T) {
 
 			v.fleet = v.newFleet(0)
 			check(t, v.fleet.Sweep())
-			_, err := v.fleet.Move(t.Context(), ref, hop[0], hop[1])
+			_, err = v.fleet.Move(t.Context(), ref, hop[0], hop[1])
 			check(t, err)
 			if carried := v.proxy.Carried() - before; carried > bigSize*3/2 {
 				t.Errorf("%d bytes crossed for a file of %d", carried, bigSize)
@@ -213,7 +222,8 @@ func TestLateSubmissionDoesNotRunAJobThatWasGivenUp(t *testing.T) {
 
 func TestSiteIsLostOnlyAfterPatienceAndCanComeBack(t *testing.T) {
 	t.Parallel()
-	for name, takeDown := range map[string]func(*sshd.Proxy){"refused": (*sshd.Proxy).Refuse, "swallowed": (*sshd.Proxy).Swallow} {
+	cases := map[string]func(*sshd.Proxy){"refused": (*sshd.Proxy).Refuse, "swallowed": (*sshd.Proxy).Swallow}
+	for name, takeDown := range cases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			const patience = time.Second
@@ -239,8 +249,11 @@ func TestSiteIsLostOnlyAfterPatienceAndCanComeBack(t *testing.T) {
 
 			gate.Open(t)
 			v.proxy.Mend()
-			sitetest.Eventually(t, "the site never came back", func() bool { return v.fleet.Start(t.Context(), "vm") == nil })
-			if result, err := v.fleet.Adopt(t.Context(), "vm", "long"); err != nil || result.Tail != "done\n" {
+			sitetest.Eventually(t, "the site never came back", func() bool {
+				return v.fleet.Start(t.Context(), "vm") == nil
+			})
+			result, err := v.fleet.Adopt(t.Context(), "vm", "long")
+			if err != nil || result.Tail != "done\n" {
 				t.Errorf("Adopt = %+v, %v", result, err)
 			}
 			gate.ExpectReachedOnce(t)
@@ -274,7 +287,8 @@ func TestCancelReconnectsToStopItsJob(t *testing.T) {
 	line.AwaitHeld(t)
 	v.proxy.Cut()
 	check(t, v.fleet.Close())
-	if _, err := call.Wait(t); err == nil || failure.KindOf(err) != "" {
+	_, err := call.Wait(t)
+	if err == nil || failure.KindOf(err) != "" {
 		t.Errorf("Run = %v, want it cut short", err)
 	}
 	line.AwaitFreed(t)
@@ -288,7 +302,8 @@ func TestManyShortTasksOnAStrictServer(t *testing.T) {
 	var tasks sync.WaitGroup
 	for i := range 200 {
 		tasks.Go(func() {
-			result, err := fleets[i%len(fleets)].Run(t.Context(), "vm", worker.Job{Name: fmt.Sprint("task-", i), Script: fmt.Sprint("echo ", i)})
+			job := worker.Job{Name: fmt.Sprint("task-", i), Script: fmt.Sprint("echo ", i)}
+			result, err := fleets[i%len(fleets)].Run(t.Context(), "vm", job)
 			if err != nil || result.Tail != fmt.Sprintln(i) {
 				t.Errorf("task %d: %+v, %v", i, result, err)
 			}
@@ -309,7 +324,10 @@ func TestDamageIsToldFromABadPartial(t *testing.T) {
 	}
 	deviceBlobs := filepath.Join(v.state, "device", "blobs")
 	vmBlobs := filepath.Join(v.home(), "blobs")
-	for _, hop := range []struct{ from, to, source, target string }{{"device", "vm", deviceBlobs, vmBlobs}, {"vm", "device", vmBlobs, deviceBlobs}} {
+	cases := []struct{ from, to, source, target string }{
+		{"device", "vm", deviceBlobs, vmBlobs}, {"vm", "device", vmBlobs, deviceBlobs},
+	}
+	for _, hop := range cases {
 		ref := v.big(hop.from)
 		spoilPartial(hop.target, ref)
 		_, err := v.fleet.Move(t.Context(), ref, hop.from, hop.to)

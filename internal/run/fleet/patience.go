@@ -3,9 +3,10 @@ package fleet
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
 )
@@ -17,7 +18,10 @@ const (
 	// sleepGap is a jump of the clock by which we know that this process has been asleep.
 	sleepGap = 10 * time.Second
 
-	shortestPause, longestPause = 100 * time.Millisecond, 5 * time.Second
+	// The pause between tries doubles. With its jitter it is 50 to 100 ms at first, and at most 5 s.
+	shortestPause = 75 * time.Millisecond
+	longestPause  = 3750 * time.Millisecond
+	pauseJitter   = 1.0 / 3
 )
 
 // silence is how long a link may say nothing before it counts as broken.
@@ -27,9 +31,9 @@ func (c *Config) silence() time.Duration {
 
 // patience paces the tries to reach a site, and says when to give up.
 type patience struct {
-	limit time.Duration
-	pause time.Duration
-	stop  context.CancelFunc
+	limit  time.Duration
+	pauses backoff.ExponentialBackOff
+	stop   context.CancelFunc
 
 	mu sync.Mutex
 	// These are times on the wall, since the monotonic clock of some systems stands still in sleep.
@@ -40,10 +44,14 @@ type patience struct {
 func newPatience(limit time.Duration) *patience {
 	ctx, stop := context.WithCancel(context.Background())
 	now := time.Now().Round(0)
-	p := &patience{limit: limit, pause: shortestPause, stop: stop, began: now, lastSeen: now}
+	p := &patience{limit: limit, stop: stop, began: now, lastSeen: now}
+	p.pauses = backoff.ExponentialBackOff{
+		InitialInterval: shortestPause, MaxInterval: longestPause, Multiplier: 2, RandomizationFactor: pauseJitter,
+	}
 	go func() {
-		for sleep(ctx, time.Second) == nil {
+		for ctx.Err() == nil {
 			p.left(time.Now())
+			sleep(ctx, time.Second)
 		}
 	}()
 	return p
@@ -69,27 +77,26 @@ func (p *patience) left(now time.Time) time.Duration {
 	return p.limit - now.Sub(p.began)
 }
 
-// again waits before the next try, or reports that there is to be none.
-func (p *patience) again(ctx context.Context) bool {
+// pause waits before the next try. If there is to be none, it returns the error to give up with.
+func (p *patience) pause(ctx context.Context, site string, cause error) error {
 	left := p.left(time.Now())
-	if left <= 0 {
-		return false
+	if left > 0 {
+		sleep(ctx, min(p.pauses.NextBackOff(), left))
 	}
-	pause := min(p.pause/2+rand.N(p.pause/2), left)
-	p.pause = min(2*p.pause, longestPause)
-	return sleep(ctx, pause) == nil
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if left <= 0 {
+		err := fmt.Errorf("site %q was out of reach for %v: %w", site, p.limit, cause)
+		return &failure.Error{Kind: failure.Lost, Site: site, Err: err}
+	}
+	return nil
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
+// sleep returns early if ctx ends.
+func sleep(ctx context.Context, d time.Duration) {
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
 	case <-time.After(d):
-		return nil
 	}
-}
-
-// lost is the verdict when patience has run out.
-func (p *patience) lost(site string, cause error) error {
-	return &failure.Error{Kind: failure.Lost, Site: site, Err: fmt.Errorf("site %q was out of reach for %v: %w", site, p.limit, cause)}
 }

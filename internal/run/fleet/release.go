@@ -26,22 +26,22 @@ type Uptime = power.Uptime
 // ErrNotStopped is in the error of Release or Close if a VM's stop command failed.
 var ErrNotStopped = power.ErrNotStopped
 
-func newPanel(cfg Config, notice func(format, site string)) *power.Controller {
-	panel := &power.Controller{
+func newController(cfg *Config) *power.Controller {
+	controller := &power.Controller{
 		Platform: cfg.Platform, Marks: filepath.Join(cfg.StateDir, "started"), Locks: cfg.LockDir,
-		Env: userEnv(cfg.Platform), Notice: notice, Watch: cfg.watchOrder(),
+		Env: userEnv(cfg.Platform), Notice: cfg.notice, Watch: cfg.watchConfig(),
 		// The commands may need these, and so are given them.
 		Secrets: []string{os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")},
 	}
 	for _, s := range cfg.Platform.Sites {
 		if s.Reach.HTTP != nil {
-			panel.Secrets = append(panel.Secrets, os.Getenv(s.Reach.HTTP.TokenEnv))
+			controller.Secrets = append(controller.Secrets, os.Getenv(s.Reach.HTTP.TokenEnv))
 		}
 	}
-	return panel
+	return controller
 }
 
-func (c *Config) watchOrder() watch.Config {
+func (c *Config) watchConfig() watch.Config {
 	return watch.Config{
 		PlatformPath: c.Platform.Path, StateDir: c.StateDir, LockDir: c.LockDir,
 		Executable: c.Executable, Project: c.Project, Patience: c.Patience,
@@ -49,16 +49,17 @@ func (c *Config) watchOrder() watch.Config {
 }
 
 func bootPatience(spec *platform.Site) time.Duration {
-	return time.Duration(math.Ceil(min(spec.Boot, (24*time.Hour).Seconds())))*time.Second + bootMargin
+	seconds := math.Ceil(min(spec.Boot, (24 * time.Hour).Seconds()))
+	return time.Duration(seconds)*time.Second + bootMargin
 }
 
 // TakeCharge makes this fleet answer for the VMs that earlier runs of the project left running, so
 // that it stops them too. The caller holds the project's lock.
-func (f *Fleet) TakeCharge() error { return f.panel.TakeCharge() }
+func (f *Fleet) TakeCharge() error { return f.power.TakeCharge() }
 
 // Uptime says how long this fleet has had a VM on, if that has a stop command. It never waits.
 func (f *Fleet) Uptime(site string) Uptime {
-	l := f.links[site]
+	l := f.links.byName[site]
 	if l != nil {
 		return l.power.Uptime()
 	}
@@ -67,7 +68,7 @@ func (f *Fleet) Uptime(site string) Uptime {
 
 // SetCutoff says when a VM is to be stopped, even with jobs running, if this process is dead or suspended.
 func (f *Fleet) SetCutoff(site string, cutoff time.Time) {
-	l := f.links[site]
+	l := f.links.byName[site]
 	if l != nil {
 		l.power.SetCutoff(cutoff)
 	}
@@ -77,8 +78,8 @@ func (f *Fleet) SetCutoff(site string, cutoff time.Time) {
 // runs its stop command, which then goes on whatever becomes of ctx. A later call starts it again.
 // A start that no call is waiting for is given up.
 func (f *Fleet) Release(ctx context.Context, site string) error {
-	l, err := f.link(site)
-	if err != nil || l.spec.Kind != platform.VM {
+	l, err := f.links.get(site)
+	if err != nil || !l.spec.BillsByTime() {
 		return err
 	}
 	return f.release(ctx, l.untilHalt(), l)
@@ -87,8 +88,8 @@ func (f *Fleet) Release(ctx context.Context, site string) error {
 // Halt is Release for a VM whose calls have all been cancelled, when there is no time to lose. It
 // does not wait for a start command to end, nor for word that a cancelled job has.
 func (f *Fleet) Halt(ctx context.Context, site string) error {
-	l, err := f.link(site)
-	if err != nil || l.spec.Kind != platform.VM {
+	l, err := f.links.get(site)
+	if err != nil || !l.spec.BillsByTime() {
 		return err
 	}
 	halted := l.untilHalt()
@@ -113,8 +114,8 @@ func (l *link) halt() {
 		l.endUnhalted()
 		l.unhalted = nil
 	}
-	if l.start != nil {
-		l.start.abandon()
+	if l.transition != nil {
+		l.transition.abandon()
 		l.power.KillStart()
 	}
 }
@@ -126,9 +127,9 @@ func (f *Fleet) release(ctx, halted context.Context, l *link) error {
 	}
 	defer leave()
 	for {
-		m, turn, busy := l.seize()
+		c, stopping, busy := l.beginStop()
 		if busy == nil {
-			return f.turnOff(halted, l, m, turn)
+			return l.turnOff(halted, c, stopping)
 		}
 		select {
 		case <-busy:
@@ -138,42 +139,42 @@ func (f *Fleet) release(ctx, halted context.Context, l *link) error {
 	}
 }
 
-// seize takes an idle link's member, if it has one, and has new calls wait for the turn to end.
+// beginStop takes an idle link's connection, if it has one, and has new calls wait until the VM is off.
 // Otherwise it returns what to wait for.
-func (l *link) seize() (m *member, turn *start, busy <-chan struct{}) {
+func (l *link) beginStop() (c *connection, stopping *transition, busy <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.start != nil {
-		busy = l.start.waiters.busy()
+	if l.transition != nil {
+		busy = l.transition.waiters.busy()
 		if busy != nil {
 			return nil, nil, busy
 		}
-		l.start.abandon()
-		return nil, nil, l.start.done
+		l.transition.abandon()
+		return nil, nil, l.transition.done
 	}
-	m = l.current
-	if m != nil {
-		busy = m.users.busy()
+	c = l.current
+	if c != nil {
+		busy = c.calls.busy()
 		if busy != nil {
 			return nil, nil, busy
 		}
 	}
 	l.current = nil
-	l.start = &start{done: make(chan struct{})}
+	l.transition = &transition{done: make(chan struct{})}
 	l.reached = false
-	l.missed = false
-	return m, l.start, nil
+	l.reportedLost = false
+	return c, l.transition, nil
 }
 
-func (f *Fleet) turnOff(halted context.Context, l *link, m *member, turn *start) error {
-	defer close(turn.done)
-	defer l.settle(nil)
+func (l *link) turnOff(halted context.Context, c *connection, stopping *transition) error {
+	defer close(stopping.done)
+	defer l.endTransition(nil)
 	var closeErr error
 	closed := make(chan struct{})
 	go func() {
 		defer close(closed)
-		if m != nil {
-			closeErr = m.close()
+		if c != nil {
+			closeErr = c.close()
 		}
 	}()
 	select {
@@ -183,7 +184,7 @@ func (f *Fleet) turnOff(halted context.Context, l *link, m *member, turn *start)
 	}
 	stopErr := l.power.Off()
 	if stopErr != nil {
-		f.notice("%s", stopErr.Error())
+		l.all.cfg.notice("%s", stopErr.Error())
 	}
 	<-closed
 	return errors.Join(closeErr, stopErr)
@@ -192,6 +193,6 @@ func (f *Fleet) turnOff(halted context.Context, l *link, m *member, turn *start)
 // Released reports whether a VM was given up to be stopped, and has not been called on since. Its
 // jobs ended with it, so it is not worth starting just to cancel or forget them.
 func (f *Fleet) Released(site string) bool {
-	l := f.links[site]
+	l := f.links.byName[site]
 	return l != nil && l.power.Released()
 }

@@ -110,7 +110,8 @@ func TestReleaseWaitsForCallsAndHoldsUpNewOnes(t *testing.T) {
 	r.spec.Stop = stopping.Wait() + r.spec.Stop
 	f := r.run()
 	job := sitetest.Begin(func() (worker.Result, error) {
-		return f.Run(t.Context(), "vm", worker.Job{Name: "long", Script: working.Wait() + "echo job >>'" + r.dir + "/diary'"})
+		job := worker.Job{Name: "long", Script: working.Wait() + "echo job >>'" + r.dir + "/diary'"}
+		return f.Run(t.Context(), "vm", job)
 	})
 	working.AwaitReached(t)
 	var calls sync.WaitGroup
@@ -151,7 +152,8 @@ func TestFailedStartIsShownWithoutSecretsAndFollowedByStop(t *testing.T) {
 	r.spec.Start += `echo "no capacity [$FLEET_TOKEN] $AWS_SECRET_ACCESS_KEY" secret-token >&2; exit 3`
 	f := r.run()
 	err := f.Start(t.Context(), "vm")
-	expectError(t, err, "starting site \"vm\": its start command failed: exit status 3; it said:\nchatter\nno capacity [] ********** ************")
+	expectError(t, err, "starting site \"vm\": its start command failed: exit status 3; "+
+		"it said:\nchatter\nno capacity [] ********** ************")
 	check(t, f.Close())
 	r.expectDiary("start stop")
 }
@@ -186,7 +188,8 @@ func TestFailedStopIsLoudAndTriedUntilItWorks(t *testing.T) {
 	}
 	r.spec.Stop = ""
 	check(t, r.run().Close())
-	if !slices.ContainsFunc(r.heard(), func(text string) bool { return strings.HasPrefix(text, "an earlier run left vm running") }) {
+	isWarning := func(text string) bool { return strings.HasPrefix(text, "an earlier run left vm running") }
+	if !slices.ContainsFunc(r.heard(), isWarning) {
 		t.Errorf("the notices were %q", r.heard())
 	}
 	r.spec.Stop = working

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
-	"github.com/tierwise/tierwise/internal/base/lifetime"
 	"github.com/tierwise/tierwise/internal/base/wire"
 	"github.com/tierwise/tierwise/internal/run/fleet/power"
 	"github.com/tierwise/tierwise/internal/run/fleet/watch"
@@ -47,12 +46,12 @@ func watchCalls(ctx context.Context, listener *watch.Listener) error {
 
 func watchVM(ctx context.Context, listener *watch.Listener) error {
 	state := &listener.State
-	cfg := Config{
+	cfg := &Config{
 		Platform: &platform.Platform{Path: state.PlatformPath, Sites: []platform.Site{state.Site}},
 		StateDir: state.StateDir, LockDir: state.LockDir, Executable: state.Executable,
 		Project: state.Project, Patience: state.Patience,
 	}
-	vm := newPanel(cfg, func(string, string) {}).WatchersSwitch(&state.Config)
+	vm := newController(cfg).WatchersSwitch(&state.Config)
 	dismissed := listener.Await(func() { vm.EnforceCutoff(ctx, state) })
 	if dismissed {
 		return nil
@@ -74,20 +73,23 @@ func watchVM(ctx context.Context, listener *watch.Listener) error {
 
 // awaitJobs returns when the jobs have ended, or the VM has been out of reach for the patience.
 // Their records stay for the next run.
-func awaitJobs(ctx context.Context, cfg Config, spec platform.Site, names []string) {
-	spec.Start, spec.Stop = "", ""
-	l := &link{spec: &spec, power: new(power.Controller).Switch(&spec), reached: true}
-	f := &Fleet{cfg: cfg, links: map[string]*link{spec.Name: l}, calls: lifetime.New(), starts: lifetime.New()}
+func awaitJobs(ctx context.Context, cfg *Config, spec platform.Site, names []string) {
+	// The VM must not be started or stopped just to ask.
+	spec.Start = ""
+	spec.Stop = ""
+	all := newLinks(cfg, nil)
+	l := all.add(&spec, new(power.Controller).Switch(&spec))
+	l.reached = true
 	for _, name := range names {
-		err := f.call(ctx, spec.Name, func(ctx context.Context, m *member) error {
-			_, err := m.jobs.Adopt(ctx, name)
+		err := l.with(ctx, func(c *connection) error {
+			_, err := c.jobs.Adopt(ctx, name)
 			return err
 		})
 		if failure.KindOf(err) == failure.Lost || ctx.Err() != nil {
 			break
 		}
 	}
-	f.starts.Close()
+	all.starts.Close()
 	_ = l.hangUp()
 }
 

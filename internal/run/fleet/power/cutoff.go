@@ -30,13 +30,13 @@ type cutoffReport struct {
 	offSince time.Time
 }
 
-func (s *Switch) reportPath() string {
-	return filepath.Join(s.controller.Marks, reportPrefix+url.PathEscape(s.spec.Name))
+func (f vmFiles) reportPath() string {
+	return filepath.Join(f.controller.Marks, reportPrefix+url.PathEscape(f.spec.Name))
 }
 
 // readReport returns nil unless the given watcher has written one.
-func (s *Switch) readReport(watcher proc.ID) *cutoffReport {
-	text, err := os.ReadFile(s.reportPath())
+func (f vmFiles) readReport(watcher proc.ID) *cutoffReport {
+	text, err := os.ReadFile(f.reportPath())
 	if err != nil {
 		return nil
 	}
@@ -59,11 +59,11 @@ func (s *Switch) EnforceCutoff(ctx context.Context, state *watch.State) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	self, _ := proc.Identify(os.Getpid())
-	if s.readReport(self) != nil || time.Now().Before(s.nextEnforcement) {
+	if s.files.readReport(self) != nil || time.Now().Before(s.nextEnforcement) {
 		return
 	}
 	// Errors in writing the report are dropped, since a full disk must not keep a VM running.
-	report, err := os.OpenFile(s.reportPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	report, err := os.OpenFile(s.files.reportPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err == nil {
 		defer report.Close()
 	}
@@ -75,7 +75,7 @@ func (s *Switch) EnforceCutoff(ctx context.Context, state *watch.State) {
 	if err := s.leave(); err != nil {
 		// The VM is still on, and the process is still one of its users.
 		_ = s.takeShare(ctx)
-		_ = os.Remove(s.reportPath())
+		_ = os.Remove(s.files.reportPath())
 		return
 	}
 	_, _ = fmt.Fprintf(report, reportOffLine, time.Now().UnixNano())
@@ -93,7 +93,7 @@ func (s *Switch) watchersReport() *cutoffReport {
 	if watcher == nil || !s.hasCutoff.Load() {
 		return nil
 	}
-	return s.readReport(*watcher)
+	return s.files.readReport(*watcher)
 }
 
 // CutOff reports whether the watcher has stopped the VM, or is doing so, since it was last turned on.
@@ -115,9 +115,9 @@ func (s *Switch) heedWatcher() (cutOff bool) {
 		s.clock.turnOffAt(report.offSince)
 		s.released.Store(true)
 		// The mark stays if the watcher left the VM on for another process.
-		s.stopDue = s.mark() != unmarked
+		s.stopDue = s.files.mark() != unmarked
 	}
 	s.on = false
-	_ = os.Remove(s.reportPath())
+	_ = os.Remove(s.files.reportPath())
 	return true
 }

@@ -38,17 +38,17 @@ func (s *Switch) Inherit(ctx context.Context, state *watch.State, awaitJobs func
 	defer s.mu.Unlock()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	_ = os.Remove(s.reportPath()) // nobody is left to read it
+	_ = os.Remove(s.files.reportPath()) // nobody is left to read it
 	if state.InCharge {
 		go func() {
-			poll(ctx, s.watchedByAnother)
+			poll(ctx, s.files.watchedByAnother)
 			cancel()
 		}()
 	}
 	finish := func() error {
 		_ = s.takeShare(ctx) // without it, another process may stop the VM sooner
 		awaitJobs(ctx)
-		s.controller.inCharge.Store(state.InCharge && !s.watchedByAnother())
+		s.controller.inCharge.Store(state.InCharge && !s.files.watchedByAnother())
 		s.stopDue = true
 		return s.off()
 	}
@@ -76,7 +76,7 @@ func (s *Switch) awaitCommand(ctx context.Context, state *watch.State) {
 	limit := startGrace
 	if command.Stops {
 		limit = stopLimit
-		_, release := s.excludeOthers()
+		_, release := s.files.excludeOthers()
 		defer release()
 	}
 	waiting, cancel := context.WithTimeout(ctx, limit)
@@ -85,7 +85,7 @@ func (s *Switch) awaitCommand(ctx context.Context, state *watch.State) {
 		unaffordable := !command.Stops && state.PastCutoff()
 		return unaffordable || !command.Process.Alive()
 	})
-	if command.Process.Alive() && !s.watchedByAnother() {
+	if command.Process.Alive() && !s.files.watchedByAnother() {
 		_ = killGroup(command.Process.Pid)
 	}
 }
@@ -95,10 +95,10 @@ func (s *Switch) retry(ctx context.Context, finish func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, retryLimit)
 	defer cancel()
 	// A probe's mark goes with its temporary folder, so only that of a run says anything.
-	marked := s.controller.inCharge.Load() && s.mark() != unmarked
+	marked := s.controller.inCharge.Load() && s.files.mark() != unmarked
 	needless := func() bool {
 		_, err := os.Stat(filepath.Dir(s.controller.Platform.Path))
-		return marked && s.mark() == unmarked || !marked && err != nil
+		return marked && s.files.mark() == unmarked || !marked && err != nil
 	}
 	pauses := backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry}
 	for {
@@ -116,8 +116,8 @@ func (s *Switch) retry(ctx context.Context, finish func() error) error {
 }
 
 // watchedByAnother reports whether a run has the VM, and its watcher is alive and is not this process.
-func (s *Switch) watchedByAnother() bool {
-	watcher := s.markedWatcher()
+func (f vmFiles) watchedByAnother() bool {
+	watcher := f.markedWatcher()
 	return watcher.Pid != os.Getpid() && watcher.Alive()
 }
 

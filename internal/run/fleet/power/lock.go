@@ -9,7 +9,16 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/tierwise/tierwise/platform"
 )
+
+// vmFiles are the files through which processes tell each other about one VM: the lock, the mark, the
+// time that its stop command takes, and a watcher's report.
+type vmFiles struct {
+	controller *Controller
+	spec       *platform.Site
+}
 
 // sharedDir is where all this user's processes keep what they know of VMs.
 func (c *Controller) sharedDir() string {
@@ -24,35 +33,35 @@ func (c *Controller) sharedDir() string {
 }
 
 // sharedPath names a file of the VM's, whichever project and platform file a process came by.
-func (s *Switch) sharedPath(dir, extension string) string {
-	machine, _ := filepath.Abs(filepath.Dir(s.controller.Platform.Path))
-	if ssh := s.spec.Reach.SSH; ssh != nil {
+func (f vmFiles) sharedPath(dir, extension string) string {
+	machine, _ := filepath.Abs(filepath.Dir(f.controller.Platform.Path))
+	if ssh := f.spec.Reach.SSH; ssh != nil {
 		machine = ssh.Host
 		if ssh.Config != "" {
 			config, _ := filepath.Abs(ssh.Config)
 			machine += "\x00" + config
 		}
 	}
-	sum := sha256.Sum256([]byte(machine + "\x00" + s.spec.Stop))
+	sum := sha256.Sum256([]byte(machine + "\x00" + f.spec.Stop))
 	return filepath.Join(dir, fmt.Sprintf("%x%s", sum[:12], extension))
 }
 
 // lockPath names the file that all this user's processes lock while they use the VM.
-func (s *Switch) lockPath() (string, error) {
-	dir := s.controller.sharedDir()
+func (f vmFiles) lockPath() (string, error) {
+	dir := f.controller.sharedDir()
 	err := os.MkdirAll(dir, 0o700)
 	if err != nil {
 		// With no home to write in, at least the project's own processes see each other.
-		dir = s.controller.Marks
+		dir = f.controller.Marks
 		err = os.MkdirAll(dir, 0o700)
 	}
-	return s.sharedPath(dir, ".lock"), err
+	return f.sharedPath(dir, ".lock"), err
 }
 
 // excludeOthers keeps other processes from using the VM until release is called. If one is using it
 // already, this only reports that. A lock that cannot be tried is no reason to go on paying.
-func (s *Switch) excludeOthers() (inUse bool, release func()) {
-	path, err := s.lockPath()
+func (f vmFiles) excludeOthers() (inUse bool, release func()) {
+	path, err := f.lockPath()
 	if err != nil {
 		return false, func() {}
 	}
@@ -70,7 +79,7 @@ type share struct {
 
 // takeShare counts this process among the VM's users, after any stop that another has under way.
 func (s *Switch) takeShare(ctx context.Context) error {
-	path, err := s.lockPath()
+	path, err := s.files.lockPath()
 	if err == nil {
 		err = s.share.take(ctx, path)
 	}

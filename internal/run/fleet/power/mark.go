@@ -31,19 +31,19 @@ func workingUnder(watcher proc.ID) mark {
 }
 
 // markedWatcher returns the watcher that the mark names, or else one that is not alive.
-func (s *Switch) markedWatcher() (watcher proc.ID) {
-	text, _ := os.ReadFile(s.markPath())
+func (f vmFiles) markedWatcher() (watcher proc.ID) {
+	text, _ := os.ReadFile(f.markPath())
 	_, _ = fmt.Sscanf(string(text), string(working)+watcherLine, &watcher.Pid, &watcher.Born)
 	return watcher
 }
 
-func (s *Switch) markPath() string {
-	return filepath.Join(s.controller.Marks, markPrefix+url.PathEscape(s.spec.Name))
+func (f vmFiles) markPath() string {
+	return filepath.Join(f.controller.Marks, markPrefix+url.PathEscape(f.spec.Name))
 }
 
 // mark reads the VM's mark. One that is cut short counts as working.
-func (s *Switch) mark() mark {
-	text, err := os.ReadFile(s.markPath())
+func (f vmFiles) mark() mark {
+	text, err := os.ReadFile(f.markPath())
 	switch {
 	case err != nil:
 		return unmarked
@@ -54,16 +54,16 @@ func (s *Switch) mark() mark {
 }
 
 // setMark waits for the disk, since the VM stays on if this machine loses power.
-func (s *Switch) setMark(m mark) error {
-	if err := os.MkdirAll(s.controller.Marks, 0o700); err != nil {
+func (f vmFiles) setMark(m mark) error {
+	if err := os.MkdirAll(f.controller.Marks, 0o700); err != nil {
 		return err
 	}
 	flags := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
-	if !s.controller.inCharge.Load() {
+	if !f.controller.inCharge.Load() {
 		// A guest never replaces what a run wrote.
 		flags |= os.O_EXCL
 	}
-	file, err := os.OpenFile(s.markPath(), flags, 0o600)
+	file, err := os.OpenFile(f.markPath(), flags, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return nil
 	}

@@ -35,6 +35,7 @@ type Switch struct {
 
 	controller *Controller
 	spec       *platform.Site
+	files      vmFiles
 	released   atomic.Bool
 	clock      clock
 	// killStart ends the latest start command.
@@ -53,9 +54,9 @@ type Switch struct {
 
 // Switch makes the switch of one of the platform's sites.
 func (c *Controller) Switch(spec *platform.Site) *Switch {
-	s := &Switch{controller: c, spec: spec}
+	s := &Switch{controller: c, spec: spec, files: vmFiles{controller: c, spec: spec}}
 	if spec.Stop != "" {
-		s.clock.stopTakes = s.loadStopTime()
+		s.clock.stopTakes = s.files.loadStopTime()
 	}
 	c.switches = append(c.switches, s)
 	return s
@@ -75,7 +76,7 @@ func (s *Switch) On(ctx context.Context) (started bool, err error) {
 			return false, err
 		}
 		// A guest could not stop a run's VM, so it must not be the one to start it.
-		s.on = s.leftToARun()
+		s.on = s.files.leftToARun()
 	}
 	if s.on || s.spec.Start == "" {
 		s.on = true
@@ -136,11 +137,11 @@ func (s *Switch) join(ctx context.Context) error {
 	}
 	s.watcherID.Store(&watcher)
 	m := idle
-	former := s.markedWatcher()
+	former := s.files.markedWatcher()
 	if cfg.InCharge {
 		m = workingUnder(watcher)
 	}
-	if err := s.setMark(m); err != nil {
+	if err := s.files.setMark(m); err != nil {
 		return fmt.Errorf("noting that it will have to be stopped: %w", err)
 	}
 	s.noteStopDue()
@@ -161,7 +162,7 @@ func (s *Switch) noteStopDue() {
 func (s *Switch) adopt() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.spec.Stop == "" || s.mark() == unmarked || s.watchedByAnother() {
+	if s.spec.Stop == "" || s.files.mark() == unmarked || s.files.watchedByAnother() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), handOverLimit)
@@ -170,7 +171,7 @@ func (s *Switch) adopt() {
 	s.noteStopDue()
 }
 
-func (s *Switch) leftToARun() bool { return !s.controller.inCharge.Load() && s.mark() == working }
+func (f vmFiles) leftToARun() bool { return !f.controller.inCharge.Load() && f.mark() == working }
 
 // Off runs the stop command if this process answers for the VM and no other is using it. After a
 // failure it may be called again.
@@ -208,9 +209,9 @@ func (s *Switch) off() error {
 
 // leave takes this process from among the VM's users, and stops the VM if that is due and it was the last.
 func (s *Switch) leave() error {
-	if s.stopDue && s.controller.inCharge.Load() && s.mark() != unmarked {
+	if s.stopDue && s.controller.inCharge.Load() && s.files.mark() != unmarked {
 		// This comes before leaving, and a guest looks after leaving, so one of the two sees to the stop.
-		_ = s.setMark(idle)
+		_ = s.files.setMark(idle)
 	}
 	s.Watcher.Clear()
 	s.share.drop()
@@ -228,10 +229,10 @@ func (s *Switch) leave() error {
 }
 
 func (s *Switch) stopIfLast() error {
-	if s.leftToARun() {
+	if s.files.leftToARun() {
 		return nil
 	}
-	inUse, release := s.excludeOthers()
+	inUse, release := s.files.excludeOthers()
 	defer release()
 	if inUse {
 		const leaving = "leaving %s on for another Tierwise process that is using it, and will stop it"
@@ -250,10 +251,10 @@ func (s *Switch) stopIfLast() error {
 		s.clock.failStop()
 		return err
 	}
-	s.saveStopTime(s.clock.timeStop())
+	s.files.saveStopTime(s.clock.timeStop())
 	s.clock.turnOff()
 	// A mark that stays costs only another stop.
-	_ = os.Remove(s.markPath())
+	_ = os.Remove(s.files.markPath())
 	return nil
 }
 

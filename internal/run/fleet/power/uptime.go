@@ -91,15 +91,15 @@ func (c *clock) timeStop() (takes time.Duration) {
 }
 
 // loadStopTime returns 0 if none has been saved.
-func (s *Switch) loadStopTime() time.Duration {
-	text, _ := os.ReadFile(s.sharedPath(s.controller.sharedDir(), ".stop"))
+func (f vmFiles) loadStopTime() time.Duration {
+	text, _ := os.ReadFile(f.sharedPath(f.controller.sharedDir(), ".stop"))
 	takes, _ := time.ParseDuration(strings.TrimSpace(string(text)))
 	return max(0, takes)
 }
 
 // saveStopTime drops its error: without the figure, a budget keeps more in reserve.
-func (s *Switch) saveStopTime(takes time.Duration) {
-	_ = os.WriteFile(s.sharedPath(s.controller.sharedDir(), ".stop"), []byte(takes.String()+"\n"), 0o600)
+func (f vmFiles) saveStopTime(takes time.Duration) {
+	_ = os.WriteFile(f.sharedPath(f.controller.sharedDir(), ".stop"), []byte(takes.String()+"\n"), 0o600)
 }
 
 // Uptime may be called at any time, and does not wait for a command.

@@ -182,14 +182,16 @@ func (w *Watcher) Running(c Command) {
 
 // Dismiss ends the process, and waits for that.
 func (w *Watcher) Dismiss() {
-	if child := w.last(message{Dismiss: true}); child != nil {
+	child := w.last(message{Dismiss: true})
+	if child != nil {
 		_ = child.Close()
 	}
 }
 
 // LeaveStop leaves the process to try again a stop command that has failed.
 func (w *Watcher) LeaveStop() {
-	if child := w.last(message{StopFailed: true}); child != nil {
+	child := w.last(message{StopFailed: true})
+	if child != nil {
 		child.Drop()
 	}
 }

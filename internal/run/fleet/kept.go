@@ -13,13 +13,12 @@ import (
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/internal/store/s3store"
-	"github.com/tierwise/tierwise/platform"
 )
 
 // Has reports whether the device, a VM or the store holds a blob.
 func (f *Fleet) Has(ctx context.Context, site string, ref store.Ref) (has bool, err error) {
-	err = f.call(ctx, site, func(ctx context.Context, m *member) (err error) {
-		has, err = m.files.Has(ctx, ref)
+	err = f.call(ctx, site, func(ctx context.Context, c *connection) (err error) {
+		has, err = c.files.Has(ctx, ref)
 		return err
 	})
 	return has, err
@@ -33,18 +32,18 @@ func DeviceHolds(stateDir string, ref store.Ref) bool {
 // Log returns a job's output so far, or the whole of it if its result is Logged. The error is an
 // fs.ErrNotExist if there is none. Reading fails once ctx has ended or the link has broken.
 func (f *Fleet) Log(ctx context.Context, site, name string) (log io.ReadCloser, err error) {
-	l, err := f.link(site)
+	l, err := f.links.get(site)
 	switch {
 	case err != nil:
 		return nil, err
-	case l.spec.Kind == platform.Device:
+	case l.spec.IsDevice():
 		return f.device.Log(name)
-	case l.spec.Kind != platform.VM:
+	case !isRemoteKeeper(l.spec):
 		return nil, fmt.Errorf("site %q keeps no logs: %w", site, fs.ErrNotExist)
 	}
 	// The reader outlives this call, and so needs the caller's own context.
-	err = f.call(ctx, site, func(_ context.Context, m *member) (err error) {
-		log, err = m.keeper.Log(ctx, name)
+	err = f.call(ctx, site, func(_ context.Context, c *connection) (err error) {
+		log, err = c.keeper.Log(ctx, name)
 		return err
 	})
 	return log, err
@@ -53,33 +52,33 @@ func (f *Fleet) Log(ctx context.Context, site, name string) (log io.ReadCloser, 
 // Purge cancels the project's jobs on a site and removes all that it keeps there. No call of this
 // fleet's may be using the site meanwhile.
 func (f *Fleet) Purge(ctx context.Context, site string) (freedBytes int64, err error) {
-	l, err := f.link(site)
+	l, err := f.links.get(site)
 	if err != nil {
 		return 0, err
 	}
 	defer failpoint.Step("purged a site")
 	switch spec := l.spec; {
-	case spec.Kind == platform.Device:
+	case spec.IsDevice():
 		freedBytes, err = f.device.Purge()
 		return freedBytes, at(site, err)
-	case spec.Kind == platform.VM && spec.Reachable():
-		err = f.call(ctx, site, func(ctx context.Context, m *member) (err error) {
-			freedBytes, err = m.keeper.Purge(ctx)
+	case isRemoteKeeper(spec) && spec.Reachable():
+		err = f.call(ctx, site, func(ctx context.Context, c *connection) (err error) {
+			freedBytes, err = c.keeper.Purge(ctx)
 			return err
 		})
 		return freedBytes, errors.Join(err, l.hangUp())
 	case spec.Reach.S3 != nil:
-		err = f.call(ctx, site, func(ctx context.Context, m *member) error {
-			freed, err := m.shared.(*s3store.Store).Purge(ctx)
+		err = f.call(ctx, site, func(ctx context.Context, c *connection) error {
+			freed, err := c.shared.(*s3store.Store).Purge(ctx)
 			freedBytes += freed
 			return err
 		})
 		return freedBytes, err
 	case spec.Reach.Local:
-		err = l.hangUp()
-		if err == nil {
-			freedBytes, err = workdir.Remove(f.localDir(spec))
+		if err := l.hangUp(); err != nil {
+			return 0, at(site, err)
 		}
+		freedBytes, err = workdir.Remove(f.links.opener.localDir(spec))
 		return freedBytes, at(site, err)
 	}
 	return 0, nil
