@@ -4,27 +4,28 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/site/slurm/board"
+	"github.com/tierwise/tierwise/internal/site/slurm/shareddir"
+	"github.com/tierwise/tierwise/platform"
 )
 
 // allocation is what a dispatcher knows of one, whoever asked for it.
 type allocation struct {
-	folder  board.Allocation
-	request board.Request
+	folder  shareddir.Allocation
+	request shareddir.Request
 	// id is "" until Slurm is known to have it.
 	id string
 	// status is nil until its pilot has begun.
-	status *board.Status
-	mail   board.Mail
+	status *shareddir.Status
+	inbox  shareddir.Inbox
 
 	// made is when it was asked for, or else first seen, and needed when a job last waited for it.
 	made, needed time.Time
-	// ends is Slurm's word on its time limit, and completing is when Slurm was first seen ending it.
+	// ends is when Slurm says that its time is up, and completing is when Slurm was first seen ending it.
 	ends, completing time.Time
 	// held means that this dispatcher has counted on it, and so is the one to give it up.
 	held bool
-	// doubtful means that sbatch got no answer.
-	doubtful bool
+	// unconfirmed means that sbatch got no answer.
+	unconfirmed bool
 	// requeued means that its pilot is gone though Slurm keeps it, and cancelled that scancel was told.
 	requeued, cancelled bool
 }
@@ -32,16 +33,18 @@ type allocation struct {
 // refresh keeps what it knew if a file cannot be read, as happens on NFS while one is replaced.
 func (a *allocation) refresh() {
 	if a.request.Terms == "" {
-		if request, _ := a.folder.Request(); request != nil {
-			a.request, a.made = *request, request.Made
+		request, _ := a.folder.Request()
+		if request != nil {
+			a.request = *request
+			a.made = request.Made
 		}
 	}
 	if a.id == "" {
 		a.id = a.folder.ID()
 	}
-	if mail, err := a.folder.Mail(); err == nil {
-		mail.Dismissed = mail.Dismissed || a.mail.Dismissed
-		a.mail = mail
+	if inbox, err := a.folder.Inbox(); err == nil {
+		inbox.Dismissed = inbox.Dismissed || a.inbox.Dismissed
+		a.inbox = inbox
 	}
 	if status, _ := a.folder.Status(); status != nil {
 		a.status = status
@@ -54,18 +57,26 @@ func (a *allocation) leaving() bool { return a.begun() && a.status.Leaving }
 // open reports whether it may take more jobs, now or when it has begun. One that fails to begin keeps
 // its jobs to the end, so that they fail with it and do not ask for another.
 func (a *allocation) open() bool {
-	return !a.mail.Dismissed && (!a.begun() || !a.status.Closed && a.completing.IsZero())
+	return !a.inbox.Dismissed && (!a.begun() || !a.status.Closed && a.completing.IsZero())
 }
 
-func (a *allocation) running() []board.Load {
+func (a *allocation) running() []shareddir.Load {
 	if !a.begun() {
 		return nil
 	}
 	return a.status.Running
 }
 
+// inUse is what its running jobs hold together.
+func (a *allocation) inUse() platform.Resources {
+	if !a.begun() {
+		return platform.Resources{}
+	}
+	return a.status.InUse()
+}
+
 func (a *allocation) runs(job string) bool {
-	return slices.ContainsFunc(a.running(), func(l board.Load) bool { return l.Job == job })
+	return slices.ContainsFunc(a.running(), func(l shareddir.Load) bool { return l.Job == job })
 }
 
 // fresh reports whether a job that began now would have as much time as this allocation can give.
@@ -87,9 +98,14 @@ func (a *allocation) lasts(needed time.Duration) bool {
 	return time.Until(a.ends) >= needed
 }
 
+// needsCancel reports whether it has been given up, and has no pilot that would end it by leaving.
+func (a *allocation) needsCancel() bool {
+	return !a.cancelled && (a.requeued || a.inbox.Dismissed && !a.begun())
+}
+
 // dismiss gives it up, once the jobs that it runs have ended.
 func (a *allocation) dismiss() {
 	// Without the mark, a pilot leaves when it has been idle.
 	_ = a.folder.Dismiss()
-	a.mail.Dismissed = true
+	a.inbox.Dismissed = true
 }

@@ -7,12 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/site/slurm/board"
 	"github.com/tierwise/tierwise/internal/site/slurm/cluster"
+	"github.com/tierwise/tierwise/internal/site/slurm/shareddir"
 	"github.com/tierwise/tierwise/internal/site/vm"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/archive"
@@ -20,56 +19,53 @@ import (
 )
 
 const (
-	// partingLimit bounds the calls to Slurm at the end, within the time that a worker has to exit.
-	partingLimit = 10 * time.Second
-	// litterLife is how long what a killed process left, or a used name, is kept.
-	litterLife = 7 * 24 * time.Hour
-	// boardPatience is how long the shared folder may fail before the jobs do.
-	boardPatience = time.Minute
+	// exitLimit bounds the calls to Slurm at the end, within the time that a worker has to exit.
+	exitLimit = 10 * time.Second
+	// leftoverLife is how long what a killed process left, or a used name, is kept.
+	leftoverLife = 7 * 24 * time.Hour
+	// folderPatience is how long the shared folder may fail before the jobs do.
+	folderPatience = time.Minute
 )
 
-// dispatcher is the vm.Jobs of a login node. Jobs wait in its memory until a pilot has room. All else
-// is on the board, so another dispatcher can take over its allocations and the jobs that have begun.
+// dispatcher is the vm.Jobs of a login node. Jobs wait in its memory until a pilot has room. All else is
+// in the shared folder, so another dispatcher can take over its allocations and the jobs that have begun.
 type dispatcher struct {
-	dir, program string
-	settings     settings
-	// terms are those of the allocations that it can use.
-	terms   string
-	board   board.Board
-	cluster *cluster.Cluster
-	blobs   *store.Folder
+	shared shareddir.Dir
+	blobs  *store.Folder
 	// runner runs nothing here. It reads logs, and removes the folders of killed tasks.
 	runner *worker.Runner
-	wake   chan struct{}
 
-	mu sync.Mutex
-	// jobs are those that have not ended, oldest first.
-	jobs        []*job
-	allocations []*allocation
-	// sizer is nil until the partition has been looked at.
-	sizer   *sizer
-	lessons map[string]lesson
-	calls   calls
-	// vacating means that all allocations are to end, and vacated is closed when they have.
-	vacating bool
-	vacated  chan struct{}
-
-	lastNews, claimsRead, boardRead time.Time
+	// mu guards all that follows. The parts have no locks of their own.
+	mu          sync.Mutex
+	activity    *activity
+	jobs        *jobList
+	allocations *allocationList
+	pacer       *pacer
+	reader      *reader
+	placer      *placer
+	caller      *caller
+	// vacated is closed when all allocations have ended, after Vacate has asked for that.
+	vacated chan struct{}
 }
 
-func newDispatcher(dir string, s settings) (d *dispatcher, err error) {
-	d = &dispatcher{dir: dir, settings: s, board: board.At(dir), lessons: map[string]lesson{},
-		wake: make(chan struct{}, 1), vacated: make(chan struct{}), boardRead: time.Now()}
-	d.cluster, err = cluster.New(s.Reach)
+// pilotCommand is what an allocation runs.
+type pilotCommand struct{ program, dir string }
+
+func (c pilotCommand) words(allocation string) []string {
+	return []string{c.program, "worker", PilotRole, "--" + AllocationFlag, allocation, "--dir", c.dir}
+}
+
+func newDispatcher(dir string, s settings) (*dispatcher, error) {
+	slurm, err := cluster.New(s.Reach)
 	if err != nil {
 		return nil, err
 	}
-	d.program, err = os.Executable()
+	program, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	d.terms = digest(fmt.Sprintf("%#v %q %q", s, d.program, os.Getenv("PATH")))
-	if err := d.board.Make(); err != nil {
+	d := &dispatcher{shared: shareddir.At(dir), vacated: make(chan struct{})}
+	if err := d.shared.Make(); err != nil {
 		return nil, err
 	}
 	d.blobs, err = vm.OpenBlobs(dir)
@@ -77,7 +73,36 @@ func newDispatcher(dir string, s settings) (d *dispatcher, err error) {
 		return nil, err
 	}
 	d.runner, err = worker.NewRunner(vm.WorkDir(dir), nil)
-	return d, err
+	if err != nil {
+		return nil, err
+	}
+	d.assemble(s, slurm, pilotCommand{program: program, dir: dir})
+	return d, nil
+}
+
+// assemble makes the parts, and gives each the others that it works on.
+func (d *dispatcher) assemble(s settings, slurm *cluster.Cluster, command pilotCommand) {
+	terms := digest(fmt.Sprintf("%#v %q %q", s, command.program, os.Getenv("PATH")))
+	sizer := &sizer{settings: s}
+	learned := minimums{}
+	d.activity = newActivity()
+	d.pacer = &pacer{}
+	d.jobs = &jobList{shared: d.shared, activity: d.activity}
+	d.allocations = &allocationList{shared: d.shared, site: s.Site, terms: terms}
+	d.reader = &reader{
+		shared: d.shared, jobs: d.jobs, allocations: d.allocations,
+		minimums: learned, pacer: d.pacer, activity: d.activity, lastRead: time.Now(),
+	}
+	d.placer = &placer{jobs: d.jobs, allocations: d.allocations, sizer: sizer, minimums: learned, activity: d.activity}
+	losses := &losses{
+		shared: d.shared, runner: d.runner, command: command,
+		jobs: d.jobs, allocations: d.allocations, minimums: learned, activity: d.activity,
+	}
+	d.caller = &caller{
+		lock: &d.mu, slurm: slurm, command: command, jobs: d.jobs, allocations: d.allocations,
+		pacer: d.pacer, sizer: sizer, placer: d.placer, activity: d.activity,
+		poller: &poller{jobs: d.jobs, allocations: d.allocations, losses: losses, pacer: d.pacer, sizer: sizer},
+	}
 }
 
 // start sets the dispatcher going until stop is called.
@@ -90,7 +115,7 @@ func (d *dispatcher) start() (stop func()) {
 			pause := d.step(ctx)
 			select {
 			case <-ctx.Done():
-			case <-d.wake:
+			case <-d.activity.woken:
 			case <-time.After(pause):
 			}
 		}
@@ -98,18 +123,9 @@ func (d *dispatcher) start() (stop func()) {
 	return func() {
 		cancel()
 		running.Wait()
-		d.calls.running.Wait()
-		d.part()
+		d.caller.running.Wait()
+		d.giveUpAllocations()
 		_ = d.runner.Close()
-	}
-}
-
-// stir has the next step come at once. The caller holds mu.
-func (d *dispatcher) stir() {
-	d.lastNews = time.Now()
-	select {
-	case d.wake <- struct{}{}:
-	default:
 	}
 }
 
@@ -117,82 +133,49 @@ func (d *dispatcher) stir() {
 func (d *dispatcher) step(ctx context.Context) time.Duration {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(d.jobs) == 0 && !d.vacating && !slices.ContainsFunc(d.allocations, func(a *allocation) bool { return a.held }) {
-		d.boardRead = time.Now()
+	if d.jobs.empty() && !d.allocations.vacating && len(d.allocations.held()) == 0 {
+		d.reader.lastRead = time.Now()
 		return time.Second
 	}
-	if err := d.readBoard(); err != nil {
-		if errors.Is(err, fs.ErrNotExist) || time.Since(d.boardRead) > boardPatience {
-			for _, j := range slices.Clone(d.jobs) {
-				d.end(j, noResult, fmt.Errorf("reading the shared folder: %w", err))
-			}
-			d.allocations = nil
+	if err := d.reader.read(); err != nil {
+		if errors.Is(err, fs.ErrNotExist) || time.Since(d.reader.lastRead) > folderPatience {
+			d.jobs.endAll(fmt.Errorf("reading the shared folder: %w", err))
+			d.allocations.all = nil
 			d.checkVacated()
 		}
 		return time.Second
 	}
-	d.boardRead = time.Now()
-	unplaced := d.place()
-	d.callSlurm(ctx, unplaced)
+	unplaced := d.placer.place()
+	d.caller.callIfDue(ctx, unplaced)
 	d.checkVacated()
-	return board.Pause(d.lastNews)
+	return shareddir.Pause(d.activity.lastNews)
 }
 
 func (d *dispatcher) checkVacated() {
-	if d.vacating && len(d.allocations) == 0 {
-		d.vacating = false
+	if d.allocations.vacating && len(d.allocations.all) == 0 {
+		d.allocations.vacating = false
 		close(d.vacated)
 		d.vacated = make(chan struct{})
 	}
 }
 
-// Vacate implements vm.Jobs.
-func (d *dispatcher) Vacate(ctx context.Context) error {
-	d.mu.Lock()
-	for _, j := range d.waiting() {
-		d.refuse(j, noResult, vanished(j.name, "was cancelled"))
-	}
-	d.vacating = true
-	vacated := d.vacated
-	d.stir()
-	d.mu.Unlock()
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-vacated:
-			return nil
-		case <-time.After(time.Second):
-		}
-		d.mu.Lock()
-		err := d.calls.outage()
-		d.mu.Unlock()
-		if err != nil {
-			return fmt.Errorf("ending the site's allocations: %w", err)
-		}
-	}
-}
-
-// part gives up the allocations, unless there are jobs. Then the link has broken or the coordinator
-// has died, and whoever comes next should not have to queue again.
-func (d *dispatcher) part() {
+// giveUpAllocations does nothing if there are jobs. Then the link has broken or the coordinator has
+// died, and whoever comes next should not have to queue again.
+func (d *dispatcher) giveUpAllocations() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(d.jobs) > 0 {
+	if !d.jobs.empty() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), partingLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), exitLimit)
 	defer cancel()
 	var cancelling sync.WaitGroup
-	for _, a := range d.allocations {
-		if !a.held {
-			continue
-		}
+	for _, a := range d.allocations.held() {
 		a.dismiss()
 		a.refresh()
-		if !a.cancelled && (a.requeued || !a.begun()) {
+		if a.needsCancel() {
 			// If this fails, the pilot finds that it is dismissed.
-			cancelling.Go(func() { _ = d.cluster.Cancel(ctx, a.folder.Name) })
+			cancelling.Go(func() { _ = d.caller.slurm.Cancel(ctx, a.folder.Name) })
 		}
 	}
 	cancelling.Wait()
@@ -201,13 +184,34 @@ func (d *dispatcher) part() {
 // sweep goes by age, as nothing shows whether a process on another node is alive. What it cannot
 // remove is only wasted room.
 func (d *dispatcher) sweep(ctx context.Context) {
-	before := time.Now().Add(-litterLife)
+	before := time.Now().Add(-leftoverLife)
 	_ = d.blobs.SweepPartials()
 	entries, _ := os.ReadDir(d.blobs.Scratch())
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.ModTime().Before(before) {
+		info, err := entry.Info()
+		if err == nil && info.ModTime().Before(before) {
 			_ = archive.Remove(filepath.Join(d.blobs.Scratch(), entry.Name()))
 		}
 	}
-	d.board.Sweep(ctx, before)
+	d.shared.Sweep(ctx, before)
+}
+
+// activity sets the pace of the dispatcher's steps, which slow down while nothing happens.
+type activity struct {
+	lastNews time.Time
+	woken    chan struct{}
+}
+
+func newActivity() *activity { return &activity{woken: make(chan struct{}, 1)} }
+
+// note says that something has happened.
+func (a *activity) note() { a.lastNews = time.Now() }
+
+// wake is note, and has the next step come at once.
+func (a *activity) wake() {
+	a.note()
+	select {
+	case a.woken <- struct{}{}:
+	default:
+	}
 }

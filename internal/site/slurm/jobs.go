@@ -3,13 +3,11 @@ package slurm
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
-	"github.com/tierwise/tierwise/internal/site/slurm/board"
-	"github.com/tierwise/tierwise/internal/site/vm"
+	"github.com/tierwise/tierwise/internal/site/slurm/shareddir"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
@@ -27,7 +25,7 @@ type job struct {
 	// awaits is the pending allocation that has room for it, and offeredTo the one that has its offer.
 	awaits, offeredTo *allocation
 	// claim is nil until it is known to have begun.
-	claim *board.Claim
+	claim *shareddir.Claim
 
 	// ended closes when result and err are set.
 	ended  chan struct{}
@@ -37,6 +35,9 @@ type job struct {
 
 // waiting reports whether the job is in no pilot's hands.
 func (j *job) waiting() bool { return j.claim == nil && j.offeredTo == nil }
+
+// offerIsOpen reports whether it has been offered to a, and is not known to have begun.
+func (j *job) offerIsOpen(a *allocation) bool { return j.offeredTo == a && j.claim == nil }
 
 func (j *job) wait(ctx context.Context) (worker.Result, error) {
 	select {
@@ -51,131 +52,145 @@ func vanished(name, why string) error {
 	return failure.As(failure.Vanished, fmt.Errorf("job %s %s", name, why))
 }
 
-func (d *dispatcher) find(name string) *job {
-	if i := slices.IndexFunc(d.jobs, func(j *job) bool { return j.name == name }); i >= 0 {
-		return d.jobs[i]
+// jobList holds the jobs that have not ended.
+type jobList struct {
+	shared   shareddir.Dir
+	activity *activity
+	// all has the oldest first.
+	all []*job
+}
+
+func (l *jobList) empty() bool { return len(l.all) == 0 }
+
+func (l *jobList) find(name string) *job {
+	for _, j := range l.all {
+		if j.name == name {
+			return j
+		}
 	}
 	return nil
 }
 
+// waiting returns the jobs that are in no pilot's hands.
+func (l *jobList) waiting() []*job {
+	return slices.DeleteFunc(slices.Clone(l.all), func(j *job) bool { return !j.waiting() })
+}
+
+// awaiting returns the jobs that wait for a pending allocation.
+func (l *jobList) awaiting(a *allocation) []*job {
+	return slices.DeleteFunc(l.waiting(), func(j *job) bool { return j.awaits != a })
+}
+
+// countsOn reports whether any job waits for an allocation, or has been offered to it.
+func (l *jobList) countsOn(a *allocation) bool {
+	return slices.ContainsFunc(l.all, func(j *job) bool { return j.awaits == a || j.offeredTo == a })
+}
+
 // follow returns the job of this name, which it adds if need be.
-func (d *dispatcher) follow(name string) *job {
-	d.stir()
-	j := d.find(name)
+func (l *jobList) follow(name string) *job {
+	l.activity.wake()
+	j := l.find(name)
 	if j == nil {
 		j = &job{name: name, arrived: time.Now(), ended: make(chan struct{})}
-		d.jobs = append(d.jobs, j)
+		l.all = append(l.all, j)
 	}
 	return j
 }
 
-// waiting returns the jobs that are in no pilot's hands.
-func (d *dispatcher) waiting() []*job {
-	return slices.DeleteFunc(slices.Clone(d.jobs), func(j *job) bool { return !j.waiting() })
-}
-
-func (d *dispatcher) end(j *job, result worker.Result, err error) {
-	i := slices.Index(d.jobs, j)
-	if i < 0 {
-		return
-	}
-	d.jobs = slices.Delete(d.jobs, i, i+1)
-	d.lastNews = time.Now()
-	j.result, j.err = result, err
-	close(j.ended)
-}
-
-// learn takes in who has a job's name.
-func (d *dispatcher) learn(j *job, claim board.Claim) {
-	j.claim = &claim
-	if claim.Barred() {
-		d.end(j, noResult, vanished(j.name, "was cancelled, given up or never begun"))
-	}
-}
-
-// refuse ends a waiting job, unless another dispatcher has had it begun.
-func (d *dispatcher) refuse(j *job, result worker.Result, err error) {
-	if claim, unbarred := d.board.Bar(j.name); unbarred == nil && !claim.Barred() {
-		d.learn(j, claim)
-		return
-	}
-	d.end(j, result, err)
-}
-
-// Submit implements vm.Jobs.
-func (d *dispatcher) Submit(spec worker.Job) (vm.Wait, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	claim, err := d.board.ClaimOn(spec.Name)
+// submit adds a job. If its name has been used, it only follows that use.
+func (l *jobList) submit(spec *worker.Job) (*job, error) {
+	claim, err := l.shared.ClaimOn(spec.Name)
 	if err != nil {
 		return nil, err
 	}
-	j := d.follow(spec.Name)
+	j := l.follow(spec.Name)
 	if j.spec == nil {
-		j.spec, j.task = &spec, taskOf(&spec)
+		j.spec = spec
+		j.task = taskOf(spec)
 	}
 	if claim != nil {
-		d.learn(j, *claim)
+		l.setClaim(j, *claim)
 	}
-	return j.wait, nil
-}
-
-// bar keeps a job from beginning, and follows it if it has begun.
-func (d *dispatcher) bar(name string) (*job, error) {
-	claim, err := d.board.Bar(name)
-	if err != nil {
-		return nil, err
-	}
-	j := d.follow(name)
-	d.learn(j, claim)
 	return j, nil
 }
 
-// Adopt implements vm.Jobs.
-func (d *dispatcher) Adopt(ctx context.Context, name string) (_ worker.Result, err error) {
-	d.mu.Lock()
-	j := d.find(name)
-	if j == nil {
-		j, err = d.bar(name)
+func (l *jobList) adopt(name string) (*job, error) {
+	j := l.find(name)
+	if j != nil {
+		return j, nil
 	}
-	d.mu.Unlock()
-	if err != nil {
-		return noResult, err
-	}
-	return j.wait(ctx)
+	return l.bar(name)
 }
 
-// Cancel implements vm.Jobs.
-func (d *dispatcher) Cancel(ctx context.Context, name string) error {
-	j, err := d.stop(name)
+// bar keeps a job from beginning, and follows it if it has begun.
+func (l *jobList) bar(name string) (*job, error) {
+	claim, err := l.shared.Bar(name)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if _, err := j.wait(ctx); ctx.Err() != nil || failure.KindOf(err) == failure.Unstopped {
-		return err
-	}
-	return d.board.Forget(name)
+	j := l.follow(name)
+	l.setClaim(j, claim)
+	return j, nil
 }
 
-func (d *dispatcher) stop(name string) (*job, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if j := d.find(name); j != nil && j.waiting() {
+// stop ends a job that has not begun, and tells the pilot of one that has.
+func (l *jobList) stop(name string) (*job, error) {
+	j := l.find(name)
+	if j != nil && j.waiting() {
 		// This works on a full disk too.
-		d.refuse(j, noResult, vanished(name, "was cancelled"))
+		l.refuse(j, noResult, vanished(name, "was cancelled"))
 		if j.claim == nil {
 			return j, nil
 		}
 	}
-	j, err := d.bar(name)
+	j, err := l.bar(name)
 	if err != nil || j.claim.Barred() {
 		return j, err
 	}
-	return j, d.board.Allocation(j.claim.Allocation).Stop(name)
+	return j, l.shared.Allocation(j.claim.Allocation).Stop(name)
 }
 
-// Forget implements vm.Jobs.
-func (d *dispatcher) Forget(name string) error { return d.board.Forget(name) }
+// setClaim takes in who has a job's name.
+func (l *jobList) setClaim(j *job, claim shareddir.Claim) {
+	j.claim = &claim
+	if claim.Barred() {
+		l.end(j, noResult, vanished(j.name, "was cancelled, given up or never begun"))
+	}
+}
 
-// Log implements vm.Jobs.
-func (d *dispatcher) Log(name string) (io.ReadCloser, error) { return d.runner.Log(name) }
+// refuse ends a waiting job, unless another dispatcher has had it begun.
+func (l *jobList) refuse(j *job, result worker.Result, cause error) {
+	claim, err := l.shared.Bar(j.name)
+	if err == nil && !claim.Barred() {
+		l.setClaim(j, claim)
+		return
+	}
+	l.end(j, result, cause)
+}
+
+// refuseAll refuses those of the jobs that are still waiting.
+func (l *jobList) refuseAll(jobs []*job, cause error) {
+	for _, j := range jobs {
+		if slices.Contains(l.all, j) && j.waiting() {
+			l.refuse(j, noResult, cause)
+		}
+	}
+}
+
+func (l *jobList) end(j *job, result worker.Result, err error) {
+	i := slices.Index(l.all, j)
+	if i < 0 {
+		return
+	}
+	l.all = slices.Delete(l.all, i, i+1)
+	l.activity.note()
+	j.result = result
+	j.err = err
+	close(j.ended)
+}
+
+func (l *jobList) endAll(err error) {
+	for _, j := range slices.Clone(l.all) {
+		l.end(j, noResult, err)
+	}
+}

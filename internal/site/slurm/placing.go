@@ -6,117 +6,155 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
-	"github.com/tierwise/tierwise/internal/site/slurm/board"
 	"github.com/tierwise/tierwise/internal/site/slurm/pilot"
+	"github.com/tierwise/tierwise/internal/site/slurm/shareddir"
 	"github.com/tierwise/tierwise/internal/worker"
+	"github.com/tierwise/tierwise/platform"
 )
 
 // overtakingLimit is how long later jobs may pass one that the site has no room for.
 const overtakingLimit = 5 * time.Minute
 
-// opening is the room that is left in an allocation.
+// placer gives waiting jobs to allocations, and decides what to ask for when those are not enough.
+type placer struct {
+	jobs        *jobList
+	allocations *allocationList
+	sizer       *sizer
+	minimums    minimums
+	activity    *activity
+}
+
+// opening is an allocation that may be given jobs, with what it has given out already.
 type opening struct {
 	*allocation
-	free board.Room
+	taken platform.Resources
+}
+
+func (o opening) suits(n need) bool {
+	return o.taken.Plus(n.Resources).Fits(o.request.Resources()) && o.lasts(n.time)
 }
 
 // place offers waiting jobs to pilots, sets room aside for others in pending allocations, and
 // returns the rest.
-func (d *dispatcher) place() (unplaced []*job) {
-	waiting := d.waiting()
-	if d.sizer == nil {
-		return waiting
+func (p *placer) place() (unplaced []*job) {
+	if !p.sizer.surveyed() {
+		return p.jobs.waiting()
 	}
-	openings := d.openings()
-	for _, j := range waiting {
+	openings := p.openings()
+	for _, j := range p.jobs.waiting() {
 		j.awaits = nil
 		var err error
-		j.need, err = d.sizer.needOf(j.spec, d.lessons[j.task])
+		j.need, err = p.sizer.needOf(j.spec, p.minimums[j.task])
 		if err != nil {
-			d.refuse(j, worker.Result{Exit: -1, Failure: err.Error(), Kind: failure.Unfit}, nil)
+			p.jobs.refuse(j, worker.Result{Exit: -1, Failure: err.Error(), Kind: failure.Unfit}, nil)
 			continue
 		}
-		i := slices.IndexFunc(openings, func(o opening) bool { return o.free.Holds(j.need.Room) && o.lasts(j.need.time) })
-		if i < 0 || len(unplaced) > 0 && d.starves(unplaced[0]) {
+		i := slices.IndexFunc(openings, func(o opening) bool { return o.suits(j.need) })
+		mustNotOvertake := len(unplaced) > 0 && p.starves(unplaced[0])
+		if i < 0 || mustNotOvertake {
 			unplaced = append(unplaced, j)
 			continue
 		}
-		o := &openings[i]
-		o.free, o.held, o.needed = o.free.Less(j.need.Room), true, time.Now()
-		if o.begun() {
-			d.offer(j, o.allocation)
-		} else {
-			j.awaits = o.allocation
-		}
+		p.assign(j, &openings[i])
 	}
-	for _, a := range d.allocations {
-		if a.held && !a.begun() && a.open() && time.Since(a.needed) > pilot.IdleLimit {
-			a.dismiss()
-		}
-	}
+	p.dismissUnneededPending()
 	return unplaced
 }
 
-// starves reports whether allocations must be left to drain for a job's sake.
-func (d *dispatcher) starves(j *job) bool {
-	return time.Since(j.arrived) > overtakingLimit && !d.budgetLeft().Holds(j.need.Room)
-}
-
-// openings puts the allocations that have begun first, and the oldest of them first, so that the
-// others fall idle when work runs short.
-func (d *dispatcher) openings() []opening {
-	var begun, pending []opening
-	for _, a := range d.allocations {
-		switch {
-		case !a.open() || a.request.Terms != d.terms:
-		case a.begun():
-			begun = append(begun, opening{a, d.free(a)})
-		default:
-			pending = append(pending, opening{a, a.request.Room})
+func (p *placer) openings() (openings []opening) {
+	for _, a := range p.allocations.usable() {
+		taken := a.inUse()
+		for _, j := range p.jobs.all {
+			if j.offerIsOpen(a) && !a.runs(j.name) {
+				taken = taken.Plus(j.need.Resources)
+			}
 		}
+		openings = append(openings, opening{allocation: a, taken: taken})
 	}
-	return append(begun, pending...)
+	return openings
 }
 
-func (d *dispatcher) free(a *allocation) board.Room {
-	free := a.request.Room
-	for _, load := range a.running() {
-		free = free.Less(load.Room)
+func (p *placer) assign(j *job, o *opening) {
+	o.taken = o.taken.Plus(j.need.Resources)
+	o.held = true
+	o.needed = time.Now()
+	if o.begun() {
+		p.offer(j, o.allocation)
+	} else {
+		j.awaits = o.allocation
 	}
-	for _, j := range d.jobs {
-		if j.offeredTo == a && j.claim == nil && !a.runs(j.name) {
-			free = free.Less(j.need.Room)
-		}
-	}
-	return free
 }
 
-func (d *dispatcher) offer(j *job, a *allocation) {
-	claim := board.Claim{Allocation: a.folder.Name, Task: j.task, Fresh: a.fresh()}
-	if err := a.folder.Offer(board.Offer{Job: *j.spec, Room: j.need.Room, Claim: claim}, a.status.Key); err != nil {
-		d.refuse(j, noResult, fmt.Errorf("handing job %s to Slurm job %s: %w", j.name, a.id, err))
+func (p *placer) offer(j *job, a *allocation) {
+	offer := shareddir.Offer{
+		Job:   *j.spec,
+		Room:  shareddir.RoomOf(j.need.Resources),
+		Claim: shareddir.Claim{Allocation: a.folder.Name, Task: j.task, Fresh: a.fresh()},
+	}
+	if err := a.folder.Offer(offer, a.status.Key); err != nil {
+		p.jobs.refuse(j, noResult, fmt.Errorf("handing job %s to Slurm job %s: %w", j.name, a.id, err))
 		return
 	}
-	j.offeredTo, d.lastNews = a, time.Now()
+	j.offeredTo = a
+	p.activity.note()
 }
 
-func (d *dispatcher) budgetLeft() board.Room {
-	left := d.sizer.budget()
-	for _, a := range d.allocations {
-		if a.request.Site == d.settings.Site {
-			left = left.Less(a.request.Room)
+// dismissUnneededPending gives a pending allocation as long to be needed again as a pilot would wait.
+func (p *placer) dismissUnneededPending() {
+	for _, a := range p.allocations.held() {
+		if !a.begun() && a.open() && time.Since(a.needed) > pilot.IdleLimit {
+			a.dismiss()
 		}
+	}
+}
+
+// starves reports whether allocations must be left to drain for a job's sake.
+func (p *placer) starves(j *job) bool {
+	return time.Since(j.arrived) > overtakingLimit && !j.need.Fits(p.unallocated())
+}
+
+// unallocated is what the site may still ask for.
+func (p *placer) unallocated() platform.Resources {
+	left := p.sizer.limit()
+	for _, a := range p.allocations.ofSite() {
+		left = left.Minus(a.request.Resources())
 	}
 	return left
 }
 
-// makeRoom gives up the site's allocations that no job has a use for.
-func (d *dispatcher) makeRoom() {
-	for _, a := range d.allocations {
-		used := len(a.running()) > 0 || slices.ContainsFunc(d.jobs, func(j *job) bool { return j.awaits == a || j.offeredTo == a })
-		if a.request.Site == d.settings.Site && a.open() && !used {
+// nextRequest sizes one allocation, for the oldest job that the site has room for and others with it.
+// It returns no jobs if nothing is to be asked for. If the oldest does not fit, it makes room for it.
+func (p *placer) nextRequest(unplaced []*job) (_ shareddir.Request, jobs []*job) {
+	needs := make([]need, len(unplaced))
+	for i, j := range unplaced {
+		needs[i] = j.need
+	}
+	left := p.unallocated()
+	for first, j := range unplaced {
+		request, served := p.sizer.request(needs[first:], left)
+		for _, index := range served {
+			jobs = append(jobs, unplaced[first+index])
+		}
+		if jobs != nil {
+			return request, jobs
+		}
+		if first == 0 {
+			p.dismissUnused()
+			if p.starves(j) {
+				break
+			}
+		}
+	}
+	return shareddir.Request{}, nil
+}
+
+// dismissUnused gives up the site's allocations that no job has a use for.
+func (p *placer) dismissUnused() {
+	for _, a := range p.allocations.ofSite() {
+		used := len(a.running()) > 0 || p.jobs.countsOn(a)
+		if a.open() && !used {
 			a.dismiss()
-			d.stir()
+			p.activity.wake()
 		}
 	}
 }

@@ -1,9 +1,8 @@
 package slurm
 
 import (
-	"context"
+	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/tierwise/tierwise/internal/site/slurm/cluster"
@@ -16,107 +15,102 @@ const (
 	completionLimit = 3 * time.Minute
 )
 
-// poll asks Slurm about all allocations at once.
-func (d *dispatcher) poll(ctx context.Context) {
-	asked := slices.Clone(d.allocations)
-	known := make([]cluster.Job, len(asked))
-	for i, a := range asked {
-		known[i] = cluster.Job{ID: a.id, Name: a.folder.Name}
-	}
-	d.call(func() func() {
-		err := d.inquire(ctx, known)
-		return func() {
-			d.calls.note(err)
-			d.calls.lastPoll = time.Now()
-			d.calls.pollPause = min(max(2*d.calls.pollPause, shortestPoll), longestPoll)
-			for i, a := range asked {
-				if err == nil && slices.Contains(d.allocations, a) {
-					d.hear(a, known[i])
-				}
-			}
-		}
-	})
-}
+// finding is what Slurm's report on an allocation means.
+type finding int
 
-// inquire fills in jobs that have a name, from the queue or else from the accounts.
-func (d *dispatcher) inquire(ctx context.Context, jobs []cluster.Job) error {
-	var names, gone []string
-	for _, job := range jobs {
-		names = append(names, job.Name)
-	}
-	queued, err := d.cluster.Jobs(ctx, names)
-	if err != nil {
-		return err
-	}
-	for i, job := range jobs {
-		if at := slices.IndexFunc(queued, func(q cluster.Job) bool { return q.Name == job.Name }); at >= 0 {
-			jobs[i] = queued[at]
-		} else if job.ID != "" {
-			gone = append(gone, job.ID)
-		}
-	}
-	if len(gone) == 0 {
-		return nil
-	}
-	for _, past := range d.cluster.Past(ctx, gone) {
-		// The accounts may lag, and hold a job for running that the controller has dropped.
-		if i := slices.IndexFunc(jobs, func(job cluster.Job) bool { return job.ID == past.ID }); i >= 0 && past.State.Ended() {
-			jobs[i].State = past.State
-		}
-	}
-	return nil
-}
+const (
+	foundNothing finding = iota
+	// foundNeverSubmitted means that Slurm never had it.
+	foundNeverSubmitted
+	foundEnded
+	// foundCompleting is found only the first time that Slurm is seen ending it.
+	foundCompleting
+	foundRequeued
+	// foundHopeless means that it waits for something that waiting does not bring.
+	foundHopeless
+	foundRunning
+	foundPending
+)
 
-// hear takes in Slurm's word on an allocation.
-func (d *dispatcher) hear(a *allocation, word cluster.Job) {
-	a.refresh()
-	if word.ID != "" {
-		a.id = word.ID
-	}
+// interpret says what a report means. It changes nothing.
+func interpret(a *allocation, report cluster.Job, now time.Time) finding {
+	unlisted := report.State == cluster.Unknown && report.ID == ""
 	switch {
-	case word.State == cluster.Unknown && word.ID == "" && !a.begun():
-		// Slurm never had it, and its jobs go on waiting.
-		if a.doubtful || a.mail.Dismissed || time.Since(a.made) > submissionLimit {
-			d.drop(a)
+	case unlisted && !a.begun():
+		if a.unconfirmed || a.inbox.Dismissed || now.Sub(a.made) > submissionLimit {
+			return foundNeverSubmitted
 		}
-	case word.State == cluster.Unknown && word.ID == "" && a.id != "":
+	case unlisted && a.id != "":
 		// Another dispatcher submitted it while we asked.
-	case word.State.Ended():
-		d.bury(a, word)
-	case word.State == cluster.Completing:
+	case report.State.Ended():
+		return foundEnded
+	case report.State == cluster.Completing:
 		if a.completing.IsZero() {
-			a.completing = time.Now()
-			d.calls.pollSoon()
-		} else if time.Since(a.completing) > completionLimit {
-			d.bury(a, word)
+			return foundCompleting
 		}
-	case a.begun() && word.Restarts > a.status.Restarts:
+		if now.Sub(a.completing) > completionLimit {
+			return foundEnded
+		}
+	case a.begun() && report.Restarts > a.status.Restarts:
+		return foundRequeued
+	case !a.begun() && report.Hopeless(now.Sub(a.made)):
+		return foundHopeless
+	case report.State == cluster.Running && report.Left > 0:
+		return foundRunning
+	case report.State == cluster.Pending:
+		return foundPending
+	}
+	return foundNothing
+}
+
+// poller acts on what Slurm reports of allocations.
+type poller struct {
+	jobs        *jobList
+	allocations *allocationList
+	losses      *losses
+	pacer       *pacer
+	sizer       *sizer
+}
+
+func (p *poller) apply(a *allocation, report cluster.Job) {
+	a.refresh()
+	a.id = cmp.Or(report.ID, a.id)
+	now := time.Now()
+	switch interpret(a, report, now) {
+	case foundNeverSubmitted:
+		// Its jobs go on waiting.
+		p.allocations.drop(a)
+	case foundEnded:
+		p.losses.settle(a, report)
+	case foundCompleting:
+		a.completing = now
+		p.pacer.pollSoon()
+	case foundRequeued:
 		// It is to be cancelled, as it would only start a pilot that leaves at once.
-		word.State = cluster.Requeued
-		d.recordLosses(a, word)
+		report.State = cluster.Requeued
+		p.losses.record(a, report)
 		a.requeued = true
 		a.dismiss()
-	case !a.begun() && word.Hopeless(time.Since(a.made)):
-		d.refuseAll(d.awaiting(a), d.hopeless(a, word.Reason))
+	case foundHopeless:
+		p.jobs.refuseAll(p.jobs.awaiting(a), neverStarts(a, report.Reason, p.sizer.partition))
 		a.dismiss()
-	case word.State == cluster.Running && word.Left > 0:
-		a.ends = time.Now().Add(word.Left)
-	case word.State == cluster.Pending:
+	case foundRunning:
+		a.ends = now.Add(report.Left)
+	case foundPending:
 		// It may have been requeued before its pilot began.
 		a.ends = time.Time{}
 		a.completing = time.Time{}
+	case foundNothing:
 	}
 }
 
-func (d *dispatcher) awaiting(a *allocation) []*job {
-	return slices.DeleteFunc(d.waiting(), func(j *job) bool { return j.awaits != a })
-}
-
-// hopeless names the time limit itself, for which Slurm may give only the reason PartitionConfig.
-func (d *dispatcher) hopeless(a *allocation, reason string) error {
-	advice := fmt.Sprintf("it asks for --cpus-per-task=%g for %v, so check the site's slurm keys", a.request.Cores, a.request.Length)
-	if s := d.sizer; s != nil && s.partition.Longest > 0 && a.request.Length > s.partition.Longest {
-		advice = fmt.Sprintf("slurm.time is %v, and partition %s allows %v", a.request.Length, s.partition.Name, s.partition.Longest)
+// neverStarts names the time limit itself, for which Slurm may give only the reason PartitionConfig.
+func neverStarts(a *allocation, reason string, partition cluster.Partition) error {
+	r := a.request
+	advice := fmt.Sprintf("it asks for --cpus-per-task=%g for %v, so check the site's slurm keys", r.Cores, r.Length)
+	if partition.Longest > 0 && r.Length > partition.Longest {
+		const tooLong = "slurm.time is %v, and partition %s allows %v"
+		advice = fmt.Sprintf(tooLong, r.Length, partition.Name, partition.Longest)
 	}
 	return fmt.Errorf("job %s would never start in Slurm (%s), and was cancelled: %s", a.id, reason, advice)
 }

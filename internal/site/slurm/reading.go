@@ -5,103 +5,112 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/site/slurm/shareddir"
 )
 
 // claimsPause is how often a dispatcher looks whether another has begun or cancelled its jobs.
 const claimsPause = 2 * time.Second
 
-// readBoard reads the allocations before the results. An allocation's folder goes only after its
-// jobs have their records, so a job that has neither is gone.
-func (d *dispatcher) readBoard() error {
-	if err := d.readAllocations(); err != nil {
+// reader brings the jobs and the allocations up to date from the shared folder.
+type reader struct {
+	shared      shareddir.Dir
+	jobs        *jobList
+	allocations *allocationList
+	minimums    minimums
+	pacer       *pacer
+	activity    *activity
+
+	// lastRead is when the folder was last read whole, or did not have to be.
+	lastRead, claimsRead time.Time
+}
+
+// read reads the allocations before the results. An allocation's folder goes only after its jobs have
+// their records, so a job that has neither is gone.
+func (r *reader) read() error {
+	if err := r.readAllocations(); err != nil {
 		return err
 	}
-	recorded, err := d.board.Recorded()
+	recorded, err := r.shared.Recorded()
 	if err != nil {
 		return err
 	}
-	readClaims := time.Since(d.claimsRead) > claimsPause
-	if readClaims {
-		d.claimsRead = time.Now()
+	claimsAreDue := time.Since(r.claimsRead) > claimsPause
+	if claimsAreDue {
+		r.claimsRead = time.Now()
 	}
-	for _, j := range slices.Clone(d.jobs) {
+	for _, j := range slices.Clone(r.jobs.all) {
 		_, hasRecord := slices.BinarySearch(recorded, j.name)
 		switch {
 		case hasRecord:
-			d.readRecord(j)
-		case j.claim != nil && d.allocation(j.claim.Allocation) == nil:
-			d.end(j, noResult, vanished(j.name, "ended with its allocation and left no result"))
-		case readClaims, d.offerIsOver(j):
-			if err := d.readClaim(j); err != nil {
+			r.readRecord(j)
+		case j.claim != nil && r.allocations.find(j.claim.Allocation) == nil:
+			r.jobs.end(j, noResult, vanished(j.name, "ended with its allocation and left no result"))
+		case claimsAreDue || r.offerIsOver(j):
+			if err := r.readClaim(j); err != nil {
 				return err
 			}
 		}
 	}
+	r.lastRead = time.Now()
 	return nil
 }
 
-func (d *dispatcher) allocation(name string) *allocation {
-	if i := slices.IndexFunc(d.allocations, func(a *allocation) bool { return a.folder.Name == name }); i >= 0 {
-		return d.allocations[i]
-	}
-	return nil
-}
-
-func (d *dispatcher) readAllocations() error {
-	names, err := d.board.Allocations()
+func (r *reader) readAllocations() error {
+	names, err := r.shared.Allocations()
 	if err != nil {
 		return err
 	}
-	d.allocations = slices.DeleteFunc(d.allocations, func(a *allocation) bool { return !slices.Contains(names, a.folder.Name) })
-	for _, name := range names {
-		if d.allocation(name) == nil {
-			d.allocations = append(d.allocations, &allocation{folder: d.board.Allocation(name), made: time.Now()})
-			d.calls.pollSoon()
-		}
+	grew := r.allocations.match(names)
+	if grew {
+		r.pacer.pollSoon()
 	}
-	for _, a := range d.allocations {
+	for _, a := range r.allocations.all {
 		begun := a.begun()
 		leaving := a.leaving()
 		a.refresh()
 		if a.begun() != begun {
-			d.lastNews = time.Now()
+			r.activity.note()
 		}
 		if a.leaving() != leaving {
-			d.calls.pollSoon()
+			r.pacer.pollSoon()
 		}
 	}
 	return nil
 }
 
 // offerIsOver reports whether a pilot has taken or declined a job, or never will.
-func (d *dispatcher) offerIsOver(j *job) bool {
+func (r *reader) offerIsOver(j *job) bool {
 	a := j.offeredTo
-	return a != nil && j.claim == nil && (!slices.Contains(d.allocations, a) || !a.open() || !slices.Contains(a.mail.Offers, j.name))
+	if a == nil || j.claim != nil {
+		return false
+	}
+	answered := !slices.Contains(a.inbox.Offers, j.name)
+	return answered || !a.open() || !r.allocations.has(a)
 }
 
-func (d *dispatcher) readClaim(j *job) error {
-	claim, err := d.board.ClaimOn(j.name)
+func (r *reader) readClaim(j *job) error {
+	claim, err := r.shared.ClaimOn(j.name)
 	switch {
 	case claim != nil:
-		d.learn(j, *claim)
-	case err == nil && d.offerIsOver(j):
+		r.jobs.setClaim(j, *claim)
+	case err == nil && r.offerIsOver(j):
 		// Should the pilot yet take it, the claim keeps a second one from doing so.
 		j.offeredTo = nil
 	}
 	return err
 }
 
-func (d *dispatcher) readRecord(j *job) {
-	record, err := d.board.RecordOf(j.name)
+func (r *reader) readRecord(j *job) {
+	record, err := r.shared.RecordOf(j.name)
 	if err != nil {
-		d.end(j, noResult, err)
+		r.jobs.end(j, noResult, err)
 	}
 	if record == nil {
 		return
 	}
 	result, err := record.Outcome()
 	if result.Kind == failure.Memory && j.offeredTo != nil {
-		d.teach(j.task, lesson{memory: growth * j.offeredTo.request.Memory})
+		r.minimums.raise(j.task, moreMemoryThan(j.offeredTo.request))
 	}
-	d.end(j, result, err)
+	r.jobs.end(j, result, err)
 }

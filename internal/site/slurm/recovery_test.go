@@ -34,7 +34,8 @@ func TestRecovery(t *testing.T) {
 
 // crash runs a job from another process, and then kills that and its login worker.
 func (r *rig) crash(j worker.Job, ready func()) {
-	text, err := json.Marshal(errand{Executable: r.executable, StateDir: r.TempDir(), Reach: *r.spec.Reach.Slurm, Job: j})
+	e := coordinatorJob{Executable: r.executable, StateDir: r.TempDir(), Reach: *r.spec.Reach.Slurm, Job: j}
+	text, err := json.Marshal(e)
 	r.check(err)
 	coordinator := exec.CommandContext(r.Context(), os.Args[0], "coordinate", string(text))
 	r.check(coordinator.Start())
@@ -160,11 +161,13 @@ func forgottenWithoutAccounts(r *rig) {
 }
 
 func controllerAway(r *rig) {
-	const failOnce = `[ -e "$0.failed" ] || { : >"$0.failed"; echo "error: Unable to contact slurm controller (connect failure)" >&2; exit 1; }; exec "$real" "$@"`
+	const failOnce = `[ -e "$0.failed" ] || { : >"$0.failed"; ` +
+		`echo "error: Unable to contact slurm controller (connect failure)" >&2; exit 1; }; exec "$real" "$@"`
 	r.wrap("sinfo", failOnce)
 	r.wrap("squeue", failOnce)
 	// The job is taken, and the answer lost.
-	r.wrap("sbatch", `"$real" "$@" >>"$bin/ids"; echo "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation" >&2; exit 1`)
+	r.wrap("sbatch", `"$real" "$@" >>"$bin/ids"; `+
+		`echo "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation" >&2; exit 1`)
 	r.succeed(r.fleet(), job(`until [ -e '`+r.bin+`/squeue.failed' ]; do sleep 0.1; done; sleep 1`))
 	r.expectAllocations(1)
 }

@@ -24,9 +24,12 @@ func TestRefusals(t *testing.T) {
 		kind    failure.Kind
 		text    string
 	}{
-		{"partition", set(func(s *platform.Slurm) { s.Partition = "no; such" }), "", `no partition "no; such" with nodes; set slurm.partition to one of: main, short`},
-		{"time", set(func(s *platform.Slurm) { s.Partition, s.Time = "short", 3600 }), "", "slurm.time is 1h0m0s, and partition short allows 2m0s"},
-		{"feature", set(func(s *platform.Slurm) { s.Options = []string{"--constraint=gpu"} }), "", "Invalid feature specification"},
+		{"partition", set(func(s *platform.Slurm) { s.Partition = "no; such" }), "",
+			`no partition "no; such" with nodes; set slurm.partition to one of: main, short`},
+		{"time", set(func(s *platform.Slurm) { s.Partition, s.Time = "short", 3600 }), "",
+			"slurm.time is 1h0m0s, and partition short allows 2m0s"},
+		{"feature", set(func(s *platform.Slurm) { s.Options = []string{"--constraint=gpu"} }), "",
+			"Invalid feature specification"},
 		{"reserved option", set(func(s *platform.Slurm) { s.Options = []string{"-t5"} }), "", "use the key time"},
 		{"account", sbatchSays("Invalid account or account/partition combination specified"), "", "Invalid account"},
 		{"submit limit", sbatchSays("QOSMaxSubmitJobPerUserLimit"), failure.Throttled, "QOSMaxSubmitJobPerUserLimit"},

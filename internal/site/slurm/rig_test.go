@@ -55,20 +55,21 @@ func roleOf(args []string) func(context.Context) error {
 	return nil
 }
 
-// errand is what a coordinator in a process of its own is to do.
-type errand struct {
+// coordinatorJob is what a coordinator in a process of its own is to do.
+type coordinatorJob struct {
 	Executable, StateDir string
 	Reach                platform.Slurm
 	Job                  worker.Job
 }
 
 func coordinate(ctx context.Context, text string) error {
-	var e errand
+	var e coordinatorJob
 	if err := json.Unmarshal([]byte(text), &e); err != nil {
 		return err
 	}
 	sites := []platform.Site{platform.NewSite("device", platform.Device), siteOf(e.Reach)}
-	f, err := fleet.New(fleet.Config{Platform: &platform.Platform{Sites: sites}, StateDir: e.StateDir, Executable: e.Executable})
+	cfg := fleet.Config{Platform: &platform.Platform{Sites: sites}, StateDir: e.StateDir, Executable: e.Executable}
+	f, err := fleet.New(cfg)
 	if err != nil {
 		return err
 	}
@@ -102,9 +103,11 @@ func newRig(t *testing.T, c testslurm.Cluster) *rig {
 	r.spec = siteOf(reach)
 	self, err := os.Executable()
 	r.check(err)
-	r.executable = r.program("worker", fmt.Sprintf("echo $$ >'%[1]s/pid'\nexport SLURM_CONF='%[2]s' PATH='%[1]s':$PATH USERS_SECRET=hush\nexec '%[3]s' \"$@\"",
+	r.executable = r.program("worker", fmt.Sprintf("echo $$ >'%[1]s/pid'\n"+
+		"export SLURM_CONF='%[2]s' PATH='%[1]s':$PATH USERS_SECRET=hush\nexec '%[3]s' \"$@\"",
 		r.bin, c.Conf, self))
-	r.wrap("sbatch", fmt.Sprintf(`env >'%[1]s/env'; id=$("$real" "$@") || exit; echo "$id" >>'%[1]s/ids'; echo "$id;test"`, r.bin))
+	const sbatch = `env >'%[1]s/env'; id=$("$real" "$@") || exit; echo "$id" >>'%[1]s/ids'; echo "$id;test"`
+	r.wrap("sbatch", fmt.Sprintf(sbatch, r.bin))
 	return r
 }
 
@@ -118,7 +121,8 @@ func (r *rig) check(err error) {
 // program has a child write the file, since a fork of ours that held it open would keep it from running.
 func (r *rig) program(name, script string) string {
 	path := filepath.Join(r.bin, name)
-	r.check(exec.Command("sh", "-c", `printf '#!/bin/sh\n%s\n' "$2" >"$1.new" && chmod 700 "$1.new" && mv "$1.new" "$1"`, "sh", path, script).Run())
+	const install = `printf '#!/bin/sh\n%s\n' "$2" >"$1.new" && chmod 700 "$1.new" && mv "$1.new" "$1"`
+	r.check(exec.Command("sh", "-c", install, "sh", path, script).Run())
 	return path
 }
 
@@ -199,14 +203,16 @@ func (r *rig) succeed(f *fleet.Fleet, j worker.Job) worker.Result {
 
 func (r *rig) expectError(call *sitetest.Call, kind failure.Kind, text string) {
 	r.Helper()
-	if result, err := call.Wait(r); err == nil || failure.KindOf(err) != kind || !strings.Contains(err.Error(), text) {
+	result, err := call.Wait(r)
+	if err == nil || failure.KindOf(err) != kind || !strings.Contains(err.Error(), text) {
 		r.Errorf("got %+v, %v; want an error of kind %q with %q", result, err, kind, text)
 	}
 }
 
 func (r *rig) expectFailure(call *sitetest.Call, kind failure.Kind, text string) {
 	r.Helper()
-	if result, err := call.Wait(r); err != nil || result.Kind != kind || !strings.Contains(result.Failure, text) {
+	result, err := call.Wait(r)
+	if err != nil || result.Kind != kind || !strings.Contains(result.Failure, text) {
 		r.Errorf("got %+v, %v; want a failure of kind %q with %q", result, err, kind, text)
 	}
 }

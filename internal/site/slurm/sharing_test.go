@@ -67,7 +67,8 @@ func withinBudget(r *rig) {
 	gate.Open(r)
 	r.expectSuccess(small)
 	r.expectSuccess(waiting)
-	if first, last := r.show(r.awaitAllocation(1), "%T"), r.show(r.awaitAllocation(3), "%C"); first != "COMPLETED" || last != "2" {
+	first, last := r.show(r.awaitAllocation(1), "%T"), r.show(r.awaitAllocation(3), "%C")
+	if first != "COMPLETED" || last != "2" {
 		r.Errorf("the first allocation is %s, and the last has %s cores", first, last)
 	}
 	wide = job("true")
@@ -81,7 +82,8 @@ func endsTooSoon(r *rig) {
 	long := job("true")
 	long.Expected = 2 * time.Hour
 	r.succeed(f, long)
-	if first, second := r.show(r.awaitAllocation(1), "%l"), r.show(r.awaitAllocation(2), "%l"); first != "1:00:00" || second != "6:01:00" {
+	first, second := r.show(r.awaitAllocation(1), "%l"), r.show(r.awaitAllocation(2), "%l")
+	if first != "1:00:00" || second != "6:01:00" {
 		r.Errorf("the allocations last %s and %s", first, second)
 	}
 }
@@ -119,7 +121,8 @@ func unneeded(r *rig) {
 	call := r.begin(ctx, r.fleet(), job("true"))
 	id := r.awaitAllocation(1)
 	interrupt()
-	if _, err := call.Wait(r); !errors.Is(err, context.Canceled) {
+	_, err := call.Wait(r)
+	if !errors.Is(err, context.Canceled) {
 		r.Errorf("Run = %v, want it cancelled", err)
 	}
 	r.awaitState(id, "CANCELLED")
@@ -144,7 +147,8 @@ func environments(r *rig) {
 	j := job("env")
 	j.Env = []worker.Variable{{Name: "GIVEN", Value: "hush"}}
 	seen := strings.Split(r.succeed(r.fleet(), j).Tail, "\n")
-	if !slices.Contains(seen, "GIVEN=hush") || !slices.Contains(seen, "PATH="+r.bin+string(filepath.ListSeparator)+os.Getenv("PATH")) ||
+	if !slices.Contains(seen, "GIVEN=hush") ||
+		!slices.Contains(seen, "PATH="+r.bin+string(filepath.ListSeparator)+os.Getenv("PATH")) ||
 		slices.ContainsFunc(seen, func(entry string) bool { return strings.HasPrefix(entry, "SLURM") }) {
 		r.Errorf("the task saw %q", seen)
 	}

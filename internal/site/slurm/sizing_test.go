@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/site/slurm/board"
 	"github.com/tierwise/tierwise/internal/site/slurm/cluster"
+	"github.com/tierwise/tierwise/internal/site/slurm/shareddir"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
 )
@@ -17,40 +17,53 @@ const gib = 1 << 30
 var mixed = cluster.Partition{Name: "mixed", Longest: 24 * time.Hour, AskMemory: true, CoreMemory: gib,
 	Nodes: []cluster.Node{{Cores: 4, Memory: 8 * gib}, {Cores: 32, Memory: 256 * gib}}}
 
+func requestFor(cores float64, memory int64) shareddir.Request {
+	return shareddir.Request{Room: shareddir.Room{Cores: cores, Memory: memory}, Length: time.Hour}
+}
+
+func longestFor(cores float64, memory int64, length time.Duration) shareddir.Request {
+	return shareddir.Request{Room: shareddir.Room{Cores: cores, Memory: memory}, Length: length, Longest: true}
+}
+
 func TestRequest(t *testing.T) {
 	one := worker.Job{Cores: 1}
 	for _, c := range []struct {
 		name   string
 		site   settings
 		jobs   []worker.Job
-		want   board.Request
+		want   shareddir.Request
 		served int
 	}{
 		{"as many as the smallest node holds", settings{Cores: 64}, slices.Repeat([]worker.Job{one}, 9),
-			board.Request{Room: board.Room{Cores: 4, Memory: 4*gib + pilotMemory}, Length: time.Hour}, 4},
-		{"a large node for much memory", settings{Cores: 64}, []worker.Job{{Cores: 1, Memory: 100 * gib}, one},
-			board.Request{Room: board.Room{Cores: 2, Memory: 101*gib + pilotMemory}, Length: time.Hour}, 2},
-		{"within the site's memory", settings{Cores: 4, Memory: 3 * gib}, slices.Repeat([]worker.Job{{Cores: 1, Memory: 3 * gib / 2}}, 3),
-			board.Request{Room: board.Room{Cores: 2, Memory: 3 * gib}, Length: time.Hour}, 2},
-		{"thirds of a core", settings{Cores: 1, Memory: 3 * gib}, slices.Repeat([]worker.Job{{Cores: 1.0 / 3, Memory: gib}}, 3),
-			board.Request{Room: board.Room{Cores: 1, Memory: 3 * gib}, Length: time.Hour}, 3},
+			requestFor(4, 4*gib+pilotMemory), 4},
+		{"a large node for much memory", settings{Cores: 64},
+			[]worker.Job{{Cores: 1, Memory: 100 * gib}, one},
+			requestFor(2, 101*gib+pilotMemory), 2},
+		{"within the site's memory", settings{Cores: 4, Memory: 3 * gib},
+			slices.Repeat([]worker.Job{{Cores: 1, Memory: 3 * gib / 2}}, 3),
+			requestFor(2, 3*gib), 2},
+		{"thirds of a core", settings{Cores: 1, Memory: 3 * gib},
+			slices.Repeat([]worker.Job{{Cores: 1.0 / 3, Memory: gib}}, 3),
+			requestFor(1, 3*gib), 3},
 		{"the size that is given", settings{Cores: 64, Reach: platform.Slurm{Cores: 8, Time: 600}}, []worker.Job{one},
-			board.Request{Room: board.Room{Cores: 8, Memory: 8*gib + pilotMemory}, Length: 10 * time.Minute, Longest: true}, 1},
-		{"larger than that for a wide task", settings{Cores: 64, Reach: platform.Slurm{Cores: 2}}, []worker.Job{{Cores: 3}, one},
-			board.Request{Room: board.Room{Cores: 3, Memory: 3*gib + pilotMemory}, Length: time.Hour}, 1},
-		{"a timeout, up to the partition's limit", settings{Cores: 1}, []worker.Job{{Cores: 1, Timeout: 48 * time.Hour}},
-			board.Request{Room: board.Room{Cores: 1, Memory: gib + pilotMemory}, Length: 24 * time.Hour, Longest: true}, 1},
+			longestFor(8, 8*gib+pilotMemory, 10*time.Minute), 1},
+		{"larger than that for a wide task", settings{Cores: 64, Reach: platform.Slurm{Cores: 2}},
+			[]worker.Job{{Cores: 3}, one},
+			requestFor(3, 3*gib+pilotMemory), 1},
+		{"a timeout, up to the partition's limit", settings{Cores: 1},
+			[]worker.Job{{Cores: 1, Timeout: 48 * time.Hour}},
+			longestFor(1, gib+pilotMemory, 24*time.Hour), 1},
 	} {
 		s := sizer{c.site, mixed}
 		var needs []need
 		for _, job := range c.jobs {
-			n, err := s.needOf(&job, lesson{})
+			n, err := s.needOf(&job, minimum{})
 			if err != nil {
 				t.Fatalf("%s: %v", c.name, err)
 			}
 			needs = append(needs, n)
 		}
-		if got, served := s.request(needs, s.budget()); got != c.want || len(served) != c.served {
+		if got, served := s.request(needs, s.limit()); got != c.want || len(served) != c.served {
 			t.Errorf("%s: got %+v for %d jobs, want %+v for %d", c.name, got, len(served), c.want, c.served)
 		}
 	}
@@ -58,12 +71,13 @@ func TestRequest(t *testing.T) {
 
 func TestNeed(t *testing.T) {
 	s := sizer{settings{Cores: 64}, mixed}
-	n, err := s.needOf(&worker.Job{Cores: 1}, lesson{time: 100 * time.Hour, memory: 1000 * gib})
+	n, err := s.needOf(&worker.Job{Cores: 1}, minimum{time: 100 * time.Hour, memory: 1000 * gib})
 	if err != nil || n.time != mixed.Longest || n.Memory != 256*gib {
-		t.Errorf("after a lesson beyond the partition's limits, the need is %+v, %v", n, err)
+		t.Errorf("after a minimum beyond the partition's limits, the need is %+v, %v", n, err)
 	}
 	for _, job := range []worker.Job{{Cores: 33}, {Cores: 1, Memory: 257 * gib}} {
-		if _, err := s.needOf(&job, lesson{}); err == nil || !strings.Contains(err.Error(), "at most 32 cores and 262144 MiB") {
+		_, err := s.needOf(&job, minimum{})
+		if err == nil || !strings.Contains(err.Error(), "at most 32 cores and 262144 MiB") {
 			t.Errorf("%+v gave %v", job, err)
 		}
 	}

@@ -1,5 +1,11 @@
 // Package slurm is a site whose tasks run within a cluster's allocations. It is a VM's worker on the
 // login node, which asks Slurm for allocations and hands its jobs to the pilots in them.
+//
+// The dispatcher (dispatcher.go) has a list of jobs (jobs.go) and one of allocations (allocations.go).
+// In each step its reader brings both up to date from the shared folder (reading.go), its placer gives
+// waiting jobs to allocations (placing.go), and its caller makes at most one call to Slurm (calls.go):
+// to ask for an allocation (sizing.go), to cancel one, or to poll (polling.go). The pacer says which
+// call is due (pacing.go). What becomes of the jobs of an allocation that has ended is in losses.go.
 package slurm
 
 import (
@@ -21,7 +27,8 @@ const (
 	PilotRole, AllocationFlag = "pilot", "allocation"
 )
 
-// settings are what the login node is told of a site.
+// settings are what the login node is told of a site. They are hashed into an allocation's terms,
+// with the names of the type and its fields.
 type settings struct {
 	Site  string         `json:"site"`
 	Reach platform.Slurm `json:"reach"`

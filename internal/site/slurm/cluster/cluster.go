@@ -35,11 +35,13 @@ func New(reach platform.Slurm) (*Cluster, error) {
 	for _, program := range []string{"sbatch", "squeue", "scancel", "sinfo", "scontrol"} {
 		if _, err := exec.LookPath(program); err != nil {
 			host, _ := os.Hostname()
-			return nil, fmt.Errorf("%s is not on the PATH of %s (%s); add Slurm's programs to it, or give the site the ssh of a login node",
+			return nil, fmt.Errorf("%s is not on the PATH of %s (%s); "+
+				"add Slurm's programs to it, or give the site the ssh of a login node",
 				program, host, os.Getenv("PATH"))
 		}
 	}
-	c := &Cluster{partition: cmp.Or(reach.Partition, os.Getenv("SBATCH_PARTITION")), account: reach.Account, options: reach.Options}
+	partition := cmp.Or(reach.Partition, os.Getenv("SBATCH_PARTITION"))
+	c := &Cluster{partition: partition, account: reach.Account, options: reach.Options}
 	return c, checkOptions(reach.Options)
 }
 
@@ -59,10 +61,13 @@ func (c *Cluster) run(ctx context.Context, input, program string, args ...string
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, append(c.clusterOption(), args...)...)
-	var complaint bytes.Buffer
-	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = environment(), strings.NewReader(input), &complaint, time.Second
+	var stderr bytes.Buffer
+	cmd.Env = environment()
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
-	switch said := strings.ReplaceAll(strings.TrimSpace(complaint.String()), "\n", "; "); {
+	switch said := strings.ReplaceAll(strings.TrimSpace(stderr.String()), "\n", "; "); {
 	case err == nil:
 		return strings.Split(strings.TrimSpace(string(out)), "\n"), nil
 	case ctx.Err() != nil:

@@ -13,16 +13,20 @@ func TestMemoryOfPartition(t *testing.T) {
 		perCore, total int64
 	}{
 		{"not tracked", "1", []string{"DefMemPerNode=UNLIMITED", "SelectTypeParameters    = CR_CPU"}, false, 0, 1},
-		{"tracked, with no default", "8000", []string{"SelectTypeParameters=NONE", "SelectTypeParameters    = CR_CORE_MEMORY"}, true, 2000, 8000},
-		{"the partition's default first", "8000", []string{"DefMemPerCPU=500", "DefMemPerCPU            = 900"}, true, 500, 8000},
+		{"tracked, with no default", "8000",
+			[]string{"SelectTypeParameters=NONE", "SelectTypeParameters    = CR_CORE_MEMORY"}, true, 2000, 8000},
+		{"the partition's default first", "8000", []string{"DefMemPerCPU=500", "DefMemPerCPU            = 900"}, true,
+			500, 8000},
 		{"limits", "8000", []string{"DefMemPerNode=10", "MaxMemPerNode=4000", "MaxMemPerCPU = 700"}, true, 700, 4000},
 	} {
-		p, err := findPartition([]string{"CLUSTER: far", "other|64|9|infinite", "main*|4|" + c.node + "|2-00:30:00"}, "")
+		p, err := findPartition([]string{"CLUSTER: far", "other|64|9|infinite", "main*|4|" + c.node + "|2-00:30:00"},
+			"")
 		if err != nil {
 			t.Fatal(err)
 		}
 		p.apply(c.settings)
-		if p.AskMemory != c.ask || p.CoreMemory != c.perCore*megabyte || p.Nodes[0] != (Node{4, c.total * megabyte}) || p.Longest != 48*time.Hour+30*time.Minute {
+		if p.AskMemory != c.ask || p.CoreMemory != c.perCore*megabyte || p.Nodes[0] != (Node{4, c.total * megabyte}) ||
+			p.Longest != 48*time.Hour+30*time.Minute {
 			t.Errorf("%s: got %+v", c.name, p)
 		}
 	}

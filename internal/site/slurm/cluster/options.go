@@ -42,7 +42,8 @@ func checkOptions(options []string) error {
 
 // clusterOption is the site's choice of a cluster, which every program must be told.
 func (c *Cluster) clusterOption() []string {
-	return slices.DeleteFunc(slices.Clone(c.options), func(option string) bool { return !is(option, "--clusters", "-M") })
+	isOther := func(option string) bool { return !is(option, "--clusters", "-M") }
+	return slices.DeleteFunc(slices.Clone(c.options), isOther)
 }
 
 func (c *Cluster) optionsSetMemory() bool {

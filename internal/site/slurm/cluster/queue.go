@@ -54,27 +54,62 @@ func (j Job) Hopeless(waited time.Duration) bool {
 		// The controller also says this for a while of jobs that it goes on to start.
 		return waited > 5*time.Minute
 	}
-	return mentions(j.Reason, "PartitionConfig", "PartitionTimeLimit", "PartitionNodeLimit", "BadConstraints", "NotAllowed",
-		"PerJob", "PerNode", "QOSMin", "MaxMemPerLimit", "DependencyNeverSatisfied", "requeued held")
+	return mentions(j.Reason, "PartitionConfig", "PartitionTimeLimit", "PartitionNodeLimit",
+		"BadConstraints", "NotAllowed", "PerJob", "PerNode", "QOSMin", "MaxMemPerLimit",
+		"DependencyNeverSatisfied", "requeued held")
 }
 
 func ownJobs() string { return fmt.Sprint("--user=", os.Getuid()) }
 
-// Jobs asks after all the named jobs in one call. Those that ended some minutes ago are left out.
-func (c *Cluster) Jobs(ctx context.Context, names []string) ([]Job, error) {
-	lines, err := c.run(ctx, "", "squeue", "--noheader", "--all", "--states=all", ownJobs(), "--name="+strings.Join(names, ","),
-		"--Format=JobID:|,Name:|,State:|,RestartCnt:|,TimeLeft:|,Reason:|")
+// queued asks after all the named jobs in one call. Those that ended some minutes ago are left out.
+func (c *Cluster) queued(ctx context.Context, names []string) ([]Job, error) {
+	lines, err := c.run(ctx, "", "squeue", "--noheader", "--all", "--states=all", ownJobs(),
+		"--name="+strings.Join(names, ","), "--Format=JobID:|,Name:|,State:|,RestartCnt:|,TimeLeft:|,Reason:|")
 	var jobs []Job
 	for _, f := range rows(lines, 6) {
 		restarts, _ := strconv.Atoi(f[3])
-		jobs = append(jobs, Job{ID: f[0], Name: f[1], State: State(f[2]), Restarts: restarts, Left: parseTime(f[4]), Reason: f[5]})
+		jobs = append(jobs, Job{
+			ID: f[0], Name: f[1], State: State(f[2]), Restarts: restarts, Left: parseTime(f[4]), Reason: f[5],
+		})
 	}
 	return jobs, err
 }
 
-// Past asks the accounts how jobs ended. A cluster may keep none, so a failure only gives no jobs.
-func (c *Cluster) Past(ctx context.Context, ids []string) []Job {
-	lines, _ := c.run(ctx, "", "sacct", "--noheader", "--parsable2", "--allocations", "--jobs="+strings.Join(ids, ","), "--format=JobIDRaw,State")
+// Update fills in jobs that have a name, from the queue or else from the accounts.
+func (c *Cluster) Update(ctx context.Context, jobs []Job) error {
+	var names, gone []string
+	for _, job := range jobs {
+		names = append(names, job.Name)
+	}
+	queued, err := c.queued(ctx, names)
+	if err != nil {
+		return err
+	}
+	for i, job := range jobs {
+		at := slices.IndexFunc(queued, func(q Job) bool { return q.Name == job.Name })
+		if at >= 0 {
+			jobs[i] = queued[at]
+		} else if job.ID != "" {
+			gone = append(gone, job.ID)
+		}
+	}
+	if len(gone) == 0 {
+		return nil
+	}
+	for _, past := range c.past(ctx, gone) {
+		i := slices.IndexFunc(jobs, func(job Job) bool { return job.ID == past.ID })
+		// The accounts may lag, and hold a job for running that the controller has dropped.
+		if i >= 0 && past.State.Ended() {
+			jobs[i].State = past.State
+		}
+	}
+	return nil
+}
+
+// past asks the accounts how jobs ended. A cluster may keep none, so a failure only gives no jobs.
+func (c *Cluster) past(ctx context.Context, ids []string) []Job {
+	lines, _ := c.run(ctx, "", "sacct", "--noheader", "--parsable2", "--allocations",
+		"--jobs="+strings.Join(ids, ","), "--format=JobIDRaw,State")
 	var jobs []Job
 	for _, f := range rows(lines, 2) {
 		// A cancelled job is "CANCELLED by UID".

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tierwise/tierwise/internal/worker/proc"
+	"github.com/tierwise/tierwise/internal/base/bash"
 )
 
 const megabyte = 1 << 20
@@ -31,7 +31,8 @@ var submitted = regexp.MustCompile(`^([0-9]+)(;.*)?$`)
 
 // Submit returns the job's id. At a limit on the number of jobs, the error is of kind Throttled.
 func (c *Cluster) Submit(ctx context.Context, b Batch) (string, error) {
-	asked := []string{fmt.Sprint("--cpus-per-task=", b.Cores), fmt.Sprint("--time=", int64((b.Length+time.Minute-1)/time.Minute))}
+	minutes := int64((b.Length + time.Minute - 1) / time.Minute)
+	asked := []string{fmt.Sprint("--cpus-per-task=", b.Cores), fmt.Sprint("--time=", minutes)}
 	if b.Memory > 0 {
 		asked = append(asked, fmt.Sprintf("--mem=%dM", (b.Memory+megabyte-1)/megabyte))
 	}
@@ -45,7 +46,11 @@ func (c *Cluster) Submit(ctx context.Context, b Batch) (string, error) {
 	asked = append(asked, c.options...)
 	fixed := []string{"--parsable", "--job-name=" + b.Name, "--nodes=1", "--ntasks=1", "--export=ALL",
 		"--chdir=" + b.Dir, "--output=" + literal(filepath.Join(b.Dir, b.Log)), "--open-mode=append"}
-	lines, err := c.run(ctx, script(b.Command), "sbatch", append(fixed, asked...)...)
+	command, err := bash.Join(b.Command...)
+	if err != nil {
+		return "", fmt.Errorf("writing the script for sbatch: %w", err)
+	}
+	lines, err := c.run(ctx, "#!/bin/sh\nexec "+command+"\n", "sbatch", append(fixed, asked...)...)
 	if err != nil {
 		return "", fmt.Errorf("asking Slurm for %s: %w", strings.Join(asked, " "), err)
 	}
@@ -63,14 +68,6 @@ func literal(path string) string {
 		return strings.ReplaceAll(path, `\`, `\\`)
 	}
 	return strings.ReplaceAll(path, "%", "%%")
-}
-
-func script(command []string) string {
-	text := "#!/bin/sh\nexec"
-	for _, word := range command {
-		text += " " + proc.Quote(word)
-	}
-	return text + "\n"
 }
 
 // Cancel ends the job of this name, if there is one.

@@ -66,7 +66,9 @@ func findPartition(lines []string, wanted string) (Partition, error) {
 			p.Nodes = append(p.Nodes, Node{Cores: cores, Memory: number(f[2]) * megabyte})
 		}
 	}
-	slices.SortFunc(p.Nodes, func(a, b Node) int { return cmp.Or(cmp.Compare(a.Cores, b.Cores), cmp.Compare(a.Memory, b.Memory)) })
+	slices.SortFunc(p.Nodes, func(a, b Node) int {
+		return cmp.Or(cmp.Compare(a.Cores, b.Cores), cmp.Compare(a.Memory, b.Memory))
+	})
 	slices.Sort(all)
 	switch known := strings.Join(slices.Compact(all), ", "); {
 	case p.Name != "":
@@ -74,7 +76,8 @@ func findPartition(lines []string, wanted string) (Partition, error) {
 	case wanted == "":
 		return p, fmt.Errorf("the cluster has no default partition; set slurm.partition to one of: %s", known)
 	default:
-		return p, fmt.Errorf("the cluster has no partition %q with nodes; set slurm.partition to one of: %s", wanted, known)
+		return p, fmt.Errorf("the cluster has no partition %q with nodes; "+
+			"set slurm.partition to one of: %s", wanted, known)
 	}
 }
 

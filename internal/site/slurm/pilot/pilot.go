@@ -13,31 +13,32 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
-	"github.com/tierwise/tierwise/internal/site/slurm/board"
+	"github.com/tierwise/tierwise/internal/site/slurm/shareddir"
 	"github.com/tierwise/tierwise/internal/site/vm"
 	"github.com/tierwise/tierwise/internal/site/vm/spool"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
+	"github.com/tierwise/tierwise/platform"
 )
 
 // IdleLimit is how long an allocation is kept with nothing to do.
 const IdleLimit = 15 * time.Second
 
 type pilot struct {
-	board  board.Board
-	folder board.Allocation
+	shared shareddir.Dir
+	folder shareddir.Allocation
 	key    hpke.PrivateKey
 	blobs  *store.Folder
 	runner *worker.Runner
 
-	status board.Status
-	room   board.Room
+	status   shareddir.Status
+	capacity platform.Resources
 	// stops has an entry for each job that is running.
 	stops    map[string]context.CancelFunc
 	endings  chan ending
 	lastNews time.Time
-	// trouble is the first failure to use the board. The pilot then leaves once its jobs have ended.
-	trouble error
+	// folderErr is the first failure to use the shared folder. The pilot then leaves once its jobs have ended.
+	folderErr error
 }
 
 type ending struct {
@@ -54,38 +55,40 @@ func Run(ctx context.Context, dir, allocation string) error {
 	}
 	defer p.runner.Close()
 	// A requeued allocation runs its script again. It has been given up by then.
-	if first, err := p.folder.Begin(p.status); !first {
+	first, err := p.folder.Begin(p.status)
+	if !first {
 		return err
 	}
-	for p.lastNews = time.Now(); ctx.Err() == nil && !p.done(); {
+	p.lastNews = time.Now()
+	for ctx.Err() == nil && !p.done() {
 		select {
 		case <-ctx.Done():
 		case e := <-p.endings:
 			p.record(e)
-		case <-time.After(board.Pause(p.lastNews)):
-			p.readMail(ctx)
+		case <-time.After(shareddir.Pause(p.lastNews)):
+			p.readInbox(ctx)
 		}
 	}
 	p.status.Closed = true
 	p.status.Leaving = true
 	p.report()
-	return p.trouble
+	return p.folderErr
 }
 
 func open(dir, allocation string) (*pilot, error) {
-	p := &pilot{board: board.At(dir), stops: map[string]context.CancelFunc{}, endings: make(chan ending)}
-	p.folder = p.board.Allocation(allocation)
+	p := &pilot{shared: shareddir.At(dir), stops: map[string]context.CancelFunc{}, endings: make(chan ending)}
+	p.folder = p.shared.Allocation(allocation)
 	request, err := p.folder.Request()
 	if request == nil {
 		return nil, errors.Join(fmt.Errorf("this node finds no request in %s", p.folder.Dir), err)
 	}
-	p.room = request.Room
-	p.key, err = board.NewKey()
+	p.capacity = request.Resources()
+	p.key, err = shareddir.NewKey()
 	if err != nil {
 		return nil, err
 	}
 	restarts, _ := strconv.Atoi(os.Getenv("SLURM_RESTART_COUNT"))
-	p.status = board.Status{Key: p.key.PublicKey().Bytes(), Began: time.Now(), Restarts: restarts}
+	p.status = shareddir.Status{Key: p.key.PublicKey().Bytes(), Began: time.Now(), Restarts: restarts}
 	p.blobs, err = vm.OpenBlobs(dir)
 	if err != nil {
 		return nil, err
@@ -109,28 +112,30 @@ func (p *pilot) done() bool {
 	return len(p.stops) == 0 && (p.status.Closed || time.Since(p.lastNews) > IdleLimit)
 }
 
-func (p *pilot) note(err error) {
-	if err != nil && p.trouble == nil {
-		p.trouble, p.status.Closed = err, true
+// failOn closes the pilot to new jobs if err is not nil.
+func (p *pilot) failOn(err error) {
+	if err != nil && p.folderErr == nil {
+		p.folderErr = err
+		p.status.Closed = true
 		_ = p.folder.Report(p.status)
 	}
 }
 
-func (p *pilot) report() { p.note(p.folder.Report(p.status)) }
+func (p *pilot) report() { p.failOn(p.folder.Report(p.status)) }
 
-func (p *pilot) readMail(ctx context.Context) {
-	mail, err := p.folder.Mail()
-	p.note(err)
-	p.status.Closed = p.status.Closed || mail.Dismissed
-	for _, job := range mail.Stops {
+func (p *pilot) readInbox(ctx context.Context) {
+	inbox, err := p.folder.Inbox()
+	p.failOn(err)
+	p.status.Closed = p.status.Closed || inbox.Dismissed
+	for _, job := range inbox.Stops {
 		if stop := p.stops[job]; stop != nil {
 			stop()
 		}
 		p.folder.DropStop(job)
 	}
-	for _, job := range mail.Offers {
+	for _, job := range inbox.Offers {
 		if !p.status.Closed {
-			p.note(p.consider(ctx, job))
+			p.failOn(p.consider(ctx, job))
 		}
 		p.folder.DropOffer(job)
 	}
@@ -142,19 +147,16 @@ func (p *pilot) consider(life context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	free := p.room
-	for _, load := range p.status.Running {
-		free = free.Less(load.Room)
-	}
-	if offer == nil || !free.Holds(offer.Room) {
+	if offer == nil || !p.status.InUse().Plus(offer.Room.Resources()).Fits(p.capacity) {
 		return nil
 	}
-	if won, err := p.board.Claim(name, offer.Claim); !won {
+	won, err := p.shared.Claim(name, offer.Claim)
+	if !won {
 		return err
 	}
 	p.lastNews = time.Now()
 	p.status.Used = true
-	p.status.Running = append(p.status.Running, board.Load{Job: name, Room: offer.Room})
+	p.status.Running = append(p.status.Running, shareddir.Load{Job: name, Room: offer.Room})
 	p.report()
 	ctx, stop := context.WithCancel(life)
 	p.stops[name] = stop
@@ -164,7 +166,7 @@ func (p *pilot) consider(life context.Context, name string) error {
 		if err != nil && ctx.Err() != nil && failure.KindOf(err) != failure.Unstopped {
 			err = failure.As(failure.Vanished, fmt.Errorf("job %s was cancelled", name))
 		}
-		time.Sleep(doubt(result, err))
+		time.Sleep(settlingTime(result, err))
 		if life.Err() == nil {
 			select {
 			case <-life.Done():
@@ -175,9 +177,9 @@ func (p *pilot) consider(life context.Context, name string) error {
 	return nil
 }
 
-// doubt is how long to wait before believing a result. Slurm signals all of an allocation's
+// settlingTime is how long to wait before believing a result. Slurm signals all of an allocation's
 // processes, and a task may end of that before the pilot has heard.
-func doubt(result worker.Result, err error) time.Duration {
+func settlingTime(result worker.Result, err error) time.Duration {
 	const terminated, killed = 128 + 15, 128 + 9
 	switch {
 	case err != nil, result.Failure == "":
@@ -192,7 +194,7 @@ func doubt(result worker.Result, err error) time.Duration {
 func (p *pilot) record(e ending) {
 	p.lastNews = time.Now()
 	delete(p.stops, e.job)
-	p.status.Running = slices.DeleteFunc(p.status.Running, func(l board.Load) bool { return l.Job == e.job })
+	p.status.Running = slices.DeleteFunc(p.status.Running, func(l shareddir.Load) bool { return l.Job == e.job })
 	p.report()
-	p.note(p.board.Record(e.job, e.record))
+	p.failOn(p.shared.Record(e.job, e.record))
 }

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/site/sitetest"
-	"github.com/tierwise/tierwise/internal/site/slurm/board"
 	"github.com/tierwise/tierwise/internal/site/slurm/pilot"
+	"github.com/tierwise/tierwise/internal/site/slurm/shareddir"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
@@ -22,18 +22,18 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// flight is a pilot in an allocation of one core.
-type flight struct {
+// testPilot is a pilot in an allocation of one core.
+type testPilot struct {
 	*testing.T
-	folder board.Allocation
+	folder shareddir.Allocation
 	key    []byte
 	stop   func()
 }
 
-func fly(t *testing.T, dir, name string) flight {
-	check(t, board.At(dir).Make())
-	f := flight{T: t, folder: board.At(dir).Allocation(name)}
-	check(t, f.folder.Make(board.Request{Room: board.Room{Cores: 1}, Length: time.Hour}))
+func startPilot(t *testing.T, dir, name string) testPilot {
+	check(t, shareddir.At(dir).Make())
+	f := testPilot{T: t, folder: shareddir.At(dir).Allocation(name)}
+	check(t, f.folder.Make(shareddir.Request{Room: shareddir.Room{Cores: 1}, Length: time.Hour}))
 	ctx, cancel := context.WithCancel(t.Context())
 	call := sitetest.Begin(func() (worker.Result, error) { return worker.Result{}, pilot.Run(ctx, dir, name) })
 	f.stop = func() {
@@ -51,27 +51,28 @@ func fly(t *testing.T, dir, name string) flight {
 	return f
 }
 
-func (f flight) offer(job worker.Job) {
-	check(f.T, f.folder.Offer(board.Offer{Job: job, Room: board.Room{Cores: 1}, Claim: board.Claim{Allocation: f.folder.Name}}, f.key))
+func (f testPilot) offer(job worker.Job) {
+	claim := shareddir.Claim{Allocation: f.folder.Name}
+	check(f.T, f.folder.Offer(shareddir.Offer{Job: job, Room: shareddir.Room{Cores: 1}, Claim: claim}, f.key))
 }
 
-func (f flight) awaitAnswer() {
+func (f testPilot) awaitAnswer() {
 	sitetest.Eventually(f, "the offer was not answered", func() bool {
-		mail, err := f.folder.Mail()
-		return err == nil && len(mail.Offers) == 0
+		inbox, err := f.folder.Inbox()
+		return err == nil && len(inbox.Offers) == 0
 	})
 }
 
 func TestNameRunsOnce(t *testing.T) {
 	dir, gate := t.TempDir(), sitetest.NewGate(t)
-	flights := []flight{fly(t, dir, "a"), fly(t, dir, "b"), fly(t, dir, "c")}
+	pilots := []testPilot{startPilot(t, dir, "a"), startPilot(t, dir, "b"), startPilot(t, dir, "c")}
 	job := worker.Job{Name: "job", Script: gate.Wait(), Cores: 1}
-	for _, f := range flights {
+	for _, f := range pilots {
 		f.offer(job)
 	}
 	gate.AwaitReached(t)
 	running := 0
-	for _, f := range flights {
+	for _, f := range pilots {
 		f.awaitAnswer()
 		f.stop()
 		// This is what a requeue does.
@@ -82,26 +83,26 @@ func TestNameRunsOnce(t *testing.T) {
 		running += len(status.Running)
 	}
 	gate.ExpectReachedOnce(t)
-	if record, err := board.At(dir).RecordOf(job.Name); running != 1 || record != nil || err != nil {
+	if record, err := shareddir.At(dir).RecordOf(job.Name); running != 1 || record != nil || err != nil {
 		t.Errorf("%d pilots had the job, and its record is %+v, %v", running, record, err)
 	}
 }
 
 func TestDeclinesWithoutRoom(t *testing.T) {
 	dir, gate := t.TempDir(), sitetest.NewGate(t)
-	f := fly(t, dir, "a")
+	f := startPilot(t, dir, "a")
 	f.offer(worker.Job{Name: "first", Script: gate.Wait(), Cores: 1})
 	gate.AwaitReached(t)
 	f.offer(worker.Job{Name: "second", Script: "true", Cores: 1})
 	f.awaitAnswer()
-	if claim, err := board.At(dir).ClaimOn("second"); claim != nil || err != nil {
+	if claim, err := shareddir.At(dir).ClaimOn("second"); claim != nil || err != nil {
 		t.Errorf("the second job has the claim %+v, %v", claim, err)
 	}
 }
 
 func TestOfferIsSealed(t *testing.T) {
 	dir := t.TempDir()
-	f := fly(t, dir, "a")
+	f := startPilot(t, dir, "a")
 	f.stop()
 	f.offer(worker.Job{Name: "job", Env: []worker.Variable{{Name: "SECRET", Value: "not for any disk"}}})
 	check(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
@@ -110,7 +111,7 @@ func TestOfferIsSealed(t *testing.T) {
 		}
 		return err
 	}))
-	other, err := board.NewKey()
+	other, err := shareddir.NewKey()
 	check(t, err)
 	if offer, err := f.folder.Unseal("job", other); err == nil {
 		t.Errorf("another key gave %+v", offer)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/tierwise/tierwise/internal/base/atomicfile"
 	"github.com/tierwise/tierwise/internal/site/local"
 	"github.com/tierwise/tierwise/internal/store"
 )
@@ -29,7 +30,8 @@ func Install(ctx context.Context, host local.Host, dir, project string) (local.H
 	if err != nil {
 		return host, fmt.Errorf("saving the worker in %s: %w", dir, err)
 	}
-	host.Executable, host.Dir = program, filepath.Join(dir, "projects", project)
+	host.Executable = program
+	host.Dir = filepath.Join(dir, "projects", project)
 	return host, nil
 }
 
@@ -53,14 +55,8 @@ func copyProgram(ctx context.Context, from, bin string) (string, error) {
 	// A process forked meanwhile would hold the file open for writing, and it could not be run.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	part, err := os.CreateTemp(filepath.Dir(path), "part.")
-	if err != nil {
-		return "", err
-	}
-	defer os.Remove(part.Name())
-	_, err = io.Copy(part, io.NewSectionReader(program, 0, ref.Size))
-	if err := errors.Join(err, part.Chmod(0o700), part.Close()); err != nil {
-		return "", err
-	}
-	return path, os.Rename(part.Name(), path)
+	return path, atomicfile.Write(path, 0o700, func(file *os.File) error {
+		_, err := io.Copy(file, io.NewSectionReader(program, 0, ref.Size))
+		return errors.Join(err, file.Chmod(0o700))
+	})
 }

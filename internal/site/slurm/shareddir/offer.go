@@ -1,4 +1,4 @@
-package board
+package shareddir
 
 import (
 	"crypto/ecdh"
@@ -10,7 +10,7 @@ import (
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
-// Offer is a job for a pilot to claim. Its environment may be secret, so it lies on the board sealed
+// Offer is a job for a pilot to claim. Its environment may be secret, so it lies on the shared folder sealed
 // for a key that only the pilot's memory holds.
 type Offer struct {
 	Job   worker.Job `json:"job"`

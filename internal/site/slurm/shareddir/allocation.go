@@ -1,4 +1,4 @@
-package board
+package shareddir
 
 import (
 	"errors"
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/store/archive"
+	"github.com/tierwise/tierwise/platform"
 )
 
 // LogName is the file in an allocation's folder that takes its output.
@@ -23,20 +24,19 @@ const (
 	stopPrefix    = "stop."
 )
 
-// Room is an amount of cores and bytes of memory. Where memory is not asked for, it is 0 throughout.
+// Room is how platform.Resources are stored. Where memory is not asked for, it is 0 throughout.
 type Room struct {
 	Cores  float64 `json:"cores"`
 	Memory int64   `json:"memory,omitempty"`
 }
 
-// Holds allows for the rounding of shares such as a third of a core.
-func (r Room) Holds(part Room) bool { return part.Cores <= r.Cores+1e-6 && part.Memory <= r.Memory }
+// RoomOf is the stored form of r.
+func RoomOf(r platform.Resources) Room { return Room{Cores: r.Cores, Memory: int64(r.Memory)} }
 
-// Less is what is left without part.
-func (r Room) Less(part Room) Room { return Room{r.Cores - part.Cores, r.Memory - part.Memory} }
-
-// Plus is the two together.
-func (r Room) Plus(part Room) Room { return Room{r.Cores + part.Cores, r.Memory + part.Memory} }
+// Resources is the form to compare and add.
+func (r Room) Resources() platform.Resources {
+	return platform.Resources{Cores: r.Cores, Memory: float64(r.Memory)}
+}
 
 // Request is what Slurm was asked for.
 type Request struct {
@@ -74,6 +74,14 @@ type Load struct {
 	Room
 }
 
+// InUse is what the running jobs hold together.
+func (s *Status) InUse() (held platform.Resources) {
+	for _, load := range s.Running {
+		held = held.Plus(load.Resources())
+	}
+	return held
+}
+
 // Allocation is the folder of one allocation.
 type Allocation struct {
 	// Name is also its job name in Slurm.
@@ -81,12 +89,12 @@ type Allocation struct {
 }
 
 // Allocation returns a folder, which need not exist.
-func (b Board) Allocation(name string) Allocation {
-	return Allocation{Name: name, Dir: filepath.Join(b.allocations, name)}
+func (d Dir) Allocation(name string) Allocation {
+	return Allocation{Name: name, Dir: filepath.Join(d.allocations, name)}
 }
 
 // Allocations returns the names of those that have a folder, in order.
-func (b Board) Allocations() ([]string, error) { return list(b.allocations) }
+func (d Dir) Allocations() ([]string, error) { return list(d.allocations) }
 
 func (a Allocation) in(name string) string { return filepath.Join(a.Dir, name) }
 
@@ -133,20 +141,20 @@ func (a Allocation) Dismiss() error { return unlessAbsent(mark(a.in(dismissedFil
 // Stop tells the pilot to stop a job.
 func (a Allocation) Stop(job string) error { return unlessAbsent(mark(a.in(stopPrefix + job))) }
 
-// DropStop removes the word to stop a job.
+// DropStop removes the request to stop a job.
 func (a Allocation) DropStop(job string) { _ = os.Remove(a.in(stopPrefix + job)) }
 
-// Mail is what waits for a pilot.
-type Mail struct {
+// Inbox is what waits for a pilot.
+type Inbox struct {
 	// Offers and Stops are names of jobs.
 	Offers, Stops []string
 	Dismissed     bool
 }
 
-// Mail looks into the folder.
-func (a Allocation) Mail() (Mail, error) {
+// Inbox looks into the folder.
+func (a Allocation) Inbox() (Inbox, error) {
 	files, err := list(a.Dir)
-	var m Mail
+	var m Inbox
 	for _, file := range files {
 		if job, ok := strings.CutPrefix(file, offerPrefix); ok {
 			m.Offers = append(m.Offers, job)
@@ -159,8 +167,8 @@ func (a Allocation) Mail() (Mail, error) {
 	return m, err
 }
 
-// LastWords returns the end of what the pilot and Slurm wrote to the allocation's output.
-func (a Allocation) LastWords() string {
+// OutputTail returns the end of what the pilot and Slurm wrote to the allocation's output.
+func (a Allocation) OutputTail() string {
 	const most = 1 << 10
 	file, err := os.Open(a.in(LogName))
 	if err != nil {

@@ -1,4 +1,4 @@
-package board
+package shareddir
 
 import (
 	"encoding/json"
@@ -38,7 +38,8 @@ func draft[T any](path string, body T) (string, error) {
 	return file.Name(), err
 }
 
-// replace writes a file whole, over any that is there.
+// replace writes a file whole, over any that is there. It does not sync as package atomicfile does,
+// since it is called several times for each task, on a file server that many share.
 func replace[T any](path string, body T) error {
 	whole, err := draft(path, body)
 	if err != nil {
@@ -113,7 +114,7 @@ func unlessAbsent(err error) error {
 	return err
 }
 
-// Pause is how long to wait before looking at the board again. It grows while nothing happens, to
+// Pause is how long to wait before looking at the shared folder again. It grows while nothing happens, to
 // spare a file server that many share.
 func Pause(lastNews time.Time) time.Duration {
 	return min(max(time.Since(lastNews)/10, 20*time.Millisecond), time.Second)
