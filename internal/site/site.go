@@ -1,5 +1,17 @@
-// Package site holds the contract that every place where tasks run must keep. Package sitetest
-// is its conformance suite.
+// Package site holds the contract that every place where tasks run must keep. Each folder below it is a
+// kind of site (device, vm, function), a way to reach one (local, ssh, slurm, lambda), or their support.
+//
+// To add a kind of site, or a way to reach one:
+//
+//  1. Describe it in package platform. A new Kind states what it can do in capabilities.go, and a new
+//     way is a field of Reach. Read its keys in internal/format/platformfile.
+//  2. Implement Site in a new package here. Also implement Durable if its jobs outlive the run, and
+//     Keeper if it keeps files. A machine that can run our worker needs only to start that, and then
+//     gets all three from vm.Attach, as package ssh does. A service that takes calls needs only a
+//     function.Carrier, as in package lambda.
+//  3. Open it in internal/run/fleet/open.go, the one place where sites are opened. The fleet does the
+//     reconnecting, so a site makes one try, and gives the kind failure.Lost to a failure that may pass.
+//  4. Hold it to this contract with sitetest.Run, as sitetest/sites_test.go does for the others.
 package site
 
 import (

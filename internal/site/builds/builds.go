@@ -54,7 +54,8 @@ func Find(program string, want System) (string, error) {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		switch found, err := systemOf(path); {
+		found, err := systemOf(path)
+		switch {
 		case err != nil:
 			misnamed += fmt.Sprintf(" (%v)", err)
 		case found != want:
@@ -67,7 +68,8 @@ func Find(program string, want System) (string, error) {
 	if release != "" && want.OS == "linux" && (want.Arch == "amd64" || want.Arch == "arm64") {
 		remedy = "keep the release's folder workers beside the program, or make one"
 	}
-	return "", fmt.Errorf("this program is built for %s, and there is no build for %s beside it%s; %s, in a clone of Tierwise, with\n  CGO_ENABLED=0 GOOS=%s GOARCH=%s go build -o %q ./cmd/tierwise",
+	return "", fmt.Errorf("this program is built for %s, and there is no build for %s beside it%s; "+
+		"%s, in a clone of Tierwise, with\n  CGO_ENABLED=0 GOOS=%s GOARCH=%s go build -o %q ./cmd/tierwise",
 		Own, want, misnamed, remedy, want.OS, want.Arch, filepath.Join(filepath.Dir(program), want.FileName()))
 }
 

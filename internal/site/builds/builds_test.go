@@ -27,7 +27,11 @@ func TestFileIsNotTakenAtItsName(t *testing.T) {
 	dir, want := t.TempDir(), System{"plan9", "arm"}
 	misnamed := filepath.Join(dir, want.FileName())
 	text := filepath.Join(dir, "workers", want.FileName())
-	for _, err := range []error{os.Symlink(self, misnamed), os.Mkdir(filepath.Dir(text), 0o700), os.WriteFile(text, []byte("404 Not Found"), 0o700)} {
+	steps := []error{
+		os.Symlink(self, misnamed), os.Mkdir(filepath.Dir(text), 0o700),
+		os.WriteFile(text, []byte("404 Not Found"), 0o700),
+	}
+	for _, err := range steps {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -53,14 +57,16 @@ func TestWorkersAreFoundThroughALinkToTheProgram(t *testing.T) {
 	program := filepath.Join(unpacked, "tierwise")
 	worker := filepath.Join(unpacked, "workers", want.FileName())
 	for _, err := range []error{
-		os.WriteFile(program, nil, 0o700), os.Symlink(program, link), os.Mkdir(filepath.Dir(worker), 0o700), os.Symlink(self, worker),
+		os.WriteFile(program, nil, 0o700), os.Symlink(program, link), os.Mkdir(filepath.Dir(worker), 0o700),
+		os.Symlink(self, worker),
 		os.Symlink(self, filepath.Join(unpacked, "tierwise-aix-ppc64")),
 	} {
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	if path, err := Find(link, want); err != nil || !strings.HasSuffix(path, filepath.Join("workers", want.FileName())) {
+	path, err := Find(link, want)
+	if err != nil || !strings.HasSuffix(path, filepath.Join("workers", want.FileName())) {
 		t.Errorf("Find = %q, %v; want %s", path, err, worker)
 	}
 	if got := Available(link); !slices.Equal(got, []string{want.String(), "plan9/arm"}) {

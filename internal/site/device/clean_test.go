@@ -22,7 +22,10 @@ func check(t *testing.T, err error) {
 
 func TestSweepAndPurge(t *testing.T) {
 	dir := t.TempDir()
-	survives := map[string]bool{"blobs/tmp/put-1": false, "blobs/tmp/.tierwise-ab/file": false, "work/j-1/task/out": false, "blobs/partial/ab": true}
+	survives := map[string]bool{
+		"blobs/tmp/put-1": false, "blobs/tmp/.tierwise-ab/file": false, "work/j-1/task/out": false,
+		"blobs/partial/ab": true,
+	}
 	for name := range survives {
 		path := filepath.Join(dir, name)
 		check(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte("12345"), 0o600)))
@@ -44,7 +47,8 @@ func TestSweepAndPurge(t *testing.T) {
 		}
 	}
 
-	if freed, err := site.Purge(); err != nil || freed != 5+20000+3 {
+	freed, err := site.Purge()
+	if err != nil || freed != 5+20000+3 {
 		t.Errorf("Purge = %d, %v", freed, err)
 	}
 	has, err := site.Files().Has(t.Context(), result.Outputs[0].Ref)

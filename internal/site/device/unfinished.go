@@ -21,7 +21,13 @@ func (s *Site) SaveUnfinished(job string, files []worker.Unfinished) {
 	for i, file := range files {
 		path := filepath.Join(folderOf(s.dir, job), filepath.FromSlash(file.Path))
 		isSafe := filepath.IsLocal(job) && filepath.IsLocal(file.Path)
-		if isSafe && os.MkdirAll(filepath.Dir(path), 0o700) == nil && os.WriteFile(path, file.Body, 0o600) == nil {
+		if !isSafe {
+			continue
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			continue
+		}
+		if err := os.WriteFile(path, file.Body, 0o600); err == nil {
 			files[i].Saved = path
 		}
 	}

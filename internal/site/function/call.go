@@ -56,8 +56,8 @@ const RecordVersion = 2
 // Failed is the record of a job that the site could not run to its end.
 func Failed(job string, err error) Record { return Record{Job: job, Error: wire.Describe(err)} }
 
-// Ousted is the record of a job that passed a limit of the site's, and may fit on another.
-func Ousted(job string, kind failure.Kind, cause string) Record {
+// OverLimit is the record of a job that passed a limit of the site's, and may fit on another.
+func OverLimit(job string, kind failure.Kind, cause string) Record {
 	return Record{Job: job, Result: &worker.Result{Failure: cause, Kind: kind, Exit: -1}}
 }
 

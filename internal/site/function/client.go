@@ -93,11 +93,7 @@ func (s *Site) Run(ctx context.Context, job worker.Job) (worker.Result, error) {
 	}
 	var result worker.Result
 	if err == nil {
-		s.recheck(ctx, &job, record.Damaged)
-		result, err = record.resultOf(&job)
-	}
-	if err == nil {
-		err = s.commit(ctx, &job, uploads, result.Outputs)
+		result, err = s.accept(ctx, &job, record, uploads)
 	}
 	// A task that failed by itself has uploaded nothing.
 	if err != nil || result.Kind != "" && result.Kind != failure.Own {
@@ -107,6 +103,18 @@ func (s *Site) Run(ctx context.Context, job worker.Job) (worker.Result, error) {
 		return unknown, err
 	}
 	return result, nil
+}
+
+// accept returns the result in a record, once its outputs are safe in the store.
+func (s *Site) accept(
+	ctx context.Context, job *worker.Job, record Record, uploads []store.Upload,
+) (worker.Result, error) {
+	s.recheck(ctx, job, record.Damaged)
+	result, err := record.resultOf(job)
+	if err != nil {
+		return result, err
+	}
+	return result, s.commit(ctx, job, uploads, result.Outputs)
 }
 
 func (s *Site) prepare(ctx context.Context, job worker.Job, life time.Duration) (*Call, []store.Upload, error) {

@@ -71,9 +71,9 @@ func (d *drain) wait() {
 	}
 }
 
-// excuse lifts the blame from a task that failed during a shutdown, since a host may signal every
-// process of the service.
-func (d *drain) excuse(record Record) Record {
+// blameShutdown takes a task that failed during a shutdown to have vanished, since a host may signal
+// every process of the service.
+func (d *drain) blameShutdown(record Record) Record {
 	result := record.Result
 	if result == nil || result.Kind != failure.Own && result.Kind != failure.Memory {
 		return record

@@ -19,7 +19,8 @@ type Endpoint struct {
 func NewEndpoint(address, token string) (Endpoint, error) {
 	e, err := NewCleartextEndpoint(address, token)
 	if err == nil && e.url.Scheme == "http" && !e.Loopback() {
-		return Endpoint{}, fmt.Errorf("the token would travel to %s in clear text; use https, or on a network that you trust, add cleartext: true to http", e.url.Host)
+		return Endpoint{}, fmt.Errorf("the token would travel to %s in clear text; "+
+			"use https, or on a network that you trust, add cleartext: true to http", e.url.Host)
 	}
 	return e, err
 }
@@ -33,7 +34,8 @@ func NewCleartextEndpoint(address, token string) (Endpoint, error) {
 	e := Endpoint{url: u, token: token}
 	switch {
 	case u.User != nil:
-		return Endpoint{}, errors.New("the function's url must not hold a user or password; name its token with token_env")
+		return Endpoint{}, errors.New("the function's url must not hold a user or password; " +
+			"name its token with token_env")
 	case strings.ContainsFunc(token, unicode.IsControl):
 		return Endpoint{}, errors.New("the function's token holds a control character")
 	}

@@ -134,7 +134,7 @@ func (e *Executor) run(ctx context.Context, call *Call, inputs store.Source) (wo
 	for i, output := range result.Outputs {
 		uploads.Go(func() error {
 			if err := httpstore.Upload(ctx, e.web, call.Uploads[i], output.Ref, outputs); err != nil {
-				return fmt.Errorf("uploading %s: %w", call.Job.Outputs[i], brokeOff(err))
+				return fmt.Errorf("uploading %s: %w", call.Job.Outputs[i], markNetworkFailure(err))
 			}
 			return nil
 		})
@@ -144,9 +144,10 @@ func (e *Executor) run(ctx context.Context, call *Call, inputs store.Source) (wo
 	return result, err
 }
 
-// brokeOff gives the kind Vanished to a failure of the network, so that the call is made again.
-func brokeOff(err error) error {
-	if _, network := errors.AsType[*net.OpError](err); network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+// markNetworkFailure gives the kind Vanished to a failure of the network, so that the call is made again.
+func markNetworkFailure(err error) error {
+	_, network := errors.AsType[*net.OpError](err)
+	if network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		// The cause is not wrapped, as it could pass for the end of a file.
 		return failure.As(failure.Vanished, fmt.Errorf("reaching the store: %s", err.Error()))
 	}
@@ -165,7 +166,7 @@ type downloads struct {
 func (d *downloads) Get(ctx context.Context, ref store.Ref) (io.ReadCloser, error) {
 	body, err := httpstore.Download(ctx, d.via, d.urls[ref], ref)
 	if err != nil {
-		return nil, brokeOff(err)
+		return nil, markNetworkFailure(err)
 	}
 	return &download{ReadCloser: body, ref: ref, of: d}, nil
 }
@@ -184,7 +185,7 @@ func (d *download) Read(p []byte) (int, error) {
 		defer d.of.mu.Unlock()
 		d.of.damaged = append(d.of.damaged, d.ref)
 	case !errors.Is(err, io.EOF):
-		err = brokeOff(err)
+		err = markNetworkFailure(err)
 	}
 	return n, err
 }

@@ -74,11 +74,13 @@ func TestOnlyAnAbsentFunctionIsLost(t *testing.T) {
 	untrusted.StartTLS()
 	defer untrusted.Close()
 	sites := map[*Site]failure.Kind{
-		client(t, absent.URL, token): failure.Lost, client(t, untrusted.URL, token): "", client(t, serve(t), "wrong"): "",
+		client(t, absent.URL, token): failure.Lost, client(t, untrusted.URL, token): "",
+		client(t, serve(t), "wrong"): "",
 	}
 	absent.Close()
 	for site, want := range sites {
-		if _, err := site.Run(t.Context(), worker.Job{Name: "j"}); err == nil || failure.KindOf(err) != want {
+		_, err := site.Run(t.Context(), worker.Job{Name: "j"})
+		if err == nil || failure.KindOf(err) != want {
 			t.Errorf("got %v of kind %q, want %q", err, failure.KindOf(err), want)
 		}
 	}
@@ -88,7 +90,8 @@ func TestAbsentInputIsMissing(t *testing.T) {
 	ref, err := store.Sum(t.Context(), strings.NewReader("never sent"))
 	check(t, err)
 	job := worker.Job{Name: "j", Inputs: []worker.File{{Path: "in", Content: store.Content{Ref: ref}}}}
-	if _, err := client(t, serve(t), token).Run(t.Context(), job); failure.KindOf(err) != failure.Missing {
+	_, err = client(t, serve(t), token).Run(t.Context(), job)
+	if failure.KindOf(err) != failure.Missing {
 		t.Errorf("got %v of kind %q", err, failure.KindOf(err))
 	}
 }
@@ -100,7 +103,8 @@ func TestServerKeepsToTheSitesTimeout(t *testing.T) {
 		want      failure.Kind
 	}{{100 * time.Millisecond, time.Hour, failure.Overtime}, {time.Hour, 100 * time.Millisecond, failure.Timeout}} {
 		site.timeout = c.site
-		result, err := site.Run(t.Context(), worker.Job{Name: "j", Script: "touch out; sleep 1000", Outputs: []string{"out"}, Timeout: c.job})
+		job := worker.Job{Name: "j", Script: "touch out; sleep 1000", Outputs: []string{"out"}, Timeout: c.job}
+		result, err := site.Run(t.Context(), job)
 		if err != nil || result.Kind != c.want || result.Outputs != nil {
 			t.Errorf("%+v gave %+v, %v", c, result, err)
 		}
@@ -168,7 +172,8 @@ func TestAnotherInstanceCannotConfirm(t *testing.T) {
 func TestUnsentCallNeedsNoConfirming(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := client(t, serve(t), token).Run(ctx, worker.Job{Name: "j"}); !errors.Is(err, context.Canceled) {
+	_, err := client(t, serve(t), token).Run(ctx, worker.Job{Name: "j"})
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("Run = %v", err)
 	}
 }
@@ -177,8 +182,8 @@ func TestStopThatOvertakesItsCall(t *testing.T) {
 	site := client(t, serve(t), token)
 	expect := func(want State) {
 		t.Helper()
-		if fate, err := overHTTP(site).askToStop(t.Context(), "j"); err != nil || fate.State != want {
-			t.Errorf("got %+v, %v; want %s", fate, err, want)
+		if reply, err := overHTTP(site).askToStop(t.Context(), "j"); err != nil || reply.State != want {
+			t.Errorf("got %+v, %v; want %s", reply, err, want)
 		}
 	}
 	expect(Unknown)
@@ -208,8 +213,8 @@ func TestFatesAreKeptForAWhile(t *testing.T) {
 		for i := range remembered {
 			run(fmt.Sprint(round, "-", i), nil)
 		}
-		if fate, err := known.stop(t.Context(), "stuck"); err != nil || fate.State != want {
-			t.Errorf("got %+v, %v; want %s", fate, err, want)
+		if reply, err := known.stop(t.Context(), "stuck"); err != nil || reply.State != want {
+			t.Errorf("got %+v, %v; want %s", reply, err, want)
 		}
 	}
 }

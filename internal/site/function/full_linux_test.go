@@ -20,7 +20,8 @@ func TestFullDiskIsUnfit(t *testing.T) {
 		{Name: "running", Script: "cat /dev/zero >out"},
 		{Name: "staging", Texts: []worker.Text{{Path: "in", Body: make([]byte, 2<<20)}}},
 	} {
-		if result, err := executor.Run(t.Context(), &Call{Job: job}, 0).resultOf(&job); err != nil || result.Kind != failure.Unfit {
+		result, err := executor.Run(t.Context(), &Call{Job: job}, 0).resultOf(&job)
+		if err != nil || result.Kind != failure.Unfit {
 			t.Errorf("%s: got %+v, %v", job.Name, result, err)
 		}
 	}

@@ -66,15 +66,17 @@ func (c *httpCarrier) authorize(req *http.Request) *http.Request {
 func interpret(job string, refusal *wire.Error, err error) (Record, error) {
 	switch {
 	case refusal.Kind == wire.Denied:
-		err = fmt.Errorf("%w; the variable that token_env names must hold the token that the function was started with", err)
+		err = fmt.Errorf("%w; the variable that token_env names must hold the token "+
+			"that the function was started with", err)
 	case refusal.Status == http.StatusTooManyRequests || refusal.Status == http.StatusServiceUnavailable:
 		err = failure.As(failure.Throttled, err)
 	case refusal.Status == http.StatusBadGateway:
 		err = failure.As(failure.Vanished, err)
 	case refusal.Status == http.StatusGatewayTimeout:
-		return Ousted(job, failure.Overtime, fmt.Sprintf("%v (%v)", errOvertime, err)), nil
+		return OverLimit(job, failure.Overtime, fmt.Sprintf("%v (%v)", errOvertime, err)), nil
 	case refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden:
-		err = fmt.Errorf("%w; the platform in front of the function wants a login of its own, so let it admit every caller and leave the check to the token", err)
+		err = fmt.Errorf("%w; the platform in front of the function wants a login of its own, "+
+			"so let it admit every caller and leave the check to the token", err)
 	}
 	return Record{}, err
 }

@@ -20,15 +20,15 @@ const (
 	Unstopped State = "unstopped"
 )
 
-// Fate answers a request to stop a job.
-type Fate struct {
+// StopReply answers a request to stop a job.
+type StopReply struct {
 	Job   string `json:"job"`
 	State State  `json:"state"`
 	// Cause is set with Unstopped.
 	Cause string `json:"cause,omitempty"`
 }
 
-// remembered is how many jobs' fates are kept. They are asked for within seconds.
+// remembered is how many jobs' replies are kept. They are asked for within seconds.
 const remembered = 4096
 
 var errStopped = failure.As(failure.Vanished, errors.New("the function was asked to stop the job"))
@@ -38,7 +38,7 @@ type jobs struct {
 	mu      sync.Mutex
 	running map[string]*runningJob
 	// When recent is full it becomes older, and what older held is forgotten.
-	recent, older map[string]Fate
+	recent, older map[string]StopReply
 }
 
 type runningJob struct {
@@ -53,9 +53,9 @@ func (j *jobs) begin(ctx context.Context, name string) (_ context.Context, finis
 		return nil, nil, err
 	}
 	defer j.mu.Unlock()
-	if fate, _ := j.recall(name); fate.State == Unknown {
+	if reply, _ := j.recall(name); reply.State == Unknown {
 		// The request to stop it came first.
-		j.remember(Fate{Job: name, State: Ended})
+		j.remember(StopReply{Job: name, State: Ended})
 		return nil, nil, errStopped
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -65,13 +65,14 @@ func (j *jobs) begin(ctx context.Context, name string) (_ context.Context, finis
 	}
 	j.running[name] = job
 	return ctx, func(err error) {
-		fate := Fate{Job: name, State: Ended}
+		reply := StopReply{Job: name, State: Ended}
 		if failure.KindOf(err) == failure.Unstopped {
-			fate.State, fate.Cause = Unstopped, err.Error()
+			reply.State = Unstopped
+			reply.Cause = err.Error()
 		}
 		j.mu.Lock()
 		defer j.mu.Unlock()
-		j.remember(fate)
+		j.remember(reply)
 		delete(j.running, name)
 		cancel(nil)
 		close(job.ended)
@@ -79,22 +80,22 @@ func (j *jobs) begin(ctx context.Context, name string) (_ context.Context, finis
 }
 
 // stop stops a job and waits for it. One that has yet to arrive will be refused.
-func (j *jobs) stop(ctx context.Context, name string) (Fate, error) {
+func (j *jobs) stop(ctx context.Context, name string) (StopReply, error) {
 	if err := j.lockWhenIdle(ctx, name, func(job *runningJob) { job.cancel(errStopped) }); err != nil {
-		return Fate{}, err
+		return StopReply{}, err
 	}
 	defer j.mu.Unlock()
-	fate, known := j.recall(name)
+	reply, known := j.recall(name)
 	if !known {
-		fate = Fate{Job: name, State: Unknown}
-		j.remember(fate)
+		reply = StopReply{Job: name, State: Unknown}
+		j.remember(reply)
 	}
-	return fate, nil
+	return reply, nil
 }
 
-// lockWhenIdle takes the lock at a moment when no job of that name runs. It calls nudge on each
+// lockWhenIdle takes the lock at a moment when no job of that name runs. It calls onWait on each
 // that it must wait for.
-func (j *jobs) lockWhenIdle(ctx context.Context, name string, nudge func(*runningJob)) error {
+func (j *jobs) lockWhenIdle(ctx context.Context, name string, onWait func(*runningJob)) error {
 	for {
 		j.mu.Lock()
 		job := j.running[name]
@@ -102,7 +103,7 @@ func (j *jobs) lockWhenIdle(ctx context.Context, name string, nudge func(*runnin
 			return nil
 		}
 		j.mu.Unlock()
-		nudge(job)
+		onWait(job)
 		select {
 		case <-job.ended:
 		case <-ctx.Done():
@@ -111,17 +112,17 @@ func (j *jobs) lockWhenIdle(ctx context.Context, name string, nudge func(*runnin
 	}
 }
 
-func (j *jobs) recall(name string) (Fate, bool) {
-	fate, known := j.recent[name]
+func (j *jobs) recall(name string) (StopReply, bool) {
+	reply, known := j.recent[name]
 	if !known {
-		fate, known = j.older[name]
+		reply, known = j.older[name]
 	}
-	return fate, known
+	return reply, known
 }
 
-func (j *jobs) remember(fate Fate) {
+func (j *jobs) remember(reply StopReply) {
 	if j.recent == nil || len(j.recent) == remembered {
-		j.recent, j.older = map[string]Fate{}, j.recent
+		j.recent, j.older = map[string]StopReply{}, j.recent
 	}
-	j.recent[fate.Job] = fate
+	j.recent[reply.Job] = reply
 }

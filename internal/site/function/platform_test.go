@@ -50,7 +50,8 @@ func TestShutdown(t *testing.T) {
 	begin := func(name, script string) (pid int, ended chan error) {
 		begun, ended := pipe(t), make(chan error, 1)
 		go func() {
-			result, err := site.Run(t.Context(), worker.Job{Name: name, Script: fmt.Sprintf("echo $$ >'%s'; %s", begun, script)})
+			job := worker.Job{Name: name, Script: fmt.Sprintf("echo $$ >'%s'; %s", begun, script)}
+			result, err := site.Run(t.Context(), job)
 			if result.Failure != "" {
 				t.Errorf("%s was blamed: %+v", name, result)
 			}
@@ -70,7 +71,8 @@ func TestShutdown(t *testing.T) {
 	shutDown()
 	check(t, syscall.Kill(pid, syscall.SIGTERM))
 	check(t, os.WriteFile(gate, nil, 0o600))
-	if _, err := site.Run(t.Context(), worker.Job{Name: "late"}); failure.KindOf(err) != failure.Throttled || readiness(t, address) != http.StatusServiceUnavailable {
+	_, err = site.Run(t.Context(), worker.Job{Name: "late"})
+	if failure.KindOf(err) != failure.Throttled || readiness(t, address) != http.StatusServiceUnavailable {
 		t.Errorf("during the shutdown, a new call gave %v", err)
 	}
 	check(t, <-short)
@@ -102,13 +104,15 @@ func TestLargeCallLiesEncryptedAndIsDeleted(t *testing.T) {
 		body, err := parcel.Open(t.Context(), 0)
 		check(t, err)
 		defer body.Close()
-		if text, err := io.ReadAll(body); err != nil || len(text) < largestCall || bytes.Contains(text, []byte(secret)) {
+		text, err := io.ReadAll(body)
+		if err != nil || len(text) < largestCall || bytes.Contains(text, []byte(secret)) {
 			t.Errorf("the store holds %d bytes, or the secret (%v)", len(text), err)
 		}
 	}}
 	result, err := site.Run(t.Context(), worker.Job{
 		Name: "j", Script: `echo "$SECRET" | tee out`, Outputs: []string{"out"},
-		Env: []worker.Variable{{Name: "SECRET", Value: secret}}, Texts: []worker.Text{{Path: "big", Body: make([]byte, largestCall)}},
+		Env:   []worker.Variable{{Name: "SECRET", Value: secret}},
+		Texts: []worker.Text{{Path: "big", Body: make([]byte, largestCall)}},
 	})
 	if err != nil || result.Tail != secret+"\n" || len(result.Outputs) != 1 {
 		t.Errorf("got %+v, %v", result, err)
@@ -134,7 +138,8 @@ func TestUnansweredNoteIsUnstopped(t *testing.T) {
 	site := Unstoppable(deaf{cancel}, client(t, serve(t), token).files, time.Minute, &watch.Watcher{})
 	defer site.Close()
 	site.carrier.(*noteCarrier).patience = 100 * time.Millisecond
-	if _, err := site.Run(ctx, worker.Job{Name: "j"}); failure.KindOf(err) != failure.Unstopped {
+	_, err := site.Run(ctx, worker.Job{Name: "j"})
+	if failure.KindOf(err) != failure.Unstopped {
 		t.Errorf("Run = %v", err)
 	}
 }
@@ -146,7 +151,8 @@ func TestBrokenDownloadIsTriedAgain(t *testing.T) {
 	input := worker.File{Path: "in"}
 	input.Hash = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 	input.Size = 10
-	if _, err := site.Run(t.Context(), worker.Job{Name: "j", Inputs: []worker.File{input}}); failure.KindOf(err) != failure.Vanished {
+	_, err := site.Run(t.Context(), worker.Job{Name: "j", Inputs: []worker.File{input}})
+	if failure.KindOf(err) != failure.Vanished {
 		t.Errorf("Run = %v", err)
 	}
 }

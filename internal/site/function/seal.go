@@ -70,12 +70,15 @@ func (s *Site) carrySealed(ctx context.Context, call *Call, life time.Duration) 
 
 // runSealed is the function's side of carrySealed.
 func (e *Executor) runSealed(ctx context.Context, name string, seal *Seal, limit time.Duration) Record {
-	call, err := readSealed[Call](ctx, e.web, seal.Call, seal.Key)
-	if err == nil {
-		err = call.Validate()
-	}
-	if err != nil {
+	unreadable := func(err error) Record {
 		return Failed(name, fmt.Errorf("reading a large call from the store: %w", err))
+	}
+	call, err := readSealed[Call](ctx, e.web, seal.Call, seal.Key)
+	if err != nil {
+		return unreadable(err)
+	}
+	if err := call.Validate(); err != nil {
+		return unreadable(err)
 	}
 	record := e.runWithin(ctx, &call, limit)
 	if record.Result == nil || len(record.Result.Outputs) == 0 {
@@ -104,7 +107,7 @@ func writeSealed[T any](ctx context.Context, via http.RoundTripper, address stri
 	if err != nil {
 		return err
 	}
-	return brokeOff(httpstore.Link{Via: via, URL: address}.Write(ctx, aead.Seal(nil, nil, text, nil)))
+	return markNetworkFailure(httpstore.Link{Via: via, URL: address}.Write(ctx, aead.Seal(nil, nil, text, nil)))
 }
 
 func readSealed[T any](ctx context.Context, via http.RoundTripper, address string, key []byte) (message T, _ error) {
@@ -118,12 +121,12 @@ func readSealed[T any](ctx context.Context, via http.RoundTripper, address strin
 	if errors.Is(err, failure.ErrMissing) {
 		return message, gone
 	} else if err != nil {
-		return message, brokeOff(err)
+		return message, markNetworkFailure(err)
 	}
 	defer body.Close()
 	text, err := io.ReadAll(io.LimitReader(body, largestParcel))
 	if err != nil {
-		return message, brokeOff(err)
+		return message, markNetworkFailure(err)
 	}
 	text, err = aead.Open(nil, nil, text, nil)
 	if err != nil {

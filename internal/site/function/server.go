@@ -2,7 +2,7 @@
 // Over HTTP it has these routes:
 //
 //	POST   /v1/calls         run a Call and answer with its Record
-//	DELETE /v1/calls/{name}  stop that job and answer, once it has ended, with its Fate
+//	DELETE /v1/calls/{name}  stop that job and answer, once it has ended, with its StopReply
 //	GET    /v1/ready         answer 200, or 503 while shutting down; needs no token
 package function
 
@@ -80,19 +80,20 @@ func (s *server) stop(w http.ResponseWriter, r *http.Request) error {
 	if err := (&worker.Job{Name: name}).Validate(); err != nil {
 		return wire.Refuse(err)
 	}
-	fate, err := s.jobs.stop(r.Context(), name)
-	if err == nil {
-		wire.Reply(w, fate)
+	reply, err := s.jobs.stop(r.Context(), name)
+	if err != nil {
+		return err
 	}
-	return err
+	wire.Reply(w, reply)
+	return nil
 }
 
 func (s *server) call(w http.ResponseWriter, r *http.Request) error {
 	call, err := wire.Decode[Call](r.Body)
-	if err == nil {
-		err = call.Validate()
-	}
 	if err != nil {
+		return wire.Refuse(err)
+	}
+	if err := call.Validate(); err != nil {
 		return wire.Refuse(err)
 	}
 	ctx, leave, err := s.drain.enter(r.Context())
@@ -106,7 +107,7 @@ func (s *server) call(w http.ResponseWriter, r *http.Request) error {
 	}
 	record := s.executor.Run(ctx, &call, 0)
 	finish(record.err())
-	return answer(w, s.drain.excuse(record))
+	return answer(w, s.drain.blameShutdown(record))
 }
 
 // answer has sent the whole record when it returns, since the server may then close at once.

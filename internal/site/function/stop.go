@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/base/wire"
 )
@@ -16,37 +18,44 @@ import (
 func (c *httpCarrier) confirmStop(ctx context.Context, name string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.stopPatience)
 	defer cancel()
-	doubt := fmt.Errorf("no answer within %v", c.stopPatience)
-	for pause := 20 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, 2*time.Second) {
-		fate, err := c.askToStop(ctx, name)
+	cause := fmt.Errorf("no answer within %v", c.stopPatience)
+	pauses := backoff.ExponentialBackOff{
+		InitialInterval: 20 * time.Millisecond, Multiplier: 2, MaxInterval: 2 * time.Second,
+	}
+	for ctx.Err() == nil {
+		reply, err := c.askToStop(ctx, name)
 		switch {
 		case err != nil:
 			if ctx.Err() == nil {
-				doubt = err
+				cause = err
 			}
-		case fate.State == Ended:
+		case reply.State == Ended:
 			return nil
-		case fate.State == Unstopped:
-			return failure.As(failure.Unstopped, errors.New(fate.Cause))
+		case reply.State == Unstopped:
+			return failure.As(failure.Unstopped, errors.New(reply.Cause))
 		default:
-			doubt = errors.New("the instance that answered does not know the job")
+			cause = errors.New("the instance that answered does not know the job")
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(pause):
+		case <-time.After(pauses.NextBackOff()):
 		}
 	}
-	return failure.As(failure.Unstopped, fmt.Errorf("the function did not confirm that the job has stopped: %w", doubt))
+	return unconfirmedStop(cause)
 }
 
-func (c *httpCarrier) askToStop(ctx context.Context, name string) (Fate, error) {
+func unconfirmedStop(cause error) error {
+	return failure.As(failure.Unstopped, fmt.Errorf("the function did not confirm that the job has stopped: %w", cause))
+}
+
+func (c *httpCarrier) askToStop(ctx context.Context, name string) (StopReply, error) {
 	req, err := wire.NewRequest(ctx, http.MethodDelete, c.endpoint.url.JoinPath(callRoute, name).String(), nil)
 	if err != nil {
-		return Fate{}, err
+		return StopReply{}, err
 	}
-	fate, err := wire.Ask[Fate](c.web, c.authorize(req))
-	if err == nil && fate.Job != name {
+	reply, err := wire.Ask[StopReply](c.web, c.authorize(req))
+	if err == nil && reply.Job != name {
 		err = errors.New("the reply is not about this job")
 	}
-	return fate, err
+	return reply, err
 }

@@ -49,11 +49,13 @@ func NewClient(ctx context.Context, reach platform.Lambda) (*Client, error) {
 		o.RetryMaxAttempts = 0
 	})
 	options := api.Options()
-	endpoint, err := options.EndpointResolverV2.ResolveEndpoint(ctx, service.EndpointParameters{Region: &options.Region, Endpoint: options.BaseEndpoint})
+	where := service.EndpointParameters{Region: &options.Region, Endpoint: options.BaseEndpoint}
+	endpoint, err := options.EndpointResolverV2.ResolveEndpoint(ctx, where)
 	if err != nil {
 		return nil, fmt.Errorf("finding Lambda in the region %q: %w", options.Region, err)
 	}
-	return &Client{Address: endpoint.URI.String(), name: reach.Name, region: options.Region, api: api, web: cfg.Transport}, nil
+	address := endpoint.URI.String()
+	return &Client{Address: address, name: reach.Name, region: options.Region, api: api, web: cfg.Transport}, nil
 }
 
 // Close implements function.Carrier.
@@ -87,5 +89,6 @@ func (c *Client) Carry(ctx context.Context, call *function.Call) (function.Recor
 	case cause != nil && !connected.Load():
 		return function.Record{}, failure.As(failure.Lost, fmt.Errorf("connecting to Lambda: %w", cause))
 	}
-	return function.Record{}, failure.As(failure.Vanished, fmt.Errorf("the call to Lambda broke off: %w", cmp.Or(cause, err)))
+	err = fmt.Errorf("the call to Lambda broke off: %w", cmp.Or(cause, err))
+	return function.Record{}, failure.As(failure.Vanished, err)
 }

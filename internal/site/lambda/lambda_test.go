@@ -86,13 +86,18 @@ func TestAnswersOfAWS(t *testing.T) {
 		{status: 502, code: "KMSDisabledException", says: "KMSDisabled"},
 		{status: 404, code: "ResourceNotFoundException", says: `no function "function" in the region us-east-1`},
 		{status: 403, code: "AccessDeniedException", says: "lambda:InvokeFunction"},
-		{status: 403, code: "InvalidSignatureException", body: `{"message":"Signature expired: hunter2"}`, says: "clock"},
-		{status: 403, code: "InvalidSignatureException", body: `{"message":"x-amz-security-token:hunter2"}`, says: "secret key"},
+		{status: 403, code: "InvalidSignatureException", body: `{"message":"Signature expired: hunter2"}`,
+			says: "clock"},
+		{status: 403, code: "InvalidSignatureException", body: `{"message":"x-amz-security-token:hunter2"}`,
+			says: "secret key"},
 		{status: 200, flagged: true, body: `{"errorType":"Sandbox.Timedout"}`, result: failure.Overtime},
-		{status: 200, flagged: true, body: `{"errorMessage":"id Task timed out after 3.00 seconds"}`, result: failure.Overtime},
+		{status: 200, flagged: true, body: `{"errorMessage":"id Task timed out after 3.00 seconds"}`,
+			result: failure.Overtime},
 		{status: 200, flagged: true, body: `{"errorType":"Runtime.OutOfMemory"}`, result: failure.Memory},
-		{status: 200, flagged: true, body: `{"errorType":"Runtime.ExitError","errorMessage":"error: signal: killed"}`, result: failure.Memory},
-		{status: 200, flagged: true, body: `{"errorType":"Runtime.ExitError","errorMessage":"exit status 2"}`, error: failure.Vanished},
+		{status: 200, flagged: true, body: `{"errorType":"Runtime.ExitError","errorMessage":"error: signal: killed"}`,
+			result: failure.Memory},
+		{status: 200, flagged: true,
+			body: `{"errorType":"Runtime.ExitError","errorMessage":"exit status 2"}`, error: failure.Vanished},
 		{status: 200, flagged: true, body: `{"errorType":"Runtime.InvalidEntrypoint"}`, says: "cannot start"},
 		{status: 200, flagged: true, body: `{"job":"j","result":{}}`, says: "no result"},
 		{status: 200, body: `{"echo":"hunter2"}`, says: "no result"},
@@ -116,7 +121,8 @@ func TestAnswersOfAWS(t *testing.T) {
 		result, err := newSite(t, at(service.URL)).Run(t.Context(), worker.Job{Name: "j"})
 		service.Close()
 		text := fmt.Sprint(err)
-		if failure.KindOf(err) != c.error || result.Kind != c.result || (err == nil) != (c.result != "") || calls.Load() != 1 ||
+		if failure.KindOf(err) != c.error || result.Kind != c.result || (err == nil) != (c.result != "") ||
+			calls.Load() != 1 ||
 			!strings.Contains(text, c.says) || strings.Contains(text, "hunter2") {
 			t.Errorf("%+v gave %+v, %v, in %d calls", c, result, err, calls.Load())
 		}
@@ -128,7 +134,8 @@ func TestAbsentServiceIsLost(t *testing.T) {
 	service := httptest.NewServer(nil)
 	site := newSite(t, at(service.URL))
 	service.Close()
-	if _, err := site.Run(t.Context(), worker.Job{Name: "j"}); failure.KindOf(err) != failure.Lost {
+	_, err := site.Run(t.Context(), worker.Job{Name: "j"})
+	if failure.KindOf(err) != failure.Lost {
 		t.Errorf("got %v of kind %q", err, failure.KindOf(err))
 	}
 }
@@ -151,7 +158,8 @@ func TestOneInstance(t *testing.T) {
 		t.Errorf("the task saw:\n%s", seen)
 	}
 
-	if _, err := site.Run(t.Context(), worker.Job{Name: "j", Script: `touch "$TMPDIR/litter"; kill -9 $PPID`}); failure.KindOf(err) != failure.Vanished {
+	_, err := site.Run(t.Context(), worker.Job{Name: "j", Script: `touch "$TMPDIR/litter"; kill -9 $PPID`})
+	if failure.KindOf(err) != failure.Vanished {
 		t.Errorf("with its worker killed, Run = %v", err)
 	}
 	run(`set -e; test ! -e "$TMPDIR/litter"; mkdir -p "$HOME/locked/in"; chmod 0 "$HOME/locked"`)
@@ -165,18 +173,21 @@ func TestOneInstance(t *testing.T) {
 	go func() {
 		defer cancel()
 		_, _ = os.ReadFile(begun)
-		if _, err := site.Run(ctx, worker.Job{Name: "second"}); failure.KindOf(err) != failure.Throttled {
+		_, err := site.Run(ctx, worker.Job{Name: "second"})
+		if failure.KindOf(err) != failure.Throttled {
 			t.Errorf("with the instance busy, Run = %v", err)
 		}
 	}()
-	if _, err := site.Run(ctx, worker.Job{Name: "j", Script: fmt.Sprintf(": >'%s'; sleep 1000", begun)}); !errors.Is(err, context.Canceled) {
+	_, err = site.Run(ctx, worker.Job{Name: "j", Script: fmt.Sprintf(": >'%s'; sleep 1000", begun)})
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("Run = %v, want it cancelled", err)
 	}
 	run("true")
 }
 
 func TestTaskIsStoppedBeforeTheDeadline(t *testing.T) {
-	result, err := emulated(t, lambdarie.Options{Timeout: 8}).Run(t.Context(), worker.Job{Name: "j", Script: "echo so far; sleep 1000"})
+	job := worker.Job{Name: "j", Script: "echo so far; sleep 1000"}
+	result, err := emulated(t, lambdarie.Options{Timeout: 8}).Run(t.Context(), job)
 	if err != nil || result.Kind != failure.Overtime || result.Tail != "so far\n" {
 		t.Errorf("got %+v, %v", result, err)
 	}
@@ -196,7 +207,8 @@ func TestTmpIsOwnedOnlyOnLambdaItself(t *testing.T) {
 		{"", "", "", ""},
 	} {
 		got := ownedScratch(func(name string) string {
-			return map[string]string{"AWS_LAMBDA_INITIALIZATION_TYPE": c.start, "AWS_LAMBDA_LOG_STREAM_NAME": c.logStream, scratchVariable: c.given}[name]
+			return map[string]string{"AWS_LAMBDA_INITIALIZATION_TYPE": c.start,
+				"AWS_LAMBDA_LOG_STREAM_NAME": c.logStream, scratchVariable: c.given}[name]
 		})
 		if got != c.want {
 			t.Errorf("%+v gave %q", c, got)

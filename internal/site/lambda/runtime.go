@@ -27,7 +27,7 @@ func IsRuntime() bool { return len(os.Args) == 1 && os.Getenv("AWS_LAMBDA_RUNTIM
 
 // Serve runs calls until Lambda ends the process. It returns only if it cannot begin.
 func Serve() error {
-	if err := shedKeys(); err != nil {
+	if err := restartWithoutKeys(); err != nil {
 		return fmt.Errorf("restarting without the role's keys: %w", err)
 	}
 	runtimeapi.Start(handler{scratch: ownedScratch(os.Getenv)})
@@ -39,9 +39,9 @@ var keyVariables = []string{
 	"AWS_CONTAINER_AUTHORIZATION_TOKEN", "AWS_CONTAINER_CREDENTIALS_FULL_URI",
 }
 
-// shedKeys starts the program afresh without the keys of the function's role, which it never uses.
+// restartWithoutKeys starts the program afresh without the keys of the function's role, which it never uses.
 // Unsetting them would leave them in /proc, where a task could read them.
-func shedKeys() error {
+func restartWithoutKeys() error {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(keyVariables, name)
@@ -63,12 +63,12 @@ type handler struct {
 // Invoke answers every valid call with a record, whatever became of its job.
 func (h handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 	var call function.Call
-	err := json.Unmarshal(payload, &call)
-	if err == nil {
-		err = call.Validate()
+	const invalid = "the payload is not a call of Tierwise's: %w"
+	if err := json.Unmarshal(payload, &call); err != nil {
+		return nil, fmt.Errorf(invalid, err)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the payload is not a call of Tierwise's: %w", err)
+	if err := call.Validate(); err != nil {
+		return nil, fmt.Errorf(invalid, err)
 	}
 	return json.Marshal(h.run(ctx, &call))
 }
@@ -76,7 +76,7 @@ func (h handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 func (h handler) run(ctx context.Context, call *function.Call) function.Record {
 	unprepared := func(err error) function.Record {
 		if failure.KindOf(err) == failure.Full {
-			return function.Ousted(call.Job.Name, failure.Unfit, "the function's disk is full")
+			return function.OverLimit(call.Job.Name, failure.Unfit, "the function's disk is full")
 		}
 		return function.Failed(call.Job.Name, fmt.Errorf("preparing the function's disk: %w", err))
 	}

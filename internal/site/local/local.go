@@ -47,10 +47,11 @@ func (h Host) Worker(ctx context.Context, role []string, silence time.Duration) 
 	if err != nil {
 		return nil, err
 	}
-	if err := child.Handshake(ctx, func() error {
+	err = child.Handshake(ctx, func() error {
 		_, err := child.Await(vm.Greeting)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	return vm.Attach(ctx, child, silence)
@@ -64,10 +65,10 @@ func (h Host) server(ctx context.Context, kind platform.Kind, secret string) (_ 
 		return nil, "", err
 	}
 	err = child.Handshake(ctx, func() (err error) {
-		_, err = fmt.Fprintln(child, secret)
-		if err == nil {
-			address, err = child.Await(listening)
+		if _, err := fmt.Fprintln(child, secret); err != nil {
+			return err
 		}
+		address, err = child.Await(listening)
 		return err
 	})
 	return child, address, err

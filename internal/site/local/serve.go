@@ -86,9 +86,12 @@ func serveOnLoopback(ctx context.Context, kind platform.Kind, dir string) error 
 	return serve(ctx, listener)
 }
 
+// serveFunc serves requests until ctx ends.
+type serveFunc func(ctx context.Context, l net.Listener) error
+
 // prepare returns the server of a function or a store, and the means to clear up after one that was
 // killed. What that cannot remove is only wasted room.
-func prepare(kind platform.Kind, dir, secret string) (serve func(context.Context, net.Listener) error, sweep func(), err error) {
+func prepare(kind platform.Kind, dir, secret string) (serve serveFunc, sweep func(), err error) {
 	if kind == platform.Function {
 		work := filepath.Join(dir, "work")
 		return func(ctx context.Context, l net.Listener) error { return function.Serve(ctx, l, work, secret) },

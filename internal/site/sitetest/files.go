@@ -13,7 +13,6 @@ import (
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/internal/worker"
-	"github.com/tierwise/tierwise/platform"
 )
 
 func awkwardNames(r rig) {
@@ -50,7 +49,8 @@ func largeJob(r rig) {
 func executableBits(r rig) {
 	const body = "#!/bin/sh\necho ran\n"
 	inputs := []worker.File{r.send("bin/tool", r.userFile(body, 0o755)), r.input("same", body)}
-	j := job("set -e; bin/tool; test ! -x same; echo x >plain; echo x >program; chmod +x program", inputs, "plain", "program")
+	j := job("set -e; bin/tool; test ! -x same; echo x >plain; echo x >program; chmod +x program", inputs, "plain",
+		"program")
 	j.Needs = []string{"bin/tool", "chmod"}
 	result := r.succeed(j)
 	if result.Tail != "ran\n" {
@@ -78,8 +78,8 @@ func folders(r rig) {
 		os.Chmod(filepath.Join(dir, "locked"), 0o555),
 	))
 	in := r.send("in", dir)
-	result := r.succeed(job("set -e; in/tool; mv in same; mkdir bare changed; cp -RPp same/. changed; echo new >changed/new",
-		[]worker.File{in}, "same", "bare", "changed"))
+	const script = "set -e; in/tool; mv in same; mkdir bare changed; cp -RPp same/. changed; echo new >changed/new"
+	result := r.succeed(job(script, []worker.File{in}, "same", "bare", "changed"))
 	if !result.Outputs[0].Same(in.Content) {
 		r.Errorf("an unchanged folder went in as %+v and came out as %+v", in.Content, result.Outputs[0])
 	}
@@ -102,7 +102,10 @@ func folderOutput(r rig) {
 echo secret >private/key; echo run >tool; ln -s private/key link; ln -s ../nowhere dangling; ln -s empty shortcut
 chmod 600 private/key; chmod 700 private; chmod 751 tool; chmod 750 empty/deeper`, nil, "out"))
 	back := r.fetch(made.Outputs[0])
-	for name, want := range map[string]os.FileMode{"empty/deeper": os.ModeDir | 0o750, "private": os.ModeDir | 0o700, "private/key": 0o600, "tool": 0o751} {
+	cases := map[string]os.FileMode{
+		"empty/deeper": os.ModeDir | 0o750, "private": os.ModeDir | 0o700, "private/key": 0o600, "tool": 0o751,
+	}
+	for name, want := range cases {
 		info, err := os.Lstat(filepath.Join(back, name))
 		check(r, err)
 		if info.Mode() != want {
@@ -132,7 +135,8 @@ mkdir -p litter/locked; touch litter/locked/file; chmod 500 litter/locked; chmod
 pwd`, []worker.File{r.input("in/a", "a")}, "out/deep/seen")
 	j.Texts = []worker.Text{{Path: ".tierwise/list", Body: []byte("listed\n")}}
 	result := r.succeed(j)
-	r.expectFile(r.fetch(result.Outputs[0]), ".\n./.tierwise\n./.tierwise/list\n./in\n./in/a\n./out\n./out/deep\nlisted\n")
+	r.expectFile(r.fetch(result.Outputs[0]),
+		".\n./.tierwise\n./.tierwise/list\n./in\n./in/a\n./out\n./out/deep\nlisted\n")
 	dir := strings.TrimSpace(result.Tail)
 	if _, err := os.Stat(filepath.Dir(dir)); !filepath.IsAbs(dir) || !errors.Is(err, os.ErrNotExist) {
 		r.Errorf("the task's folder %q is still there (%v)", dir, err)
@@ -145,14 +149,16 @@ func inputsAreCopies(r rig) {
 	inputs := []worker.File{r.send("in", path)}
 	r.succeed(job("set -e; echo spoilt >in; chmod 777 in", inputs))
 	r.expectFile(path, body)
-	if result := r.succeed(job("cp in out", inputs, "out")); result.Outputs[0].Ref != inputs[0].Ref {
+	result := r.succeed(job("cp in out", inputs, "out"))
+	if result.Outputs[0].Ref != inputs[0].Ref {
 		r.Error("one task changed the input of the next")
 	}
 }
 
 func linkedOutputs(r rig) {
 	outside := r.userFile("not the task's", 0o644)
-	j := job(fmt.Sprintf("set -e; echo own >real; ln -s real alias; ln -s '%s' soft; rmdir via; ln -s '%s' via", outside, filepath.Dir(outside)),
+	const script = "set -e; echo own >real; ln -s real alias; ln -s '%s' soft; rmdir via; ln -s '%s' via"
+	j := job(fmt.Sprintf(script, outside, filepath.Dir(outside)),
 		nil, "real", "alias", "soft", "via/file")
 	result := r.succeed(j)
 	for i, want := range []string{"own\n", "own\n", "not the task's", "not the task's"} {
@@ -177,7 +183,7 @@ func crossesOnce(r rig) {
 		})
 	}
 	moves.Wait()
-	if r.spec.Kind == platform.Device {
+	if r.spec.IsDevice() {
 		if sent.Load() != 0 {
 			r.Error("the device sent a file to itself")
 		}
@@ -198,7 +204,8 @@ func corruptData(r rig) {
 	use := func() worker.Job { return job("cat in", []worker.File{{Path: "in", Content: content}}) }
 
 	r.damage(content.Ref)
-	if result, err := r.fleet.Run(r.Context(), r.spec.Name, use()); !errors.Is(err, failure.ErrCorrupt) || failure.KindOf(err) != failure.Missing || result.Tail != "" {
+	result, err := r.fleet.Run(r.Context(), r.spec.Name, use())
+	if !errors.Is(err, failure.ErrCorrupt) || failure.KindOf(err) != failure.Missing || result.Tail != "" {
 		r.Errorf("with a damaged input, Run = %+v, %v", result, err)
 	}
 	if left := r.kept(string(content.Hash)); len(left) > 0 || r.has(content) {
@@ -207,11 +214,13 @@ func corruptData(r rig) {
 
 	r.damage(produce().Ref)
 	path := filepath.Join(r.TempDir(), "result")
-	_, err := r.fleet.Move(r.Context(), content.Ref, r.holder, "device")
+	_, err = r.fleet.Move(r.Context(), content.Ref, r.holder, "device")
 	if err == nil {
 		_, err = r.fleet.Publish(r.Context(), content, path, store.Observation{})
 	}
-	if _, absent := os.Stat(path); !errors.Is(err, failure.ErrCorrupt) || failure.KindOf(err) != failure.Missing || absent == nil || r.has(content) {
+	_, absent := os.Stat(path)
+	if !errors.Is(err, failure.ErrCorrupt) || failure.KindOf(err) != failure.Missing || absent == nil ||
+		r.has(content) {
 		r.Errorf("a damaged output was brought back (%v)", err)
 	}
 
@@ -253,8 +262,10 @@ func changedInput(r rig) {
 func missingInput(r rig) {
 	ref, err := store.Sum(r.Context(), strings.NewReader("never sent"))
 	check(r, err)
-	_, err = r.fleet.Run(r.Context(), r.spec.Name, job("true", []worker.File{{Path: "absent.txt", Content: store.Content{Ref: ref}}}))
-	if !errors.Is(err, failure.ErrMissing) || failure.KindOf(err) != failure.Missing || !strings.Contains(err.Error(), "absent.txt") {
+	_, err = r.fleet.Run(r.Context(), r.spec.Name,
+		job("true", []worker.File{{Path: "absent.txt", Content: store.Content{Ref: ref}}}))
+	if !errors.Is(err, failure.ErrMissing) || failure.KindOf(err) != failure.Missing ||
+		!strings.Contains(err.Error(), "absent.txt") {
 		r.Errorf("Run = %v, want an error that names the missing input", err)
 	}
 }
@@ -271,7 +282,8 @@ func malformedJobs(r rig) {
 	} {
 		j := job("echo ran", []worker.File{in})
 		spoil(&j)
-		if result, err := r.fleet.Run(r.Context(), r.spec.Name, j); err == nil || result.Exit != -1 {
+		result, err := r.fleet.Run(r.Context(), r.spec.Name, j)
+		if err == nil || result.Exit != -1 {
 			r.Errorf("with a bad %s, Run = %+v, %v", name, result, err)
 		}
 	}

@@ -73,7 +73,7 @@ func NewFleet(t testing.TB, dir string, sites ...platform.Site) *fleet.Fleet {
 func NewFleetWith(t testing.TB, cfg fleet.Config, sites ...platform.Site) *fleet.Fleet {
 	t.Helper()
 	given := []platform.Site{platform.NewSite("device", platform.Device)}
-	if !slices.ContainsFunc(sites, func(s platform.Site) bool { return s.Kind == platform.Store }) {
+	if !slices.ContainsFunc(sites, func(s platform.Site) bool { return s.IsStore() }) {
 		given = append(given, Local("store", platform.Store))
 	}
 	cfg.Platform = &platform.Platform{Sites: append(given, sites...)}
@@ -160,7 +160,7 @@ type rig struct {
 
 // another is a second fleet on the same folders, as another process would make.
 func (r rig) another() *fleet.Fleet {
-	if r.spec.Kind == platform.Device {
+	if r.spec.IsDevice() {
 		return NewFleet(r, r.state, r.Store)
 	}
 	return NewFleet(r, r.state, r.Store, r.spec)
@@ -176,7 +176,9 @@ func (r rig) has(content store.Content) bool {
 var jobs atomic.Int64
 
 func job(script string, inputs []worker.File, outputs ...string) worker.Job {
-	return worker.Job{Name: fmt.Sprintf("job-%d", jobs.Add(1)), Script: script, Inputs: inputs, Outputs: outputs, Cores: 1}
+	return worker.Job{
+		Name: fmt.Sprintf("job-%d", jobs.Add(1)), Script: script, Inputs: inputs, Outputs: outputs, Cores: 1,
+	}
 }
 
 // userFile writes a file on the device and returns its path.

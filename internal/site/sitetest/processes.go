@@ -14,7 +14,6 @@ import (
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
-	"github.com/tierwise/tierwise/platform"
 )
 
 func failures(r rig) {
@@ -37,7 +36,8 @@ func failures(r rig) {
 		j := job("echo partial >a; "+c.script, nil, "a", "b")
 		j.Needs = strings.Fields(c.needs)
 		got := r.run(j)
-		if !strings.Contains(got.Failure, c.failure) || got.Kind != cmp.Or(c.kind, failure.Own) || got.Exit != c.exit || got.Tail != c.tail || got.Outputs != nil {
+		if !strings.Contains(got.Failure, c.failure) || got.Kind != cmp.Or(c.kind, failure.Own) || got.Exit != c.exit ||
+			got.Tail != c.tail || got.Outputs != nil {
 			r.Errorf("%s: got %+v, want %+v", c.script, got, c)
 		}
 		if kept := r.kept(string(partial.Hash)); len(kept) > 0 {
@@ -61,7 +61,7 @@ func environment(r rig) {
 	j.Cores = 1.5
 	j.Env = []worker.Variable{{Name: "GIVEN", Value: value}}
 	want := value + "|1.5|home|"
-	if r.spec.Kind == platform.Device {
+	if r.spec.IsDevice() {
 		want += os.Getenv(deviceOnly)
 	}
 	result := r.succeed(j)
@@ -79,7 +79,8 @@ func environment(r rig) {
 
 func backgroundProcess(r rig) {
 	line := NewLifeline(r)
-	if result := r.succeed(job(line.Hold()+"sleep 1000 & echo done", nil)); result.Tail != "done\n" {
+	result := r.succeed(job(line.Hold()+"sleep 1000 & echo done", nil))
+	if result.Tail != "done\n" {
 		r.Errorf("the tail is %q", result.Tail)
 	}
 	line.AwaitFreed(r)
@@ -88,7 +89,8 @@ func backgroundProcess(r rig) {
 func timeout(r rig) {
 	j := job("touch out; sleep 1000 & wait", nil, "out")
 	j.Timeout = 100 * time.Millisecond
-	if result := r.run(j); result.Failure != "timed out after 100ms" || result.Kind != failure.Timeout || result.Outputs != nil {
+	result := r.run(j)
+	if result.Failure != "timed out after 100ms" || result.Kind != failure.Timeout || result.Outputs != nil {
 		r.Errorf("got %+v", result)
 	}
 }
@@ -115,7 +117,8 @@ func cancel(r rig) {
 	ctx, stop := context.WithCancel(r.Context())
 	defer stop()
 	// The shell tidies up on TERM. Its child is deaf to that, and must get KILL.
-	wait := r.begin(ctx, job(fmt.Sprintf("trap \"echo tidied >'%s'; exit\" TERM\n(trap '' TERM; %s exec sleep 1000 >/dev/null 2>&1) & wait", note, line.Hold()), nil))
+	const script = "trap \"echo tidied >'%s'; exit\" TERM\n(trap '' TERM; %s exec sleep 1000 >/dev/null 2>&1) & wait"
+	wait := r.begin(ctx, job(fmt.Sprintf(script, note, line.Hold()), nil))
 	line.AwaitHeld(r)
 	stop()
 	r.expectCancelled(wait())
@@ -152,7 +155,8 @@ func concurrency(r rig) {
 	for i := range n {
 		running.Go(func() {
 			// None can end until all have begun.
-			j := job(fmt.Sprintf(`./tool %d && cd '%s' && touch %[1]d && until set -- *; [ $# = %[3]d ]; do sleep 0.05; done`, i, meeting, n),
+			const script = `./tool %d && cd '%s' && touch %[1]d && until set -- *; [ $# = %[3]d ]; do sleep 0.05; done`
+			j := job(fmt.Sprintf(script, i, meeting, n),
 				[]worker.File{tool}, "out")
 			j.Timeout = patience
 			var err error

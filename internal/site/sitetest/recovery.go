@@ -13,15 +13,15 @@ import (
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/run/fleet"
 	"github.com/tierwise/tierwise/internal/worker"
-	"github.com/tierwise/tierwise/platform"
 )
 
 // durable reports whether the site's jobs outlive the calls that wait for them.
-func (r rig) durable() bool { return r.spec.Kind == platform.VM }
+func (r rig) durable() bool { return r.spec.OutlivesRun() }
 
 func (r rig) expectVanished(f *fleet.Fleet, name string) {
 	r.Helper()
-	if result, err := f.Adopt(r.Context(), r.spec.Name, name); failure.KindOf(err) != failure.Vanished {
+	result, err := f.Adopt(r.Context(), r.spec.Name, name)
+	if failure.KindOf(err) != failure.Vanished {
 		r.Errorf("Adopt = %+v, %v; want it vanished", result, err)
 	}
 }
@@ -37,7 +37,8 @@ func unknownJobs(r rig) {
 		if !r.durable() {
 			continue
 		}
-		if result, err := r.fleet.Run(r.Context(), r.spec.Name, late); failure.KindOf(err) != failure.Vanished {
+		result, err := r.fleet.Run(r.Context(), r.spec.Name, late)
+		if failure.KindOf(err) != failure.Vanished {
 			r.Errorf("a job that came after it was given up gave %+v, %v", result, err)
 		}
 	}
@@ -70,7 +71,8 @@ func adoption(r rig) {
 	check(r, wait())
 	recorded := r.succeed(j)
 	for _, call := range []*Call{joined, adopted} {
-		if result, err := call.Wait(r); err != nil || fmt.Sprint(result) != fmt.Sprint(recorded) {
+		result, err := call.Wait(r)
+		if err != nil || fmt.Sprint(result) != fmt.Sprint(recorded) {
 			r.Errorf("got %+v, %v; want %+v", result, err, recorded)
 		}
 	}
@@ -78,7 +80,8 @@ func adoption(r rig) {
 
 	check(r, next.Forget(r.Context(), r.spec.Name, []string{j.Name}))
 	r.expectVanished(r.fleet, j.Name)
-	if _, err := r.fleet.Run(r.Context(), r.spec.Name, j); failure.KindOf(err) != failure.Vanished {
+	_, err := r.fleet.Run(r.Context(), r.spec.Name, j)
+	if failure.KindOf(err) != failure.Vanished {
 		r.Errorf("a late copy of a forgotten job gave %v", err)
 	}
 	gate.ExpectReachedOnce(r)
@@ -89,7 +92,8 @@ func (r rig) expectNowhere(secret string) {
 	r.Helper()
 	for _, path := range r.onDisk("*") {
 		// The worker is this very program, and holds the text of its tests.
-		if body, err := os.ReadFile(path); err == nil && filepath.Base(path) != "tierwise" && strings.Contains(string(body), secret) {
+		body, err := os.ReadFile(path)
+		if err == nil && filepath.Base(path) != "tierwise" && strings.Contains(string(body), secret) {
 			r.Errorf("%s holds a secret", path)
 		}
 	}
@@ -105,7 +109,8 @@ func cancelFromElsewhere(r rig) {
 		func(name string) {
 			ctx, cancel := context.WithCancel(r.Context())
 			cancel()
-			if _, err := next.Adopt(ctx, r.spec.Name, name); !errors.Is(err, context.Canceled) {
+			_, err := next.Adopt(ctx, r.spec.Name, name)
+			if !errors.Is(err, context.Canceled) {
 				r.Errorf("Adopt = %v, want it cancelled", err)
 			}
 		},
@@ -118,7 +123,8 @@ func cancelFromElsewhere(r rig) {
 		stop(j.Name)
 		r.expectFile(note, "tidied\n")
 		line.AwaitFreed(r)
-		if err := wait(); failure.KindOf(err) != failure.Vanished {
+		err := wait()
+		if failure.KindOf(err) != failure.Vanished {
 			r.Errorf("Run = %v, want it vanished", err)
 		}
 	}
@@ -139,7 +145,7 @@ func logs(r rig) {
 	j := job("echo first\n"+gate.Wait()+"yes | head -n 100000", nil)
 	running := Begin(func() (worker.Result, error) { return r.fleet.Run(r.Context(), r.spec.Name, j) })
 	gate.AwaitReached(r)
-	keeps := r.spec.Kind != platform.Function
+	keeps := r.spec.KeepsFiles()
 	if keeps {
 		Eventually(r, "the log of a running job never showed its output", func() bool {
 			text, _ := read(j.Name)
@@ -153,7 +159,8 @@ func logs(r rig) {
 	}
 	check(r, r.fleet.Forget(r.Context(), r.spec.Name, []string{j.Name}))
 	text, err := read(j.Name)
-	if keeps && (err != nil || text != "first\n"+strings.Repeat("y\n", 100_000)) || !keeps && !errors.Is(err, fs.ErrNotExist) {
+	if keeps && (err != nil || text != "first\n"+strings.Repeat("y\n", 100_000)) ||
+		!keeps && !errors.Is(err, fs.ErrNotExist) {
 		r.Errorf("the log has %d bytes (%v)", len(text), err)
 	}
 	if _, err := read("no-such-job"); !errors.Is(err, fs.ErrNotExist) || failure.KindOf(err) != "" {
@@ -167,7 +174,7 @@ func purging(r rig) {
 	if !r.has(made) {
 		r.Fatal("the site denies having an output")
 	}
-	if holds := fleet.DeviceHolds(r.state, made.Ref); holds != (r.spec.Kind == platform.Device) {
+	if holds := fleet.DeviceHolds(r.state, made.Ref); holds != r.spec.IsDevice() {
 		r.Errorf("DeviceHolds = %v", holds)
 	}
 	_, err := r.fleet.Purge(r.Context(), r.spec.Name)
@@ -182,7 +189,8 @@ func purging(r rig) {
 
 	// The site is still of use.
 	r.succeed(job(fmt.Sprintf("head -c %d /dev/zero >out", size), nil, "out"))
-	if freed, err := r.fleet.Purge(r.Context(), r.holder); err != nil || freed < size || freed > 2*size {
+	freed, err := r.fleet.Purge(r.Context(), r.holder)
+	if err != nil || freed < size || freed > 2*size {
 		r.Errorf("Purge = %d, %v; want about %d", freed, err, size)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/worker"
-	"github.com/tierwise/tierwise/platform"
 )
 
 func everyPartMustSucceed(r rig) {
@@ -15,7 +14,8 @@ func everyPartMustSucceed(r rig) {
 		"(exit 3)\ntouch out", "(exit 3) | cat >out", "echo $(exit 3) >out", "(exit 3) & wait; touch out",
 		"set -euo pipefail; (exit 3) | cat >out", "touch out; (sleep 0.1; exit 3) &",
 	} {
-		if got := r.run(job(script, nil, "out")); got.Exit != 3 || !strings.Contains(got.Failure, "exit status 3") {
+		got := r.run(job(script, nil, "out"))
+		if got.Exit != 3 || !strings.Contains(got.Failure, "exit status 3") {
 			r.Errorf("%q: got %+v", script, got)
 		}
 	}
@@ -70,10 +70,11 @@ func unfinishedOutputs(r rig) {
 	log := got.Unfinished[0]
 	data := got.Unfinished[1]
 	r.expectFile(log.Saved, "reason\n")
-	if body := string(data.Body); !data.Cut || !strings.HasPrefix(body, "1\n2\n") || !strings.HasSuffix(body, "\n500000\n") {
+	body := string(data.Body)
+	if !data.Cut || !strings.HasPrefix(body, "1\n2\n") || !strings.HasSuffix(body, "\n500000\n") {
 		r.Errorf("the long output has %d bytes, and begins %.20q", len(body), body)
 	}
-	if r.spec.Kind == platform.Function {
+	if !r.spec.KeepsFiles() {
 		return
 	}
 	if whole, err := os.ReadFile(data.Whole); err != nil || bytes.Count(whole, []byte("\n")) != 500_000 {

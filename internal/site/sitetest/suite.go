@@ -1,5 +1,6 @@
 // Package sitetest is the conformance suite of every kind of site. It drives a site through a
-// fleet, as a run does, and expects it to be on this machine.
+// fleet, as a run does, and expects it to be on this machine. A new kind of site needs only a test that
+// calls Run; what is asked of it follows from its capabilities.
 package sitetest
 
 import (
@@ -33,10 +34,11 @@ func RunWith(t *testing.T, spec platform.Site, options Options) {
 	if s.Store.Kind == "" {
 		s.Store = Local("store", platform.Store)
 	}
-	switch spec.Kind {
-	case platform.Device:
-		s.spec.Name, s.holder = "device", "device"
-	case platform.Function:
+	switch {
+	case spec.IsDevice():
+		s.spec.Name = "device"
+		s.holder = "device"
+	case !spec.KeepsFiles():
 		s.holder = s.Store.Name
 	}
 	s.fleet = rig{t, s}.another()

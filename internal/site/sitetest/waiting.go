@@ -47,7 +47,8 @@ func NewGate(t testing.TB) Gate { return Gate{t.TempDir()} }
 
 // Wait is a line of script that reaches the gate and waits there.
 func (g Gate) Wait() string {
-	return fmt.Sprintf("echo >>'%[1]s/reached'; while [ -d '%[1]s' ] && [ ! -e '%[1]s/open' ]; do sleep 0.05; done\n", g.dir)
+	const script = "echo >>'%[1]s/reached'; while [ -d '%[1]s' ] && [ ! -e '%[1]s/open' ]; do sleep 0.05; done\n"
+	return fmt.Sprintf(script, g.dir)
 }
 
 func (g Gate) reached() int {

@@ -59,10 +59,11 @@ func proxied(ctx context.Context, program string, args []string) bool {
 		return false
 	}
 	var settings []byte
-	if child.Handshake(ctx, func() (err error) {
+	err = child.Handshake(ctx, func() (err error) {
 		settings, err = io.ReadAll(child)
 		return err
-	}) == nil {
+	})
+	if err == nil {
 		_ = child.Close()
 	}
 	return bytes.Contains(settings, []byte("\nproxyjump ")) || bytes.Contains(settings, []byte("\nproxycommand "))

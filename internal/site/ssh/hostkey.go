@@ -20,15 +20,17 @@ func explainHostKey(reach platform.SSH, err error) error {
 	if reach.Config != "" {
 		command += " -F " + proc.Quote(reach.Config)
 	}
-	accept := fmt.Sprintf("run this in a terminal, and accept the key if its fingerprint is the VM's:\n  %s %s true", command, proc.Quote(reach.Host))
+	accept := fmt.Sprintf("run this in a terminal, and accept the key if its fingerprint is the VM's:\n  %s %s true",
+		command, proc.Quote(reach.Host))
 	switch said := strings.ToLower(ended.Stderr); {
 	case !strings.Contains(said, hostKeyRefused):
 		return err
 	case strings.Contains(said, "revoked"):
 		return fmt.Errorf("the host key of %s has been revoked; give the VM a new one\n%w", reach.Host, err)
 	case strings.Contains(said, "has changed"), strings.Contains(said, "differs from the key"):
-		return fmt.Errorf("the host key of %s has changed: the VM was rebuilt, another machine has its address, or someone is intercepting the connection. "+
-			"If you expected this, remove the old key, which ssh names below, with ssh-keygen -R; then %s\n%w", reach.Host, accept, err)
+		return fmt.Errorf("the host key of %s has changed: the VM was rebuilt, another machine has its address, "+
+			"or someone is intercepting the connection. If you expected this, remove the old key, "+
+			"which ssh names below, with ssh-keygen -R; then %s\n%w", reach.Host, accept, err)
 	}
 	return fmt.Errorf("the host key of %s is not known; %s\n%w", reach.Host, accept, err)
 }

@@ -21,10 +21,13 @@ func TestRefusedHostKeyIsExplainedWithoutATerminal(t *testing.T) {
 		known, settings string
 		wants           []string
 	}{
-		"unknown":                       {"", "", []string{"of test-vm is not known", accept}},
-		"unknown, would ask":            {"", "StrictHostKeyChecking ask\nBatchMode no\nLogLevel QUIET\n", []string{"of test-vm is not known", accept}},
-		"changed":                       {"user_key.pub", "", []string{"of test-vm has changed", "ssh-keygen -R", "known_hosts:1", accept}},
-		"changed, new ones are welcome": {"user_key.pub", "StrictHostKeyChecking accept-new\n", []string{"of test-vm has changed"}},
+		"unknown": {"", "", []string{"of test-vm is not known", accept}},
+		"unknown, would ask": {"", "StrictHostKeyChecking ask\nBatchMode no\nLogLevel QUIET\n",
+			[]string{"of test-vm is not known", accept}},
+		"changed": {"user_key.pub", "",
+			[]string{"of test-vm has changed", "ssh-keygen -R", "known_hosts:1", accept}},
+		"changed, new ones are welcome": {"user_key.pub", "StrictHostKeyChecking accept-new\n",
+			[]string{"of test-vm has changed"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

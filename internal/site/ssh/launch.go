@@ -34,9 +34,10 @@ func launchOurs(ctx context.Context, child *proc.Child, reach platform.SSH, w Wo
 		child.Drop()
 		return err
 	}
-	if err := child.Handshake(ctx, func() error {
+	err = child.Handshake(ctx, func() error {
 		return upload(child, launchScript(reach.Dir, w, ref), io.NewSectionReader(program, 0, ref.Size))
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	greeting, err := awaitGreeting(ctx, child)
@@ -45,7 +46,8 @@ func launchOurs(ctx context.Context, child *proc.Child, reach platform.SSH, w Wo
 		return fmt.Errorf("%w%s", err, linkingAdvice(program))
 	case err == nil && greeting != vm.Greeting:
 		child.Drop()
-		return fmt.Errorf("%s is of another version of Tierwise: it says %q, not %q; build it again from the source of this one", path, greeting, vm.Greeting)
+		return fmt.Errorf("%s is of another version of Tierwise: it says %q, not %q; "+
+			"build it again from the source of this one", path, greeting, vm.Greeting)
 	}
 	return err
 }
@@ -65,12 +67,15 @@ func upload(child *proc.Child, script string, program io.Reader) error {
 
 // launchTheirs is launchOurs for a worker that is installed on the machine. noBuild says why the
 // device has none to give.
-func launchTheirs(ctx context.Context, child *proc.Child, reach platform.SSH, w Worker, system builds.System, noBuild error) error {
+func launchTheirs(
+	ctx context.Context, child *proc.Child, reach platform.SSH, w Worker, system builds.System, noBuild error,
+) error {
 	var answer string
-	if err := child.Handshake(ctx, func() (err error) {
+	err := child.Handshake(ctx, func() (err error) {
 		answer, err = ask(child, searchScript(reach.Dir, w, system))
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	unfit, absent := strings.CutPrefix(answer, answerAbsent)
@@ -82,8 +87,10 @@ func launchTheirs(ctx context.Context, child *proc.Child, reach platform.SSH, w 
 		unfit = fmt.Sprintf(" (passed over there, as of another version or unable to start:%s)", unfit)
 	}
 	// A machine of the wrong kind is no fault of the connection, so ssh has nothing to add.
-	return errors.Join(fmt.Errorf("%s is %s, but %w\nor install this version of Tierwise on %[1]s, as tierwise on its PATH or as %[4]s/bin/tierwise%[5]s",
-		reach.Host, system, noBuild, cmp.Or(reach.Dir, "~/"+defaultDir), unfit), child.Close())
+	err = fmt.Errorf("%s is %s, but %w\nor install this version of Tierwise on %[1]s, "+
+		"as tierwise on its PATH or as %[4]s/bin/tierwise%[5]s",
+		reach.Host, system, noBuild, cmp.Or(reach.Dir, "~/"+defaultDir), unfit)
+	return errors.Join(err, child.Close())
 }
 
 func awaitGreeting(ctx context.Context, child *proc.Child) (greeting string, err error) {
@@ -104,5 +111,6 @@ func linkingAdvice(program io.ReaderAt) string {
 	if libraries, _ := file.ImportedLibraries(); len(libraries) == 0 {
 		return ""
 	}
-	return "\nthis build of Tierwise needs the device's C library, which the VM may lack; build it with CGO_ENABLED=0, so that it needs none"
+	return "\nthis build of Tierwise needs the device's C library, which the VM may lack; " +
+		"build it with CGO_ENABLED=0, so that it needs none"
 }

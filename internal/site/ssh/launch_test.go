@@ -48,7 +48,8 @@ func TestBuildForAnotherArchitectureIsFoundBesideOurs(t *testing.T) {
 		t.Skip("this kernel does not run 32-bit programs")
 	}
 	// There is no such program, so only the build beside it can serve.
-	site, err := Dial(t.Context(), reach, Worker{Executable: filepath.Join(dir, "tierwise"), Project: "test", Silence: time.Minute})
+	w := Worker{Executable: filepath.Join(dir, "tierwise"), Project: "test", Silence: time.Minute}
+	site, err := Dial(t.Context(), reach, w)
 	check(t, err)
 	expectWorking(t, site)
 	check(t, site.Close())
@@ -85,7 +86,8 @@ func TestWorkerOnTheHostServesIfItSpeaksOurProtocol(t *testing.T) {
 func TestSystemWithoutAWorkerIsToldBothWaysToGetOne(t *testing.T) {
 	t.Parallel()
 	reach, _ := posing(t, "Linux s390x")
-	expectRefusal(t, reach, "test-vm is linux/s390x", "GOOS=linux GOARCH=s390x go build", "on its PATH or as "+reach.Dir+"/bin/tierwise")
+	expectRefusal(t, reach, "test-vm is linux/s390x", "GOOS=linux GOARCH=s390x go build",
+		"on its PATH or as "+reach.Dir+"/bin/tierwise")
 	if _, err := os.Stat(reach.Dir); err == nil {
 		t.Error("the remote folder was made")
 	}

@@ -34,7 +34,8 @@ else
 	(umask 077 && mkdir -p "$bin") || exit
 	part=$bin/part.$$
 	printf '\n%[4]s %[5]s\n'
-	if ! { head -c %[3]d >"$part" && [ $(wc -c <"$part") -eq %[3]d ] && chmod 700 "$part" && mv -f "$part" "$bin/tierwise"; }; then
+	if ! { head -c %[3]d >"$part" && [ $(wc -c <"$part") -eq %[3]d ] &&
+		chmod 700 "$part" && mv -f "$part" "$bin/tierwise"; }; then
 		rm -f "$part"
 		echo "could not save the worker in $bin" >&2
 		exit 1
@@ -63,7 +64,8 @@ for program in "$(command -v tierwise)" "$dir/bin/tierwise" "$dir/bin/"%[2]s; do
 done
 printf '\n%[4]s %[5]s%%s\n' "$unfit"
 }
-`, folderWord(dir), proc.Quote(system.FileName()), proc.Quote(vm.Greeting), answerPrefix, answerAbsent, workerArguments(w))
+`, folderWord(dir), proc.Quote(system.FileName()), proc.Quote(vm.Greeting),
+		answerPrefix, answerAbsent, workerArguments(w))
 }
 
 func workerArguments(w Worker) string {

@@ -42,10 +42,11 @@ func dial(ctx context.Context, reach platform.SSH, w Worker) (*vm.Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	if program, absent := builds.Find(w.Executable, system); absent == nil {
+	program, noBuild := builds.Find(w.Executable, system)
+	if noBuild == nil {
 		err = launchOurs(ctx, child, reach, w, program)
 	} else {
-		err = launchTheirs(ctx, child, reach, w, system, absent)
+		err = launchTheirs(ctx, child, reach, w, system, noBuild)
 	}
 	if err != nil {
 		return nil, err
@@ -54,11 +55,11 @@ func dial(ctx context.Context, reach platform.SSH, w Worker) (*vm.Site, error) {
 }
 
 // logIn returns a shell on the machine.
-func logIn(ctx context.Context, reach platform.SSH, silence time.Duration) (child *proc.Child, _ builds.System, err error) {
+func logIn(ctx context.Context, reach platform.SSH, silence time.Duration) (*proc.Child, builds.System, error) {
 	late := failure.As(failure.Lost, fmt.Errorf("ssh to %s did not log in within %v", reach.Host, loginLimit))
 	ctx, cancel := context.WithTimeoutCause(ctx, loginLimit, late)
 	defer cancel()
-	child, err = spawn(ctx, reach, silence)
+	child, err := spawn(ctx, reach, silence)
 	if err != nil {
 		return nil, builds.System{}, err
 	}

@@ -65,7 +65,8 @@ func expectRefusal(t *testing.T, reach platform.SSH, wants ...string) {
 
 func expectWorking(t *testing.T, site *vm.Site) {
 	t.Helper()
-	if result, err := site.Run(t.Context(), worker.Job{Name: rand.Text(), Script: "echo hello"}); err != nil || result.Tail != "hello\n" {
+	result, err := site.Run(t.Context(), worker.Job{Name: rand.Text(), Script: "echo hello"})
+	if err != nil || result.Tail != "hello\n" {
 		t.Errorf("Run = %+v, %v", result, err)
 	}
 }
@@ -99,7 +100,8 @@ func TestWorkerIsUploadedOnceIntoTheRemoteHome(t *testing.T) {
 
 func TestLoginNoiseIsSkipped(t *testing.T) {
 	t.Parallel()
-	site, err := connect(t, sshd.StartWith(t, `ForceCommand echo Welcome; echo Beware >&2; printf %0200000d 0; exec $SSH_ORIGINAL_COMMAND`))
+	site, err := connect(t,
+		sshd.StartWith(t, `ForceCommand echo Welcome; echo Beware >&2; printf %0200000d 0; exec $SSH_ORIGINAL_COMMAND`))
 	check(t, err)
 	expectWorking(t, site)
 }
@@ -108,7 +110,8 @@ func TestStalledTransferDoesNotHoldUpJobs(t *testing.T) {
 	t.Parallel()
 	site, err := connect(t, sshd.Start(t))
 	check(t, err)
-	result, err := site.Run(t.Context(), worker.Job{Name: "big", Script: "head -c 20000000 /dev/zero >out", Outputs: []string{"out"}})
+	job := worker.Job{Name: "big", Script: "head -c 20000000 /dev/zero >out", Outputs: []string{"out"}}
+	result, err := site.Run(t.Context(), job)
 	check(t, err)
 	unread, err := site.Files().Get(t.Context(), result.Outputs[0].Ref)
 	check(t, err)
@@ -150,7 +153,8 @@ func TestWorkerThatLacksItsCLibraryIsExplained(t *testing.T) {
 	} {
 		program := filepath.Join(t.TempDir(), "program")
 		check(t, os.WriteFile(program, []byte(body), 0o600))
-		if _, err := Dial(t.Context(), reach, Worker{Executable: program, Silence: time.Minute}); err == nil || strings.Contains(err.Error(), "CGO_ENABLED=0") != advised {
+		_, err := Dial(t.Context(), reach, Worker{Executable: program, Silence: time.Minute})
+		if err == nil || strings.Contains(err.Error(), "CGO_ENABLED=0") != advised {
 			t.Errorf("got error %v; want advice on linking: %v", err, advised)
 		}
 	}
@@ -165,8 +169,10 @@ func TestHostCannotBeAnOption(t *testing.T) {
 }
 
 func TestRemoteFolderIsInTheHomeUnlessAbsolute(t *testing.T) {
-	for dir, want := range map[string]string{"/x": `'/x'`, "~/x": `"$HOME"/'x'`, "-x": `"$HOME"/'-x'`, "~": `"$HOME"/'.'`} {
-		if script := launchScript(dir, Worker{Project: "test"}, store.Ref{}); !strings.Contains(script, "dir="+want+"\n") {
+	cases := map[string]string{"/x": `'/x'`, "~/x": `"$HOME"/'x'`, "-x": `"$HOME"/'-x'`, "~": `"$HOME"/'.'`}
+	for dir, want := range cases {
+		script := launchScript(dir, Worker{Project: "test"}, store.Ref{})
+		if !strings.Contains(script, "dir="+want+"\n") {
 			t.Errorf("%q became %s, want %s", dir, folderWord(dir), want)
 		}
 	}

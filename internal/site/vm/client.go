@@ -104,7 +104,7 @@ func (s *Site) Cancel(ctx context.Context, name string) error {
 
 // Forget implements site.Durable.
 func (s *Site) Forget(ctx context.Context, names []string) error {
-	req, err := wire.Request(ctx, http.MethodPost, origin+"/v1/forget", forgotten{names})
+	req, err := wire.Request(ctx, http.MethodPost, origin+"/v1/forget", forgetRequest{names})
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (s *Site) Purge(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	answer, err := wire.Ask[purged](s.session, req)
+	answer, err := wire.Ask[purgeReply](s.session, req)
 	return answer.FreedBytes, err
 }
 

@@ -37,28 +37,31 @@ func (s *Site) Push(ctx context.Context, ref store.Ref, to store.Shared) error {
 	if err != nil {
 		return err
 	}
-	err = s.transfer(ctx, "push", ref, upload.URL)
-	if err == nil {
-		err = to.Commit(ctx, upload, ref)
-	}
-	if err != nil {
+	if err := s.transfer(ctx, "push", ref, upload.URL); err != nil {
 		store.Abandon(ctx, to, upload)
+		return err
 	}
-	return err
+	if err := to.Commit(ctx, upload, ref); err != nil {
+		store.Abandon(ctx, to, upload)
+		return err
+	}
+	return nil
 }
 
 // PullFromPeer has the worker download a blob from another, which listens for it. address says
 // where, in the form of peer.SplitAddress.
 func (s *Site) PullFromPeer(ctx context.Context, ref store.Ref, source *Site, address string) error {
-	return s.visit(ctx, "fetch", ref, source, invitation{Address: address, Access: peer.Read})
+	return s.exchangeWithPeer(ctx, "fetch", ref, source, grantRequest{Address: address, Access: peer.Read})
 }
 
 // PushToPeer is PullFromPeer with the blob going to the worker that listens.
 func (s *Site) PushToPeer(ctx context.Context, ref store.Ref, target *Site, address string) error {
-	return s.visit(ctx, "send", ref, target, invitation{Address: address, Access: peer.Write})
+	return s.exchangeWithPeer(ctx, "send", ref, target, grantRequest{Address: address, Access: peer.Write})
 }
 
-func (s *Site) visit(ctx context.Context, action string, ref store.Ref, host *Site, asked invitation) error {
+func (s *Site) exchangeWithPeer(
+	ctx context.Context, action string, ref store.Ref, host *Site, asked grantRequest,
+) error {
 	req, err := blobRequest(ctx, "grant", ref, asked)
 	if err != nil {
 		return err
@@ -88,7 +91,9 @@ func (s *Site) transfer(ctx context.Context, action string, ref store.Ref, addre
 	return wire.Do(s.session, req)
 }
 
-func blobRequest[T link | invitation | peer.Pass](ctx context.Context, action string, ref store.Ref, body T) (*http.Request, error) {
+func blobRequest[T link | grantRequest | peer.Pass](
+	ctx context.Context, action string, ref store.Ref, body T,
+) (*http.Request, error) {
 	if err := ref.Validate(); err != nil {
 		return nil, err
 	}

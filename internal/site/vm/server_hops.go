@@ -36,7 +36,7 @@ type hops struct {
 	life  context.Context
 	blobs *store.Folder
 	web   *http.Transport
-	door  *peer.Door
+	peers *peer.Server
 }
 
 // mountHops serves:
@@ -47,9 +47,9 @@ type hops struct {
 //	POST /v1/blobs/{hash}/fetch?size=N  get it from the worker that issued a pass
 //	POST /v1/blobs/{hash}/send?size=N   give it to that worker
 func mountHops(life context.Context, mux *http.ServeMux, blobs *store.Folder) {
-	behindDoor := http.NewServeMux()
-	httpstore.MountBlobs(behindDoor, blobs)
-	s := &hops{life: life, blobs: blobs, web: wire.NewTransport(), door: peer.NewDoor(behindDoor)}
+	blobRoutes := http.NewServeMux()
+	httpstore.MountBlobs(blobRoutes, blobs)
+	s := &hops{life: life, blobs: blobs, web: wire.NewTransport(), peers: peer.NewServer(blobRoutes)}
 	s.web.DialContext = (&net.Dialer{Timeout: storeConnectLimit}).DialContext
 	s.web.ResponseHeaderTimeout = storeAnswerLimit
 	mux.Handle("POST /v1/blobs/{hash}/pull", withStore("downloading", s.pull))
@@ -79,23 +79,23 @@ func withStore(doing string, carry func(ctx context.Context, ref store.Ref, addr
 		switch {
 		case err == nil:
 			return nil
-		case ofTheFile(err):
+		case isEndFault(err):
 			return fmt.Errorf("%s: %w", doing, err)
 		case connected.Load():
 			// Even a refusal may be of this machine alone, by its proxy or a policy on the bucket.
-			return ofTheWay(wire.Broken, doing, err)
+			return routeError(wire.Broken, doing, err)
 		}
-		return ofTheWay(wire.Blocked, "connecting", err)
+		return routeError(wire.Blocked, "connecting", err)
 	})
 }
 
-// ofTheFile reports whether a transfer failed at one of its ends, and so would on any way.
-func ofTheFile(err error) bool {
+// isEndFault reports whether a transfer failed at one of its ends, and so would on any way.
+func isEndFault(err error) bool {
 	_, onDisk := errors.AsType[*fs.PathError](err)
 	kind := failure.KindOf(err)
 	return onDisk || kind == failure.Missing || kind == failure.Full
 }
 
-func ofTheWay(kind wire.Kind, doing string, err error) error {
+func routeError(kind wire.Kind, doing string, err error) error {
 	return &wire.Error{Kind: kind, Message: doing + ": " + err.Error()}
 }

@@ -14,13 +14,13 @@ import (
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
-// forgotten is the body of a request to drop records.
-type forgotten struct {
+// forgetRequest is the body of a request to drop records.
+type forgetRequest struct {
 	Names []string `json:"names"`
 }
 
-// purged is the answer to a purge.
-type purged struct {
+// purgeReply is the answer to a purge.
+type purgeReply struct {
 	FreedBytes int64 `json:"freed_bytes"`
 }
 
@@ -39,14 +39,14 @@ func withName(handle func(w http.ResponseWriter, r *http.Request, name string) e
 
 func (s *server) submit(w http.ResponseWriter, r *http.Request, name string) error {
 	job, err := wire.Decode[worker.Job](r.Body)
-	if err == nil {
-		err = job.Validate()
-	}
-	if err == nil && job.Name != name {
-		err = errors.New("the job's name differs from its route")
-	}
 	if err != nil {
 		return wire.Refuse(err)
+	}
+	if err := job.Validate(); err != nil {
+		return wire.Refuse(err)
+	}
+	if job.Name != name {
+		return wire.Refuse(errors.New("the job's name differs from its route"))
 	}
 	wait, err := s.jobs.Submit(job)
 	if err != nil {
@@ -95,7 +95,7 @@ func (s *server) log(w http.ResponseWriter, _ *http.Request, name string) error 
 }
 
 func (s *server) forget(_ http.ResponseWriter, r *http.Request) error {
-	request, err := wire.Decode[forgotten](r.Body)
+	request, err := wire.Decode[forgetRequest](r.Body)
 	if err != nil {
 		return wire.Refuse(err)
 	}
@@ -115,8 +115,9 @@ func (s *server) purge(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	freed, err := workdir.Remove(s.dir)
-	if err == nil {
-		wire.Reply(w, purged{FreedBytes: freed})
+	if err != nil {
+		return err
 	}
-	return err
+	wire.Reply(w, purgeReply{FreedBytes: freed})
+	return nil
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/tierwise/tierwise/internal/store/httpstore"
 )
 
-// invitation asks a worker to let another at a blob.
-type invitation struct {
+// grantRequest asks a worker to let another at a blob.
+type grantRequest struct {
 	Address string      `json:"address"`
 	Access  peer.Access `json:"access"`
 }
@@ -20,13 +20,13 @@ type invitation struct {
 // grant keeps its reply open, so that the grant ends with the hop, the session or the run,
 // whichever goes first.
 func (s *hops) grant(w http.ResponseWriter, r *http.Request, ref store.Ref) error {
-	asked, err := wire.Decode[invitation](r.Body)
+	asked, err := wire.Decode[grantRequest](r.Body)
 	if err != nil {
 		return wire.Refuse(err)
 	}
-	pass, revoke, err := s.door.Grant(asked.Address, ref, asked.Access)
+	pass, revoke, err := s.peers.Grant(asked.Address, ref, asked.Access)
 	if err != nil {
-		return ofTheWay(wire.Blocked, "opening a port", err)
+		return routeError(wire.Blocked, "opening a port", err)
 	}
 	defer revoke()
 	wire.Reply(w, pass)
@@ -54,16 +54,16 @@ func withPeer(doing string, carry func(ctx context.Context, ref store.Ref, far s
 		}
 		conn, err := peer.Dial(r.Context(), pass)
 		if err != nil {
-			return ofTheWay(wire.Blocked, "connecting", err)
+			return routeError(wire.Blocked, "connecting", err)
 		}
 		defer conn.Close()
 		err = carry(r.Context(), ref, conn.Blobs())
 		switch {
 		case err == nil:
 			return nil
-		case ofTheFile(err):
+		case isEndFault(err):
 			return fmt.Errorf("%s: %w", doing, err)
 		}
-		return ofTheWay(wire.Broken, doing, err)
+		return routeError(wire.Broken, doing, err)
 	})
 }

@@ -27,7 +27,8 @@ func Enter(dir string, sweep func()) (leave func(), err error) {
 	// Without O_CREATE, leaving puts nothing back into a folder that is being removed.
 	lock := flock.New(path, flock.SetFlag(os.O_RDWR))
 	sweepIfAlone := func() {
-		if alone, _ := lock.TryLock(); alone {
+		alone, _ := lock.TryLock()
+		if alone {
 			sweep()
 			_ = lock.Unlock()
 		}

@@ -53,7 +53,8 @@ func listen(address string) (listeners []net.Listener, guesses []string, err err
 			continue
 		}
 		port = l.Addr().(*net.TCPAddr).AddrPort().Port()
-		listeners, guesses = append(listeners, l), append(guesses, l.Addr().String())
+		listeners = append(listeners, l)
+		guesses = append(guesses, l.Addr().String())
 	}
 	switch {
 	case listeners == nil:

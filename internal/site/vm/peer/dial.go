@@ -20,7 +20,7 @@ const (
 	handshakeLimit = 5 * time.Second
 )
 
-// Conn is a connection to the door that issued a pass.
+// Conn is a connection to the server that issued a pass.
 type Conn struct {
 	conn  *http.ClientConn
 	grant string
@@ -31,7 +31,7 @@ type Conn struct {
 func Dial(ctx context.Context, pass Pass) (*Conn, error) {
 	transport := &http.Transport{
 		Protocols: protocols(), HTTP2: limits(), DisableCompression: true,
-		DialTLSContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return findDoor(ctx, pass) },
+		DialTLSContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return findServer(ctx, pass) },
 	}
 	conn, err := transport.NewClientConn(ctx, "https", "peer:443")
 	if err != nil {
@@ -40,7 +40,7 @@ func Dial(ctx context.Context, pass Pass) (*Conn, error) {
 	return &Conn{conn: conn, grant: pass.Grant}, nil
 }
 
-func findDoor(ctx context.Context, pass Pass) (found net.Conn, _ error) {
+func findServer(ctx context.Context, pass Pass) (found net.Conn, _ error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	type try struct {
@@ -50,13 +50,14 @@ func findDoor(ctx context.Context, pass Pass) (found net.Conn, _ error) {
 	tries := make(chan try)
 	for _, address := range pass.Addresses {
 		go func() {
-			conn, err := shakeHands(ctx, address, pass.Fingerprint)
+			conn, err := handshake(ctx, address, pass.Fingerprint)
 			tries <- try{conn, err}
 		}()
 	}
 	var causes []string
 	for range pass.Addresses {
-		switch t := <-tries; {
+		t := <-tries
+		switch {
 		case t.err != nil:
 			causes = append(causes, t.err.Error())
 		case found != nil:
@@ -72,7 +73,7 @@ func findDoor(ctx context.Context, pass Pass) (found net.Conn, _ error) {
 	return found, nil
 }
 
-func shakeHands(ctx context.Context, address, fingerprint string) (net.Conn, error) {
+func handshake(ctx context.Context, address, fingerprint string) (net.Conn, error) {
 	plain, err := (&net.Dialer{Timeout: connectLimit}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
@@ -94,7 +95,7 @@ func (c *Conn) RoundTrip(req *http.Request) (*http.Response, error) {
 	return c.conn.RoundTrip(req)
 }
 
-// Blobs is the store behind the door, as far as the grant goes.
+// Blobs is the store behind the server, as far as the grant goes.
 func (c *Conn) Blobs() httpstore.Blobs {
 	return httpstore.Blobs{Via: c, URL: func(_, target string) string { return "https://peer" + target }}
 }

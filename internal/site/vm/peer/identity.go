@@ -10,7 +10,7 @@ import (
 	"errors"
 )
 
-var errStranger = errors.New("another server answered there")
+var errWrongServer = errors.New("another server answered there")
 
 // newIdentity makes a key, and returns the settings of a server that has it.
 func newIdentity() (_ *tls.Config, fingerprint string, _ error) {
@@ -43,7 +43,7 @@ func trusting(fingerprint string) *tls.Config {
 		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if len(state.PeerCertificates) == 0 || fingerprintOf(state.PeerCertificates[0].Raw) != fingerprint {
-				return errStranger
+				return errWrongServer
 			}
 			return nil
 		},

@@ -1,4 +1,4 @@
-// Package peer carries one blob between two workers, over TLS. One of them opens a door with a key
+// Package peer carries one blob between two workers, over TLS. One of them starts a server with a key
 // that lives only in its memory. The other gets a Pass for it by way of the run, which has an
 // authenticated session to each.
 package peer
@@ -18,7 +18,7 @@ const (
 	Write Access = "write"
 )
 
-// Pass leads to a door and lets its holder in. It is a secret: never log or keep one.
+// Pass leads to a server and lets its holder in. It is a secret: never log or keep one.
 type Pass struct {
 	// Addresses are guesses, as host:port. The fingerprint tells which of them is right.
 	Addresses   []string `json:"addresses"`

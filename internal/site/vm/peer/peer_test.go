@@ -32,8 +32,8 @@ func refOf(t *testing.T, body string) store.Ref {
 	return ref
 }
 
-// doorTo returns a door before a store of the given blobs.
-func doorTo(t *testing.T, bodies ...string) *Door {
+// serverOf returns a server before a store of the given blobs.
+func serverOf(t *testing.T, bodies ...string) *Server {
 	t.Helper()
 	blobs, err := store.OpenFolder(t.TempDir())
 	check(t, err)
@@ -42,10 +42,10 @@ func doorTo(t *testing.T, bodies ...string) *Door {
 	}
 	mux := http.NewServeMux()
 	httpstore.MountBlobs(mux, blobs)
-	return NewDoor(mux)
+	return NewServer(mux)
 }
 
-func issue(t *testing.T, d *Door, body string, access Access) (Pass, func()) {
+func issue(t *testing.T, d *Server, body string, access Access) (Pass, func()) {
 	t.Helper()
 	pass, revoke, err := d.Grant(Loopback, refOf(t, body), access)
 	check(t, err)
@@ -73,7 +73,7 @@ func read(t *testing.T, from store.Store, body string) error {
 }
 
 func TestGrantAllowsOneThingWithOneBlob(t *testing.T) {
-	d := doorTo(t, "one", "two")
+	d := serverOf(t, "one", "two")
 	write := func(to store.Store, body string) error {
 		return to.Put(t.Context(), refOf(t, body), strings.NewReader(body))
 	}
@@ -86,14 +86,15 @@ func TestGrantAllowsOneThingWithOneBlob(t *testing.T) {
 
 	check(t, errors.Join(read(t, dial(t, reading), "one"), write(dial(t, writing), "new")))
 	for name, err := range map[string]error{
-		"no grant":              read(t, dial(t, none), "one"),
-		"wrong grant":           read(t, dial(t, wrong), "one"),
-		"revoked grant":         read(t, dial(t, revoked), "two"),
-		"reading another blob":  read(t, dial(t, reading), "two"),
-		"writing another blob":  write(dial(t, writing), "old"),
-		"writing with a read":   write(dial(t, reading), "one"),
-		"reading with a write":  read(t, dial(t, writing), "new"),
-		"writing a larger size": dial(t, writing).Put(t.Context(), store.Ref{Hash: refOf(t, "new").Hash, Size: 4}, strings.NewReader("news")),
+		"no grant":             read(t, dial(t, none), "one"),
+		"wrong grant":          read(t, dial(t, wrong), "one"),
+		"revoked grant":        read(t, dial(t, revoked), "two"),
+		"reading another blob": read(t, dial(t, reading), "two"),
+		"writing another blob": write(dial(t, writing), "old"),
+		"writing with a read":  write(dial(t, reading), "one"),
+		"reading with a write": read(t, dial(t, writing), "new"),
+		"writing a larger size": dial(t, writing).Put(t.Context(), store.Ref{Hash: refOf(t, "new").Hash, Size: 4},
+			strings.NewReader("news")),
 	} {
 		if wire.KindOf(err) != wire.Denied {
 			t.Errorf("%s: got %v, want it denied", name, err)
@@ -107,11 +108,12 @@ func TestServerWithAnotherKeyIsToldNothing(t *testing.T) {
 	other.EnableHTTP2 = true
 	other.StartTLS()
 	defer other.Close()
-	pass, _ := issue(t, doorTo(t, "one"), "one", Read)
+	pass, _ := issue(t, serverOf(t, "one"), "one", Read)
 	right := pass.Addresses
 
 	pass.Addresses = []string{other.Listener.Addr().String()}
-	if _, err := Dial(t.Context(), pass); err == nil || !strings.Contains(err.Error(), errStranger.Error()) {
+	_, err := Dial(t.Context(), pass)
+	if err == nil || !strings.Contains(err.Error(), errWrongServer.Error()) {
 		t.Errorf("Dial = %v", err)
 	}
 	pass.Addresses = append(pass.Addresses, right...)
@@ -122,8 +124,8 @@ func TestServerWithAnotherKeyIsToldNothing(t *testing.T) {
 	}
 }
 
-func TestDoorShutsWithItsLastGrantAndReopensWithANewKey(t *testing.T) {
-	d := doorTo(t, "one")
+func TestServerShutsWithItsLastGrantAndReopensWithANewKey(t *testing.T) {
+	d := serverOf(t, "one")
 	_, revokeFirst := issue(t, d, "one", Read)
 	old, revokeLast := issue(t, d, "one", Read)
 	revokeFirst()
@@ -146,15 +148,17 @@ func TestPortInUseIsReported(t *testing.T) {
 	taken, err := net.Listen("tcp", Loopback+":0")
 	check(t, err)
 	defer taken.Close()
-	if _, _, err := doorTo(t).Grant(taken.Addr().String(), refOf(t, ""), Read); err == nil || !strings.Contains(err.Error(), taken.Addr().String()) {
+	_, _, err = serverOf(t).Grant(taken.Addr().String(), refOf(t, ""), Read)
+	if err == nil || !strings.Contains(err.Error(), taken.Addr().String()) {
 		t.Errorf("Grant = %v", err)
 	}
 }
 
 func TestAddressIsAHostWithOrWithoutAPort(t *testing.T) {
 	for address, want := range map[string]string{
-		"": " 0", "big": "big 0", "big:70": "big 70", ":70": " 70", "::1": "::1 0", "[::1]": "::1 0", "[::1]:70": "::1 70",
-		"big:": "bad", "big:70000": "bad", "big:http": "bad", "http://big": "bad", "me@big": "bad",
+		"": " 0", "big": "big 0", "big:70": "big 70", ":70": " 70", "::1": "::1 0", "[::1]": "::1 0",
+		"[::1]:70": "::1 70",
+		"big:":     "bad", "big:70000": "bad", "big:http": "bad", "http://big": "bad", "me@big": "bad",
 	} {
 		host, port, err := SplitAddress(address)
 		got := fmt.Sprint(host, " ", port)
@@ -175,7 +179,8 @@ func TestBindingsAreNoWiderThanTheAddressNeeds(t *testing.T) {
 	own := ownAddresses("198.51.100.1 50000 192.0.2.2 22", interfaces)
 	const all = "[192.0.2.2 192.0.2.1]"
 	for host, want := range map[string]string{
-		"": all, "big": all, "203.0.113.1": all, "192.0.2.1": "[192.0.2.1]", Loopback: "[127.0.0.1]", "localhost": "[127.0.0.1]",
+		"": all, "big": all, "203.0.113.1": all, "192.0.2.1": "[192.0.2.1]", Loopback: "[127.0.0.1]",
+		"localhost": "[127.0.0.1]",
 	} {
 		if got := fmt.Sprint(bindings(host, own)); got != want {
 			t.Errorf("for %q it binds %s, want %s", host, got, want)

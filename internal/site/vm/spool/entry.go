@@ -27,8 +27,8 @@ const (
 	void part = ".void"
 )
 
-// glance is how often a process looks for what another has done.
-const glance = 50 * time.Millisecond
+// pollInterval is how often a process looks for what another has done.
+const pollInterval = 50 * time.Millisecond
 
 // entry is the files of one job.
 type entry struct {
@@ -46,7 +46,8 @@ func (e entry) mark(p part) error { return os.WriteFile(e.path(p), nil, 0o600) }
 
 func (e entry) remove(parts ...part) error {
 	for _, p := range parts {
-		if err := os.Remove(e.path(p)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err := os.Remove(e.path(p))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -61,7 +62,7 @@ func (e entry) newLock() *flock.Flock {
 // hold waits until the job is not running, and keeps it from beginning until release is called.
 func (e entry) hold(ctx context.Context) (release func(), err error) {
 	l := e.newLock()
-	if _, err := l.TryLockContext(ctx, glance); err != nil {
+	if _, err := l.TryLockContext(ctx, pollInterval); err != nil {
 		return nil, err
 	}
 	return func() { _ = l.Unlock() }, nil
@@ -88,7 +89,7 @@ func (e entry) claim(ctx context.Context) (*flock.Flock, error) {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-time.After(glance):
+		case <-time.After(pollInterval):
 		}
 	}
 	return nil, nil

@@ -38,7 +38,8 @@ func NewRecord(result worker.Result, err error) Record {
 func (r Record) Outcome() (worker.Result, error) {
 	switch {
 	case r.Version != recordVersion:
-		return noResult, fmt.Errorf("the job's record has version %d, and this program reads version %d", r.Version, recordVersion)
+		return noResult, fmt.Errorf("the job's record has version %d, and this program reads version %d",
+			r.Version, recordVersion)
 	case r.Error != nil:
 		return r.Result, r.Error
 	}
@@ -49,19 +50,17 @@ func vanished(name, why string) error {
 	return failure.As(failure.Vanished, fmt.Errorf("job %s %s", name, why))
 }
 
+// write renames by hand, since package atomicfile would wait for the disk once for every task.
 func (e entry) write(r Record) error {
 	text, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	err = os.WriteFile(e.path(draft), text, 0o600)
-	if err == nil {
-		err = os.Rename(e.path(draft), e.path(result))
+	defer os.Remove(e.path(draft))
+	if err := os.WriteFile(e.path(draft), text, 0o600); err != nil {
+		return err
 	}
-	if err != nil {
-		_ = os.Remove(e.path(draft))
-	}
-	return err
+	return os.Rename(e.path(draft), e.path(result))
 }
 
 // outcome is that of a job that is not running, and ensures that one which has not begun never
@@ -88,7 +87,8 @@ func (e entry) recorded() (worker.Result, error) {
 		return noResult, err
 	}
 	var r Record
-	if err := json.Unmarshal(text, &r); err != nil && r.Version <= recordVersion {
+	err = json.Unmarshal(text, &r)
+	if err != nil && r.Version <= recordVersion {
 		// Records are not synced, so a loss of power can cut one short.
 		return noResult, vanished(e.name, "left a damaged record")
 	}

@@ -71,19 +71,22 @@ func (s *Spool) Submit(life context.Context, name string, run func(context.Conte
 		defer close(j.ended)
 		defer func() { _ = held.Unlock() }()
 		defer stop()
-		if result, err := run(ctx); err == nil || ctx.Err() == nil || failure.KindOf(err) == failure.Unstopped {
+		result, err := run(ctx)
+		stopped := err != nil && ctx.Err() != nil && failure.KindOf(err) != failure.Unstopped
+		if !stopped {
 			j.record = new(NewRecord(result, err))
+			if err := e.write(*j.record); err != nil {
+				return // the record stays in memory
+			}
 		}
-		if j.record == nil || e.write(*j.record) == nil {
-			s.disown(name)
-		}
+		s.disown(name)
 	})
 	return nil
 }
 
 // stopWhenVoid is how a job hears that another process has cancelled it.
 func stopWhenVoid(ctx context.Context, e entry, stop func()) {
-	ticker := time.NewTicker(4 * glance)
+	ticker := time.NewTicker(4 * pollInterval)
 	defer ticker.Stop()
 	for !e.has(void) {
 		select {

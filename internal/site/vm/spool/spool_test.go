@@ -21,7 +21,9 @@ func check(t *testing.T, err error) {
 
 func finish(t *testing.T, s *Spool, name string) {
 	t.Helper()
-	check(t, s.Submit(t.Context(), name, func(context.Context) (worker.Result, error) { return worker.Result{Tail: name}, nil }))
+	check(t, s.Submit(t.Context(), name, func(context.Context) (worker.Result, error) {
+		return worker.Result{Tail: name}, nil
+	}))
 	s.Wait()
 }
 
@@ -29,11 +31,13 @@ func TestUnreadableRecordsAreToldApart(t *testing.T) {
 	s := New(t.TempDir())
 	finish(t, s, "job")
 	check(t, os.WriteFile(s.entry("job").path(result), []byte(`{"version":1,"res`), 0o600))
-	if _, err := s.Await(t.Context(), "job"); failure.KindOf(err) != failure.Vanished {
+	_, err := s.Await(t.Context(), "job")
+	if failure.KindOf(err) != failure.Vanished {
 		t.Errorf("a record cut short gave %v", err)
 	}
 	check(t, os.WriteFile(s.entry("job").path(result), []byte(`{"version":2,"result":7}`), 0o600))
-	if _, err := s.Await(t.Context(), "job"); err == nil || !strings.Contains(err.Error(), "version 2") || failure.KindOf(err) != "" {
+	_, err = s.Await(t.Context(), "job")
+	if err == nil || !strings.Contains(err.Error(), "version 2") || failure.KindOf(err) != "" {
 		t.Errorf("a newer record gave %v", err)
 	}
 }
@@ -42,10 +46,12 @@ func TestResultThatCannotBeWrittenStillReachesItsCaller(t *testing.T) {
 	s := New(t.TempDir())
 	check(t, os.Mkdir(s.entry("job").path(draft), 0o700))
 	finish(t, s, "job")
-	if got, err := s.Await(t.Context(), "job"); err != nil || got.Tail != "job" {
+	got, err := s.Await(t.Context(), "job")
+	if err != nil || got.Tail != "job" {
 		t.Errorf("Await = %+v, %v", got, err)
 	}
-	if _, err := New(s.dir).Await(t.Context(), "job"); failure.KindOf(err) != failure.Vanished {
+	_, err = New(s.dir).Await(t.Context(), "job")
+	if failure.KindOf(err) != failure.Vanished {
 		t.Errorf("in another process, Await = %v", err)
 	}
 }

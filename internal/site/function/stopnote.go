@@ -2,6 +2,7 @@ package function
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -81,13 +82,13 @@ func (n *noteCarrier) Carry(ctx context.Context, call *Call) (Record, error) {
 		return record, err
 	case err != nil && (waiting.Err() != nil || failure.KindOf(err) == failure.Vanished):
 		// The note stays, for the job may yet find it.
-		doubt := fmt.Sprintf("no answer within %v", n.patience)
+		cause := fmt.Sprintf("no answer within %v", n.patience)
 		if unwritten != nil {
-			doubt = "it could not be told through the store: " + unwritten.Error()
+			cause = "it could not be told through the store: " + unwritten.Error()
 		} else if waiting.Err() == nil {
-			doubt = err.Error()
+			cause = err.Error()
 		}
-		return Record{}, failure.As(failure.Unstopped, fmt.Errorf("the function did not confirm that the job has stopped: %s", doubt))
+		return Record{}, unconfirmedStop(errors.New(cause))
 	}
 	store.Abandon(ctx, n.files, note.Upload)
 	if failure.KindOf(record.err()) == failure.Unstopped {
@@ -104,7 +105,8 @@ func (e *Executor) watchForNote(ctx context.Context, address string, stop contex
 			return
 		case <-time.After(NoteInterval):
 		}
-		if note, err := (httpstore.Link{Via: e.web, URL: address}).Open(ctx, 0); err == nil {
+		note, err := httpstore.Link{Via: e.web, URL: address}.Open(ctx, 0)
+		if err == nil {
 			note.Close()
 			stop(errStopped)
 		}
