@@ -1,7 +1,7 @@
 package workflow
 
-// InPlace describes a command that uses files where they lie on the device. Its task's After only
-// orders it: whether it is up to date goes by those files.
+// InPlace describes a command that uses files where they lie on the device. Its task's After sets only
+// the order. Whether the task is up to date depends on those files.
 type InPlace struct {
 	Uses []PathUse
 	// InFolder means that it runs in the workflow's folder, and has no inputs, and no output but its Keep.
@@ -22,7 +22,7 @@ type PathUse struct {
 	Access Access
 }
 
-// Access is a way of using a path.
+// Access is a way of using a path. The order of the values means nothing.
 type Access uint8
 
 // The kinds of access.
@@ -43,13 +43,44 @@ const (
 	AppendsAndEdits
 	// Replaces is sure to write the file, and does not read it.
 	Replaces
+	ReadsAndAppends
+	// SeenToWrite is MayWrite once a run has shown that the command does write the path.
+	SeenToWrite
+	// UsesAsScratch keeps temporary files in a folder. It is ordered as a read.
+	UsesAsScratch
 )
 
 // Writes reports whether other commands must expect the content to change.
-func (a Access) Writes() bool { return a >= MayWrite }
+func (a Access) Writes() bool {
+	return a.SetsContent() || a == Removes || a == MayWrite || a == SeenToWrite
+}
+
+// SetsContent reports whether the command's words show that it puts something into the file.
+func (a Access) SetsContent() bool { return a.Creates() || a == Edits }
+
+// Creates reports whether the command makes the file if there is none.
+func (a Access) Creates() bool { return a.StartsAnew() || a.Extends() }
+
+// StartsAnew reports whether the command writes the file without regard to what it held.
+func (a Access) StartsAnew() bool { return a == Overwrites || a == Replaces }
 
 // Extends reports whether the command appends, so that running it twice would give another file.
-func (a Access) Extends() bool { return a == Appends || a == AppendsAndEdits }
+func (a Access) Extends() bool { return a.OnlyAppends() || a == AppendsAndEdits }
+
+// OnlyAppends reports whether the command appends, and leaves the earlier bytes as they are.
+func (a Access) OnlyAppends() bool { return a == Appends || a == ReadsAndAppends }
+
+// BuildsOn reports whether what the command leaves in the file depends on what the file held.
+func (a Access) BuildsOn() bool { return a.Extends() || a == Edits }
+
+// MayDestroy reports whether the command is known to write over what the file holds.
+func (a Access) MayDestroy() bool { return a.SetsContent() && !a.OnlyAppends() || a == SeenToWrite }
+
+// IsGuess reports whether the command's words leave open what it does with the path.
+func (a Access) IsGuess() bool { return a == LikelyReads || a == MayWrite || a == SeenToWrite }
+
+// IgnoresContent reports whether the command needs a folder, but none of the files in it.
+func (a Access) IgnoresContent() bool { return a == MakesFolder || a == UsesAsScratch }
 
 // InPlaceHistory is what earlier runs have shown of commands that use files in place.
 type InPlaceHistory struct {

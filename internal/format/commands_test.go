@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tierwise/tierwise/workflow"
 )
 
 func TestWhatALineReadsAndWrites(t *testing.T) {
@@ -26,7 +28,8 @@ func TestWhatALineReadsAndWrites(t *testing.T) {
 		{"ulimit -s 8192; sort a.txt", "a.txt", "", ""},
 		{"cut -d, -f1 a.txt\necho sample,id,length,gc > h.csv", "", "h.csv", ""},
 	} {
-		w, warnings, err := ReadWorkflow(folder(t, "jobs", c.lines, "a.txt", "", "b.txt", "", "old.out", "", "bin/tool", ""), Options{})
+		path := folder(t, "jobs", c.lines, "a.txt", "", "b.txt", "", "old.out", "", "bin/tool", "")
+		w, warnings, err := ReadWorkflow(path, Options{})
 		if err == nil {
 			_, err = w.Graph()
 		}
@@ -48,7 +51,7 @@ func TestWhatALineReadsAndWrites(t *testing.T) {
 
 // Each want has an entry for each line: where it runs, and then the lines that it waits for in place.
 func TestWhereALineRunsAndWhatItWaitsFor(t *testing.T) {
-	data := filepath.Dir(folder(t, "ref.fa", "x", "db/index", "x"))
+	data := filepath.Dir(folder(t, "ref.fa", "x", "db/index", "x", "idx/genome.1.bt2", "x"))
 	t.Setenv("DATA", data)
 	t.Setenv("HOME", data)
 	for _, c := range []struct{ lines, want string }{
@@ -64,6 +67,12 @@ func TestWhereALineRunsAndWhatItWaitsFor(t *testing.T) {
 		{"make DATA/ref.fa\ncat DATA/ref.fa", "device, device 1"},
 		{"perl DATA/ref.fa DATA/db 1\nperl DATA/ref.fa DATA/db 2", "device, device"},
 		{"gzip DATA/ref.fa\nzcat DATA/ref.fa.gz", "device, device 1"},
+		{"bowtie2 -x DATA/idx/genome a.txt\nbowtie2 -x DATA/idx/genome b.txt", "device, device"},
+		{"date > DATA/idx/genome.2\nbowtie2 -x DATA/idx/genome a.txt", "device, device 1"},
+		{"mkdir DATA/t\nmake --tmp-dir DATA/t 1\nmake --tmp-dir=DATA/t 2", "device, device 1, device 1"},
+		{"make --tmp-dir DATA/t 1\nmake --tmp-dir DATA/t 2\ncat DATA/t/x", "device, device 1, device 2"},
+		{"make DATA/new.db 1\nmake DATA/new.db 2", "device, device 1"},
+		{"tar xf a.txt -C DATA/db\ntar xf b.txt -C DATA/db", "device, device 1"},
 		{"awk 1 a.txt > /dev/null\nsort -T /tmp a.txt", "anywhere, device"},
 
 		{"date >> log\ndate >> log\nsort a.txt > s", "folder, folder 1, anywhere"},
@@ -77,7 +86,13 @@ func TestWhereALineRunsAndWhatItWaitsFor(t *testing.T) {
 		{"cat ../x", "folder"},
 		{"ls", "folder"},
 		{"date > x\ncat $(cat a.txt)\ndate", "folder, folder 1, folder 2"},
+		{"tar xf a.txt >> log\ncat b.txt", "folder, folder 1"},
+		{"fastqc -o bin a.txt > bin/a.log\nfastqc -o bin b.txt > bin/b.log", "folder, folder 1"},
+		{"fastqc -o qc a.txt > qc/a.log\nmultiqc qc/*", "folder, folder 1"},
 
+		{"tar xf a.txt\ncat b.txt", "anywhere, anywhere"},
+		{"fastqc -o qc a.txt > qc/a.log\nfastqc -o qc b.txt > qc/b.log", "anywhere, anywhere"},
+		{"bwa mem -R \"$(head -1 a.txt)\" a.txt > a.sam\nsort b.txt", "anywhere, anywhere"},
 		{"make -j 8 all s1\nperl s1 8", "anywhere, anywhere"},
 		{"perl -m pkg.mod a.txt\nperl -m pkg.mod b.txt", "anywhere, anywhere"},
 		{"make -o t && cat t\nmake -o t && wc t", "anywhere, anywhere"},
@@ -108,6 +123,32 @@ func TestWhereALineRunsAndWhatItWaitsFor(t *testing.T) {
 		}
 		equal(t, c.lines, strings.Join(got, ", "), c.want)
 	}
+}
+
+func TestTheWarningNamesTheFileThatChainsLines(t *testing.T) {
+	_, warnings, err := ReadWorkflow(folder(t, "jobs", "date >> shared.log\nid >> shared.log"), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	said := strings.Join(warnings, "\n")
+	if !strings.Contains(said, `run them side by side (1 case, "shared.log")`) {
+		t.Errorf("the warnings are %q", said)
+	}
+}
+
+func TestLinesStopWaitingForAnAbsentPathThatTheirProgramLeftAlone(t *testing.T) {
+	absent := filepath.Join(t.TempDir(), "absent")
+	w, _, err := ReadWorkflow(folder(t, "jobs", "perl "+absent+" 1\nperl "+absent+" 2"), Options{Format: "commands"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "waits at first", len(w.Tasks[1].After), 1)
+	history := workflow.InPlaceHistory{Tasks: map[string][]string{w.Tasks[0].ID: nil}}
+	w, err = w.Expand(workflow.Expansion{InPlace: history})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "waits after a run", len(w.Tasks[1].After), 0)
 }
 
 // Stored results are known by this text, so it must stay as it was released.

@@ -13,7 +13,7 @@ const wildcards = "*?["
 // IsPattern reports whether a name holds a wildcard.
 func IsPattern(name string) bool { return strings.ContainsAny(name, wildcards) }
 
-// Glob is a pattern as package path reads it.
+// Glob rewrites a shell's pattern for package path.
 func Glob(pattern string) string { return strings.ReplaceAll(pattern, "[!", "[^") }
 
 // Covers reports whether all that inner stands for lies within outer.
@@ -39,12 +39,13 @@ func everyPart(a, b string, fit func(a, b string) bool) bool {
 	}
 }
 
-// matches passes over hidden files as a shell does.
+// matches skips hidden files as a shell does.
 func matches(pattern, part string) bool {
 	if pattern == part {
 		return true
 	}
-	if !IsPattern(pattern) || strings.HasPrefix(part, ".") && !strings.HasPrefix(pattern, ".") {
+	hidden := strings.HasPrefix(part, ".") && !strings.HasPrefix(pattern, ".")
+	if hidden || !IsPattern(pattern) {
 		return false
 	}
 	fits, _ := path.Match(Glob(pattern), part) // a malformed pattern is plain text to a shell
@@ -56,8 +57,7 @@ func partsOverlap(a, b string) bool {
 	if !IsPattern(a) || !IsPattern(b) {
 		return matches(a, b) || matches(b, a)
 	}
-	startA := start(a)
-	startB := start(b)
+	startA, startB := start(a), start(b)
 	endA, endB := end(a), end(b)
 	return (strings.HasPrefix(startA, startB) || strings.HasPrefix(startB, startA)) &&
 		(strings.HasSuffix(endA, endB) || strings.HasSuffix(endB, endA))

@@ -14,7 +14,7 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// A job is a line on its way to a task.
+// A job is a line with all that has been worked out for its task.
 type job struct {
 	*line
 	// inputs are sorted. They and folders are what it would find in a private folder.
@@ -24,7 +24,11 @@ type job struct {
 	namesThisMachine bool
 	// inFolder means that it runs in the list's folder, and not in a private one.
 	inFolder bool
-	after    []*job
+	// writesIfInFolder is what it would write there, but does not by itself make it run there.
+	writesIfInFolder []mention
+	after            []*job
+	// contested names a path that it and an earlier line may both write, or is "".
+	contested string
 }
 
 func (j *job) isSent(name string) bool {
@@ -43,9 +47,9 @@ type builder struct {
 	log  *warning.Log
 	disk *disk
 	jobs []*job
-	// folder is the list's, located. results is the name of the one that holds a folder for each task.
+	// folder is the absolute path of the list's folder. results names the one that holds a folder for each task.
 	folder, results string
-	// No file within the untracked folders counts. The temporary ones do not count as a whole.
+	// Nothing within the untracked folders is watched. In the temporary ones, only files that lines name are.
 	untracked, temporary []string
 
 	// uses are by path, in the order of the list, and paths has their keys.
@@ -53,10 +57,12 @@ type builder struct {
 	paths *pathset.Set
 	// made holds the folders that lines make, and inPlace the paths that they write where they lie.
 	made, inPlace map[string]bool
-	// moved holds the lines that now run in the list's folder, until those that they share with do too.
+	// moved queues the lines that have moved to the list's folder, so that those they share files with follow.
 	moved []*job
 	// sentFolders has the lines that each folder is an input of.
 	sentFolders map[string][]*job
+	// onlyOutputs remembers for each folder whether it holds nothing but the lines' outputs.
+	onlyOutputs map[string]bool
 }
 
 func build(w *workflow.Workflow, lines []*line, with workflow.Expansion, log *warning.Log) error {
@@ -97,7 +103,7 @@ func newBuilder(w *workflow.Workflow, with workflow.Expansion, log *warning.Log)
 	b := &builder{
 		w: w, with: with, log: log, disk: newDisk(w), results: resultsFolder(w.Path),
 		uses: map[string][]*use{}, made: map[string]bool{}, inPlace: map[string]bool{},
-		sentFolders: map[string][]*job{},
+		sentFolders: map[string][]*job{}, onlyOutputs: map[string]bool{},
 	}
 	b.folder = b.disk.locate(".")
 	b.untracked = []string{"/dev", "/proc", "/sys", b.disk.locate(b.results), b.disk.locate(workflow.ReservedFolder)}
@@ -109,17 +115,22 @@ func newBuilder(w *workflow.Workflow, with workflow.Expansion, log *warning.Log)
 	return b
 }
 
-// findInputs is part of every stored recipe, so a change here reruns finished lines.
+// findInputs decides part of every stored recipe, so a change here reruns finished lines.
 func (b *builder) findInputs(j *job) {
 	for _, name := range j.names(b.disk) {
+		isWritten := slices.Contains(j.outputs, name) || slices.Contains(j.doubtful, name)
+		if isWritten || holds(b.results, name) || name == "." {
+			continue
+		}
 		found := b.disk.look(name)
+		isUsers := found != absent && !holds(workflow.ReservedFolder, name)
 		inExistingFolder := b.disk.look(path.Dir(name)) == folder
 		switch {
-		case slices.Contains(j.outputs, name), slices.Contains(j.doubtful, name), holds(b.results, name), name == ".":
 		case path.IsAbs(name):
 			j.namesThisMachine = j.namesThisMachine || isPersonal(name) && (found != absent || inExistingFolder)
 		case !workflow.Inside(name):
-		case b.disk.written[name] > 0, found != absent && !holds(workflow.ReservedFolder, name):
+			continue // it cannot be sent
+		case b.disk.written[name] > 0, isUsers:
 			j.inputs = append(j.inputs, name)
 			if found == folder {
 				located := b.disk.resolveFolder(b.disk.locate(name))
@@ -134,8 +145,9 @@ func (b *builder) findInputs(j *job) {
 func (b *builder) protectList() error {
 	var errs errlist.List
 	for _, u := range b.uses[b.disk.locate(filepath.Base(b.w.Path))] {
-		if u.Access >= workflow.Overwrites {
-			errs.Add(fmt.Errorf("%s:%d: it would replace this list of commands", b.w.Path, u.job.number))
+		if u.Access.Creates() {
+			errs.Add(fmt.Errorf("%s:%d: it would replace this list of commands; write to another file",
+				b.w.Path, u.job.number))
 		}
 	}
 	return errs.Err()
@@ -178,7 +190,10 @@ func (b *builder) isNoInput(j *job, name string) bool {
 func (b *builder) madeFolders(j *job) (names []string) {
 	for _, u := range j.uses {
 		parent := b.uses[path.Dir(u.Path)]
-		if u.relative() && parent != nil && parent[0].Access == workflow.MakesFolder && parent[0].job.number < j.number {
+		if !u.relative() || parent == nil {
+			continue
+		}
+		if parent[0].Access == workflow.MakesFolder && parent[0].job.number < j.number {
 			names = append(names, path.Dir(u.name))
 		}
 	}
@@ -187,7 +202,8 @@ func (b *builder) madeFolders(j *job) (names []string) {
 
 func (j *job) inPlace() *workflow.InPlace {
 	uses := j.usesInPlace()
-	if len(uses) == 0 && !j.inFolder && (!j.local || j.variables == nil) {
+	readsVariables := j.local && j.variables != nil
+	if len(uses) == 0 && !j.inFolder && !readsVariables {
 		return nil
 	}
 	described := &workflow.InPlace{InFolder: j.inFolder, Incomplete: j.incomplete, Variables: j.variables}
@@ -207,6 +223,10 @@ func (b *builder) warn(j *job, onDevice bool) {
 	case onDevice:
 		b.log.Note(j.number, "a command that uses this machine's own paths or variables stays on it", j.text)
 	}
+	if j.contested != "" {
+		b.log.Note(j.number, "lines that may write the same file or folder run one at a time; "+
+			"give each its own to run them side by side", endOf(j.contested))
+	}
 	if j.inFolder {
 		return
 	}
@@ -217,6 +237,15 @@ func (b *builder) warn(j *job, onDevice bool) {
 			b.log.Note(j.number, "a file that a line may not leave is kept only under "+b.results, name)
 		}
 	}
+}
+
+// endOf shortens a path at its start, since a warning would cut off its end.
+func endOf(name string) string {
+	const longest = 70
+	if runes := []rune(name); len(runes) > longest {
+		return "…" + string(runes[len(runes)-longest:])
+	}
+	return name
 }
 
 func holds(folder, name string) bool { return name == folder || strings.HasPrefix(name, folder+"/") }

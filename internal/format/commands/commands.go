@@ -28,14 +28,17 @@ func lines(text string) iter.Seq2[int, string] {
 		for line := range strings.Lines(text) {
 			number++
 			line = strings.TrimSpace(line)
-			if line != "" && line[0] != '#' && !yield(number, line) {
+			if line == "" || line[0] == '#' {
+				continue
+			}
+			if !yield(number, line) {
 				return
 			}
 		}
 	}
 }
 
-// Share is the part of a text's first lines that start a program that can be found from dir.
+// Share is the fraction of a text's first lines that start a program that can be found from dir.
 func Share(text, dir string) float64 {
 	const sampled = 20
 	found := 0.0
@@ -62,7 +65,8 @@ func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 	if err != nil {
 		return err
 	}
-	listPath, dir := w.Path, w.Dir
+	listPath := w.Path
+	dir := w.Dir
 	w.Expand = func(with workflow.Expansion) (*workflow.Workflow, error) {
 		again := &workflow.Workflow{Path: listPath, Dir: dir, Expand: w.Expand}
 		return again, build(again, all, with, &warning.Log{})
@@ -91,7 +95,8 @@ func parseLines(text string, w *workflow.Workflow) ([]*line, error) {
 		if cause := l.refusal(); cause != "" {
 			errs.Add(fmt.Errorf("%s:%d: %s", w.Path, number, cause))
 		}
-		l.number, l.id = number, idOf(text)
+		l.number = number
+		l.id = idOf(text)
 		repeats[l.id]++
 		if repeats[l.id] > 1 {
 			l.id += fmt.Sprint("-", repeats[l.id])

@@ -40,13 +40,15 @@ type disk struct {
 	written map[string]int
 	sorted  []string
 	matched map[string][]string
+	// listed has the sorted names within each folder that has been read.
+	listed map[string][]string
 	// folders and targets map the folders and files that have been resolved to where they lead.
 	folders, targets map[string]string
 }
 
 func newDisk(w *workflow.Workflow) *disk {
 	return &disk{
-		w: w, seen: map[string]entry{}, written: map[string]int{},
+		w: w, seen: map[string]entry{}, written: map[string]int{}, listed: map[string][]string{},
 		matched: map[string][]string{}, folders: map[string]string{}, targets: map[string]string{},
 	}
 }
@@ -95,12 +97,14 @@ func (d *disk) hasContent(name string) bool {
 	return len(first) > 0
 }
 
+// look says what lies under a name.
 func (d *disk) look(name string) entry {
 	found, seen := d.seen[name]
 	if seen {
 		return found
 	}
-	if info, err := os.Stat(d.w.DevicePath(name)); err == nil && info.IsDir() {
+	info, err := os.Stat(d.w.DevicePath(name))
+	if err == nil && info.IsDir() {
 		found = folder
 	} else if err == nil && info.Mode().IsRegular() {
 		found = file
@@ -123,19 +127,47 @@ func (d *disk) glob(pattern string, number int) []string {
 	return slices.DeleteFunc(slices.Clone(matches), func(name string) bool { return d.written[name] >= number })
 }
 
-// match passes over hidden files as a shell does.
+// match skips hidden files as a shell does.
 func (d *disk) match(pattern string) []string {
 	matches, _ := fs.Glob(os.DirFS(d.w.Dir), pattern) // a malformed pattern is plain text to a shell
 	if d.sorted == nil {
 		d.sorted = slices.Sorted(maps.Keys(d.written))
 	}
 	prefix := pattern[:max(0, strings.IndexAny(pattern, `*?[\`))]
-	for i, _ := slices.BinarySearch(d.sorted, prefix); i < len(d.sorted) && strings.HasPrefix(d.sorted[i], prefix); i++ {
-		if fits, _ := path.Match(pattern, d.sorted[i]); fits {
-			matches = append(matches, d.sorted[i])
+	for _, name := range startingWith(d.sorted, prefix) {
+		if fits, _ := path.Match(pattern, name); fits {
+			matches = append(matches, name)
 		}
 	}
 	return slices.DeleteFunc(matches, func(name string) bool {
 		return strings.HasPrefix(path.Base(name), ".") && !strings.HasPrefix(path.Base(pattern), ".")
 	})
+}
+
+// list returns the sorted paths of what a located folder holds.
+func (d *disk) list(located string) []string {
+	paths, seen := d.listed[located]
+	if seen {
+		return paths
+	}
+	entries, _ := os.ReadDir(located) // no line can use what cannot be read
+	for _, entry := range entries {
+		paths = append(paths, path.Join(located, entry.Name()))
+	}
+	d.listed[located] = paths
+	return paths
+}
+
+// withEndings lists the paths that add a dot and more to a located one.
+func (d *disk) withEndings(located string) []string {
+	return startingWith(d.list(path.Dir(located)), located+".")
+}
+
+func startingWith(sorted []string, prefix string) []string {
+	first, _ := slices.BinarySearch(sorted, prefix)
+	end := first
+	for end < len(sorted) && strings.HasPrefix(sorted[end], prefix) {
+		end++
+	}
+	return sorted[first:end]
 }

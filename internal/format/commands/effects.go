@@ -31,6 +31,10 @@ type mention struct {
 	source string
 	// ofLink means that a link under the name is not followed.
 	ofLink bool
+	// scratch means that the word looks like a folder for temporary files.
+	scratch bool
+	// unpacks means that an archive is unpacked into the folder.
+	unpacks bool
 }
 
 // A tracer follows a line from left to right.
@@ -144,8 +148,9 @@ func (t *tracer) redirections(s *syntax.Stmt, operators ...syntax.RedirOperator)
 func (t *tracer) redirect(r *syntax.Redirect) {
 	texts := t.of(r.Word)
 	access := workflow.Overwrites
+	toDescriptor := r.Op == syntax.DplOut && strings.Trim(r.Word.Lit(), "-0123456789") == ""
 	switch {
-	case r.Op == syntax.WordHdoc, r.Op == syntax.DplOut && strings.Trim(r.Word.Lit(), "-0123456789") == "":
+	case r.Op == syntax.WordHdoc, toDescriptor:
 		return
 	case r.Op == syntax.RdrIn:
 		access = workflow.Reads
@@ -204,7 +209,8 @@ func (t *tracer) assignment(a *syntax.Assign, exported bool) {
 	if a.Name == nil || a.Naked {
 		return
 	}
-	name, texts := a.Name.Value, []string{""}
+	name := a.Name.Value
+	texts := []string{""}
 	switch {
 	case a.Array != nil, a.Append:
 		texts = []string{anyText}
@@ -214,7 +220,7 @@ func (t *tracer) assignment(a *syntax.Assign, exported bool) {
 	t.assign(name, texts...)
 	if exported && !strings.HasSuffix(name, "PATH") {
 		for _, text := range texts {
-			t.guess(name, text)
+			t.guess(name, name, text)
 		}
 	}
 }
@@ -246,6 +252,7 @@ func (t *tracer) loopOver(loop *syntax.WordIter) {
 	}
 }
 
+// count notes that arithmetic assigns a number to a variable.
 func (t *tracer) count(operand syntax.ArithmExpr) {
 	if word, is := operand.(*syntax.Word); is {
 		t.assign(word.Lit(), someText)

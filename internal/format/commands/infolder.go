@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/base/pathset"
+	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -13,6 +14,55 @@ import (
 
 // chooseFolders marks the lines that must run in the list's folder.
 func (b *builder) chooseFolders() {
+	for _, j := range b.jobs {
+		for _, u := range j.uses {
+			u.outputFolder = b.isOutputFolder(u)
+		}
+	}
+	for {
+		b.moveSharers()
+		added := b.addWritesInFolder()
+		if !added {
+			return
+		}
+		b.indexPaths()
+	}
+}
+
+// isOutputFolder recognises a line such as "fastqc -o qc a.fq > qc/a.log", if the folder holds nothing of
+// the user's. Such lines can each write into a private copy of it.
+func (b *builder) isOutputFolder(u *use) bool {
+	liesWithin := func(output string) bool { return output != u.name && holds(u.name, output) }
+	if u.Access != workflow.Overwrites || !u.relative() || !slices.ContainsFunc(u.job.outputs, liesWithin) {
+		return false
+	}
+	if _, known := b.onlyOutputs[u.Path]; !known {
+		b.onlyOutputs[u.Path] = !slices.ContainsFunc(b.disk.list(u.Path), func(located string) bool {
+			name := path.Join(u.name, path.Base(located))
+			return b.disk.written[name] == 0 && b.isUsers(name) && !store.IsAsideFolder(name)
+		})
+	}
+	return b.onlyOutputs[u.Path]
+}
+
+// addWritesInFolder adds what lines write only because they run in the list's folder, and reports whether any do.
+func (b *builder) addWritesInFolder() (added bool) {
+	for _, j := range b.jobs {
+		if !j.inFolder || j.writesIfInFolder == nil {
+			continue
+		}
+		for _, m := range j.writesIfInFolder {
+			b.addMention(j, m)
+		}
+		j.writesIfInFolder = nil
+		b.moved = append(b.moved, j)
+		added = true
+	}
+	return added
+}
+
+// moveSharers moves the lines that cannot run in a private folder, and all that share files with them.
+func (b *builder) moveSharers() {
 	incomplete := slices.ContainsFunc(b.jobs, func(j *job) bool { return j.incomplete })
 	for _, j := range b.jobs {
 		if incomplete || slices.ContainsFunc(j.uses, b.needsFolder) {
@@ -47,7 +97,8 @@ func (b *builder) separateFromInputs(output string) {
 		senders := b.sentFolders[located]
 		delete(b.sentFolders, located)
 		for _, j := range senders {
-			if j.makes(located) {
+			named := j.useOf(located)
+			if j.makes(located) || named != nil && named.outputFolder {
 				j.inputs = slices.DeleteFunc(j.inputs, func(input string) bool { return input == name })
 				continue
 			}
@@ -102,11 +153,13 @@ func (b *builder) needsFolder(u *use) bool {
 	switch {
 	case !u.relative():
 		return false
-	case u.Access.Extends(), !workflow.Inside(u.name):
+	case u.Access.Extends():
 		return true
+	case !workflow.Inside(u.name):
+		return true // it cannot be sent
 	case u.isOutput():
 		return u.Access == workflow.Edits && b.isUsers(u.name)
-	case u.Access == workflow.MakesFolder, u.Access >= workflow.Overwrites:
+	case u.Access == workflow.MakesFolder, u.Access.StartsAnew():
 		return false
 	case pathset.IsPattern(u.name):
 		unsent := func(name string) bool { return b.isUnsent(u.job, name) }
@@ -165,6 +218,8 @@ func (b *builder) clashes(writer, u *use) bool {
 		return false
 	case !u.relative():
 		return true
+	case u.outputFolder && writer.isOutput(), writer.outputFolder && b.disk.written[u.name] > 0:
+		return false
 	case writer.isOutput() && u.Path != writer.Path && holds(u.Path, writer.Path):
 		return true // an output cannot lie within an input
 	case u.job == writer.job:
@@ -172,9 +227,11 @@ func (b *builder) clashes(writer, u *use) bool {
 	case u.job.number < writer.job.number:
 		return writer.isOutput() && b.isUsers(writer.name)
 	case writer.isOutput():
-		return u.Access > workflow.Removes || !u.job.isSent(writer.name)
-	case u.isOutput(), u.Access == workflow.Removes && writer.Access == workflow.Removes:
+		return u.Access.SetsContent() || !u.job.isSent(writer.name)
+	case u.isOutput():
 		return writer.Access != workflow.Removes
+	case u.Access == workflow.Removes && writer.Access == workflow.Removes:
+		return false
 	}
-	return u.Access != workflow.Overwrites && u.Access != workflow.Replaces
+	return !u.Access.StartsAnew()
 }

@@ -39,11 +39,16 @@ type parser struct{ *syntax.Parser }
 func newParser() parser { return parser{syntax.NewParser(syntax.Variant(syntax.LangBash))} }
 
 func (p parser) syntaxOf(text string) (*syntax.File, error) {
-	if strings.HasSuffix(text, `\`) && (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1 {
+	closingBackslashes := len(text) - len(strings.TrimRight(text, `\`))
+	if closingBackslashes%2 == 1 {
 		return nil, errors.New("it ends in a backslash")
 	}
 	// The parser recurses, and these are what it recurses on.
-	if openings := strings.Count(text, "(") + strings.Count(text, "{") + strings.Count(text, ";") + strings.Count(text, "!"); openings > 100*limit.Depth {
+	openings := 0
+	for _, opening := range []string{"(", "{", ";", "!"} {
+		openings += strings.Count(text, opening)
+	}
+	if openings > 100*limit.Depth {
 		return nil, errors.New("it is too intricate; put it in a script")
 	}
 	file, err := p.Parse(strings.NewReader(text), "")
@@ -80,7 +85,9 @@ type scanner struct {
 	// variables are those that it reads, and targets the files that it redirects to.
 	variables, targets, appended []string
 	// moved means that it has changed folder, and removes that it runs a program that takes files away.
-	moved, removes, acts bool
+	moved, removes bool
+	// acts means that it does more than change its shell.
+	acts bool
 }
 
 func (s *scanner) markSure(statements []*syntax.Stmt) {
@@ -98,17 +105,21 @@ func (s *scanner) markSure(statements []*syntax.Stmt) {
 				s.markSure([]*syntax.Stmt{c.Stmt})
 			}
 		case *syntax.BinaryCmd:
-			first := c.X
-			if c.Op != syntax.OrStmt {
-				s.markSure([]*syntax.Stmt{c.Y})
-			} else if and, is := first.Cmd.(*syntax.BinaryCmd); is && and.Op == syntax.AndStmt {
-				for ; is && and.Op == syntax.AndStmt; and, is = first.Cmd.(*syntax.BinaryCmd) {
-					first = and.X // the rest of the chain may have been skipped
-				}
+			if c.Op == syntax.OrStmt {
+				s.markSure([]*syntax.Stmt{firstOfChain(c.X)}) // the rest may have been skipped
+			} else {
+				s.markSure([]*syntax.Stmt{c.X, c.Y})
 			}
-			s.markSure([]*syntax.Stmt{first})
 		}
 	}
+}
+
+// firstOfChain returns the first of the statements that && joins.
+func firstOfChain(statement *syntax.Stmt) *syntax.Stmt {
+	if and, is := statement.Cmd.(*syntax.BinaryCmd); is && and.Op == syntax.AndStmt {
+		return firstOfChain(and.X)
+	}
+	return statement
 }
 
 func (s *scanner) visit(node syntax.Node) bool {
@@ -153,13 +164,17 @@ func (s *scanner) assign(name string, words ...*syntax.Word) {
 // removers are the usual programs that take away a file that they are given.
 var removers = strings.Fields("rm mv unlink gzip gunzip pigz bgzip bzip2 bunzip2 xz unxz")
 
+// stateSetters change only the shell that runs them.
+var stateSetters = strings.Fields("cd pushd popd set shopt source . alias umask ulimit unset trap module")
+
 func (s *scanner) call(call *syntax.CallExpr) {
 	if len(call.Args) == 0 {
 		return
 	}
 	name, _ := literal(call.Args[0])
-	s.moved, s.removes = s.moved || name == "cd" || name == "pushd", s.removes || slices.Contains(removers, path.Base(name))
-	if slices.Contains(strings.Fields("cd pushd popd set shopt source . alias umask ulimit unset trap module"), name) {
+	s.moved = s.moved || name == "cd" || name == "pushd"
+	s.removes = s.removes || slices.Contains(removers, path.Base(name))
+	if slices.Contains(stateSetters, name) {
 		return
 	}
 	if !s.acts {
@@ -170,15 +185,18 @@ func (s *scanner) call(call *syntax.CallExpr) {
 
 func (s *scanner) redirect(r *syntax.Redirect) {
 	name, known := literal(r.Word)
-	s.acts, name = true, path.Clean(name)
-	switch {
-	case !known || name == "." || !workflow.Inside(name) || holds(workflow.ReservedFolder, name):
-	case r.Op == syntax.RdrOut || r.Op == syntax.RdrClob || r.Op == syntax.RdrAll:
+	name = path.Clean(name)
+	s.acts = true
+	if !known || name == "." || !workflow.Inside(name) || holds(workflow.ReservedFolder, name) {
+		return
+	}
+	switch r.Op {
+	case syntax.RdrOut, syntax.RdrClob, syntax.RdrAll:
 		s.targets = append(s.targets, name)
 		if !s.sure[r] || s.moved {
 			s.doubtful = append(s.doubtful, name)
 		}
-	case r.Op == syntax.AppOut || r.Op == syntax.AppAll:
+	case syntax.AppOut, syntax.AppAll:
 		s.appended = append(s.appended, name)
 	}
 }
@@ -186,6 +204,7 @@ func (s *scanner) redirect(r *syntax.Redirect) {
 // everywhere are variables that each site has a value of its own for.
 var everywhere = []string{"PATH", "PWD", "TMPDIR", "HOSTNAME", "SHELL", "LANG", "_"}
 
+// settle works out what can be told only once the whole line has been scanned.
 func (s *scanner) settle() {
 	s.setsState = !s.acts
 	_, s.ownPath = s.values["PATH"]
@@ -198,11 +217,12 @@ func (s *scanner) settle() {
 	}
 	for _, name := range s.targets {
 		s.words = slices.DeleteFunc(s.words, func(word string) bool { return word == name })
-		switch {
-		case slices.Contains(s.doubtful, name), slices.Contains(s.outputs, name):
-		case s.removes && uses[name] > 1:
+		if slices.Contains(s.doubtful, name) || slices.Contains(s.outputs, name) {
+			continue
+		}
+		if s.removes && uses[name] > 1 {
 			s.doubtful = append(s.doubtful, name)
-		default:
+		} else {
 			s.outputs = append(s.outputs, name)
 		}
 	}
@@ -214,9 +234,10 @@ func (s *scanner) settle() {
 	}
 }
 
-func isBuiltin(name string) bool {
-	return slices.Contains(strings.Fields(": [ builtin command echo eval exec exit false getopts hash kill mapfile printf pwd read readarray shift test times true type wait"), name)
-}
+var builtins = strings.Fields(`: [ builtin command echo eval exec exit false getopts hash kill mapfile printf pwd read
+	readarray shift test times true type wait`)
+
+func isBuiltin(name string) bool { return slices.Contains(builtins, name) }
 
 func (l *line) startsProgram(dir string) bool {
 	if strings.Contains(l.program, "/") {

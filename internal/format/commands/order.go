@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/base/pathset"
@@ -23,17 +22,10 @@ func (b *builder) order() {
 	// recent starts with the last line that may use any file.
 	var recent []*job
 	for _, j := range b.jobs {
-		parents := map[*job]bool{}
+		var parents []*job
 		uses := j.usesInPlace()
 		for _, u := range uses {
-			for _, other := range b.paths.Overlapping(u.Path) {
-				if u.Access == workflow.MakesFolder && !pathset.Covers(other, u.Path) {
-					continue // the files within a folder have no bearing on making it
-				}
-				for _, parent := range users[other].before(u, j.makes(other)) {
-					parents[parent] = true
-				}
-			}
+			parents = append(parents, b.parentsFor(u, users)...)
 		}
 		for _, u := range uses {
 			if users[u.Path] == nil {
@@ -42,23 +34,37 @@ func (b *builder) order() {
 			users[u.Path].add(u)
 		}
 		if j.incomplete {
-			for _, parent := range recent {
-				parents[parent] = true
-			}
+			parents = append(parents, recent...)
 			recent = nil
 		} else if len(recent) > 0 && recent[0].incomplete {
-			parents[recent[0]] = true
+			parents = append(parents, recent[0])
 		}
 		recent = append(recent, j)
-		j.after = slices.SortedFunc(maps.Keys(parents), func(x, y *job) int { return x.number - y.number })
+		slices.SortFunc(parents, func(x, y *job) int { return x.number - y.number })
+		j.after = slices.Compact(parents)
 	}
+}
+
+// parentsFor lists the lines that a use must wait for, and notes a path that it shares with another writer.
+func (b *builder) parentsFor(u *use, users map[string]*pathUsers) (parents []*job) {
+	for _, other := range b.paths.Overlapping(u.Path) {
+		if u.Access == workflow.MakesFolder && !pathset.Covers(other, u.Path) {
+			continue // the files within a folder have no bearing on making it
+		}
+		earlier := users[other]
+		if earlier == nil {
+			continue
+		}
+		parents = append(parents, earlier.before(u, u.job.makes(other))...)
+		if u.job.contested == "" && u.writes() && earlier.writer != nil {
+			u.job.contested = u.name
+		}
+	}
+	return parents
 }
 
 // before lists the lines that a use must wait for.
 func (p *pathUsers) before(u *use, makesFolderItself bool) (parents []*job) {
-	if p == nil {
-		return nil
-	}
 	if p.writer != nil {
 		parents = append(parents, p.writer)
 	}
@@ -83,5 +89,7 @@ func (p *pathUsers) add(u *use) {
 }
 
 func (j *job) makes(folder string) bool {
-	return slices.ContainsFunc(j.uses, func(u *use) bool { return u.Access == workflow.MakesFolder && u.Path == folder })
+	return slices.ContainsFunc(j.uses, func(u *use) bool {
+		return u.Access == workflow.MakesFolder && u.Path == folder
+	})
 }

@@ -25,47 +25,9 @@ var (
 		"bzip2": ".bz2", "bunzip2": ".bz2", "xz": ".xz", "unxz": ".xz",
 	}
 
-	outputOption = regexp.MustCompile(`^(-o|of|--?out(put)?([-_]?(file|dir|folder|path))?)$`)
-	number       = regexp.MustCompile(`^[+-]?[0-9.,]+$`)
-	duration     = regexp.MustCompile(`^[0-9.]+[smhd]?$`)
-	subcommand   = regexp.MustCompile(`^[a-z][a-z-]*$`)
-	// embeddedPath finds absolute paths in a word such as -I/a, /a,/b or open('/a').
-	embeddedPath = regexp.MustCompile(`(?:^-\w|^|[\s"'(,=@<>]|\w:)(/[^/\s"'(),:;<>][^\s"'(),:;<>]*)`)
+	number   = regexp.MustCompile(`^[+-]?[0-9.,]+$`)
+	duration = regexp.MustCompile(`^[0-9.]+[smhd]?$`)
 )
-
-// arguments are those of one program.
-type arguments []string
-
-func isOption(arg string) bool { return strings.HasPrefix(arg, "-") }
-
-func (a arguments) operands() []string { return slices.DeleteFunc(slices.Clone(a), isOption) }
-
-// has reports whether an option is given: as one of some letters, or by one of its long names.
-func (a arguments) has(letters string, long ...string) bool {
-	return slices.ContainsFunc(a, func(arg string) bool {
-		if name, isLong := strings.CutPrefix(arg, "--"); isLong {
-			name, _, _ = strings.Cut(name, "=")
-			return slices.Contains(long, name)
-		}
-		group, _, _ := strings.Cut(arg, ".") // as in sed -i.old
-		return isOption(arg) && strings.ContainsAny(group, letters)
-	})
-}
-
-// take returns the value of an option, or "", and the other arguments.
-func (a arguments) take(short, long string) (value string, rest arguments) {
-	for i, arg := range a {
-		switch {
-		case (arg == short || arg == long) && i+1 < len(a):
-			return a[i+1], slices.Concat(a[:i], a[i+2:])
-		case strings.HasPrefix(arg, long+"="):
-			return arg[len(long)+1:], slices.Concat(a[:i], a[i+1:])
-		case strings.HasPrefix(arg, short):
-			return arg[len(short):], slices.Concat(a[:i], a[i+1:])
-		}
-	}
-	return "", a
-}
 
 // run notes what a command does with its arguments.
 func (t *tracer) run(command []string) {
@@ -85,7 +47,17 @@ func (t *tracer) run(command []string) {
 		t.runWithin(program, args)
 	case endings[program] != "":
 		t.compress(program, args)
-	case !t.runBuiltin(program, args) && !t.runTool(program, args):
+	default:
+		t.runOther(program, args)
+	}
+}
+
+func (t *tracer) runOther(program string, args arguments) {
+	known := t.runBuiltin(program, args)
+	if !known {
+		known = t.runTool(program, args)
+	}
+	if !known {
 		t.runUnknown(program, args)
 	}
 }
@@ -161,10 +133,10 @@ func (t *tracer) runTool(program string, args arguments) bool {
 
 func (t *tracer) runWithin(program string, args arguments) {
 	for i, arg := range args {
-		_, value, assigns := strings.Cut(arg, "=")
+		name, value, assigns := strings.Cut(arg, "=")
 		switch {
 		case assigns:
-			t.guess(program, value)
+			t.guess(program, name, value)
 		case !isOption(arg) && !duration.MatchString(arg):
 			t.run(args[i:])
 			return
@@ -300,52 +272,6 @@ func (t *tracer) compress(program string, args arguments) {
 			t.use(workflow.Overwrites, strings.TrimSuffix(name, endings[program]))
 		} else {
 			t.use(workflow.Overwrites, name+endings[program])
-		}
-	}
-}
-
-func (t *tracer) runUnknown(program string, args arguments) {
-	archives := slices.Contains([]string{"tar", "zip", "rsync"}, program)
-	if len(args) > 0 && subcommand.MatchString(args[0]) {
-		program += " " + args[0]
-	}
-	option := ""
-	for _, arg := range args {
-		name, value, joined := strings.Cut(arg, "=")
-		switch {
-		case arg == "." && archives && option != "-C":
-			t.use(workflow.Reads, arg)
-		case joined && outputOption.MatchString(name):
-			t.output(value)
-		case joined:
-			t.guess(program, value)
-		case outputOption.MatchString(option) && isOption(option) && !isOption(arg):
-			t.output(arg)
-		default:
-			t.guess(program, arg)
-		}
-		option = arg
-	}
-}
-
-func (t *tracer) output(text string) {
-	if text != "." && text != "./" {
-		t.use(workflow.Overwrites, text)
-	}
-}
-
-// guess notes a word that a program may or may not take as a file.
-func (t *tracer) guess(program, text string) {
-	m := mention{access: workflow.MayWrite, program: program}
-	if !isOption(text) && path.Clean(text) != "." {
-		t.add(text, m)
-	}
-	if !strings.Contains(text, "/") {
-		return
-	}
-	for _, match := range embeddedPath.FindAllStringSubmatch(text, -1) {
-		if match[1] != text {
-			t.add(match[1], m)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 // repeats the end of that for the log, or all of it after a failure.
 //
 // The line is part of the script, so that a failure in any part of it counts. All stays on one line,
-// lest a message speak of lines that the user never wrote.
+// so that no message speaks of lines that the user never wrote.
 func script(code, keep string, folders []string, dir string) string {
 	stdout := shell.Quote("./" + keep + "/stdout")
 	stderr := shell.Quote("./" + keep + "/stderr")

@@ -1,12 +1,8 @@
 package commands
 
 import (
-	"io/fs"
-	"os"
 	"path"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/tierwise/tierwise/internal/base/pathset"
 	"github.com/tierwise/tierwise/workflow"
@@ -23,7 +19,15 @@ type use struct {
 	// onlyOrders means that the file is likely an input. It counts as written only where that costs no
 	// more than keeping the lines' order.
 	onlyOrders bool
+	// scratch means that the word looks like a folder for temporary files.
+	scratch bool
+	// prefix is set if the path stands for the files whose names start with it, as those of an index do.
+	prefix string
+	// outputFolder means that the line writes into the folder, and needs nothing that it holds.
+	outputFolder bool
 }
+
+func (u *use) isGuess() bool { return u.program != "" }
 
 func (u *use) writes() bool { return u.Access.Writes() && !u.onlyOrders }
 
@@ -39,6 +43,9 @@ func (b *builder) findUses() {
 		for _, m := range j.mentions {
 			b.addMention(j, m)
 		}
+	}
+	for _, j := range b.jobs {
+		b.addPrefixes(j)
 	}
 	b.indexPaths()
 	if b.disk.look(b.results) != folder && len(b.with.InPlace.Tasks) == 0 {
@@ -60,13 +67,17 @@ func (b *builder) indexPaths() {
 }
 
 func (b *builder) addMention(j *job, m mention) {
+	if m.unpacks && !path.IsAbs(m.name) && workflow.Inside(path.Join(m.name, "x")) {
+		j.writesIfInFolder = append(j.writesIfInFolder, mention{name: m.name, access: m.access})
+		return
+	}
 	if m.source != "" && b.isFolderBefore(j, m.name) {
 		m.name = path.Join(m.name, m.source)
 	}
 	if !b.counts(m) {
 		return
 	}
-	u := use{job: j, name: m.name, program: m.program}
+	u := use{job: j, name: m.name, program: m.program, scratch: m.scratch}
 	u.Path = b.disk.locate(m.name)
 	u.Access = m.access
 	if m.access == workflow.MakesFolder {
@@ -93,15 +104,17 @@ func (b *builder) counts(m mention) bool {
 	if workflow.Inside(m.name) || m.name == "." {
 		return true
 	}
-	if !isPersonal(m.name) && !m.access.Writes() || b.isIgnored(m.name) {
+	readsSystemFile := !isPersonal(m.name) && !m.access.Writes()
+	if readsSystemFile || b.isIgnored(m.name) {
 		return false
 	}
 	parent := path.Dir(m.name)
 	for pathset.IsPattern(parent) {
 		parent = path.Dir(parent)
 	}
-	if m.program != "" && (!isPersonal(m.name) || parent == "/" && b.disk.look(m.name) == absent) {
-		return false // such as the script of awk
+	onlyLooksLikePath := parent == "/" && b.disk.look(m.name) == absent // such as the script of awk
+	if m.program != "" && (!isPersonal(m.name) || onlyLooksLikePath) {
+		return false
 	}
 	if b.disk.look(parent) == folder || m.access == workflow.MakesFolder {
 		return true
@@ -114,7 +127,7 @@ func (b *builder) counts(m mention) bool {
 	return false
 }
 
-// isIgnored reports whether a path changes whatever the lines do.
+// isIgnored reports whether a path is not watched, since it changes no matter what the lines do.
 func (b *builder) isIgnored(name string) bool {
 	if slices.Contains(b.temporary, name) || name == "/" {
 		return true
@@ -142,108 +155,35 @@ func (b *builder) addUse(u use) {
 
 // merge adds what the line does with the path later on.
 func (u *use) merge(later *use) {
-	first, second := u.Access, later.Access
+	u.scratch = u.scratch && later.scratch
+	if !mayOnlyRead(u.Access) || !mayOnlyRead(later.Access) {
+		u.Access = combine(u.Access, later.Access)
+		u.program = ""
+	} else if u.Access == workflow.Reads || later.Access == workflow.SeenToWrite {
+		u.Access = later.Access
+		u.program = later.program
+	}
+}
+
+func mayOnlyRead(access workflow.Access) bool { return !access.Writes() || access.IsGuess() }
+
+// combine is the access of a line that uses a path in two ways, at least one of which surely writes.
+func combine(first, second workflow.Access) workflow.Access {
 	switch {
-	case second <= workflow.MayWrite && first <= workflow.MayWrite:
-		if second > first {
-			u.Access, u.program = second, later.program
-		}
-		return
 	case first == workflow.Replaces && second == workflow.Removes:
-		u.Access = workflow.Overwrites
-	case second <= workflow.MayWrite, first == second, first == workflow.Replaces, first == workflow.Overwrites:
-	case first <= workflow.MayWrite && (second == workflow.Appends || second == workflow.Removes):
-		u.Access = second
+		return workflow.Overwrites
+	case first == second, first.StartsAnew():
+		return first
+	case first.OnlyAppends() && (second.OnlyAppends() || mayOnlyRead(second)):
+		return workflow.ReadsAndAppends
+	case mayOnlyRead(second):
+		return first
+	case mayOnlyRead(first) && second == workflow.Appends:
+		return workflow.ReadsAndAppends
+	case mayOnlyRead(first) && second == workflow.Removes:
+		return workflow.Removes
 	case first.Extends(), second.Extends():
-		u.Access = workflow.AppendsAndEdits
-	default:
-		u.Access = workflow.Edits
+		return workflow.AppendsAndEdits
 	}
-	u.program = ""
-}
-
-// addLearned adds the files that a line has been seen to write, although its text does not show that.
-func (b *builder) addLearned(j *job) {
-	for _, located := range b.with.InPlace.Tasks[j.id] {
-		name, inside := strings.CutPrefix(located, b.folder+"/")
-		// With other values for its variables, a line may write other files.
-		if !b.confirmWrite(j, located) && inside && j.variables == nil {
-			b.addUse(use{job: j, name: name, PathUse: workflow.PathUse{Path: located, Access: workflow.MayWrite}})
-		}
-	}
-	kept := os.DirFS(b.w.DevicePath(path.Join(b.results, j.id, "files")))
-	_ = fs.WalkDir(kept, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return nil //nolint:nilerr // most lines keep no files
-		}
-		located := b.disk.locate(name)
-		if !b.confirmWrite(j, located) && b.usedAfter(j, located) {
-			b.addUse(use{job: j, name: name, PathUse: workflow.PathUse{Path: located, Access: workflow.MayWrite}})
-		}
-		return nil
-	})
-}
-
-// confirmWrite reports whether the line names the path.
-func (b *builder) confirmWrite(j *job, located string) bool {
-	for _, u := range j.uses {
-		if u.Path == located {
-			u.Access = max(u.Access, workflow.MayWrite)
-			u.program = ""
-			return true
-		}
-	}
-	return false
-}
-
-func (b *builder) usedAfter(j *job, located string) bool {
-	return slices.ContainsFunc(b.paths.Overlapping(located), func(other string) bool {
-		uses := b.uses[other]
-		return uses[len(uses)-1].job.number > j.number
-	})
-}
-
-// settleGuesses decides which of the words that unknown programs are given must count as written.
-func (b *builder) settleGuesses() {
-	for located, uses := range b.uses {
-		given := map[string]int{}
-		for _, u := range uses {
-			given[u.program]++
-		}
-		if given[""] == len(uses) {
-			continue
-		}
-		exists := b.disk.hasContent(uses[0].name) && !b.with.InPlace.Written[located] || pathset.IsPattern(located)
-		mayBeFile := exists || fileEnding.MatchString(path.Base(located)) || b.isSurelyRead(located)
-		for _, u := range uses {
-			if u.program == "" {
-				exists = exists || u.Access.Writes()
-				continue
-			}
-			_, hasRun := b.with.InPlace.Tasks[u.job.id]
-			// Many lines give one program the same reference, and waiting for each other would gain them nothing.
-			repeated := given[u.program] > 1
-			switch {
-			case exists && (repeated || hasRun), u.relative() && !exists && (repeated || !mayBeFile):
-				u.Access = workflow.LikelyReads
-			case exists:
-				u.onlyOrders = true
-			}
-		}
-	}
-}
-
-var fileEnding = regexp.MustCompile(`\.[A-Za-z]\w*$`)
-
-func (b *builder) isSurelyRead(located string) bool {
-	if number.MatchString(path.Base(located)) {
-		return false
-	}
-	return slices.ContainsFunc(b.paths.Overlapping(located), func(other string) bool {
-		// A folder or a bare wildcard says nothing of this name.
-		if !holds(located, other) && !strings.HasPrefix(other, located+"*") {
-			return false
-		}
-		return slices.ContainsFunc(b.uses[other], func(u *use) bool { return u.program == "" })
-	})
+	return workflow.Edits
 }

@@ -46,12 +46,15 @@ func (v *values) variable(name string) []string {
 		return texts
 	}
 	value, set := os.LookupEnv(name)
+	setByTierwise := strings.HasPrefix(name, "TIERWISE_") && !set
+	variesAsItRuns := name == "OLDPWD" || name == "_" || !syntax.ValidName(name)
+	mayBeSourced := v.sourced && !set
 	switch {
 	case name == "PWD":
 		return v.workingFolders()
-	case slices.Contains(setByShell, name), strings.HasPrefix(name, "TIERWISE_") && !set:
+	case slices.Contains(setByShell, name), setByTierwise:
 		return []string{someText}
-	case name == "OLDPWD", name == "_", !syntax.ValidName(name), v.sourced && !set:
+	case variesAsItRuns, mayBeSourced:
 		return []string{anyText}
 	}
 	if set && !slices.Contains(everywhere, name) && !slices.Contains(v.inherited, name+"="+value) {

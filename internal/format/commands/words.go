@@ -31,20 +31,33 @@ func expansions(word *syntax.Word, values map[string][]string) (words []string) 
 	})
 	for _, setting := range settings {
 		// With no way to read folders, wildcards stay as they are. Braces that give too many words are an error.
-		more, _ := expand.Fields(&expand.Config{Env: expand.ListEnviron(setting...)}, &syntax.Word{Parts: slices.Clone(word.Parts)})
+		config := &expand.Config{Env: expand.ListEnviron(setting...)}
+		more, _ := expand.Fields(config, &syntax.Word{Parts: slices.Clone(word.Parts)})
 		words = append(words, more...)
 	}
 	return slices.DeleteFunc(words, func(word string) bool { return word == "" || strings.ContainsRune(word, 0) })
 }
 
-// extend gives each setting each value of a variable, which may have its start or end trimmed.
+var trims = []syntax.ParExpOperator{
+	syntax.RemSmallPrefix, syntax.RemLargePrefix, syntax.RemSmallSuffix, syntax.RemLargeSuffix,
+}
+
+// isPlain reports whether an expansion gives a variable's value, at most with its start or end trimmed.
+func isPlain(use *syntax.ParamExp) bool {
+	if use.Param == nil || use.Excl || use.Length || use.Index != nil || use.Slice != nil || use.Repl != nil {
+		return false
+	}
+	return use.Exp == nil || slices.Contains(trims, use.Exp.Op)
+}
+
+// extend gives each setting each value of a variable.
 func extend(settings [][]string, use *syntax.ParamExp, values map[string][]string) (longer [][]string) {
-	trims := []syntax.ParExpOperator{syntax.RemSmallPrefix, syntax.RemLargePrefix, syntax.RemSmallSuffix, syntax.RemLargeSuffix}
-	if use.Param == nil || use.Excl || use.Length || use.Index != nil || use.Slice != nil || use.Repl != nil || use.Exp != nil && !slices.Contains(trims, use.Exp.Op) {
+	if !isPlain(use) {
 		return nil
 	}
 	name := use.Param.Value
-	if len(settings) > 0 && slices.ContainsFunc(settings[0], func(pair string) bool { return strings.HasPrefix(pair, name+"=") }) {
+	setsIt := func(pair string) bool { return strings.HasPrefix(pair, name+"=") }
+	if len(settings) > 0 && slices.ContainsFunc(settings[0], setsIt) {
 		return settings
 	}
 	if len(settings)*len(values[name]) > mostSettings {

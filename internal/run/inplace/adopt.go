@@ -10,7 +10,7 @@ import (
 )
 
 // A task may have a result and no record: it ran in a private folder, or before records were kept.
-// Its record is then made up, by comparing when it ran with when its files last changed.
+// Its record is then inferred, by comparing when it ran with when its files last changed.
 
 // HasUnrecordedResults reports whether Adopt has anything to do.
 func (t *Tracker) HasUnrecordedResults() bool {
@@ -64,10 +64,10 @@ func (t *Tracker) Adopt(ctx context.Context, endings map[int64]time.Time) {
 	for _, task := range tasks {
 		record := state.TaskRecord{}
 		if !stale[task] {
-			record.Saw = after.expected(task)
+			record.Fingerprint = after.expected(task)
 		}
 		for _, use := range t.uses(task) {
-			if use.Access == workflow.MayWrite && t.hasWritten(task, use.Path) {
+			if use.Access.IsGuess() && use.Access.Writes() && t.hasWritten(task, use.Path) {
 				record.Wrote = append(record.Wrote, t.root.relative(use.Path))
 			}
 		}
@@ -84,9 +84,9 @@ func (t *Tracker) hasWritten(task int32, file string) bool {
 	return first < len(h.Writes) && h.Writes[first].Task == t.task(task).ID
 }
 
-// adoptFile makes up a file's history, and marks the tasks that may not have seen it as they should.
+// adoptFile infers a file's history, and marks the tasks that may not have seen it as they should.
 func (t *Tracker) adoptFile(ctx context.Context, file string, uses []pastUse, stale map[int32]bool) {
-	now := look(file)
+	now := stat(file)
 	if now.stamp == folder {
 		return
 	}
@@ -97,9 +97,7 @@ func (t *Tracker) adoptFile(ctx context.Context, file string, uses []pastUse, st
 	var lastWrite, lastUse pastUse
 	for _, u := range uses {
 		writes := u.wrote(file, now) && !stale[u.task]
-		tooSoon := u.began.Before(lastWrite.ended) && u.task != lastWrite.task ||
-			writes && u.began.Before(lastUse.ended) && u.task != lastUse.task
-		if tooSoon {
+		if u.beganDuring(lastWrite) || writes && u.beganDuring(lastUse) {
 			stale[u.task] = true
 		}
 		if u.ended.After(lastUse.ended) {
@@ -117,7 +115,8 @@ func (t *Tracker) adoptFile(ctx context.Context, file string, uses []pastUse, st
 		}
 		return
 	}
-	if now.changed.After(lastWrite.ended) || now.stamp == absent && lastWrite.access >= workflow.Appends {
+	mustExist := lastWrite.access.Extends() || lastWrite.access == workflow.Replaces
+	if now.changed.After(lastWrite.ended) || now.stamp == absent && mustExist {
 		h.Stamp = "changed since"
 	}
 	if t.files[file] == nil || len(t.files[file].Writes) == 0 {
@@ -127,7 +126,13 @@ func (t *Tracker) adoptFile(ctx context.Context, file string, uses []pastUse, st
 
 func (u pastUse) wrote(file string, now status) bool {
 	changedMeanwhile := now.changed.After(u.began) && !now.changed.After(u.ended)
-	return u.path == file && u.access >= workflow.Removes || u.access.Writes() && changedMeanwhile
+	saysSo := u.path == file && !u.access.IsGuess()
+	return u.access.Writes() && (saysSo || changedMeanwhile)
+}
+
+// beganDuring reports whether a use began before that of another task had ended.
+func (u pastUse) beganDuring(other pastUse) bool {
+	return u.began.Before(other.ended) && u.task != other.task
 }
 
 // undo is for the write with the given index. What the file held before the first is not known.

@@ -1,6 +1,7 @@
 package inplace
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -14,6 +15,8 @@ type rewind struct {
 	keep int
 	// edited means that something else has changed it since a run left it.
 	edited bool
+	// irreversible means that the earlier version is gone, so that only the history is dropped.
+	irreversible bool
 }
 
 // An assessment finds the tasks that must run because of their files. It changes no file.
@@ -70,23 +73,33 @@ func (a *assessment) followLedger() bool {
 }
 
 func (a *assessment) checkTask(task int32) {
+	if a.due[task] || a.ledger.Tasks[task].Left() {
+		return
+	}
+	if cause := a.whyStale(task); cause != "" {
+		a.force(task, cause)
+	}
+}
+
+// whyStale says why a task's result no longer counts, or is "".
+func (a *assessment) whyStale(task int32) string {
 	record, recorded := a.tasks[a.task(task).ID]
 	switch {
-	case a.due[task] || a.ledger.Tasks[task].Left():
+	case !a.tracks(task) && recorded:
+		return "it no longer uses the files that it did"
 	case !a.tracks(task):
-		if recorded {
-			a.force(task, "it no longer uses the files that it did")
-		}
+		return ""
 	case task >= a.firstIncomplete:
-		a.force(task, "not all the files of "+a.task(a.firstIncomplete).ID+" are known")
-	case record.Saw != a.expected(task):
-		a.force(task, "a file or a variable that it names has changed")
+		return "not all the files of " + a.task(a.firstIncomplete).ID + " are known"
+	case record.Fingerprint != a.expected(task):
+		return "a file or a variable that it names has changed"
 	}
 	for _, use := range a.uses(task) {
 		if use.Access == workflow.MakesFolder && len(a.filesOf(use)) == 0 {
-			a.force(task, use.Path+" is gone")
+			return use.Path + " is gone"
 		}
 	}
+	return ""
 }
 
 func (a *assessment) checkFile(file string) {
@@ -95,65 +108,40 @@ func (a *assessment) checkFile(file string) {
 	if len(users) == 0 || len(h.Writes) == 0 {
 		return
 	}
-	first := a.firstOwnWrite(file, users)
-	if now := look(file); now.stamp != h.Stamp {
-		cause := " was changed by something else"
-		if now.stamp == absent {
-			cause = " is gone"
+	if now := stat(file); now.stamp != h.Stamp {
+		switch a.reconcile(context.Background(), file, now) {
+		case notFound:
+			a.startOver(file, now)
+			return
+		case amongEdits:
+			for _, u := range users {
+				if u.access != workflow.Appends && !u.access.IgnoresContent() {
+					a.force(u.task, a.root.relative(file)+changedElsewhere)
+				}
+			}
+		case intact:
 		}
-		a.rewinds[file] = &rewind{edited: true}
-		if first < len(h.Writes) && h.Origin == absent && (now.stamp == absent || h.Writes[first].Undo == state.Remove) {
-			a.forceUsers(file, a.position(file, h.Writes[first]), cause)
-		} else {
-			a.forceUsers(file, 0, cause)
-		}
-		return
 	}
-	a.rewind(file, a.firstMisplaced(file, first), " holds the work of a line that was changed, moved or removed")
+	a.rewind(file, a.firstMisplaced(file), " holds the work of a line that was changed, moved or removed")
 }
 
-// firstMisplaced is the index of the first write, from start on, that the list would not make next.
-func (a *assessment) firstMisplaced(file string, start int) int {
-	writes := a.files[file].Writes
-	misplaced := len(writes)
-	next := a.count()
-	for i := len(writes) - 1; i >= start; i-- {
-		position := a.position(file, writes[i])
-		if position == outside || position >= next {
-			misplaced = i
-		} else {
-			next = position
-		}
-	}
-	return misplaced
-}
+const changedElsewhere = " was changed by something else"
 
-// firstOwnWrite passes over the writes of lines that have left the list, if the remaining lines need the
-// file that those made. It then counts as an input.
-func (t *Tracker) firstOwnWrite(file string, users []user) int {
-	writes := t.files[file].Writes
-	if t.makesAnew(file, users) {
-		return 0
+// startOver is for a file that no longer holds what lines wrote to it.
+func (a *assessment) startOver(file string, now status) {
+	h := a.files[file]
+	cause := changedElsewhere
+	if now.stamp == absent {
+		cause = " is gone"
 	}
-	written := slices.ContainsFunc(users, func(u user) bool { return u.access >= workflow.Edits })
-	for i, w := range writes {
-		adds := w.Undo == state.Truncate || w.Undo == state.Restore
-		if t.position(file, w) != outside || adds && written {
-			return i
-		}
+	// Lines above the one that made the file will again find none, so they need not run.
+	from := int32(0)
+	first := a.firstUndoable(file)
+	if first < len(h.Writes) && h.Origin == absent && (now.stamp == absent || h.Writes[first].Undo == state.Remove) {
+		from = a.position(file, h.Writes[first])
 	}
-	return len(writes)
-}
-
-// makesAnew reports whether the first line to name a file does without what other lines left in it.
-func (t *Tracker) makesAnew(file string, users []user) bool {
-	first := slices.IndexFunc(users, func(u user) bool { return u.path == file || u.access.Writes() })
-	if first < 0 {
-		return false
-	}
-	// A new line that both reads and writes it is likely the one that made it, reworded.
-	_, hasRun := t.tasks[t.task(users[first].task).ID]
-	return users[first].access >= workflow.Overwrites || users[first].access == workflow.Edits && !hasRun
+	a.rewinds[file] = &rewind{edited: true}
+	a.forceUsers(file, from, cause)
 }
 
 // spread finds what must be undone before a task runs again, and so what else must run.
@@ -178,43 +166,47 @@ func (a *assessment) spread(task int32) {
 
 // rewind has the writes to a file undone, from the given one or from an earlier one if need be.
 func (a *assessment) rewind(file string, keep int, cause string) {
-	h, planned := a.files[file], a.rewinds[file]
-	if keep == len(h.Writes) || planned != nil && planned.keep <= keep {
+	writes := a.files[file].Writes
+	planned := a.rewinds[file]
+	if keep == len(writes) || planned != nil && planned.keep <= keep {
 		return
 	}
-	if planned == nil {
-		planned = &rewind{}
-		a.rewinds[file] = planned
-	}
-	first := min(keep, a.firstOwnWrite(file, a.usersOf(file)))
-	for keep > first && undoing(file, h.Writes[keep:]).Undo == state.Irreversible {
+	first := a.firstUndoable(file)
+	for keep > first && undoing(file, writes[keep:]).Undo == state.Irreversible {
 		keep--
 	}
-	planned.keep = keep
-	from := a.count()
-	for _, w := range h.Writes[keep:] {
-		from = min(from, a.position(file, w))
+	if undoing(file, writes[keep:]).Undo == state.Irreversible {
+		a.rewinds[file] = &rewind{irreversible: true}
+		a.forceUsers(file, 0, cause) // it stays as it is, and no task has started from that
+		return
 	}
-	if undoing(file, h.Writes[keep:]).Undo == state.Irreversible {
-		planned.keep, from = 0, 0 // it stays as it is, which no task has started from
-	} else if from == outside && keep > 0 {
-		from = a.position(file, h.Writes[keep-1]) + 1
+	a.rewinds[file] = &rewind{keep: keep}
+	places := a.places(file)
+	from := a.count()
+	for _, p := range places[keep:] {
+		switch {
+		case !p.isForeign:
+			from = min(from, p.task)
+		case keep > 0:
+			from = min(from, places[keep-1].task+1)
+		default:
+			from = 0
+		}
 	}
 	a.forceUsers(file, from, cause)
 }
 
-// forceUsers forces the tasks that use a file, from the given one on.
+// forceUsers forces the tasks that use a file, from the given one on, and those whose writes will be undone.
 func (a *assessment) forceUsers(file string, from int32, cause string) {
-	planned := a.rewinds[file]
 	cause = a.root.relative(file) + cause
 	for _, u := range a.usersOf(file) {
-		if u.task >= from && u.access != workflow.MakesFolder {
+		if u.task >= from && !u.access.IgnoresContent() {
 			a.force(u.task, cause)
 		}
 	}
-	for _, w := range a.files[file].Writes[planned.keep:] {
-		if task := a.position(file, w); task != outside {
-			a.force(task, cause)
+	for _, p := range a.places(file)[a.rewinds[file].keep:] {
+		if !p.isForeign {
+			a.force(p.task, cause)
 		}
 	}
 }

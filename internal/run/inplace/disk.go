@@ -1,7 +1,6 @@
 package inplace
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -25,14 +24,14 @@ const (
 
 // A status is what can be told of a file without reading it.
 type status struct {
-	// stamp differs after any change. Contents are not hashed, since these files are often the largest.
+	// stamp differs after any change.
 	stamp   string
 	size    int64
 	changed time.Time
 	regular bool
 }
 
-func look(name string) status {
+func stat(name string) status {
 	info, err := os.Lstat(name)
 	switch {
 	case err != nil:
@@ -63,13 +62,13 @@ func (t *Tracker) survey(use workflow.PathUse) map[string]status {
 			if entry.IsDir() && t.isOwnFolder(name) {
 				return fs.SkipDir
 			}
-			if s := look(name); s.stamp != absent {
+			if s := stat(name); s.stamp != absent {
 				found[filepath.ToSlash(name)] = s
 			}
 			if entry.Type() == fs.ModeSymlink && name != use.Path {
 				addTarget(found, name)
 			}
-			if entry.IsDir() && use.Access == workflow.MakesFolder {
+			if entry.IsDir() && use.Access.IgnoresContent() {
 				return fs.SkipDir
 			}
 			return nil
@@ -83,17 +82,17 @@ func addTarget(found map[string]status, link string) {
 	if err != nil {
 		return
 	}
-	if s := look(target); s.regular {
+	if s := stat(target); s.regular {
 		found[filepath.ToSlash(target)] = s
 	}
 }
 
-// isOwnFolder reports whether a folder is one that runs change.
+// isOwnFolder reports whether a folder is one that Tierwise itself writes to.
 func (t *Tracker) isOwnFolder(name string) bool {
 	return filepath.Base(name) == workflow.ReservedFolder || name == t.results || store.IsAsideFolder(name)
 }
 
-// matches has a name stand for itself too, since its wildcards may have been quoted.
+// matches lists what a pattern matches, and the pattern itself, since its wildcards may have been quoted.
 func matches(name string) []string {
 	names := []string{name}
 	if !pathset.IsPattern(name) {
@@ -115,16 +114,6 @@ func awaitTick(s status) {
 	}
 }
 
-// sumPart hashes size bytes of a file, from an offset.
-func sumPart(ctx context.Context, name string, offset, size int64) (store.Ref, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return store.Ref{}, err
-	}
-	defer file.Close()
-	return store.Sum(ctx, io.NewSectionReader(file, offset, size))
-}
-
 // copyStart makes a new file of the first bytes of another, with its mode and date.
 func copyStart(from, to string, size int64) error {
 	source, err := os.Open(from)
@@ -141,10 +130,39 @@ func copyStart(from, to string, size int64) error {
 		return err
 	}
 	_, err = io.CopyN(target, source, size)
-	if err := errors.Join(err, target.Chmod(info.Mode().Perm()), target.Close()); err != nil {
+	err = errors.Join(err, target.Chmod(info.Mode().Perm()), target.Close())
+	if err != nil {
 		return err
 	}
 	return os.Chtimes(to, time.Time{}, info.ModTime())
+}
+
+// appendPart adds size bytes of one file, from an offset, to the end of another, which may not exist yet.
+func appendPart(from, to string, offset, size int64) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_APPEND, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.CopyN(target, io.NewSectionReader(source, offset, size), size)
+	return errors.Join(err, target.Close())
+}
+
+// copyAside keeps a copy of a file under the name of another, in the folder for what is set aside.
+func copyAside(from, file string) (string, error) {
+	aside, err := store.AsidePath(file)
+	if err != nil {
+		return "", err
+	}
+	return aside, copyStart(from, aside, stat(from).size)
 }
 
 // discard removes something that was set aside, and the folders that held nothing else.

@@ -21,9 +21,10 @@ type Journal struct {
 
 	mu sync.Mutex
 	// running holds the attempts that have begun, by name.
-	running map[string]*visit
-	// formers are by the last task that may write their file.
-	formers map[int32][]former
+	running map[string]*attempt
+	backups backups
+	// races holds the files that a task wrote while other lines did not wait for it, with that task.
+	races map[string]int32
 	// unsaved holds the files whose history has changed.
 	unsaved map[string]bool
 }
@@ -32,7 +33,8 @@ type Journal struct {
 func (t *Tracker) Start(ctx context.Context, journal *state.Journal, notice func(text string)) (*Journal, error) {
 	j := &Journal{
 		Journal: journal, Tracker: t, notice: notice,
-		running: map[string]*visit{}, formers: map[int32][]former{}, unsaved: map[string]bool{},
+		running: map[string]*attempt{}, unsaved: map[string]bool{}, races: map[string]int32{},
+		backups: backups{byLastWriter: map[int32][]*backup{}},
 	}
 	if t.idle() {
 		return j, nil
@@ -45,7 +47,7 @@ func (t *Tracker) Start(ctx context.Context, journal *state.Journal, notice func
 	}
 	err = errors.Join(err, journal.ResetInPlace(t.records()))
 	if err != nil {
-		j.reportFormers()
+		j.settleBackups(ctx)
 	}
 	return j, err
 }
@@ -61,12 +63,13 @@ func (j *Journal) Begin(a *state.Attempt) error {
 	return j.Journal.Begin(a)
 }
 
-func (j *Journal) begin(task int32, attempt string) error {
+func (j *Journal) begin(task int32, name string) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	v := j.newVisit(task)
-	j.running[attempt] = v
-	return errors.Join(v.prepare(), j.save(nil))
+	started := j.newAttempt(task)
+	j.running[name] = started
+	err := started.prepare()
+	return errors.Join(err, j.save(nil))
 }
 
 // End records what a task did to its files, before its result.
@@ -80,18 +83,19 @@ func (j *Journal) End(a *state.Attempt, holder string) error {
 func (j *Journal) end(a *state.Attempt) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	v := j.running[a.Name]
-	if v == nil {
+	ended := j.running[a.Name]
+	if ended == nil {
 		return nil
 	}
 	delete(j.running, a.Name)
-	record := state.TaskRecord{Wrote: slices.Concat(j.tasks[a.Task].Wrote, v.conclude())}
+	wrote := ended.recordChanges()
+	record := state.TaskRecord{Wrote: slices.Concat(j.tasks[a.Task].Wrote, wrote)}
 	slices.Sort(record.Wrote)
 	record.Wrote = slices.Compact(record.Wrote)
 	_, hasRun := j.tasks[a.Task]
 	if a.Fate == state.Done {
-		record.Saw = v.saw
-		j.dropFormers(v.index)
+		record.Fingerprint = ended.found
+		j.releaseBackups(ended.index)
 	} else if !hasRun && record.Wrote == nil {
 		return j.save(nil) // a failure does not show that it writes nothing
 	}
@@ -113,57 +117,61 @@ func (j *Journal) save(tasks map[string]state.TaskRecord) error {
 
 // Finish is for when no task is running. After a run that has succeeded so far, it returns an error
 // if a task's files have changed since it began.
-func (j *Journal) Finish(ctx context.Context, succeeded bool) (failures []error) {
+func (j *Journal) Finish(ctx context.Context, succeeded bool) []error {
 	if j.idle() {
 		return nil
 	}
-	j.reportFormers()
-	for file, h := range j.files {
-		now := look(file)
+	j.settleBackups(ctx)
+	for file := range j.files {
+		now := stat(file)
 		awaitTick(now)
-		appended := len(h.Writes) > 0 && h.Base.Hash != "" && now.size > h.Base.Size
-		if appended && h.Added.Hash == "" && now.stamp == h.Stamp {
-			h.Added, _ = sumPart(ctx, file, h.Base.Size, now.size-h.Base.Size) // without it, Base decides
+		hashed := j.hashContent(ctx, file, now)
+		if hashed {
 			j.unsaved[file] = true
 		}
 	}
-	if err := j.save(nil); err != nil {
-		return []error{err}
+	revoked, failures := j.revokeRaces()
+	if err := j.save(revoked); err != nil {
+		return append(failures, err)
 	}
-	if !succeeded {
-		return nil
+	if !succeeded || failures != nil {
+		return failures
 	}
 	return j.checkAgreement()
 }
 
-func (j *Journal) reportFormers() {
-	var left []former
-	for _, task := range slices.Sorted(maps.Keys(j.formers)) {
-		left = append(left, j.formers[task]...)
+// revokeRaces revokes the results of all lines that share a file which was wrongly taken for an input.
+func (j *Journal) revokeRaces() (revoked map[string]state.TaskRecord, failures []error) {
+	revoked = map[string]state.TaskRecord{}
+	for _, file := range slices.Sorted(maps.Keys(j.races)) {
+		text := j.root.relative(file) + " changed while this line ran, and other lines that name it did not wait; " +
+			"check the file and run again, and they will run in order"
+		failures = append(failures, j.graph.Workflow.Fault(j.task(j.races[file]), text))
+		for _, u := range j.usersOf(file) {
+			id := j.task(u.task).ID
+			j.revoke(id)
+			if record, recorded := j.tasks[id]; recorded {
+				revoked[id] = record
+			}
+		}
 	}
-	if len(left) == 0 {
-		return
-	}
-	text := fmt.Sprintf("%s was not written again; what it held is in %s",
-		j.root.relative(left[0].file), j.root.relative(left[0].aside))
-	if len(left) > 1 {
-		text += fmt.Sprintf(", and likewise for %d more", len(left)-1)
-	}
-	j.notice(text)
+	return revoked, failures
 }
 
+// checkAgreement fails if the next run would find something to do.
 func (j *Journal) checkAgreement() []error {
 	const cure = "changed during the run; run again to bring the results up to date"
 	for _, file := range slices.Sorted(maps.Keys(j.files)) {
 		h := j.files[file]
-		if len(h.Writes) > 0 && look(file).stamp != h.Stamp && slices.ContainsFunc(j.usersOf(file), user.mustWrite) {
+		changed := len(h.Writes) > 0 && stat(file).stamp != h.Stamp
+		if changed && slices.ContainsFunc(j.usersOf(file), user.setsContent) {
 			return []error{fmt.Errorf("%q %s", j.root.relative(file), cure)}
 		}
 	}
 	now := j.snapshot()
 	warned := false
 	for task := range j.firstIncomplete {
-		if !j.tracks(task) || j.tasks[j.task(task).ID].Saw == now.expected(task) {
+		if !j.tracks(task) || j.tasks[j.task(task).ID].Fingerprint == now.expected(task) {
 			continue
 		}
 		// A folder may hold a log of this very run, so that no run would ever succeed.
@@ -178,8 +186,8 @@ func (j *Journal) checkAgreement() []error {
 	return nil
 }
 
-func (u user) mustWrite() bool { return u.access >= workflow.Edits }
+func (u user) setsContent() bool { return u.access.SetsContent() }
 
 func readsFolder(use workflow.PathUse) bool {
-	return use.Access != workflow.MakesFolder && !pathset.IsPattern(use.Path) && look(use.Path).stamp == folder
+	return !use.Access.IgnoresContent() && !pathset.IsPattern(use.Path) && stat(use.Path).stamp == folder
 }

@@ -3,6 +3,9 @@
 // Such a file is in no recipe. Instead it has a history of the tasks that wrote it, and each task
 // records which versions it saw. Before a task runs again, its own writes and those of later tasks are
 // undone, so that it finds what it would find if the list ran once from the top.
+//
+// A write is "own" if a task of the present list made it. Any other is "foreign": its line has left the
+// list, or something else appended to the file. Foreign writes stay unless the list makes the file anew.
 package inplace
 
 import (
@@ -42,8 +45,11 @@ type Tracker struct {
 
 	// rewinds are what Assess has found must be undone before the run, by file.
 	rewinds map[string]*rewind
+	// placed remembers the places of each history's writes.
+	placed map[*state.FileHistory][]place
 }
 
+// A user is a task that names a path.
 type user struct {
 	task   int32
 	access workflow.Access
@@ -56,6 +62,7 @@ func New(l *ledger.Ledger, known *state.Known, records state.InPlace) *Tracker {
 	t := &Tracker{
 		ledger: l, graph: l.Graph, known: known, root: rootOf(l.Graph.Workflow),
 		files: map[string]*state.FileHistory{}, tasks: records.Tasks, users: map[string][]user{},
+		placed: map[*state.FileHistory][]place{},
 	}
 	for name, history := range records.Files {
 		t.files[t.root.absolute(name)] = &history
@@ -107,27 +114,18 @@ func (t *Tracker) usersOf(file string) (users []user) {
 }
 
 func covers(use workflow.PathUse, file string) bool {
-	onlyItself := use.Access == workflow.MakesFolder
-	return pathset.Covers(use.Path, file) && (!onlyItself || strings.Count(use.Path, "/") == strings.Count(file, "/"))
+	if use.Access.IgnoresContent() && isWithinFolder(use, file) {
+		return false
+	}
+	return pathset.Covers(use.Path, file)
 }
 
-// outside is the position of a write whose task has left the list, or no longer names the file.
-const outside = -1
-
-// position is the place in the list of the task that made a write.
-func (t *Tracker) position(file string, w state.Write) int32 {
-	task, listed := t.graph.Task(w.Task)
-	if !listed || !t.tracks(task) {
-		return outside
-	}
-	names := slices.ContainsFunc(t.uses(task), func(use workflow.PathUse) bool { return covers(use, file) })
-	if !names && !t.task(task).Command.InPlace.Incomplete {
-		return outside
-	}
-	return task
+// isWithinFolder reports whether a use names only a folder above a file, and not the file itself.
+func isWithinFolder(use workflow.PathUse, file string) bool {
+	return strings.Count(use.Path, "/") != strings.Count(file, "/")
 }
 
-// records are the files' and tasks' as they are stored.
+// records returns the histories and the tasks' records as they are stored.
 func (t *Tracker) records() state.InPlace {
 	records := state.InPlace{Files: map[string]state.FileHistory{}, Tasks: t.tasks}
 	for name, history := range t.files {
@@ -136,7 +134,7 @@ func (t *Tracker) records() state.InPlace {
 	return records
 }
 
-// History is as of the last task to end.
+// History includes every task that has ended so far.
 func (t *Tracker) History() workflow.InPlaceHistory { return History(t.graph.Workflow, t.records()) }
 
 // History tells the reader of a list what its lines have done.

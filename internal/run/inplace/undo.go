@@ -2,13 +2,14 @@ package inplace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path"
 	"slices"
-	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/errlist"
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/workflow"
@@ -19,7 +20,7 @@ func undoing(file string, writes []state.Write) state.Write {
 	first := writes[0]
 	switch first.Undo {
 	case state.Restore:
-		if !look(copyOf(file, first)).regular {
+		if !stat(copyOf(file, first)).regular {
 			first.Undo = state.Irreversible
 		}
 	case state.Truncate:
@@ -38,184 +39,194 @@ func undoing(file string, writes []state.Write) state.Write {
 
 func copyOf(file string, w state.Write) string { return path.Join(path.Dir(file), w.Copy) }
 
-// A former is the version of a file that was moved aside to undo writes. It may be the only copy, if
-// an input has been deleted since, so it stays until the file has been written again.
-type former struct{ file, aside string }
-
 // undoAll takes files back as Assess has planned.
 func (j *Journal) undoAll(ctx context.Context) error {
+	j.backups.keepAll = j.hasConsumedInput()
 	files := slices.Sorted(maps.Keys(j.rewinds))
 	slices.Reverse(files) // a folder comes after what it holds
+	var refusals errlist.List
 	for _, file := range files {
-		if err := j.undo(ctx, file, *j.rewinds[file]); err != nil {
+		err := j.undo(ctx, file, *j.rewinds[file])
+		if _, refused := errors.AsType[repeatError](err); refused {
+			refusals.Add(err)
+		} else if err != nil {
 			return fmt.Errorf("%s cannot be put back as it was before lines wrote it: %w", file, err)
 		}
 	}
 	j.rewinds = nil
-	return nil
+	return refusals.Err()
 }
 
-func (j *Journal) undo(ctx context.Context, file string, r rewind) (err error) {
+// A repeatError stops one run, since a line might do its work on a file twice. The file's history is
+// dropped, so the next run takes the file as it then is.
+type repeatError struct{ error }
+
+// refuseRepeat is for a write that cannot be undone. It returns nil if making it again does no harm.
+func (j *Journal) refuseRepeat(file string, w state.Write, cause string) error {
+	if stat(file).size == 0 || !j.madeBy(file, w, workflow.Access.BuildsOn) {
+		return nil
+	}
+	text := fmt.Sprintf("%s %s, so what this line did to it cannot be undone and might be done twice; "+
+		"make the file what the line should start from, and run again", j.root.relative(file), cause)
+	if w.Undo == state.Restore && stat(copyOf(file, w)).regular {
+		text += " (a copy from before the line is in " + j.root.relative(copyOf(file, w)) + ")"
+	}
+	return repeatError{j.graph.Workflow.Fault(j.task(j.position(file, w)), text)}
+}
+
+func (j *Journal) undo(ctx context.Context, file string, r rewind) error {
 	h := j.files[file]
-	now := look(file)
+	now := stat(file)
 	for _, w := range h.Writes[r.keep:] {
 		j.revoke(w.Task)
 	}
-	restored := false
-	if r.edited || now.stamp != h.Stamp {
-		err = j.separateEdit(ctx, file, now)
-	} else {
-		restored, err = j.takeBack(file, undoing(file, h.Writes[r.keep:]), now)
+	var err error
+	undoable := h.Writes[j.firstUndoable(file):]
+	edited := r.edited || now.stamp != h.Stamp
+	switch {
+	case edited && len(undoable) > 0:
+		err = j.separateEdit(ctx, file, undoable[0], now)
+	case r.irreversible && len(undoable) > 0:
+		err = j.refuseRepeat(file, undoable[0], "has no copy from before the lines changed it")
+	case !edited && !r.irreversible:
+		return j.takeBack(file, r.keep, now)
 	}
-	if err != nil {
-		return err
+	if _, refused := errors.AsType[repeatError](err); err == nil || refused {
+		j.dropHistory(file)
 	}
-	h.Stamp = look(file).stamp
-	h.Writes = h.Writes[:r.keep]
-	h.Added = store.Ref{}
-	if !restored {
-		h.Origin, h.Writes = h.Stamp, nil
-	}
-	return nil
+	return err
+}
+
+// dropHistory makes a file count as the user's, as it is now.
+func (j *Journal) dropHistory(file string) {
+	stamp := stat(file).stamp
+	j.files[file] = &state.FileHistory{Origin: stamp, Stamp: stamp}
 }
 
 // revoke is for a task that has left the list too, since it may come back.
 func (j *Journal) revoke(id string) {
 	if record, recorded := j.tasks[id]; recorded {
-		record.Saw = ""
+		record.Fingerprint = ""
 		j.tasks[id] = record
 	}
 }
 
-// takeBack reports whether the file counts as the version from before the write.
-func (j *Journal) takeBack(file string, w state.Write, now status) (restored bool, err error) {
-	switch {
-	case w.Undo == state.Irreversible, w.Undo == state.Leave:
-		return w.Undo == state.Leave, nil
-	case now.stamp == folder:
-		_ = os.Remove(file) // it stays if it holds other files
-		return true, nil
-	case w.Undo == state.SetAside && now.stamp != absent:
-		_, err = j.setAside(file, "may hold more than the list appended to it")
-		return true, err
-	}
-	var aside string
-	if now.stamp != absent {
-		aside, err = j.keepFormer(file)
-	}
-	switch {
-	case err != nil:
-	case w.Undo == state.Restore:
-		err = os.Rename(copyOf(file, w), file)
-		discard(path.Dir(copyOf(file, w)))
-	case w.Undo == state.Truncate && w.Copy != "":
-		err = copyStart(copyOf(file, w), file, w.Size)
-	case w.Undo == state.Truncate:
-		err = copyStart(aside, file, w.Size)
-	}
-	return true, err
-}
-
-// keepFormer moves a file out of the way, and out of any folder that is to go too.
-func (j *Journal) keepFormer(file string) (aside string, err error) {
-	top := file
-	for j.rewinds[path.Dir(top)] != nil {
-		top = path.Dir(top)
-	}
-	aside, err = store.AsidePath(top)
-	if err != nil {
-		return "", err
-	}
-	aside += strings.TrimPrefix(file, top)
-	if err := os.MkdirAll(path.Dir(aside), 0o777); err != nil {
-		return "", err
-	}
-	lastWriter := int32(outside)
-	for _, u := range j.usersOf(file) {
-		if u.access.Writes() {
-			lastWriter = u.task
-		}
-	}
-	j.formers[lastWriter] = append(j.formers[lastWriter], former{file, aside})
-	return aside, os.Rename(file, aside)
-}
-
-// dropFormers is for a task that has succeeded.
-func (j *Journal) dropFormers(task int32) {
-	j.formers[task] = slices.DeleteFunc(j.formers[task], func(f former) bool {
-		h := j.files[f.file]
-		writtenAgain := len(h.Writes) > 0 || h.Stamp != absent
-		if writtenAgain {
-			discard(f.aside)
-		}
-		return writtenAgain
-	})
-}
-
-// separateEdit deals with a file that both tasks and something else have written. What it leaves
-// under the name counts as the user's.
-func (j *Journal) separateEdit(ctx context.Context, file string, now status) error {
-	const cause = "was not as a run had written it"
+// takeBack undoes the writes to a file from the given index on, except for the foreign appends that stay.
+func (j *Journal) takeBack(file string, keep int, now status) error {
 	h := j.files[file]
-	own := h.Writes[j.firstOwnWrite(file, j.usersOf(file)):]
-	if len(own) == 0 || now.stamp == absent || now.stamp == folder {
-		return nil
-	}
-	switch own[0].Undo {
-	case state.Remove, state.SetAside:
-		_, err := j.setAside(file, cause)
-		return err
-	case state.Truncate:
-		size := sizeBeforeAppends(ctx, file, h, now.size)
-		if size == now.size {
+	w := undoing(file, h.Writes[keep:])
+	var kept []state.Write
+	var err error
+	switch {
+	case w.Undo == state.Irreversible:
+		return errors.New("the copy that was kept of it is gone; run again")
+	case w.Undo == state.Leave:
+		if slices.ContainsFunc(j.places(file)[keep:], func(p place) bool { return p.isForeign }) {
+			j.dropHistory(file)
 			return nil
 		}
-		aside, err := j.setAside(file, cause)
-		if err != nil {
-			return err
+	case now.stamp == folder:
+		_ = os.Remove(file) // it stays if it holds other files
+	case w.Undo == state.SetAside && now.stamp != absent:
+		_, err = j.setAside(file, "may hold more than the list appended to it")
+	default:
+		kept, err = j.rebuild(file, keep, now)
+	}
+	if err != nil {
+		return err
+	}
+	h.Stamp = stat(file).stamp
+	h.Content = store.Ref{}
+	j.setWrites(h, append(h.Writes[:keep], kept...))
+	return nil
+}
+
+// rebuild moves a file to a backup, and puts in its place what it held before the write with the given
+// index. It adds the later foreign appends that stay, and returns them.
+func (j *Journal) rebuild(file string, keep int, now status) (kept []state.Write, err error) {
+	writes := j.files[file].Writes
+	w := undoing(file, writes[keep:])
+	if now.stamp == absent {
+		return nil, restore(file, w, "")
+	}
+	b, err := j.moveToBackup(file)
+	if err != nil {
+		return nil, err
+	}
+	if err := restore(file, w, b.path); err != nil {
+		return nil, err
+	}
+	// An append can be found in the backup only if nothing but appends came after it.
+	firstIntact := len(writes)
+	for firstIntact > keep && writes[firstIntact-1].Undo == state.Truncate {
+		firstIntact--
+	}
+	stands := j.standing(file)
+	for i := keep; i < len(writes); i++ {
+		if !stands[i] || i < firstIntact {
+			b.irreplaceable = b.irreplaceable || j.places(file)[i].isForeign
+			continue
 		}
-		return copyStart(aside, file, size)
+		end := now.size
+		if i+1 < len(writes) {
+			end = writes[i+1].Size
+		}
+		again := writes[i]
+		again.Size = stat(file).size
+		if err := appendPart(b.path, file, writes[i].Size, end-writes[i].Size); err != nil {
+			return nil, err
+		}
+		again.Stamp = stat(file).stamp
+		kept = append(kept, again)
+	}
+	return kept, nil
+}
+
+// restore puts under a free name what it held before a write, given the backup of what it held after.
+func restore(file string, w state.Write, backup string) error {
+	switch {
+	case w.Undo == state.Restore:
+		defer discard(path.Dir(copyOf(file, w)))
+		return os.Rename(copyOf(file, w), file)
+	case w.Undo == state.Truncate && w.Copy != "":
+		return copyStart(copyOf(file, w), file, w.Size)
+	case w.Undo == state.Truncate:
+		return copyStart(backup, file, w.Size)
 	}
 	return nil
 }
 
-// sizeBeforeAppends is how much of an edited file is the user's: what precedes the bytes that tasks
-// appended, or else what the file held at first, or else all of it.
-func sizeBeforeAppends(ctx context.Context, file string, h *state.FileHistory, size int64) int64 {
-	holds := func(part store.Ref, offset int64) bool {
-		found, err := sumPart(ctx, file, offset, part.Size)
-		return err == nil && found == part
+// separateEdit deals with a file that both tasks and something else have written, given the first write
+// to undo. What it leaves under the name counts as the user's.
+func (j *Journal) separateEdit(ctx context.Context, file string, first state.Write, now status) error {
+	const cause = "was not as a run had written it"
+	if now.stamp == absent || now.stamp == folder {
+		return nil
 	}
+	base := j.files[file].Base
+	startsWithBase := first.Undo == state.Truncate && base.Size == first.Size && holdsAt(ctx, file, 0, base)
+	isOriginal := first.Undo == state.Restore && sameContent(ctx, file, copyOf(file, first))
 	switch {
-	case h.Added.Size > 0 && h.Added.Size <= size && holds(h.Added, size-h.Added.Size):
-		return size - h.Added.Size
-	case holds(h.Base, 0):
-		return h.Base.Size
+	case first.Undo == state.Remove, first.Undo == state.SetAside:
+		_, err := j.setAside(file, cause)
+		return err
+	case isOriginal, startsWithBase && now.size == base.Size:
+		return nil
+	case startsWithBase:
+		aside, err := j.setAside(file, cause)
+		if err != nil {
+			return err
+		}
+		return copyStart(aside, file, base.Size)
 	}
-	return size
+	return j.refuseRepeat(file, first, "was changed by something else")
 }
 
 func (j *Journal) setAside(file, cause string) (string, error) {
 	aside, err := store.SetAside(file)
-	if err == nil {
-		j.notice(fmt.Sprintf("%s %s, so it was moved aside to %s", j.root.relative(file), cause, j.root.relative(aside)))
+	if err != nil {
+		return "", err
 	}
-	return aside, err
-}
-
-// isReproducible reports whether the list can make a file again as it is now, so that none of it is
-// only the user's.
-func (t *Tracker) isReproducible(file string, now status) bool {
-	h := t.files[file]
-	if h == nil || h.Stamp != now.stamp {
-		return false
-	}
-	return slices.ContainsFunc(h.Writes, func(w state.Write) bool {
-		return (w.Undo == state.Remove || w.Undo == state.Restore) && t.position(file, w) != outside
-	})
-}
-
-// mayDestroy reports whether a use is known to write over what a file holds.
-func mayDestroy(access workflow.Access) bool {
-	return access >= workflow.Edits && access != workflow.Appends
+	j.notice(fmt.Sprintf("%s %s, so it was moved aside to %s", j.root.relative(file), cause, j.root.relative(aside)))
+	return aside, nil
 }

@@ -17,13 +17,10 @@ import (
 // latest is the version that a file has now.
 func (t *Tracker) latest(file string, now status) string {
 	h := t.files[file]
-	switch {
-	case h == nil || h.Stamp != now.stamp:
+	if h == nil || h.Stamp != now.stamp {
 		return now.stamp
-	case len(h.Writes) == 0:
-		return h.Origin
 	}
-	return h.Writes[len(h.Writes)-1].Stamp
+	return versionAt(h, len(h.Writes))
 }
 
 // versionBefore is the version that a file had when the list came to a task.
@@ -33,38 +30,31 @@ func (t *Tracker) versionBefore(task int32, file string, now status) string {
 		return now.stamp
 	}
 	first := t.firstWriteFrom(task, file)
-	switch {
-	case first == len(h.Writes):
+	if first == len(h.Writes) {
 		return t.latest(file, now)
-	case first == 0:
+	}
+	return versionAt(h, first)
+}
+
+// versionAt is the version that the write with the given index started from.
+func versionAt(h *state.FileHistory, index int) string {
+	if index == 0 {
 		return h.Origin
 	}
-	return h.Writes[first-1].Stamp
+	return h.Writes[index-1].Stamp
 }
 
-// firstWriteFrom is the index of the first write by a task or a later one, or else of the next to come.
-func (t *Tracker) firstWriteFrom(task int32, file string) int {
-	writes := t.files[file].Writes
-	if planned := t.rewinds[file]; planned != nil {
-		writes = writes[:planned.keep] // the others may be out of order
-	}
-	first, _ := slices.BinarySearchFunc(writes, task, func(w state.Write, task int32) int {
-		return int(t.position(file, w) - task)
-	})
-	return first
-}
-
-// sum is the Saw of a task, given the files of each use and a way to tell their versions.
-func (t *Tracker) sum(
+// fingerprint hashes what a task's result depends on, given the files of each use and their versions.
+func (t *Tracker) fingerprint(
 	task int32, files func(workflow.PathUse) map[string]status, version func(string, status) string,
 ) string {
 	versions := map[string]string{}
 	var targets []string
 	for _, use := range t.uses(task) {
-		if use.Access >= workflow.Overwrites {
+		if use.Access.Creates() {
 			targets = append(targets, t.root.relative(use.Path))
 		}
-		if use.Access == workflow.Replaces || use.Access == workflow.MakesFolder {
+		if use.Access == workflow.Replaces || use.Access.IgnoresContent() {
 			continue
 		}
 		for file, now := range files(use) {
@@ -83,7 +73,7 @@ func (t *Tracker) sum(
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }
 
-// A snapshot looks at each path once. It takes in the files that have a history and are gone.
+// A snapshot looks at each path once. It includes the files that have a history and are gone.
 type snapshot struct {
 	*Tracker
 	// recorded lists the files with a history under each path that tasks name.
@@ -108,14 +98,15 @@ func (s *snapshot) filesOf(use workflow.PathUse) map[string]status {
 	found := s.survey(use)
 	for _, file := range s.recorded[use.Path] {
 		if covers(use, file) {
-			found[file] = look(file)
+			found[file] = stat(file)
 		}
 	}
 	s.seen[use] = found
 	return found
 }
 
-// expected is the Saw that a task has if it is up to date.
+// expected is the fingerprint that a task has if it is up to date.
 func (s *snapshot) expected(task int32) string {
-	return s.sum(task, s.filesOf, func(file string, now status) string { return s.versionBefore(task, file, now) })
+	version := func(file string, now status) string { return s.versionBefore(task, file, now) }
+	return s.fingerprint(task, s.filesOf, version)
 }

@@ -27,9 +27,10 @@ type FileHistory struct {
 	Origin string  `json:"origin"`
 	Stamp  string  `json:"stamp"`
 	Writes []Write `json:"writes,omitempty"`
-	// Base is a file of the user's as it was before tasks appended to it, and Added is what they appended.
-	Base  store.Ref `json:"base,omitzero"`
-	Added store.Ref `json:"added,omitzero"`
+	// Base is a file of the user's as it was before tasks appended to it.
+	Base store.Ref `json:"base,omitzero"`
+	// Content is what the file held at Stamp. It is hashed as a run ends.
+	Content store.Ref `json:"content,omitzero"`
 }
 
 // Write is one task's change to a file.
@@ -41,6 +42,8 @@ type Write struct {
 	// Size is for Truncate. Copy is for Restore, and is relative to the file's folder.
 	Size int64  `json:"size,omitempty"`
 	Copy string `json:"copy,omitempty"`
+	// Added is what an append added. It is hashed as a run ends.
+	Added store.Ref `json:"added,omitzero"`
 }
 
 // Undo is how to get back what a file held before a write.
@@ -61,8 +64,8 @@ const (
 
 // TaskRecord is what a task found when it last ran.
 type TaskRecord struct {
-	// Saw is a hash of the versions of its files, and of its variables. It is "" if the result does not count.
-	Saw string `json:"saw"`
+	// Fingerprint is a hash of the versions of its files, and of its variables. It is "" if the result does not count.
+	Fingerprint string `json:"saw"`
 	// Wrote lists the paths that it has been seen to write, where its command leaves that open.
 	Wrote []string `json:"wrote,omitempty"`
 }

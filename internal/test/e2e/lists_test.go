@@ -30,6 +30,8 @@ type listMaker struct {
 	*rand.Rand
 	// plain keeps to names that can be sent to any site, as far as it can.
 	plain bool
+	// targets has the file that each line writes.
+	targets map[string]listFile
 }
 
 func pick[T any](m listMaker, among ...T) T { return among[m.IntN(len(among))] }
@@ -52,7 +54,7 @@ func (m listMaker) line(written []listFile) (line string, target listFile) {
 	from := m.spell(pick(m, sources...))
 	to := m.spell(target)
 	word := fmt.Sprint("w", m.IntN(1000))
-	return pick(m,
+	line = pick(m,
 		fmt.Sprintf("echo %s > %s", word, to),
 		fmt.Sprintf("sed s/^/%s/ %s > %s", word, from, to),
 		fmt.Sprintf("sleep 0.0%d; cat %s > %s", m.IntN(5), from, to),
@@ -68,7 +70,9 @@ func (m listMaker) line(written []listFile) (line string, target listFile) {
 		fmt.Sprintf("echo %s >> %s; sed -i s/w/ww/ %[2]s", word, to),
 		fmt.Sprintf("rm -f %s; echo %s >> %[1]s", to, word),
 		fmt.Sprintf("all=$(cat %s/*.txt); echo \"$all\" > %s", pick(m, "sub", "$DATA"), to),
-	), target
+	)
+	m.targets[line] = target
+	return line, target
 }
 
 // lastLine reads every file, since one that no later line names may stay among its line's results.
@@ -85,7 +89,8 @@ func (m listMaker) newCase() listCase {
 	var written []listFile
 	for range 3 + m.IntN(6) {
 		line, target := m.line(written)
-		c.lines, written = append(c.lines, line), append(written, target)
+		c.lines = append(c.lines, line)
+		written = append(written, target)
 	}
 	return c
 }
@@ -110,7 +115,14 @@ func (m listMaker) edit(t *testing.T, c *listCase, root string) {
 	case 3:
 		c.lines = append(c.lines, line)
 	case 4:
-		c.lines[at] = strings.Replace(c.lines[at], " w", " w0", 1) + " # edited"
+		old := c.lines[at]
+		target := m.targets[old]
+		c.lines[at] = strings.Replace(old, " w", " w0", 1) + " # edited"
+		m.targets[c.lines[at]] = target
+		if strings.Contains(old, ">>") || strings.Contains(old, "tee -a") {
+			// What the old line appended would stay, as it would after bash.
+			_ = os.Remove(filepath.Join(root, target.folder, target.name))
+		}
 	case 5:
 		// Some line must still write each file, or it would stay behind, as it would after bash.
 		c.lines = append(slices.Delete(slices.Clone(c.lines), at, at+1), c.lines[at])
@@ -141,7 +153,7 @@ func (c listCase) command(t *testing.T, root, program string, args ...string) *e
 func (c listCase) byBash(t *testing.T) (string, bool) {
 	root := c.newRoot(t)
 	const oneByOne = `while read -r line; do bash -e -o pipefail -c "$line" < /dev/null || exit; done < jobs`
-	if c.command(t, root, "bash", "-c", oneByOne).Run() != nil {
+	if err := c.command(t, root, "bash", "-c", oneByOne).Run(); err != nil {
 		return "", false
 	}
 	return string(read(t, root, "list/all.out")), true
@@ -172,7 +184,7 @@ func TestListsGiveWhatBashGives(t *testing.T) {
 	for seed := range *randomLists {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			m := listMaker{Rand: rand.New(rand.NewPCG(seed, 1)), plain: seed%2 == 0}
+			m := listMaker{Rand: rand.New(rand.NewPCG(seed, 1)), plain: seed%2 == 0, targets: map[string]listFile{}}
 			c := m.newCase()
 			root := c.newRoot(t)
 			for round := range 4 {
@@ -184,7 +196,8 @@ func TestListsGiveWhatBashGives(t *testing.T) {
 					return // a line has been moved below one that needs it
 				}
 				c.check(t, root, want)
-				if ran := c.check(t, root, want); ran > 0 {
+				ran := c.check(t, root, want)
+				if ran > 0 {
 					t.Fatalf("%d lines ran again, although nothing had changed", ran)
 				}
 				m.edit(t, &c, root)
