@@ -11,6 +11,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/base/failpoint"
 	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/symlink"
 	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
@@ -200,7 +201,7 @@ func makeParent(path string) (string, error) {
 // destination returns where an output is to be written. If path is a link, as to a larger disk, that is the
 // link's target. But if the target is a file of the user's, the file stays and the link is replaced.
 func destination(ctx context.Context, path string, content Content, written Observation) (string, error) {
-	target, err := Resolve(path)
+	target, err := symlink.Resolve(path)
 	if err != nil || target == path {
 		return path, err
 	}

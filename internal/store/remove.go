@@ -7,12 +7,13 @@ import (
 	"path/filepath"
 
 	"github.com/tierwise/tierwise/internal/base/failpoint"
+	"github.com/tierwise/tierwise/internal/base/symlink"
 )
 
 // RemoveOutput removes what a run wrote at path, unless it has changed since, and reports whether it did.
 // If path is a link, its target is removed and the link stays.
 func (v *View) RemoveOutput(ctx context.Context, path string, written Observation) (removed bool, err error) {
-	target, err := Resolve(path)
+	target, err := symlink.Resolve(path)
 	if err != nil || ownerOf(ctx, target, written) != ownedByRun {
 		return false, errors.Join(err, ctx.Err())
 	}

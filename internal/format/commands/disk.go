@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/base/symlink"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -77,7 +77,7 @@ func (d *disk) resolveFolder(name string) string {
 // target is where a located path leads: itself, unless it is a link.
 func (d *disk) target(located string) string {
 	if d.targets[located] == "" {
-		resolved, _ := store.Resolve(located) // the line will fail on a link that leads nowhere
+		resolved, _ := symlink.Resolve(located) // the line will fail on a link that leads nowhere
 		d.targets[located] = cmp.Or(filepath.ToSlash(resolved), located)
 	}
 	return d.targets[located]

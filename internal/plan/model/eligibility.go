@@ -50,6 +50,20 @@ func (e Eligibility) Check(task, site int32) Refusal {
 	return Accepted
 }
 
+// Admits is Check for one task by itself, apart from what rests on estimates of sizes and runtimes.
+func (e Eligibility) Admits(task int32, site string) bool {
+	index := slices.IndexFunc(e.problem.Sites, func(s Site) bool { return s.Name == site })
+	if index < 0 {
+		return false
+	}
+	switch e.checkAlone(task, int32(index)) {
+	case Accepted, TooLittleDisk, PastTimeout, PastTimeoutIfCold:
+		return true
+	default:
+		return false
+	}
+}
+
 // checkAlone is the part of Check that does not depend on the tasks paired with this one.
 func (e Eligibility) checkAlone(task, site int32) Refusal {
 	p := e.problem

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/platform"
@@ -17,6 +18,8 @@ type Assessor struct {
 	sites   *SiteTable
 	tasks   *TaskTable
 	recipes *Recipes
+	// eligibility is worked out when it is first needed, which most runs never do.
+	eligibility func() model.Eligibility
 }
 
 // Assess sets every task's status. An open attempt that has outlived its run, and that has its task's
@@ -195,15 +198,10 @@ func (as *Assessor) Finish(task int32, a *state.Attempt, place string) (reassess
 	return reassess
 }
 
-// Allows reports whether a task's where, and what is known of it, let it run on a site.
+// Allows reports whether a task is eligible for a site, and nothing in this run has ruled that site out.
 func (as *Assessor) Allows(task int32, site *platform.Site) bool {
-	t := &as.files.graph.Workflow.Tasks[task]
-	need := platform.Resources{Memory: t.Memory}
-	if !site.Works() || !need.Fits(site.Capacity()) {
-		return false
-	}
 	if slices.Contains(as.tasks.Tasks[task].Barred, site.Name) || slices.Contains(as.sites.Closed, site.Name) {
 		return false
 	}
-	return len(t.Where) == 0 || slices.Contains(t.Where, site.Name) || slices.Contains(t.Where, string(site.Kind))
+	return as.eligibility().Admits(task, site.Name)
 }

@@ -17,6 +17,9 @@
 package ledger
 
 import (
+	"sync"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/platform"
@@ -80,6 +83,7 @@ func (l *Ledger) setGraph(g *workflow.Graph, open []*state.Attempt) {
 	l.Estimated = g
 	l.FileTable = newFileTable(g, l.known.Files, l.opts.KeepAll)
 	l.TaskTable = newTaskTable(g, l.known, open)
+	l.eligibility = sync.OnceValue(func() model.Eligibility { return model.NewEligibility(g, l.withLost) })
 	l.Recipes.reset()
 	l.Recipes.keepResultsInFolder()
 	if l.opts.Forced != nil {

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/base/errlist"
-	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/base/symlink"
 	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -42,7 +42,7 @@ func InputTest(spared []string, graphs ...*workflow.Graph) func(path string) boo
 		if p.conflict(entry) != "" {
 			return true
 		}
-		target, err := store.Resolve(entry)
+		target, err := symlink.Resolve(entry)
 		return err == nil && target != entry && p.conflict(target) != ""
 	}
 }
@@ -155,7 +155,7 @@ func (p *protected) admit(path, name string) (cause string) {
 		return "cannot be written, because " + obstacle + " is not a folder; move that away, or choose another name"
 	}
 	// A link under the output's name is written through, unless it leads to one of the user's files.
-	target, err := store.Resolve(entry)
+	target, err := symlink.Resolve(entry)
 	if err != nil {
 		return fmt.Sprintf("cannot be written: %v", err)
 	}

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tierwise/tierwise/internal/base/symlink"
 	"github.com/tierwise/tierwise/internal/format"
 	"github.com/tierwise/tierwise/internal/run/preflight"
 	"github.com/tierwise/tierwise/internal/run/state"
-	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -65,7 +65,7 @@ func (w *Work) disownLinks(spared []string) {
 			continue
 		}
 		path, _ := filepath.Abs(wf.DevicePath(f.Name))
-		target, _ := store.Resolve(path)
+		target, _ := symlink.Resolve(path)
 		if target != path && (strings.HasPrefix(target, folder()) || isInput()(target)) {
 			f.Disown()
 		}
