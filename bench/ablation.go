@@ -10,7 +10,7 @@ import (
 )
 
 // ablation trains with one part changed at a time.
-func (b *bench) ablation() error {
+func (b *policyTables) ablation() error {
 	sets, err := b.knownCases()
 	if err != nil {
 		return err
@@ -30,7 +30,8 @@ func (b *bench) ablation() error {
 		s.Decay = true
 		s.Rate = 0.005
 	}
-	fmt.Println("| training | validation against `greedy-tec` | `paper` against the best known | real traces against it | surrogate's rank correlation |\n|---|---|---|---|---|")
+	printHeader("training", "validation against `greedy-tec`", "`paper` against the best known",
+		"real traces against it", "surrogate's rank correlation")
 	for _, trial := range []struct {
 		name   string
 		source train.Source
@@ -42,13 +43,17 @@ func (b *bench) ablation() error {
 		{"surrogate reward", generated, func(s *train.Settings) { s.Surrogate = true }},
 		{"paper's network", generated, published},
 		{"paper's network on its testbed", testbed, published},
-		{"paper's network and surrogate on its testbed", testbed, func(s *train.Settings) { published(s); s.Surrogate = true }},
+		{"paper's network and surrogate on its testbed", testbed, func(s *train.Settings) {
+			published(s)
+			s.Surrogate = true
+		}},
 	} {
 		if !b.wants(trial.name) {
 			continue
 		}
 		settings := train.Usual()
-		settings.Seed, settings.Episodes = b.seed, cmp.Or(b.episodes, 300)
+		settings.Seed = b.seed
+		settings.Episodes = cmp.Or(b.episodes, 300)
 		trial.change(&settings)
 		state, err := trained(settings, trial.source)
 		if err != nil {

@@ -14,9 +14,18 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// makespan plans for time alone and adds the plan to a tally whose best known length is given.
-func (b *bench) makespan(t *tally, w *workflow.Workflow, p *platform.Platform, limit time.Duration, name string, known float64, show bool) error {
-	project, err := tierwise.NewProject(w, p)
+// makespanCase is a problem of the classic kind, with the length of its best known schedule.
+type makespanCase struct {
+	name     string
+	workflow *workflow.Workflow
+	platform *platform.Platform
+	known    float64
+}
+
+// makespan plans for time alone and adds the plan to a tally. It prints a row if show is set, or if the
+// plan is longer than the best known.
+func (b *qualityTables) makespan(t *tally, c makespanCase, limit time.Duration, show bool) error {
+	project, err := tierwise.NewProject(c.workflow, c.platform)
 	if err != nil {
 		return err
 	}
@@ -24,31 +33,23 @@ func (b *bench) makespan(t *tally, w *workflow.Workflow, p *platform.Platform, l
 	if err != nil {
 		return err
 	}
-	if ratio, gap := t.add(plan, known/plan.Reference.Time); show || ratio > 1+1e-9 {
-		fmt.Printf("| %s | %.4f | %.4f | %s | %s | %.2f s |\n", name, plan.Time, known, percent(ratio), percent(gap), plan.SolveSeconds)
+	ratio, gap := t.add(plan, c.known/plan.Reference.Time)
+	if show || ratio > 1+1e-9 {
+		fmt.Printf("| %s | %.4f | %.4f | %s | %s | %.2f s |\n",
+			c.name, plan.Time, c.known, percent(ratio), percent(gap), plan.SolveSeconds)
 	}
 	return nil
 }
 
-const makespanHeader = "| case | length | best known | against it | gap to bound | solve |\n|---|---|---|---|---|---|"
-
-// matched counts the cases that are no worse than the best known, to within its rounding.
-func (t *tally) matched(rounding float64) (count int) {
-	for _, ratio := range t.ratios {
-		if ratio <= 1+rounding {
-			count++
-		}
-	}
-	return count
-}
+var makespanColumns = []string{"case", "length", "best known", "against it", "gap to bound", "solve"}
 
 // hcsp runs bags of independent tasks on unrelated machines.
-func (b *bench) hcsp() error {
-	rows, err := b.rows("hcsp/bounds.csv")
+func (b *qualityTables) hcsp() error {
+	rows, err := b.data.rows("hcsp/bounds.csv")
 	if err != nil {
 		return err
 	}
-	fmt.Println(makespanHeader)
+	printHeader(makespanColumns...)
 	sizes := []string{"512x16", "1024x32", "2048x64"}
 	tallies := make([]tally, len(sizes))
 	for i, size := range sizes {
@@ -57,11 +58,12 @@ func (b *bench) hcsp() error {
 			if !strings.HasPrefix(name, size) || !b.wants(name) {
 				continue
 			}
-			project, err := tierwise.Load(b.find("hcsp", name), tierwise.LoadOptions{})
-			if err == nil {
-				err = b.makespan(&tallies[i], project.Graph.Workflow, project.Platform, 2*time.Second, name, r.number("best_recomputed_from_sol"), true)
-			}
+			project, err := tierwise.Load(b.data.find("hcsp", name), tierwise.LoadOptions{})
 			if err != nil {
+				return err
+			}
+			c := makespanCase{name, project.Graph.Workflow, project.Platform, r.number("best_recomputed_from_sol")}
+			if err := b.makespan(&tallies[i], c, 2*time.Second, true); err != nil {
 				return err
 			}
 		}
@@ -104,24 +106,28 @@ func (g *sinnenGraph) workflow() *workflow.Workflow {
 }
 
 // sinnen runs small task graphs whose optimal lengths are known, and lists the misses.
-func (b *bench) sinnen() error {
+func (b *qualityTables) sinnen() error {
 	var t tally
-	fmt.Println(makespanHeader)
-	err := b.read("sinnen/graphs.jsonl", func(r io.Reader) error {
+	printHeader(makespanColumns...)
+	err := b.data.read("sinnen/graphs.jsonl", func(r io.Reader) error {
 		for graphs := json.NewDecoder(r); graphs.More(); {
 			var g sinnenGraph
-			err := graphs.Decode(&g)
-			if err == nil && b.wants(g.Name) {
-				err = b.makespan(&t, g.workflow(), platform.Identical(g.Processors), 200*time.Millisecond, g.Name, g.Optimal, b.verbose)
+			if err := graphs.Decode(&g); err != nil {
+				return err
 			}
-			if err != nil {
+			if !b.wants(g.Name) {
+				continue
+			}
+			c := makespanCase{g.Name, g.workflow(), platform.Identical(g.Processors), g.Optimal}
+			if err := b.makespan(&t, c, 200*time.Millisecond, b.verbose); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	t.print("sinnen")
-	fmt.Printf("At the optimum: %d of %d (%.1f%%).\n", t.matched(1e-9), len(t.ratios), 100*float64(t.matched(1e-9))/float64(len(t.ratios)))
+	fmt.Printf("At the optimum: %d of %d (%.1f%%).\n",
+		t.matched(1e-9), len(t.ratios), 100*float64(t.matched(1e-9))/float64(len(t.ratios)))
 	return err
 }
 
@@ -145,24 +151,26 @@ func edgeModel(g *workflow.Graph) *workflow.Workflow {
 }
 
 // saga sets plans against the best of the SAGA library's algorithms.
-func (b *bench) saga() error {
-	rows, err := b.rows("hybrid/saga.csv")
+func (b *qualityTables) saga() error {
+	rows, err := b.data.rows("hybrid/saga.csv")
 	if err != nil {
 		return err
 	}
 	var t tally
-	fmt.Println(makespanHeader)
+	printHeader(makespanColumns...)
 	for _, r := range rows {
 		name := shortName(r.text("instance"))
 		if !b.wants(name) {
 			continue
 		}
-		project, err := b.load(r.text("instance"), "classic")
-		if err == nil {
-			// The file gives four decimals; the true length is at most this.
-			err = b.makespan(&t, edgeModel(project.Graph), project.Platform, time.Second, name, r.number("best_makespan")+5e-5, true)
-		}
+		project, err := b.data.load(r.text("instance"), "classic")
 		if err != nil {
+			return err
+		}
+		// The file gives four decimals; the true length is at most this.
+		known := r.number("best_makespan") + 5e-5
+		c := makespanCase{name, edgeModel(project.Graph), project.Platform, known}
+		if err := b.makespan(&t, c, time.Second, true); err != nil {
 			return err
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/stat"
@@ -25,7 +24,9 @@ import (
 )
 
 const (
-	estimationKinds, tasksOfAKind, folds = 3, 100, 10
+	estimationKinds = 3
+	tasksOfAKind    = 100
+	folds           = 10
 	// tracedMIPS is the speed, among the paper's VMs, that the traced machines are taken to have.
 	tracedMIPS = 1000
 )
@@ -55,24 +56,25 @@ type trueMakespans struct {
 	BySize, ByRegression, ByTruth []float64
 }
 
-func (b *bench) estimation() error {
+func (b *populationTables) estimation() error {
 	result, err := b.measureEstimation()
-	if err == nil {
-		b.show(result.fits(), result.plans(b.effort()))
+	if err != nil {
+		return err
 	}
-	return err
+	b.figures.show(result.fits(), result.plans(b.effort()))
+	return nil
 }
 
-func (b *bench) measureEstimation() (*estimationResult, error) {
+func (b *populationTables) measureEstimation() (*estimationResult, error) {
 	kinds, err := b.variedKinds()
 	if err != nil {
 		return nil, err
 	}
-	dice := rand.New(rand.NewPCG(b.seed, 0))
-	p := cloud(dice)
+	random := rand.New(rand.NewPCG(b.seed, 0))
+	p := cloud(random)
 	for i := range kinds {
 		k := &kinds[i]
-		dice.Shuffle(len(k.Tasks), func(i, j int) { k.Tasks[i], k.Tasks[j] = k.Tasks[j], k.Tasks[i] })
+		random.Shuffle(len(k.Tasks), func(i, j int) { k.Tasks[i], k.Tasks[j] = k.Tasks[j], k.Tasks[i] })
 		k.Tasks = k.Tasks[:tasksOfAKind]
 		k.Fit = regress.Fit(points(k.Tasks, func(int) bool { return true }))
 	}
@@ -82,15 +84,16 @@ func (b *bench) measureEstimation() (*estimationResult, error) {
 		tasks = append(tasks, k.Tasks...)
 	}
 	// Kinds arrive mixed, which matters to fifo.
-	dice.Shuffle(len(tasks), func(i, j int) { tasks[i], tasks[j] = tasks[j], tasks[i] })
+	random.Shuffle(len(tasks), func(i, j int) { tasks[i], tasks[j] = tasks[j], tasks[i] })
 
 	result := &estimationResult{Kinds: kinds}
-	var bySize, byRegression, truth belief
-	if err := errors.Join(
+	var bySize, byRegression, truth assumedProblem
+	err = errors.Join(
 		bySize.set(tasks, p, func(t tracedTask) float64 { return t.BySize }),
 		byRegression.set(tasks, p, func(t tracedTask) float64 { return t.ByRegression }),
 		truth.set(tasks, p, func(t tracedTask) float64 { return t.Seconds }),
-	); err != nil {
+	)
+	if err != nil {
 		return nil, err
 	}
 	for _, name := range b.compared() {
@@ -109,8 +112,8 @@ func (b *bench) measureEstimation() (*estimationResult, error) {
 
 // variedKinds picks, of the kinds with enough tasks in one trace, those whose input sizes vary most,
 // and at most one of each application. It never looks at a runtime.
-func (b *bench) variedKinds() ([]tracedKind, error) {
-	folder := filepath.Join(b.data, "wfinstances")
+func (b *populationTables) variedKinds() ([]tracedKind, error) {
+	folder := filepath.Join(b.data.dir, "wfinstances")
 	paths, err := filepath.Glob(filepath.Join(folder, "*.json*"))
 	if err != nil {
 		return nil, err
@@ -125,16 +128,19 @@ func (b *bench) variedKinds() ([]tracedKind, error) {
 		candidates = append(candidates, largeKinds(trace, records)...)
 	}
 	slices.SortFunc(candidates, func(a, b tracedKind) int {
-		return cmp.Or(cmp.Compare(b.Variation, a.Variation), cmp.Compare(a.Trace, b.Trace), cmp.Compare(a.Name, b.Name))
+		mostVariedFirst := cmp.Compare(b.Variation, a.Variation)
+		return cmp.Or(mostVariedFirst, cmp.Compare(a.Trace, b.Trace), cmp.Compare(a.Name, b.Name))
 	})
 	for _, k := range candidates {
 		application, _, _ := strings.Cut(k.Trace, "-")
-		if !slices.ContainsFunc(chosen, func(c tracedKind) bool { return strings.HasPrefix(c.Trace, application+"-") }) {
+		sameApplication := func(c tracedKind) bool { return strings.HasPrefix(c.Trace, application+"-") }
+		if !slices.ContainsFunc(chosen, sameApplication) {
 			chosen = append(chosen, k)
 		}
 	}
 	if len(chosen) < estimationKinds {
-		return nil, fmt.Errorf("%s: %d applications have a kind with %d tasks of varying size, and %d are needed", folder, len(chosen), tasksOfAKind, estimationKinds)
+		return nil, fmt.Errorf("%s: %d applications have a kind with %d tasks of varying size, and %d are needed",
+			folder, len(chosen), tasksOfAKind, estimationKinds)
 	}
 	return chosen[:estimationKinds], nil
 }
@@ -143,7 +149,8 @@ func largeKinds(trace string, records []history.Record) (kinds []tracedKind) {
 	byKind := map[string][]tracedTask{}
 	for _, r := range records {
 		if r.InputBytes != nil && r.OutputBytes != nil {
-			byKind[r.Kind] = append(byKind[r.Kind], tracedTask{Input: *r.InputBytes, Output: *r.OutputBytes, Seconds: r.Seconds})
+			task := tracedTask{Input: *r.InputBytes, Output: *r.OutputBytes, Seconds: r.Seconds}
+			byKind[r.Kind] = append(byKind[r.Kind], task)
 		}
 	}
 	for name, tasks := range byKind {
@@ -151,7 +158,8 @@ func largeKinds(trace string, records []history.Record) (kinds []tracedKind) {
 		for i, t := range tasks {
 			sizes[i] = t.Input
 		}
-		if mean, deviation := stat.MeanStdDev(sizes, nil); len(tasks) >= tasksOfAKind && deviation > 0 {
+		mean, deviation := stat.MeanStdDev(sizes, nil)
+		if len(tasks) >= tasksOfAKind && deviation > 0 {
 			kinds = append(kinds, tracedKind{Trace: trace, Name: name, Tasks: tasks, Variation: deviation / mean})
 		}
 	}
@@ -177,8 +185,8 @@ func crossValidate(kinds []tracedKind) {
 			seen := points(k.Tasks, func(index int) bool { return index%folds != fold })
 			lines[i] = regress.Fit(seen)
 			for _, point := range seen {
-				seconds = seconds + point.Y
-				bytes = bytes + point.X
+				seconds += point.Y
+				bytes += point.X
 			}
 		}
 		for i, k := range kinds {
@@ -191,18 +199,16 @@ func crossValidate(kinds []tracedKind) {
 	}
 }
 
-// belief is the problem under one set of runtimes. Its floor is proven once, for all solvers and seeds.
-type belief struct {
+// assumedProblem is the problem under one set of runtimes. Its floor is proven once, for all solvers and seeds.
+type assumedProblem struct {
 	problem *model.Problem
 	floor   float64
 }
 
-func (b *belief) set(tasks []tracedTask, p *platform.Platform, seconds func(tracedTask) float64) error {
+func (a *assumedProblem) set(tasks []tracedTask, p *platform.Platform, seconds func(tracedTask) float64) error {
 	w := &workflow.Workflow{}
-	for i, t := range tasks {
-		id := strconv.Itoa(i)
-		w.Tasks = append(w.Tasks, workflow.Task{ID: id, Kind: "task", Runtime: new(seconds(t) * tracedMIPS), Inputs: []string{"in" + id}, Outputs: []string{"out" + id}})
-		w.Files = append(w.Files, workflow.File{Name: "in" + id, Size: &t.Input}, workflow.File{Name: "out" + id, Size: &t.Output})
+	for _, t := range tasks {
+		addCloudlet(w, seconds(t)*tracedMIPS, t.Input, t.Output)
 	}
 	project, err := tierwise.NewProject(w, p)
 	if err != nil {
@@ -213,13 +219,13 @@ func (b *belief) set(tasks []tracedTask, p *platform.Platform, seconds func(trac
 	if err != nil {
 		return err
 	}
-	b.floor = plan.LowerBound
-	b.problem, err = model.Compile(project.Graph, p, goal)
+	a.floor = plan.LowerBound
+	a.problem, err = model.Compile(project.Graph, p, goal)
 	return err
 }
 
-// replay plans with the believed runtimes, and times each plan's sites and order with the true ones.
-func (b *bench) replay(name string, believed, truth belief) (makespans []float64, err error) {
+// replay plans with the assumed runtimes, and times each plan's sites and order with the true ones.
+func (b *populationTables) replay(name string, assumed, truth assumedProblem) (makespans []float64, err error) {
 	solve, err := solver.Named(name)
 	if err != nil {
 		return nil, err
@@ -229,12 +235,13 @@ func (b *bench) replay(name string, believed, truth belief) (makespans []float64
 		seeds = 1
 	}
 	for n := range uint64(seeds) {
-		solution, err := solve(context.Background(), believed.problem, solver.Options{
-			Seed: b.seed + n, Evaluations: b.evaluations, Floor: func() float64 { return believed.floor },
+		solution, err := solve(context.Background(), assumed.problem, solver.Options{
+			Seed: b.seed + n, Evaluations: b.evaluations, Floor: func() float64 { return assumed.floor },
 		})
-		if err == nil {
-			solution, err = truth.problem.SolutionOf(model.NewEvaluator(believed.problem).Plan(solution))
+		if err != nil {
+			return nil, err
 		}
+		solution, err = truth.problem.SolutionOf(model.NewEvaluator(assumed.problem).Plan(solution))
 		if err != nil {
 			return nil, err
 		}

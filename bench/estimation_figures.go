@@ -12,12 +12,15 @@ import (
 
 func (r *estimationResult) fits() page.Section {
 	s := page.Section{
-		Title: "HHRL: runtime against input size", Note: "As the paper's figure 7, where two kinds of three have an R² above 0.8, and all a p below 0.05. A fit is runtime = a + b × size.",
+		Title: "HHRL: runtime against input size",
+		Note: "As the paper's figure 7, where two kinds of three have an R² above 0.8, and all a p below 0.05. " +
+			"A fit is runtime = a + b × size.",
 		Table: [][]string{{"kind", "trace", "variation of size", "a", "b", "RMSE", "R²", "p"}},
 	}
 	for _, k := range r.Kinds {
 		s.Table = append(s.Table, []string{
-			k.Name, k.Trace, fmt.Sprintf("%.2f", k.Variation), fmt.Sprintf("%.3g s", k.Fit.A), fmt.Sprintf("%.3g s/MB", k.Fit.B*1e6),
+			k.Name, k.Trace, fmt.Sprintf("%.2f", k.Variation),
+			fmt.Sprintf("%.3g s", k.Fit.A), fmt.Sprintf("%.3g s/MB", k.Fit.B*1e6),
 			fmt.Sprintf("%.3g s", k.Fit.RMSE), fmt.Sprintf("%.2f", k.Fit.R2), fmt.Sprintf("%.1g", k.Fit.P),
 		})
 		tasks := page.Series{Name: "tasks", Style: page.Points}
@@ -31,7 +34,10 @@ func (r *estimationResult) fits() page.Section {
 			line.Add(page.Point{X: size, Y: k.Fit.At(size)})
 		}
 		s.Plots = append(s.Plots, page.Plot{
-			Title: k.Name, X: page.Axis{Label: "inputs", Unit: page.Bytes}, Y: page.Axis{Label: "runtime", Unit: page.Seconds, FromZero: true}, Series: []page.Series{tasks, line},
+			Title:  k.Name,
+			X:      page.Axis{Label: "inputs", Unit: page.Bytes},
+			Y:      page.Axis{Label: "runtime", Unit: page.Seconds, FromZero: true},
+			Series: []page.Series{tasks, line},
 		})
 	}
 	return s
@@ -41,7 +47,8 @@ func (r *estimationResult) plans(effort string) page.Section {
 	sources := []string{"from size alone", "from regression", "from true runtimes"}
 	s := page.Section{
 		Title: "HHRL: plans from estimates",
-		Note:  "As the paper's table 7 and figure 8, where regression improves every solver's plans. Cells are the true makespan in seconds, with its standard deviation. " + effort,
+		Note: "As the paper's table 7 and figure 8, where regression improves every solver's plans. " +
+			"Cells are the true makespan in seconds, with its standard deviation. " + effort,
 		Table: [][]string{slices.Concat([]string{"solver"}, sources, []string{"regression against size"})},
 	}
 	var x page.Axis
@@ -60,9 +67,11 @@ func (r *estimationResult) plans(effort string) page.Section {
 		}
 		s.Table = append(s.Table, append(cells, change(means[i][1]/means[i][0])))
 	}
+	mean := func(solver, source int) float64 { return means[solver][source] }
+	deviation := func(solver, source int) float64 { return deviations[solver][source] }
 	s.Plots = []page.Plot{
-		grouped("Mean", x, page.Axis{Label: "true makespan in seconds"}, sources, func(i, j int) float64 { return means[i][j] }),
-		grouped("Standard deviation", x, page.Axis{Label: "seconds", FromZero: true}, sources, func(i, j int) float64 { return deviations[i][j] }),
+		grouped("Mean", x, page.Axis{Label: "true makespan in seconds"}, sources, mean),
+		grouped("Standard deviation", x, page.Axis{Label: "seconds", FromZero: true}, sources, deviation),
 	}
 	return s
 }

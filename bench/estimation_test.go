@@ -25,14 +25,17 @@ func TestAPlanIsTimedWithTheTrueRuntimes(t *testing.T) {
 	// The first task seems to need a machine of its own, so the two long ones share the other.
 	tasks := []tracedTask{{Seconds: 1, BySize: 9}, {Seconds: 5, BySize: 1}, {Seconds: 5, BySize: 1}}
 	p := platform.Identical(2)
-	var believed, truth belief
-	if err := errors.Join(
+	var believed, truth assumedProblem
+	err := errors.Join(
 		believed.set(tasks, p, func(t tracedTask) float64 { return t.BySize }),
 		truth.set(tasks, p, func(t tracedTask) float64 { return t.Seconds }),
-	); err != nil {
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := new(bench).replay("max-min", believed, truth); err != nil || len(got) != 1 || got[0] != 10*tracedMIPS {
+	tables := populationTables{options: &options{}}
+	got, err := tables.replay("max-min", believed, truth)
+	if err != nil || len(got) != 1 || got[0] != 10*tracedMIPS {
 		t.Errorf("got %v, %v", got, err)
 	}
 }

@@ -41,17 +41,18 @@ func accuracyOf(repeats []study, figure func(schedule.Figures) float64) accuracy
 	return a
 }
 
-// forecast shows how well a second run is foretold, and a first.
-func (b *bench) forecast() error {
+// forecast shows how close the forecasts of a first and of a second run come.
+func (b *testbedTables) forecast() error {
 	all, err := b.studyAll()
 	if err != nil {
 		return err
 	}
-	fmt.Println("| workload | figure | forecast | p90 | actual | error | within p90 | first run's error |\n|---|---|---|---|---|---|---|---|")
+	printHeader("workload", "figure", "forecast", "p90", "actual", "error", "within p90", "first run's error")
 	for _, w := range all {
 		row := func(name, form string, a accuracy) {
-			fmt.Printf("| %s | %s | %s | %s | %s | %.1f%% | %d of %d | %.1f%% |\n", w.Name, name, fmt.Sprintf(form, a.median),
-				fmt.Sprintf(form, a.p90), fmt.Sprintf(form, a.actual), a.miss, a.covered, len(w.repeats), a.firstMiss)
+			show := func(figure float64) string { return fmt.Sprintf(form, figure) }
+			fmt.Printf("| %s | %s | %s | %s | %s | %.1f%% | %d of %d | %.1f%% |\n", w.Name, name,
+				show(a.median), show(a.p90), show(a.actual), a.miss, a.covered, len(w.repeats), a.firstMiss)
 		}
 		row("time", "%.1f s", accuracyOf(w.repeats, func(f schedule.Figures) float64 { return f.Time }))
 		row("cost", "$%.6f", accuracyOf(w.repeats, func(f schedule.Figures) float64 { return f.Cost }))

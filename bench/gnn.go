@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,12 @@ import (
 	"github.com/tierwise/tierwise/schedule"
 )
 
+// policyTables measure and train the policy of the solver msr-gnn.
+type policyTables struct {
+	*options
+	figures *figures
+}
+
 // knownCase is a problem with the objectives of its best known plan and of Greedy-TEC's.
 type knownCase struct {
 	*model.Problem
@@ -27,19 +32,23 @@ type knownCase struct {
 // The sets on which a policy is measured.
 var policySets = []string{"`paper`", "real traces"}
 
-func (b *bench) knownCases() (sets [2][]knownCase, err error) {
-	plans, err := b.knownPlans()
+func (b *policyTables) knownCases() (sets [2][]knownCase, err error) {
+	plans, err := b.data.knownPlans()
 	if err != nil {
 		return sets, err
 	}
 	for _, known := range plans {
-		set := 1
-		if known.platform == "paper" {
+		isRealTrace := strings.HasPrefix(known.workflow, "wfinstances/")
+		var set int
+		switch {
+		case known.platform == "paper":
 			set = 0
-		} else if !slices.Contains([]string{"home", "campus"}, known.platform) || !strings.HasPrefix(known.workflow, "wfinstances/") {
+		case isRealTrace && slices.Contains([]string{"home", "campus"}, known.platform):
+			set = 1
+		default:
 			continue
 		}
-		project, err := b.load(known.workflow, known.platform)
+		project, err := b.data.load(known.workflow, known.platform)
 		if err != nil {
 			return sets, err
 		}
@@ -48,18 +57,19 @@ func (b *bench) knownCases() (sets [2][]knownCase, err error) {
 			return sets, err
 		}
 		e := model.NewEvaluator(p)
-		sets[set] = append(sets[set], knownCase{p, known.name(), known.objective, e.Evaluate(list.Greedy(e, p.Goal.Weights)).Objective})
+		greedy := e.Evaluate(list.Greedy(e, p.Goal.Weights)).Objective
+		sets[set] = append(sets[set], knownCase{p, known.name(), known.objective, greedy})
 	}
 	return sets, nil
 }
 
-// standing is a policy's mean and worst against the best known, and its mean against Greedy-TEC.
-type standing struct {
+// policyScore is a policy's mean and worst against the best known, and its mean against Greedy-TEC.
+type policyScore struct {
 	mean, worst, greedy float64
 	losses              int
 }
 
-func (b *bench) measure(m *gnn.Model, cases []knownCase, samples int) (s standing, err error) {
+func (b *policyTables) measure(m *gnn.Model, cases []knownCase, samples int) (s policyScore, err error) {
 	for _, c := range cases {
 		solution, err := gnn.Solve(context.Background(), c.Problem, m, samples, b.seed)
 		if err != nil {
@@ -67,19 +77,22 @@ func (b *bench) measure(m *gnn.Model, cases []knownCase, samples int) (s standin
 		}
 		objective := model.NewEvaluator(c.Problem).Evaluate(solution).Objective
 		n := float64(len(cases))
-		s.mean, s.worst, s.greedy = s.mean+objective/c.known/n, math.Max(s.worst, objective/c.known), s.greedy+objective/c.greedy/n
+		s.mean += objective / c.known / n
+		s.worst = max(s.worst, objective/c.known)
+		s.greedy += objective / c.greedy / n
 		if objective > c.greedy*1.001 {
 			s.losses++
 		}
 		if b.verbose && samples == 1 {
-			fmt.Printf("%s: %s against the best known, %s against greedy-tec\n", c.name, percent(objective/c.known), percent(objective/c.greedy))
+			fmt.Printf("%s: %s against the best known, %s against greedy-tec\n",
+				c.name, percent(objective/c.known), percent(objective/c.greedy))
 		}
 	}
 	return s, nil
 }
 
 // gnn measures the shipped policy, or the one in -model.
-func (b *bench) gnn() error {
+func (b *policyTables) gnn() error {
 	m, err := gnn.Default()
 	if b.model != "" {
 		m, err = gnn.Read(b.model)
@@ -91,17 +104,19 @@ func (b *bench) gnn() error {
 	if err != nil {
 		return err
 	}
-	fmt.Println("| cases | samples | mean against the best known | worst | mean against `greedy-tec` | loses to it |\n|---|---|---|---|---|---|")
+	printHeader("cases", "samples", "mean against the best known", "worst", "mean against `greedy-tec`", "loses to it")
 	for i, cases := range sets {
 		for _, samples := range []int{1, 16} {
 			s, err := b.measure(m, cases, samples)
 			if err != nil {
 				return err
 			}
-			fmt.Printf("| %d, %s | %d | %s | %s | %s | %d |\n", len(cases), policySets[i], samples, percent(s.mean), percent(s.worst), percent(s.greedy), s.losses)
+			fmt.Printf("| %d, %s | %d | %s | %s | %s | %d |\n",
+				len(cases), policySets[i], samples, percent(s.mean), percent(s.worst), percent(s.greedy), s.losses)
 		}
 	}
-	campus := sets[1][slices.IndexFunc(sets[1], func(c knownCase) bool { return strings.Contains(c.name, "campus") })].Platform
+	onCampus := slices.IndexFunc(sets[1], func(c knownCase) bool { return strings.Contains(c.name, "campus") })
+	campus := sets[1][onCampus].Platform
 	for _, tasks := range []int{1000, 100_000} {
 		p, err := b.generated("layered", tasks, campus)
 		if err != nil {
@@ -116,7 +131,7 @@ func (b *bench) gnn() error {
 	return b.policyAsStart(campus)
 }
 
-func (b *bench) generated(shape string, tasks int, on *platform.Platform) (*model.Problem, error) {
+func (b *policyTables) generated(shape string, tasks int, on *platform.Platform) (*model.Problem, error) {
 	w, err := generate.Workflow(shape, generate.Options{Tasks: tasks, Runtime: 10, Size: 5e6, Seed: b.seed})
 	if err != nil {
 		return nil, err
@@ -129,8 +144,9 @@ func (b *bench) generated(shape string, tasks int, on *platform.Platform) (*mode
 }
 
 // policyAsStart shows what auto gains by starting from the shipped policy's plan too.
-func (b *bench) policyAsStart(on *platform.Platform) error {
-	fmt.Println("\n| shape | 300 tasks | 2,000 | 10,000 |\n|---|---|---|---|")
+func (b *policyTables) policyAsStart(on *platform.Platform) error {
+	fmt.Println()
+	printHeader("shape", "300 tasks", "2,000", "10,000")
 	for _, shape := range []string{"montage", "staged", "layered"} {
 		fmt.Printf("| %s |", shape)
 		for _, tasks := range []int{300, 2000, 10_000} {
@@ -139,7 +155,8 @@ func (b *bench) policyAsStart(on *platform.Platform) error {
 				return err
 			}
 			objective := func(without bool) float64 {
-				return model.NewEvaluator(p).Evaluate(search.Solve(context.Background(), p, search.Options{Seed: b.seed, NoPolicy: without})).Objective
+				solution := search.Solve(context.Background(), p, search.Options{Seed: b.seed, NoPolicy: without})
+				return model.NewEvaluator(p).Evaluate(solution).Objective
 			}
 			fmt.Printf(" %s |", percent(objective(false)/objective(true)))
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/schedule"
 )
 
 func shortName(file string) string {
@@ -15,23 +17,36 @@ func shortName(file string) string {
 	return strings.Replace(name, "-chameleon", "", 1)
 }
 
-func (b *bench) load(workflow, platform string) (*tierwise.Project, error) {
-	return tierwise.Load(b.find(workflow), tierwise.LoadOptions{Platform: b.find("hybrid", "platforms", platform+".json")})
+// qualityTables set plans against the best that are known.
+type qualityTables struct{ *options }
+
+// plan solves within a table's own time limit, unless the flags replace that.
+func (b *qualityTables) plan(
+	project *tierwise.Project, weights schedule.Figures, limit time.Duration,
+) (*schedule.Plan, error) {
+	if b.defaultEffort {
+		limit = 0
+	} else if b.limit > 0 {
+		limit = b.limit
+	}
+	return project.Plan(context.Background(), tierwise.PlanOptions{
+		Goal: schedule.Goal{Weights: weights}, Solver: b.solver, Seed: b.seed, TimeLimit: limit,
+	})
 }
 
 // hybrid sets plans against the best known ones on the given platforms.
-func (b *bench) hybrid(limit time.Duration, platforms ...string) error {
-	plans, err := b.knownPlans()
+func (b *qualityTables) hybrid(limit time.Duration, platforms ...string) error {
+	plans, err := b.data.knownPlans()
 	if err != nil {
 		return err
 	}
 	var t tally
-	fmt.Println("| case | tasks | objective | against best known | gap to bound | solve |\n|---|---|---|---|---|---|")
+	printHeader("case", "tasks", "objective", "against best known", "gap to bound", "solve")
 	for _, known := range plans {
 		if !slices.Contains(platforms, known.platform) || !b.wants(known.name()) {
 			continue
 		}
-		project, err := b.load(known.workflow, known.platform)
+		project, err := b.data.load(known.workflow, known.platform)
 		if err != nil {
 			return err
 		}
@@ -40,7 +55,8 @@ func (b *bench) hybrid(limit time.Duration, platforms ...string) error {
 			return err
 		}
 		ratio, gap := t.add(plan, known.objective)
-		fmt.Printf("| %s | %d | %.5f | %s | %s | %.2f s |\n", known.name(), len(plan.Tasks), plan.Objective, percent(ratio), percent(gap), plan.SolveSeconds)
+		fmt.Printf("| %s | %d | %.5f | %s | %s | %.2f s |\n",
+			known.name(), len(plan.Tasks), plan.Objective, percent(ratio), percent(gap), plan.SolveSeconds)
 	}
 	t.print(strings.Join(platforms, " and "))
 	return nil

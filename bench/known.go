@@ -24,8 +24,8 @@ func (k knownPlan) name() string {
 	return fmt.Sprint(shortName(k.workflow), " ", k.platform, " ", k.prefer)
 }
 
-func (b *bench) knownPlans() ([]knownPlan, error) {
-	rows, err := b.rows("hybrid/best-known.csv")
+func (d dataset) knownPlans() ([]knownPlan, error) {
+	rows, err := d.rows("hybrid/best-known.csv")
 	if err != nil {
 		return nil, err
 	}
@@ -35,9 +35,14 @@ func (b *bench) knownPlans() ([]knownPlan, error) {
 		if err != nil {
 			return nil, err
 		}
+		figures := schedule.Figures{Time: r.number("time"), Energy: r.number("energy"), Cost: r.number("cost")}
 		plans[i] = knownPlan{
-			workflow: r.text("workflow"), platform: r.text("platform"), prefer: r.text("prefer"), weights: weights, proved: r.text("proved") == "1",
-			score: score{schedule.Figures{Time: r.number("time"), Energy: r.number("energy"), Cost: r.number("cost")}, r.number("objective")},
+			workflow: r.text("workflow"),
+			platform: r.text("platform"),
+			prefer:   r.text("prefer"),
+			weights:  weights,
+			proved:   r.text("proved") == "1",
+			score:    score{figures, r.number("objective")},
 		}
 	}
 	return plans, nil

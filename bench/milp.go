@@ -12,17 +12,17 @@ import (
 )
 
 // milp sets each installed MILP solver against the proven optima of the smallest Montage.
-func (b *bench) milp() error {
-	plans, err := b.knownPlans()
+func (b *qualityTables) milp() error {
+	plans, err := b.data.knownPlans()
 	if err != nil {
 		return err
 	}
-	fmt.Println("| prefer | solver | against the optimum | status | its gap | variables | solve |\n|---|---|---|---|---|---|---|")
+	printHeader("prefer", "solver", "against the optimum", "status", "its gap", "variables", "solve")
 	for _, known := range plans {
 		if shortName(known.workflow) != "montage-27" || known.platform != "paper" {
 			continue
 		}
-		project, err := b.load(known.workflow, known.platform)
+		project, err := b.data.load(known.workflow, known.platform)
 		if err != nil {
 			return err
 		}
@@ -35,24 +35,31 @@ func (b *bench) milp() error {
 				return err
 			}
 			status, gap := describeProgram(*plan.Program)
-			fmt.Printf("| %s | %s | %s | %s | %s | %d | %.1f s |\n", known.prefer, solver, percent(plan.Objective/known.objective),
-				status, gap, plan.Program.Variables, plan.SolveSeconds)
+			fmt.Printf("| %s | %s | %s | %s | %s | %d | %.1f s |\n", known.prefer, solver,
+				percent(plan.Objective/known.objective), status, gap, plan.Program.Variables, plan.SolveSeconds)
 		}
 	}
 	return nil
 }
 
-func (b *bench) milpTime() time.Duration { return cmp.Or(b.limit, b.milpLimit) }
+func (o *options) milpTime() time.Duration { return cmp.Or(o.limit, o.milpLimit) }
 
 // solveMILP takes "" for the first solver on the PATH.
-func (b *bench) solveMILP(project *tierwise.Project, weights schedule.Figures, solver string) (*schedule.Plan, error) {
+func (o *options) solveMILP(
+	project *tierwise.Project, weights schedule.Figures, solver string,
+) (*schedule.Plan, error) {
 	return project.Plan(context.Background(), tierwise.PlanOptions{
-		Goal: schedule.Goal{Weights: weights}, Solver: milpSolver, MILPSolver: solver, Seed: b.seed, TimeLimit: b.milpTime(),
+		Goal:       schedule.Goal{Weights: weights},
+		Solver:     milpSolver,
+		MILPSolver: solver,
+		Seed:       o.seed,
+		TimeLimit:  o.milpTime(),
 	})
 }
 
 func describeProgram(p schedule.Program) (status, gap string) {
-	status, gap = p.Status, "none"
+	status = p.Status
+	gap = "none"
 	if p.WarmStart {
 		status += ", warm start kept"
 	}

@@ -12,13 +12,24 @@ import (
 )
 
 const (
-	policySolver, gaSolver, greedySolver, milpSolver = "msr-gnn", "hybrid-ga", "greedy-tec", "milp"
+	policySolver = "msr-gnn"
+	gaSolver     = "hybrid-ga"
+	greedySolver = "greedy-tec"
+	milpSolver   = "milp"
 	// testbedVMs is how many VMs the platform "paper" has.
 	testbedVMs = 5
 )
 
-// montageSolvers has those that mind the weights before milp, and those that do not after it.
-var montageSolvers = []string{policySolver, gaSolver, greedySolver, "auto", milpSolver, "greedy-t", "greedy-e", "greedy-c"}
+// montageSolvers lists the solvers that use the weights before milp, and those that ignore them after it.
+var montageSolvers = []string{
+	policySolver, gaSolver, greedySolver, "auto", milpSolver, "greedy-t", "greedy-e", "greedy-c",
+}
+
+// montageTables repeat the MSR-GNN paper's comparisons.
+type montageTables struct {
+	*options
+	figures *figures
+}
 
 // montageCase is a Montage on the first VMs of a testbed like the MSR-GNN paper's.
 type montageCase struct {
@@ -26,8 +37,8 @@ type montageCase struct {
 	prefer     string
 }
 
-// contest is how the solvers did on a case.
-type contest struct {
+// caseResult is how the solvers did on a case.
+type caseResult struct {
 	montageCase
 	// scores follows montageSolvers.
 	scores  []score
@@ -37,40 +48,41 @@ type contest struct {
 	known *knownPlan
 }
 
-func (c *contest) of(solver string) score { return c.scores[slices.Index(montageSolvers, solver)] }
+func (c *caseResult) of(solver string) score { return c.scores[slices.Index(montageSolvers, solver)] }
 
 // sweep is cases that differ in one thing.
 type sweep struct {
-	varied   string
-	labels   []string
-	contests []*contest
+	varied  string
+	labels  []string
+	results []*caseResult
 }
 
 // montageResult is the outcome of the MSR-GNN paper's comparisons. A case that is in several sweeps
 // is solved once, and is once in all.
 type montageResult struct {
 	sizes, vms, weights sweep
-	all                 []*contest
+	all                 []*caseResult
 }
 
-func (b *bench) montage() error {
+func (b *montageTables) montage() error {
 	result, err := b.measureMontage()
-	if err == nil {
-		b.show(result.sections(fmt.Sprintf("%s milp has %v.", b.effort(), b.milpTime()))...)
+	if err != nil {
+		return err
 	}
-	return err
+	b.figures.show(result.sections(fmt.Sprintf("%s milp has %v.", b.effort(), b.milpTime()))...)
+	return nil
 }
 
-func (b *bench) measureMontage() (*montageResult, error) {
+func (b *montageTables) measureMontage() (*montageResult, error) {
 	r := &montageResult{sizes: sweep{varied: "tasks"}, vms: sweep{varied: "VMs"}, weights: sweep{varied: "weights"}}
 	add := func(s *sweep, label string, c montageCase) {
-		i := slices.IndexFunc(r.all, func(other *contest) bool { return other.montageCase == c })
+		i := slices.IndexFunc(r.all, func(other *caseResult) bool { return other.montageCase == c })
 		if i < 0 {
 			i = len(r.all)
-			r.all = append(r.all, &contest{montageCase: c})
+			r.all = append(r.all, &caseResult{montageCase: c})
 		}
 		s.labels = append(s.labels, label)
-		s.contests = append(s.contests, r.all[i])
+		s.results = append(s.results, r.all[i])
 	}
 	for _, tasks := range b.montages {
 		add(&r.sizes, strconv.Itoa(tasks), montageCase{tasks, testbedVMs, "balanced"})
@@ -83,7 +95,7 @@ func (b *bench) measureMontage() (*montageResult, error) {
 	for _, prefer := range []string{"balanced", "time", "energy", "cost"} {
 		add(&r.weights, prefer, montageCase{middle, testbedVMs, prefer})
 	}
-	plans, err := b.knownPlans()
+	plans, err := b.data.knownPlans()
 	if err != nil {
 		return nil, err
 	}
@@ -93,24 +105,27 @@ func (b *bench) measureMontage() (*montageResult, error) {
 		if i < 0 {
 			return nil, fmt.Errorf("the best known plans lack %s", name)
 		}
-		if err := b.hold(c, plans[i]); err != nil {
+		if err := b.solveCase(c, plans[i]); err != nil {
 			return nil, fmt.Errorf("%s with %d VMs: %w", name, c.vms, err)
 		}
 	}
 	return r, nil
 }
 
-// hold runs every solver on a case, given the best known plan for it on the whole testbed.
-func (b *bench) hold(c *contest, known knownPlan) error {
-	project, err := b.load(known.workflow, known.platform)
+// solveCase runs every solver on a case, given the best known plan for it on the whole testbed.
+func (b *montageTables) solveCase(c *caseResult, known knownPlan) error {
+	project, err := b.data.load(known.workflow, known.platform)
 	if err != nil {
 		return err
 	}
 	weights := known.weights
 	if c.vms == testbedVMs {
 		c.known = &known
-	} else if project, weights, err = withVMs(project, weights, c.vms); err != nil {
-		return err
+	} else {
+		project, weights, err = withVMs(project, weights, c.vms)
+		if err != nil {
+			return err
+		}
 	}
 	// Planning scales the weights to sum to 1.
 	scale := weights.Time + weights.Energy + weights.Cost
@@ -118,10 +133,10 @@ func (b *bench) hold(c *contest, known knownPlan) error {
 	if err != nil {
 		return err
 	}
-	opts := tierwise.CompareOptions{
-		PlanOptions: tierwise.PlanOptions{Goal: schedule.Goal{Weights: weights}, Seed: b.seed, Evaluations: b.evaluations},
-		Seeds:       b.seeds,
-	}
+	opts := tierwise.CompareOptions{Seeds: b.seeds}
+	opts.Goal.Weights = weights
+	opts.Seed = b.seed
+	opts.Evaluations = b.evaluations
 	if b.model != "" {
 		opts.Model, err = tierwise.ReadModel(b.model)
 		if err != nil {
@@ -171,5 +186,9 @@ func withVMs(whole *tierwise.Project, weights schedule.Figures, vms int) (*tierw
 	}
 	rate := before.Rates
 	reference := after.Reference
-	return project, schedule.Figures{Time: rate.Time * reference.Time, Energy: rate.Energy * reference.Energy, Cost: rate.Cost * reference.Cost}, nil
+	return project, schedule.Figures{
+		Time:   rate.Time * reference.Time,
+		Energy: rate.Energy * reference.Energy,
+		Cost:   rate.Cost * reference.Cost,
+	}, nil
 }

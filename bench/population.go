@@ -14,18 +14,24 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
+// populationTables repeat the HHRL paper's experiments, which compare the population solvers.
+type populationTables struct {
+	*options
+	figures *figures
+}
+
 var populationSolvers = []string{"fifo", "max-min", "ga", "pso", "fpso", "aco", "hhsa", "hhrl", "auto"}
 
 // cloud is the HHRL paper's setting: a device that only submits, and VMs that run one task at a time
 // at cores × MIPS. The paper's own table of sizes is not in our copy, so these are drawn.
-func cloud(dice *rand.Rand) *platform.Platform {
+func cloud(random *rand.Rand) *platform.Platform {
 	broker := platform.NewSite("broker", platform.Device)
 	broker.Cores = 0
 	p := &platform.Platform{Network: platform.Ideal, Sites: []platform.Site{broker}}
 	for i := range 20 {
 		vm := platform.NewSite(fmt.Sprint("vm", i), platform.VM)
-		vm.Speed = float64(1+dice.IntN(4)) * (500 + 1500*dice.Float64())
-		vm.Up = (100 + 900*dice.Float64()) * 1e6 / 8
+		vm.Speed = float64(1+random.IntN(4)) * (500 + 1500*random.Float64())
+		vm.Up = (100 + 900*random.Float64()) * 1e6 / 8
 		vm.Down = vm.Up
 		p.Sites = append(p.Sites, vm)
 	}
@@ -33,19 +39,29 @@ func cloud(dice *rand.Rand) *platform.Platform {
 }
 
 // cloudlets has a task for each length, in millions of instructions, with an input and a result.
-func cloudlets(lengths []float64, dice *rand.Rand) *workflow.Workflow {
+func cloudlets(lengths []float64, random *rand.Rand) *workflow.Workflow {
 	w := &workflow.Workflow{}
-	for i := range lengths {
-		id := strconv.Itoa(i)
-		w.Tasks = append(w.Tasks, workflow.Task{ID: id, Kind: "task", Runtime: &lengths[i], Inputs: []string{"in" + id}, Outputs: []string{"out" + id}})
-		w.Files = append(w.Files,
-			workflow.File{Name: "in" + id, Size: new((1 + 49*dice.Float64()) * 1e6)}, workflow.File{Name: "out" + id, Size: new((1 + 9*dice.Float64()) * 1e6)})
+	for _, length := range lengths {
+		inputBytes := (1 + 49*random.Float64()) * 1e6
+		outputBytes := (1 + 9*random.Float64()) * 1e6
+		addCloudlet(w, length, inputBytes, outputBytes)
 	}
 	return w
 }
 
+// addCloudlet adds an independent task with one input and one result.
+func addCloudlet(w *workflow.Workflow, length, inputBytes, outputBytes float64) {
+	id := strconv.Itoa(len(w.Tasks))
+	input := workflow.File{Name: "in" + id, Size: &inputBytes}
+	output := workflow.File{Name: "out" + id, Size: &outputBytes}
+	w.Files = append(w.Files, input, output)
+	w.Tasks = append(w.Tasks, workflow.Task{
+		ID: id, Kind: "task", Runtime: &length, Inputs: []string{input.Name}, Outputs: []string{output.Name},
+	})
+}
+
 // compared lists the solvers of the tables that compare them.
-func (b *bench) compared() []string {
+func (b *populationTables) compared() []string {
 	if b.solver != "auto" {
 		return strings.Split(b.solver, ",")
 	}
@@ -66,15 +82,15 @@ func compareAll(project *tierwise.Project, opts tierwise.CompareOptions) (*sched
 	return c, nil
 }
 
-// race is a comparison of makespans, with the rounds of every run.
-type race struct {
+// solverComparison is a comparison of makespans, with the rounds of every run.
+type solverComparison struct {
 	*schedule.Comparison
 	tasks    int
 	searches []page.Search
 }
 
 // runsOf is nil for a solver that has no rounds.
-func (r *race) runsOf(solver string) (runs []page.Search) {
+func (r *solverComparison) runsOf(solver string) (runs []page.Search) {
 	for _, s := range r.searches {
 		if s.Solver == solver && s.Rounds != nil {
 			runs = append(runs, s)
@@ -83,15 +99,18 @@ func (r *race) runsOf(solver string) (runs []page.Search) {
 	return runs
 }
 
-func (b *bench) compare(w *workflow.Workflow, p *platform.Platform) (*race, error) {
+func (b *populationTables) compare(w *workflow.Workflow, p *platform.Platform) (*solverComparison, error) {
 	project, err := tierwise.NewProject(w, p)
 	if err != nil {
 		return nil, err
 	}
-	r := &race{tasks: len(w.Tasks)}
+	r := &solverComparison{tasks: len(w.Tasks)}
 	r.Comparison, err = compareAll(project, tierwise.CompareOptions{
 		PlanOptions: tierwise.PlanOptions{
-			Goal: schedule.Goal{Weights: schedule.Figures{Time: 1}}, Seed: b.seed, TimeLimit: b.limit, Evaluations: b.evaluations,
+			Goal:        schedule.Goal{Weights: schedule.Figures{Time: 1}},
+			Seed:        b.seed,
+			TimeLimit:   b.limit,
+			Evaluations: b.evaluations,
 			Trace: func(round schedule.Round) {
 				run := &r.searches[len(r.searches)-1]
 				run.Rounds = append(run.Rounds, round)
@@ -104,24 +123,24 @@ func (b *bench) compare(w *workflow.Workflow, p *platform.Platform) (*race, erro
 }
 
 // hhrl repeats the HHRL paper's experiment.
-func (b *bench) hhrl() error {
-	var races []*race
+func (b *populationTables) hhrl() error {
+	var comparisons []*solverComparison
 	for _, tasks := range b.bags {
 		if !b.wants(strconv.Itoa(tasks)) {
 			continue
 		}
-		dice := rand.New(rand.NewPCG(b.seed, 0))
-		p := cloud(dice)
+		random := rand.New(rand.NewPCG(b.seed, 0))
+		p := cloud(random)
 		lengths := make([]float64, tasks)
 		for i := range lengths {
-			lengths[i] = 1000 + 49_000*dice.Float64()
+			lengths[i] = 1000 + 49_000*random.Float64()
 		}
-		r, err := b.compare(cloudlets(lengths, dice), p)
+		r, err := b.compare(cloudlets(lengths, random), p)
 		if err != nil {
 			return err
 		}
-		races = append(races, r)
-		b.show(r.section(fmt.Sprintf("HHRL: %d tasks", tasks), b.raceEffort()))
+		comparisons = append(comparisons, r)
+		b.figures.show(r.section(fmt.Sprintf("HHRL: %d tasks", tasks), b.comparisonEffort()))
 		var chosen choices
 		for _, run := range r.runsOf("hhrl") {
 			if err := chosen.add(run.Rounds); err != nil {
@@ -129,16 +148,16 @@ func (b *bench) hhrl() error {
 			}
 		}
 		if chosen != (choices{}) {
-			b.show(chosen.section(tasks))
+			b.figures.show(chosen.section(tasks))
 		}
 	}
-	if races != nil {
-		b.show(bySize(races))
+	if comparisons != nil {
+		b.figures.show(bySize(comparisons))
 	}
 	return nil
 }
 
-func (b *bench) raceEffort() string {
+func (b *populationTables) comparisonEffort() string {
 	if b.limit > 0 {
 		return fmt.Sprintf("Each solver that searches has %d seeds of %v.", b.seeds, b.limit)
 	}
@@ -146,12 +165,13 @@ func (b *bench) raceEffort() string {
 }
 
 // gocj puts the lengths of Google Cloud Jobs in the same setting.
-func (b *bench) gocj() error {
+func (b *populationTables) gocj() error {
 	for _, tasks := range []string{"100", "500", "1000"} {
 		if !b.wants(tasks) {
 			continue
 		}
-		project, err := tierwise.Load(b.find("gocj", "GoCJ_Dataset_"+tasks+".txt"), tierwise.LoadOptions{Machines: 1})
+		path := b.data.find("gocj", "GoCJ_Dataset_"+tasks+".txt")
+		project, err := tierwise.Load(path, tierwise.LoadOptions{Machines: 1})
 		if err != nil {
 			return err
 		}
@@ -159,20 +179,20 @@ func (b *bench) gocj() error {
 		for _, job := range project.Graph.Workflow.Tasks {
 			lengths = append(lengths, job.BaseRuntime())
 		}
-		dice := rand.New(rand.NewPCG(b.seed, 0))
-		p := cloud(dice)
-		r, err := b.compare(cloudlets(lengths, dice), p)
+		random := rand.New(rand.NewPCG(b.seed, 0))
+		p := cloud(random)
+		r, err := b.compare(cloudlets(lengths, random), p)
 		if err != nil {
 			return err
 		}
-		b.show(r.section("GoCJ: "+tasks+" tasks", b.raceEffort()))
+		b.figures.show(r.section("GoCJ: "+tasks+" tasks", b.comparisonEffort()))
 	}
 	return nil
 }
 
 // braun averages over the twelve matrices, as shares of each one's best published makespan.
-func (b *bench) braun() error {
-	rows, err := b.rows("hcsp/bounds.csv")
+func (b *populationTables) braun() error {
+	rows, err := b.data.rows("hcsp/bounds.csv")
 	if err != nil {
 		return err
 	}
@@ -183,7 +203,7 @@ func (b *bench) braun() error {
 		if !strings.HasPrefix(name, "512x16") || !b.wants(name) {
 			continue
 		}
-		project, err := tierwise.Load(b.find("hcsp", name), tierwise.LoadOptions{})
+		project, err := tierwise.Load(b.data.find("hcsp", name), tierwise.LoadOptions{})
 		if err != nil {
 			return err
 		}
@@ -199,15 +219,16 @@ func (b *bench) braun() error {
 			t := &totals[i]
 			scale := s.Time / s.Mean / r.number("best_recomputed_from_sol")
 			t.Solver = s.Solver
-			t.Best = t.Best + s.Best*scale
-			t.Mean = t.Mean + s.Mean*scale
-			t.Spread = t.Spread + s.Spread*scale
-			t.SolveSeconds = t.SolveSeconds + s.SolveSeconds
+			t.Best += s.Best * scale
+			t.Mean += s.Mean * scale
+			t.Spread += s.Spread * scale
+			t.SolveSeconds += s.SolveSeconds
 		}
 	}
-	fmt.Println("| solver | best | mean | spread | solve |\n|---|---|---|---|---|")
+	printHeader("solver", "best", "mean", "spread", "solve")
 	for _, t := range totals {
-		fmt.Printf("| %s | %s | %s | %.2f%% | %.2f s |\n", t.Solver, percent(t.Best/cases), percent(t.Mean/cases), 100*t.Spread/cases, t.SolveSeconds/cases)
+		fmt.Printf("| %s | %s | %s | %.2f%% | %.2f s |\n",
+			t.Solver, percent(t.Best/cases), percent(t.Mean/cases), 100*t.Spread/cases, t.SolveSeconds/cases)
 	}
 	return nil
 }

@@ -22,21 +22,27 @@ func makespans(s schedule.Standing) (best, variance float64) {
 }
 
 // section has the standings, and the first seed's convergence and diversity.
-func (r *race) section(title, effort string) page.Section {
+func (r *solverComparison) section(title, effort string) page.Section {
 	s := page.Section{
-		Title: title, Note: "Makespans are in seconds. " + effort + " Diversity, and its change from round to round, are means over the second half of every run. Curves are of the first seed.",
+		Title: title,
+		Note: "Makespans are in seconds. " + effort +
+			" Diversity, and its change from round to round, are means over the second half of every run." +
+			" Curves are of the first seed.",
 		Table: [][]string{{"solver", "best", "mean", "variance", "gap to bound", "diversity", "its change", "solve"}},
 	}
 	var searches []page.Search
 	for _, standing := range r.Solvers {
-		diversity, swing := "", ""
+		var diversity, swing string
 		if runs := r.runsOf(standing.Solver); runs != nil {
 			mean, step := lateDiversity(runs)
-			diversity, swing, searches = fmt.Sprintf("%.1f%%", 100*mean), fmt.Sprintf("%.1f%%", 100*step), append(searches, inSeconds(runs[0]))
+			diversity = fmt.Sprintf("%.1f%%", 100*mean)
+			swing = fmt.Sprintf("%.1f%%", 100*step)
+			searches = append(searches, inSeconds(runs[0]))
 		}
 		best, variance := makespans(standing)
 		s.Table = append(s.Table, []string{
-			standing.Solver, fmt.Sprintf("%.2f", best), fmt.Sprintf("%.2f", standing.Time), fmt.Sprintf("%.2g", variance),
+			standing.Solver,
+			fmt.Sprintf("%.2f", best), fmt.Sprintf("%.2f", standing.Time), fmt.Sprintf("%.2g", variance),
 			percent(1 + *standing.Gap), diversity, swing, fmt.Sprintf("%.2f s", standing.SolveSeconds),
 		})
 	}
@@ -64,29 +70,35 @@ func lateDiversity(runs []page.Search) (mean, step float64) {
 	for _, run := range runs {
 		for i := len(run.Rounds) / 2; i < len(run.Rounds); i++ {
 			now := run.Rounds[i].Diversity
-			values, steps = append(values, now), append(steps, math.Abs(now-run.Rounds[max(0, i-1)].Diversity))
+			before := run.Rounds[max(0, i-1)].Diversity
+			values = append(values, now)
+			steps = append(steps, math.Abs(now-before))
 		}
 	}
 	return stat.Mean(values, nil), stat.Mean(steps, nil)
 }
 
-// bySize sets the races side by side.
-func bySize(races []*race) page.Section {
+// bySize sets the comparisons side by side.
+func bySize(comparisons []*solverComparison) page.Section {
 	s := page.Section{
-		Title: "HHRL: makespan by size", Note: "As the paper's table 4 and figure 4, where HHRL has the best mean and the least variance. Cells are the mean in seconds, with its variance.",
+		Title: "HHRL: makespan by size",
+		Note: "As the paper's table 4 and figure 4, where HHRL has the best mean and the least variance. " +
+			"Cells are the mean in seconds, with its variance.",
 		Table: [][]string{{"solver"}},
 	}
 	x := page.Axis{Label: "tasks"}
-	for _, r := range races {
-		x.Names, s.Table[0] = append(x.Names, strconv.Itoa(r.tasks)), append(s.Table[0], fmt.Sprint(r.tasks, " tasks"))
+	for _, r := range comparisons {
+		x.Names = append(x.Names, strconv.Itoa(r.tasks))
+		s.Table[0] = append(s.Table[0], fmt.Sprint(r.tasks, " tasks"))
 	}
 	var names []string
 	var searching []int
-	for i, standing := range races[0].Solvers {
+	for i, standing := range comparisons[0].Solvers {
 		cells := []string{standing.Solver}
-		for _, r := range races {
+		for _, r := range comparisons {
 			cell := fmt.Sprintf("%.2f", r.Solvers[i].Time)
-			if _, variance := makespans(r.Solvers[i]); len(standing.Runs) > 1 {
+			if len(standing.Runs) > 1 {
+				_, variance := makespans(r.Solvers[i])
 				cell += fmt.Sprintf(" (%.2g)", variance)
 			}
 			cells = append(cells, cell)
@@ -98,17 +110,21 @@ func bySize(races []*race) page.Section {
 			searching = append(searching, i)
 		}
 	}
-	plot := func(title string, y page.Axis, value func(r *race, s schedule.Standing) float64) page.Plot {
-		return grouped(title, x, y, names, func(group, i int) float64 { return value(races[group], races[group].Solvers[searching[i]]) })
+	plot := func(title string, y page.Axis, value func(r *solverComparison, s schedule.Standing) float64) page.Plot {
+		return grouped(title, x, y, names, func(group, i int) float64 {
+			c := comparisons[group]
+			return value(c, c.Solvers[searching[i]])
+		})
+	}
+	variance := func(_ *solverComparison, s schedule.Standing) float64 {
+		_, variance := makespans(s)
+		return variance
 	}
 	gap := page.Axis{Label: "above our bound", Unit: page.Percent, FromZero: true}
 	s.Plots = []page.Plot{
-		plot("Best", gap, func(r *race, s schedule.Standing) float64 { return s.Best/r.LowerBound - 1 }),
-		plot("Mean", gap, func(_ *race, s schedule.Standing) float64 { return *s.Gap }),
-		plot("Variance", page.Axis{Label: "s²", FromZero: true}, func(_ *race, s schedule.Standing) float64 {
-			_, variance := makespans(s)
-			return variance
-		}),
+		plot("Best", gap, func(r *solverComparison, s schedule.Standing) float64 { return s.Best/r.LowerBound - 1 }),
+		plot("Mean", gap, func(_ *solverComparison, s schedule.Standing) float64 { return *s.Gap }),
+		plot("Variance", page.Axis{Label: "s²", FromZero: true}, variance),
 	}
 	return s
 }
@@ -139,7 +155,8 @@ func (c *choices) add(rounds []schedule.Round) error {
 func (c *choices) section(tasks int) page.Section {
 	s := page.Section{
 		Title: fmt.Sprintf("HHRL: actions by diversity, %d tasks", tasks),
-		Note:  "As the paper's figure 6, where GA leads at high diversity, and PSO and fuzzy PSO at low. Half of all choices are random, so a share tends to lie between 17% and 50%.",
+		Note: "As the paper's figure 6, where GA leads at high diversity, and PSO and fuzzy PSO at low. " +
+			"Half of all choices are random, so a share tends to lie between 17% and 50%.",
 		Table: [][]string{slices.Concat([]string{"diversity", "choices", "of all", "the paper's"}, actions[:])},
 	}
 	var inBand [len(diversityBands)]float64
@@ -153,13 +170,17 @@ func (c *choices) section(tasks int) page.Section {
 		return fmt.Sprintf("%.0f%%", 100*part/floats.Sum(all))
 	}
 	for band, name := range diversityBands {
-		cells := []string{name, fmt.Sprint(inBand[band]), share(inBand[band], inBand[:]), share(publishedChoices[band], publishedChoices[:])}
+		ours := share(inBand[band], inBand[:])
+		theirs := share(publishedChoices[band], publishedChoices[:])
+		cells := []string{name, fmt.Sprint(inBand[band]), ours, theirs}
 		for _, count := range c[band] {
 			cells = append(cells, share(count, c[band][:]))
 		}
 		s.Table = append(s.Table, cells)
 	}
-	s.Plots = []page.Plot{grouped("", page.Axis{Label: "diversity", Names: diversityBands[:]}, page.Axis{Label: "share of the band's choices", Unit: page.Percent, FromZero: true},
-		actions[:], func(band, action int) float64 { return c[band][action] / inBand[band] })}
+	x := page.Axis{Label: "diversity", Names: diversityBands[:]}
+	y := page.Axis{Label: "share of the band's choices", Unit: page.Percent, FromZero: true}
+	shareInBand := func(band, action int) float64 { return c[band][action] / inBand[band] }
+	s.Plots = []page.Plot{grouped("", x, y, actions[:], shareInBand)}
 	return s
 }

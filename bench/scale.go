@@ -4,48 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strconv"
-	"time"
 )
 
-// program is the real command, built for measurements that include reading and writing.
-type program struct{ dir string }
-
-func buildProgram() (program, error) {
-	dir, err := os.MkdirTemp("", "tierwise-bench")
-	if err != nil {
-		return program{}, err
-	}
-	p := program{dir}
-	build := exec.Command("go", "build", "-o", p.path("tierwise"), "github.com/tierwise/tierwise/cmd/tierwise")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		p.remove()
-		return p, fmt.Errorf("building tierwise: %w: %s", err, out)
-	}
-	return p, nil
-}
-
-func (p program) path(name string) string { return filepath.Join(p.dir, name) }
-
-func (p program) remove() { _ = os.RemoveAll(p.dir) }
-
-// usage is the wall time and peak memory of one command.
-type usage struct{ seconds, mebibytes float64 }
-
-func measure(cmd *exec.Cmd) (usage, error) {
-	began := time.Now()
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return usage{}, fmt.Errorf("%v: %w: %s", cmd.Args, err, out)
-	}
-	return usage{time.Since(began).Seconds(), peakBytes(cmd.ProcessState) / (1 << 20)}, nil
-}
-
-func (p program) run(args ...string) (usage, error) {
-	return measure(exec.Command(p.path("tierwise"), args...))
-}
+// commandTables time the real command, as a user would run it.
+type commandTables struct{ *options }
 
 // planHead holds the figures at the top of a plan file.
 type planHead struct {
@@ -76,14 +39,14 @@ func readHead(path string) (head planHead, err error) {
 }
 
 // scale plans layered graphs of growing size on campus, at the default effort.
-func (b *bench) scale() error {
+func (b *commandTables) scale() error {
 	p, err := buildProgram()
 	if err != nil {
 		return err
 	}
 	defer p.remove()
 	plan := func(solver string) (usage, planHead, error) {
-		used, err := p.run("plan", p.path("w.json"), "-p", b.find("hybrid", "platforms", "campus.json"),
+		used, err := p.run("plan", p.path("w.json"), "-p", b.data.find("hybrid", "platforms", "campus.json"),
 			"--solver", solver, "--seed", fmt.Sprint(b.seed), "-o", p.path("plan.json"))
 		if err != nil {
 			return used, planHead{}, err
@@ -91,13 +54,16 @@ func (b *bench) scale() error {
 		head, err := readHead(p.path("plan.json"))
 		return used, head, err
 	}
-	fmt.Println("| tasks | wall time | against a tenth of the tasks | peak memory | against greedy-tec | gap to bound |\n|---|---|---|---|---|---|")
+	printHeader("tasks", "wall time", "against a tenth of the tasks",
+		"peak memory", "against greedy-tec", "gap to bound")
 	seconds := map[int]float64{}
 	for _, tasks := range []int{100, 1000, 10_000, 100_000, 200_000, 1_000_000} {
 		if tasks > b.largest || !b.wants(strconv.Itoa(tasks)) {
 			continue
 		}
-		if _, err := p.run("generate", "layered", "--tasks", strconv.Itoa(tasks), "--seed", fmt.Sprint(b.seed), "-o", p.path("w.json")); err != nil {
+		_, err := p.run("generate", "layered",
+			"--tasks", strconv.Itoa(tasks), "--seed", fmt.Sprint(b.seed), "-o", p.path("w.json"))
+		if err != nil {
 			return err
 		}
 		used, own, err := plan(b.solver)

@@ -20,15 +20,15 @@ const (
 	slowAt    = 0.25
 )
 
-// disturbance is three runs from one history: one left alone, and two in which a VM slows down.
-type disturbance struct {
-	vm                   string
-	used                 int // the VMs in the plan
-	calm, kept, adaptive testbed.Outcome
+// slowdownRuns are three runs from one history: one left alone, and two in which a VM slows down.
+type slowdownRuns struct {
+	vm                          string
+	used                        int // the VMs in the plan
+	undisturbed, kept, adaptive testbed.Outcome
 }
 
-// victim picks the VM to slow, given the core-seconds planned on each that has any.
-type victim func(work map[string]float64) (string, error)
+// vmPicker picks the VM to slow, given the core-seconds planned on each that has any.
+type vmPicker func(work map[string]float64) (string, error)
 
 func firstOfAll(work map[string]float64) (string, error) {
 	vms := testbed.Named(platform.VM)
@@ -42,7 +42,8 @@ func busiest(work map[string]float64) (string, error) {
 	if len(work) == 0 {
 		return "", errors.New("the plan uses no VM")
 	}
-	return slices.MaxFunc(testbed.Named(platform.VM), func(a, b string) int { return cmp.Compare(work[a], work[b]) }), nil
+	byWork := func(a, b string) int { return cmp.Compare(work[a], work[b]) }
+	return slices.MaxFunc(testbed.Named(platform.VM), byWork), nil
 }
 
 func workOnVMs(plan schedule.Plan) map[string]float64 {
@@ -56,7 +57,9 @@ func workOnVMs(plan schedule.Plan) map[string]float64 {
 	return work
 }
 
-func (b *bench) disturb(ctx context.Context, bed *testbed.Testbed, w testbed.Workload, pick victim) (d disturbance, err error) {
+func (b *testbedTables) runSlowdown(
+	ctx context.Context, bed *testbed.Testbed, w testbed.Workload, pick vmPicker,
+) (d slowdownRuns, err error) {
 	flags := []string{"--prefer=time", fmt.Sprint("--seed=", b.seed)}
 	p, err := bed.NewProject(ctx, w, platform.Device, platform.VM)
 	if err != nil {
@@ -80,14 +83,14 @@ func (b *bench) disturb(ctx context.Context, bed *testbed.Testbed, w testbed.Wor
 	if err != nil {
 		return d, fmt.Errorf("%s: %w", w.Name, err)
 	}
-	d.calm, err = p.Run(ctx, flags...)
+	d.undisturbed, err = p.Run(ctx, flags...)
 	if err != nil {
 		return d, err
 	}
-	b.note(w.Name, "undisturbed", d.calm)
+	b.note(w.Name, "undisturbed", d.undisturbed)
 
 	// A run's clock starts when its planning ends.
-	after := plan.SolveSeconds + slowAt*d.calm.Forecast.Median.Time
+	after := plan.SolveSeconds + slowAt*d.undisturbed.Forecast.Median.Time
 	slow := testbed.Slowdown{Site: d.vm, Times: slowTimes, After: time.Duration(after * float64(time.Second))}
 	for _, arm := range []struct {
 		label string
@@ -106,31 +109,33 @@ func (b *bench) disturb(ctx context.Context, bed *testbed.Testbed, w testbed.Wor
 	return d, p.Remove(ctx)
 }
 
-// recovery sums up a workload's disturbances as medians.
-type recovery struct {
+// slowdownSummary sums up a workload's repeats as medians.
+type slowdownSummary struct {
 	testbed.Workload
-	vms                                         string
-	used, calm, kept, adaptive, saving, replans float64
+	vms                                                string
+	used, undisturbed, kept, adaptive, saving, replans float64
 }
 
-func recoveryOf(w testbed.Workload, repeats []disturbance) recovery {
+func summarizeSlowdowns(w testbed.Workload, repeats []slowdownRuns) slowdownSummary {
 	var vms []string
 	for _, d := range repeats {
 		vms = append(vms, d.vm)
 	}
 	slices.Sort(vms)
-	return recovery{
-		Workload: w, vms: strings.Join(slices.Compact(vms), ", "),
-		used:     medianOf(repeats, func(d disturbance) float64 { return float64(d.used) }),
-		calm:     medianOf(repeats, func(d disturbance) float64 { return d.calm.Actual.Time }),
-		kept:     medianOf(repeats, func(d disturbance) float64 { return d.kept.Actual.Time }),
-		adaptive: medianOf(repeats, func(d disturbance) float64 { return d.adaptive.Actual.Time }),
-		saving:   medianOf(repeats, func(d disturbance) float64 { return 1 - d.adaptive.Actual.Time/d.kept.Actual.Time }),
-		replans:  medianOf(repeats, func(d disturbance) float64 { return float64(d.adaptive.Replans) }),
+	saving := func(d slowdownRuns) float64 { return 1 - d.adaptive.Actual.Time/d.kept.Actual.Time }
+	return slowdownSummary{
+		Workload:    w,
+		vms:         strings.Join(slices.Compact(vms), ", "),
+		used:        medianOf(repeats, func(d slowdownRuns) float64 { return float64(d.used) }),
+		undisturbed: medianOf(repeats, func(d slowdownRuns) float64 { return d.undisturbed.Actual.Time }),
+		kept:        medianOf(repeats, func(d slowdownRuns) float64 { return d.kept.Actual.Time }),
+		adaptive:    medianOf(repeats, func(d slowdownRuns) float64 { return d.adaptive.Actual.Time }),
+		saving:      medianOf(repeats, saving),
+		replans:     medianOf(repeats, func(d slowdownRuns) float64 { return float64(d.adaptive.Replans) }),
 	}
 }
 
-func (b *bench) recoveries() (all []recovery, err error) {
+func (b *testbedTables) measureSlowdowns() (all []slowdownSummary, err error) {
 	replays, err := b.replays()
 	if err != nil {
 		return nil, err
@@ -138,20 +143,20 @@ func (b *bench) recoveries() (all []recovery, err error) {
 	err = b.onTestbed(func(ctx context.Context, bed *testbed.Testbed) error {
 		for _, c := range []struct {
 			testbed.Workload
-			pick victim
+			pick vmPicker
 		}{{b.forkJoin(), firstOfAll}, {replays[0], busiest}} {
 			if !b.wants(c.Name) {
 				continue
 			}
-			var repeats []disturbance
+			var repeats []slowdownRuns
 			for range b.repeats {
-				d, err := b.disturb(ctx, bed, c.Workload, c.pick)
+				d, err := b.runSlowdown(ctx, bed, c.Workload, c.pick)
 				if err != nil {
 					return err
 				}
 				repeats = append(repeats, d)
 			}
-			all = append(all, recoveryOf(c.Workload, repeats))
+			all = append(all, summarizeSlowdowns(c.Workload, repeats))
 		}
 		return nil
 	})
@@ -159,14 +164,15 @@ func (b *bench) recoveries() (all []recovery, err error) {
 }
 
 // slowdown shows what planning again saves when a VM slows down during a run.
-func (b *bench) slowdown() error {
-	all, err := b.recoveries()
+func (b *testbedTables) slowdown() error {
+	all, err := b.measureSlowdowns()
 	if err != nil {
 		return err
 	}
-	fmt.Println("| workload | VMs in the plan | slowed | undisturbed | --keep-plan | default | saving | new plans |\n|---|---|---|---|---|---|---|---|")
+	printHeader("workload", "VMs in the plan", "slowed", "undisturbed", "--keep-plan", "default", "saving", "new plans")
 	for _, r := range all {
-		fmt.Printf("| %s | %g | %s | %.1f s | %.1f s | %.1f s | %.1f%% | %g |\n", r.Name, r.used, r.vms, r.calm, r.kept, r.adaptive, 100*r.saving, r.replans)
+		fmt.Printf("| %s | %g | %s | %.1f s | %.1f s | %.1f s | %.1f%% | %g |\n",
+			r.Name, r.used, r.vms, r.undisturbed, r.kept, r.adaptive, 100*r.saving, r.replans)
 	}
 	fmt.Println()
 	for _, r := range all {

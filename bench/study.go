@@ -9,8 +9,8 @@ import (
 	"github.com/tierwise/tierwise/schedule"
 )
 
-// rivals are the solvers of the real table. The forecast table needs only the first.
-var rivals = []string{"auto", "local", "fifo", "heft"}
+// realSolvers are the solvers of the real table. The forecast table needs only the first.
+var realSolvers = []string{"auto", "local", "fifo", "heft"}
 
 // study is a first run in a new folder, and a second run for each solver from the history that it left.
 type study struct {
@@ -26,7 +26,7 @@ type studied struct {
 }
 
 // studyAll measures once for both the forecast table and the real one.
-func (b *bench) studyAll() ([]studied, error) {
+func (b *testbedTables) studyAll() ([]studied, error) {
 	if b.studied != nil {
 		return b.studied, nil
 	}
@@ -34,9 +34,9 @@ func (b *bench) studyAll() ([]studied, error) {
 	if err != nil {
 		return nil, err
 	}
-	solvers := rivals[:1]
+	solvers := realSolvers[:1]
 	if slices.Contains(b.asked, "real") {
-		solvers = rivals
+		solvers = realSolvers
 	}
 	err = b.onTestbed(func(ctx context.Context, bed *testbed.Testbed) error {
 		for _, w := range b.wanted(workloads) {
@@ -55,7 +55,9 @@ func (b *bench) studyAll() ([]studied, error) {
 	return b.studied, err
 }
 
-func (b *bench) study(ctx context.Context, bed *testbed.Testbed, w testbed.Workload, solvers []string) (s study, err error) {
+func (b *testbedTables) study(
+	ctx context.Context, bed *testbed.Testbed, w testbed.Workload, solvers []string,
+) (s study, err error) {
 	seed := fmt.Sprint("--seed=", b.seed)
 	if b.steady {
 		if err := bed.Steady(); err != nil {
@@ -104,6 +106,7 @@ func (s study) objective(solver string) float64 {
 		return weight * actual / reference
 	}
 	actual := s.second[solver].Actual
-	return term(s.weights.Time, actual.Time, s.reference.Time) + term(s.weights.Energy, actual.Energy, s.reference.Energy) +
+	return term(s.weights.Time, actual.Time, s.reference.Time) +
+		term(s.weights.Energy, actual.Energy, s.reference.Energy) +
 		term(s.weights.Cost, actual.Cost, s.reference.Cost)
 }

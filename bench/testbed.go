@@ -11,8 +11,15 @@ import (
 	"github.com/tierwise/tierwise/bench/testbed"
 )
 
+// testbedTables measure real runs on the testbed.
+type testbedTables struct {
+	*options
+	// studied is kept from one table for the next.
+	studied []studied
+}
+
 // onTestbed keeps a testbed up while use runs. Ctrl-C ends the context, and all is removed either way.
-func (b *bench) onTestbed(use func(context.Context, *testbed.Testbed) error) error {
+func (b *testbedTables) onTestbed(use func(context.Context, *testbed.Testbed) error) error {
 	if b.repeats < 1 {
 		return errors.New("-repeats must be at least 1")
 	}
@@ -33,8 +40,8 @@ func (b *bench) onTestbed(use func(context.Context, *testbed.Testbed) error) err
 	return errors.Join(use(ctx, bed), bed.Close())
 }
 
-// testbed keeps the testbed up for use by hand, with a folder for each workload.
-func (b *bench) testbed() error {
+// keepUp keeps the testbed up for use by hand, with a folder for each workload.
+func (b *testbedTables) keepUp() error {
 	workloads, err := b.workloads()
 	if err != nil {
 		return err
@@ -55,7 +62,7 @@ func (b *bench) testbed() error {
 }
 
 // note shows a run as it ends, since a table takes minutes.
-func (b *bench) note(workload, label string, o testbed.Outcome) {
+func (b *testbedTables) note(workload, label string, o testbed.Outcome) {
 	if !b.verbose {
 		return
 	}
@@ -63,12 +70,13 @@ func (b *bench) note(workload, label string, o testbed.Outcome) {
 	for _, task := range o.Tasks {
 		tasks[task.Site]++
 	}
-	fmt.Fprintf(os.Stderr, "%s, %s: %.1f s for a forecast of %.1f s, %d new plans, %.1f MB moved, %.0f%% of the cores stolen, tasks %v\n",
+	fmt.Fprintf(os.Stderr, "%s, %s: %.1f s for a forecast of %.1f s, %d new plans, %.1f MB moved, "+
+		"%.0f%% of the cores stolen, tasks %v\n",
 		workload, label, o.Actual.Time, o.Forecast.Median.Time, o.Replans, float64(o.Moved())/1e6, 100*o.Stolen, tasks)
 }
 
 // medianOf takes one figure from each repeat.
-func medianOf[T study | disturbance](repeats []T, figure func(T) float64) float64 {
+func medianOf[T study | slowdownRuns](repeats []T, figure func(T) float64) float64 {
 	values := make([]float64, len(repeats))
 	for i, repeat := range repeats {
 		values[i] = figure(repeat)

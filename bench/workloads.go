@@ -20,19 +20,20 @@ const (
 )
 
 // workloads are the two examples and the replays.
-func (b *bench) workloads() ([]testbed.Workload, error) {
+func (b *testbedTables) workloads() ([]testbed.Workload, error) {
 	replays, err := b.replays()
-	return append([]testbed.Workload{testbed.Montage(4, b.stated), testbed.Example("logs", b.stated)}, replays...), err
+	examples := []testbed.Workload{testbed.Montage(4, b.stated), testbed.Example("logs", b.stated)}
+	return append(examples, replays...), err
 }
 
-func (b *bench) wanted(workloads []testbed.Workload) []testbed.Workload {
+func (b *testbedTables) wanted(workloads []testbed.Workload) []testbed.Workload {
 	return slices.DeleteFunc(workloads, func(w testbed.Workload) bool { return !b.wants(w.Name) })
 }
 
 // replays takes, in alphabetical order, the first three applications that have a trace of 50 to 150
 // tasks, and the first such trace of each.
-func (b *bench) replays() (replays []testbed.Workload, err error) {
-	index, err := b.rows("wfinstances/INDEX.csv")
+func (b *testbedTables) replays() (replays []testbed.Workload, err error) {
+	index, err := b.data.rows("wfinstances/INDEX.csv")
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +50,7 @@ func (b *bench) replays() (replays []testbed.Workload, err error) {
 		return nil, fmt.Errorf("wfinstances has traces of 50 to 150 tasks for only %d applications", len(first))
 	}
 	for _, application := range slices.Sorted(maps.Keys(first))[:3] {
-		trace, _, err := format.ReadWorkflow(b.find("wfinstances", first[application]), format.Options{})
+		trace, _, err := format.ReadWorkflow(b.data.find("wfinstances", first[application]), format.Options{})
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +64,7 @@ func (b *bench) replays() (replays []testbed.Workload, err error) {
 }
 
 // forkJoin has 80 tasks of 2 to 4 s between two short ones, and files of 100 kB.
-func (b *bench) forkJoin() testbed.Workload {
+func (b *testbedTables) forkJoin() testbed.Workload {
 	random := rand.New(rand.NewPCG(1, 1))
 	trace := &workflow.Workflow{}
 	fork := workflow.Task{ID: "fork", Runtime: new(0.5)}
@@ -73,9 +74,15 @@ func (b *bench) forkJoin() testbed.Workload {
 		out := fmt.Sprint("out", i)
 		fork.Outputs = append(fork.Outputs, in)
 		join.Inputs = append(join.Inputs, out)
-		trace.Files = append(trace.Files, workflow.File{Name: in, Size: new(1e5)}, workflow.File{Name: out, Size: new(1e5)})
+		for _, name := range []string{in, out} {
+			trace.Files = append(trace.Files, workflow.File{Name: name, Size: new(1e5)})
+		}
 		trace.Tasks = append(trace.Tasks, workflow.Task{
-			ID: fmt.Sprint("part", i), Kind: "part", Runtime: new(2 + 2*random.Float64()), Inputs: []string{in}, Outputs: []string{out},
+			ID:      fmt.Sprint("part", i),
+			Kind:    "part",
+			Runtime: new(2 + 2*random.Float64()),
+			Inputs:  []string{in},
+			Outputs: []string{out},
 		})
 	}
 	trace.Tasks = append(trace.Tasks, fork, join)

@@ -41,8 +41,10 @@ func prepareMontage(ctx context.Context, dir, tiles string, side int) error {
 			return err
 		}
 		sky := fmt.Sprint(10 + 3*i)
-		if err := runIn(ctx, tiles, "mMakeImg", "-n", "0.5", "-b", sky, sky, sky, sky,
-			"-t", "stars.tbl", "mag", "3", "eq", "2000", "12", "mag", "gaussian", "tile.hdr", fmt.Sprintf("sky-%02d.fits", i)); err != nil {
+		image := fmt.Sprintf("sky-%02d.fits", i)
+		err := runIn(ctx, tiles, "mMakeImg", "-n", "0.5", "-b", sky, sky, sky, sky,
+			"-t", "stars.tbl", "mag", "3", "eq", "2000", "12", "mag", "gaussian", "tile.hdr", image)
+		if err != nil {
 			return err
 		}
 	}
@@ -54,8 +56,10 @@ func stars(side int) []string {
 	width := tileSpacing * float64(side+1)
 	lines := []string{fmt.Sprintf("|%12s|%12s|%8s|", "ra", "dec", "mag")}
 	for range 250 * side * side {
-		lines = append(lines, fmt.Sprintf(" %12.6f %12.6f %8.2f ",
-			150-tileSpacing+width*random.Float64(), 2-tileSpacing+width*random.Float64(), 12-7*random.Float64()*random.Float64()))
+		ra := 150 - tileSpacing + width*random.Float64()
+		dec := 2 - tileSpacing + width*random.Float64()
+		magnitude := 12 - 7*random.Float64()*random.Float64()
+		lines = append(lines, fmt.Sprintf(" %12.6f %12.6f %8.2f ", ra, dec, magnitude))
 	}
 	return lines
 }

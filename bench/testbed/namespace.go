@@ -20,7 +20,8 @@ type namespace struct {
 
 func newNamespace() (*namespace, error) {
 	// With CHLD ignored, cat does the duty of a first process: orphans leave no zombies.
-	holder := exec.Command("setsid", "unshare", "--net", "--pid", "--fork", "--mount-proc", "env", "--ignore-signal=CHLD", "cat")
+	holder := exec.Command("setsid", "unshare", "--net", "--pid", "--fork", "--mount-proc",
+		"env", "--ignore-signal=CHLD", "cat")
 	var said strings.Builder
 	holder.Stderr = &said
 	input, err := holder.StdinPipe()

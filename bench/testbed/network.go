@@ -18,7 +18,8 @@ func (n *node) address() string  { return fmt.Sprintf("192.0.2.%d", 4*n.index+2)
 func (n *node) endpoint() string { return fmt.Sprintf("%s:%d", n.address(), port) }
 
 func forward(router *namespace) error {
-	if said, err := router.server(nil, "/bin/sh", "-c", "echo 1 > /proc/sys/net/ipv4/ip_forward").CombinedOutput(); err != nil {
+	cmd := router.server(nil, "/bin/sh", "-c", "echo 1 > /proc/sys/net/ipv4/ip_forward")
+	if said, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("turning on the router: %w: %s", err, said)
 	}
 	return nil
@@ -26,17 +27,25 @@ func forward(router *namespace) error {
 
 // connect lays a site's cable.
 func (t *Testbed) connect(n *node) error {
-	return cmp.Or(
-		t.router.batch(t.programs["ip"], fmt.Sprintf("link add name %s type veth peer name cable netns %s", n.Name, n.id()),
-			fmt.Sprintf("address add %s/30 dev %s", n.gateway(), n.Name), "link set dev "+n.Name+" up"),
-		n.batch(t.programs["ip"], "link set lo up", "address add "+n.address()+"/30 dev cable", "link set cable up",
-			"route add "+network+" via "+n.gateway()))
+	err := t.router.batch(t.programs["ip"],
+		fmt.Sprintf("link add name %s type veth peer name cable netns %s", n.Name, n.id()),
+		fmt.Sprintf("address add %s/30 dev %s", n.gateway(), n.Name),
+		"link set dev "+n.Name+" up")
+	if err != nil {
+		return err
+	}
+	return n.batch(t.programs["ip"],
+		"link set lo up",
+		"address add "+n.address()+"/30 dev cable",
+		"link set cable up",
+		"route add "+network+" via "+n.gateway())
 }
 
 // shape holds every cable to its rates. A queue slows only what leaves, so the router's end sets the rate down.
 func (t *Testbed) shape() error {
 	limit := func(at *namespace, device string, rate int) error {
-		return at.batch(t.programs["tc"], fmt.Sprintf("qdisc add dev %s root tbf rate %dmbit burst 128kb latency 50ms", device, rate))
+		queue := fmt.Sprintf("qdisc add dev %s root tbf rate %dmbit burst 128kb latency 50ms", device, rate)
+		return at.batch(t.programs["tc"], queue)
 	}
 	for _, n := range t.nodes {
 		if err := cmp.Or(limit(t.router, n.Name, n.Down), limit(n.namespace, "cable", n.Up)); err != nil {

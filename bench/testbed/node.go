@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/tierwise/tierwise/internal/base/atomicfile"
 )
 
 // node is a site that is up.
@@ -18,8 +20,8 @@ type node struct {
 
 func (n *node) path(parts ...string) string { return filepath.Join(n.dir, filepath.Join(parts...)) }
 
-// furnish makes the site's folders, with the emulator as its sh and its work.
-func (n *node) furnish(emulator string) error {
+// makeFolders makes the site's folders, with the emulator as its sh and its work.
+func (n *node) makeFolders(emulator string) error {
 	for _, name := range []string{"bin", "data", "home", "tmp"} {
 		if err := os.MkdirAll(n.path(name), 0o700); err != nil {
 			return err
@@ -31,15 +33,16 @@ func (n *node) furnish(emulator string) error {
 }
 
 func (n *node) env() []string {
-	return []string{"PATH=" + n.path("bin") + ":" + os.Getenv("PATH"), "HOME=" + n.path("home"), "TMPDIR=" + n.path("tmp")}
+	path := n.path("bin") + ":" + os.Getenv("PATH")
+	return []string{"PATH=" + path, "HOME=" + n.path("home"), "TMPDIR=" + n.path("tmp")}
 }
 
 func (n *node) slow(times float64) error {
 	// A task may read the speed at any moment, so it changes in one step.
-	if err := writeLines(n.path("speed.new"), fmt.Sprint(n.Speed/times)); err != nil {
+	return atomicfile.Write(n.path("speed"), 0o600, func(file *os.File) error {
+		_, err := fmt.Fprintln(file, n.Speed/times)
 		return err
-	}
-	return os.Rename(n.path("speed.new"), n.path("speed"))
+	})
 }
 
 // Slow makes a site that many times slower than stated, for tasks under way too. 1 restores it.

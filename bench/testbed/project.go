@@ -47,9 +47,10 @@ func (t *Testbed) NewProject(ctx context.Context, w Workload, kinds ...platform.
 		return nil, fmt.Errorf("preparing %s: %w", w.Name, err)
 	}
 	err := writeLines(filepath.Join(p.Dir, platformFile), t.platformText(kinds...))
-	if err == nil {
-		p.supplied, err = filesUnder(p.Dir)
+	if err != nil {
+		return nil, err
 	}
+	p.supplied, err = filesUnder(p.Dir)
 	return p, err
 }
 
@@ -77,7 +78,8 @@ func (p *Project) tierwise(ctx context.Context, command string, flags ...string)
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("tierwise %s %s %s: %w\n%s", command, filepath.Base(p.Dir), strings.Join(flags, " "), err, &said)
+		return nil, fmt.Errorf("tierwise %s %s %s: %w\n%s",
+			command, filepath.Base(p.Dir), strings.Join(flags, " "), err, &said)
 	}
 	return out, nil
 }
@@ -85,8 +87,9 @@ func (p *Project) tierwise(ctx context.Context, command string, flags ...string)
 // Plan plans every task.
 func (p *Project) Plan(ctx context.Context, flags ...string) (plan schedule.Plan, err error) {
 	out, err := p.tierwise(ctx, "plan", append([]string{"--json", "--force-all"}, flags...)...)
-	if err == nil {
-		err = json.Unmarshal(out, &plan)
+	if err != nil {
+		return plan, err
 	}
+	err = json.Unmarshal(out, &plan)
 	return plan, err
 }

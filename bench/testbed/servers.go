@@ -21,7 +21,8 @@ const (
 // makeKeys sets up ssh with nothing of the user's. The VMs share one host key.
 func (t *Testbed) makeKeys() error {
 	for _, key := range []string{"host_key", "user_key"} {
-		if said, err := exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", t.path(key)).CombinedOutput(); err != nil {
+		keygen := exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", t.path(key))
+		if said, err := keygen.CombinedOutput(); err != nil {
 			return fmt.Errorf("ssh-keygen: %w: %s", err, said)
 		}
 	}
@@ -48,16 +49,17 @@ func (t *Testbed) serve(n *node) error {
 	case platform.VM:
 		cmd, err = t.sshd(n)
 	case platform.Function:
-		cmd = n.server(append(n.env(), tokenVariable+"="+t.token),
-			t.program, "function", "serve", "--listen", n.endpoint(), "--token-env", tokenVariable, "--dir", n.path("data"))
+		cmd = n.server(append(n.env(), tokenVariable+"="+t.token), t.program, "function", "serve",
+			"--listen", n.endpoint(), "--token-env", tokenVariable, "--dir", n.path("data"))
 	case platform.Store:
 		cmd, err = t.minio(n)
 	default:
 		return nil
 	}
-	if err == nil {
-		_, err = daemon.Start(cmd, n.listens)
+	if err != nil {
+		return err
 	}
+	_, err = daemon.Start(cmd, n.listens)
 	return err
 }
 
@@ -67,16 +69,14 @@ func (t *Testbed) sshd(n *node) (*exec.Cmd, error) {
 		env += fmt.Sprintf(" %q", entry)
 	}
 	config := n.path("sshd_config")
-	return n.server(nil, t.programs["sshd"], "-D", "-e", "-f", config), writeLines(config,
-		"ListenAddress "+n.endpoint(), t.setting("HostKey", "host_key"), t.setting("AuthorizedKeysFile", "user_key.pub"),
+	err := writeLines(config, "ListenAddress "+n.endpoint(),
+		t.setting("HostKey", "host_key"), t.setting("AuthorizedKeysFile", "user_key.pub"),
 		"PidFile none", "StrictModes no", "UsePAM no", "PasswordAuthentication no", "PermitUserRC no", env)
+	return n.server(nil, t.programs["sshd"], "-D", "-e", "-f", config), err
 }
 
 func (t *Testbed) minio(n *node) (*exec.Cmd, error) {
-	env := slices.Concat(n.env(), []string{
-		"MINIO_ROOT_USER=" + minio.AccessKey, "MINIO_ROOT_PASSWORD=" + minio.SecretKey, "MINIO_SITE_REGION=" + minio.Region,
-		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off", "MINIO_CI_CD=on",
-	})
+	env := slices.Concat(n.env(), minio.ServerEnv())
 	// MinIO takes a folder for a bucket, which spares us a client inside the network.
 	return n.server(env, t.programs["minio"], "server", "--quiet", "--address", n.endpoint(), n.path("data")),
 		os.Mkdir(n.path("data", bucket), 0o700)

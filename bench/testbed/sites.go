@@ -68,7 +68,9 @@ func (t *Testbed) platformText(kinds ...platform.Kind) string {
 }
 
 func (t *Testbed) keys(n *node) []string {
-	keys := []string{"kind: " + string(n.Kind), fmt.Sprintf("up: %dMbit/s", n.Up), fmt.Sprintf("down: %dMbit/s", n.Down)}
+	keys := []string{
+		"kind: " + string(n.Kind), fmt.Sprintf("up: %dMbit/s", n.Up), fmt.Sprintf("down: %dMbit/s", n.Down),
+	}
 	if n.Kind == platform.Store {
 		return append(keys, "price: {per_gb_out: 0.09}",
 			fmt.Sprintf(`s3: {bucket: %s, region: %s, endpoint: "http://%s"}`, bucket, minio.Region, n.endpoint()))

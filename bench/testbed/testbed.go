@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/bash"
 	"github.com/tierwise/tierwise/internal/test/minio"
 )
 
@@ -33,10 +34,11 @@ func Check() error {
 		return err
 	}
 	trial, err := newNamespace()
-	if err == nil {
-		trial.close()
+	if err != nil {
+		return err
 	}
-	return err
+	trial.close()
+	return nil
 }
 
 func findPrograms() (map[string]string, error) {
@@ -75,7 +77,8 @@ func Up(ctx context.Context, program string) (*Testbed, error) {
 }
 
 func (t *Testbed) start(ctx context.Context) (err error) {
-	build := exec.CommandContext(ctx, "go", "build", "-o", t.path("emulate"), "github.com/tierwise/tierwise/bench/testbed/emulate")
+	const emulator = "github.com/tierwise/tierwise/bench/testbed/emulate"
+	build := exec.CommandContext(ctx, "go", "build", "-o", t.path("emulate"), emulator)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if said, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the emulator: %w: %s", err, said)
@@ -97,14 +100,14 @@ func (t *Testbed) start(ctx context.Context) (err error) {
 			return fmt.Errorf("starting %s: %w", s.Name, err)
 		}
 	}
-	if err := t.writeEntrance(); err != nil {
+	if err := t.writePrefixScript(); err != nil {
 		return err
 	}
 	if err := writeLines(t.Platform(), t.platformText()); err != nil {
 		return err
 	}
 	// Shaping comes last, as five copies of the worker would take the device's uplink 20 s.
-	if err := t.warm(ctx); err != nil {
+	if err := t.installWorkers(ctx); err != nil {
 		return err
 	}
 	return t.shape()
@@ -117,7 +120,7 @@ func (t *Testbed) add(index int, s Site) error {
 	}
 	n := &node{Site: s, namespace: space, index: index, dir: t.path("sites", s.Name)}
 	t.nodes[index] = n
-	if err := n.furnish(t.path("emulate")); err != nil {
+	if err := n.makeFolders(t.path("emulate")); err != nil {
 		return err
 	}
 	if err := t.connect(n); err != nil {
@@ -126,26 +129,28 @@ func (t *Testbed) add(index int, s Site) error {
 	return t.serve(n)
 }
 
-// writeEntrance writes the script that Prefix names.
-func (t *Testbed) writeEntrance() error {
+// writePrefixScript writes the script that Prefix names.
+func (t *Testbed) writePrefixScript() error {
 	device := t.nodes[0]
-	words := slices.Concat(device.inNetwork(), []string{"env", "-i", tokenVariable + "=" + t.token}, device.env(), minio.Env())
-	for i, word := range words {
-		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	freshEnv := []string{"env", "-i", tokenVariable + "=" + t.token}
+	command, err := bash.Join(slices.Concat(device.inNetwork(), freshEnv, device.env(), minio.Env())...)
+	if err != nil {
+		return err
 	}
 	if err := os.Symlink(t.program, device.path("bin", "tierwise")); err != nil {
 		return err
 	}
-	return os.WriteFile(t.Prefix(), []byte("#!/bin/sh\nexec "+strings.Join(words, " ")+` TERM="$TERM" "$@"`+"\n"), 0o700)
+	return os.WriteFile(t.Prefix(), []byte("#!/bin/sh\nexec "+command+` TERM="$TERM" "$@"`+"\n"), 0o700)
 }
 
-// warm installs the worker on each VM, so that no timed run pays for that.
-func (t *Testbed) warm(ctx context.Context) error {
+// installWorkers installs the worker on each VM, so that no timed run pays for that.
+func (t *Testbed) installWorkers(ctx context.Context) error {
 	p, err := t.NewProject(ctx, Workload{Name: "warm", Write: func(_ context.Context, dir string) error {
 		lines := []string{"tasks:"}
 		for _, s := range Sites {
 			if s.Cores > 0 {
-				lines = append(lines, fmt.Sprintf("  on-%[1]s: {where: %[1]s, outputs: %[1]s, run: work 0 %[1]s 16}", s.Name))
+				const step = "  on-%[1]s: {where: %[1]s, outputs: %[1]s, run: work 0 %[1]s 16}"
+				lines = append(lines, fmt.Sprintf(step, s.Name))
 			}
 		}
 		return writeLines(filepath.Join(dir, workflowFile), lines...)

@@ -21,8 +21,10 @@ func TestReplayCrossesAVMAndAFunction(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	ctx, program := t.Context(), filepath.Join(t.TempDir(), "tierwise")
-	if said, err := exec.Command("go", "build", "-o", program, "github.com/tierwise/tierwise/cmd/tierwise").CombinedOutput(); err != nil {
+	ctx := t.Context()
+	program := filepath.Join(t.TempDir(), "tierwise")
+	build := exec.Command("go", "build", "-o", program, "github.com/tierwise/tierwise/cmd/tierwise")
+	if said, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, said)
 	}
 	bed, err := Up(ctx, program)
@@ -35,7 +37,9 @@ func TestReplayCrossesAVMAndAFunction(t *testing.T) {
 			{ID: "first", Where: []string{"vm1"}, Runtime: new(1.0), Inputs: []string{"a"}, Outputs: []string{"b"}},
 			{ID: "second", Where: []string{"fn1"}, Runtime: new(1.0), Inputs: []string{"b"}, Outputs: []string{"c"}},
 		},
-		Files: []workflow.File{{Name: "a", Size: new(2.0 * size)}, {Name: "b", Size: new(2.0 * size)}, {Name: "c", Size: new(2.0 * size)}},
+		Files: []workflow.File{
+			{Name: "a", Size: new(2.0 * size)}, {Name: "b", Size: new(2.0 * size)}, {Name: "c", Size: new(2.0 * size)},
+		},
 	}
 	replay := Fit(trace, 0.1, 3*size)
 	p, err := bed.NewProject(ctx, replay.Workload("tiny"))

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// glance is how soon a task notices a new speed.
-const glance = 50 * time.Millisecond
+// pollInterval is how soon a task notices a new speed.
+const pollInterval = 50 * time.Millisecond
 
 // core counts the seconds of work, at speed 1, that the site could have done since a task began.
 type core struct {
@@ -36,10 +36,13 @@ func (c *core) advance() (err error) {
 // await returns once that much work is done.
 func (c *core) await(seconds float64) error {
 	for {
-		if err := c.advance(); err != nil || c.done >= seconds {
+		if err := c.advance(); err != nil {
 			return err
 		}
-		time.Sleep(min(glance, time.Duration((seconds-c.done)/c.speed*float64(time.Second))))
+		if c.done >= seconds {
+			return nil
+		}
+		time.Sleep(min(pollInterval, time.Duration((seconds-c.done)/c.speed*float64(time.Second))))
 	}
 }
 

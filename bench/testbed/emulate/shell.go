@@ -46,15 +46,16 @@ func shell(site string, args []string) error {
 	if status, ok := ended.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		os.Exit(128 + int(status.Signal()))
 	}
-	if err := c.await(stretch * steadied(site, args, ended.UserTime()+ended.SystemTime()).Seconds()); err != nil {
+	cpuTime := steadyCPUTime(site, args, ended.UserTime()+ended.SystemTime())
+	if err := c.await(stretch * cpuTime.Seconds()); err != nil {
 		return err
 	}
 	os.Exit(ended.ExitCode())
 	return nil
 }
 
-// steadied is the CPU time that a script first took, if the site has a folder in which to note that.
-func steadied(site string, args []string, took time.Duration) time.Duration {
+// steadyCPUTime is the CPU time that a script first took, if the site has a folder in which to note that.
+func steadyCPUTime(site string, args []string, took time.Duration) time.Duration {
 	note := filepath.Join(site, "steady", fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(args, " ")))))
 	if first, err := readPositive(note, 0); err == nil {
 		return time.Duration(first)
@@ -82,7 +83,7 @@ func follow(cmd *exec.Cmd, c *core) error {
 				return err
 			}
 			return nil
-		case <-time.After(glance):
+		case <-time.After(pollInterval):
 			if err := c.advance(); err != nil {
 				return err
 			}

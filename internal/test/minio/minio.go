@@ -35,6 +35,14 @@ func Env() []string {
 	}
 }
 
+// ServerEnv gives a MinIO server its keys, and keeps it from contacting anyone.
+func ServerEnv() []string {
+	return []string{
+		"MINIO_ROOT_USER=" + AccessKey, "MINIO_ROOT_PASSWORD=" + SecretKey, "MINIO_SITE_REGION=" + Region,
+		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off", "MINIO_CI_CD=on",
+	}
+}
+
 // SetEnv sets the variables of Env until the test ends.
 func SetEnv(t testing.TB) {
 	for _, entry := range Env() {
@@ -55,11 +63,9 @@ func Start(t testing.TB) platform.S3 {
 		address, err = daemon.FreeAddress()
 		check(t, err)
 		cmd := exec.Command(program, "server", "--quiet", "--address", address, t.TempDir())
-		cmd.Env = []string{
-			"HOME=" + t.TempDir(), "MINIO_ROOT_USER=" + AccessKey, "MINIO_ROOT_PASSWORD=" + SecretKey, "MINIO_SITE_REGION=" + Region,
-			"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off", "MINIO_CI_CD=on",
-		}
-		reach := platform.S3{Bucket: "bucket", Prefix: "tests", AWS: platform.AWS{Region: Region, Endpoint: "http://" + address}}
+		cmd.Env = append(ServerEnv(), "HOME="+t.TempDir())
+		service := platform.AWS{Region: Region, Endpoint: "http://" + address}
+		reach := platform.S3{Bucket: "bucket", Prefix: "tests", AWS: service}
 		var server *daemon.Daemon
 		server, err = daemon.Start(cmd, func() bool {
 			_, err := Client(reach).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &reach.Bucket})

@@ -10,12 +10,15 @@ import (
 	"github.com/tierwise/tierwise/internal/view/page"
 )
 
+// figures collects the sections of the page that repeats the papers' figures.
+type figures struct{ sections []page.Section }
+
 // show prints the sections' tables, and keeps them with their plots for the page.
-func (b *bench) show(sections ...page.Section) {
+func (f *figures) show(sections ...page.Section) {
 	for _, s := range sections {
 		fmt.Printf("### %s\n\n%s\n\n%s\n", s.Title, s.Note, markdown(s.Table))
 	}
-	b.sections = append(b.sections, sections...)
+	f.sections = append(f.sections, sections...)
 }
 
 func markdown(table [][]string) string {
@@ -29,18 +32,21 @@ func markdown(table [][]string) string {
 	return text.String()
 }
 
-// writePage writes what has been shown so far, if a page is wanted.
-func (b *bench) writePage() error {
-	if b.output == "" || b.sections == nil {
+// printHeader starts a table whose rows are printed one by one, as they are measured.
+func printHeader(columns ...string) { fmt.Print(markdown([][]string{columns})) }
+
+// writePage writes what has been shown so far, unless path is "".
+func (f *figures) writePage(path string) error {
+	if path == "" || f.sections == nil {
 		return nil
 	}
-	p := page.Page{Title: "The papers' experiments, repeated", Sections: b.sections,
+	p := page.Page{Title: "The papers' experiments, repeated", Sections: f.sections,
 		Subtitle: "Every number is measured with Tierwise, unless it is marked as a paper's."}
 	var text bytes.Buffer
 	if err := p.Write(&text); err != nil {
 		return err
 	}
-	return os.WriteFile(b.output, text.Bytes(), 0o644)
+	return os.WriteFile(path, text.Bytes(), 0o644)
 }
 
 // grouped has a group of points for each name of x, with one point of each series. They stand side
@@ -51,7 +57,8 @@ func grouped(title string, x, y page.Axis, series []string, value func(group, se
 	for i, name := range series {
 		s := page.Series{Name: name, Style: page.Points}
 		for group := range x.Names {
-			s.Add(page.Point{X: float64(group) + width*((float64(i)+0.5)/float64(len(series))-0.5), Y: value(group, i)})
+			offset := width * ((float64(i)+0.5)/float64(len(series)) - 0.5)
+			s.Add(page.Point{X: float64(group) + offset, Y: value(group, i)})
 		}
 		plot.Series = append(plot.Series, s)
 	}

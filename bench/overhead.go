@@ -49,13 +49,13 @@ func (t touches) make() (usage, error) {
 }
 
 // overhead sets a run of tasks that do next to nothing against make, and shows how it scales.
-func (b *bench) overhead() error {
+func (b *commandTables) overhead() error {
 	p, err := buildProgram()
 	if err != nil {
 		return err
 	}
 	defer p.remove()
-	fmt.Println("| tasks | tierwise | for each task | make -j2 | ratio | peak memory | rerun with nothing to do |\n|---|---|---|---|---|---|---|")
+	printHeader("tasks", "tierwise", "for each task", "make -j2", "ratio", "peak memory", "rerun with nothing to do")
 	for _, size := range []struct{ tasks, repeats int }{{500, 7}, {10_000, 1}, {100_000, 1}} {
 		if size.tasks > b.largest {
 			continue
@@ -83,8 +83,9 @@ func (b *bench) overhead() error {
 		}
 		own := middle(ours)
 		other := middle(theirs)
+		millisecondsEach := 1000 * own.seconds / float64(size.tasks)
 		fmt.Printf("| %d | %.2f s | %.2f ms | %.2f s | %.1f× | %.0f MiB | %.2f s |\n", size.tasks, own.seconds,
-			1000*own.seconds/float64(size.tasks), other.seconds, own.seconds/other.seconds, own.mebibytes, middle(reruns).seconds)
+			millisecondsEach, other.seconds, own.seconds/other.seconds, own.mebibytes, middle(reruns).seconds)
 	}
 	return nil
 }
@@ -92,38 +93,4 @@ func (b *bench) overhead() error {
 func middle(runs []usage) usage {
 	slices.SortFunc(runs, func(a, b usage) int { return cmp.Compare(a.seconds, b.seconds) })
 	return runs[len(runs)/2]
-}
-
-// transfer sends one large file to a VM: a local one, or the ssh host that -ssh names.
-func (b *bench) transfer() error {
-	const size = 5e9
-	p, err := buildProgram()
-	if err != nil {
-		return err
-	}
-	defer p.remove()
-	reach := "local: true"
-	if b.ssh != "" {
-		reach = "ssh: " + b.ssh
-	}
-	err = writeFiles(p.dir, "large", "",
-		"platform.yaml", "sites:\n  laptop: {kind: device}\n  server: {kind: vm, "+reach+"}\n",
-		"workflow.yaml", "tasks:\n  size: {inputs: large, outputs: size, run: wc -c < large > size, where: vm}\n")
-	if err == nil {
-		err = os.Truncate(p.path("large"), size)
-	}
-	if err != nil {
-		return err
-	}
-	used, err := p.run("run", p.dir)
-	if err != nil {
-		return err
-	}
-	arrived, err := os.ReadFile(p.path("size"))
-	if err != nil {
-		return err
-	}
-	fmt.Printf("%s bytes reached the VM in %.0f s, with a peak of %.0f MiB in any process on this side.\n", strings.TrimSpace(string(arrived)), used.seconds, used.mebibytes)
-	_, err = p.run("clean", p.dir)
-	return err
 }

@@ -36,17 +36,19 @@ func (p *Project) Clean(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if at := slices.IndexFunc(files, p.spoils); at >= 0 {
+		if at := slices.IndexFunc(files, p.isLeftOver); at >= 0 {
 			return fmt.Errorf("clean left %s, from which a run could gain", files[at])
 		}
 	}
 	return nil
 }
 
-// spoils reports whether a file is a stored copy or an output.
-func (p *Project) spoils(path string) bool {
+// isLeftOver reports whether a file is a stored copy or an output.
+func (p *Project) isLeftOver(path string) bool {
 	under := func(dir string) bool { return strings.HasPrefix(path, dir+"/") }
-	return strings.Contains(path, "/blobs/") || under(p.Dir) && !under(p.state()) && !slices.Contains(p.supplied, path)
+	isStoredCopy := strings.Contains(path, "/blobs/")
+	isOutput := under(p.Dir) && !under(p.state()) && !slices.Contains(p.supplied, path)
+	return isStoredCopy || isOutput
 }
 
 // Remember cleans the project, and saves what its runs have taught it.

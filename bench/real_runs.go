@@ -2,15 +2,15 @@ package main
 
 import "fmt"
 
-// showing is one solver's real runs of a workload, as medians over the repeats.
-type showing struct {
+// realFigures are one solver's real runs of a workload, as medians over the repeats.
+type realFigures struct {
 	time, wall, energy, cost, megabytes, objective float64
 	// ratio is the objective over that of auto.
 	ratio float64
 }
 
-func showingOf(repeats []study, solver string) showing {
-	return showing{
+func realFiguresOf(repeats []study, solver string) realFigures {
+	return realFigures{
 		time:      medianOf(repeats, func(s study) float64 { return s.second[solver].Actual.Time }),
 		wall:      medianOf(repeats, func(s study) float64 { return s.second[solver].Wall }),
 		energy:    medianOf(repeats, func(s study) float64 { return s.second[solver].Actual.Energy }),
@@ -22,15 +22,15 @@ func showingOf(repeats []study, solver string) showing {
 }
 
 // realRuns compares solvers by what their runs took, not by what their plans promised.
-func (b *bench) realRuns() error {
+func (b *testbedTables) realRuns() error {
 	all, err := b.studyAll()
 	if err != nil {
 		return err
 	}
-	fmt.Println("| workload | solver | time | whole command | energy | cost | moved | objective | against auto |\n|---|---|---|---|---|---|---|---|---|")
+	printHeader("workload", "solver", "time", "whole command", "energy", "cost", "moved", "objective", "against auto")
 	for _, w := range all {
-		for _, solver := range rivals {
-			s := showingOf(w.repeats, solver)
+		for _, solver := range realSolvers {
+			s := realFiguresOf(w.repeats, solver)
 			fmt.Printf("| %s | %s | %.1f s | %.1f s | %.0f J | $%.6f | %.1f MB | %.3f | %+.1f%% |\n",
 				w.Name, solver, s.time, s.wall, s.energy, s.cost, s.megabytes, s.objective, 100*(s.ratio-1))
 		}
