@@ -19,7 +19,7 @@ type Reading struct {
 	Pace float64 `json:"pace"`
 }
 
-// Read takes about half a second. It keeps the best of a few spells, each long enough to feel the
+// Read takes about half a second. It keeps the best of a few periods, each long enough to feel the
 // throttling of a function that has part of a core.
 func Read() Reading {
 	machine := host.Device()
@@ -29,7 +29,8 @@ func Read() Reading {
 	}
 	numbers := make([]float64, 1<<15)
 	for range 3 {
-		began, rounds := time.Now(), 0.0
+		began := time.Now()
+		rounds := 0.0
 		for ; time.Since(began) < 200*time.Millisecond; rounds++ {
 			round(numbers)
 		}
@@ -40,9 +41,9 @@ func Read() Reading {
 
 // round mixes arithmetic, branches and memory, and uses no special instruction that some machines lack.
 func round(numbers []float64) {
-	dice := rand.New(rand.NewPCG(1, 1))
+	random := rand.New(rand.NewPCG(1, 1))
 	for i := range numbers {
-		x := dice.Float64()
+		x := random.Float64()
 		numbers[i] = math.Sqrt(x) * (1 + x*(0.5+x/3))
 	}
 	slices.Sort(numbers)

@@ -38,9 +38,11 @@ func newBase(t *testing.T, arch string, config v1.Config, files ...executable) v
 		check(t, err)
 	}
 	check(t, w.Close())
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content.Bytes())), nil })
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content.Bytes())), nil }
+	layer, err := tarball.LayerFromOpener(open)
 	check(t, err)
-	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: arch, Config: config, RootFS: v1.RootFS{Type: "layers"}})
+	configFile := &v1.ConfigFile{OS: "linux", Architecture: arch, Config: config, RootFS: v1.RootFS{Type: "layers"}}
+	image, err := mutate.ConfigFile(empty.Image, configFile)
 	check(t, err)
 	// Real images repeat layers too.
 	image, err = mutate.AppendLayers(image, layer, layer)
@@ -65,11 +67,13 @@ func workingBase(t *testing.T) v1.Image {
 		listed, _ := exec.Command(testenv.Program(t, "ldd"), path).Output()
 		for _, library := range regexp.MustCompile(`/\S+`).FindAllString(string(listed), -1) {
 			if !seen[library] {
-				seen[library], files = true, append(files, executable{library, read(t, library)})
+				seen[library] = true
+				files = append(files, executable{library, read(t, library)})
 			}
 		}
 	}
-	return newBase(t, runtime.GOARCH, v1.Config{Env: []string{"PATH=/opt/tools:/bin", "LANG=C.UTF-8"}, Cmd: []string{"sh"}}, files...)
+	config := v1.Config{Env: []string{"PATH=/opt/tools:/bin", "LANG=C.UTF-8"}, Cmd: []string{"sh"}}
+	return newBase(t, runtime.GOARCH, config, files...)
 }
 
 // startRegistry returns the address of an empty registry on loopback.

@@ -25,9 +25,11 @@ func TestThePushedImageServesACall(t *testing.T) {
 	if netns.Reexec(t) {
 		return
 	}
-	dir, host := t.TempDir(), startRegistry(t)
+	dir := t.TempDir()
+	host := startRegistry(t)
 	check(t, remote.Write(reference(t, host+"/base:1"), workingBase(t)))
-	made := mustPackage(t, dir, "image", "--base", host+"/base:1", "--tag", host+"/fn:1", "--push", "--json").decode(t)
+	flags := []string{"--base", host + "/base:1", "--tag", host + "/fn:1", "--push", "--json"}
+	made := mustPackage(t, dir, "image", flags...).decode(t)
 	if made.Image != host+"/fn@"+made.Digest || !slices.Equal(made.Files, []string{"tierwise-image/service.yaml"}) {
 		t.Fatalf("it made %+v", made)
 	}
@@ -89,7 +91,8 @@ func extract(t *testing.T, image v1.Image) string {
 func inContainer(t *testing.T, root string, config v1.Config, env ...string) *exec.Cmd {
 	t.Helper()
 	const script = `root=$1 user=$2 mount=$3 chroot=$4; shift 4
-		"$mount" -t proc proc "$root/proc" && "$mount" --bind /dev/null "$root/dev/null" && exec "$chroot" --userspec="$user" "$root" "$@"`
+		"$mount" -t proc proc "$root/proc" && "$mount" --bind /dev/null "$root/dev/null" &&
+		exec "$chroot" --userspec="$user" "$root" "$@"`
 	write(t, filepath.Join(root, "dev", "null"), nil, 0o666)
 	check(t, os.Mkdir(filepath.Join(root, "proc"), 0o755))
 	setup := []string{"-c", script, "sh", root, config.User, testenv.Program(t, "mount"), testenv.Program(t, "chroot")}

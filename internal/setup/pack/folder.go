@@ -13,11 +13,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tierwise/tierwise/internal/base/atomicfile"
 )
 
-// receipt lists the hashes of the files that packaging has written to a folder. A file with any
+// hashList lists the hashes of the files that packaging has written to a folder. A file with any
 // other content is the user's.
-const receipt = ".tierwise-package"
+const hashList = ".tierwise-package"
 
 // Folder is where a package goes.
 type Folder struct {
@@ -31,7 +33,7 @@ func NewFolder(dir string, names ...string) (*Folder, error) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("%s is a file; -o takes a folder", dir)
 	}
-	listed, err := os.ReadFile(filepath.Join(dir, receipt))
+	listed, err := os.ReadFile(filepath.Join(dir, hashList))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -49,7 +51,8 @@ func NewFolder(dir string, names ...string) (*Folder, error) {
 			return nil, err
 		}
 		if !slices.Contains(strings.Fields(string(listed)), hash) {
-			return nil, fmt.Errorf("%s was not written by this command, or has been changed since; move it away, or choose another folder with -o", path)
+			return nil, fmt.Errorf("%s was not written by this command, or has been changed since; "+
+				"move it away, or choose another folder with -o", path)
 		}
 	}
 	return &Folder{Dir: dir}, nil
@@ -70,26 +73,22 @@ func (f *Folder) replace(path string, fill func(io.Writer) error) (string, error
 	if err := os.MkdirAll(f.Dir, 0o777); err != nil {
 		return "", err
 	}
-	partial, err := os.OpenFile(fmt.Sprintf("%s.%d.partial", path, os.Getpid()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return "", err
-	}
-	defer os.Remove(partial.Name())
-	sum := sha256.New()
-	out := bufio.NewWriterSize(io.MultiWriter(partial, sum), 256<<10)
-	if err := cmp.Or(fill(out), out.Flush(), partial.Close()); err != nil {
-		return "", err
-	}
-	hash := hex.EncodeToString(sum.Sum(nil))
-	// Noted first, a file is known as ours wherever this is interrupted.
-	if err := f.note(hash); err != nil {
-		return "", err
-	}
-	return hash, os.Rename(partial.Name(), path)
+	var hash string
+	err := atomicfile.Write(path, 0o666, func(file *os.File) error {
+		sum := sha256.New()
+		out := bufio.NewWriterSize(io.MultiWriter(file, sum), 256<<10)
+		if err := cmp.Or(fill(out), out.Flush()); err != nil {
+			return err
+		}
+		hash = hex.EncodeToString(sum.Sum(nil))
+		// The hash is listed before the file appears, so that the file is known as ours after an interrupt.
+		return f.listHash(hash)
+	})
+	return hash, err
 }
 
-func (f *Folder) note(hash string) error {
-	file, err := os.OpenFile(filepath.Join(f.Dir, receipt), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+func (f *Folder) listHash(hash string) error {
+	file, err := os.OpenFile(filepath.Join(f.Dir, hashList), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return err
 	}

@@ -26,11 +26,14 @@ func TestAFolderReplacesOnlyItsOwnFiles(t *testing.T) {
 	}
 	check(t, put("ours", "first", nil))
 	check(t, put("ours", "second", nil))
-	if err := put("ours", "half", io.ErrUnexpectedEOF); !errors.Is(err, io.ErrUnexpectedEOF) {
+	err := put("ours", "half", io.ErrUnexpectedEOF)
+	if !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("a failed write gave %v", err)
 	}
-	if partial, _ := filepath.Glob(filepath.Join(dir, "*.partial")); string(read(t, dir, "ours")) != "second" || len(partial) > 0 {
-		t.Errorf("a failed write left %q and %v", read(t, dir, "ours"), partial)
+	// The folder holds the file and the list of hashes, and no temporary file.
+	left, _ := filepath.Glob(filepath.Join(dir, "*"))
+	if string(read(t, dir, "ours")) != "second" || len(left) != 2 {
+		t.Errorf("a failed write left %q and %v", read(t, dir, "ours"), left)
 	}
 
 	check(t, put("edited", "ours", nil))
@@ -38,7 +41,9 @@ func TestAFolderReplacesOnlyItsOwnFiles(t *testing.T) {
 	write(t, filepath.Join(dir, "unrelated"), []byte("mine"), 0o644)
 	check(t, os.Symlink("unrelated", filepath.Join(dir, "link")))
 	for _, name := range []string{"edited", "unrelated", "link"} {
-		if err := put(name, "new", nil); err == nil || !strings.Contains(err.Error(), name+" was not written by") || string(read(t, dir, name)) != "mine" {
+		err := put(name, "new", nil)
+		refused := err != nil && strings.Contains(err.Error(), name+" was not written by")
+		if !refused || string(read(t, dir, name)) != "mine" {
 			t.Errorf("%s: got %v, and it holds %q", name, err, read(t, dir, name))
 		}
 	}

@@ -22,7 +22,8 @@ func follow(t *testing.T, dir, guide string) (string, *platform.Platform) {
 	for _, name := range []string{"aws", "docker", "gcloud", "kind", "kubectl", "openssl"} {
 		write(t, filepath.Join(tools, name), []byte("#!/bin/sh\necho "+name+" \"$@\"\n"), 0o755)
 	}
-	script, sites := "set -e\n", "sites:\n  laptop: {kind: device}\n"
+	script := "set -e\n"
+	sites := "sites:\n  laptop: {kind: device}\n"
 	for line := range strings.Lines(guide) {
 		if strings.Contains(line, "{kind: ") {
 			sites += line
@@ -31,7 +32,8 @@ func follow(t *testing.T, dir, guide string) (string, *platform.Platform) {
 		}
 	}
 	cmd := exec.Command("sh", "-c", script+"pwd")
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + tools}
+	cmd.Dir = dir
+	cmd.Env = []string{"PATH=" + tools}
 	out, err := cmd.CombinedOutput()
 	if err != nil || !strings.HasSuffix(string(out), "/"+awkwardFolder+"\n") {
 		t.Fatalf("the commands did not end in the package's folder: %v\n%s\n%s", err, script, out)

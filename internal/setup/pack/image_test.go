@@ -35,20 +35,26 @@ func run(t *testing.T, dir, name string, args ...string) string {
 }
 
 func TestEveryFormOfABaseGivesTheSameArchive(t *testing.T) {
-	dir, base := t.TempDir(), tinyBase(t, runtime.GOARCH)
-	both := mutate.AppendManifests(empty.Index,
-		mutate.IndexAddendum{Add: tinyBase(t, otherArch()), Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: otherArch()}}},
-		mutate.IndexAddendum{Add: base, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: runtime.GOARCH}}})
+	dir := t.TempDir()
+	base := tinyBase(t, runtime.GOARCH)
+	forArch := func(image v1.Image, arch string) mutate.IndexAddendum {
+		system := &v1.Platform{OS: "linux", Architecture: arch}
+		return mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: system}}
+	}
+	foreign := tinyBase(t, otherArch())
+	both := mutate.AppendManifests(empty.Index, forArch(foreign, otherArch()), forArch(base, runtime.GOARCH))
 	inRegistry := startRegistry(t) + "/base:1"
 	check(t, remote.WriteIndex(reference(t, inRegistry), both))
-	_, err := layout.Write(filepath.Join(dir, "layout"), mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: both}))
+	nested := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: both})
+	_, err := layout.Write(filepath.Join(dir, "layout"), nested)
 	check(t, err)
 	run(t, dir, "tar", "-czf", "layout.tgz", "-C", "layout", ".")
 
 	var first []byte
 	for _, source := range []string{inRegistry, "layout", "layout.tgz", saved(t, base)} {
 		made := mustPackage(t, dir, "image", "--base", source, "--json").decode(t)
-		if want := []string{"tierwise-image/image.tar", "tierwise-image/service.yaml"}; !slices.Equal(made.Files, want) {
+		want := []string{"tierwise-image/image.tar", "tierwise-image/service.yaml"}
+		if !slices.Equal(made.Files, want) {
 			t.Fatalf("it wrote %v, want %v", made.Files, want)
 		}
 		if archive := read(t, dir, made.Files[0]); first == nil {
@@ -62,7 +68,8 @@ func TestEveryFormOfABaseGivesTheSameArchive(t *testing.T) {
 func TestTheArchiveIsDockersAndOCIs(t *testing.T) {
 	dir := t.TempDir()
 	const tag = "registry.example/me/fn:1.10"
-	got := mustPackage(t, dir, "image", "--base", saved(t, tinyBase(t, runtime.GOARCH)), "--tag", tag, "--output="+awkwardFolder,
+	base := saved(t, tinyBase(t, runtime.GOARCH))
+	got := mustPackage(t, dir, "image", "--base", base, "--tag", tag, "--output="+awkwardFolder,
 		"--cores", "2", "--memory", "3GiB", "--timeout", "5m", "--concurrency", "7")
 	out := filepath.Join(dir, awkwardFolder)
 
@@ -70,9 +77,12 @@ func TestTheArchiveIsDockersAndOCIs(t *testing.T) {
 		calls, sites := follow(t, dir, got.stdout)
 		expectAll(t, calls, "docker push "+tag+"\n", "kubectl apply -f service.yaml\n")
 		if runtime.GOARCH == "amd64" {
-			expectAll(t, calls, "--image "+tag+" ", "--concurrency 1 --max-instances 7 --cpu 2 --memory 3072Mi --timeout 300\n")
+			const size = "--concurrency 1 --max-instances 7 --cpu 2 --memory 3072Mi --timeout 300\n"
+			expectAll(t, calls, "--image "+tag+" ", size)
 		}
-		if s := sites.Only(platform.Function); s.Cores != 2 || s.Memory != 3<<30 || s.Timeout != 300 || s.Concurrency != 7 || s.Reach.HTTP.TokenEnv != "TIERWISE_TOKEN" {
+		s := sites.Only(platform.Function)
+		sized := s.Cores == 2 && s.Memory == 3<<30 && s.Timeout == 300 && s.Concurrency == 7
+		if !sized || s.Reach.HTTP.TokenEnv != "TIERWISE_TOKEN" {
 			t.Errorf("the site is %+v", s)
 		}
 	})
@@ -91,7 +101,8 @@ func TestTheArchiveIsDockersAndOCIs(t *testing.T) {
 }
 
 func TestImageRefusals(t *testing.T) {
-	dir, good := t.TempDir(), saved(t, tinyBase(t, runtime.GOARCH))
+	dir := t.TempDir()
+	good := saved(t, tinyBase(t, runtime.GOARCH))
 	write(t, filepath.Join(dir, "mine", "service.yaml"), []byte("mine"), 0o644)
 	write(t, filepath.Join(dir, "cut.tar"), read(t, good)[:700], 0o644)
 	locked := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -99,9 +110,10 @@ func TestImageRefusals(t *testing.T) {
 		w.WriteHeader(http.StatusUnauthorized)
 	}))
 	defer locked.Close()
+	noShell := newBase(t, runtime.GOARCH, v1.Config{}, executable{path: "/bin/app"})
 	for cause, flags := range map[string][]string{
 		"give --base":                     {"--base="},
-		"it has no sh":                    {"--base", saved(t, newBase(t, runtime.GOARCH, v1.Config{}, executable{path: "/bin/app"}))},
+		"it has no sh":                    {"--base", saved(t, noShell)},
 		"it is for linux/" + otherArch():  {"--base", saved(t, tinyBase(t, otherArch()))},
 		"absent.tar: no such file":        {"--base", "absent.tar"},
 		"no OCI layout":                   {"--base", "mine"},
@@ -116,8 +128,10 @@ func TestImageRefusals(t *testing.T) {
 		tryPackage(t, dir, "image", append([]string{"--base", good}, flags...)...).expectRefusal(t, 2, cause)
 	}
 	address := locked.Listener.Addr().String()
-	tryPackage(t, dir, "image", "--base", good, "--push", "--tag", address+"/fn:1").expectRefusal(t, 1, "log in to "+address)
-	if _, err := os.Stat(filepath.Join(dir, "tierwise-image")); err == nil || string(read(t, dir, "mine", "service.yaml")) != "mine" {
+	pushed := tryPackage(t, dir, "image", "--base", good, "--push", "--tag", address+"/fn:1")
+	pushed.expectRefusal(t, 1, "log in to "+address)
+	_, err := os.Stat(filepath.Join(dir, "tierwise-image"))
+	if err == nil || string(read(t, dir, "mine", "service.yaml")) != "mine" {
 		t.Error("a refusal wrote something")
 	}
 }

@@ -22,7 +22,8 @@ func TestTheZipRunsATaskOnLambdasEmulator(t *testing.T) {
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "greet"), []byte("#!/bin/sh\necho \"hello, $1\"\n"), 0o600)
 	made := mustPackage(t, dir, "lambda", "--add", "greet", "--json").decode(t)
-	if want := []string{"tierwise-lambda/function.zip", "tierwise-lambda/template.yaml"}; !slices.Equal(made.Files, want) {
+	want := []string{"tierwise-lambda/function.zip", "tierwise-lambda/template.yaml"}
+	if !slices.Equal(made.Files, want) {
 		t.Fatalf("it wrote %v, want %v", made.Files, want)
 	}
 	archive, err := zip.OpenReader(filepath.Join(dir, made.Files[0]))
@@ -63,25 +64,30 @@ func TestTheZipDependsOnlyOnContent(t *testing.T) {
 	if want := []string{"bin/a 755", "bin/b 755", "bin/share/table 644", "bootstrap 755"}; !slices.Equal(got, want) {
 		t.Errorf("the zip holds %q, want %q", got, want)
 	}
-	if bootstrap, err := fs.ReadFile(archive, "bootstrap"); err != nil || !bytes.Equal(bootstrap, read(t, program())) {
+	bootstrap, err := fs.ReadFile(archive, "bootstrap")
+	if err != nil || !bytes.Equal(bootstrap, read(t, program())) {
 		t.Errorf("bootstrap is not the program (%v)", err)
 	}
 }
 
 func TestTheLambdaGuideCanBePasted(t *testing.T) {
 	dir := t.TempDir()
-	got := mustPackage(t, dir, "lambda", "--output="+awkwardFolder, "--name", "null", "--add", testenv.Program(t, "env"))
+	dynamic := testenv.Program(t, "env")
+	got := mustPackage(t, dir, "lambda", "--output="+awkwardFolder, "--name", "null", "--add", dynamic)
 	expectAll(t, got.stderr, "warning: ", "dynamically linked")
 	calls, sites := follow(t, dir, got.stdout)
 	key := fmt.Sprintf("code/%.8x.zip", sha256.Sum256(read(t, dir, awkwardFolder, "function.zip")))
 	expectAll(t, calls, "deploy --stack-name null", "/"+key+"\n", "CodeKey="+key+"\n")
 
 	template := readTemplate(t, filepath.Join(dir, awkwardFolder, "template.yaml"))
-	site, defaults := sites.Only(platform.Function), template.Parameters
-	if site.Reach.Lambda.Name != "null" || site.Memory != defaults.Memory.Default*(1<<20) || site.Disk != defaults.Disk.Default*(1<<20) || site.Timeout != defaults.Timeout.Default {
+	site := sites.Only(platform.Function)
+	defaults := template.Parameters
+	sameSize := site.Memory == defaults.Memory.Default*(1<<20) && site.Disk == defaults.Disk.Default*(1<<20)
+	if site.Reach.Lambda.Name != "null" || !sameSize || site.Timeout != defaults.Timeout.Default {
 		t.Errorf("the site is %+v, and the template's defaults %+v", site, defaults)
 	}
-	expectAll(t, string(read(t, dir, awkwardFolder, "template.yaml")), "${Bucket.Arn}/"+sites.Only(platform.Store).Reach.S3.Prefix+"/*")
+	prefix := sites.Only(platform.Store).Reach.S3.Prefix
+	expectAll(t, string(read(t, dir, awkwardFolder, "template.yaml")), "${Bucket.Arn}/"+prefix+"/*")
 }
 
 func TestLambdaRefusals(t *testing.T) {
@@ -109,7 +115,8 @@ func TestLambdaRefusals(t *testing.T) {
 	} {
 		tryPackage(t, dir, "lambda", flags...).expectRefusal(t, 2, cause)
 	}
-	if zips, _ := filepath.Glob(filepath.Join(dir, "*", "*.zip")); len(zips) > 0 || string(read(t, dir, "mine", "template.yaml")) != "mine" {
+	zips, _ := filepath.Glob(filepath.Join(dir, "*", "*.zip"))
+	if len(zips) > 0 || string(read(t, dir, "mine", "template.yaml")) != "mine" {
 		t.Errorf("a refusal wrote %v, or replaced the user's template", zips)
 	}
 }

@@ -45,7 +45,8 @@ func buildAndTest(m *testing.M) int {
 	defer os.RemoveAll(dir)
 	_ = os.Setenv(programEnv, filepath.Join(dir, "tierwise"))
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", program(), "./cmd/tierwise")
-	build.Dir, build.Env = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0")
+	build.Dir = testenv.Root()
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "building the program: %v\n%s", err, out)
 		return 1
@@ -63,9 +64,14 @@ func tryPackage(t *testing.T, dir, kind string, flags ...string) outcome {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	scratch := t.TempDir()
-	cmd := exec.CommandContext(t.Context(), program(), append([]string{"function", "package", kind, "--arch", runtime.GOARCH}, flags...)...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, []string{"HOME=" + t.TempDir(), "TMPDIR=" + scratch}, &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	args := append([]string{"function", "package", kind, "--arch", runtime.GOARCH}, flags...)
+	cmd := exec.CommandContext(t.Context(), program(), args...)
+	cmd.Dir = dir
+	cmd.Env = []string{"HOME=" + t.TempDir(), "TMPDIR=" + scratch}
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		t.Fatal(err)
 	}
 	if left, _ := os.ReadDir(scratch); len(left) > 0 {
@@ -100,7 +106,8 @@ func (o outcome) expectRefusal(t *testing.T, status int, cause string) {
 func outputOf(t *testing.T, site platform.Site, script string) string {
 	t.Helper()
 	sites := sitetest.NewFleetWith(t, fleet.Config{StateDir: t.TempDir(), Executable: program()}, site)
-	result, err := sites.Run(t.Context(), site.Name, worker.Job{Name: "job", Script: script, Outputs: []string{"out"}, Cores: 1, Timeout: time.Minute})
+	job := worker.Job{Name: "job", Script: script, Outputs: []string{"out"}, Cores: 1, Timeout: time.Minute}
+	result, err := sites.Run(t.Context(), site.Name, job)
 	if err != nil || result.Failure != "" {
 		t.Fatalf("got %+v, %v", result, err)
 	}

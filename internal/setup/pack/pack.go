@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
-	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // Package is what was made, and how to put it to use.
@@ -27,19 +28,17 @@ var validName = regexp.MustCompile(`^[a-z][-a-z0-9]{0,22}[a-z0-9]$`)
 // CheckName says whether a function can be deployed under a name.
 func CheckName(name string) error {
 	if !validName.MatchString(name) {
-		return fmt.Errorf("%q cannot name a function; use 2 to 24 lower-case letters, digits and inner hyphens, starting with a letter", name)
+		return fmt.Errorf("%q cannot name a function; "+
+			"use 2 to 24 lower-case letters, digits and inner hyphens, starting with a letter", name)
 	}
 	return nil
 }
 
-var plainWord = regexp.MustCompile(`^[-\w./:@]+$`)
-
-// Word is text as one word of a shell command.
+// Word is text as one word of a shell command, for a user to paste.
 func Word(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	// Bash can spell every character but NUL, which no path or argument holds.
+	word, _ := syntax.Quote(text, syntax.LangBash)
+	return word
 }
 
 // PathWord is a path as a word that is taken for no option, and is not looked up in CDPATH.

@@ -29,7 +29,8 @@ func FindWorker(program, arch string) (Worker, error) {
 		return Worker{}, err
 	}
 	var fault string
-	switch binary, ok := Inspect(path); {
+	binary, ok := Inspect(path)
+	switch {
 	case !ok:
 		fault = "cannot be read as a Linux program"
 	case binary.System != want:
@@ -39,8 +40,8 @@ func FindWorker(program, arch string) (Worker, error) {
 	default:
 		return Worker{Path: path, Arch: arch}, nil
 	}
-	return Worker{}, fmt.Errorf("%s %s; build it again, in a clone of Tierwise, with\n  CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o %s ./cmd/tierwise",
-		path, fault, arch, Word(path))
+	return Worker{}, fmt.Errorf("%s %s; build it again, in a clone of Tierwise, with\n"+
+		"  CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o %s ./cmd/tierwise", path, fault, arch, Word(path))
 }
 
 // Binary is what a compiled program needs in order to start.

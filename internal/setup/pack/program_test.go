@@ -23,7 +23,8 @@ func TestOnlyAStaticLinuxBuildIsAWorker(t *testing.T) {
 		{filepath.Join(misnamed, "tierwise"), otherArch(), "linux/" + runtime.GOARCH},
 	} {
 		_, err := pack.FindWorker(test.program, test.arch)
-		if err == nil || !strings.Contains(err.Error(), test.cause) || !strings.Contains(err.Error(), "CGO_ENABLED=0 GOOS=linux GOARCH="+test.arch) {
+		howToBuild := "CGO_ENABLED=0 GOOS=linux GOARCH=" + test.arch
+		if err == nil || !strings.Contains(err.Error(), test.cause) || !strings.Contains(err.Error(), howToBuild) {
 			t.Errorf("got %v, want %q and how to build it", err, test.cause)
 		}
 	}

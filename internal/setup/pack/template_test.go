@@ -75,14 +75,16 @@ func TestTheTemplateGrantsTheLeast(t *testing.T) {
 	}{
 		{&resources.Role, "Action", "sts:AssumeRole logs:CreateLogStream logs:PutLogEvents"},
 		{&resources.Role, "Resource", "Logs.Arn"},
-		{&resources.UserPolicy, "Action", "lambda:InvokeFunction s3:GetObject s3:PutObject s3:DeleteObject s3:AbortMultipartUpload s3:ListMultipartUploadParts s3:ListBucket s3:ListBucketMultipartUploads"},
+		{&resources.UserPolicy, "Action", "lambda:InvokeFunction s3:GetObject s3:PutObject s3:DeleteObject " +
+			"s3:AbortMultipartUpload s3:ListMultipartUploadParts s3:ListBucket s3:ListBucketMultipartUploads"},
 		// The one star stands for the names of objects under the store's prefix.
 		{&whole, "Resource", "Logs.Arn Function.Arn ${Bucket.Arn}/files/* Bucket.Arn"},
 		{&whole, "NotAction", ""},
 		{&whole, "NotResource", ""},
 		{&whole, "ManagedPolicyArns", ""},
 		{&whole, "SSEAlgorithm", "AES256"},
-		{&whole, "PublicAccessBlockConfiguration", "BlockPublicAcls true BlockPublicPolicy true IgnorePublicAcls true RestrictPublicBuckets true"},
+		{&whole, "PublicAccessBlockConfiguration", "BlockPublicAcls true BlockPublicPolicy true " +
+			"IgnorePublicAcls true RestrictPublicBuckets true"},
 	} {
 		if got := valuesOf(test.node, test.key); !slices.Equal(got, strings.Fields(test.want)) {
 			t.Errorf("%s is %q, want %s", test.key, got, test.want)

@@ -39,24 +39,24 @@ type Load struct {
 	Watts float64 `json:"watts"`
 }
 
-// spell is a stretch of metered time.
-type spell struct {
+// meteredPeriod is a stretch of metered time.
+type meteredPeriod struct {
 	energy.Reading
 	seconds float64
 }
 
-func meter(work func()) (spell, bool) {
+func meter(work func()) (meteredPeriod, bool) {
 	m := energy.Start()
 	began := time.Now()
 	work()
 	reading, ok := m.Stop()
-	return spell{reading, time.Since(began).Seconds()}, ok
+	return meteredPeriod{reading, time.Since(began).Seconds()}, ok
 }
 
-// A holder keeps some cores busy while it calls during.
-type holder func(cores int, during func())
+// A loadFunc keeps some cores busy while it calls during.
+type loadFunc func(cores int, during func())
 
-func hold(cores int, during func()) {
+func keepBusy(cores int, during func()) {
 	ctx, release := context.WithCancel(context.Background())
 	var workers sync.WaitGroup
 	for range cores {
@@ -89,7 +89,7 @@ func loads(cores float64) []int {
 	return slices.Compact(counts)
 }
 
-func (pr *prober) measurePower(ctx context.Context, cores float64, hold holder) {
+func (pr *prober) measurePower(ctx context.Context, cores float64, keepBusy loadFunc) {
 	first := energy.Start()
 	first.Stop()
 	source := first.Source()
@@ -97,9 +97,10 @@ func (pr *prober) measurePower(ctx context.Context, cores float64, hold holder) 
 	length := 2 * time.Second
 	switch source {
 	case "":
-		pr.NoPower = "no meter can be read. That takes Linux, with a battery that is discharging or with RAPL, which usually needs root"
+		pr.NoPower = "no meter can be read. " +
+			"That takes Linux, with a battery that is discharging or with RAPL, which usually needs root"
 		return
-	case energy.Battery: // its controller reports late, and smooths
+	case energy.Battery: // A battery's controller reports late, and smooths its readings.
 		settle = 8 * time.Second
 		length = 7 * time.Second
 	}
@@ -112,8 +113,8 @@ func (pr *prober) measurePower(ctx context.Context, cores float64, hold holder) 
 	var measured []Load
 	for _, count := range loads(cores) {
 		pr.Progress(fmt.Sprintf("measuring the power of %s with %d of its cores busy", pr.device.Name, count))
-		var s spell
-		hold(count, func() {
+		var s meteredPeriod
+		keepBusy(count, func() {
 			wait(settle)
 			s, _ = meter(func() { wait(length) })
 		})
@@ -124,7 +125,8 @@ func (pr *prober) measurePower(ctx context.Context, cores float64, hold holder) 
 			pr.NoPower = "RAPL's counters stood still or could no longer be read"
 			return
 		case s.Source != source:
-			pr.NoPower = "the battery began or ceased to discharge meanwhile; leave the charger as it is, and probe again"
+			pr.NoPower = "the battery began or ceased to discharge meanwhile; " +
+				"leave the charger as it is, and probe again"
 			return
 		}
 		measured = append(measured, Load{float64(count), s.Joules / s.seconds})
@@ -133,21 +135,22 @@ func (pr *prober) measurePower(ctx context.Context, cores float64, hold holder) 
 }
 
 // fitPower returns the fit, or why there is none.
-func fitPower(source string, measured []Load, cores float64, transfers []spell) (_ *Power, cause string) {
+func fitPower(source string, measured []Load, cores float64, transfers []meteredPeriod) (_ *Power, cause string) {
 	points := make([]regress.Point, len(measured))
 	for i, load := range measured {
 		points[i] = regress.Point{X: load.Cores, Y: load.Watts}
 	}
 	line := regress.Fit(points)
 	if cores > 0 && line.At(cores) <= line.At(0)*1.01 {
-		return nil, fmt.Sprintf("the draw (source: %s) did not rise with the load; close other programs, and probe again", source)
+		return nil, fmt.Sprintf("the draw (source: %s) did not rise with the load; "+
+			"close other programs, and probe again", source)
 	}
 	p := &Power{Source: source, Idle: line.At(0), Busy: line.At(cores), Loads: measured}
 	var joules, seconds float64
 	for _, s := range transfers {
 		if s.Source == source && s.seconds >= shortestTransfer {
-			joules = joules + s.Joules
-			seconds = seconds + s.seconds
+			joules += s.Joules
+			seconds += s.seconds
 		}
 	}
 	if seconds > 0 {

@@ -14,19 +14,22 @@ import (
 
 func TestPowerIsFittedToABatterysDraw(t *testing.T) {
 	linear := func(cores int) int { return 5 + 3*cores }
-	transfers := []spell{
-		{energy.Reading{Joules: 6, Source: energy.Battery}, 1}, {energy.Reading{Joules: 30, Source: energy.Battery}, 3},
-		{energy.Reading{Joules: 50, Source: energy.Battery}, 0.1}, {energy.Reading{Joules: 1, Source: energy.RAPL}, 2},
+	transfers := []meteredPeriod{
+		{energy.Reading{Joules: 6, Source: energy.Battery}, 1},
+		{energy.Reading{Joules: 30, Source: energy.Battery}, 3},
+		{energy.Reading{Joules: 50, Source: energy.Battery}, 0.1},
+		{energy.Reading{Joules: 1, Source: energy.RAPL}, 2},
 	}
 	for _, c := range []struct {
 		name  string
 		cores float64
 		// watts is 0 while the charger is plugged in.
 		watts          func(cores int) int
-		transfers      []spell
+		transfers      []meteredPeriod
 		settings, says string
 	}{
-		{"all measured", 8, linear, transfers, "5W 29W 9W", "battery, which covers the whole machine. By cores in use: 5W at 0, 11W at 2, 17W at 4, 23W at 6, 29W at 8."},
+		{"all measured", 8, linear, transfers, "5W 29W 9W", "battery, which covers the whole machine. " +
+			"By cores in use: 5W at 0, 11W at 2, 17W at 4, 23W at 6, 29W at 8."},
 		{"half a core", 0.5, linear, nil, "5W 6.5W 7W", "no transfer"},
 		{"no cores", 0, linear, nil, "5W 5W 7W", "5W at 0."},
 		{"no rise", 2, func(cores int) int { return 9 - cores }, nil, "", "did not rise"},
@@ -45,7 +48,9 @@ func TestPowerIsFittedToABatterysDraw(t *testing.T) {
 				if c.watts(cores) == 0 {
 					status = "Charging"
 				}
-				for name, value := range map[string]string{"type": "Battery", "status": status, "power_now": fmt.Sprint(c.watts(cores) * 1e6)} {
+				microwatts := fmt.Sprint(c.watts(cores) * 1e6)
+				files := map[string]string{"type": "Battery", "status": status, "power_now": microwatts}
+				for name, value := range files {
 					if err := os.WriteFile(filepath.Join(battery, name), []byte(value), 0o600); err != nil {
 						t.Error(err)
 					}
@@ -62,7 +67,8 @@ func TestPowerIsFittedToABatterysDraw(t *testing.T) {
 				values = append(values, s.Value)
 			}
 			var text strings.Builder
-			if err := pr.WriteText(&text, nil); err != nil || strings.Join(values, " ") != c.settings || !strings.Contains(text.String(), c.says) {
+			err := pr.WriteText(&text, nil)
+			if err != nil || strings.Join(values, " ") != c.settings || !strings.Contains(text.String(), c.says) {
 				t.Errorf("got %v, %v and %s", values, err, &text)
 			}
 		})

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/tierwise/tierwise/internal/run/fleet"
 	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/platform"
@@ -68,11 +70,11 @@ type prober struct {
 	fleet    *fleet.Fleet
 	device   *platform.Site
 	dir      string
-	// devicePace is the gauge's reading that stands for the device's speed.
+	// devicePace is the hardware reading that stands for the device's speed.
 	devicePace float64
 	jobs       int
 	// transfers are the readings taken while the device sent or received.
-	transfers []spell
+	transfers []meteredPeriod
 }
 
 // Run measures a platform with a device. A site that fails has an Error, and the rest go on. It
@@ -89,7 +91,11 @@ func Run(ctx context.Context, p *platform.Platform, opts Options) (*Findings, er
 	}
 	defer func() { _ = archive.Remove(pr.dir) }()
 	pr.fleet, err = fleet.New(fleet.Config{
-		Platform: p, StateDir: pr.dir, Project: "probe" + strings.ToLower(rand.Text()[:8]), Patience: time.Minute, Notice: opts.Progress,
+		Platform: p,
+		StateDir: pr.dir,
+		Project:  "probe" + strings.ToLower(rand.Text()[:8]),
+		Patience: time.Minute,
+		Notice:   opts.Progress,
 	})
 	if err != nil {
 		return nil, err
@@ -113,59 +119,76 @@ func Run(ctx context.Context, p *platform.Platform, opts Options) (*Findings, er
 		}
 	}
 	pr.measurePeers(ctx, up)
-	err = pr.clearUp(ctx, up)
+	err = pr.cleanUp(ctx, up)
 	// This comes last: no paid site waits for it, and a battery's lag cannot carry its loads over
 	// into the transfers.
 	if ctx.Err() == nil && pr.Findings.Sites[0].Error == "" {
-		pr.measurePower(ctx, pr.deviceCores(), hold)
+		pr.measurePower(ctx, pr.deviceCores(), keepBusy)
 	}
 	return &pr.Findings, errors.Join(err, ctx.Err())
 }
 
-// choose lists the device first and functions last, since they need the store.
+// choose lists the sites to measure, in order of rank.
 func (pr *prober) choose() ([]*platform.Site, error) {
 	p := pr.platform
 	if pr.device == nil {
 		return nil, p.Fault(nil, "sites are measured from this machine; add it, with kind: device")
 	}
 	for _, name := range pr.Options.Sites {
-		if s := p.Site(name); s == nil {
+		s := p.Site(name)
+		if s == nil {
 			return nil, p.Fault(nil, fmt.Sprintf("there is no site %q", name))
-		} else if !s.Reachable() {
+		}
+		if !s.Reachable() {
 			return nil, p.Fault(s, "nothing says how to reach it; add "+fleet.WaysToReach(s.Kind))
 		}
 	}
 	wanted := func(s platform.Site) bool {
 		return pr.Options.Sites == nil || slices.Contains(pr.Options.Sites, s.Name)
 	}
-	needsStore := slices.ContainsFunc(p.Sites, func(s platform.Site) bool { return s.Kind == platform.Function && s.Reachable() && wanted(s) })
+	needsStore := slices.ContainsFunc(p.Sites, func(s platform.Site) bool {
+		return !s.KeepsFiles() && s.Reachable() && wanted(s)
+	})
 	var chosen []*platform.Site
-	for _, kind := range []platform.Kind{platform.Device, platform.Store, platform.VM, platform.Function} {
-		for i, s := range p.Sites {
-			if s.Kind == kind && s.Reachable() && (wanted(s) || kind == platform.Device || kind == platform.Store && needsStore) {
-				chosen = append(chosen, &p.Sites[i])
-			}
+	for i, s := range p.Sites {
+		needed := s.IsDevice() || s.IsStore() && needsStore
+		if s.Reachable() && (wanted(s) || needed) {
+			chosen = append(chosen, &p.Sites[i])
 		}
 	}
+	slices.SortStableFunc(chosen, func(a, b *platform.Site) int { return rank(a) - rank(b) })
 	return chosen, nil
 }
 
+// rank puts the device first, since speeds are relative to it, and the store before the sites that use it.
+func rank(s *platform.Site) int {
+	switch {
+	case s.IsDevice():
+		return 0
+	case s.IsStore():
+		return 1
+	case s.KeepsFiles():
+		return 2
+	}
+	return 3
+}
+
 func (pr *prober) measure(ctx context.Context, spec *platform.Site, found *Site, startSeconds float64) error {
-	if spec.Kind != platform.Store {
-		if err := pr.measureWork(ctx, spec, found, startSeconds); err != nil {
+	if spec.RunsTasks() {
+		if err := pr.measureTasks(ctx, spec, found, startSeconds); err != nil {
 			return err
 		}
 	}
-	switch spec.Kind {
-	case platform.Device:
+	switch {
+	case spec.IsDevice():
 		return nil
-	case platform.Function:
-		return pr.measureStaging(ctx, spec, found)
+	case spec.KeepsFiles():
+		return pr.measureLine(ctx, spec, found)
 	}
-	return pr.measureLine(ctx, spec, found)
+	return pr.measureStaging(ctx, spec, found)
 }
 
-func (pr *prober) clearUp(ctx context.Context, sites []*platform.Site) error {
+func (pr *prober) cleanUp(ctx context.Context, sites []*platform.Site) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	var errs []error
@@ -188,5 +211,5 @@ func median(times int, measure func() (float64, error)) (float64, error) {
 		}
 	}
 	slices.Sort(values)
-	return values[times/2], nil
+	return stat.Quantile(0.5, stat.Empirical, values, nil), nil
 }

@@ -14,7 +14,9 @@ const clearlySlower = 0.8
 
 // Settings turns findings into values for the platform's file. stated reports whether the file has
 // a key for a site, and programs are those that were looked for.
-func (f *Findings) Settings(p *platform.Platform, programs []string, stated func(site, key string) bool) (settings []platformfile.Setting) {
+func (f *Findings) Settings(
+	p *platform.Platform, programs []string, stated func(site, key string) bool,
+) (settings []platformfile.Setting) {
 	for _, found := range f.Sites {
 		spec := p.Site(found.Name)
 		set := func(key string, value *float64, show func(float64) string) {
@@ -37,12 +39,14 @@ func (f *Findings) Settings(p *platform.Platform, programs []string, stated func
 			set("cold_start", found.ColdStart, duration)
 		}
 		set("latency", found.Latency, duration)
-		set("up", f.rate(p, spec, spec.Up, func(l Line) (string, string) { return l.From, l.To }), Rate)
-		set("down", f.rate(p, spec, spec.Down, func(l Line) (string, string) { return l.To, l.From }), Rate)
+		set("up", f.rate(p, spec, spec.Up, outgoing), Rate)
+		set("down", f.rate(p, spec, spec.Down, incoming), Rate)
 		if found.Lacks != nil {
-			lacks := append(slices.DeleteFunc(slices.Clone(spec.Lacks), func(name string) bool { return slices.Contains(programs, name) }), found.Lacks...)
+			lookedFor := func(name string) bool { return slices.Contains(programs, name) }
+			lacks := append(slices.DeleteFunc(slices.Clone(spec.Lacks), lookedFor), found.Lacks...)
 			if !slices.Equal(lacks, spec.Lacks) {
-				settings = append(settings, platformfile.Setting{Site: spec.Name, Key: "lacks", List: append([]string{}, lacks...)})
+				list := append([]string{}, lacks...) // An empty list must not be nil.
+				settings = append(settings, platformfile.Setting{Site: spec.Name, Key: "lacks", List: list})
 			}
 		}
 	}
@@ -52,33 +56,53 @@ func (f *Findings) Settings(p *platform.Platform, programs []string, stated func
 	return settings
 }
 
-// rate decides what the lines say of one direction of a site, whose end of each is near. A line
-// shows only the slower of its two ends. The best line is taken for the device's own and for a
-// function's; for another site, only where the far end is known to do better, or is itself remote.
-func (f *Findings) rate(p *platform.Platform, spec *platform.Site, stated float64, ends func(Line) (near, far string)) *float64 {
-	best, shown := 0.0, false
+// direction says which end of a line is the site in question, and which is the other.
+type direction func(Line) (near, far string)
+
+func outgoing(l Line) (near, far string) { return l.From, l.To }
+func incoming(l Line) (near, far string) { return l.To, l.From }
+
+// rate gives a site's bandwidth in one direction, or nil to leave the stated one.
+//
+// A line shows only the slower of its two ends. So a site's best line is taken for its bandwidth only
+// if there is reason to think that the site was that slower end, or if it is above the stated rate.
+func (f *Findings) rate(p *platform.Platform, spec *platform.Site, stated float64, ends direction) *float64 {
+	best := 0.0
+	isOwnLimit := false
 	for _, l := range f.Lines {
 		near, farName := ends(l)
+		if near != spec.Name {
+			continue
+		}
 		far := p.Site(farName)
-		// A stand-in says nothing of a real network, nor a line of its own of either end.
-		if near != spec.Name || far.Reach.Local && !spec.Reach.Local || p.Link(near, farName) != nil {
+		// A stand-in says nothing about a real network, and a dedicated link nothing about either end.
+		toStandIn := far.Reach.Local && !spec.Reach.Local
+		isDedicated := p.Link(near, farName) != nil
+		if toStandIn || isDedicated {
 			continue
 		}
 		best = max(best, l.Rate)
-		switch spec.Kind {
-		case platform.Device, platform.Function:
-			shown = true
-		case platform.VM:
-			shown = shown || far.Kind != platform.Device || spec.Reach.Local || slices.ContainsFunc(f.Lines, func(other Line) bool {
-				otherNear, otherFar := ends(other)
-				return otherFar == farName && !p.Site(otherNear).Reach.Local && l.Rate < clearlySlower*other.Rate
-			})
+		switch {
+		case spec.IsDevice(), spec.RunsCalls():
+			isOwnLimit = true
+		case spec.RunsTasks():
+			// The device's own connection is the usual limit, unless it is known to do better.
+			isOwnLimit = isOwnLimit || !far.IsDevice() || spec.Reach.Local || f.farEndDoesBetter(p, l, ends)
 		}
 	}
-	if shown || best > stated {
+	if isOwnLimit || best > stated {
 		return &best
 	}
 	return nil
+}
+
+// farEndDoesBetter reports whether the far end of a line is clearly faster with another remote site.
+func (f *Findings) farEndDoesBetter(p *platform.Platform, l Line, ends direction) bool {
+	_, far := ends(l)
+	return slices.ContainsFunc(f.Lines, func(other Line) bool {
+		otherNear, otherFar := ends(other)
+		return otherFar == far && !p.Site(otherNear).Reach.Local && l.Rate < clearlySlower*other.Rate
+	})
 }
 
 // number keeps three digits, which is more than a probe can vouch for.

@@ -41,7 +41,8 @@ func Write(folder string) (written, kept []string, err error) {
 	}
 	for _, file := range [][2]string{{"workflow.yaml", workflowText}, {"platform.yaml", platformText.String()}} {
 		path := filepath.Join(folder, file[0])
-		switch err := create(path, file[1]); {
+		err := create(path, file[1])
+		switch {
 		case errors.Is(err, fs.ErrExist):
 			kept = append(kept, path)
 		case err != nil:

@@ -29,10 +29,19 @@ func (i *Image) WriteArchive(ctx context.Context, w io.Writer, tag name.Tag) err
 	if tag.RegistryStr() == name.DefaultRegistry {
 		fullName = strings.TrimPrefix(fullName, "index.")
 	}
-	index, indexErr := json.Marshal(v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex, Manifests: []v1.Descriptor{{
-		MediaType: manifest.MediaType, Digest: i.Digest, Size: int64(len(rawManifest)),
-		Annotations: map[string]string{"io.containerd.image.name": fullName, "org.opencontainers.image.ref.name": fullName},
-	}}})
+	index, indexErr := json.Marshal(v1.IndexManifest{
+		SchemaVersion: 2,
+		MediaType:     types.OCIImageIndex,
+		Manifests: []v1.Descriptor{{
+			MediaType: manifest.MediaType,
+			Digest:    i.Digest,
+			Size:      int64(len(rawManifest)),
+			Annotations: map[string]string{
+				"io.containerd.image.name":          fullName,
+				"org.opencontainers.image.ref.name": fullName,
+			},
+		}},
+	})
 	saved := tarball.Descriptor{Config: blobPath(manifest.Config.Digest), RepoTags: []string{fullName}}
 	for _, layer := range manifest.Layers {
 		saved.Layers = append(saved.Layers, blobPath(layer.Digest))

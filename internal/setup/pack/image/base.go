@@ -29,7 +29,8 @@ func loadBase(ctx context.Context, source, arch, scratch string) (*base, error) 
 		return nil, err
 	}
 	if config.OS != "linux" || config.Architecture != arch {
-		return nil, fmt.Errorf("it is for %s/%s, and the function for linux/%s; choose another base or another --arch", config.OS, config.Architecture, arch)
+		return nil, fmt.Errorf("it is for %s/%s, and the function for linux/%s; choose another base or another --arch",
+			config.OS, config.Architecture, arch)
 	}
 	layers, err := image.Layers()
 	if err != nil {
@@ -43,16 +44,21 @@ func loadBase(ctx context.Context, source, arch, scratch string) (*base, error) 
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		local, err := fetch(layer, config.RootFS.DiffIDs[i], filepath.Join(scratch, "layer-"+strconv.Itoa(i)))
-		if err == nil {
-			err = b.files.apply(local)
-		}
-		if err != nil {
+		path := filepath.Join(scratch, "layer-"+strconv.Itoa(i))
+		if err := b.addLayer(layer, config.RootFS.DiffIDs[i], path); err != nil {
 			return nil, fmt.Errorf("layer %d: %w", i+1, err)
 		}
-		b.layers = append(b.layers, local)
 	}
 	return b, nil
+}
+
+func (b *base) addLayer(layer v1.Layer, want v1.Hash, path string) error {
+	local, err := fetch(layer, want, path)
+	if err != nil {
+		return err
+	}
+	b.layers = append(b.layers, local)
+	return b.files.apply(local)
 }
 
 // fetch copies a layer to path, so that it is downloaded or compressed only once.

@@ -35,11 +35,13 @@ func (t fileTree) apply(layer v1.Layer) error {
 	var added []*tar.Header
 	err = eachEntry(content, func(header *tar.Header, _ io.Reader) error {
 		dir, name := path.Split(path.Clean("/" + header.Name))
-		if hidden, whiteout := strings.CutPrefix(name, ".wh."); hidden == ".wh..opq" {
+		hidden, isWhiteout := strings.CutPrefix(name, ".wh.")
+		switch {
+		case hidden == ".wh..opq": // This hides all that the folder held.
 			clear(t.folder(dir).children)
-		} else if whiteout {
+		case isWhiteout:
 			delete(t.folder(dir).children, hidden)
-		} else if name != "" {
+		case name != "":
 			added = append(added, header)
 		}
 		return nil
@@ -93,19 +95,24 @@ func (t fileTree) find(name string) (found *node, public bool) {
 	for links := 0; len(rest) > 0; {
 		step := rest[0]
 		rest = rest[1:]
-		switch next := trail[len(trail)-1].children[step]; {
+		next := trail[len(trail)-1].children[step]
+		switch {
 		case step == "" || step == ".":
 		case step == "..":
 			trail = trail[:max(1, len(trail)-1)]
 		case next == nil || links > mostLinks:
 			return nil, public
 		case next.target != "":
-			links, rest = links+1, append(strings.Split(next.target, "/"), rest...)
+			links++
+			rest = append(strings.Split(next.target, "/"), rest...)
 			if path.IsAbs(next.target) {
 				trail = trail[:1]
 			}
 		default:
-			trail, public = append(trail, next), public && (!next.mode.IsDir() || next.mode&0o001 != 0)
+			trail = append(trail, next)
+			if next.mode.IsDir() && next.mode&0o001 == 0 {
+				public = false
+			}
 		}
 	}
 	return trail[len(trail)-1], public

@@ -54,19 +54,19 @@ func (i *Image) build(ctx context.Context, o Options) error {
 	if err != nil {
 		return fmt.Errorf("the base %s: %w", o.Base, err)
 	}
-	fit, err := fitTo(base.config.Config, base.files, o.User)
+	run, err := configureFor(base.config.Config, base.files, o.User)
 	if err != nil {
 		return fmt.Errorf("the base %s: %w", o.Base, err)
 	}
-	top, err := workerLayer(o.Worker, fit.supplies, i.scratch)
+	top, err := workerLayer(o.Worker, run.missing, i.scratch)
 	if err != nil {
 		return fmt.Errorf("adding the worker: %w", err)
 	}
-	i.content, err = assemble(base, top, fit.config)
+	i.content, err = assemble(base, top, run.config)
 	if err != nil {
 		return err
 	}
-	i.Warnings = fit.warnings
+	i.Warnings = run.warnings
 	i.Digest, err = i.content.Digest()
 	return err
 }
@@ -87,7 +87,8 @@ func assemble(base *base, top v1.Layer, run v1.Config) (v1.Image, error) {
 	config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, diffID)
 	// A history must cover every layer or none.
 	if len(config.History) > 0 {
-		config.History = append(config.History, v1.History{Created: config.Created, CreatedBy: "tierwise function package image"})
+		step := v1.History{Created: config.Created, CreatedBy: "tierwise function package image"}
+		config.History = append(config.History, step)
 	}
 	return mutate.ConfigFile(image, config)
 }

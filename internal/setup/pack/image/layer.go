@@ -28,7 +28,7 @@ const (
 	certificatesPath = workerDir + "certificates.pem"
 )
 
-func workerLayer(worker pack.Worker, lacking supplies, scratch string) (v1.Layer, error) {
+func workerLayer(worker pack.Worker, lacking missing, scratch string) (v1.Layer, error) {
 	program, err := os.ReadFile(worker.Path)
 	if err != nil {
 		return nil, err

@@ -36,8 +36,11 @@ func access(ctx context.Context) []remote.Option {
 }
 
 func withAdvice(err error, ref name.Reference) error {
-	if refusal, ok := errors.AsType[*transport.Error](err); ok && (refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden) {
-		return fmt.Errorf("%w; check the name, and log in to %s with docker, podman or skopeo", err, ref.Context().RegistryStr())
+	refusal, ok := errors.AsType[*transport.Error](err)
+	needsLogin := ok && (refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden)
+	if !needsLogin {
+		return err
 	}
-	return err
+	registry := ref.Context().RegistryStr()
+	return fmt.Errorf("%w; check the name, and log in to %s with docker, podman or skopeo", err, registry)
 }

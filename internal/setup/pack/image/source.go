@@ -23,7 +23,8 @@ var likeAPath = regexp.MustCompile(`^[./~]|\.(tar|tar\.gz|tgz)$`)
 
 // open finds an image in a folder, an archive or a registry.
 func open(ctx context.Context, source, arch, scratch string) (v1.Image, error) {
-	switch info, err := os.Stat(source); {
+	info, err := os.Stat(source)
+	switch {
 	case err == nil && info.IsDir():
 		return openLayout(source, arch)
 	case err == nil:
@@ -37,8 +38,10 @@ func open(ctx context.Context, source, arch, scratch string) (v1.Image, error) {
 func openLayout(dir, arch string) (v1.Image, error) {
 	index, err := layout.ImageIndexFromPath(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("it has no index.json, so it is no OCI layout; give one, an archive from 'docker save', or a name such as docker.io/library/debian:13")
-	} else if err != nil {
+		return nil, errors.New("it has no index.json, so it is no OCI layout; " +
+			"give one, an archive from 'docker save', or a name such as docker.io/library/debian:13")
+	}
+	if err != nil {
 		return nil, err
 	}
 	found := map[v1.Hash]v1.Image{}
@@ -65,11 +68,11 @@ func collect(index v1.ImageIndex, arch string, found map[v1.Hash]v1.Image) error
 		case entry.MediaType.IsImage():
 			found[entry.Digest], err = index.Image(entry.Digest)
 		case entry.MediaType.IsIndex():
-			var inner v1.ImageIndex
-			inner, err = index.ImageIndex(entry.Digest)
-			if err == nil {
-				err = collect(inner, arch, found)
+			inner, innerErr := index.ImageIndex(entry.Digest)
+			if innerErr != nil {
+				return innerErr
 			}
+			err = collect(inner, arch, found)
 		}
 		if err != nil {
 			return err
@@ -128,15 +131,16 @@ func unpackLayout(path, dir string) error {
 }
 
 func eachEntry(archive io.Reader, visit func(*tar.Header, io.Reader) error) error {
-	for entries := tar.NewReader(archive); ; {
+	entries := tar.NewReader(archive)
+	for {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if err == nil {
-			err = visit(header, entries)
-		}
 		if err != nil {
+			return err
+		}
+		if err := visit(header, entries); err != nil {
 			return err
 		}
 	}

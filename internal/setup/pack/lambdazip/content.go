@@ -47,7 +47,8 @@ func gather(worker pack.Worker, added []string) (content, error) {
 		}
 	}
 	if g.size > unzippedLimit {
-		return content{}, fmt.Errorf("the function would unzip to %d MiB, and Lambda allows %d; add less, or use 'tierwise function package image'",
+		return content{}, fmt.Errorf("the function would unzip to %d MiB, and Lambda allows %d; "+
+			"add less, or use 'tierwise function package image'",
 			(g.size+1<<20-1)>>20, unzippedLimit>>20)
 	}
 	var c content
@@ -60,7 +61,8 @@ func gather(worker pack.Worker, added []string) (content, error) {
 		}
 	}
 	if len(g.dynamic) > 0 {
-		c.warnings = []string{"these programs are dynamically linked, and start only if Amazon Linux 2023 has their libraries: " + strings.Join(g.dynamic, ", ")}
+		c.warnings = []string{"these programs are dynamically linked, " +
+			"and start only if Amazon Linux 2023 has their libraries: " + strings.Join(g.dynamic, ", ")}
 	}
 	return c, nil
 }
@@ -96,9 +98,11 @@ func (g *gatherer) addFile(e entry) error {
 	if other, taken := g.byName[e.name]; taken {
 		return fmt.Errorf("%s and %s would both be %s", other.source, e.source, e.name)
 	}
-	if binary, ok := pack.Inspect(e.source); ok && binary.System != g.system {
+	binary, isBinary := pack.Inspect(e.source)
+	if isBinary && binary.System != g.system {
 		return fmt.Errorf("%s is built for %s, and the function runs on %s", e.source, binary.System, g.system)
-	} else if binary.Dynamic {
+	}
+	if binary.Dynamic {
 		g.dynamic = append(g.dynamic, e.source)
 	}
 	e.executable = e.executable || info.Mode()&0o111 != 0

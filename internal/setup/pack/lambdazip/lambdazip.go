@@ -50,12 +50,18 @@ func Write(ctx context.Context, o Options) (pack.Package, error) {
 	if err != nil {
 		return pack.Package{}, err
 	}
-	// CloudFormation updates a function's code only when the key changes.
-	fields := struct{ Name, Folder, CodeKey, Architecture string }{o.Name, pack.PathWord(o.Folder), "code/" + hash[:16] + ".zip", "x86_64"}
+	fields := struct{ Name, Folder, CodeKey, Architecture string }{
+		Name:   o.Name,
+		Folder: pack.PathWord(o.Folder),
+		// CloudFormation updates a function's code only when the key changes.
+		CodeKey:      "code/" + hash[:16] + ".zip",
+		Architecture: "x86_64",
+	}
 	if o.Worker.Arch == "arm64" {
 		fields.Architecture = "arm64"
 	}
-	if _, err := folder.Write(TemplateFile, func(w io.Writer) error { return texts.ExecuteTemplate(w, TemplateFile, fields) }); err != nil {
+	writeTemplate := func(w io.Writer) error { return texts.ExecuteTemplate(w, TemplateFile, fields) }
+	if _, err := folder.Write(TemplateFile, writeTemplate); err != nil {
 		return pack.Package{}, err
 	}
 	var guide strings.Builder

@@ -64,14 +64,22 @@ func Write(ctx context.Context, o Options) (pack.Package, error) {
 		return pack.Package{}, err
 	}
 	guide, err := d.guide()
-	return pack.Package{Files: folder.Written, Image: reference, Digest: d.Digest, Warnings: append(built.Warnings, o.Size.warnings()...), Guide: guide}, err
+	return pack.Package{
+		Files:    folder.Written,
+		Image:    reference,
+		Digest:   d.Digest,
+		Warnings: append(built.Warnings, o.Size.warnings()...),
+		Guide:    guide,
+	}, err
 }
 
 func (o Options) check() error {
 	if o.Push && o.Tag == "" {
 		return errors.New("--push needs a --tag that says where to, such as registry.example/me/tierwise:1")
 	}
-	if _, err := name.NewTag(o.Tag); o.Tag != "" && (err != nil || strings.HasPrefix(o.Tag, "-")) {
+	_, err := name.NewTag(o.Tag)
+	looksLikeFlag := strings.HasPrefix(o.Tag, "-")
+	if o.Tag != "" && (err != nil || looksLikeFlag) {
 		return fmt.Errorf("--tag: %q is not an image's name, such as registry.example/me/tierwise:1", o.Tag)
 	}
 	return errors.Join(pack.CheckName(o.Name), o.Size.check())

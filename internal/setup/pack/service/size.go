@@ -40,5 +40,6 @@ func (s Size) warnings() []string {
 	if s.Seconds() <= knativeTimeout {
 		return nil
 	}
-	return []string{fmt.Sprintf("Knative refuses a timeout above %d s unless its max-revision-timeout-seconds is raised, and Cloud Run one above 3600 s", knativeTimeout)}
+	return []string{fmt.Sprintf("Knative refuses a timeout above %d s "+
+		"unless its max-revision-timeout-seconds is raised, and Cloud Run one above 3600 s", knativeTimeout)}
 }

@@ -48,10 +48,14 @@ func TestFindingTheShell(t *testing.T) {
 		layers []layer
 		found  bool
 	}{
-		"Debian's links":      {[]layer{{link("./bin", "usr/bin"), program("./usr/bin/dash"), link("./usr/bin/sh", "dash")}}, true},
+		"Debian's links": {
+			[]layer{{link("./bin", "usr/bin"), program("./usr/bin/dash"), link("./usr/bin/sh", "dash")}}, true,
+		},
+		"a hard link": {
+			[]layer{{program("bin/["), {Typeflag: tar.TypeLink, Name: "bin/sh", Linkname: "bin/["}}}, true,
+		},
 		"Alpine's link":       {[]layer{{program("bin/busybox"), link("bin/sh", "/bin/busybox")}}, true},
 		"a link upwards":      {[]layer{{program("opt/sh"), link("bin/sh", "../../opt/sh")}}, true},
-		"a hard link":         {[]layer{{program("bin/["), {Typeflag: tar.TypeLink, Name: "bin/sh", Linkname: "bin/["}}}, true},
 		"its folder again":    {[]layer{{program("bin/sh")}, {folder("bin/", 0o755)}}, true},
 		"above a whiteout":    {[]layer{{program("bin/a")}, {program("bin/sh"), {Name: "bin/.wh..wh..opq"}}}, true},
 		"a dangling link":     {[]layer{{link("bin/sh", "dash")}}, false},
@@ -60,7 +64,7 @@ func TestFindingTheShell(t *testing.T) {
 		"removed":             {[]layer{{program("bin/sh")}, {{Name: "bin/.wh.sh"}}}, false},
 		"its folder is wiped": {[]layer{{program("bin/sh")}, {{Name: "bin/.wh..wh..opq"}}}, false},
 	} {
-		if _, err := fitTo(v1.Config{}, treeOf(t, test.layers...), ""); (err == nil) != test.found {
+		if _, err := configureFor(v1.Config{}, treeOf(t, test.layers...), ""); (err == nil) != test.found {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -79,23 +83,29 @@ func TestChoosingTheUser(t *testing.T) {
 		{base: v1.Config{Env: conda}, warning: "as root, since the base uses /root/conda/bin"},
 		{base: v1.Config{Env: []string{"HOME=/root"}}, warning: "as root"},
 		{base: v1.Config{Env: conda}, asked: "1000", want: "1000"},
-		{base: v1.Config{Entrypoint: []string{"/activate.sh"}}, asked: "0", want: "0", warning: "/activate.sh does not run"},
+		{
+			base:  v1.Config{Entrypoint: []string{"/activate.sh"}},
+			asked: "0", want: "0", warning: "/activate.sh does not run",
+		},
 	} {
-		fit, err := fitTo(test.base, files, test.asked)
-		warned := strings.Join(fit.warnings, "\n")
-		if err != nil || fit.config.User != test.want || !strings.Contains(warned, test.warning) || test.warning == "" && warned != "" {
-			t.Errorf("%+v: got the user %q, %q, %v", test, fit.config.User, warned, err)
+		run, err := configureFor(test.base, files, test.asked)
+		warned := strings.Join(run.warnings, "\n")
+		warnedRightly := strings.Contains(warned, test.warning) && (test.warning != "" || warned == "")
+		if err != nil || run.config.User != test.want || !warnedRightly {
+			t.Errorf("%+v: got the user %q, %q, %v", test, run.config.User, warned, err)
 		}
 	}
 }
 
 func TestOnlyWhatTheBaseLacksIsSupplied(t *testing.T) {
-	bare, _ := fitTo(v1.Config{}, treeOf(t, layer{program("bin/sh")}), "")
-	if bare.supplies != (supplies{tmp: true, certificates: true}) || bare.variable("SSL_CERT_FILE") != certificatesPath {
+	bare, _ := configureFor(v1.Config{}, treeOf(t, layer{program("bin/sh")}), "")
+	suppliesBoth := bare.missing == missing{tmp: true, certificates: true}
+	if !suppliesBoth || bare.variable("SSL_CERT_FILE") != certificatesPath {
 		t.Errorf("a bare base gets %+v", bare)
 	}
-	full, _ := fitTo(v1.Config{}, treeOf(t, layer{program("bin/sh"), folder("tmp/", 0o1777), {Name: "etc/ssl/cert.pem"}}), "")
-	if full.supplies != (supplies{}) || full.variable("SSL_CERT_FILE") != "" {
+	complete := layer{program("bin/sh"), folder("tmp/", 0o1777), {Name: "etc/ssl/cert.pem"}}
+	full, _ := configureFor(v1.Config{}, treeOf(t, complete), "")
+	if full.missing != (missing{}) || full.variable("SSL_CERT_FILE") != "" {
 		t.Errorf("a full base gets %+v", full)
 	}
 	if !x509.NewCertPool().AppendCertsFromPEM(authorities()) {

@@ -18,7 +18,7 @@ func (pr *prober) run(ctx context.Context, spec *platform.Site, job worker.Job) 
 	pr.jobs++
 	job.Name = fmt.Sprint("probe-", pr.jobs, "-", time.Now().UnixNano())
 	job.Cores = 1
-	if spec.Kind == platform.Function {
+	if spec.RunsCalls() {
 		job.Cores = spec.Cores
 	}
 	began := time.Now()
@@ -29,7 +29,7 @@ func (pr *prober) run(ctx context.Context, spec *platform.Site, job worker.Job) 
 	return result, time.Since(began).Seconds(), err
 }
 
-func (pr *prober) measureWork(ctx context.Context, spec *platform.Site, found *Site, startSeconds float64) error {
+func (pr *prober) measureTasks(ctx context.Context, spec *platform.Site, found *Site, startSeconds float64) error {
 	nothing := func() (float64, error) {
 		_, seconds, err := pr.run(ctx, spec, worker.Job{Script: ":"})
 		return seconds, err
@@ -43,40 +43,42 @@ func (pr *prober) measureWork(ctx context.Context, spec *platform.Site, found *S
 		return err
 	}
 	found.Startup = &usual
-	switch extra := max(0, first-usual); {
-	case spec.Kind == platform.Function:
+	extra := max(0, first-usual)
+	switch {
+	case spec.RunsCalls():
 		found.ColdStart = &extra
 	case spec.Start != "" || spec.Reach.Slurm != nil:
 		found.Boot = new(startSeconds + extra)
 	}
-	if err := pr.readGauge(ctx, spec, found); err != nil {
+	if err := pr.readHardware(ctx, spec, found); err != nil {
 		return err
 	}
 	return pr.findPrograms(ctx, spec, found)
 }
 
-func (pr *prober) readGauge(ctx context.Context, spec *platform.Site, found *Site) error {
+func (pr *prober) readHardware(ctx context.Context, spec *platform.Site, found *Site) error {
 	result, _, err := pr.run(ctx, spec, worker.Job{Script: `"$` + worker.ProgramVariable + `" gauge`})
 	if err != nil {
 		return err
 	}
 	var reading hardware.Reading
-	if err := json.Unmarshal([]byte(result.Tail), &reading); err != nil || !(reading.Pace > 0) {
-		return fmt.Errorf("the gauge on %s answered %.200q", spec.Name, result.Tail)
+	err = json.Unmarshal([]byte(result.Tail), &reading)
+	if err != nil || !(reading.Pace > 0) {
+		return fmt.Errorf("'tierwise gauge' on %s printed %.200q, which is not a measurement", spec.Name, result.Tail)
 	}
 	switch {
-	case spec.Kind == platform.Device:
+	case spec.IsDevice():
 		pr.devicePace = reading.Pace
 	case pr.devicePace > 0:
 		// The model itself slows a task that has only part of a core.
 		share := 1.0
-		if spec.Kind == platform.Function {
+		if spec.RunsCalls() {
 			share = min(1, spec.Cores)
 		}
 		found.Speed = new(pr.device.Speed * reading.Pace / pr.devicePace / share)
 	}
 	// A function or an allocation sees more of its host than it may use.
-	if spec.Kind != platform.Function && spec.Reach.Slurm == nil {
+	if !spec.RunsCalls() && spec.Reach.Slurm == nil {
 		found.Cores = &reading.Cores
 		if reading.Memory > 0 {
 			found.Memory = &reading.Memory

@@ -25,18 +25,18 @@ var certificateBundles = []string{
 	"/etc/pki/tls/cacert.pem", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/cert.pem",
 }
 
-// fitting is how the worker runs on one base.
-type fitting struct {
+// workerConfig is how the worker runs on one base.
+type workerConfig struct {
 	config   v1.Config
-	supplies supplies
+	missing  missing
 	warnings []string
 }
 
-// supplies are what the worker needs and the base lacks.
-type supplies struct{ tmp, certificates bool }
+// missing says which of the things that the worker needs are not in the base.
+type missing struct{ tmp, certificates bool }
 
-func fitTo(base v1.Config, files fileTree, user string) (fitting, error) {
-	f := fitting{config: v1.Config{
+func configureFor(base v1.Config, files fileTree, user string) (workerConfig, error) {
+	f := workerConfig{config: v1.Config{
 		Entrypoint: []string{workerPath, "function", "serve"}, WorkingDir: "/",
 		Env: slices.Clone(base.Env), Labels: base.Labels, User: cmp.Or(user, base.User),
 	}}
@@ -45,16 +45,17 @@ func fitTo(base v1.Config, files fileTree, user string) (fitting, error) {
 	// Without it the server would listen on loopback alone.
 	f.setDefault("PORT", "8080")
 	search := strings.Split(f.variable("PATH"), ":")
-	if !slices.ContainsFunc(append(search, "/bin"), func(dir string) bool { return files.hasProgram(dir + "/sh") }) {
+	hasShell := func(dir string) bool { return files.hasProgram(dir + "/sh") }
+	if !slices.ContainsFunc(append(search, "/bin"), hasShell) {
 		return f, errors.New("it has no sh, which runs every task; choose a base with a shell, such as debian:13-slim")
 	}
 	if user == "" && isRoot(base.User) {
-		f.leaveRoot(files, search)
+		f.avoidRoot(files, search)
 	}
 	tmp, _ := files.find("/tmp")
-	f.supplies.tmp = tmp == nil || tmp.mode.Perm() != 0o777
+	f.missing.tmp = tmp == nil || tmp.mode.Perm() != 0o777
 	if f.variable("SSL_CERT_FILE") == "" && !slices.ContainsFunc(certificateBundles, files.has) {
-		f.supplies.certificates = true
+		f.missing.certificates = true
 		f.setDefault("SSL_CERT_FILE", certificatesPath)
 	}
 	if len(base.Entrypoint) > 0 && base.Entrypoint[0] != workerPath {
@@ -65,7 +66,7 @@ func fitTo(base v1.Config, files fileTree, user string) (fitting, error) {
 
 // passVariables lets tasks see what the base sets, such as PYTHONPATH, and nothing that is added at
 // deployment, such as the token.
-func (f *fitting) passVariables() {
+func (f *workerConfig) passVariables() {
 	var names []string
 	for _, entry := range f.config.Env {
 		if name, _, _ := strings.Cut(entry, "="); !strings.HasPrefix(name, "TIERWISE_") {
@@ -82,11 +83,12 @@ func isRoot(user string) bool {
 	return name == "" || name == "0" || name == "root"
 }
 
-// leaveRoot chooses another user, unless that one could not reach what the base has set up.
-func (f *fitting) leaveRoot(files fileTree, search []string) {
+// avoidRoot chooses another user, unless that one could not reach what the base has set up.
+func (f *workerConfig) avoidRoot(files fileTree, search []string) {
 	for _, dir := range append(search, f.variable("HOME"), f.variable("TMPDIR")) {
 		if found, public := files.find(dir); found != nil && !public {
-			f.warnf("tasks will run as root, since the base uses %s and other users cannot enter it; --user chooses another", dir)
+			f.warnf("tasks will run as root, since the base uses %s and other users cannot enter it; "+
+				"--user chooses another", dir)
 			return
 		}
 	}
@@ -94,7 +96,7 @@ func (f *fitting) leaveRoot(files fileTree, search []string) {
 	f.setDefault("HOME", "/tmp")
 }
 
-func (f *fitting) variable(name string) string {
+func (f *workerConfig) variable(name string) string {
 	for _, entry := range slices.Backward(f.config.Env) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
 			return value
@@ -103,12 +105,12 @@ func (f *fitting) variable(name string) string {
 	return ""
 }
 
-func (f *fitting) setDefault(name, value string) {
+func (f *workerConfig) setDefault(name, value string) {
 	if f.variable(name) == "" {
 		f.config.Env = append(f.config.Env, name+"="+value)
 	}
 }
 
-func (f *fitting) warnf(format string, args ...any) {
+func (f *workerConfig) warnf(format string, args ...any) {
 	f.warnings = append(f.warnings, fmt.Sprintf(format, args...))
 }
