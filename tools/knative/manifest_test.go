@@ -20,7 +20,8 @@ import (
 
 func TestKnativeAcceptsTheManifest(t *testing.T) {
 	dir := t.TempDir()
-	program, base := filepath.Join(dir, "tierwise"), filepath.Join(dir, "base.tar")
+	program := filepath.Join(dir, "tierwise")
+	base := filepath.Join(dir, "base.tar")
 	build := exec.Command("go", "build", "-C", "../..", "-buildvcs=false", "-o", program, "./cmd/tierwise")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	run(t, build)
@@ -37,13 +38,20 @@ func TestKnativeAcceptsTheManifest(t *testing.T) {
 		{title: "defaults", name: "tierwise", cpu: "1", memory: "2Gi", timeout: 600},
 		{
 			title: "a name that YAML takes for a boolean", name: "no", cpu: "500m", memory: "954Mi", timeout: 90,
-			flags: []string{"--name=no", "--tag=registry.example:5000/a/b:1.10", "--cores=0.5", "--memory=1GB", "--timeout=90s", "--concurrency=3"},
+			flags: []string{
+				"--name=no", "--tag=registry.example:5000/a/b:1.10",
+				"--cores=0.5", "--memory=1GB", "--timeout=90s", "--concurrency=3",
+			},
 		},
-		{title: "too long a timeout", flags: []string{"--timeout=601s"}, name: "tierwise", cpu: "1", memory: "2Gi", timeout: 601, refused: true},
+		{
+			title: "too long a timeout", name: "tierwise", cpu: "1", memory: "2Gi", timeout: 601, refused: true,
+			flags: []string{"--timeout=601s"},
+		},
 	} {
 		t.Run(test.title, func(t *testing.T) {
 			out := t.TempDir()
-			run(t, exec.Command(program, append([]string{"function", "package", "image", "--base", base, "--arch", runtime.GOARCH, "-o", out}, test.flags...)...))
+			args := []string{"function", "package", "image", "--base", base, "--arch", runtime.GOARCH, "-o", out}
+			run(t, exec.Command(program, append(args, test.flags...)...))
 			text, err := os.ReadFile(filepath.Join(out, "service.yaml"))
 			if err != nil {
 				t.Fatal(err)
@@ -57,18 +65,24 @@ func TestKnativeAcceptsTheManifest(t *testing.T) {
 			if faults := service.Validate(ctx).Filter(apis.ErrorLevel); (faults != nil) != test.refused {
 				t.Fatalf("Knative's faults: %v; want some: %t\n%s", faults, test.refused, text)
 			}
-			if service.APIVersion != v1.SchemeGroupVersion.String() || service.Kind != "Service" || service.Name != test.name {
+			isService := service.APIVersion == v1.SchemeGroupVersion.String() && service.Kind == "Service"
+			if !isService || service.Name != test.name {
 				t.Errorf("it is the %s %s %q", service.APIVersion, service.Kind, service.Name)
 			}
 			spec := service.Spec.Template.Spec
-			if *spec.ContainerConcurrency != 1 || *spec.TimeoutSeconds != test.timeout || *spec.ResponseStartTimeoutSeconds != test.timeout {
+			timeoutsMatch := *spec.TimeoutSeconds == test.timeout && *spec.ResponseStartTimeoutSeconds == test.timeout
+			if *spec.ContainerConcurrency != 1 || !timeoutsMatch {
 				t.Errorf("the concurrency or a timeout is wrong:\n%s", text)
 			}
 			container := spec.GetContainer()
-			if limits := container.Resources.Limits; limits.Cpu().String() != test.cpu || limits.Memory().String() != test.memory {
-				t.Errorf("the limits are %v and %v, want %s and %s", limits.Cpu(), limits.Memory(), test.cpu, test.memory)
+			limits := container.Resources.Limits
+			if limits.Cpu().String() != test.cpu || limits.Memory().String() != test.memory {
+				t.Errorf("the limits are %v and %v, want %s and %s",
+					limits.Cpu(), limits.Memory(), test.cpu, test.memory)
 			}
-			if token := container.Env[0]; token.Name != "TIERWISE_TOKEN" || token.Value != "" || token.ValueFrom.SecretKeyRef.Name != test.name+"-token" {
+			token := container.Env[0]
+			fromSecret := token.Value == "" && token.ValueFrom.SecretKeyRef.Name == test.name+"-token"
+			if token.Name != "TIERWISE_TOKEN" || !fromSecret {
 				t.Errorf("the token is %v, want it from a Secret", &token)
 			}
 		})
@@ -85,9 +99,10 @@ func run(t *testing.T, cmd *exec.Cmd) {
 // savedImage is the least that passes for a base, as `docker save` writes it.
 func savedImage(t *testing.T) []byte {
 	layer := archive(t, file{"bin/sh", nil})
+	const config = `{"os": "linux", "architecture": %q, "rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}}`
 	return archive(t,
 		file{"manifest.json", []byte(`[{"Config": "config.json", "Layers": ["layer.tar"]}]`)},
-		file{"config.json", fmt.Appendf(nil, `{"os": "linux", "architecture": %q, "rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}}`, runtime.GOARCH, sha256.Sum256(layer))},
+		file{"config.json", fmt.Appendf(nil, config, runtime.GOARCH, sha256.Sum256(layer))},
 		file{"layer.tar", layer})
 }
 

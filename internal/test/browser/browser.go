@@ -33,13 +33,18 @@ type Tab struct {
 // Start starts a browser that ends with the test.
 func Start(t testing.TB) *Tab {
 	t.Helper()
-	allocator, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.DisableGPU, chromedp.Flag("disable-quic", true),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
-	})...)
+	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(testenv.Program(t, "chromium")),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
+	})
+	allocator, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
 	t.Cleanup(stop)
 	tab := &Tab{t: t}
-	tab.ctx, stop = chromedp.NewContext(allocator, chromedp.WithListener(tab.hear))
+	tab.ctx, stop = chromedp.NewContext(allocator, chromedp.WithListener(tab.recordEvent))
 	t.Cleanup(stop)
 	tab.check(chromedp.Do(tab.ctx, chromedp.EmulateViewport(1250, 900)))
 	return tab
@@ -52,7 +57,7 @@ func (tab *Tab) check(err error) {
 	}
 }
 
-func (tab *Tab) hear(event any) {
+func (tab *Tab) recordEvent(event any) {
 	tab.mu.Lock()
 	defer tab.mu.Unlock()
 	switch e := event.(type) {
@@ -83,7 +88,8 @@ func (tab *Tab) Complaints() []string {
 func (tab *Tab) Open(path string) {
 	address := (&url.URL{Scheme: "file", Path: path}).String()
 	tab.mu.Lock()
-	tab.address, tab.complaints = address, nil
+	tab.address = address
+	tab.complaints = nil
 	tab.mu.Unlock()
 	tab.check(chromedp.Do(tab.ctx, chromedp.Navigate(address)))
 	tab.Settle()
@@ -111,13 +117,18 @@ func (tab *Tab) Point(x, y float64) {
 // Wheel turns the mouse's wheel at a place; a negative amount is away from the user.
 func (tab *Tab) Wheel(x, y, amount float64) {
 	// The browser wants both amounts, and the library leaves out one that is 0.
-	tab.check(chromedp.Do(tab.ctx, chromedp.MouseEvent(chromedp.MouseWheel, x, y, func(p *input.DispatchMouseEventParams) { p.DeltaX, p.DeltaY = 1e-6, amount })))
+	turn := func(p *input.DispatchMouseEventParams) {
+		p.DeltaX = 1e-6
+		p.DeltaY = amount
+	}
+	tab.check(chromedp.Do(tab.ctx, chromedp.MouseEvent(chromedp.MouseWheel, x, y, turn)))
 	tab.Settle()
 }
 
 // Prefer sets the user's colour scheme to "light" or "dark".
 func (tab *Tab) Prefer(scheme string) {
-	_, err := chromedp.Call(tab.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+	_, err := chromedp.Call(tab.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
 	tab.check(err)
 	tab.Settle()
 }

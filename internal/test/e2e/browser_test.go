@@ -13,7 +13,8 @@ import (
 const rentedTiers = `sites:
   laptop: {kind: device, cores: 4, up: 100Mbit/s, down: 300Mbit/s, power: {idle: 8W, busy: 45W, transfer: 10W}}
   server: {kind: vm, cores: 4, speed: 1.5, boot: 8s, price: {per_hour: 0.2, per_gb_out: 0.09}}
-  burst: {kind: function, memory: 1769MiB, concurrency: 12, cold_start: 1s, keep_warm: 5m, price: {per_gb_second: 0.0000167}}
+  burst:
+    {kind: function, memory: 1769MiB, concurrency: 12, cold_start: 1s, keep_warm: 5m, price: {per_gb_second: 0.0000167}}
   bucket: {kind: store}
 `
 
@@ -42,7 +43,8 @@ const reportedWorkflow = `tasks:
 `
 
 func TestEachKindOfReportWorksInABrowser(t *testing.T) {
-	tab, dir := browser.Start(t), t.TempDir()
+	tab := browser.Start(t)
+	dir := t.TempDir()
 	write(t, dir, "workflow.yaml", reportedWorkflow)
 	write(t, dir, "platform.yaml", threeTiers("local: true"))
 	write(t, dir, "rented.yaml", rentedTiers)
@@ -64,7 +66,10 @@ func TestEachKindOfReportWorksInABrowser(t *testing.T) {
 		{"report", "report", 7, markup},
 		{"estimate", "estimate .", 3, markup},
 		{"tradeoffs", "tradeoffs 30.json --platform rented.yaml --time-limit 500ms", 2, "The Pareto front"},
-		{"compare", "compare 30.json --platform rented.yaml --solvers heft,ga,hhrl --seeds 3 --evaluations 5000", 3, "Diversity"},
+		{
+			"compare", "compare 30.json --platform rented.yaml --solvers heft,ga,hhrl --seeds 3 --evaluations 5000",
+			3, "Diversity",
+		},
 		{"train", "train 30.json --platform rented.yaml --from default --episodes 2", 1, "The learning curve"},
 	} {
 		tierwise(c.command + " --html " + c.name + ".html")
@@ -87,7 +92,8 @@ func TestEachKindOfReportWorksInABrowser(t *testing.T) {
 }
 
 func TestTheBrowserReportsErrorsAndRequests(t *testing.T) {
-	tab, dir := browser.Start(t), t.TempDir()
+	tab := browser.Start(t)
+	dir := t.TempDir()
 	write(t, dir, "bad.html", `<img src="absent.png"><script>console.log(1); nothing()</script>`)
 	tab.Open(filepath.Join(dir, "bad.html"))
 	complaints := strings.Join(tab.Complaints(), "\n")
@@ -137,7 +143,8 @@ func hoverAndZoom(t *testing.T, tab *browser.Tab, name string, index int) {
 		return
 	}
 	tab.Point(at[0], at[1])
-	if tip := browser.Eval[string](tab, `document.querySelector("#tip:not([hidden])")?.innerText ?? ""`); tip == "" || strings.Contains(tip, "undefined") || strings.Contains(tip, "NaN") {
+	tip := browser.Eval[string](tab, `document.querySelector("#tip:not([hidden])")?.innerText ?? ""`)
+	if tip == "" || strings.Contains(tip, "undefined") || strings.Contains(tip, "NaN") {
 		t.Errorf("%s: on hover, chart %d says %q", name, index, tip)
 	}
 	picture := func() string { return browser.Eval[string](tab, chart+".toDataURL()") }

@@ -23,7 +23,8 @@ const relay = `tasks:
   second:
     inputs: first.txt
     outputs: [tree, second.txt]
-    run: ` + mark + `second; mkdir -p tree/empty; cp first.txt tree/f; chmod 751 tree/f; ln -s f tree/link; echo 2 > second.txt
+    run: ` + mark + `second; mkdir -p tree/empty; cp first.txt tree/f;
+      chmod 751 tree/f; ln -s f tree/link; echo 2 > second.txt
     env: MARKS
     where: vm
   third:
@@ -100,12 +101,15 @@ func TestAKillAtEveryStepAndAgainInRecovery(t *testing.T) {
 	clean := cleanRelay(t)
 	sweep(t, 40, func(t *testing.T, n int) bool {
 		// A VM's task runs once, committed or not.
-		tr, final := newRelay(t), map[string]int{"second": 1}
-		if tr.start(fmt.Sprint("TIERWISE_CRASH_AT=", n), runQuickly...).wait() == 0 {
+		tr := newRelay(t)
+		final := map[string]int{"second": 1}
+		status := tr.start(fmt.Sprint("TIERWISE_CRASH_AT=", n), runQuickly...).wait()
+		if status == 0 {
 			return false
 		}
 		tr.audit(clean, final)
-		if again := tr.start(fmt.Sprint("TIERWISE_CRASH_AT=", 1+n*7%23), runQuickly...); again.wait() > 0 {
+		again := tr.start(fmt.Sprint("TIERWISE_CRASH_AT=", 1+n*7%23), runQuickly...)
+		if again.wait() > 0 {
 			t.Fatalf("the recovery failed:\n%s", again.output())
 		}
 		tr.audit(clean, final)
@@ -117,7 +121,8 @@ func TestAKillAtEveryStepAndAgainInRecovery(t *testing.T) {
 func TestAFailureOfEveryWrite(t *testing.T) {
 	clean := cleanRelay(t)
 	sweep(t, 15, func(t *testing.T, n int) bool {
-		tr, final := newRelay(t), map[string]int{"second": 1}
+		tr := newRelay(t)
+		final := map[string]int{"second": 1}
 		p := tr.start(fmt.Sprint("TIERWISE_FAIL_WRITE=", n), runQuickly...)
 		// A run can do without some writes.
 		if p.wait() != 0 {

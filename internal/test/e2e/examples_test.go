@@ -39,7 +39,8 @@ func requireAllTiers(t *testing.T, report runReport) {
 
 func runAlone(t *testing.T, dir string) {
 	t.Helper()
-	if report, _ := run(t, dir, "--solver", "local"); report.doneOn()["laptop"] != len(report.Tasks) {
+	report, _ := run(t, dir, "--solver", "local")
+	if report.doneOn()["laptop"] != len(report.Tasks) {
 		t.Errorf("the run on the device alone used %v", report.doneOn())
 	}
 }
@@ -56,7 +57,8 @@ func sshPlatform(t *testing.T) string {
 }
 
 func TestLogsExample(t *testing.T) {
-	spread, alone := example(t, "logs"), example(t, "logs")
+	spread := example(t, "logs")
+	alone := example(t, "logs")
 	report, said := run(t, spread)
 	requireAllTiers(t, report)
 	if !strings.Contains(said, "stand-ins with example prices") {
@@ -84,7 +86,8 @@ func TestMontageOfRealTilesOverSSH(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	spread, alone := montage(t, tiles), montage(t, tiles)
+	spread := montage(t, tiles)
+	alone := montage(t, tiles)
 	write(t, spread, "platform.yaml", sshPlatform(t))
 	// Pins make images cross between every two tiers, whatever the solver would prefer.
 	pinned := strings.NewReplacer(

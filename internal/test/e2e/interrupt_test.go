@@ -67,7 +67,8 @@ func TestInterruptStopsTasksOnEveryTier(t *testing.T) {
 	if err := syscall.Kill(-cmd.Process.Pid, syscall.SIGINT); err != nil {
 		t.Fatal(err)
 	}
-	if err := <-exited; cmd.ProcessState.ExitCode() != 130 || !strings.HasSuffix(stderr.String(), "tierwise: interrupted\n") {
+	err := <-exited
+	if cmd.ProcessState.ExitCode() != 130 || !strings.HasSuffix(stderr.String(), "tierwise: interrupted\n") {
 		t.Errorf("%v, want exit status 130 and no failure\n%s", err, &stderr)
 	}
 	if report, err := parseReport(stdout.String()); err != nil || report.Status != "interrupted" {
@@ -84,14 +85,18 @@ func TestInterruptStopsTasksOnEveryTier(t *testing.T) {
 }
 
 func TestAnInterruptWhileHashingStillReports(t *testing.T) {
-	tr := newTrial(t, threeTiers("local: true"), "tasks:\n  a: {inputs: in, outputs: out, run: touch out, where: device}\n")
+	const workflow = "tasks:\n  a: {inputs: in, outputs: out, run: touch out, where: device}\n"
+	tr := newTrial(t, threeTiers("local: true"), workflow)
 	write(t, tr.dir, "in", "")
 	tr.do("run", ".").ends(0)
 	lock := filepath.Join(tr.dir, ".tierwise", "lock")
 	tr.check(os.Remove(lock))
 	tr.check(os.Truncate(filepath.Join(tr.dir, "in"), 1<<40)) // a hole, which takes no room
 	p := tr.do("run", ".", "--json")
-	p.until(func() bool { _, err := os.Stat(lock); return err == nil })
+	p.until(func() bool {
+		_, err := os.Stat(lock)
+		return err == nil
+	})
 	tr.check(p.cmd.Process.Signal(syscall.SIGINT))
 	p.ends(130, `"status": "interrupted"`, `"state": "skipped"`, "tierwise: interrupted\n")
 }

@@ -62,7 +62,8 @@ func TestTheLibraryAndTheCommandMakeTheSamePlan(t *testing.T) {
 			if !reflect.DeepEqual(got.Tasks, want.Tasks) || got.Objective != want.Objective {
 				t.Errorf("the library planned\n%v\nand the command\n%v", got.Tasks, want.Tasks)
 			}
-			if printed := strings.Count(process.output(), "warning: "); len(warnings) != c.warnings || printed != c.warnings {
+			printed := strings.Count(process.output(), "warning: ")
+			if len(warnings) != c.warnings || printed != c.warnings {
 				t.Errorf("the library warned %q, and the command printed:\n%s", warnings, process.output())
 			}
 		})

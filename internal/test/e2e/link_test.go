@@ -65,9 +65,10 @@ func TestATaskRidesOutABrokenLink(t *testing.T) {
 
 func TestATransferRidesOutABrokenLink(t *testing.T) {
 	const size = 24 << 20
+	const copying = "tasks: {copy: {inputs: in, outputs: out, run: cmp in in && cp in out, where: vm}}"
 	for name, breakLink := range map[string]func(*sshd.Proxy){"cut": (*sshd.Proxy).Cut, "stall": (*sshd.Proxy).Stall} {
 		t.Run(name, func(t *testing.T) {
-			tr, proxy, _ := newLink(t, "tasks: {copy: {inputs: in, outputs: out, run: cmp in in && cp in out, where: vm}}")
+			tr, proxy, _ := newLink(t, copying)
 			// The first run uploads the worker.
 			write(t, tr.dir, "in", "small")
 			tr.do("run", ".").ends(0)
@@ -142,7 +143,8 @@ func TestALostSitesWorkIsDoneElsewhere(t *testing.T) {
 	p.ends(0, "giving up on server", "may still be running:\n  use on server")
 	tr.requireOut(map[string]int{"make": 2, "use": 2})
 	proxy.Mend()
-	if output := tr.do("run", ".").ends(0, "No task needs to run"); strings.Contains(output, "may still be running") {
+	output := tr.do("run", ".").ends(0, "No task needs to run")
+	if strings.Contains(output, "may still be running") {
 		t.Errorf("the old attempt is still open:\n%s", output)
 	}
 }
@@ -179,7 +181,9 @@ func TestManyShortTasksOnAStrictServer(t *testing.T) {
 	tr := newTrial(t, behindSSH(reach, 16), `tasks:
   short: {each: {n: {range: [1, 200]}}, outputs: "out/{n}", run: "echo {n} > {outputs}", where: vm}
 `)
-	if report, _ := run(t, tr.dir); report.doneOn()["server"] != 200 || string(read(t, tr.dir, "out", "200")) != "200\n" || sshd.Logins(reach) != 1 {
+	report, _ := run(t, tr.dir)
+	allDone := report.doneOn()["server"] == 200 && string(read(t, tr.dir, "out", "200")) == "200\n"
+	if !allDone || sshd.Logins(reach) != 1 {
 		t.Errorf("%v done, with %d logins", report.doneOn(), sshd.Logins(reach))
 	}
 }

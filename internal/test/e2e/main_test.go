@@ -39,7 +39,8 @@ func buildAndTest(m *testing.M) int {
 	defer os.RemoveAll(binDir)
 	for path, tags := range map[string]string{program(): "", fragileProgram(): "failpoints"} {
 		build := exec.Command("go", "build", "-buildvcs=false", "-tags", tags, "-o", path, "./cmd/tierwise")
-		build.Dir, build.Env = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0")
+		build.Dir = testenv.Root()
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if out, err := build.CombinedOutput(); err != nil {
 			fmt.Fprintf(os.Stderr, "building the program: %v\n%s", err, out)
 			return 1
@@ -96,7 +97,8 @@ func (r runReport) doneOn() map[string]int {
 // command prepares a program to run in dir with an empty home.
 func command(t *testing.T, dir, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+	cmd.Dir = dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
 	return cmd
 }
 

@@ -31,7 +31,8 @@ func pictureExample(t *testing.T, name string, pins map[string]string, pictures 
 	t.Helper()
 	// Other programs are also called convert.
 	testenv.Program(t, "mogrify")
-	dir, folder := example(t, name), t.TempDir()
+	dir := example(t, name)
+	folder := t.TempDir()
 	workflow := string(read(t, dir, "workflow.yaml"))
 	for step, kind := range pins {
 		workflow = strings.Replace(workflow, "\n  "+step+":\n", "\n  "+step+":\n    where: "+kind+"\n", 1)
@@ -116,7 +117,8 @@ var (
 )
 
 func TestImagesExample(t *testing.T) {
-	dir := pictureExample(t, "images", map[string]string{"enhance": "vm", "thumbnail": "function"}, map[string][]byte{
+	pins := map[string]string{"enhance": "vm", "thumbnail": "function"}
+	dir := pictureExample(t, "images", pins, map[string][]byte{
 		awkwardName: asSidewaysJPEG(t, twoBands(300, 400, pureRed, pureBlue)),
 		"a.jpeg":    asJPEG(t, twoBands(2000, 500, pureGreen, pureRed)),
 		"a.png":     asPNG(t, twoBands(120, 90, color.Transparent, pureBlue)),
@@ -135,7 +137,8 @@ func TestImagesExample(t *testing.T) {
 	requireAllTiers(t, report)
 
 	page := string(read(t, dir, "album", "index.html"))
-	figures := regexp.MustCompile(`href="([^"]*)"><img src="([^"]*)".*<figcaption>([^<]*)<`).FindAllStringSubmatch(page, -1)
+	figurePattern := regexp.MustCompile(`href="([^"]*)"><img src="([^"]*)".*<figcaption>([^<]*)<`)
+	figures := figurePattern.FindAllStringSubmatch(page, -1)
 	if len(figures) != len(want) {
 		t.Fatalf("the page shows %d pictures, want %d:\n%s", len(figures), len(want), page)
 	}
@@ -158,7 +161,8 @@ func TestImagesExample(t *testing.T) {
 			upper := picture.At(size.X/2, size.Y/4)
 			lower := picture.At(size.X/2, size.Y*3/4)
 			if !looksLike(upper, original.upper) || !looksLike(lower, original.lower) {
-				t.Errorf("%s is %v above %v, want %v above %v", target.Path, upper, lower, original.upper, original.lower)
+				t.Errorf("%s is %v above %v, want %v above %v",
+					target.Path, upper, lower, original.upper, original.lower)
 			}
 			if bytes.Contains(read(t, dir, "album", target.Path), []byte("Exif\x00")) {
 				t.Errorf("%s still has its EXIF data", target.Path)
@@ -178,8 +182,9 @@ func portrait(t *testing.T) (picture image.Image, nose image.Point) {
 }
 
 func TestFacesExample(t *testing.T) {
-	const probe = "import cv2; assert not cv2.CascadeClassifier('/usr/share/opencv4/haarcascades/haarcascade_frontalface_alt2.xml').empty()"
-	if command(t, ".", "/usr/bin/python3", "-c", probe).Run() != nil {
+	const cascade = "/usr/share/opencv4/haarcascades/haarcascade_frontalface_alt2.xml"
+	const probe = "import cv2; assert not cv2.CascadeClassifier('" + cascade + "').empty()"
+	if err := command(t, ".", "/usr/bin/python3", "-c", probe).Run(); err != nil {
 		testenv.Missing(t, "Debian's python3-opencv and opencv-data")
 	}
 	one, nose := portrait(t)
@@ -208,7 +213,8 @@ func TestFacesExample(t *testing.T) {
 		t.Fatalf("the report is %q (%v), want a header and %d rows", rows, err, len(want))
 	}
 	for _, row := range rows[1:] {
-		name, boxes := row[0], strings.Fields(row[2])
+		name := row[0]
+		boxes := strings.Fields(row[2])
 		noses, known := want[name]
 		if !known || row[1] != strconv.Itoa(len(noses)) || len(boxes) != len(noses) {
 			t.Fatalf("the report has %q, want faces at %v", row, want)
@@ -220,7 +226,9 @@ func TestFacesExample(t *testing.T) {
 			if _, err := fmt.Sscanf(text, "%dx%d+%d+%d", &extent.X, &extent.Y, &corner.X, &corner.Y); err != nil {
 				t.Fatalf("%q: %v", text, err)
 			}
-			if off := corner.Add(extent.Div(2)).Sub(noses[i]); !off.In(image.Rect(-30, -30, 30, 30)) || extent.X < 150 || extent.X > 300 {
+			offset := corner.Add(extent.Div(2)).Sub(noses[i])
+			centred := offset.In(image.Rect(-30, -30, 30, 30))
+			if !centred || extent.X < 150 || extent.X > 300 {
 				t.Errorf("%s has the box %s, want one that fits the face around %v", name, text, noses[i])
 			}
 			if edge := marked.At(corner.X+extent.X/2, corner.Y); !looksLike(edge, pureGreen) {
@@ -235,7 +243,8 @@ func TestFacesExample(t *testing.T) {
 
 func TestPictureExamplesSayWhenThereAreNoPictures(t *testing.T) {
 	for _, name := range []string{"images", "faces"} {
-		missing, empty := example(t, name), example(t, name)
+		missing := example(t, name)
+		empty := example(t, name)
 		if err := os.Mkdir(filepath.Join(empty, "pictures"), 0o700); err != nil {
 			t.Fatal(err)
 		}

@@ -27,7 +27,8 @@ func TestScripts(t *testing.T) {
 
 // exits runs a program and requires the exit status given first.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
-	status, err := 0, ts.Exec(args[1], args[2:]...)
+	status := 0
+	err := ts.Exec(args[1], args[2:]...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		status = exit.ExitCode()
 	} else {
@@ -45,14 +46,18 @@ func reports(ts *testscript.TestScript, _ bool, want []string) {
 	got := []string{report.Status}
 	for _, task := range report.Tasks {
 		got = append(got, fmt.Sprintf("%s:%s:%s", task.ID, task.Site, task.State))
-		if task.State != "skipped" && task.State != "cached" && (task.Start == nil || task.Finish == nil || *task.Start > *task.Finish || *task.Finish > report.Actual.Time) {
+		ran := task.State != "skipped" && task.State != "cached"
+		timed := task.Start != nil && task.Finish != nil
+		inOrder := timed && *task.Start <= *task.Finish && *task.Finish <= report.Actual.Time
+		if ran && !inOrder {
 			ts.Fatalf("the times of %s are missing or out of order", task.ID)
 		}
 	}
 	if !slices.Equal(got, want) {
 		ts.Fatalf("the report has %v, want %v", got, want)
 	}
-	if len(report.doneOn()) > 0 && (report.Predicted.Time <= 0 || report.Actual.Time <= 0 || report.Actual.Energy <= 0) {
+	hasFigures := report.Predicted.Time > 0 && report.Actual.Time > 0 && report.Actual.Energy > 0
+	if len(report.doneOn()) > 0 && !hasFigures {
 		ts.Fatalf("figures are missing: predicted %+v, actual %+v", report.Predicted, report.Actual)
 	}
 }

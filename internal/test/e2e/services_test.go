@@ -26,7 +26,8 @@ import (
 
 // services is a platform with a real server of every kind, and the variables that reach them.
 func services(t *testing.T) (text string, env []string, bucket platform.S3, server platform.SSH) {
-	bucket, server = minio.Start(t), sshd.Start(t)
+	bucket = minio.Start(t)
+	server = sshd.Start(t)
 	cluster := slurm.Start(t)
 	lambda := lambdarie.StartWith(t, program(), lambdarie.Options{Slots: 2})
 	web := knative.Start(t, program())
@@ -37,7 +38,8 @@ func services(t *testing.T) (text string, env []string, bucket platform.S3, serv
   lambda: {kind: function, concurrency: 2, lambda: {name: %s, endpoint: %q}}
   knative: {kind: function, concurrency: 1, http: {url: %q, token_env: %s}}
   bucket: {kind: store, s3: {bucket: %s, endpoint: %q}}
-`, sshKey(server), cluster.Reach.Partition, cluster.Reach.Dir, lambda.Name, lambda.Endpoint, web.URL, web.TokenEnv, bucket.Bucket, bucket.Endpoint)
+`, sshKey(server), cluster.Reach.Partition, cluster.Reach.Dir, lambda.Name, lambda.Endpoint,
+		web.URL, web.TokenEnv, bucket.Bucket, bucket.Endpoint)
 	return text, append(minio.Env(), "SLURM_CONF="+cluster.Conf, knative.TokenEnv+"="+knative.Token), bucket, server
 }
 
@@ -45,7 +47,8 @@ func services(t *testing.T) (text string, env []string, bucket platform.S3, serv
 func requireNoSecret(t *testing.T, output string, folders ...string) {
 	t.Helper()
 	look := func(where string, data []byte) {
-		for _, secret := range []string{knative.Token, minio.SecretKey, "X-Amz-Signature", "a-wrong-token", "a-task-secret"} {
+		secrets := []string{knative.Token, minio.SecretKey, "X-Amz-Signature", "a-wrong-token", "a-task-secret"}
+		for _, secret := range secrets {
 			if bytes.Contains(data, []byte(secret)) {
 				t.Errorf("%s holds %s", where, secret)
 			}
@@ -74,10 +77,14 @@ func TestMontageAcrossEveryService(t *testing.T) {
 	env := strings.Join(variables, " ") + " HUSH=a-task-secret"
 	tr := trial{T: t, dir: montage(t, tiles), marks: t.TempDir(), program: program()}
 	alone := montage(t, tiles)
-	pins := map[string]string{"project": "lambda", "catalogue": "laptop", "fit": "cluster", "model": "server", "correct": "knative", "add": "server", "view": "cluster"}
+	pins := map[string]string{
+		"project": "lambda", "catalogue": "laptop", "fit": "cluster", "model": "server",
+		"correct": "knative", "add": "server", "view": "cluster",
+	}
 	workflow := string(read(t, tr.dir, "workflow.yaml"))
 	for step, site := range pins {
-		workflow = strings.Replace(workflow, "\n  "+step+":\n", "\n  "+step+":\n    env: HUSH\n    where: "+site+"\n", 1)
+		heading := "\n  " + step + ":\n"
+		workflow = strings.Replace(workflow, heading, heading+"    env: HUSH\n    where: "+site+"\n", 1)
 	}
 	write(t, tr.dir, "workflow.yaml", workflow)
 	write(t, tr.dir, "platform.yaml", sites)
@@ -131,7 +138,9 @@ func TestProbeMeasuresEveryService(t *testing.T) {
 	p, err := format.ReadPlatform(filepath.Join(tr.dir, "platform.yaml"))
 	tr.check(err)
 	for _, s := range p.Sites {
-		if s.Works() && (s.Startup == 0 || fmt.Sprint(s.Lacks) != "[nonesuch]") || s.Kind == platform.Function && s.Up == platform.Unlimited {
+		tasksUnmeasured := s.Works() && (s.Startup == 0 || fmt.Sprint(s.Lacks) != "[nonesuch]")
+		stagingUnmeasured := s.RunsCalls() && s.Up == platform.Unlimited
+		if tasksUnmeasured || stagingUnmeasured {
 			t.Errorf("%s was not measured: %+v", s.Name, s)
 		}
 	}
@@ -146,9 +155,13 @@ func TestProbeReadsAShapedLink(t *testing.T) {
 	if netns.Reexec(t) {
 		return
 	}
-	tr := newTrial(t, "sites:\n  laptop: {kind: device}\n  server: {kind: vm, "+sshKey(sshd.Start(t))+"}\n", "tasks: {a: {run: 'true', where: vm}}")
+	sites := "sites:\n  laptop: {kind: device}\n  server: {kind: vm, " + sshKey(sshd.Start(t)) + "}\n"
+	tr := newTrial(t, sites, "tasks: {a: {run: 'true', where: vm}}")
 	tr.do("run", ".").ends(0) // this uploads the worker, at full speed
-	for _, command := range []string{"ip link set lo mtu 1500", "tc qdisc add dev lo root tbf rate 20mbit burst 32kb latency 100ms"} {
+	for _, command := range []string{
+		"ip link set lo mtu 1500",
+		"tc qdisc add dev lo root tbf rate 20mbit burst 32kb latency 100ms",
+	} {
 		words := strings.Fields(command)
 		if out, err := exec.Command(testenv.Program(t, words[0]), words[1:]...).CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v: %s", command, err, out)

@@ -74,7 +74,8 @@ func (tr trial) start(env string, args ...string) *process {
 	log, err := os.Create(filepath.Join(tr.TempDir(), "log"))
 	tr.check(err)
 	defer log.Close()
-	p := &process{trial: tr, cmd: command(tr.T, tr.dir, tr.program, args...), log: log.Name(), exited: make(chan struct{})}
+	cmd := command(tr.T, tr.dir, tr.program, args...)
+	p := &process{trial: tr, cmd: cmd, log: log.Name(), exited: make(chan struct{})}
 	p.cmd.Env = append(p.cmd.Env, strings.Fields("MARKS="+tr.marks+" "+env)...)
 	p.cmd.Stdout = log
 	p.cmd.Stderr = log
@@ -97,7 +98,8 @@ func (p *process) wait() int {
 // ends requires an exit status, and output with each of the texts.
 func (p *process) ends(status int, texts ...string) string {
 	p.Helper()
-	got, output := p.wait(), p.output()
+	got := p.wait()
+	output := p.output()
 	for _, text := range texts {
 		if !strings.Contains(output, text) {
 			p.Fatalf("%v did not say %q:\n%s", p.cmd.Args[1:], text, output)
@@ -150,18 +152,20 @@ func (tr trial) listing() map[string]string {
 	tr.check(fs.WalkDir(os.DirFS(tr.dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if name == ".tierwise" {
 			return fs.SkipDir
-		} else if err != nil || name == "." {
+		}
+		if err != nil || name == "." {
 			return err
 		}
 		info, err := entry.Info()
-		target, _ := os.Readlink(filepath.Join(tr.dir, name))
-		if err == nil && info.Mode().IsRegular() {
-			target = string(read(tr.T, tr.dir, name))
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			entries[name] = fmt.Sprint(info.Mode(), " ", target)
+		content, _ := os.Readlink(filepath.Join(tr.dir, name))
+		if info.Mode().IsRegular() {
+			content = string(read(tr.T, tr.dir, name))
 		}
-		return err
+		entries[name] = fmt.Sprint(info.Mode(), " ", content)
+		return nil
 	}))
 	return entries
 }

@@ -10,24 +10,25 @@ import (
 	"github.com/tierwise/tierwise/internal/test/testenv"
 )
 
-// lesson is a fenced block of the tutorial, with the text block that follows it, if any.
-type lesson struct{ language, body, promised string }
+// tutorialBlock is a fenced block of the tutorial, with the text block that follows it, if any.
+type tutorialBlock struct{ language, body, promised string }
 
 var fence = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
 
-func lessonsIn(t *testing.T, markdown string) (lessons []lesson) {
+func blocksIn(t *testing.T, markdown string) (blocks []tutorialBlock) {
 	t.Helper()
 	for _, block := range fence.FindAllStringSubmatch(markdown, -1) {
-		switch last := len(lessons) - 1; {
+		last := len(blocks) - 1
+		switch {
 		case block[1] != "text":
-			lessons = append(lessons, lesson{language: block[1], body: block[2]})
-		case last < 0 || lessons[last].language != "sh" || lessons[last].promised != "":
+			blocks = append(blocks, tutorialBlock{language: block[1], body: block[2]})
+		case last < 0 || blocks[last].language != "sh" || blocks[last].promised != "":
 			t.Fatalf("no commands come before this output:\n%s", block[2])
 		default:
-			lessons[last].promised = block[2]
+			blocks[last].promised = block[2]
 		}
 	}
-	return lessons
+	return blocks
 }
 
 // These differ from run to run: a fraction or a number with a unit, and how much work a site gets.
@@ -38,22 +39,22 @@ var (
 
 // pattern matches a line of output as the tutorial shows it, where "…" stands for any text.
 func pattern(shown string) *regexp.Regexp {
-	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(steady(shown)), "…", ".*") + "$")
+	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(normalized(shown)), "…", ".*") + "$")
 }
 
-func steady(line string) string {
+func normalized(line string) string {
 	line = measured.ReplaceAllString(siteWork.ReplaceAllString(line, "$1 #"), "#")
 	return strings.Join(strings.Fields(line), " ")
 }
 
-// unkept returns the first promised line that the output does not have in its turn, or "".
-func unkept(promised, output string) string {
+// firstMissing returns the first promised line that the output does not have in its turn, or "".
+func firstMissing(promised, output string) string {
 	lines := strings.Split(output, "\n")
 	for shown := range strings.Lines(promised) {
 		if text := strings.TrimSpace(shown); text == "" || text == "…" {
 			continue
 		}
-		for want := pattern(shown); len(lines) > 0 && !want.MatchString(steady(lines[0])); {
+		for want := pattern(shown); len(lines) > 0 && !want.MatchString(normalized(lines[0])); {
 			lines = lines[1:]
 		}
 		if len(lines) == 0 {
@@ -73,7 +74,7 @@ func TestTutorialPromisesAreCheckedInOrder(t *testing.T) {
 		"100":                                  "100",
 		"1007\ntime 1 s":                       "time 1 s",
 	} {
-		if got := unkept(promised, output); got != want {
+		if got := firstMissing(promised, output); got != want {
 			t.Errorf("of %q, %q is unkept; want %q", promised, got, want)
 		}
 	}
@@ -82,9 +83,11 @@ func TestTutorialPromisesAreCheckedInOrder(t *testing.T) {
 // TestTutorial follows docs/tutorial.md. It runs each sh block and holds it to the text block after
 // it. Any other block is a file, named by a comment on its first line.
 func TestTutorial(t *testing.T) {
-	home, notes := t.TempDir(), t.TempDir()
-	dir, endedIn := home, filepath.Join(notes, "folder")
-	for _, l := range lessonsIn(t, string(read(t, testenv.Root(), "docs", "tutorial.md"))) {
+	home := t.TempDir()
+	notes := t.TempDir()
+	dir := home
+	endedIn := filepath.Join(notes, "folder")
+	for _, l := range blocksIn(t, string(read(t, testenv.Root(), "docs", "tutorial.md"))) {
 		if l.language != "sh" {
 			first, _, _ := strings.Cut(l.body, "\n")
 			name, named := strings.CutPrefix(first, "# ")
@@ -101,7 +104,7 @@ func TestTutorial(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if line := unkept(l.promised, string(output)); line != "" {
+		if line := firstMissing(l.promised, string(output)); line != "" {
 			t.Errorf("the output above lacks %q", line)
 		}
 		dir = strings.TrimSpace(string(read(t, endedIn)))

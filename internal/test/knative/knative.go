@@ -52,7 +52,9 @@ func StartWith(t testing.TB, program string, options Options) *Service {
 	check(t, err)
 	s := &Service{}
 	cmd := exec.Command(program, "function", "serve", "--dir", t.TempDir())
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "PORT=" + portOf(t, address), "TIERWISE_TOKEN=" + Token}
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "PORT=" + portOf(t, address), "TIERWISE_TOKEN=" + Token,
+	}
 	s.server, err = daemon.Start(cmd, listening(address))
 	check(t, err)
 	t.Cleanup(s.server.Stop)

@@ -91,7 +91,8 @@ func TestAKilledServerHasVanished(t *testing.T) {
 		return
 	}
 	service := start(t, knative.Options{Concurrency: 1})
-	sites, life := fleetAt(t, service.Reach), sitetest.NewLifeline(t)
+	sites := fleetAt(t, service.Reach)
+	life := sitetest.NewLifeline(t)
 	ended := make(chan error, 1)
 	go func() {
 		_, err := sites.Run(t.Context(), "fn", job("doomed", life.Hold()+"sleep 600"))
@@ -116,7 +117,8 @@ func TestAFullQueueThrottles(t *testing.T) {
 	ended := make(chan error, calls)
 	for i := range calls {
 		go func() {
-			result, err := sites.Run(t.Context(), "fn", job(fmt.Sprint("call-", i), fmt.Sprintf("until [ -e '%s' ]; do sleep 0.05; done", gate)))
+			script := fmt.Sprintf("until [ -e '%s' ]; do sleep 0.05; done", gate)
+			result, err := sites.Run(t.Context(), "fn", job(fmt.Sprint("call-", i), script))
 			if result.Failure != "" {
 				err = fmt.Errorf("the task %s", result.Failure)
 			}
@@ -148,7 +150,8 @@ func TestA200CutShortIsNoSuccess(t *testing.T) {
 			return
 		}
 		_, _ = io.Copy(io.Discard, r.Body)
-		record, _ := json.Marshal(function.Record{Version: function.RecordVersion, Job: call.Job.Name, Result: &worker.Result{}})
+		whole := function.Record{Version: function.RecordVersion, Job: call.Job.Name, Result: &worker.Result{}}
+		record, _ := json.Marshal(whole)
 		sent, ending, _ := strings.Cut(call.Job.Name, "-")
 		_, _ = w.Write(record[:map[string]int{"none": 0, "most": len(record) - 1, "all": len(record)}[sent]])
 		_ = http.NewResponseController(w).Flush()
@@ -165,7 +168,8 @@ func TestA200CutShortIsNoSuccess(t *testing.T) {
 		t.Fatalf("a whole record gave %+v, %v", result, err)
 	}
 	for _, name := range []string{"none-ends", "most-ends", "most-dies", "none-stalls", "most-stalls"} {
-		if result, err := sites.Run(t.Context(), "fn", job(name, "true")); failure.KindOf(err) != failure.Vanished && result.Kind != failure.Overtime {
+		result, err := sites.Run(t.Context(), "fn", job(name, "true"))
+		if failure.KindOf(err) != failure.Vanished && result.Kind != failure.Overtime {
 			t.Errorf("%s: got %+v, %v; want vanished or overtime", name, result, err)
 		}
 	}
@@ -180,7 +184,8 @@ func TestAWrongTokenIsNamed(t *testing.T) {
 	t.Setenv(reach.TokenEnv, wrong)
 	trace := t.TempDir() + "/ran"
 	_, err := fleetAt(t, reach).Run(t.Context(), "fn", job("refused", fmt.Sprintf("touch '%s'", trace)))
-	if err == nil || !strings.Contains(err.Error(), "refused the token") || !strings.Contains(err.Error(), "token_env") {
+	message := fmt.Sprint(err)
+	if !strings.Contains(message, "refused the token") || !strings.Contains(message, "token_env") {
 		t.Fatalf("got %v, want the token named as the cause", err)
 	}
 	if strings.Contains(err.Error(), wrong) || strings.Contains(err.Error(), knative.Token) {

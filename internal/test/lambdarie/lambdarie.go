@@ -2,6 +2,7 @@
 package lambdarie
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -47,12 +48,8 @@ func StartWith(t testing.TB, bootstrap string, options Options) platform.Lambda 
 	t.Helper()
 	d := &dispatcher{t: t, emulator: testenv.Program(t, "aws-lambda-rie"), bootstrap: bootstrap, Options: options}
 	minio.SetEnv(t)
-	if d.Slots == 0 {
-		d.Slots = 16
-	}
-	if d.Timeout == 0 {
-		d.Timeout = 300
-	}
+	d.Slots = cmp.Or(d.Slots, 16)
+	d.Timeout = cmp.Or(d.Timeout, 300)
 	if d.Dir == "" {
 		d.Dir = t.TempDir()
 	}
@@ -104,7 +101,8 @@ func (d *dispatcher) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 		defer cancel()
 		answer := httptest.NewRecorder()
-		httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.address}).ServeHTTP(answer, r.WithContext(ctx))
+		proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.address})
+		proxy.ServeHTTP(answer, r.WithContext(ctx))
 		// The slot is free before the caller can ask for another.
 		d.mu.Lock()
 		s.busy = false
@@ -150,11 +148,14 @@ func (d *dispatcher) start(s *slot) (err error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
-	cmd := exec.Command(d.emulator, "--runtime-interface-emulator-address", s.address, "--runtime-api-address", runtimeAPI, d.bootstrap)
+	cmd := exec.Command(d.emulator, "--runtime-interface-emulator-address", s.address,
+		"--runtime-api-address", runtimeAPI, d.bootstrap)
 	cmd.Dir = filepath.Dir(d.bootstrap)
 	// The keys stand for those of the function's role.
-	cmd.Env = append(minio.Env(), "PATH="+os.Getenv("PATH"), "TIERWISE_LAMBDA_TMP="+s.dir, "AWS_LAMBDA_FUNCTION_TIMEOUT="+strconv.Itoa(d.Timeout))
-	s.daemon, err = daemon.Start(cmd, func() bool { return daemon.Listening(s.address) && daemon.Listening(runtimeAPI) })
+	cmd.Env = append(minio.Env(), "PATH="+os.Getenv("PATH"), "TIERWISE_LAMBDA_TMP="+s.dir,
+		"AWS_LAMBDA_FUNCTION_TIMEOUT="+strconv.Itoa(d.Timeout))
+	ready := func() bool { return daemon.Listening(s.address) && daemon.Listening(runtimeAPI) }
+	s.daemon, err = daemon.Start(cmd, ready)
 	return err
 }
 

@@ -31,7 +31,8 @@ func Env() []string {
 	return []string{
 		"AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey, "AWS_SESSION_TOKEN=", "AWS_PROFILE=",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
-		"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI=", "AWS_CONTAINER_CREDENTIALS_FULL_URI=", "AWS_WEB_IDENTITY_TOKEN_FILE=",
+		"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI=", "AWS_CONTAINER_CREDENTIALS_FULL_URI=",
+		"AWS_WEB_IDENTITY_TOKEN_FILE=",
 	}
 }
 
@@ -80,18 +81,23 @@ func Start(t testing.TB) platform.S3 {
 	return platform.S3{}
 }
 
-// Client reaches the server behind the product's back.
+// Client reaches the server directly, without any of the product's code.
 func Client(reach platform.S3) *s3.Client {
 	return s3.New(s3.Options{
-		BaseEndpoint: &reach.Endpoint, Region: Region, UsePathStyle: true, Retryer: aws.NopRetryer{}, HTTPClient: http.DefaultClient,
-		Credentials: credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
+		BaseEndpoint: &reach.Endpoint,
+		Region:       Region,
+		UsePathStyle: true,
+		Retryer:      aws.NopRetryer{},
+		HTTPClient:   http.DefaultClient,
+		Credentials:  credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
 	})
 }
 
 // Keys lists every object in the bucket.
 func Keys(t testing.TB, reach platform.S3) (keys []string) {
 	t.Helper()
-	for pages := s3.NewListObjectsV2Paginator(Client(reach), &s3.ListObjectsV2Input{Bucket: &reach.Bucket}); pages.HasMorePages(); {
+	pages := s3.NewListObjectsV2Paginator(Client(reach), &s3.ListObjectsV2Input{Bucket: &reach.Bucket})
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(t.Context())
 		check(t, err)
 		for _, object := range page.Contents {
@@ -115,7 +121,8 @@ func Read(t testing.TB, reach platform.S3, key string) []byte {
 // Write makes or replaces an object.
 func Write(t testing.TB, reach platform.S3, key string, body []byte) {
 	t.Helper()
-	_, err := Client(reach).PutObject(t.Context(), &s3.PutObjectInput{Bucket: &reach.Bucket, Key: &key, Body: bytes.NewReader(body)})
+	object := &s3.PutObjectInput{Bucket: &reach.Bucket, Key: &key, Body: bytes.NewReader(body)}
+	_, err := Client(reach).PutObject(t.Context(), object)
 	check(t, err)
 }
 

@@ -42,13 +42,19 @@ func Solution(p *model.Problem, seed uint64) *model.Solution {
 	for len(ready) > 0 {
 		i := r.IntN(len(ready))
 		task := ready[i]
-		ready[i], ready = ready[len(ready)-1], ready[:len(ready)-1]
+		ready[i] = ready[len(ready)-1]
+		ready = ready[:len(ready)-1]
 		first, end := p.OptionRange(task)
-		s.Order, s.Choice[task], s.Route[task] = append(s.Order, task), first+r.Int32N(end-first), model.Route(r.IntN(int(model.Routes)))
-		if group := p.Group[task]; group != model.None && groupSite[group] == model.None {
-			groupSite[group] = p.Options[s.Choice[task]].Site
-		} else if group != model.None {
-			s.Choice[task] = p.OptionAt(task, groupSite[group])
+		s.Order = append(s.Order, task)
+		s.Choice[task] = first + r.Int32N(end-first)
+		s.Route[task] = model.Route(r.IntN(int(model.Routes)))
+		if group := p.Group[task]; group != model.None {
+			// The first task of a group decides the site for the others.
+			if groupSite[group] == model.None {
+				groupSite[group] = p.Options[s.Choice[task]].Site
+			} else {
+				s.Choice[task] = p.OptionAt(task, groupSite[group])
+			}
 		}
 		for _, child := range p.Graph.Children(task) {
 			waiting[child]--

@@ -46,7 +46,8 @@ func Start(t testing.TB) Cluster {
 // StartWith is Start with more lines for slurm.conf, which override the usual ones.
 func StartWith(t testing.TB, settings ...string) Cluster {
 	t.Helper()
-	for _, program := range []string{"munged", "slurmctld", "slurmd", "sbatch", "squeue", "sinfo", "scancel", "scontrol"} {
+	programs := []string{"munged", "slurmctld", "slurmd", "sbatch", "squeue", "sinfo", "scancel", "scontrol"}
+	for _, program := range programs {
 		testenv.Program(t, program)
 	}
 	if os.Geteuid() != 0 {
@@ -57,7 +58,8 @@ func StartWith(t testing.TB, settings ...string) Cluster {
 	check(t, err)
 	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
 	c := Cluster{dir: dir}
-	c.Conf, c.Reach = c.in("slurm.conf"), platform.Slurm{Partition: "main", Dir: c.in("shared")}
+	c.Conf = c.in("slurm.conf")
+	c.Reach = platform.Slurm{Partition: "main", Dir: c.in("shared")}
 	check(t, os.WriteFile(c.Conf, []byte(c.configuration(t, settings)), 0o600))
 	check(t, os.WriteFile(c.in("munge.key"), []byte(rand.Text()+rand.Text()), 0o600))
 

@@ -57,7 +57,8 @@ func (h *Host) ip(t testing.TB, commands ...string) {
 // Join lays a cable between two hosts.
 func Join(t testing.TB, a, b *Host) {
 	t.Helper()
-	a.ip(t, "link add cable type veth peer name cable netns "+b.holder, "address add 192.0.2.1/24 dev cable", "link set cable up")
+	a.ip(t, "link add cable type veth peer name cable netns "+b.holder,
+		"address add 192.0.2.1/24 dev cable", "link set cable up")
 	b.ip(t, "address add 192.0.2.2/24 dev cable", "link set cable up")
 }
 

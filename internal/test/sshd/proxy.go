@@ -56,7 +56,8 @@ func NewProxy(t testing.TB, direct platform.SSH) (*Proxy, platform.SSH) {
 	own := listener.Addr().(*net.TCPAddr).Port
 	proxied := direct
 	proxied.Config = fmt.Sprintf("%s-%d", direct.Config, own)
-	check(t, os.WriteFile(proxied.Config, fmt.Appendf(nil, "Port %d\nHostKeyAlias [127.0.0.1]:%s\n%s", own, port, config), 0o600))
+	config = fmt.Appendf(nil, "Port %d\nHostKeyAlias [127.0.0.1]:%s\n%s", own, port, config)
+	check(t, os.WriteFile(proxied.Config, config, 0o600))
 	return p, proxied
 }
 
@@ -85,7 +86,8 @@ func (p *Proxy) Swallow() {
 // Mend lets new connections through, and delivers what stalled ones were holding.
 func (p *Proxy) Mend() {
 	p.change(func() {
-		p.refusing, p.swallowing = false, false
+		p.refusing = false
+		p.swallowing = false
 		p.setStalled(false)
 	})
 }
@@ -151,7 +153,8 @@ func (p *Proxy) accept(listener net.Listener) {
 		}
 		c := &connection{client: client, server: server}
 		p.change(func() {
-			p.open[c], c.stalled = true, p.swallowing
+			p.open[c] = true
+			c.stalled = p.swallowing
 			if p.refusing {
 				p.refused++
 				p.drop(c)
@@ -190,7 +193,8 @@ func (p *Proxy) admit(c *connection, n int) (delay time.Duration, alarm func()) 
 	}
 	p.carried += int64(n)
 	if n > 0 && p.carried >= p.alarmAt {
-		alarm, p.alarm = p.alarm, nil
+		alarm = p.alarm
+		p.alarm = nil
 	}
 	if p.rate > 0 {
 		delay = time.Duration(n) * time.Second / time.Duration(p.rate)

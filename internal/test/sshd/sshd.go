@@ -52,7 +52,8 @@ func StartWith(t testing.TB, settings ...string) platform.SSH {
 	setting := func(key, name string) string { return fmt.Sprintf("%s %q", key, in(name)) }
 	check(t, os.Mkdir(in("home"), 0o700))
 	for _, key := range []string{"host_key", "user_key"} {
-		if out, err := exec.Command(keygen, "-q", "-t", "ed25519", "-N", "", "-f", in(key)).CombinedOutput(); err != nil {
+		cmd := exec.Command(keygen, "-q", "-t", "ed25519", "-N", "", "-f", in(key))
+		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("ssh-keygen: %v: %s", err, out)
 		}
 	}

@@ -27,9 +27,11 @@ func SmallDisk(t *testing.T) (dir string, mounted bool) {
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}
-	if output, err := again.CombinedOutput(); again.ProcessState == nil || strings.Contains(string(output), "--- SKIP") {
+	output, err := again.CombinedOutput()
+	if again.ProcessState == nil || strings.Contains(string(output), "--- SKIP") {
 		t.Skipf("no disk can be mounted here: %v %s", err, output)
-	} else if err != nil {
+	}
+	if err != nil {
 		t.Errorf("%s", output)
 	}
 	return "", false
