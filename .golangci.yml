@@ -13,6 +13,9 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    staticcheck:
+      # The defaults, less QF1008: naming an embedded part shows who owns the state.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     lll:
       line-length: 120
       tab-width: 4
@@ -112,6 +115,10 @@ linters:
           allow:
             - github.com/tierwise/tierwise/internal/base
   exclusions:
+    rules:
+      # It stays as it was released, to show that such a program still works.
+      - path: ^example_test\.go$
+        linters: [lll]
     presets:
       - std-error-handling
 formatters:

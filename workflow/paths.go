@@ -12,6 +12,10 @@ import (
 // lists and the inputs that come from outside the workflow's folder. No output may lie in it.
 const ReservedFolder = ".tierwise"
 
+// AsideFolder holds what was in an output's way. It lies beside the output, so that moving there
+// copies nothing, and is hidden, so that wildcards pass it over. Nothing ever removes it.
+const AsideFolder = ".set-aside"
+
 // Inside reports whether a cleaned, slash-separated name stays within the workflow's folder.
 func Inside(name string) bool {
 	return !path.IsAbs(name) && !filepath.IsAbs(name) && name != ".." && !strings.HasPrefix(name, "../")

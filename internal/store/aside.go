@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/base/failpoint"
-	"github.com/tierwise/tierwise/internal/store/archive"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // SetAside moves a file, a folder or a link out of the way, and returns its new path.
@@ -26,16 +26,13 @@ func SetAside(path string) (to string, err error) {
 
 // AsidePath returns a free name under which to keep what is now at path, and makes its folder.
 func AsidePath(path string) (string, error) {
-	dated := filepath.Join(filepath.Dir(path), archive.AsideFolder, time.Now().Format("2006-01-02-150405"))
+	dated := filepath.Join(filepath.Dir(path), workflow.AsideFolder, time.Now().Format("2006-01-02-150405"))
 	to := filepath.Join(dated, filepath.Base(path))
 	for n := 2; surelyExists(to); n++ {
 		to = filepath.Join(dated+"-"+strconv.Itoa(n), filepath.Base(path))
 	}
 	return to, os.MkdirAll(filepath.Dir(to), 0o777)
 }
-
-// IsAsideFolder reports whether a folder holds what was set aside.
-func IsAsideFolder(path string) bool { return filepath.Base(path) == archive.AsideFolder }
 
 func cannotMove(path string, cause error) error {
 	return fmt.Errorf("%s is in the way and cannot be moved (%w); "+

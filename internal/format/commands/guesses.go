@@ -56,7 +56,8 @@ func (b *builder) settleGuesses() {
 // isScratch reports whether lines only make a folder, keep temporary files there, and remove it.
 func (b *builder) isScratch(located string) bool {
 	needsContent := func(u *use) bool {
-		return !(u.scratch && u.isGuess()) && u.Access != workflow.MakesFolder && u.Access != workflow.Removes
+		isTemporary := u.scratch && u.isGuess()
+		return !isTemporary && u.Access != workflow.MakesFolder && u.Access != workflow.Removes
 	}
 	if slices.ContainsFunc(b.uses[located], needsContent) || b.disk.look(located) == file {
 		return false

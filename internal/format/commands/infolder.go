@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/base/pathset"
-	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -39,7 +38,7 @@ func (b *builder) isOutputFolder(u *use) bool {
 	if _, known := b.onlyOutputs[u.Path]; !known {
 		b.onlyOutputs[u.Path] = !slices.ContainsFunc(b.disk.list(u.Path), func(located string) bool {
 			name := path.Join(u.name, path.Base(located))
-			return b.disk.written[name] == 0 && b.isUsers(name) && !store.IsAsideFolder(name)
+			return b.disk.written[name] == 0 && b.isUsers(name) && path.Base(name) != workflow.AsideFolder
 		})
 	}
 	return b.onlyOutputs[u.Path]

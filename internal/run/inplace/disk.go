@@ -89,7 +89,8 @@ func addTarget(found map[string]status, link string) {
 
 // isOwnFolder reports whether a folder is one that Tierwise itself writes to.
 func (t *Tracker) isOwnFolder(name string) bool {
-	return filepath.Base(name) == workflow.ReservedFolder || name == t.results || store.IsAsideFolder(name)
+	base := filepath.Base(name)
+	return base == workflow.ReservedFolder || base == workflow.AsideFolder || name == t.results
 }
 
 // matches lists what a pattern matches, and the pattern itself, since its wildcards may have been quoted.
@@ -167,7 +168,7 @@ func copyAside(from, file string) (string, error) {
 
 // discard removes something that was set aside, and the folders that held nothing else.
 func discard(aside string) {
-	for os.Remove(aside) == nil && !store.IsAsideFolder(aside) {
+	for os.Remove(aside) == nil && filepath.Base(aside) != workflow.AsideFolder {
 		aside = path.Dir(aside)
 	}
 }

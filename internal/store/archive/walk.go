@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // Links says what a walk does with a link that leads out of its folder. One that stays within the
@@ -17,15 +19,11 @@ type Links uint8
 
 const (
 	// FollowLinks visits what the link leads to, under the link's name. It is how a task's files are
-	// read, so it also leaves out any AsideFolder.
+	// read, so it also leaves out what has been set aside.
 	FollowLinks Links = iota
 	// KeepLinks visits the link itself.
 	KeepLinks
 )
-
-// AsideFolder holds what was in an output's way. It lies beside the output, so that moving there
-// copies nothing, and is hidden, so that wildcards pass it over. Nothing ever removes it.
-const AsideFolder = ".set-aside"
 
 // ErrLoop marks a link that cannot be followed to an end.
 var ErrLoop = errors.New("a link to a folder that holds it")
@@ -59,7 +57,7 @@ func (w walker) folder(dir, name string) error {
 		return err
 	}
 	for _, entry := range entries {
-		if entry.Name() == AsideFolder && w.links == FollowLinks {
+		if entry.Name() == workflow.AsideFolder && w.links == FollowLinks {
 			continue
 		}
 		if err := w.entry(filepath.Join(dir, entry.Name()), path.Join(name, entry.Name())); err != nil {
