@@ -21,9 +21,9 @@ import (
 )
 
 // bag has so many tasks of each kind, which state a runtime unless that is 0 and truly take 10 s.
-// It leaves out the sketch's function, and has no plan yet.
-func bag(each int, stated float64, kinds ...string) *sketch {
-	s := newSketch()
+// It leaves out the fixture's function, and has no plan yet.
+func bag(each int, stated float64, kinds ...string) *fixture {
+	s := newFixture()
 	s.platform.Sites = s.platform.Sites[:3]
 	for _, kind := range kinds {
 		for i := range each {
@@ -38,8 +38,8 @@ func bag(each int, stated float64, kinds ...string) *sketch {
 	return s
 }
 
-// planned gives a sketch's world a plan for the goal, and returns the options that follow it.
-func planned(t *testing.T, s *sketch, solver string, goal schedule.Goal) (*world, options) {
+// planned gives a fixture's world a plan for the goal, and returns the options that follow it.
+func planned(t *testing.T, s *fixture, solver string, goal schedule.Goal) (*world, options) {
 	t.Helper()
 	w := s.world(t)
 	opts := tierwise.PlanOptions{Solver: solver, Goal: goal, Evaluations: 300}
@@ -48,7 +48,8 @@ func planned(t *testing.T, s *sketch, solver string, goal schedule.Goal) (*world
 	if err != nil {
 		t.Fatal(err)
 	}
-	return w, options{learning: &engine.Options{Planner: tierwise.Replanner(opts), Limits: goal.Limits, History: &sample.History{}}}
+	learning := engine.Options{Planner: tierwise.Replanner(opts), Limits: goal.Limits, History: &sample.History{}}
+	return w, options{learning: &learning}
 }
 
 var fastest = schedule.Goal{Weights: schedule.Figures{Time: 1}}
@@ -56,8 +57,10 @@ var fastest = schedule.Goal{Weights: schedule.Figures{Time: 1}}
 func TestARunThatKeepsToItsEstimatesKeepsToItsPlan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, opts := planned(t, bag(40, 10, "a"), "auto", fastest)
-		if o := w.follow(t.Context(), t, opts); o.Replans != 0 || math.Abs(o.Actual.Time-80) > 1e-3 || len(opts.learning.History.Tasks) != 40 {
-			t.Errorf("it took %g s, with %d new plans and %d samples", o.Actual.Time, o.Replans, len(opts.learning.History.Tasks))
+		o := w.follow(t.Context(), t, opts)
+		samples := len(opts.learning.History.Tasks)
+		if o.Replans != 0 || math.Abs(o.Actual.Time-80) > 1e-3 || samples != 40 {
+			t.Errorf("it took %g s, with %d new plans and %d samples", o.Actual.Time, o.Replans, samples)
 		}
 	})
 }
@@ -86,9 +89,11 @@ func TestWorkLeavesASiteThatHasSlowed(t *testing.T) {
 func TestNoSiteWaitsForATaskThatOutlastsItsGuess(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, opts := planned(t, bag(50, 0, "a"), "auto", fastest)
-		first := w.plan.Tasks[slices.IndexFunc(w.plan.Tasks, func(row schedule.Placement) bool { return row.Site == "laptop" })]
+		onLaptop := func(row schedule.Placement) bool { return row.Site == "laptop" }
+		first := w.plan.Tasks[slices.IndexFunc(w.plan.Tasks, onLaptop)]
 		w.seconds[first.ID] = 300
-		if o := w.follow(t.Context(), t, opts); o.Actual.Time > 311 {
+		o := w.follow(t.Context(), t, opts)
+		if o.Actual.Time > 311 {
 			t.Errorf("it took %g s, so tasks waited behind the long one", o.Actual.Time)
 		}
 	})
@@ -129,7 +134,7 @@ func TestFailedAttemptsAreNotLearnedFrom(t *testing.T) {
 }
 
 // rented makes each second of a VM cost 1.
-func rented(s *sketch) *sketch {
+func rented(s *fixture) *fixture {
 	for i := range s.platform.Sites {
 		if s.platform.Sites[i].Kind == platform.VM {
 			s.platform.Sites[i].Price.PerHour = 3600
@@ -142,11 +147,14 @@ func TestTheBudgetHoldsWhenTasksOverrun(t *testing.T) {
 	for _, keep := range []bool{false, true} {
 		for _, factor := range []float64{1.3, 3, 50} {
 			synctest.Test(t, func(t *testing.T) {
-				w, opts := planned(t, rented(bag(30, 10, "a")), "auto", schedule.Goal{Limits: schedule.Limits{Budget: new(100.0)}})
+				goal := schedule.Goal{Limits: schedule.Limits{Budget: new(100.0)}}
+				w, opts := planned(t, rented(bag(30, 10, "a")), "auto", goal)
 				w.slowness = func(string, float64) float64 { return factor }
 				opts.learning.KeepPlan = keep
-				if o := w.follow(t.Context(), t, opts); o.Status != engine.StatusDone || o.Actual.Cost > 100 || o.Actual.Cost < 50 {
-					t.Errorf("%g times as long: it ended as %s, having cost %g: %v", factor, o.Status, o.Actual.Cost, o.Failures)
+				o := w.follow(t.Context(), t, opts)
+				if o.Status != engine.StatusDone || o.Actual.Cost > 100 || o.Actual.Cost < 50 {
+					t.Errorf("%g times as long: it ended as %s, having cost %g: %v",
+						factor, o.Status, o.Actual.Cost, o.Failures)
 				}
 			})
 		}
@@ -161,7 +169,8 @@ func TestARunThatCannotPayStopsAndResumes(t *testing.T) {
 		}
 		w, opts := planned(t, s, "auto", schedule.Goal{Limits: schedule.Limits{Budget: new(25.0)}})
 		o := w.follow(t.Context(), t, opts)
-		if done := strings.Count(states(o), ":done"); !o.OnlyUnpaid() || o.Actual.Cost > 25 || done != 12 || w.cancelled != nil {
+		done := strings.Count(states(o), ":done")
+		if !o.OnlyUnpaid() || o.Actual.Cost > 25 || done != 12 || w.cancelled != nil {
 			t.Fatalf("it cost %g, cut %q and left %s: %v", o.Actual.Cost, w.cancelled, states(o), o.Failures)
 		}
 		o = w.again(t, options{})
@@ -181,7 +190,8 @@ func TestARunThatAdaptsEndsWithinItsBudget(t *testing.T) {
 		}
 		planner := tierwise.Replanner(tierwise.PlanOptions{Solver: "greedy-tec", Goal: schedule.Goal{Limits: limits}})
 		rapid.SyncTest(t, func(t *rapid.T) {
-			o := w.follow(context.Background(), t, options{learning: &engine.Options{Planner: planner, Limits: limits, History: &sample.History{}}})
+			learning := engine.Options{Planner: planner, Limits: limits, History: &sample.History{}}
+			o := w.follow(context.Background(), t, options{learning: &learning})
 			if o.Status != engine.StatusDone && (limits.Budget == nil || !o.OnlyUnpaid()) {
 				t.Fatalf("the run ended as %s: %v", o.Status, o.Failures)
 			}
@@ -189,7 +199,8 @@ func TestARunThatAdaptsEndsWithinItsBudget(t *testing.T) {
 				t.Fatalf("it cost %g of %g", o.Actual.Cost, *limits.Budget)
 			}
 			for _, f := range w.graph.Files {
-				if o.Status == engine.StatusDone && f.Result && f.Producer != workflow.None && !slices.Contains(w.published, f.Name) {
+				isResult := f.Result && f.Producer != workflow.None
+				if o.Status == engine.StatusDone && isResult && !slices.Contains(w.published, f.Name) {
 					t.Fatalf("the result %s was not published", f.Name)
 				}
 			}

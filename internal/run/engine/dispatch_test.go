@@ -29,7 +29,7 @@ func TestOvertaking(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				s := newSketch()
+				s := newFixture()
 				s.platform.Site("vm1").Cores = c.vmCores
 				s.task("parent", "laptop", 0, 10, "", "")
 				s.task("front", "vm1", 10, 12, "", "").After = []string{"parent"}
@@ -50,7 +50,7 @@ func TestOvertaking(t *testing.T) {
 
 func TestARunAheadOfItsPlanStillFindsOverdueTasks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSketch()
+		s := newFixture()
 		s.task("quick", "laptop", 0, 500, "", "")
 		s.task("slow", "laptop", 500, 501, "", "")
 		s.task("front", "vm1", 501, 502, "", "").After = []string{"slow"}
@@ -66,7 +66,7 @@ func TestARunAheadOfItsPlanStillFindsOverdueTasks(t *testing.T) {
 
 func TestAChildListedAndTimedBeforeItsParentDoesNotDeadlock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSketch()
+		s := newFixture()
 		s.task("child", "laptop", 0, 0, "b", "c")
 		s.task("parent", "laptop", 1e-7, 1e-7, "", "a")
 		s.task("middle", "vm1", 0, 0, "a", "b")
@@ -79,8 +79,8 @@ func TestAChildListedAndTimedBeforeItsParentDoesNotDeadlock(t *testing.T) {
 }
 
 // uploads plans n files of the given size from the device to two VMs, width at a time, a second each.
-func uploads(n, width int, bytes float64) *sketch {
-	s := newSketch()
+func uploads(n, width int, bytes float64) *fixture {
+	s := newFixture()
 	s.platform.Site("laptop").Up = 1e6 * float64(width)
 	for i := range n {
 		name := fmt.Sprint("f", i)
@@ -131,7 +131,7 @@ func TestSmallFilesShareRoundTrips(t *testing.T) {
 
 func TestAnEarlyHopDoesNotHoldBackOnePlannedBeforeIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSketch()
+		s := newFixture()
 		s.size("urgent", 1e6)
 		s.size("bulk", 1e8)
 		s.task("make", "laptop", 0, 1, "", "urgent")
@@ -141,7 +141,9 @@ func TestAnEarlyHopDoesNotHoldBackOnePlannedBeforeIt(t *testing.T) {
 		w := s.world(t)
 		w.seconds["make"] = 50
 		w.follow(t.Context(), t, options{})
-		if bulk, urgent := w.movedAt[hop{"bulk", "laptop", "vm1"}], w.movedAt[hop{"urgent", "laptop", "vm1"}]; bulk > 26 || urgent != 50 {
+		bulk := w.movedAt[hop{"bulk", "laptop", "vm1"}]
+		urgent := w.movedAt[hop{"urgent", "laptop", "vm1"}]
+		if bulk > 26 || urgent != 50 {
 			t.Errorf("bulk left at %g and urgent at %g, want 25 and 50", bulk, urgent)
 		}
 	})
@@ -149,7 +151,7 @@ func TestAnEarlyHopDoesNotHoldBackOnePlannedBeforeIt(t *testing.T) {
 
 func TestSitesStartTogether(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSketch()
+		s := newFixture()
 		for _, vm := range []string{"vm1", "vm2"} {
 			s.platform.Site(vm).Boot = 30
 			s.task("on-"+vm, vm, 30, 31, "", "")
@@ -168,7 +170,7 @@ func TestSitesStartTogether(t *testing.T) {
 func TestTimeLeftFollowsThePace(t *testing.T) {
 	for _, slowdown := range []float64{1, 3} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newSketch()
+			s := newFixture()
 			for i := range 100 {
 				s.task(fmt.Sprint(i), "laptop", float64(i), float64(i+1), "", "")
 			}
@@ -176,6 +178,7 @@ func TestTimeLeftFollowsThePace(t *testing.T) {
 			for id := range w.seconds {
 				w.seconds[id] *= slowdown
 			}
+			w.keepSnapshots = true
 			total := w.follow(t.Context(), t, options{}).Actual.Time
 			half := w.snapshots[len(w.snapshots)/2]
 			last := w.snapshots[len(w.snapshots)-1]
@@ -192,7 +195,7 @@ func TestTimeLeftFollowsThePace(t *testing.T) {
 func TestALargeHopWaitsAMomentForTheOneBeforeIt(t *testing.T) {
 	for late, want := range map[float64]float64{1: 21, 100: 5} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newSketch()
+			s := newFixture()
 			s.platform.Sites[0].Up = 1e6
 			s.size("first", 20e6)
 			s.size("second", 20e6)

@@ -11,30 +11,30 @@ import (
 )
 
 // barriers each keep the task "hungry" off the function, which is the only other site.
-var barriers = map[string]func(s *sketch, hungry *workflow.Task){
-	"private":       func(_ *sketch, t *workflow.Task) { t.Private = true },
-	"private input": func(s *sketch, _ *workflow.Task) { s.workflow.Files[0].Private = true },
-	"private tool": func(s *sketch, t *workflow.Task) {
+var barriers = map[string]func(s *fixture, hungry *workflow.Task){
+	"private":       func(_ *fixture, t *workflow.Task) { t.Private = true },
+	"private input": func(s *fixture, _ *workflow.Task) { s.workflow.Files[0].Private = true },
+	"private tool": func(s *fixture, t *workflow.Task) {
 		t.Inputs = nil
 		t.Command.Tools = []string{"raw"}
 		s.workflow.Files[0].Private = true
 	},
-	"where": func(_ *sketch, t *workflow.Task) { t.Where = []string{"laptop"} },
-	"lacks": func(s *sketch, t *workflow.Task) {
+	"where": func(_ *fixture, t *workflow.Task) { t.Where = []string{"laptop"} },
+	"lacks": func(s *fixture, t *workflow.Task) {
 		t.Command.Needs, s.platform.Site("fn").Lacks = []string{"bwa"}, []string{"bwa"}
 	},
-	"disk":            func(s *sketch, _ *workflow.Task) { s.platform.Site("fn").Disk = 1 },
-	"timeout":         func(s *sketch, _ *workflow.Task) { s.platform.Site("fn").Timeout = 0.1 },
-	"a running twin":  func(_ *sketch, t *workflow.Task) { t.SameSiteAs = "other" },
-	"a finished twin": func(_ *sketch, t *workflow.Task) { t.SameSiteAs = "early" },
-	"a waiting twin": func(s *sketch, t *workflow.Task) {
+	"disk":            func(s *fixture, _ *workflow.Task) { s.platform.Site("fn").Disk = 1 },
+	"timeout":         func(s *fixture, _ *workflow.Task) { s.platform.Site("fn").Timeout = 0.1 },
+	"a running twin":  func(_ *fixture, t *workflow.Task) { t.SameSiteAs = "other" },
+	"a finished twin": func(_ *fixture, t *workflow.Task) { t.SameSiteAs = "early" },
+	"a waiting twin": func(s *fixture, t *workflow.Task) {
 		t.SameSiteAs = "late"
 		s.task("late", "laptop", 5, 6, "", "").Private = true
 	},
 }
 
-func hungryWorld(t *testing.T, kind failure.Kind, barrier func(*sketch, *workflow.Task)) *world {
-	s := newSketch()
+func hungryWorld(t *testing.T, kind failure.Kind, barrier func(*fixture, *workflow.Task)) *world {
+	s := newFixture()
 	s.platform.Sites = []platform.Site{s.platform.Sites[0], s.platform.Sites[3], s.platform.Sites[4]}
 	s.platform.Sites[0].Cores, s.platform.Sites[0].Memory, s.platform.Sites[1].Memory = 2, 2e9, 4e9
 	s.size("raw", 100)
@@ -74,7 +74,7 @@ func TestATaskIsMovedOnlyWhereItMayRun(t *testing.T) {
 			})
 		}
 		synctest.Test(t, func(t *testing.T) {
-			w := hungryWorld(t, kind, func(*sketch, *workflow.Task) {})
+			w := hungryWorld(t, kind, func(*fixture, *workflow.Task) {})
 			if o := w.follow(t.Context(), t, options{}); o.Status != engine.StatusDone || w.ranOn["hungry"] != "fn" {
 				t.Errorf("%s with no barrier: it last ran on %s: %v", kind, w.ranOn["hungry"], o.Failures)
 			}

@@ -29,8 +29,8 @@ func states(o *engine.Outcome) string {
 func own(times int) []failure.Kind { return slices.Repeat([]failure.Kind{failure.Own}, times) }
 
 // chain passes a file from the device through a VM and a function, and back.
-func chain() *sketch {
-	s := newSketch()
+func chain() *fixture {
+	s := newFixture()
 	s.task("first", "laptop", 0, 1, "raw", "a")
 	s.hop("a", "laptop", "vm1", 1, 2)
 	s.task("second", "vm1", 2, 3, "a", "b b2")
@@ -47,7 +47,8 @@ func TestWhatIsPublished(t *testing.T) {
 			w := chain().world(t)
 			outcome := w.follow(t.Context(), t, options{Options: ledger.Options{KeepAll: keepAll}})
 			if !slices.Equal(w.published, want) || !slices.Equal(outcome.Published, want) {
-				t.Errorf("keep all %v: published %v, reported %v, want %v", keepAll, w.published, outcome.Published, want)
+				t.Errorf("keep all %v: published %v, reported %v, want %v",
+					keepAll, w.published, outcome.Published, want)
 			}
 			if fetched := slices.Contains(w.moves, hop{"b", "vm1", "laptop"}); fetched != keepAll {
 				t.Errorf("keep all %v: the hops are %v", keepAll, w.moves)
@@ -72,7 +73,7 @@ func TestARelayIsSaidOnceAndPricedAsTwoHops(t *testing.T) {
 
 func TestJob(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSketch()
+		s := newFixture()
 		for i, id := range []string{"one", "two"} {
 			s.task(id, "fn", float64(i), float64(i+1), "/data/in", "").Command = &workflow.Command{
 				Script: id, Tools: []string{"tool.sh", "/data/in", "tool.sh"}, Needs: []string{"awk"},
@@ -82,9 +83,11 @@ func TestJob(t *testing.T) {
 		}
 		s.hop("/data/in", "laptop", "bucket", 0, 0)
 		w := s.world(t)
-		w.follow(t.Context(), t, options{Options: ledger.Options{LookupEnv: func(name string) (string, bool) { return "secret", name == "SET" }}})
+		lookup := func(name string) (string, bool) { return "secret", name == "SET" }
+		w.follow(t.Context(), t, options{Options: ledger.Options{LookupEnv: lookup}})
 		want := worker.Job{
-			Name: w.jobs[0].Name, Script: "one", Needs: []string{"awk"}, Cores: 1, Timeout: time.Minute, Expected: time.Second,
+			Name: w.jobs[0].Name, Script: "one", Needs: []string{"awk"}, Cores: 1,
+			Timeout: time.Minute, Expected: time.Second,
 			Inputs: []worker.File{
 				{Path: workflow.StagedPath("/data/in"), Content: w.content("/data/in", "")},
 				{Path: "tool.sh", Content: w.content("tool.sh", "")},
@@ -104,7 +107,7 @@ func TestJob(t *testing.T) {
 func TestRetries(t *testing.T) {
 	for failures, want := range map[int]engine.Status{2: engine.StatusDone, 3: engine.StatusFailed} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newSketch()
+			s := newFixture()
 			s.task("flaky", "laptop", 0, 1, "", "out").Command.Retries = 2
 			w := s.world(t)
 			w.failures["flaky"] = own(failures)
@@ -113,8 +116,11 @@ func TestRetries(t *testing.T) {
 			for _, job := range w.jobs {
 				names[job.Name] = true
 			}
-			if outcome.Status != want || len(w.jobs) != 3 || len(names) != 3 || outcome.Tasks[0].Attempts != 3 || len(outcome.Placements) != 3 || outcome.Actual.Time < 4 {
-				t.Errorf("%d failures: %s after the jobs %v, want %s after 3, with pauses", failures, outcome.Status, names, want)
+			ranThrice := len(w.jobs) == 3 && len(names) == 3
+			reportedThrice := outcome.Tasks[0].Attempts == 3 && len(outcome.Placements) == 3
+			if outcome.Status != want || !ranThrice || !reportedThrice || outcome.Actual.Time < 4 {
+				t.Errorf("%d failures: %s after the jobs %v, want %s after 3, with pauses",
+					failures, outcome.Status, names, want)
 			}
 		})
 	}
@@ -122,7 +128,7 @@ func TestRetries(t *testing.T) {
 
 func TestAFailureStartsNothingNewAndLetsTasksEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSketch()
+		s := newFixture()
 		s.task("bad", "vm1", 0, 1, "", "partial")
 		s.task("long", "laptop", 0, 5, "", "kept")
 		s.task("next", "laptop", 5, 6, "", "never")
@@ -132,15 +138,19 @@ func TestAFailureStartsNothingNewAndLetsTasksEnd(t *testing.T) {
 		w := s.world(t)
 		w.failures["bad"] = own(1)
 		outcome := w.follow(t.Context(), t, options{})
-		if got, want := states(outcome), "bad:failed long:done next:skipped fed:skipped"; got != want || outcome.Status != engine.StatusFailed {
+		const wantStates = "bad:failed long:done next:skipped fed:skipped"
+		if got, want := states(outcome), wantStates; got != want || outcome.Status != engine.StatusFailed {
 			t.Errorf("the run ended as %s with %s, want %s", outcome.Status, got, want)
 		}
-		want := []error{failure.As(failure.Own, &engine.TaskError{ID: "bad", Site: "vm1", Script: "bad", Attempts: 1, Cause: "exit status 3", Exit: 3, Tail: "oops\n"})}
+		want := []error{failure.As(failure.Own, &engine.TaskError{
+			ID: "bad", Site: "vm1", Script: "bad", Attempts: 1, Cause: "exit status 3", Exit: 3, Tail: "oops\n",
+		})}
 		if !reflect.DeepEqual(outcome.Failures, want) {
 			t.Errorf("the failures are %v", outcome.Failures)
 		}
 		if !slices.Equal(w.published, []string{"kept"}) || outcome.Actual.Time != 5 {
-			t.Errorf("published %v after %g s, want kept alone, with no wait for the needless hop", w.published, outcome.Actual.Time)
+			t.Errorf("published %v after %g s, want kept alone, with no wait for the needless hop",
+				w.published, outcome.Actual.Time)
 		}
 	})
 }
@@ -175,15 +185,29 @@ func TestAnInterruptCancelsRunningTasks(t *testing.T) {
 }
 
 func TestPrepareRefuses(t *testing.T) {
-	for want, spoil := range map[string]func(*sketch){
-		`site "vm1": the plan uses this site, but nothing says how to reach it`: func(s *sketch) { s.platform.Site("vm1").Reach = platform.Reach{} },
-		`site "bucket": the plan uses this site`:                                func(s *sketch) { s.platform.Site("bucket").Reach = platform.Reach{} },
-		"add one with kind: device":                                             func(s *sketch) { s.platform.Sites = s.platform.Sites[1:] },
-		`cannot find "raw" on "vm1"`:                                            func(s *sketch) { s.workflow.Files = []workflow.File{{Name: "raw", At: []string{"vm1"}}} },
-		`task "second": it has no command`:                                      func(s *sketch) { s.workflow.Tasks[1].Command = nil },
-		`leaves out task "second"`:                                              func(s *sketch) { s.plan.Tasks[1].ID = "first" },
-		`task "first": it and 1 more have no command`:                           func(s *sketch) { s.workflow.Tasks[0].Command, s.workflow.Tasks[2].Command = nil, nil },
-		`"raw" is private`: func(s *sketch) {
+	for want, spoil := range map[string]func(*fixture){
+		`site "vm1": the plan uses this site, but nothing says how to reach it`: func(s *fixture) {
+			s.platform.Site("vm1").Reach = platform.Reach{}
+		},
+		`site "bucket": the plan uses this site`: func(s *fixture) {
+			s.platform.Site("bucket").Reach = platform.Reach{}
+		},
+		"add one with kind: device": func(s *fixture) {
+			s.platform.Sites = s.platform.Sites[1:]
+		},
+		`cannot find "raw" on "vm1"`: func(s *fixture) {
+			s.workflow.Files = []workflow.File{{Name: "raw", At: []string{"vm1"}}}
+		},
+		`task "second": it has no command`: func(s *fixture) {
+			s.workflow.Tasks[1].Command = nil
+		},
+		`leaves out task "second"`: func(s *fixture) {
+			s.plan.Tasks[1].ID = "first"
+		},
+		`task "first": it and 1 more have no command`: func(s *fixture) {
+			s.workflow.Tasks[0].Command, s.workflow.Tasks[2].Command = nil, nil
+		},
+		`"raw" is private`: func(s *fixture) {
 			s.workflow.Tasks[0].Private = true
 			s.workflow.Tasks[2].Command.Tools = []string{"raw"}
 		},

@@ -18,9 +18,9 @@ import (
 	"github.com/tierwise/tierwise/schedule"
 )
 
-// switchedSketch has vm1 cost 1 a second while it is on, and gives it one task of 10 s.
-func switchedSketch() *sketch {
-	s := newSketch()
+// paidVMFixture has vm1 cost 1 a second while it is on, and gives it one task of 10 s.
+func paidVMFixture() *fixture {
+	s := newFixture()
 	vm := s.platform.Site("vm1")
 	vm.Start, vm.Stop, vm.Price.PerHour = "on", "off", 3600
 	s.task("paid", "vm1", 0, 10, "", "").Where = []string{"vm1"}
@@ -52,7 +52,7 @@ func expectBill(t *testing.T, w *world, o *engine.Outcome, least, most float64) 
 func TestTheBudgetHoldsWhateverTakesTime(t *testing.T) {
 	for name, arrange := range map[string]func(*world){
 		"a task that overruns": func(w *world) { w.seconds["paid"] = 1000 },
-		"a task deaf to TERM":  func(w *world) { w.seconds["paid"], w.stubborn = 1000, true },
+		"TERM is ignored":      func(w *world) { w.seconds["paid"], w.ignoreTERM = 1000, true },
 		"a start that hangs":   func(w *world) { w.seconds["vm1"] = 1000 },
 		"a VM out of reach":    func(w *world) { w.seconds["paid"], w.outages["vm1"] = 1000, [2]float64{18, never} },
 		"a slow stop, untimed": func(w *world) { w.seconds["paid"], w.machine("vm1").stopSeconds = 1000, 15 },
@@ -63,7 +63,7 @@ func TestTheBudgetHoldsWhateverTakesTime(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				s := switchedSketch()
+				s := paidVMFixture()
 				s.task("free", "vm2", 0, 1, "", "").Where = []string{"vm2", "laptop"}
 				w := s.world(t)
 				arrange(w)
@@ -88,7 +88,7 @@ func (s stalled) Progress(snapshot engine.Snapshot) {
 
 func TestTheBudgetHoldsWhileTheLoopIsHeldUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := switchedSketch().world(t)
+		w := paidVMFixture().world(t)
 		w.began = time.Now()
 		run, err := w.prepare(within(40, 0))
 		if err != nil {
@@ -104,7 +104,7 @@ func TestTheBudgetHoldsWhileTheLoopIsHeldUp(t *testing.T) {
 
 func TestCallsWaitForRoomToBeStoppedIn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSketch()
+		s := newFixture()
 		fn := s.platform.Site("fn")
 		fn.Memory = platform.GB
 		fn.Price.PerGBSecond = 1
@@ -126,7 +126,7 @@ func TestCallsWaitForRoomToBeStoppedIn(t *testing.T) {
 
 func TestAnAmpleBudgetLeavesTasksTheirGrace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := switchedSketch().world(t)
+		w := paidVMFixture().world(t)
 		o := w.follow(t.Context(), t, within(1000, 0))
 		expectBill(t, w, o, 10, 10.01)
 		if o.Status != engine.StatusDone || w.jobs[0].Grace != 0 {
@@ -137,7 +137,7 @@ func TestAnAmpleBudgetLeavesTasksTheirGrace(t *testing.T) {
 
 func TestOnlyAPaidVMGetsACutoffAndThatLeavesTimeToStopIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := switchedSketch()
+		s := paidVMFixture()
 		free := s.platform.Site("vm2")
 		free.Start, free.Stop, free.Price = "on", "off", platform.Price{}
 		s.task("free", "vm2", 0, 5, "", "")
@@ -171,7 +171,7 @@ func TestAVMIsStoppedAsSoonAsItsWorkIsOver(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				s := switchedSketch()
+				s := paidVMFixture()
 				s.task("long", "laptop", 0, 500, "", "")
 				s.task("before", "vm2", 0, 8, "", "")
 				s.task("next", "vm1", 15, 25, "", "").After = []string{"paid", "before"}
@@ -187,8 +187,8 @@ func TestAVMIsStoppedAsSoonAsItsWorkIsOver(t *testing.T) {
 
 func TestAnInterruptedRunPaysUntilItsVMHasStopped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := switchedSketch().world(t)
-		w.stubborn, w.machine("vm1").stopSeconds = true, 7
+		w := paidVMFixture().world(t)
+		w.ignoreTERM, w.machine("vm1").stopSeconds = true, 7
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 		defer cancel()
 		expectBill(t, w, w.follow(ctx, t, options{}), 12, 12.01)
@@ -197,7 +197,7 @@ func TestAnInterruptedRunPaysUntilItsVMHasStopped(t *testing.T) {
 
 func TestALostVMIsStoppedAndNotStartedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := switchedSketch()
+		s := paidVMFixture()
 		s.workflow.Tasks[0].Where = []string{"vm1", "vm2"}
 		s.task("long", "laptop", 0, 500, "", "")
 		w := s.world(t)
@@ -212,7 +212,7 @@ func TestALostVMIsStoppedAndNotStartedAgain(t *testing.T) {
 
 func TestAFailedStopIsTriedAgainAndPaidFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := switchedSketch()
+		s := paidVMFixture()
 		s.task("long", "laptop", 0, 500, "", "")
 		w := s.world(t)
 		w.machine("vm1").failingStops = 2
@@ -222,7 +222,7 @@ func TestAFailedStopIsTriedAgainAndPaidFor(t *testing.T) {
 
 func TestAVMLeftOnIsStoppedAtOnceByARunWithNoWorkForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := switchedSketch()
+		s := paidVMFixture()
 		s.workflow.Tasks[0].Where, s.plan.Tasks[0].Site = nil, "laptop"
 		w := s.world(t)
 		*w.machine("vm1") = machine{on: true, stopSeconds: 2}
@@ -232,7 +232,7 @@ func TestAVMLeftOnIsStoppedAtOnceByARunWithNoWorkForIt(t *testing.T) {
 
 func TestACancelledHopIsPaidFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSketch()
+		s := newFixture()
 		vm := s.platform.Site("vm1")
 		vm.Up, vm.Price.PerGBOut, vm.Price.PerHour = platform.GB, 100, 3600
 		s.task("make", "vm1", 0, 1, "", "big")
@@ -249,7 +249,7 @@ func TestACancelledHopIsPaidFor(t *testing.T) {
 // drawTrouble makes starts, stops and cancels slow, and may fail a task or cut a site off.
 func drawTrouble(t *rapid.T, w *world) {
 	seconds := rapid.SampledFrom([]float64{0, 0.3, 4, 45})
-	w.stubborn = rapid.Bool().Draw(t, "stubborn")
+	w.ignoreTERM = rapid.Bool().Draw(t, "ignore TERM")
 	for _, site := range w.platform.Sites {
 		m := w.machine(site.Name)
 		if m != nil {

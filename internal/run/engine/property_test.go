@@ -12,7 +12,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/plan/checker"
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/run/engine"
@@ -54,8 +53,10 @@ func drawWorld(t *rapid.T, maxTasks int, adjust func(*platform.Site)) *world {
 	}
 
 	var plan *schedule.Plan
-	if solver := rapid.SampledFrom([]string{"random", "heft", "random", "fifo", "min-min", "greedy-tec"}).Draw(t, "solver"); solver != "random" {
-		plan, err = (&tierwise.Project{Graph: g, Platform: p}).Plan(context.Background(), tierwise.PlanOptions{Solver: solver})
+	solvers := []string{"random", "heft", "random", "fifo", "min-min", "greedy-tec"}
+	solver := rapid.SampledFrom(solvers).Draw(t, "solver")
+	if solver != "random" {
+		plan, err = solve(context.Background(), g, p, solver)
 	} else {
 		var problem *model.Problem
 		problem, err = model.Compile(g, p, schedule.Goal{})
@@ -111,7 +112,9 @@ func TestEveryValidPlanEndsOnItsSitesAndRoutes(t *testing.T) {
 				t.Fatalf("%s ran on %q, not %s", task.ID, w.ranOn[task.ID], task.Site)
 			}
 		}
-		if got, want := sortedHops(w.moves), sortedHops(slices.Collect(maps.Keys(w.hopSeconds))); !slices.Equal(got, want) {
+		got := sortedHops(w.moves)
+		want := sortedHops(slices.Collect(maps.Keys(w.hopSeconds)))
+		if !slices.Equal(got, want) {
 			t.Fatalf("the hops were %v, want %v", got, want)
 		}
 		for _, f := range w.graph.Files {
@@ -173,7 +176,7 @@ func TestNothingStartsAfterAFailureAndNoFailedOutputAppears(t *testing.T) {
 func BenchmarkFollow(b *testing.B) {
 	for _, n := range []int{1000, 10000, 100000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			s := newSketch()
+			s := newFixture()
 			for i := range n {
 				in, out := fmt.Sprint("in", i), fmt.Sprint("out", i)
 				s.hop(in, "laptop", "vm1", 0, 0)

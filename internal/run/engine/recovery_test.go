@@ -21,8 +21,8 @@ import (
 const never = 1e9
 
 // lone has one task of a minute on vm1, which may also run on the device.
-func lone() *sketch {
-	s := newSketch()
+func lone() *fixture {
+	s := newFixture()
 	s.task("long", "vm1", 0, 60, "raw", "out").Where = []string{"vm1", "laptop"}
 	return s
 }
@@ -30,7 +30,8 @@ func lone() *sketch {
 func expect(t *testing.T, w *world, o *engine.Outcome, status engine.Status, ran string) {
 	t.Helper()
 	if got := w.ran(); o.Status != status || got != ran {
-		t.Errorf("ran %q and ended as %s with %v; want %q and %s. The notices are %q", got, o.Status, o.Failures, ran, status, w.notices)
+		t.Errorf("ran %q and ended as %s with %v; want %q and %s. The notices are %q",
+			got, o.Status, o.Failures, ran, status, w.notices)
 	}
 }
 
@@ -46,12 +47,15 @@ func TestOnlyItsOwnFailuresUseUpATasksRetries(t *testing.T) {
 }
 
 func TestEachKindOfFailureHasAnEnd(t *testing.T) {
-	for kind, attempts := range map[failure.Kind]int{failure.Timeout: 2, failure.Vanished: 8, failure.Memory: 2, failure.Overtime: 2, failure.Full: 1} {
+	for kind, attempts := range map[failure.Kind]int{
+		failure.Timeout: 2, failure.Vanished: 8, failure.Memory: 2, failure.Overtime: 2, failure.Full: 1,
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			w := lone().world(t)
 			w.failures["long"] = slices.Repeat([]failure.Kind{kind}, 100)
 			o := w.follow(t.Context(), t, options{keepGoing: true})
-			if len(w.jobs) != attempts || len(o.Failures) != 1 || failure.KindOf(o.Failures[0]) != kind || states(o) != "long:failed" {
+			failedSo := len(o.Failures) == 1 && failure.KindOf(o.Failures[0]) == kind
+			if len(w.jobs) != attempts || !failedSo || states(o) != "long:failed" {
 				t.Errorf("%s: %d attempts left %s and %v, want %d", kind, len(w.jobs), states(o), o.Failures, attempts)
 			}
 		})
@@ -68,7 +72,7 @@ func TestASiteThatThrottlesForEverIsGivenUp(t *testing.T) {
 
 func TestOutOfMemoryMovesAKindToALargerSite(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSketch()
+		s := newFixture()
 		for name, memory := range map[string]float64{"laptop": 1, "fn": 1, "vm1": 2, "vm2": 8} {
 			s.platform.Site(name).Memory = memory
 		}
@@ -88,7 +92,7 @@ func TestOutOfMemoryMovesAKindToALargerSite(t *testing.T) {
 
 func TestOutOfMemoryOnTheLargestSiteIsTriedAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSketch()
+		s := newFixture()
 		s.task("hungry", "vm1", 0, 1, "", "").Where = []string{"vm1"}
 		s.task("other", "vm1", 0, 5, "", "").Where = []string{"vm1"}
 		w := s.world(t)
@@ -144,7 +148,7 @@ func TestARunningTaskWhoseInputChangedIsStopped(t *testing.T) {
 
 func TestFilesThatOnlyALostSiteHeldAreMadeAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSketch()
+		s := newFixture()
 		s.task("early", "laptop", 0, 1, "", "e")
 		s.task("make", "vm1", 1, 2, "e", "x")
 		s.task("use", "vm1", 2, 30, "x", "y")
@@ -183,8 +187,10 @@ func TestOfTwoAnswersOneCounts(t *testing.T) {
 			w.seconds["long on laptop"] = onLaptop
 			o := w.follow(t.Context(), t, options{})
 			expect(t, w, o, engine.StatusDone, "long long")
-			if w.commits["long"] != 1 || !slices.Equal(w.cancelled, []string{loser}) || o.Unstopped != nil || w.disk["out"].Hash != "out" {
-				t.Errorf("%d results; cancelled %v, want %s; left %v", w.commits["long"], w.cancelled, loser, o.Unstopped)
+			oneCounts := w.commits["long"] == 1 && w.disk["out"].Hash == "out"
+			if !oneCounts || !slices.Equal(w.cancelled, []string{loser}) || o.Unstopped != nil {
+				t.Errorf("%d results; cancelled %v, want %s; left %v",
+					w.commits["long"], w.cancelled, loser, o.Unstopped)
 			}
 		})
 	}
@@ -247,15 +253,18 @@ func TestRunsEndWhateverIsLost(t *testing.T) {
 		moment := rapid.Float64Range(0, w.plan.Time+1)
 		wipes := map[string]float64{}
 		for _, site := range w.platform.Sites {
-			if from := moment.Draw(t, "from"); site.Kind != platform.Device && rapid.Bool().Draw(t, "down") {
-				w.outages[site.Name] = [2]float64{from, from + rapid.SampledFrom([]float64{2, 10, 40, 1e5}).Draw(t, "for")}
+			from := moment.Draw(t, "from")
+			if site.Kind != platform.Device && rapid.Bool().Draw(t, "down") {
+				length := rapid.SampledFrom([]float64{2, 10, 40, 1e5}).Draw(t, "for")
+				w.outages[site.Name] = [2]float64{from, from + length}
 			} else if site.Kind != platform.Device && rapid.Bool().Draw(t, "wiped") {
 				wipes[site.Name] = from
 			}
 		}
 		for _, task := range w.plan.Tasks {
 			w.erratic[task.ID] = rapid.IntRange(0, 4).Draw(t, "erratic") == 0
-			w.failures[task.ID] = rapid.SampledFrom([][]failure.Kind{nil, nil, nil, nil, {failure.Vanished}, {failure.Memory}, {failure.Own}}).Draw(t, "failure")
+			failures := [][]failure.Kind{nil, nil, nil, nil, {failure.Vanished}, {failure.Memory}, {failure.Own}}
+			w.failures[task.ID] = rapid.SampledFrom(failures).Draw(t, "failure")
 		}
 		keepGoing := rapid.Bool().Draw(t, "keep going")
 		rapid.SyncTest(t, func(t *rapid.T) {
@@ -263,7 +272,9 @@ func TestRunsEndWhateverIsLost(t *testing.T) {
 				time.AfterFunc(time.Duration(at*float64(time.Second)), func() { w.wipe(site) })
 			}
 			first := w.follow(context.Background(), t, options{keepGoing: keepGoing})
-			if text := fmt.Sprint(first.Failures); strings.Contains(text, "bug") || strings.Contains(text, "planning the rest") && !strings.Contains(text, "cannot reach") {
+			text := fmt.Sprint(first.Failures)
+			plannerFailed := strings.Contains(text, "planning the rest") && !strings.Contains(text, "cannot reach")
+			if strings.Contains(text, "bug") || plannerFailed {
 				t.Fatalf("the run ended with %v", first.Failures)
 			}
 			w.settle()

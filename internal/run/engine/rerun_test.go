@@ -11,8 +11,8 @@ import (
 )
 
 // diamond is raw → a on the device, then b on vm1 and c on vm2, then d on the device.
-func diamond() *sketch {
-	s := newSketch()
+func diamond() *fixture {
+	s := newFixture()
 	s.task("A", "laptop", 0, 1, "raw", "a").Where = []string{"laptop"}
 	s.task("B", "vm1", 1, 2, "a", "b").Where = []string{"vm1"}
 	s.task("C", "vm2", 1, 2, "a side", "c").Command.Env = []string{"MODE"}
@@ -60,20 +60,36 @@ func TestWhatRunsAgain(t *testing.T) {
 			reasons: "C: its input side changed; D: it follows C", ran: "C D",
 		},
 		"an input, to no effect": {
-			change:  func(w *world) { w.versions["raw"], w.deaf["A"] = "2", true },
-			reasons: "A: its input raw changed; B: it follows A; C: it follows A; D: it follows B; E: it follows B", ran: "A",
+			change:  func(w *world) { w.versions["raw"], w.ignoresInputs["A"] = "2", true },
+			reasons: "A: its input raw changed; B: it follows A; C: it follows A; D: it follows B; E: it follows B",
+			ran:     "A",
 		},
-		"a tool":    {change: func(w *world) { w.versions["tool"] = "2" }, reasons: "D: its tool tool changed", ran: "D"},
+		"a tool": {
+			change:  func(w *world) { w.versions["tool"] = "2" },
+			reasons: "D: its tool tool changed", ran: "D",
+		},
 		"the first": {change: func(w *world) { w.versions["raw"] = "2" }, ran: "A B C D E"},
 		"a variable": {
-			change: func(*world) {}, opts: options{Options: ledger.Options{LookupEnv: func(string) (string, bool) { return "", true }}},
+			change:  func(*world) {},
+			opts:    options{Options: ledger.Options{LookupEnv: func(string) (string, bool) { return "", true }}},
 			reasons: "C: a variable in its env changed; D: it follows C", ran: "C",
 		},
-		"force":                 {change: func(*world) {}, opts: options{force: []string{"B"}}, ran: "B"},
-		"a result is deleted":   {change: func(w *world) { forget(w, "d") }, reasons: "D: its output d is gone", ran: "D"},
+		"force": {change: func(*world) {}, opts: options{force: []string{"B"}}, ran: "B"},
+		"a result is deleted": {
+			change:  func(w *world) { forget(w, "d") },
+			reasons: "D: its output d is gone", ran: "D",
+		},
 		"an unneeded file":      {change: func(w *world) { forget(w, "a"); w.wipe("vm1") }},
 		"files that are needed": {change: func(w *world) { forget(w, "d"); w.wipe("vm1") }, ran: "B D"},
-		"a chain of lost files": {change: func(w *world) { forget(w, "a"); forget(w, "d"); w.wipe("vm1"); w.wipe("vm2") }, ran: "A B C D"},
+		"a chain of lost files": {
+			change: func(w *world) {
+				forget(w, "a")
+				forget(w, "d")
+				w.wipe("vm1")
+				w.wipe("vm2")
+			},
+			ran: "A B C D",
+		},
 		"a remake that differs": {
 			change: func(w *world) {
 				forget(w, "a")
@@ -173,7 +189,7 @@ func TestWhatARemakeOutdatesIsNotCurrentAfterAFailure(t *testing.T) {
 
 func TestAnInputThatIsReadAgainAndDiffersOutdatesItsReaders(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSketch()
+		s := newFixture()
 		s.task("A", "laptop", 0, 1, "raw", "").Where = []string{"laptop"}
 		s.task("B", "laptop", 1, 2, "", "b").Where = []string{"laptop"}
 		s.task("wait", "vm2", 0, 3, "", "").Where = []string{"vm2"}

@@ -13,6 +13,8 @@ import (
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/learn/sample"
+	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver"
 	"github.com/tierwise/tierwise/internal/run/engine"
 	"github.com/tierwise/tierwise/internal/run/ledger"
 	"github.com/tierwise/tierwise/internal/run/state"
@@ -53,19 +55,21 @@ type world struct {
 	// failures are how a task's next attempts end, and needs is the memory that it truly takes.
 	failures map[string][]failure.Kind
 	needs    map[string]float64
-	// versions marks the inputs and tasks that have been edited. A deaf task's outputs ignore its
-	// inputs, and an erratic one's differ each time.
-	versions      map[string]string
-	deaf, erratic map[string]bool
+	// versions marks the inputs and tasks that have been edited. The outputs of a task in ignoresInputs
+	// do not follow from its inputs, and those of an erratic one differ each time.
+	versions               map[string]string
+	ignoresInputs, erratic map[string]bool
 	// broken sites cannot start; throttles counts the calls that a site will refuse.
 	broken    map[string]error
 	throttles map[string]int
 	outages   map[string][2]float64
 	// damaged allows calls to find files missing. dead means that the run's process has been killed.
 	relay, damaged, dead bool
-	// stubborn tasks ignore TERM.
-	stubborn bool
-	machines map[string]*machine
+	// ignoreTERM has tasks use up all of their grace.
+	ignoreTERM bool
+	machines   map[string]*machine
+	// keepSnapshots is off by default, since a run gives ten for each simulated second.
+	keepSnapshots bool
 
 	mu        sync.Mutex
 	began     time.Time
@@ -103,12 +107,14 @@ func newWorld(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) *wor
 	w := &world{
 		graph: g, platform: p, plan: plan, seconds: map[string]float64{}, hopSeconds: map[hop]float64{},
 		failures: map[string][]failure.Kind{}, needs: map[string]float64{},
-		versions: map[string]string{}, deaf: map[string]bool{}, erratic: map[string]bool{},
+		versions: map[string]string{}, ignoresInputs: map[string]bool{}, erratic: map[string]bool{},
 		broken: map[string]error{}, throttles: map[string]int{}, outages: map[string][2]float64{},
 		up: map[string]bool{}, holds: map[blobAt]bool{}, disk: map[string]store.Ref{},
-		cores: map[string]float64{}, memory: map[string]float64{}, calls: map[string]int{}, submitted: map[string]*job{},
+		cores: map[string]float64{}, memory: map[string]float64{},
+		calls: map[string]int{}, submitted: map[string]*job{},
 		machines: map[string]*machine{}, known: state.NothingKnown(), open: map[string]*state.Attempt{},
-		started: map[string]float64{}, successes: map[string]int{}, commits: map[string]int{}, company: map[string]int{},
+		started: map[string]float64{}, successes: map[string]int{},
+		commits: map[string]int{}, company: map[string]int{},
 		released: map[string]float64{}, ranOn: map[string]string{}, movedAt: map[hop]float64{},
 	}
 	for _, t := range plan.Tasks {
@@ -132,7 +138,31 @@ type options struct {
 }
 
 func replan(ctx context.Context, at schedule.Midway) (*schedule.Plan, error) {
-	return (&tierwise.Project{Graph: at.Rest, Platform: at.Platform}).Plan(ctx, tierwise.PlanOptions{Solver: "heft"})
+	return solve(ctx, at.Rest, at.Platform, "heft")
+}
+
+// solve gives the plan of Project.Plan for a solver that does not search, but without its lower bound and
+// its forecast. The engine reads neither, and they would take a quarter of these tests' time.
+func solve(ctx context.Context, g *workflow.Graph, p *platform.Platform, name string) (*schedule.Plan, error) {
+	problem, err := model.Compile(g, p, schedule.Goal{})
+	if err != nil {
+		return nil, err
+	}
+	propose, err := solver.Named(name)
+	if err != nil {
+		return nil, err
+	}
+	solution, err := propose(ctx, problem, solver.Options{Seed: 1})
+	if err != nil {
+		return nil, err
+	}
+	evaluator := model.NewEvaluator(problem)
+	plan := evaluator.Plan(solution)
+	if evaluator.Score().Stranded > 0 {
+		// The library words this error.
+		return (&tierwise.Project{Graph: g, Platform: p}).Plan(ctx, tierwise.PlanOptions{Solver: name})
+	}
+	return plan, nil
 }
 
 func (w *world) assess(opts options) (*ledger.Ledger, error) {
@@ -160,7 +190,7 @@ func (w *world) prepare(opts options) (*engine.Run, error) {
 	rest, _, err := l.Rest(nil)
 	plan := w.plan
 	if plan == nil && err == nil {
-		plan = (&schedule.Plan{})
+		plan = &schedule.Plan{}
 		if rest != nil {
 			plan, err = replan(context.Background(), schedule.Midway{Rest: rest, Platform: w.platform})
 		}
@@ -242,8 +272,13 @@ func (w *world) require(holds bool, format string, args ...any) {
 func (w *world) now() float64   { return time.Since(w.began).Seconds() }
 func (w *world) device() string { return w.platform.Only(platform.Device).Name }
 
-func (w *world) Progress(s engine.Snapshot) { w.snapshots = append(w.snapshots, s) }
-func (w *world) Notice(text string)         { w.notices = append(w.notices, text) }
+func (w *world) Progress(s engine.Snapshot) {
+	if w.keepSnapshots {
+		w.snapshots = append(w.snapshots, s)
+	}
+}
+
+func (w *world) Notice(text string) { w.notices = append(w.notices, text) }
 
 // write makes a change to the journal, unless the process is dead.
 func (w *world) write(change func()) error {

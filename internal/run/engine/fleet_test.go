@@ -31,8 +31,8 @@ type job struct {
 	ended    chan struct{}
 	result   worker.Result
 	err      error
-	// forsaken means that it went on out of the run's sight, which cannot know its price.
-	forsaken bool
+	// unwatched means that it went on out of the run's sight, which cannot know its price.
+	unwatched bool
 }
 
 // spend passes time with the lock released.
@@ -89,11 +89,11 @@ func (w *world) content(name, version string) store.Content {
 	return store.Content{Ref: ref}
 }
 
-// version is that of a task's outputs, which follows from those of its inputs unless it is deaf.
+// version is that of a task's outputs, which follows from those of its inputs unless it ignores them.
 func (w *world) version(id string, inputs []worker.File) string {
 	versions := w.versions[id]
 	for _, input := range inputs {
-		if _, version, _ := strings.Cut(string(input.Hash), "#"); !w.deaf[id] {
+		if _, version, _ := strings.Cut(string(input.Hash), "#"); !w.ignoresInputs[id] {
 			versions += version
 		}
 	}
@@ -175,7 +175,7 @@ func (w *world) work(ctx context.Context, j *job, spec worker.Job) {
 	began := w.now()
 	defer func() {
 		row := schedule.Placement{Site: j.site, Cores: spec.Cores, Start: began, Finish: w.now()}
-		if !j.forsaken {
+		if !j.unwatched {
 			w.metered += checker.TaskCost(w.platform, &w.graph.Workflow.Tasks[index], row)
 		}
 		w.calls[j.site]--
@@ -185,7 +185,8 @@ func (w *world) work(ctx context.Context, j *job, spec worker.Job) {
 	if site.Kind == platform.Function {
 		w.require(w.calls[j.site] <= site.Concurrency, "%s passes the concurrency of %s", id, j.site)
 	} else {
-		w.require(w.cores[j.site] <= site.Cores+1e-6 && w.memory[j.site] <= site.Memory+1e-3, "%s passes the capacity of %s", id, j.site)
+		fits := w.cores[j.site] <= site.Cores+1e-6 && w.memory[j.site] <= site.Memory+1e-3
+		w.require(fits, "%s passes the capacity of %s", id, j.site)
 	}
 	seconds, special := w.seconds[id+" on "+j.site]
 	if !special {
@@ -196,7 +197,7 @@ func (w *world) work(ctx context.Context, j *job, spec worker.Job) {
 	}
 	j.err = w.spend(ctx, seconds)
 	if j.err != nil {
-		if w.stubborn {
+		if w.ignoreTERM {
 			_ = w.spend(context.Background(), cmp.Or(spec.Grace, proc.TermGrace).Seconds())
 		}
 		if site.Reach.Lambda != nil {
@@ -247,13 +248,13 @@ func (w *world) await(ctx context.Context, j *job) (worker.Result, error) {
 		case err == nil && ended:
 			return j.result, j.err
 		case ctx.Err() != nil && outlives && (w.dead || w.isDown(j.site)):
-			j.forsaken = true
+			j.unwatched = true
 			return worker.Result{}, failure.As(failure.Unstopped, ctx.Err())
 		case ctx.Err() != nil:
 			w.kill(j)
 			return worker.Result{}, ctx.Err()
 		case err != nil:
-			j.forsaken = outlives
+			j.unwatched = outlives
 			if !outlives {
 				w.kill(j)
 			}
@@ -357,7 +358,9 @@ func (w *world) Recall(_ string, seen store.Observation) {
 	w.holds[blobAt{seen.Hash, w.device()}] = true
 }
 
-func (w *world) Publish(ctx context.Context, content store.Content, path string, _ store.Observation) (store.Publication, error) {
+func (w *world) Publish(
+	ctx context.Context, content store.Content, path string, _ store.Observation,
+) (store.Publication, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.dead {
