@@ -29,21 +29,12 @@ func newDisplacer(p *stage.Problem, sites *sites) *displacer {
 	return &displacer{problem: p, sites: sites, misfits: map[kindOnSite]int{}}
 }
 
-// eligibilityOn is the planner's rule of where tasks may run. It goes by the stated tasks, since an
-// estimate must never cost a task its last site.
-func eligibilityOn(sites *platform.Platform, p *stage.Problem) model.Eligibility {
-	return model.NewEligibility(p.WithTrueSizes(p.Ledger.Graph), sites)
-}
-
-// isShutOut reports whether this run keeps a task off a site, for a failure there or for the budget.
-func isShutOut(l *ledger.Ledger, task int32, site string) bool {
-	return slices.Contains(l.Tasks[task].Barred, site) || slices.Contains(l.Closed, site)
-}
-
 // displace bars a step's task from its site, and from all that are no better, if it may run on another.
 // It reports whether it did.
 func (d *displacer) displace(s *stage.Step, kind failure.Kind) bool {
-	eligibility := eligibilityOn(d.sites.usable(nil), d.problem)
+	// The planner's rule is given the stated tasks, since an estimate must never cost a task its last site.
+	stated := d.problem.WithTrueSizes(d.problem.Ledger.Graph)
+	eligibility := model.NewEligibility(stated, d.sites.usable(nil))
 	unfit := d.noBetter(s.Site, kind)
 	barred := d.bar(s.Task, unfit, eligibility)
 	if !barred {
@@ -111,5 +102,5 @@ func (d *displacer) runKeepsOff(task int32, site *platform.Site) bool {
 	case !site.KeepsPrivate() && slices.ContainsFunc(l.Reads(task), d.problem.IsPrivateTool):
 		return true
 	}
-	return isShutOut(l, task, site.Name)
+	return !l.Allows(task, site)
 }

@@ -110,12 +110,8 @@ func (r *rest) placeable(p *platform.Platform, now float64) (*workflow.Graph, er
 
 // giveUp fails tasks that no site is left for. One that never ran is reported as skipped.
 func (r *rest) giveUp(stuck []int32) {
-	if stuck == nil {
-		return
-	}
-	withLostSites := eligibilityOn(r.problem.Platform, r.problem)
 	for _, task := range stuck {
-		r.status.fail(r.whyStuck(task, withLostSites))
+		r.status.fail(r.whyStuck(task))
 		r.problem.Ledger.Tasks[task].Failed = true
 		if r.tasks.of(task).displacedBy != nil {
 			r.tasks.giveUp(task, r.log.Tasks[task].Site)
@@ -123,12 +119,13 @@ func (r *rest) giveUp(stuck []int32) {
 	}
 }
 
-func (r *rest) whyStuck(task int32, withLostSites model.Eligibility) error {
-	for _, site := range withLostSites.Sites(task) {
-		cause := cmp.Or(r.sites.lost[site], r.sites.lost[r.problem.PlaceOf(site)])
-		if cause != nil && !isShutOut(r.problem.Ledger, task, site) {
+func (r *rest) whyStuck(task int32) error {
+	for i := range r.problem.Platform.Sites {
+		site := &r.problem.Platform.Sites[i]
+		cause := cmp.Or(r.sites.lost[site.Name], r.sites.lost[r.problem.PlaceOf(site.Name)])
+		if cause != nil && r.problem.Ledger.Allows(task, site) {
 			const text = "some tasks can run nowhere but on %s, which is out of reach: %w; run again when it is back"
-			return fmt.Errorf(text, site, cause)
+			return fmt.Errorf(text, site.Name, cause)
 		}
 	}
 	if cause := r.tasks.of(task).displacedBy; cause != nil {
