@@ -156,16 +156,12 @@ func (w *Work) planToRun(ctx context.Context, opts RunOptions) (Choice, error) {
 		choice.Plan = noPlan.Nearest
 		err = nil
 	}
-	if ctx.Err() != nil { // An interrupted solver gives its best plan so far, which must not be run.
-		return Choice{}, ctx.Err()
+	if err == nil && opts.Planned != nil {
+		err = opts.Planned(choice.Plan)
 	}
-	if err != nil {
+	// An interrupted solver gives its best plan so far, which may be saved but must not be run.
+	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return Choice{}, err
-	}
-	if opts.Planned != nil {
-		if err := opts.Planned(choice.Plan); err != nil {
-			return Choice{}, err
-		}
 	}
 	if w.Done() { // A saved plan may list tasks that are up to date by now.
 		choice.Plan, err = w.emptyPlan(opts.PlanOptions)

@@ -54,3 +54,6 @@ func (s *Site) OutlivesRun() bool { return s.Kind.capabilities().outlivesRun }
 
 // MovesFiles reports whether the site can itself fetch files from, and send them to, the store and its peers.
 func (s *Site) MovesFiles() bool { return s.Kind.capabilities().movesFiles }
+
+// QueuesTasks reports whether a task waits there for a part of a cluster that others use too.
+func (s *Site) QueuesTasks() bool { return s.Reach.Slurm != nil }

@@ -46,7 +46,7 @@ func newReportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.html, "html", "", "the same as --output `FILE`")
 	cmd.Flags().StringVar(&flags.planFile, "plan", "", "draw the saved plan in `FILE`, and not the last run")
 	cmd.Flags().StringVar(&flags.chrome, "chrome", "", "write Chrome trace events, which Perfetto opens, to `FILE`")
-	cmd.Flags().StringVar(&flags.csv, "csv", "", "write a row for each task to `FILE`")
+	cmd.Flags().StringVar(&flags.csv, "csv", "", "write a row for each attempt to `FILE`")
 	return cmd
 }
 

@@ -14,7 +14,7 @@ import (
 
 var fileEnding = regexp.MustCompile(`\.[A-Za-z]\w*$`)
 
-// addPrefixes has an absolute word that names no file of the user's stand for word.* too.
+// addPrefixes takes an absolute path that is no file of the user's for the prefix of an index, and adds path.*.
 func (b *builder) addPrefixes(j *job) {
 	for _, u := range j.uses {
 		if !u.isGuess() || u.relative() || u.scratch || pathset.IsPattern(u.Path) {

@@ -184,7 +184,7 @@ func endedRecord(a *core.Attempt, result worker.Result, err error) *state.Attemp
 		isFirst := a.Answered.CompareAndSwap(false, true)
 		if isFirst {
 			ended.Fate = state.Done
-			ended.Outputs = a.Dating.Apply(result.Outputs)
+			ended.Outputs = a.OutputDates.Apply(result.Outputs)
 		}
 	}
 	return &ended

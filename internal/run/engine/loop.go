@@ -35,7 +35,7 @@ func (l *loop) run() {
 	l.core.Start(l.now())
 	l.showProgress()
 	for {
-		l.core.StopWaste(l.now()) // before planning, which takes time
+		l.core.StopIdleVMs(l.now()) // before planning, which takes time
 		l.core.Replanner.TakeUp(l.now())
 		if l.core.Replanner.Due(l.now()) {
 			l.replan()

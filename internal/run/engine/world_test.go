@@ -187,7 +187,7 @@ func (w *world) prepare(opts options) (*engine.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	rest, _, err := l.Rest(nil)
+	rest, _, err := l.Rest(nil, time.Now())
 	plan := w.plan
 	if plan == nil && err == nil {
 		plan = &schedule.Plan{}

@@ -59,7 +59,7 @@ func watchVM(ctx context.Context, listener *watch.Listener) error {
 	return vm.Inherit(ctx, state, func(ctx context.Context) {
 		// Only a later run in the same folder has any use for a job's result.
 		_, err := os.Stat(state.StateDir)
-		if !state.InCharge || err != nil {
+		if !state.HoldsProject || err != nil {
 			return
 		}
 		if !state.Cutoff.IsZero() {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tierwise/tierwise/internal/run/ledger"
 	"github.com/tierwise/tierwise/internal/run/state"
@@ -48,7 +49,7 @@ func TestAllIsDueAtFirst(t *testing.T) {
 	p := newChain(t)
 	l := p.assess()
 	p.wantLeft(l, reasons{"first": neverRan, "second": neverRan})
-	rest, resume, err := l.Rest(nil)
+	rest, resume, err := l.Rest(nil, time.Now())
 	if rest != l.Graph || resume != nil || err != nil {
 		t.Errorf("the rest is not the whole workflow: %+v, %v", resume, err)
 	}
@@ -113,7 +114,7 @@ func TestACopyCountsOnlyWhileItsSiteCanBeUsed(t *testing.T) {
 	p.remove("out")
 	l := p.assess()
 	p.wantLeft(l, reasons{"second": "its output out is gone"})
-	_, resume, err := l.Rest(nil)
+	_, resume, err := l.Rest(nil, time.Now())
 	p.check(err)
 	held := resume.Held
 	if len(held) != 1 || held[0].File != "mid" || !slices.Equal(held[0].Sites, []string{"server"}) {

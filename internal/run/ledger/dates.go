@@ -10,15 +10,15 @@ import (
 // Programs refuse an index that is older than its data. Sites' clocks differ, and a task may be
 // spared although its input was made again, so an output's date is put forward where need be.
 
-// Dating is what decides the dates of a task's next outputs. It is a copy, so any goroutine may use it.
-type Dating struct {
+// OutputDates is what decides the dates of a task's next outputs. It is a copy, so any goroutine may use it.
+type OutputDates struct {
 	previous    []store.Content
 	newestInput int64
 }
 
-// Dating returns the Dating of a task whose inputs are known.
-func (as *Assessor) Dating(task int32) Dating {
-	var d Dating
+// OutputDates is for a task whose inputs are known.
+func (as *Assessor) OutputDates(task int32) OutputDates {
+	var d OutputDates
 	if result := as.tasks.Tasks[task].Result; result != nil {
 		d.previous = result.Outputs
 	}
@@ -31,7 +31,7 @@ func (as *Assessor) Dating(task int32) Dating {
 }
 
 // Apply makes outputs no older than their inputs. If none has changed, they keep their former dates.
-func (d Dating) Apply(outputs []store.Content) []store.Content {
+func (d OutputDates) Apply(outputs []store.Content) []store.Content {
 	unchanged := slices.EqualFunc(d.previous, outputs, store.Content.Same)
 	outputs = slices.Clone(outputs)
 	for i := range outputs {

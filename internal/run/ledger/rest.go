@@ -9,17 +9,17 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// Rest states the work that Assess found left. The graph is nil if there is none, and resume is
+// Rest states the work that Assess found left. The graph is nil if there is none, and the Resume is
 // nil if earlier runs have no bearing on it. arriving lists, for files on their way, the sites that
 // are to count as holding them.
-func (l *Ledger) Rest(arriving map[*File][]string) (rest *workflow.Graph, resume *schedule.Resume, err error) {
+func (l *Ledger) Rest(arriving map[*File][]string, now time.Time) (*workflow.Graph, *schedule.Resume, error) {
 	held := l.heldFiles(arriving)
 	if held == nil && l.isFresh() {
 		return l.Estimated, nil, nil
 	}
-	resume = l.resume(held)
+	resume := l.resume(held, now)
 	limits := newSiteLimits(l)
-	rest, err = remainder.Of(l.Estimated, resume, limits.narrow)
+	rest, err := remainder.Of(l.Estimated, resume, limits.narrow)
 	if rest == nil {
 		return nil, resume, err
 	}
@@ -41,7 +41,7 @@ func (l *Ledger) isFresh() bool {
 	return l.Closed == nil
 }
 
-func (l *Ledger) resume(held []schedule.Held) *schedule.Resume {
+func (l *Ledger) resume(held []schedule.Held, now time.Time) *schedule.Resume {
 	resume := &schedule.Resume{Held: held}
 	for i := range l.Tasks {
 		t := &l.Tasks[i]
@@ -52,7 +52,7 @@ func (l *Ledger) resume(held []schedule.Held) *schedule.Resume {
 			resume.UpToDate++
 		}
 		if a := t.Active; a != nil {
-			running := schedule.Running{ID: id, Site: a.Site, Cores: a.Cores, Left: l.timeLeft(int32(i))}
+			running := schedule.Running{ID: id, Site: a.Site, Cores: a.Cores, Left: l.timeLeft(int32(i), now)}
 			resume.Running = append(resume.Running, running)
 		}
 	}
@@ -93,11 +93,11 @@ func (l *Ledger) isNeeded(file int32) bool {
 
 // timeLeft guesses how long an active task will go on. One that is overdue is expected to
 // overrun by as much again.
-func (l *Ledger) timeLeft(task int32) float64 {
+func (l *Ledger) timeLeft(task int32, now time.Time) float64 {
 	t := &l.Estimated.Workflow.Tasks[task]
 	a := l.Tasks[task].Active
 	seconds := t.SecondsOn(a.Site, l.SiteTable.withLost.Site(a.Site).Speed)
-	elapsed := max(0, time.Since(a.Began).Seconds())
+	elapsed := max(0, now.Sub(a.Began).Seconds())
 	if a.Cores > 0 {
 		seconds *= max(1, t.MaxCores()/a.Cores)
 	}

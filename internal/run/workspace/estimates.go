@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"time"
+
 	"github.com/tierwise/tierwise/internal/format/history"
 	"github.com/tierwise/tierwise/internal/learn"
 	"github.com/tierwise/tierwise/internal/learn/estimate"
@@ -68,7 +70,7 @@ func (w *Work) estimate(whole bool) (err error) {
 	if err != nil {
 		return err
 	}
-	w.Rest, w.Resume, err = w.ledger.Rest(nil)
+	w.Rest, w.Resume, err = w.ledger.Rest(nil, time.Now())
 	return err
 }
 

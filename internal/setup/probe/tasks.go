@@ -47,7 +47,7 @@ func (pr *prober) measureTasks(ctx context.Context, spec *platform.Site, found *
 	switch {
 	case spec.RunsCalls():
 		found.ColdStart = &extra
-	case spec.Start != "" || spec.Reach.Slurm != nil:
+	case spec.Start != "" || spec.QueuesTasks():
 		found.Boot = new(startSeconds + extra)
 	}
 	if err := pr.readHardware(ctx, spec, found); err != nil {
@@ -78,7 +78,7 @@ func (pr *prober) readHardware(ctx context.Context, spec *platform.Site, found *
 		found.Speed = new(pr.device.Speed * reading.Pace / pr.devicePace / share)
 	}
 	// A function or an allocation sees more of its host than it may use.
-	if !spec.RunsCalls() && spec.Reach.Slurm == nil {
+	if !spec.RunsCalls() && !spec.QueuesTasks() {
 		found.Cores = &reading.Cores
 		if reading.Memory > 0 {
 			found.Memory = &reading.Memory

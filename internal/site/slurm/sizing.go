@@ -60,7 +60,7 @@ func (s *sizer) longest() time.Duration {
 	return cmp.Or(s.partition.Longest, time.Duration(boundless))
 }
 
-// coreMemory goes with each core that no task's own figure speaks for.
+// coreMemory is the memory to ask for with each core whose task states none.
 func (s *sizer) coreMemory() float64 {
 	if !s.partition.AskMemory {
 		return 0

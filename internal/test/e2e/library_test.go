@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"path/filepath"
 	"reflect"
@@ -88,4 +89,24 @@ func planOfLibrary(tr trial, opts tierwise.PlanOptions) (plan *schedule.Plan, wa
 		tr.Fatal(err)
 	}
 	return plan, warnings
+}
+
+func TestThePlanOfAnInterruptedSolverIsShownButNotRun(t *testing.T) {
+	tr := newTrial(t, unlikeSites, guessedTasks)
+	project, err := tierwise.Load(tr.dir, tierwise.LoadOptions{})
+	tr.check(err)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	shown := false
+	run, err := project.Run(ctx, tierwise.RunOptions{
+		PlanOptions: tierwise.PlanOptions{Solver: "ga", Trace: func(schedule.Round) { interrupt() }},
+		Worker:      tr.program,
+		Planned: func(*schedule.Plan) error {
+			shown = true
+			return nil
+		},
+	})
+	if !shown || run != nil || !errors.Is(err, context.Canceled) {
+		t.Errorf("shown is %t, the run is %v, and the error %v", shown, run, err)
+	}
 }

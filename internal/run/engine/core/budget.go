@@ -18,10 +18,10 @@ type budget struct {
 	validity *drift.Validity
 
 	// limit is nil for a run without a budget.
-	limit     *float64
-	billing   *spend.Billing
-	guard     *spend.Guard
-	restraint spend.Restraint
+	limit       *float64
+	billing     *spend.Billing
+	guard       *spend.Guard
+	restriction spend.Restriction
 	// paidCalls counts those under way.
 	paidCalls int
 }
@@ -95,7 +95,7 @@ func (b *budget) hasCut(call *Call) bool { return call.Paid && b.guard.IsCut() }
 // awaitsCutCalls reports whether any call that the cut has cancelled has yet to return.
 func (b *budget) awaitsCutCalls() bool { return b.paidCalls > 0 && b.guard.IsCut() }
 
-func (b *budget) restrained() bool { return b.restraint.Level() > spend.Unrestrained }
+func (b *budget) restrained() bool { return b.restriction.Level() > spend.Unrestricted }
 
 // exhausted is the error of work that the budget cannot pay for.
 func (b *budget) exhausted() error { return &outcome.BudgetError{Budget: *b.limit} }
@@ -103,7 +103,7 @@ func (b *budget) exhausted() error { return &outcome.BudgetError{Budget: *b.limi
 // refused has the rest planned within what is left, or if that has just been tried, with less paid work.
 func (b *budget) refused(endedAttempts int) {
 	b.validity.InvalidateAtOnce()
-	mustTighten := b.restraint.Refused(endedAttempts)
+	mustTighten := b.restriction.Refused(endedAttempts)
 	if mustTighten {
 		b.tighten()
 	}
@@ -111,12 +111,12 @@ func (b *budget) refused(endedAttempts int) {
 
 // rejects reports whether a plan that answers a refusal still costs more than is left.
 func (b *budget) rejects(cost, now float64) bool {
-	return b.restraint.MustCheckPlan() && !b.guard.Covers(b.guard.Committed(now)+cost)
+	return b.restriction.MustCheckPlan() && !b.guard.Covers(b.guard.Committed(now)+cost)
 }
 
 // tighten retreats further from paid sites, and ends the run if it has left them all already.
 func (b *budget) tighten() {
-	tightened := b.restraint.Tighten()
+	tightened := b.restriction.Tighten()
 	if !tightened {
 		b.status.fail(b.exhausted())
 		b.status.end()
@@ -128,14 +128,14 @@ func (b *budget) tighten() {
 func (b *budget) closeSites() {
 	closed := []string{}
 	for i := range b.problem.Platform.Sites {
-		if site := &b.problem.Platform.Sites[i]; b.restraint.Closes(site) {
+		if site := &b.problem.Platform.Sites[i]; b.restriction.Closes(site) {
 			closed = append(closed, site.Name)
 		}
 	}
 	b.problem.Ledger.Closed = closed
 	b.notices.once("budget",
 		"the budget is nearly spent, so no more paid work starts; the rest goes to free sites where it can")
-	if b.restraint.Level() == spend.FreeOnly {
+	if b.restriction.Level() == spend.FreeOnly {
 		b.cut()
 	}
 }
@@ -146,7 +146,7 @@ func (b *budget) cut() {
 }
 
 // cutIsNews reports whether paid work has been stopped, and the run has yet to take that in.
-func (b *budget) cutIsNews() bool { return b.guard.IsCut() && b.restraint.Level() != spend.FreeOnly }
+func (b *budget) cutIsNews() bool { return b.guard.IsCut() && b.restriction.Level() != spend.FreeOnly }
 
 // takeInCut leaves all paid sites, and calls for a new plan, if the cut is news.
 func (b *budget) takeInCut() {
@@ -154,7 +154,7 @@ func (b *budget) takeInCut() {
 		return
 	}
 	b.orders.Notice("stopping the paid work that is under way, as it would pass the budget")
-	b.restraint.TightenFully()
+	b.restriction.TightenFully()
 	b.closeSites()
 	b.validity.InvalidateAtOnce()
 }

@@ -100,10 +100,10 @@ func (b *builder) attempt(s *stage.Step) *Attempt {
 		t.answered = &atomic.Bool{}
 	}
 	return &Attempt{
-		Outputs:  len(b.problem.Graph.Outputs(s.Task)),
-		Holder:   b.holder(s),
-		Dating:   b.problem.Ledger.Dating(s.Task),
-		Answered: t.answered,
+		Outputs:     len(b.problem.Graph.Outputs(s.Task)),
+		Holder:      b.holder(s),
+		OutputDates: b.problem.Ledger.OutputDates(s.Task),
+		Answered:    t.answered,
 	}
 }
 

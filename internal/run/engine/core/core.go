@@ -14,7 +14,7 @@
 //	learner    samples, and the estimates that follow from them
 //	files      where files are, and what lies in the folder
 //	builder    turns a step into a Call
-//	displacer  keeps a task off the sites that it does not fit
+//	excluder  keeps a task off the sites that it does not fit
 //	starter    starts steps when the budget allows
 //	recorder   takes in the facts of a Reply
 //	judge      decides what becomes of the step
@@ -72,8 +72,8 @@ func (c *Core) Busy() bool { return !c.dispatcher.Idle() || c.Replanner.needed()
 // Interrupt says that the user has stopped the run. The caller cancels the calls under way.
 func (c *Core) Interrupt() { c.status.interrupted = true }
 
-// StopWaste takes in any cut by the guard, and stops the VMs that have no work.
-func (c *Core) StopWaste(now float64) {
+// StopIdleVMs takes in any cut by the guard, and stops the VMs that have no work.
+func (c *Core) StopIdleVMs(now float64) {
 	c.budget.takeInCut()
 	c.starter.stopIdleVMs(now)
 }

@@ -77,7 +77,7 @@ func planOn(site string, tasks ...string) *schedule.Plan {
 // expect gives the core a turn, and compares the orders that it has given since the last.
 func (s *script) expect(now float64, want ...string) {
 	s.t.Helper()
-	s.StopWaste(now)
+	s.StopIdleVMs(now)
 	s.Dispatch(now)
 	if !slices.Equal(s.orders, want) {
 		s.t.Fatalf("by %g s the orders are %q, want %q", now, s.orders, want)

@@ -40,7 +40,7 @@ type judge struct {
 	notices    *notices
 	status     *status
 	sites      *sites
-	displacer  *displacer
+	excluder   *excluder
 }
 
 func (j *judge) decide(r *Reply, now float64) verdict {
@@ -210,7 +210,7 @@ func (j *judge) announceRetry(site string, err error, d retry.Decision) {
 func (j *judge) move(s *stage.Step, err error, now float64) verdict {
 	t := j.tasks.of(s.Task)
 	kind := failure.KindOf(err)
-	displaced := j.displacer.displace(s, kind)
+	displaced := j.excluder.displace(s, kind)
 	if displaced {
 		t.retries.Moved(kind)
 		j.orders.Notice(fmt.Sprintf("%v; moving it to another site", err))

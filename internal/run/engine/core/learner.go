@@ -151,7 +151,7 @@ func (l *learner) refit(jobs []*stage.Step, now float64) {
 	for _, s := range jobs {
 		site := l.problem.Platform.Site(s.Site)
 		// On Slurm or a function, a call may spend its time on waiting or on files.
-		mayBeWaiting := site.RunsCalls() || site.Reach.Slurm != nil
+		mayBeWaiting := site.RunsCalls() || site.QueuesTasks()
 		a := ledger.Tasks[s.Task].Active
 		if a == nil || s.Earlier != nil || mayBeWaiting {
 			continue

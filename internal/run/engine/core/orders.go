@@ -105,8 +105,8 @@ type Attempt struct {
 	Inputs  []Copy
 	Outputs int
 	// Holder is the remote site that will hold the outputs, or "" for the device.
-	Holder string
-	Dating ledger.Dating
+	Holder      string
+	OutputDates ledger.OutputDates
 	// Answered is set by the first of a task's attempts to succeed. Only that one counts.
 	Answered *atomic.Bool
 }

@@ -15,6 +15,7 @@ import (
 
 // rest states the work that is left, and the sites that are left, as a problem for the planner.
 type rest struct {
+	world      World
 	problem    *stage.Problem
 	dispatcher *stage.Dispatcher
 	log        *outcome.Log
@@ -26,7 +27,8 @@ type rest struct {
 	reporter   *reporter
 }
 
-// platform has the open sites and those of the given jobs. What is up, or warm, is taken to stay so.
+// platform has the open sites and those of the given jobs. A VM that is on needs no boot there,
+// and a function that is warm no cold start.
 func (r *rest) platform(jobs []*stage.Step) *platform.Platform {
 	p := r.sites.usable(jobs)
 	for i := range p.Sites {
@@ -61,10 +63,10 @@ func (r *rest) isUp(site *platform.Site) bool {
 // graph is the work that is left, or nil. It goes by the stated figures if estimates leave a task no site.
 func (r *rest) graph(p *platform.Platform, now float64) (*workflow.Graph, error) {
 	l := r.problem.Ledger
-	left, _, err := l.Rest(r.arriving(now))
+	left, _, err := l.Rest(r.arriving(now), r.world.dateOf(now))
 	if left != nil && r.problem.Graph != l.Graph && model.TasksWithNoSite(left, p) != nil {
 		r.learner.useStatedTasks()
-		left, _, err = l.Rest(r.arriving(now))
+		left, _, err = l.Rest(r.arriving(now), r.world.dateOf(now))
 	}
 	return left, err
 }

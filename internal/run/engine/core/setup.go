@@ -91,7 +91,7 @@ func New(s *Setup, w World) *Core {
 		notices: notices, sites: sites, prices: prices,
 	}
 	builder := &builder{problem: p, world: w, tasks: tasks, sites: sites, learner: learner}
-	displacer := newDisplacer(p, sites)
+	excluder := newExcluder(p, sites)
 
 	starter := &starter{
 		problem: p, orders: w.Orders, dispatcher: dispatcher, validity: validity, log: log, tasks: tasks,
@@ -103,14 +103,14 @@ func New(s *Setup, w World) *Core {
 	}
 	judge := &judge{
 		problem: p, orders: w.Orders, dispatcher: dispatcher, validity: validity, log: log, tasks: tasks,
-		notices: notices, status: status, sites: sites, displacer: displacer,
+		notices: notices, status: status, sites: sites, excluder: excluder,
 	}
 	reporter := &reporter{
 		problem: p, dispatcher: dispatcher, validity: validity, log: log, pace: pace,
 		status: status, budget: budget, sites: sites,
 	}
 	rest := &rest{
-		problem: p, dispatcher: dispatcher, log: log, tasks: tasks,
+		world: w, problem: p, dispatcher: dispatcher, log: log, tasks: tasks,
 		status: status, budget: budget, sites: sites, learner: learner, reporter: reporter,
 	}
 	replanner := &Replanner{

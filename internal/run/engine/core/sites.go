@@ -55,7 +55,7 @@ func (s *sites) isOff(site string) bool { return s.power.CanStop(site) && !s.upt
 
 // isOpen reports whether the run may still use a site.
 func (s *sites) isOpen(site *platform.Site) bool {
-	return !s.isLost(site.Name) && !s.budget.restraint.Excludes(site)
+	return !s.isLost(site.Name) && !s.budget.restriction.Excludes(site)
 }
 
 // lose gives a site up until it answers again.

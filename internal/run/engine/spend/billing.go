@@ -3,7 +3,7 @@
 //
 // Billing counts the cost. Guard says whether a call can be afforded, and when paid work must stop.
 // Both are safe for concurrent use, so that the budget holds while the run's loop is busy planning.
-// Restraint is how far the run has retreated from paid sites.
+// Restriction is how far the run has limited its use of paid sites.
 package spend
 
 import (

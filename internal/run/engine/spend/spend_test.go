@@ -114,7 +114,7 @@ func TestASmallBudgetShortensTheGrace(t *testing.T) {
 func TestARunRetreatsOnlyWhenANewPlanHasNotHelped(t *testing.T) {
 	rented := &platform.Site{Kind: platform.VM, Price: platform.Price{PerHour: 1}}
 	egressOnly := &platform.Site{Kind: platform.VM, Price: platform.Price{PerGBOut: 1}}
-	var r spend.Restraint
+	var r spend.Restriction
 	for i, c := range []struct {
 		ended int
 		want  bool

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/run/engine/vmpower"
 	"github.com/tierwise/tierwise/internal/run/ledger"
-	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -150,7 +150,7 @@ func (c *compiler) takeOver(jobs []*Step) {
 		s := carried[task]
 		if s == nil {
 			s = &Step{Kind: RunTask, Task: task, Site: a.Site, Cores: a.Cores, Earlier: a, state: active}
-			s.need = platform.Resources{Cores: a.Cores, Memory: c.Task(task).Memory}
+			s.need = model.DemandOf(c.Task(task), a.Cores)
 			c.siteQueue(s.Site).occupy(s)
 		}
 		from := max(c.stage.Begins, s.Began) // it may have started while the plan was being made

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/internal/plan/model"
 )
 
 // Dispatcher says which steps may start, and hears how they end. A step passes through it in this order:
@@ -52,7 +52,7 @@ func (d *Dispatcher) Enter(next *Stage, alone func(task int32) bool) (adopting, 
 		}
 		if s.Kind == RunTask && s.state == pending && alone(s.Task) {
 			allCores := next.sites[s.Site].capacity.Cores
-			s.need = platform.Resources{Cores: allCores, Memory: d.problem.Task(s.Task).Memory}
+			s.need = model.DemandOf(d.problem.Task(s.Task), allCores)
 		}
 		if _, carriedOver := d.active[s]; s.state == active && !carriedOver {
 			adopting = append(adopting, s)
@@ -69,7 +69,7 @@ func (d *Dispatcher) QueueReady() (spared []int32) {
 			ready = append(ready, s)
 		}
 	}
-	r := readying{Dispatcher: d, maySpare: true}
+	r := readyPass{Dispatcher: d, maySpare: true}
 	for _, s := range ready {
 		r.queueOrSkip(s)
 	}
@@ -103,7 +103,7 @@ func (d *Dispatcher) Take(s *Step) {
 
 // Occupy counts a job that is no part of the stage against its site, if the stage uses that site.
 func (d *Dispatcher) Occupy(s *Step) {
-	s.need = platform.Resources{Cores: s.Cores, Memory: d.problem.Task(s.Task).Memory}
+	s.need = model.DemandOf(d.problem.Task(s.Task), s.Cores)
 	if q := d.stage.sites[s.Site]; q != nil {
 		s.queue = q
 		q.occupy(s)
@@ -123,7 +123,7 @@ func (d *Dispatcher) Succeed(s *Step, maySpare bool) (spared []int32) {
 	if s.Kind == MoveFile && d.stage.Has(s) {
 		d.hopsDone++
 	}
-	r := readying{Dispatcher: d, maySpare: maySpare}
+	r := readyPass{Dispatcher: d, maySpare: maySpare}
 	r.complete(s)
 	return r.spared
 }

@@ -1,7 +1,7 @@
 package stage
 
-// readying is one pass over the steps that have stopped waiting. Skipping one may free others in turn.
-type readying struct {
+// readyPass is one pass over the steps that have stopped waiting. Skipping one may free others in turn.
+type readyPass struct {
 	*Dispatcher
 	// maySpare allows tasks to be skipped, and spared lists those that were.
 	maySpare bool
@@ -9,7 +9,7 @@ type readying struct {
 }
 
 // complete passes on the facts of a step that has succeeded, or has been skipped.
-func (r *readying) complete(s *Step) {
+func (r *readyPass) complete(s *Step) {
 	s.state = succeeded
 	if r.stage.Has(s) {
 		r.stage.left--
@@ -18,7 +18,7 @@ func (r *readying) complete(s *Step) {
 }
 
 // queueOrSkip queues a step that waits for nothing more, unless it has turned out to be needless.
-func (r *readying) queueOrSkip(s *Step) {
+func (r *readyPass) queueOrSkip(s *Step) {
 	if s.state != pending {
 		return
 	}
@@ -40,7 +40,7 @@ func (r *readying) queueOrSkip(s *Step) {
 }
 
 // skipTask skips a task whose parents have given it the same inputs as before, and reports whether it did.
-func (r *readying) skipTask(s *Step) bool {
+func (r *readyPass) skipTask(s *Step) bool {
 	if !r.maySpare {
 		return false
 	}
@@ -58,7 +58,7 @@ func (r *readying) skipTask(s *Step) bool {
 }
 
 // skipHop skips the hop of a skipped task's output, unless the user wants it, and reports whether it did.
-func (r *readying) skipHop(s *Step) bool {
+func (r *readyPass) skipHop(s *Step) bool {
 	if !r.stage.spared[s.File] || r.problem.BringsResult(s) {
 		return false
 	}

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
@@ -39,7 +40,7 @@ func newSiteQueue(site *platform.Site) *siteQueue {
 // plan uses, since each further one would be a cold start that the plan did not price.
 func (q *siteQueue) reserve(placement schedule.Placement, task *workflow.Task) platform.Resources {
 	if !q.site.RunsCalls() {
-		return platform.Resources{Cores: placement.Cores, Memory: task.Memory}
+		return model.DemandOf(task, placement.Cores)
 	}
 	instance := 0
 	if placement.Instance != nil {

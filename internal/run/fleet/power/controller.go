@@ -1,8 +1,8 @@
 // Package power turns VMs on and off with the user's start and stop commands.
 //
-// Several processes may use one VM: runs of different projects, and guests that only read logs or
-// probe. Each holds a shared lock meanwhile, and the last to leave stops the VM. Each also has a
-// watcher, which leaves in its place if it is killed, or is suspended when its budget runs out. If both
+// Several processes may use one VM: runs of different projects, and guests, which only read logs or
+// probe. Each holds a shared lock meanwhile, and the last to release it stops the VM. Each also has a
+// watcher, which does that for it if it is killed, or is suspended when its budget runs out. If both
 // die, as at a loss of power, a mark in the project's state has the next run stop the VM.
 package power
 
@@ -32,13 +32,13 @@ type Controller struct {
 	Watch watch.Config
 
 	switches []*Switch
-	// inCharge tells a run from a guest.
-	inCharge atomic.Bool
+	// holdsProject tells a run from a guest.
+	holdsProject atomic.Bool
 }
 
 // TakeCharge says that this process holds the project's lock, and so answers for all its marks.
 func (c *Controller) TakeCharge() error {
-	c.inCharge.Store(true)
+	c.holdsProject.Store(true)
 	for _, s := range c.switches {
 		s.adopt()
 	}

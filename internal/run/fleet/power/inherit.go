@@ -22,7 +22,7 @@ const (
 
 // WatchersSwitch makes the switch with which a watcher acts for its process.
 func (c *Controller) WatchersSwitch(cfg *watch.Config) *Switch {
-	c.inCharge.Store(cfg.InCharge)
+	c.holdsProject.Store(cfg.HoldsProject)
 	s := c.Switch(&cfg.Site)
 	if cfg.HasLock {
 		s.share.file = inheritedFile(watch.LockDescriptor)
@@ -39,7 +39,7 @@ func (s *Switch) Inherit(ctx context.Context, state *watch.State, awaitJobs func
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	_ = os.Remove(s.files.reportPath()) // nobody is left to read it
-	if state.InCharge {
+	if state.HoldsProject {
 		go func() {
 			poll(ctx, s.files.watchedByAnother)
 			cancel()
@@ -48,7 +48,7 @@ func (s *Switch) Inherit(ctx context.Context, state *watch.State, awaitJobs func
 	finish := func() error {
 		_ = s.takeShare(ctx) // without it, another process may stop the VM sooner
 		awaitJobs(ctx)
-		s.controller.inCharge.Store(state.InCharge && !s.files.watchedByAnother())
+		s.controller.holdsProject.Store(state.HoldsProject && !s.files.watchedByAnother())
 		s.stopDue = true
 		return s.off()
 	}
@@ -95,7 +95,7 @@ func (s *Switch) retry(ctx context.Context, finish func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, retryLimit)
 	defer cancel()
 	// A probe's mark goes with its temporary folder, so only that of a run says anything.
-	marked := s.controller.inCharge.Load() && s.files.mark() != unmarked
+	marked := s.controller.holdsProject.Load() && s.files.mark() != unmarked
 	needless := func() bool {
 		_, err := os.Stat(filepath.Dir(s.controller.Platform.Path))
 		return marked && s.files.mark() == unmarked || !marked && err != nil

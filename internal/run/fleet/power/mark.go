@@ -59,7 +59,7 @@ func (f vmFiles) setMark(m mark) error {
 		return err
 	}
 	flags := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
-	if !f.controller.inCharge.Load() {
+	if !f.controller.holdsProject.Load() {
 		// A guest never replaces what a run wrote.
 		flags |= os.O_EXCL
 	}

@@ -130,7 +130,7 @@ func (s *Switch) join(ctx context.Context) error {
 	}
 	cfg := s.controller.Watch
 	cfg.Site = *s.spec
-	cfg.InCharge = s.controller.inCharge.Load()
+	cfg.HoldsProject = s.controller.holdsProject.Load()
 	watcher, err := s.Watcher.Start(ctx, cfg, s.share.file, s.controller.Env)
 	if err != nil {
 		return fmt.Errorf("starting the watcher that stops it if this process is killed: %w", err)
@@ -138,14 +138,14 @@ func (s *Switch) join(ctx context.Context) error {
 	s.watcherID.Store(&watcher)
 	m := idle
 	former := s.files.markedWatcher()
-	if cfg.InCharge {
+	if cfg.HoldsProject {
 		m = workingUnder(watcher)
 	}
 	if err := s.files.setMark(m); err != nil {
 		return fmt.Errorf("noting that it will have to be stopped: %w", err)
 	}
 	s.noteStopDue()
-	if cfg.InCharge && former != watcher {
+	if cfg.HoldsProject && former != watcher {
 		// Until it has seen that it is replaced, it counts as a user, and would keep this run from stopping the VM.
 		awaitEnd(ctx, former, handOverLimit)
 	}
@@ -171,7 +171,7 @@ func (s *Switch) adopt() {
 	s.noteStopDue()
 }
 
-func (f vmFiles) leftToARun() bool { return !f.controller.inCharge.Load() && f.mark() == working }
+func (f vmFiles) leftToARun() bool { return !f.controller.holdsProject.Load() && f.mark() == working }
 
 // Off runs the stop command if this process answers for the VM and no other is using it. After a
 // failure it may be called again.
@@ -209,7 +209,7 @@ func (s *Switch) off() error {
 
 // leave takes this process from among the VM's users, and stops the VM if that is due and it was the last.
 func (s *Switch) leave() error {
-	if s.stopDue && s.controller.inCharge.Load() && s.files.mark() != unmarked {
+	if s.stopDue && s.controller.holdsProject.Load() && s.files.mark() != unmarked {
 		// This comes before leaving, and a guest looks after leaving, so one of the two sees to the stop.
 		_ = s.files.setMark(idle)
 	}

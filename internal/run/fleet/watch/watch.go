@@ -43,8 +43,8 @@ type Config struct {
 	Patience                               time.Duration
 	// Watched is the process that starts the watcher. Start fills it in.
 	Watched proc.ID
-	// InCharge means that the watched process holds the project's lock.
-	InCharge bool
+	// HoldsProject means that the watched process holds the project's lock.
+	HoldsProject bool
 	// HasLock means that LockDescriptor is open. Start fills it in.
 	HasLock bool
 }

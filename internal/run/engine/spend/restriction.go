@@ -2,12 +2,12 @@ package spend
 
 import "github.com/tierwise/tierwise/platform"
 
-// Level is how far a run has retreated from paid sites to keep to its budget.
+// Level is how far a run has limited its use of paid sites, to keep to its budget.
 type Level uint8
 
 const (
-	// Unrestrained runs use any site.
-	Unrestrained Level = iota
+	// Unrestricted runs use any site.
+	Unrestricted Level = iota
 	// FetchOnly runs start no task on a site that charges for it, but may fetch files from one.
 	FetchOnly
 	// FreeOnly runs have nothing more to do with any site that charges, and make its files again.
@@ -22,8 +22,8 @@ func ChargesForTasks(s *platform.Site) bool {
 	return s.Price != platform.Price{PerGBOut: s.Price.PerGBOut}
 }
 
-// Restraint decides when a run moves to the next Level. Its zero value is Unrestrained.
-type Restraint struct {
+// Restriction decides when a run moves to the next Level. Its zero value is Unrestricted.
+type Restriction struct {
 	level Level
 	// refusedInPlan means that a call has been refused since the last new plan.
 	refusedInPlan bool
@@ -33,25 +33,25 @@ type Restraint struct {
 }
 
 // Level is the present level.
-func (r *Restraint) Level() Level { return r.level }
+func (r *Restriction) Level() Level { return r.level }
 
 // Refused notes that the guard has refused a call, when so many attempts had ended. A new plan within
 // what is left is tried first. If the run has got no further since that was last tried, it must tighten.
-func (r *Restraint) Refused(endedAttempts int) (mustTighten bool) {
+func (r *Restriction) Refused(endedAttempts int) (mustTighten bool) {
 	noProgress := r.everRefused && r.endedAtRefusal == endedAttempts
 	r.refusedInPlan, r.everRefused = true, true
 	r.endedAtRefusal = endedAttempts
-	return r.level > Unrestrained || noProgress
+	return r.level > Unrestricted || noProgress
 }
 
 // MustCheckPlan reports whether the next plan answers a refusal, and so has to fit what is left.
-func (r *Restraint) MustCheckPlan() bool { return r.refusedInPlan && r.level == Unrestrained }
+func (r *Restriction) MustCheckPlan() bool { return r.refusedInPlan && r.level == Unrestricted }
 
 // PlanChanged notes that a new plan has taken over.
-func (r *Restraint) PlanChanged() { r.refusedInPlan = false }
+func (r *Restriction) PlanChanged() { r.refusedInPlan = false }
 
 // Tighten moves to the next level, and reports false if there is none.
-func (r *Restraint) Tighten() bool {
+func (r *Restriction) Tighten() bool {
 	if r.level == FreeOnly {
 		return false
 	}
@@ -60,12 +60,12 @@ func (r *Restraint) Tighten() bool {
 }
 
 // TightenFully moves to the last level.
-func (r *Restraint) TightenFully() { r.level = FreeOnly }
+func (r *Restriction) TightenFully() { r.level = FreeOnly }
 
 // Excludes reports whether the budget has ended all use of a site.
-func (r *Restraint) Excludes(s *platform.Site) bool { return r.level == FreeOnly && Charges(s) }
+func (r *Restriction) Excludes(s *platform.Site) bool { return r.level == FreeOnly && Charges(s) }
 
 // Closes reports whether a site may be given no more tasks.
-func (r *Restraint) Closes(s *platform.Site) bool {
-	return r.level > Unrestrained && ChargesForTasks(s) || r.Excludes(s)
+func (r *Restriction) Closes(s *platform.Site) bool {
+	return r.level > Unrestricted && ChargesForTasks(s) || r.Excludes(s)
 }

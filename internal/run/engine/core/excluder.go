@@ -11,11 +11,11 @@ import (
 	"github.com/tierwise/tierwise/platform"
 )
 
-// misfitsPerKind is how many tasks of a kind must prove not to fit a site before the rest are kept off it.
-const misfitsPerKind = 2
+// failuresToExcludeKind is how many tasks of a kind must prove not to fit a site before the rest are kept off it.
+const failuresToExcludeKind = 2
 
-// displacer keeps tasks off the sites that they have proved not to fit.
-type displacer struct {
+// excluder keeps tasks off the sites that they have proved not to fit.
+type excluder struct {
 	problem *stage.Problem
 	sites   *sites
 
@@ -25,13 +25,13 @@ type displacer struct {
 
 type kindOnSite struct{ kind, site string }
 
-func newDisplacer(p *stage.Problem, sites *sites) *displacer {
-	return &displacer{problem: p, sites: sites, misfits: map[kindOnSite]int{}}
+func newExcluder(p *stage.Problem, sites *sites) *excluder {
+	return &excluder{problem: p, sites: sites, misfits: map[kindOnSite]int{}}
 }
 
 // displace bars a step's task from its site, and from all that are no better, if it may run on another.
 // It reports whether it did.
-func (d *displacer) displace(s *stage.Step, kind failure.Kind) bool {
+func (d *excluder) displace(s *stage.Step, kind failure.Kind) bool {
 	// The planner's rule is given the stated tasks, since an estimate must never cost a task its last site.
 	stated := d.problem.WithTrueSizes(d.problem.Ledger.Graph)
 	eligibility := model.NewEligibility(stated, d.sites.usable(nil))
@@ -42,7 +42,7 @@ func (d *displacer) displace(s *stage.Step, kind failure.Kind) bool {
 	}
 	key := kindOnSite{d.problem.Task(s.Task).KindName(), s.Site}
 	d.misfits[key]++
-	if d.misfits[key] == misfitsPerKind {
+	if d.misfits[key] == failuresToExcludeKind {
 		for i := range d.problem.Ledger.Tasks {
 			task := int32(i)
 			if d.problem.Ledger.Tasks[i].Left() && d.problem.Task(task).KindName() == key.kind {
@@ -54,7 +54,7 @@ func (d *displacer) displace(s *stage.Step, kind failure.Kind) bool {
 }
 
 // noBetter names a site, and the others on which a task would fail as it has there.
-func (d *displacer) noBetter(name string, kind failure.Kind) (sites []string) {
+func (d *excluder) noBetter(name string, kind failure.Kind) (sites []string) {
 	failed := d.problem.Platform.Site(name)
 	for _, site := range d.problem.Platform.Sites {
 		noLarger := kind == failure.Memory && site.Memory <= failed.Memory && !math.IsInf(failed.Memory, 1)
@@ -68,7 +68,7 @@ func (d *displacer) noBetter(name string, kind failure.Kind) (sites []string) {
 }
 
 // bar keeps a task off some sites, unless that would leave it none, and reports whether it did.
-func (d *displacer) bar(task int32, unfit []string, eligibility model.Eligibility) bool {
+func (d *excluder) bar(task int32, unfit []string, eligibility model.Eligibility) bool {
 	barred := slices.Clone(unfit)
 	hasOtherSite := false
 	for _, site := range eligibility.Sites(task) {
@@ -91,7 +91,7 @@ func (d *displacer) bar(task int32, unfit []string, eligibility model.Eligibilit
 
 // runKeepsOff reports whether what only the run knows keeps a task off a site for which it is eligible:
 // where it has already run or failed, which sites the budget has closed, and which of its tools are private.
-func (d *displacer) runKeepsOff(task int32, site *platform.Site) bool {
+func (d *excluder) runKeepsOff(task int32, site *platform.Site) bool {
 	l := d.problem.Ledger
 	t := &l.Tasks[task]
 	switch {
