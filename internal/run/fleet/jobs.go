@@ -109,15 +109,23 @@ func (f *Fleet) follow(ctx context.Context, site, name string, mayLive bool, wai
 	if ctx.Err() == nil || !mayLive {
 		return result, err
 	}
-	if l.spec.Stop != "" && !l.power.Uptime().On {
-		return noResult, unstopped(site, name, errors.New("the VM was not started just to ask"))
-	}
-	stopping, cancel := context.WithTimeoutCause(halted, stopLimit, fmt.Errorf("no answer within %v", stopLimit))
-	defer cancel()
-	if err := f.cancel(stopping, site, name); err != nil {
+	if err := f.stopJob(halted, l, name); err != nil {
 		return noResult, unstopped(site, name, err)
 	}
 	return noResult, context.Cause(ctx)
+}
+
+// stopJob stops a job whose call has been cancelled. It starts no VM to do so.
+func (f *Fleet) stopJob(halted context.Context, l *link, name string) error {
+	ctx, cancel := context.WithTimeoutCause(halted, stopLimit, fmt.Errorf("no answer within %v", stopLimit))
+	defer cancel()
+	if l.power.CutOff() {
+		return l.stopJobAfterCutoff(ctx, name)
+	}
+	if l.spec.Stop != "" && !l.power.Uptime().On {
+		return errors.New("the VM was not started just to ask")
+	}
+	return f.cancel(ctx, l.spec.Name, name)
 }
 
 // Cancel stops a job that an earlier process or connection submitted, waits for that, and drops

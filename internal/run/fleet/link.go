@@ -102,6 +102,9 @@ func (l *link) with(ctx context.Context, do func(*connection) error) error {
 // acquire returns the site's connection, on which the caller must call calls.done. Callers that ask
 // at once share one start, and so one connection.
 func (l *link) acquire(ctx context.Context) (*connection, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx) // the connection stays, so that jobs can be cancelled over it
+	}
 	c := l.connection()
 	if c != nil && (c.ended() || l.power.CutOff()) {
 		l.lose(c)
@@ -226,7 +229,7 @@ func (l *link) lose(c *connection) {
 		if busy != nil {
 			<-busy
 		}
-		_ = c.close()
+		_ = l.closeConnection(c)
 	})
 }
 
@@ -249,5 +252,5 @@ func (l *link) hangUp() error {
 	if !wasCurrent {
 		return nil
 	}
-	return c.close()
+	return l.closeConnection(c)
 }

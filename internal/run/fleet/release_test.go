@@ -3,6 +3,7 @@
 package fleet_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -28,6 +29,8 @@ type rental struct {
 	dir  string
 	spec platform.Site
 	more []platform.Site
+	// patience is a millisecond if it is 0.
+	patience time.Duration
 }
 
 func newRental(t *testing.T) *rental { return rentalIn(t, t.TempDir()) }
@@ -44,7 +47,8 @@ func (r *rental) guest(state string) *fleet.Fleet {
 	r.Helper()
 	f, err := fleet.New(fleet.Config{
 		Platform: &platform.Platform{Path: filepath.Join(r.dir, "platform.yaml"), Sites: append(r.more, r.spec)},
-		StateDir: state, LockDir: filepath.Join(r.dir, "locks"), Patience: time.Millisecond, Notice: r.note,
+		StateDir: state, LockDir: filepath.Join(r.dir, "locks"), Notice: r.note,
+		Patience: cmp.Or(r.patience, time.Millisecond),
 	})
 	check(r, err)
 	r.Cleanup(func() { check(r, f.Close()) })

@@ -99,15 +99,28 @@ func (s *Switch) watchersReport() *cutoffReport {
 // CutOff reports whether the watcher has stopped the VM, or is doing so, since it was last turned on.
 func (s *Switch) CutOff() bool { return s.watchersReport() != nil }
 
-// heedWatcher takes in a stop that the watcher has made, after waiting for it to end.
-func (s *Switch) heedWatcher() (cutOff bool) {
-	ctx, cancel := context.WithTimeout(context.Background(), stopLimit)
-	defer cancel()
-	var report *cutoffReport
+// awaitReport is watchersReport, once the watcher's stop has ended or ctx has.
+func (s *Switch) awaitReport(ctx context.Context) (report *cutoffReport) {
 	poll(ctx, func() bool {
 		report = s.watchersReport()
 		return report == nil || !report.offSince.IsZero() || !report.watcher.Alive()
 	})
+	return report
+}
+
+// AwaitWatchersStop waits for a stop that the watcher has begun, and reports whether the VM is then off.
+// It is not if the stop failed, or if the watcher left it on for another process.
+func (s *Switch) AwaitWatchersStop(ctx context.Context) (isOff bool) {
+	report := s.awaitReport(ctx)
+	hasLeft := report != nil && !report.offSince.IsZero()
+	return hasLeft && s.files.mark() == unmarked
+}
+
+// heedWatcher takes in a stop that the watcher has made, after waiting for it to end.
+func (s *Switch) heedWatcher() (cutOff bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), stopLimit)
+	defer cancel()
+	report := s.awaitReport(ctx)
 	if report == nil {
 		return false
 	}

@@ -258,5 +258,5 @@ func (s *Switch) stopIfLast() error {
 	return nil
 }
 
-// Released reports whether this process has let the VM go, and not asked for it since.
-func (s *Switch) Released() bool { return s.released.Load() }
+// Released reports whether this process or its watcher has let the VM go, and it has not been asked for since.
+func (s *Switch) Released() bool { return s.CutOff() || s.released.Load() }
