@@ -13,9 +13,6 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
-    staticcheck:
-      # The defaults, less QF1008: naming an embedded part shows who owns the state.
-      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     lll:
       line-length: 120
       tab-width: 4

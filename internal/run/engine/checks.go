@@ -130,8 +130,8 @@ func (c *planCheck) checkTasks(rows []schedule.Placement) {
 		}
 		placed[task] = true
 	}
-	for i := range c.ledger.Tasks {
-		if t := &c.ledger.Tasks[i]; mustStart(t) && !placed[i] {
+	for i := range c.ledger.Tasks.All {
+		if t := &c.ledger.Tasks.All[i]; mustStart(t) && !placed[i] {
 			const cause = "the plan leaves out task %q, which must run because %s; plan again"
 			c.errs.Add(fmt.Errorf(cause, g.Workflow.Tasks[i].ID, t.Why))
 		}
@@ -142,7 +142,7 @@ func (c *planCheck) checkTasks(rows []schedule.Placement) {
 // inputs or their where, so they cannot be started there.
 func (c *planCheck) checkRunning(running []schedule.Running) {
 	for _, r := range running {
-		if task, known := c.ledger.Graph.Task(r.ID); known && mustStart(&c.ledger.Tasks[task]) {
+		if task, known := c.ledger.Graph.Task(r.ID); known && mustStart(&c.ledger.Tasks.All[task]) {
 			c.errs.Add(fmt.Errorf("the plan counts on task %q running on %s, and it is not; plan again", r.ID, r.Site))
 		}
 	}

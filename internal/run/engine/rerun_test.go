@@ -39,7 +39,7 @@ func (w *world) reasons(t *testing.T, opts options) string {
 		t.Fatal(err)
 	}
 	var reasons []string
-	for i, task := range l.Tasks {
+	for i, task := range l.Tasks.All {
 		if task.Left() {
 			reasons = append(reasons, w.graph.Workflow.Tasks[i].ID+": "+task.Why)
 		}

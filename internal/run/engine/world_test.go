@@ -171,14 +171,14 @@ func (w *world) assess(opts options) (*ledger.Ledger, error) {
 	w.dead, w.known.Open = false, slices.Collect(maps.Values(w.open))
 	opts.Forced = func(t *workflow.Task) bool { return slices.Contains(opts.force, t.ID) }
 	l := ledger.New(w.graph, w.platform, w.known, opts.Options)
-	err := l.Survey(context.Background(), ledger.Disk{
+	err := l.Folder.Survey(context.Background(), ledger.Disk{
 		Identify: w.identify, IdentifyOutput: w.identify,
 		Stored: func(ref store.Ref) bool { return w.holds[blobAt{ref.Hash, w.device()}] },
 	})
-	for _, key := range l.Revoked() {
+	for _, key := range l.Tasks.Revoked() {
 		delete(w.known.Results, key)
 	}
-	l.Assess()
+	l.Assessor.Assess()
 	return l, err
 }
 

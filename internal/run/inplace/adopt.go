@@ -24,7 +24,7 @@ func (t *Tracker) HasUnrecordedResults() bool {
 
 func (t *Tracker) isUnrecorded(task int32) bool {
 	_, recorded := t.tasks[t.task(task).ID]
-	return !recorded && t.tracks(task) && t.ledger.Tasks[task].Result != nil
+	return !recorded && t.tracks(task) && t.ledger.Tasks.All[task].Result != nil
 }
 
 // A pastUse is a use of one file by a task that has no record.
@@ -46,7 +46,7 @@ func (t *Tracker) Adopt(ctx context.Context, endings map[int64]time.Time) {
 		tasks = append(tasks, task)
 		// What it wrote in its private folder is not where later lines now look for it.
 		stale[task] = t.task(task).Command.InFolder() && KeptFiles(t.graph.Workflow, t.task(task))
-		result := t.ledger.Tasks[task].Result
+		result := t.ledger.Tasks.All[task].Result
 		for _, use := range t.uses(task) {
 			past := pastUse{user: user{task, use.Access, use.Path}, began: result.Began, ended: endings[result.ID]}
 			for file := range before.filesOf(use) {

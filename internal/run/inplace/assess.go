@@ -46,7 +46,7 @@ func (t *Tracker) Assess() {
 			a.queue = a.queue[1:]
 			a.spread(task)
 		}
-		t.ledger.Assess()
+		t.ledger.Assessor.Assess()
 	}
 }
 
@@ -56,7 +56,7 @@ func (t *Tracker) idle() bool { return t.results == "" && len(t.tasks) == 0 }
 func (a *assessment) force(task int32, cause string) {
 	if !a.due[task] {
 		a.due[task] = true
-		a.ledger.Force(task, cause)
+		a.ledger.Tasks.Force(task, cause)
 		a.queue = append(a.queue, task)
 	}
 }
@@ -65,15 +65,15 @@ func (a *assessment) force(task int32, cause string) {
 // run starts. It reports whether any task's consequences are still to be followed.
 func (a *assessment) followLedger() bool {
 	for task := range a.count() {
-		if a.tracks(task) && a.ledger.Tasks[task].Left() {
-			a.force(task, a.ledger.Tasks[task].Why)
+		if a.tracks(task) && a.ledger.Tasks.All[task].Left() {
+			a.force(task, a.ledger.Tasks.All[task].Why)
 		}
 	}
 	return len(a.queue) > 0
 }
 
 func (a *assessment) checkTask(task int32) {
-	if a.due[task] || a.ledger.Tasks[task].Left() {
+	if a.due[task] || a.ledger.Tasks.All[task].Left() {
 		return
 	}
 	if cause := a.whyStale(task); cause != "" {

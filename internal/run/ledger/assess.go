@@ -32,8 +32,8 @@ func (as *Assessor) Assess() {
 	for _, task := range slices.Backward(order) {
 		as.findLosses(task)
 	}
-	for i := range as.tasks.Tasks {
-		t := &as.tasks.Tasks[i]
+	for i := range as.tasks.All {
+		t := &as.tasks.All[i]
 		if t.Left() && t.Active == nil && t.Open != nil && as.recipes.isKnown(int32(i)) {
 			as.adopt(int32(i))
 		}
@@ -42,7 +42,7 @@ func (as *Assessor) Assess() {
 
 // judge finds a task up to date, blocked or due. Its parents have been judged by now.
 func (as *Assessor) judge(task int32) {
-	t := &as.tasks.Tasks[task]
+	t := &as.tasks.All[task]
 	var recipe *state.Recipe
 	wasTried := t.Result != nil || t.Active != nil || t.Open != nil
 	if wasTried && as.recipes.isKnown(task) {
@@ -68,7 +68,7 @@ func (as *Assessor) judge(task int32) {
 
 // whyDue is "" if a task's result is up to date. The recipe is nil if it is not yet known.
 func (as *Assessor) whyDue(task int32, recipe *state.Recipe) string {
-	t := &as.tasks.Tasks[task]
+	t := &as.tasks.All[task]
 	switch {
 	case t.forced:
 		return cmp.Or(t.cause, "it is forced")
@@ -87,30 +87,30 @@ func (as *Assessor) whyDue(task int32, recipe *state.Recipe) string {
 
 // resultMatches reports whether a task's result was made by a recipe, and has all of its outputs.
 func (as *Assessor) resultMatches(task int32, recipe *state.Recipe) bool {
-	result := as.tasks.Tasks[task].Result
+	result := as.tasks.All[task].Result
 	return recipe.Key == result.Recipe.Key && len(result.Outputs) == len(as.files.graph.Outputs(task))
 }
 
 // accept takes a task's result as up to date.
 func (as *Assessor) accept(task int32) {
-	t := &as.tasks.Tasks[task]
+	t := &as.tasks.All[task]
 	t.Status = UpToDate
 	t.Why = ""
 	outputs := as.datedOutputs(task)
 	for i, output := range as.files.graph.Outputs(task) {
-		as.files.Files[output].Content = &outputs[i]
+		as.files.All[output].Content = &outputs[i]
 	}
 }
 
 func (as *Assessor) forgetOutputs(task int32) {
 	for _, output := range as.files.graph.Outputs(task) {
-		as.files.Files[output].Content = nil
+		as.files.All[output].Content = nil
 	}
 }
 
 // adopt makes Active the latest open attempt that may still give a task its result.
 func (as *Assessor) adopt(task int32) {
-	t := &as.tasks.Tasks[task]
+	t := &as.tasks.All[task]
 	if t.Open == nil {
 		return
 	}
@@ -129,7 +129,7 @@ func (as *Assessor) adopt(task int32) {
 // findLosses has a task made again if one of its outputs is lost, or if it is being made again already.
 // Its readers have been judged by now.
 func (as *Assessor) findLosses(task int32) {
-	t := &as.tasks.Tasks[task]
+	t := &as.tasks.All[task]
 	if t.Status != UpToDate {
 		return
 	}
@@ -138,7 +138,7 @@ func (as *Assessor) findLosses(task int32) {
 		if t.Active == nil && !as.isLost(output, isToStart) {
 			continue
 		}
-		f := as.files.Files[output]
+		f := as.files.All[output]
 		t.Status = Remake
 		t.Why = "its output " + f.Name + " is gone"
 		if f.isForeign() {
@@ -150,7 +150,7 @@ func (as *Assessor) findLosses(task int32) {
 
 // isLost reports whether no site holds an output although it is wanted, or a reader needs it.
 func (as *Assessor) isLost(output int32, needsIt func(reader *Task) bool) bool {
-	f := as.files.Files[output]
+	f := as.files.All[output]
 	if as.sites.Holders(f) != nil {
 		return false
 	}
@@ -160,7 +160,7 @@ func (as *Assessor) isLost(output int32, needsIt func(reader *Task) bool) bool {
 // Spare takes a task whose parents have now ended as up to date after all, if they gave it the
 // same inputs as before. It reports whether the task need not run.
 func (as *Assessor) Spare(task int32) bool {
-	t := &as.tasks.Tasks[task]
+	t := &as.tasks.All[task]
 	if t.Status == UpToDate { // an assessment has found that since its plan was made
 		return true
 	}
@@ -184,7 +184,7 @@ func (as *Assessor) Spare(task int32) bool {
 // Finish takes an attempt as its task's result, with its outputs held at place. It reports whether
 // tasks that were thought up to date may no longer be.
 func (as *Assessor) Finish(task int32, a *state.Attempt, place string) (reassess bool) {
-	t := &as.tasks.Tasks[task]
+	t := &as.tasks.All[task]
 	remadeDifferently := t.Status == Remake && !slices.EqualFunc(t.Result.Outputs, a.Outputs, store.Content.Same)
 	reassess = t.Outdated || remadeDifferently
 	t.Result = a
@@ -200,7 +200,7 @@ func (as *Assessor) Finish(task int32, a *state.Attempt, place string) (reassess
 
 // Allows reports whether a task is eligible for a site, and nothing in this run has ruled that site out.
 func (as *Assessor) Allows(task int32, site *platform.Site) bool {
-	if slices.Contains(as.tasks.Tasks[task].Barred, site.Name) || slices.Contains(as.sites.Closed, site.Name) {
+	if slices.Contains(as.tasks.All[task].Barred, site.Name) || slices.Contains(as.sites.Closed, site.Name) {
 		return false
 	}
 	return as.eligibility().Admits(task, site.Name)

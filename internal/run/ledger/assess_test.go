@@ -131,17 +131,17 @@ func TestHoldersAreTheSitesThatMayKeepAFile(t *testing.T) {
 	mid := p.file(l, "mid")
 	want := func(sites ...string) {
 		t.Helper()
-		if got := l.Holders(mid); !slices.Equal(got, sites) {
+		if got := l.Sites.Holders(mid); !slices.Equal(got, sites) {
 			t.Errorf("the holders are %q, want %q", got, sites)
 		}
 	}
 	for _, site := range []string{"bucket", "burst", "unknown", "laptop", "server"} {
-		l.Hold(mid.Content.Hash, site)
+		l.Sites.Hold(mid.Content.Hash, site)
 	}
 	want("laptop", "server", "bucket")
 	mid.Node.Private = true
 	want("laptop", "server")
-	l.Drop(mid, mid.Content.Hash, "laptop")
+	l.Sites.Drop(mid, mid.Content.Hash, "laptop")
 	want("server")
 }
 
@@ -151,7 +151,7 @@ func TestATaskIsSparedIfItsInputComesOutTheSame(t *testing.T) {
 		p.write("in", "other")
 		l := p.assess()
 		p.run(l, "first", "laptop", text)
-		if got := l.Spare(p.index(l, "second")); got != want {
+		if got := l.Assessor.Spare(p.index(l, "second")); got != want {
 			t.Errorf("after the input came out as %q, Spare = %v", text, got)
 		}
 	}
@@ -166,7 +166,7 @@ func TestAnOutputThatIsRemadeDifferentlyOutdatesItsReaders(t *testing.T) {
 		if reassess != (want != nil) {
 			t.Errorf("after the output came out as %q, Finish = %v", text, reassess)
 		}
-		l.Assess()
+		l.Assessor.Assess()
 		p.wantLeft(l, want)
 	}
 }
@@ -174,10 +174,10 @@ func TestAnOutputThatIsRemadeDifferentlyOutdatesItsReaders(t *testing.T) {
 func TestAFailedTaskBlocksItsChildren(t *testing.T) {
 	p := newChain(t)
 	l := p.assess()
-	l.Tasks[p.index(l, "first")].Failed = true
-	l.Assess()
+	l.Tasks.All[p.index(l, "first")].Failed = true
+	l.Assessor.Assess()
 	p.wantLeft(l, nil)
-	if status := l.Tasks[p.index(l, "second")].Status; status != ledger.Blocked {
+	if status := l.Tasks.All[p.index(l, "second")].Status; status != ledger.Blocked {
 		t.Errorf("the child's status is %d", status)
 	}
 }
@@ -195,21 +195,21 @@ func TestChangedNamesWhatWasTouchedDuringARun(t *testing.T) {
 	p := finishedChain(t, "laptop")
 	l := p.assess()
 	p.remove("mid") // only results must stay
-	if changed := l.Changed(t.Context()); changed != nil {
+	if changed := l.Folder.Changed(t.Context()); changed != nil {
 		t.Errorf("%q are taken as changed", changed)
 	}
 	p.write("in", "other")
 	p.remove("out")
-	if changed := l.Changed(t.Context()); !slices.Equal(changed, []string{"in", "out"}) {
+	if changed := l.Folder.Changed(t.Context()); !slices.Equal(changed, []string{"in", "out"}) {
 		t.Errorf("the changed files are %q, want in and out", changed)
 	}
 }
 
 func TestAnOutputMayNotReplaceAFormerInput(t *testing.T) {
 	p := finishedChain(t, "laptop")
-	p.check(p.assess().CheckFormerInputs())
+	p.check(p.assess().Files.CheckFormerInputs())
 	p.write("workflow.yaml", "tasks:\n  swapped: {inputs: out, outputs: in, run: cp out in}\n")
-	err := p.assess().CheckFormerInputs()
+	err := p.assess().Files.CheckFormerInputs()
 	if err == nil || !strings.Contains(err.Error(), `"in", which an earlier run read as an input`) {
 		t.Errorf("got %v", err)
 	}
@@ -224,8 +224,8 @@ func TestHashesStayAsReleased(t *testing.T) {
 		"second": "7e5d5ba3e109b905af584d50b838ad38fba225651adc979fad0439f4a649c988 425343d94fa85107 c3edc305b287934c",
 	} {
 		task := p.index(l, id)
-		identity := l.Identity(task)
-		got := fmt.Sprintf("%x %x %x", l.Recipe(task).Key, identity.Command, identity.Lineage)
+		identity := l.Recipes.Identity(task)
+		got := fmt.Sprintf("%x %x %x", l.Recipes.Recipe(task).Key, identity.Command, identity.Lineage)
 		if got != want {
 			t.Errorf("%s has the hashes %s", id, got)
 		}

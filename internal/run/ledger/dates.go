@@ -19,7 +19,7 @@ type OutputDates struct {
 // OutputDates is for a task whose inputs are known.
 func (as *Assessor) OutputDates(task int32) OutputDates {
 	var d OutputDates
-	if result := as.tasks.Tasks[task].Result; result != nil {
+	if result := as.tasks.All[task].Result; result != nil {
 		d.previous = result.Outputs
 	}
 	for _, f := range as.files.Reads(task) {
@@ -48,11 +48,11 @@ func (d OutputDates) Apply(outputs []store.Content) []store.Content {
 func (as *Assessor) datedOutputs(task int32) []store.Content {
 	var newest int64
 	for _, input := range as.files.graph.Inputs(task) {
-		if f := as.files.Files[input]; f.isOutput() && f.Content != nil {
+		if f := as.files.All[input]; f.isOutput() && f.Content != nil {
 			newest = max(newest, f.Content.Newest)
 		}
 	}
-	result := as.tasks.Tasks[task].Result
+	result := as.tasks.All[task].Result
 	outputs := slices.Clone(result.Outputs)
 	for i := range outputs {
 		// A result from before dates were recorded has none.

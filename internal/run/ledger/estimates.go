@@ -10,14 +10,14 @@ import (
 
 // Subject describes the workflow to the learner, on the platform as it is stated.
 func (l *Ledger) Subject(p *platform.Platform) *learn.Subject {
-	tasks := make([]learn.Task, len(l.Tasks))
+	tasks := make([]learn.Task, len(l.Tasks.All))
 	for i, identity := range l.Recipes.identities() {
-		tasks[i] = learn.Task{Identity: identity, Done: !l.Tasks[i].Left()}
+		tasks[i] = learn.Task{Identity: identity, Done: !l.Tasks.All[i].Left()}
 	}
 	sizes := make([]float64, len(l.Graph.Files))
 	for i := range sizes {
 		sizes[i] = sample.Unknown
-		if content := l.Files[i].Content; content != nil {
+		if content := l.Files.All[i].Content; content != nil {
 			sizes[i] = float64(content.Size)
 		}
 	}
@@ -31,6 +31,6 @@ func (l *Ledger) Revise(stated *platform.Platform, e *schedule.Estimates) (*plat
 		return p, err
 	}
 	l.Estimated = g
-	l.SiteTable.withLost = p
+	l.Sites.withLost = p
 	return p, nil
 }

@@ -74,8 +74,8 @@ func (f *File) Unsaved() bool {
 
 // FileTable has the files of a graph, and the tools of its tasks.
 type FileTable struct {
-	// Files are in the graph's order, followed by the tools.
-	Files []*File
+	// All has the files in the graph's order, followed by the tools.
+	All []*File
 
 	graph   *workflow.Graph
 	tools   map[string]*File
@@ -87,13 +87,13 @@ func newFileTable(g *workflow.Graph, seen map[string]state.File, keepAll bool) F
 	ft := FileTable{graph: g, tools: map[string]*File{}, keepAll: keepAll}
 	for i := range g.Files {
 		node := &g.Files[i]
-		ft.Files = append(ft.Files, &File{Name: node.Name, Node: node, Seen: seen[node.Name]})
+		ft.All = append(ft.All, &File{Name: node.Name, Node: node, Seen: seen[node.Name]})
 	}
 	for i := range g.Workflow.Tasks {
 		for _, name := range g.Workflow.Tasks[i].Command.Tools {
 			if ft.tools[name] == nil {
 				ft.tools[name] = &File{Name: name, Seen: seen[name]}
-				ft.Files = append(ft.Files, ft.tools[name])
+				ft.All = append(ft.All, ft.tools[name])
 			}
 		}
 	}
@@ -104,7 +104,7 @@ func newFileTable(g *workflow.Graph, seen map[string]state.File, keepAll bool) F
 // named returns the graph's file of that name, or nil.
 func (ft *FileTable) named(name string) *File {
 	if file, found := ft.graph.File(name); found {
-		return ft.Files[file]
+		return ft.All[file]
 	}
 	return nil
 }
@@ -114,7 +114,7 @@ func (ft *FileTable) Reads(task int32) []*File {
 	t := &ft.graph.Workflow.Tasks[task]
 	files := make([]*File, 0, len(t.Inputs)+len(t.Command.Tools))
 	for _, input := range ft.graph.Inputs(task) {
-		files = append(files, ft.Files[input])
+		files = append(files, ft.All[input])
 	}
 	for i, name := range t.Command.Tools {
 		if !slices.Contains(t.Inputs, name) && !slices.Contains(t.Command.Tools[:i], name) {
@@ -148,7 +148,7 @@ func (ft *FileTable) markFormerInputs(seen map[string]state.File) {
 func (ft *FileTable) CheckFormerInputs() error {
 	var errs errlist.List
 	w := ft.graph.Workflow
-	for _, f := range ft.Files {
+	for _, f := range ft.All {
 		if f.formerInput == "" || !f.isForeign() {
 			continue
 		}
@@ -163,7 +163,7 @@ func (ft *FileTable) CheckFormerInputs() error {
 // A file starts afresh if it lies within a listing that has just been read, or if it has turned from an
 // input into an output or back.
 func (ft *FileTable) inherit(before *FileTable, read readings) {
-	for i, f := range ft.Files {
+	for i, f := range ft.All {
 		old := before.tools[f.Name]
 		if f.Node != nil {
 			old = before.named(f.Name)
@@ -173,7 +173,7 @@ func (ft *FileTable) inherit(before *FileTable, read readings) {
 			continue
 		}
 		old.Node = f.Node
-		ft.Files[i] = old
+		ft.All[i] = old
 		if f.Node == nil {
 			ft.tools[f.Name] = old
 		}

@@ -92,7 +92,7 @@ func (fo *Folder) toSurvey() (files []*File) {
 			files = append(files, f)
 		}
 	}
-	for i, t := range fo.tasks.Tasks {
+	for i, t := range fo.tasks.All {
 		if t.Result == nil && t.Open == nil {
 			continue
 		}
@@ -100,10 +100,10 @@ func (fo *Folder) toSurvey() (files []*File) {
 			add(f)
 		}
 		for _, output := range fo.files.graph.Outputs(int32(i)) {
-			add(fo.files.Files[output])
+			add(fo.files.All[output])
 		}
 	}
-	for _, f := range fo.files.Files {
+	for _, f := range fo.files.All {
 		if f.Seen.Hash != "" || f.formerInput != "" {
 			add(f)
 		}
@@ -153,7 +153,7 @@ func (fo *Folder) madeEarlier(f *File, ref store.Ref) bool {
 	if !f.isOutput() || f.Seen.Written && f.Seen.Ref == ref {
 		return false
 	}
-	result := fo.tasks.Tasks[f.Producer()].Result
+	result := fo.tasks.All[f.Producer()].Result
 	return result != nil && hasOutput(result, ref)
 }
 
@@ -164,7 +164,7 @@ func hasOutput(result *state.Attempt, ref store.Ref) bool {
 // findStored finds the outputs that are in the device's store but not under their names.
 func (fo *Folder) findStored() {
 	device := fo.sites.device
-	for _, t := range fo.tasks.Tasks {
+	for _, t := range fo.tasks.All {
 		if t.Result == nil {
 			continue
 		}
@@ -179,7 +179,7 @@ func (fo *Folder) findStored() {
 // Changed names the files that something else has changed since the run read or wrote them. An output
 // that is not a result may be gone. For the files that are unchanged, it records the latest observation.
 func (fo *Folder) Changed(ctx context.Context) (names []string) {
-	for _, f := range fo.files.Files {
+	for _, f := range fo.files.All {
 		if f.Content == nil || f.isOutput() && !f.Published() {
 			continue
 		}

@@ -12,7 +12,7 @@ import (
 // Grow expands the workflow from its unread listings, and assesses it. Tasks and files get new indexes.
 // Those that stay keep all that is known of them, and a pointer to a File that stays is still good.
 func (l *Ledger) Grow(ctx context.Context) error {
-	for unread := l.Unread(); unread != nil; unread = l.Unread() {
+	for unread := l.Listings.Unread(); unread != nil; unread = l.Listings.Unread() {
 		read := l.Listings.atTheirNames(unread)
 		g, err := l.expandedGraph(read)
 		if err == nil {
@@ -79,15 +79,15 @@ func (l *Ledger) expandedGraph(read readings) (*workflow.Graph, error) {
 // moveTo moves the ledger to the graph that some readings gave, and assesses it. It writes only to what
 // depends on the graph, because steps that are under way read Device meanwhile.
 func (l *Ledger) moveTo(ctx context.Context, g *workflow.Graph, read readings) error {
-	oldFiles := l.FileTable
-	oldTasks := l.TaskTable
+	oldFiles := l.Files
+	oldTasks := l.Tasks
 	l.setGraph(g, oldTasks.Strays)
-	l.FileTable.inherit(&oldFiles, read)
-	l.TaskTable.inherit(&oldTasks)
+	l.Files.inherit(&oldFiles, read)
+	l.Tasks.inherit(&oldTasks)
 	l.Listings.markRead(read)
-	if err := l.Survey(ctx, l.Folder.disk); err != nil {
+	if err := l.Folder.Survey(ctx, l.Folder.disk); err != nil {
 		return err
 	}
-	l.Assess()
+	l.Assessor.Assess()
 	return nil
 }

@@ -27,31 +27,31 @@ func (p *project) foresee(l *ledger.Ledger, text string) {
 func TestGrowingAddsTasksAndKeepsWhatIsKnown(t *testing.T) {
 	p := newProject(t, listed)
 	l := p.assess()
-	if unread := l.Unread(); unread != nil {
+	if unread := l.Listings.Unread(); unread != nil {
 		t.Errorf("%q can be read before it is made", unread)
 	}
 	running := p.begin(l, "aside", "server")
-	l.Tasks[p.index(l, "aside")].Active = running
-	l.Closed = []string{"burst"}
+	l.Tasks.All[p.index(l, "aside")].Active = running
+	l.Sites.Closed = []string{"burst"}
 	p.run(l, "list", "laptop", "name\nada\nbob\n")
-	listing := l.Listing("names.csv")
-	if unread := l.Unread(); !slices.Equal(unread, []string{"names.csv"}) {
+	listing := l.Listings.Listing("names.csv")
+	if unread := l.Listings.Unread(); !slices.Equal(unread, []string{"names.csv"}) {
 		t.Errorf("the unread listings are %q", unread)
 	}
 
 	p.check(l.Grow(t.Context()))
 	p.wantLeft(l, reasons{"greet[ada]": neverRan, "greet[bob]": neverRan, "aside": neverRan})
-	if !l.Current("names.csv") || l.Unread() != nil {
+	if !l.Listings.Current("names.csv") || l.Listings.Unread() != nil {
 		t.Error("the listing is still unread")
 	}
-	if l.Listing("names.csv") != listing || !l.Holds(listing, "laptop") {
+	if l.Listings.Listing("names.csv") != listing || !l.Sites.Holds(listing, "laptop") {
 		t.Error("the listing's File or its location was not kept")
 	}
-	if l.Tasks[p.index(l, "aside")].Active != running || l.Strays != nil {
+	if l.Tasks.All[p.index(l, "aside")].Active != running || l.Tasks.Strays != nil {
 		t.Error("the running task lost its attempt")
 	}
-	if !slices.Equal(l.Closed, []string{"burst"}) {
-		t.Errorf("the closed sites are %q", l.Closed)
+	if !slices.Equal(l.Sites.Closed, []string{"burst"}) {
+		t.Errorf("the closed sites are %q", l.Sites.Closed)
 	}
 }
 
@@ -59,17 +59,17 @@ func TestAForeseenTaskGoesIfTheListingLacksIt(t *testing.T) {
 	p := newProject(t, listed)
 	l := p.assess()
 	p.foresee(l, "name\nada\nbob\n")
-	if l.Current("names.csv") {
+	if l.Listings.Current("names.csv") {
 		t.Error("a listing that is yet to be made is current")
 	}
 	running := p.begin(l, "greet[bob]", "server")
-	l.Tasks[p.index(l, "greet[bob]")].Active = running
+	l.Tasks.All[p.index(l, "greet[bob]")].Active = running
 
 	p.run(l, "list", "laptop", "name\nada\ncy\n")
 	p.check(l.Grow(t.Context()))
 	p.wantLeft(l, reasons{"greet[ada]": neverRan, "greet[cy]": neverRan, "aside": neverRan})
-	if !slices.Equal(l.Strays, []*state.Attempt{running}) {
-		t.Errorf("the strays are %v, want the attempt of the task that went", l.Strays)
+	if !slices.Equal(l.Tasks.Strays, []*state.Attempt{running}) {
+		t.Errorf("the strays are %v, want the attempt of the task that went", l.Tasks.Strays)
 	}
 }
 

@@ -4,13 +4,15 @@
 //
 // A Ledger is made of these parts. Each has a file of its own, and uses only those listed before it.
 //
-//	FileTable  the workflow's files, and the content that each should have
-//	SiteTable  the sites that can be used, and the locations of each content
-//	TaskTable  each task's status, result and open attempts
-//	Recipes    the hashes by which a task's work is recognised
-//	Folder     what lies under the files' names on the device
-//	Assessor   the rules that decide which tasks are up to date
-//	Listings   the listings from which tasks have been expanded
+//	Files     the workflow's files, and the content that each should have
+//	Sites     the sites that can be used, and the locations of each content
+//	Tasks     each task's status, result and open attempts
+//	Recipes   the hashes by which a task's work is recognised
+//	Folder    what lies under the files' names on the device
+//	Assessor  the rules that decide which tasks are up to date
+//	Listings  the listings from which tasks have been expanded
+//
+// Other packages may read the parts' fields, but change them only through methods.
 //
 // The Ledger itself moves the parts to a larger graph (grow.go), and describes the work to the planner
 // (rest.go) and to the learner (estimates.go).
@@ -34,13 +36,13 @@ type Ledger struct {
 	// Graph is as the workflow states it, and Estimated is the same with what has been learned.
 	Graph, Estimated *workflow.Graph
 
-	FileTable
-	SiteTable
-	TaskTable
-	Recipes
-	Folder
-	Assessor
-	Listings
+	Files    FileTable
+	Sites    SiteTable
+	Tasks    TaskTable
+	Recipes  Recipes
+	Folder   Folder
+	Assessor Assessor
+	Listings Listings
 
 	opts  Options
 	known *state.Known
@@ -60,14 +62,14 @@ type Options struct {
 }
 
 // New matches what earlier runs have left with a workflow. Every task must have a command, and the
-// platform must have a device. New reads no file: call Survey, and then Assess.
+// platform must have a device. New reads no file: call Folder.Survey, and then Assessor.Assess.
 func New(g *workflow.Graph, p *platform.Platform, known *state.Known, opts Options) *Ledger {
 	l := &Ledger{Device: p.Only(platform.Device).Name, opts: opts, known: known}
-	files := &l.FileTable
-	sites := &l.SiteTable
-	tasks := &l.TaskTable
+	files := &l.Files
+	sites := &l.Sites
+	tasks := &l.Tasks
 	recipes := &l.Recipes
-	l.SiteTable = newSiteTable(p, l.Device, known.Copies)
+	l.Sites = newSiteTable(p, l.Device, known.Copies)
 	l.Recipes = newRecipes(files, tasks, opts.LookupEnv)
 	l.Folder = Folder{files: files, sites: sites, tasks: tasks, recipes: recipes}
 	l.Assessor = Assessor{files: files, sites: sites, tasks: tasks, recipes: recipes}
@@ -81,12 +83,13 @@ func New(g *workflow.Graph, p *platform.Platform, known *state.Known, opts Optio
 func (l *Ledger) setGraph(g *workflow.Graph, open []*state.Attempt) {
 	l.Graph = g
 	l.Estimated = g
-	l.FileTable = newFileTable(g, l.known.Files, l.opts.KeepAll)
-	l.TaskTable = newTaskTable(g, l.known, open)
-	l.eligibility = sync.OnceValue(func() model.Eligibility { return model.NewEligibility(g, l.withLost) })
+	l.Files = newFileTable(g, l.known.Files, l.opts.KeepAll)
+	l.Tasks = newTaskTable(g, l.known, open)
+	eligibility := func() model.Eligibility { return model.NewEligibility(g, l.Sites.withLost) }
+	l.Assessor.eligibility = sync.OnceValue(eligibility)
 	l.Recipes.reset()
 	l.Recipes.keepResultsInFolder()
 	if l.opts.Forced != nil {
-		l.TaskTable.forceEach(l.opts.Forced)
+		l.Tasks.forceEach(l.opts.Forced)
 	}
 }

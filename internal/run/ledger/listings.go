@@ -35,7 +35,7 @@ func (ls *Listings) Listing(name string) *File { return ls.files.named(name) }
 // isMade reports whether a listing is up to date, and lies at its name.
 func (ls *Listings) isMade(name string) bool {
 	f := ls.Listing(name)
-	return ls.tasks.Tasks[f.Producer()].Status == UpToDate && f.Published()
+	return ls.tasks.All[f.Producer()].Status == UpToDate && f.Published()
 }
 
 // Current reports whether the graph has the tasks that an up-to-date listing gives.

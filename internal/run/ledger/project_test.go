@@ -73,8 +73,8 @@ func (p *project) assess() *ledger.Ledger {
 		Identify: store.Identify, IdentifyOutput: store.IdentifyOutput,
 		Stored: func(store.Ref) bool { return false },
 	}
-	p.check(l.Survey(p.t.Context(), disk))
-	l.Assess()
+	p.check(l.Folder.Survey(p.t.Context(), disk))
+	l.Assessor.Assess()
 	return l
 }
 
@@ -93,12 +93,12 @@ func (p *project) file(l *ledger.Ledger, name string) *ledger.File {
 	if !found {
 		p.t.Fatalf("the graph has no file %s", name)
 	}
-	return l.Files[file]
+	return l.Files.All[file]
 }
 
 func (p *project) saw(l *ledger.Ledger, f *ledger.File, written bool) {
 	p.t.Helper()
-	l.Saw(f, p.observe(f.Name), written)
+	l.Folder.Saw(f, p.observe(f.Name), written)
 	p.known.Files[f.Name] = f.Seen
 }
 
@@ -106,14 +106,14 @@ func (p *project) saw(l *ledger.Ledger, f *ledger.File, written bool) {
 func (p *project) begin(l *ledger.Ledger, id, site string) *state.Attempt {
 	p.t.Helper()
 	task := p.index(l, id)
-	for _, f := range l.Reads(task) {
+	for _, f := range l.Files.Reads(task) {
 		if f.Content == nil {
 			p.saw(l, f, false)
 		}
 	}
-	a := l.Blank(task)
+	a := l.Tasks.Blank(task)
 	a.Site = site
-	a.Recipe = l.Recipe(task)
+	a.Recipe = l.Recipes.Recipe(task)
 	a.Outlives = site == "server"
 	return a
 }
@@ -127,7 +127,7 @@ func (p *project) run(l *ledger.Ledger, id, site, text string) bool {
 	content := p.observe(a.FirstOutput).Content()
 	a.Outputs = []store.Content{content}
 	p.known.Results[a.Key()] = a
-	reassess := l.Finish(p.index(l, id), a, site)
+	reassess := l.Assessor.Finish(p.index(l, id), a, site)
 	if site == l.Device {
 		p.saw(l, p.file(l, a.FirstOutput), true)
 	} else {
@@ -144,9 +144,9 @@ type reasons map[string]string
 func (p *project) wantLeft(l *ledger.Ledger, want reasons) {
 	p.t.Helper()
 	got := reasons{}
-	for i := range l.Tasks {
-		if l.Tasks[i].Left() {
-			got[l.Graph.Workflow.Tasks[i].ID] = l.Tasks[i].Why
+	for i := range l.Tasks.All {
+		if l.Tasks.All[i].Left() {
+			got[l.Graph.Workflow.Tasks[i].ID] = l.Tasks.All[i].Why
 		}
 	}
 	if !maps.Equal(got, want) {

@@ -101,7 +101,7 @@ func (rs *Recipes) Recipe(task int32) state.Recipe {
 	r.Env = seal()
 	for _, id := range afterOf(t) {
 		parent, _ := rs.files.graph.Task(id)
-		part = part.with(string(rs.tasks.Tasks[parent].Result.Recipe.Key[:]))
+		part = part.with(string(rs.tasks.All[parent].Result.Recipe.Key[:]))
 	}
 	r.After = seal()
 	for _, f := range rs.files.Reads(task) {
@@ -147,8 +147,8 @@ func (rs *Recipes) difference(task int32, now, before *state.Recipe) string {
 // keepResultsInFolder lets a task that now runs in the workflow's folder keep the result that it got in
 // a private one. Its command is the same, and package inplace judges the files that it uses.
 func (rs *Recipes) keepResultsInFolder() {
-	for i := range rs.tasks.Tasks {
-		t := &rs.tasks.Tasks[i]
+	for i := range rs.tasks.All {
+		t := &rs.tasks.All[i]
 		command := rs.files.graph.Workflow.Tasks[i].Command
 		if !command.InFolder() || t.Result == nil || t.Result.Key() != rs.tasks.key(int32(i)) {
 			continue

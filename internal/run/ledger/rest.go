@@ -32,19 +32,19 @@ func (l *Ledger) Rest(arriving map[*File][]string, now time.Time) (*workflow.Gra
 
 // isFresh reports whether all tasks are yet to run for the first time, on any site that suits them.
 func (l *Ledger) isFresh() bool {
-	for i := range l.Tasks {
-		t := &l.Tasks[i]
+	for i := range l.Tasks.All {
+		t := &l.Tasks.All[i]
 		if t.Status != Due || t.Result != nil || t.Active != nil || t.Barred != nil {
 			return false
 		}
 	}
-	return l.Closed == nil
+	return l.Sites.Closed == nil
 }
 
 func (l *Ledger) resume(held []schedule.Held, now time.Time) *schedule.Resume {
 	resume := &schedule.Resume{Held: held}
-	for i := range l.Tasks {
-		t := &l.Tasks[i]
+	for i := range l.Tasks.All {
+		t := &l.Tasks.All[i]
 		id := l.Graph.Workflow.Tasks[i].ID
 		if t.Left() {
 			resume.Reasons = append(resume.Reasons, schedule.Reason{ID: id, Why: t.Why})
@@ -62,13 +62,13 @@ func (l *Ledger) resume(held []schedule.Held, now time.Time) *schedule.Resume {
 // heldFiles says where the files are that the rest needs. It leaves out an input that is only on the
 // device, since a plan assumes that.
 func (l *Ledger) heldFiles(arriving map[*File][]string) (held []schedule.Held) {
-	for i, f := range l.Files[:len(l.Graph.Files)] {
-		sites := l.Holders(f)
+	for i, f := range l.Files.All[:len(l.Graph.Files)] {
+		sites := l.Sites.Holders(f)
 		if sites == nil || !l.isNeeded(int32(i)) {
 			continue
 		}
 		for _, site := range arriving[f] {
-			if !slices.Contains(sites, site) && l.SiteTable.isUsable(site) {
+			if !slices.Contains(sites, site) && l.Sites.isUsable(site) {
 				sites = append(sites, site)
 			}
 		}
@@ -83,20 +83,20 @@ func (l *Ledger) heldFiles(arriving map[*File][]string) (held []schedule.Held) {
 
 // isNeeded reports whether a file that is not to be made must still be read, or brought to the device.
 func (l *Ledger) isNeeded(file int32) bool {
-	f := l.Files[file]
-	if f.isOutput() && l.Tasks[f.Producer()].Left() {
+	f := l.Files.All[file]
+	if f.isOutput() && l.Tasks.All[f.Producer()].Left() {
 		return false
 	}
-	isAway := l.Wanted(f) && !l.Holds(f, l.Device)
-	return isAway || l.TaskTable.hasReader(file, (*Task).Left)
+	isAway := l.Files.Wanted(f) && !l.Sites.Holds(f, l.Device)
+	return isAway || l.Tasks.hasReader(file, (*Task).Left)
 }
 
 // timeLeft guesses how long an active task will go on. One that is overdue is expected to
 // overrun by as much again.
 func (l *Ledger) timeLeft(task int32, now time.Time) float64 {
 	t := &l.Estimated.Workflow.Tasks[task]
-	a := l.Tasks[task].Active
-	seconds := t.SecondsOn(a.Site, l.SiteTable.withLost.Site(a.Site).Speed)
+	a := l.Tasks.All[task].Active
+	seconds := t.SecondsOn(a.Site, l.Sites.withLost.Site(a.Site).Speed)
 	elapsed := max(0, now.Sub(a.Began).Seconds())
 	if a.Cores > 0 {
 		seconds *= max(1, t.MaxCores()/a.Cores)

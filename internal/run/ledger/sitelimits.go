@@ -22,20 +22,20 @@ type siteLimits struct {
 
 func newSiteLimits(l *Ledger) *siteLimits {
 	sl := &siteLimits{ledger: l, groups: remainder.Groups(l.Graph), homes: map[int32]string{}}
-	sl.keepsLostSite = slices.ContainsFunc(l.Tasks, func(t Task) bool {
-		return t.Active != nil && !l.SiteTable.isUsable(t.Active.Site)
+	sl.keepsLostSite = slices.ContainsFunc(l.Tasks.All, func(t Task) bool {
+		return t.Active != nil && !l.Sites.isUsable(t.Active.Site)
 	})
 	for i, group := range sl.groups {
-		t := &l.Tasks[i]
-		if t.Active != nil && l.SiteTable.isUsable(t.Active.Site) {
+		t := &l.Tasks.All[i]
+		if t.Active != nil && l.Sites.isUsable(t.Active.Site) {
 			sl.homes[group] = t.Active.Site
-		} else if t.Status == UpToDate && l.SiteTable.isUsable(t.Result.Site) && sl.homes[group] == "" {
+		} else if t.Status == UpToDate && l.Sites.isUsable(t.Result.Site) && sl.homes[group] == "" {
 			sl.homes[group] = t.Result.Site
 		}
 	}
 	for i, group := range sl.groups {
 		home := sl.homes[group]
-		if home != "" && l.Tasks[i].Left() && !l.Allows(int32(i), l.Platform.Site(home)) {
+		if home != "" && l.Tasks.All[i].Left() && !l.Assessor.Allows(int32(i), l.Sites.Platform.Site(home)) {
 			delete(sl.homes, group)
 		}
 	}
@@ -48,7 +48,7 @@ func (sl *siteLimits) freeStuckGroups(rest *workflow.Graph) bool {
 	if before == 0 {
 		return false
 	}
-	for _, index := range model.TasksWithNoSite(rest, sl.ledger.Platform) {
+	for _, index := range model.TasksWithNoSite(rest, sl.ledger.Sites.Platform) {
 		task, _ := sl.ledger.Graph.Task(rest.Workflow.Tasks[index].ID)
 		delete(sl.homes, sl.groups[task])
 	}
@@ -62,12 +62,12 @@ func (sl *siteLimits) narrow(task int32, rest *workflow.Task) {
 		rest.Where = []string{sl.homes[sl.groups[task]]}
 		return
 	}
-	if !sl.keepsLostSite && l.Closed == nil && l.Tasks[task].Barred == nil {
+	if !sl.keepsLostSite && l.Sites.Closed == nil && l.Tasks.All[task].Barred == nil {
 		return
 	}
 	rest.Where = []string{""} // no site has this name, and an empty list would mean all
-	for i := range l.Platform.Sites {
-		if site := &l.Platform.Sites[i]; l.Allows(task, site) {
+	for i := range l.Sites.Platform.Sites {
+		if site := &l.Sites.Platform.Sites[i]; l.Assessor.Allows(task, site) {
 			rest.Where = append(rest.Where, site.Name)
 		}
 	}

@@ -69,6 +69,12 @@ func newSiteTable(p *platform.Platform, device string, copies map[store.Hash][]s
 
 func (st *SiteTable) isUsable(site string) bool { return st.Platform.Site(site) != nil }
 
+// SetUsable replaces the sites that can be used, when one has been lost or has come back.
+func (st *SiteTable) SetUsable(p *platform.Platform) { st.Platform = p }
+
+// SetClosed replaces the list of the sites that take no more tasks.
+func (st *SiteTable) SetClosed(sites []string) { st.Closed = sites }
+
 // Hold records that a site holds some content.
 func (st *SiteTable) Hold(hash store.Hash, site string) { st.copies[hash] = st.copies[hash].with(site) }
 

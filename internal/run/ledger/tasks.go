@@ -51,8 +51,8 @@ func (t *Task) Left() bool { return t.Status >= Due || t.Active != nil }
 
 // TaskTable has the tasks of a graph, each with its attempts.
 type TaskTable struct {
-	// Tasks are in the graph's order.
-	Tasks []Task
+	// All has the tasks in the graph's order.
+	All []Task
 	// Strays are the open attempts that no task here can use.
 	Strays []*state.Attempt
 
@@ -62,14 +62,14 @@ type TaskTable struct {
 // newTaskTable gives each task its last result and its open attempts. These are matched by their first
 // outputs, since an id may pass from one task to another.
 func newTaskTable(g *workflow.Graph, known *state.Known, open []*state.Attempt) TaskTable {
-	tt := TaskTable{graph: g, Tasks: make([]Task, len(g.Workflow.Tasks))}
-	byKey := make(map[state.ResultKey]int32, len(tt.Tasks))
-	for i := range tt.Tasks {
+	tt := TaskTable{graph: g, All: make([]Task, len(g.Workflow.Tasks))}
+	byKey := make(map[state.ResultKey]int32, len(tt.All))
+	for i := range tt.All {
 		key := tt.key(int32(i))
 		byKey[key] = int32(i)
-		tt.Tasks[i].Result = known.Results[key]
-		if tt.Tasks[i].Result == nil {
-			tt.Tasks[i].Result = known.Borrowed[key]
+		tt.All[i].Result = known.Results[key]
+		if tt.All[i].Result == nil {
+			tt.All[i].Result = known.Borrowed[key]
 		}
 	}
 	tt.matchByID(known.Results, byKey)
@@ -80,7 +80,7 @@ func newTaskTable(g *workflow.Graph, known *state.Known, open []*state.Attempt) 
 			continue
 		}
 		a.Task = g.Workflow.Tasks[task].ID
-		tt.Tasks[task].Open = append(tt.Tasks[task].Open, a)
+		tt.All[task].Open = append(tt.All[task].Open, a)
 	}
 	return tt
 }
@@ -92,7 +92,7 @@ func (tt *TaskTable) matchByID(results map[state.ResultKey]*state.Attempt, byKey
 	for key, result := range results {
 		_, matched := byKey[key]
 		task, named := tt.graph.Task(result.Task)
-		if matched || !named || tt.Tasks[task].Result != nil {
+		if matched || !named || tt.All[task].Result != nil {
 			continue
 		}
 		if latest[task] == nil || latest[task].ID < result.ID {
@@ -100,7 +100,7 @@ func (tt *TaskTable) matchByID(results map[state.ResultKey]*state.Attempt, byKey
 		}
 	}
 	for task, result := range latest {
-		tt.Tasks[task].Result = result
+		tt.All[task].Result = result
 	}
 }
 
@@ -120,7 +120,7 @@ func (tt *TaskTable) key(task int32) state.ResultKey { return tt.Blank(task).Key
 // parentWith returns a task's first parent that has a status, or workflow.None.
 func (tt *TaskTable) parentWith(task int32, status Status) int32 {
 	for _, parent := range tt.graph.Parents(task) {
-		if tt.Tasks[parent].Status == status {
+		if tt.All[parent].Status == status {
 			return parent
 		}
 	}
@@ -129,22 +129,22 @@ func (tt *TaskTable) parentWith(task int32, status Status) int32 {
 
 // hasReader reports whether any task that reads a file passes a test.
 func (tt *TaskTable) hasReader(file int32, test func(*Task) bool) bool {
-	return slices.ContainsFunc(tt.graph.Readers(file), func(reader int32) bool { return test(&tt.Tasks[reader]) })
+	return slices.ContainsFunc(tt.graph.Readers(file), func(reader int32) bool { return test(&tt.All[reader]) })
 }
 
 // forceEach forces the tasks that the user has picked.
 func (tt *TaskTable) forceEach(picked func(*workflow.Task) bool) {
-	for i := range tt.Tasks {
+	for i := range tt.All {
 		if picked(&tt.graph.Workflow.Tasks[i]) {
-			tt.Tasks[i].forced = true
-			tt.abandonAttempts(&tt.Tasks[i])
+			tt.All[i].forced = true
+			tt.abandonAttempts(&tt.All[i])
 		}
 	}
 }
 
 // Force has a task run for a cause that its recipe does not show. Call Assess afterwards.
 func (tt *TaskTable) Force(task int32, cause string) {
-	t := &tt.Tasks[task]
+	t := &tt.All[task]
 	if t.forced || t.Result == nil {
 		return
 	}
@@ -155,6 +155,53 @@ func (tt *TaskTable) Force(task int32, cause string) {
 	t.cause = cause
 	tt.abandonAttempts(t)
 }
+
+// Begin makes an attempt the one that the run waits for.
+func (tt *TaskTable) Begin(task int32, a *state.Attempt) { tt.All[task].Active = a }
+
+// End records that the run no longer waits for a task's active attempt.
+func (tt *TaskTable) End(task int32) { tt.All[task].Active = nil }
+
+// KeepOpen records an attempt whose end has not been heard, and that may yet answer for its task.
+func (tt *TaskTable) KeepOpen(task int32, a *state.Attempt) {
+	tt.All[task].Open = append(tt.All[task].Open, a)
+}
+
+// TakeOpen removes those of a task's open attempts that pass a test, and returns them.
+func (tt *TaskTable) TakeOpen(task int32, test func(*state.Attempt) bool) (taken []*state.Attempt) {
+	t := &tt.All[task]
+	taken, t.Open = partition(t.Open, test)
+	return taken
+}
+
+// AddStray records an open attempt that no task can use.
+func (tt *TaskTable) AddStray(a *state.Attempt) { tt.Strays = append(tt.Strays, a) }
+
+// TakeStrays removes the strays that pass a test, and returns them.
+func (tt *TaskTable) TakeStrays(test func(*state.Attempt) bool) (taken []*state.Attempt) {
+	taken, tt.Strays = partition(tt.Strays, test)
+	return taken
+}
+
+// partition returns nil for a side that has no attempts.
+func partition(attempts []*state.Attempt, test func(*state.Attempt) bool) (passed, others []*state.Attempt) {
+	for _, a := range attempts {
+		if test(a) {
+			passed = append(passed, a)
+		} else {
+			others = append(others, a)
+		}
+	}
+	return passed, others
+}
+
+// Bar keeps a task off some sites for the rest of the run.
+func (tt *TaskTable) Bar(task int32, sites []string) {
+	tt.All[task].Barred = append(tt.All[task].Barred, sites...)
+}
+
+// Fail records that the run has given a task up.
+func (tt *TaskTable) Fail(task int32) { tt.All[task].Failed = true }
 
 // abandonAttempts makes strays of a task's unfinished attempts.
 func (tt *TaskTable) abandonAttempts(t *Task) {
@@ -168,8 +215,8 @@ func (tt *TaskTable) abandonAttempts(t *Task) {
 
 // Revoked lists the results that no longer count, because their tasks are forced.
 func (tt *TaskTable) Revoked() (keys []state.ResultKey) {
-	for i := range tt.Tasks {
-		if tt.Tasks[i].forced && tt.Tasks[i].Result != nil {
+	for i := range tt.All {
+		if tt.All[i].forced && tt.All[i].Result != nil {
 			keys = append(keys, tt.key(int32(i)))
 		}
 	}
@@ -179,13 +226,13 @@ func (tt *TaskTable) Revoked() (keys []state.ResultKey) {
 // inherit takes over, from the table of an earlier graph, the tasks that still have the same id and
 // first output. The unfinished attempts of the others become strays.
 func (tt *TaskTable) inherit(before *TaskTable) {
-	for i, old := range before.Tasks {
+	for i, old := range before.All {
 		task, stays := tt.graph.Task(before.graph.Workflow.Tasks[i].ID)
 		if !stays || tt.key(task) != before.key(int32(i)) {
 			tt.abandonAttempts(&old)
 			continue
 		}
-		tt.abandonAttempts(&tt.Tasks[task]) // these were strays before, and have just been matched again
-		tt.Tasks[task] = old
+		tt.abandonAttempts(&tt.All[task]) // these were strays before, and have just been matched again
+		tt.All[task] = old
 	}
 }

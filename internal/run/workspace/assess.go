@@ -32,7 +32,7 @@ func (w *Work) assessClaimed(ctx context.Context, opts Options) error {
 	if err := w.assess(ctx, w.state, opts, complete); err != nil {
 		return err
 	}
-	if err := w.ledger.CheckFormerInputs(); err != nil {
+	if err := w.ledger.Files.CheckFormerInputs(); err != nil {
 		return err
 	}
 	w.disownLinks(opts.Spared)
@@ -51,10 +51,10 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complet
 	reachable, _ := remainder.Sites(w.platform, (*platform.Site).Reachable)
 	ledgerOpts := ledger.Options{KeepAll: opts.KeepAll, Complete: complete, Forced: opts.forces}
 	w.ledger = ledger.New(w.Graph, reachable, known, ledgerOpts)
-	if err := w.ledger.Survey(ctx, diskOf(w.Graph.Workflow.Dir)); err != nil {
+	if err := w.ledger.Folder.Survey(ctx, diskOf(w.Graph.Workflow.Dir)); err != nil {
 		return err
 	}
-	w.ledger.Assess()
+	w.ledger.Assessor.Assess()
 	if err := w.expandListings(ctx); err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (w *Work) isUpToDate() bool {
 	if w.ledger == nil || w.Graph.Workflow.Pending != nil {
 		return false
 	}
-	return !slices.ContainsFunc(w.ledger.Tasks, func(t ledger.Task) bool { return t.Left() })
+	return !slices.ContainsFunc(w.ledger.Tasks.All, func(t ledger.Task) bool { return t.Left() })
 }
 
 func (o Options) forces(t *workflow.Task) bool {

@@ -60,7 +60,7 @@ func (w *Work) disownLinks(spared []string) {
 		dir, _ = filepath.EvalSymlinks(dir)
 		return dir + string(filepath.Separator)
 	})
-	for _, f := range w.ledger.Files {
+	for _, f := range w.ledger.Files.All {
 		if !f.Seen.Written || f.Seen.Mode.IsDir() {
 			continue
 		}

@@ -49,10 +49,10 @@ func (w *Work) expandListings(ctx context.Context) error {
 func (w *Work) keepListings() {
 	wf := w.ledger.Graph.Workflow
 	for _, listing := range wf.Listings {
-		if !w.ledger.Current(listing.File) {
+		if !w.ledger.Listings.Current(listing.File) {
 			continue
 		}
-		if content := w.ledger.Listing(listing.File).Content; !content.Folder && content.Size <= largestKept {
+		if content := w.ledger.Listings.Listing(listing.File).Content; !content.Folder && content.Size <= largestKept {
 			_ = copyTable(wf.DevicePath(listing.File), keptListing(wf, listing.File))
 		}
 	}

@@ -49,7 +49,7 @@ func (w *Work) Prepare(plan *schedule.Plan, opts RunOptions) (*Run, error) {
 // Follow runs the plan. An error means that nothing was started.
 func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Outcome, error) {
 	w := r.work
-	report := &reporter{observer: observer, last: state.Progress{Tasks: len(w.ledger.Tasks)}}
+	report := &reporter{observer: observer, last: state.Progress{Tasks: len(w.ledger.Tasks.All)}}
 	sites, err := newFleet(w.state, fleet.Config{
 		Platform: w.platform, Executable: r.opts.Worker, Patience: r.opts.Patience, Notice: report.Notice,
 	})
@@ -98,7 +98,7 @@ func (w *Work) startJournal(first state.Progress) (*state.Journal, error) {
 	if absolute, err := filepath.Abs(platformPath); err == nil && platformPath != "" {
 		platformPath = absolute
 	}
-	return w.state.StartRun(nameOf(w.ledger.Graph.Workflow), platformPath, first, w.ledger.Revoked())
+	return w.state.StartRun(nameOf(w.ledger.Graph.Workflow), platformPath, first, w.ledger.Tasks.Revoked())
 }
 
 // noteBadShutdown fails a run that has left a VM on: that costs money, so a script must be able to tell.
@@ -132,8 +132,8 @@ func (w *Work) checkFolder(ctx context.Context, outcome *engine.Outcome, journal
 	if outcome.Status != engine.StatusDone || didNothing {
 		return
 	}
-	changed := w.ledger.Changed(ctx)
-	for _, f := range w.ledger.Files {
+	changed := w.ledger.Folder.Changed(ctx)
+	for _, f := range w.ledger.Files.All {
 		unsaved := f.Unsaved()
 		if unsaved {
 			journal.Saw(f.Name, f.Seen)

@@ -132,7 +132,7 @@ func (b *budget) closeSites() {
 			closed = append(closed, site.Name)
 		}
 	}
-	b.problem.Ledger.Closed = closed
+	b.problem.Ledger.Sites.SetClosed(closed)
 	b.notices.once("budget",
 		"the budget is nearly spent, so no more paid work starts; the rest goes to free sites where it can")
 	if b.restriction.Level() == spend.FreeOnly {

@@ -33,12 +33,12 @@ type builder struct {
 func (b *builder) moves(s *stage.Step) ([]Move, error) {
 	l := b.problem.Ledger
 	switch {
-	case s.Kind == stage.MoveFile && l.Holds(s.File, s.From):
+	case s.Kind == stage.MoveFile && l.Sites.Holds(s.File, s.From):
 		return []Move{{From: s.From, To: s.Site, Content: *s.File.Content, file: s.File}}, nil
 	case s.Kind == stage.MoveFile, s.Kind == stage.PublishFile:
 		return b.fetches(s.Site, s.File)
 	case s.Kind == stage.RunTask && s.Earlier == nil:
-		return b.fetches(b.problem.PlaceOf(s.Site), l.Reads(s.Task)...)
+		return b.fetches(b.problem.PlaceOf(s.Site), l.Files.Reads(s.Task)...)
 	}
 	return nil, nil
 }
@@ -47,10 +47,10 @@ func (b *builder) moves(s *stage.Step) ([]Move, error) {
 func (b *builder) fetches(place string, files ...*ledger.File) (moves []Move, err error) {
 	l := b.problem.Ledger
 	for _, file := range files {
-		if l.Holds(file, place) {
+		if l.Sites.Holds(file, place) {
 			continue
 		}
-		holders := slices.DeleteFunc(l.Holders(file), b.sites.isLost)
+		holders := slices.DeleteFunc(l.Sites.Holders(file), b.sites.isLost)
 		if len(holders) == 0 {
 			return nil, fmt.Errorf("%q: %w", file.Name, errNowhere)
 		}
@@ -102,7 +102,7 @@ func (b *builder) attempt(s *stage.Step) *Attempt {
 	return &Attempt{
 		Outputs:     len(b.problem.Graph.Outputs(s.Task)),
 		Holder:      b.holder(s),
-		OutputDates: b.problem.Ledger.OutputDates(s.Task),
+		OutputDates: b.problem.Ledger.Assessor.OutputDates(s.Task),
 		Answered:    t.answered,
 	}
 }
@@ -117,19 +117,19 @@ func (b *builder) addJob(call *Call, grace, now float64) {
 	b.jobs++
 	job := b.job(s, fmt.Sprintf("%s-%d", b.world.Name, b.jobs), grace)
 	place := b.problem.PlaceOf(s.Site)
-	for _, file := range l.Reads(s.Task) {
+	for _, file := range l.Files.Reads(s.Task) {
 		attempt.Inputs = append(attempt.Inputs, copyAt(place, file))
 		job.Inputs = append(job.Inputs, worker.File{Path: workflow.StagedPath(file.Name), Content: *file.Content})
 	}
 
-	record := l.Blank(s.Task)
+	record := l.Tasks.Blank(s.Task)
 	record.Name = job.Name
 	record.Site = s.Site
 	record.Cores = s.Cores
 	record.Began = b.world.dateOf(now)
-	record.Recipe = l.Recipe(s.Task)
+	record.Recipe = l.Recipes.Recipe(s.Task)
 	record.Outlives = site.OutlivesRun()
-	l.Tasks[s.Task].Active = record
+	l.Tasks.Begin(s.Task, record)
 	attempt.Record, attempt.Job = *record, job
 }
 
@@ -142,7 +142,7 @@ func (b *builder) job(s *stage.Step, name string, grace float64) *worker.Job {
 		Needs:     command.Needs,
 		Cores:     s.Cores,
 		Timeout:   command.Timeout,
-		Env:       l.Env(s.Task),
+		Env:       l.Recipes.Env(s.Task),
 		Container: command.Container,
 		Keep:      command.Keep,
 		Expected:  duration(min(s.Planned.Length(), 1e9)),

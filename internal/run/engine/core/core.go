@@ -130,7 +130,7 @@ func (c *Core) Finish() []Repair {
 		c.status.fail(errors.New("the run stalled with work left; this is a bug in Tierwise"))
 	}
 	if c.validity.Invalid() {
-		c.ledger.Assess() // no new plan has found what the last event put out of date
+		c.ledger.Assessor.Assess() // no new plan has found what the last event put out of date
 	}
 	return c.files.repairs()
 }

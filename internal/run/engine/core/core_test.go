@@ -48,7 +48,7 @@ func newScript(t *testing.T, opts core.Options) *script {
 		t.Fatal(err)
 	}
 	l := ledger.New(g, p, state.NothingKnown(), ledger.Options{})
-	l.Assess()
+	l.Assessor.Assess()
 	setup, err := core.NewSetup(l, p, planOn("vm", "first", "second"), opts)
 	if err != nil {
 		t.Fatal(err)

@@ -43,9 +43,9 @@ func (d *excluder) displace(s *stage.Step, kind failure.Kind) bool {
 	key := kindOnSite{d.problem.Task(s.Task).KindName(), s.Site}
 	d.misfits[key]++
 	if d.misfits[key] == failuresToExcludeKind {
-		for i := range d.problem.Ledger.Tasks {
+		for i := range d.problem.Ledger.Tasks.All {
 			task := int32(i)
-			if d.problem.Ledger.Tasks[i].Left() && d.problem.Task(task).KindName() == key.kind {
+			if d.problem.Ledger.Tasks.All[i].Left() && d.problem.Task(task).KindName() == key.kind {
 				d.bar(task, unfit, eligibility)
 			}
 		}
@@ -83,8 +83,7 @@ func (d *excluder) bar(task int32, unfit []string, eligibility model.Eligibility
 		}
 	}
 	if hasOtherSite {
-		t := &d.problem.Ledger.Tasks[task]
-		t.Barred = append(t.Barred, barred...)
+		d.problem.Ledger.Tasks.Bar(task, barred)
 	}
 	return hasOtherSite
 }
@@ -93,14 +92,14 @@ func (d *excluder) bar(task int32, unfit []string, eligibility model.Eligibility
 // where it has already run or failed, which sites the budget has closed, and which of its tools are private.
 func (d *excluder) runKeepsOff(task int32, site *platform.Site) bool {
 	l := d.problem.Ledger
-	t := &l.Tasks[task]
+	t := &l.Tasks.All[task]
 	switch {
-	case t.Active != nil && l.Platform.Site(t.Active.Site) != nil:
+	case t.Active != nil && l.Sites.Platform.Site(t.Active.Site) != nil:
 		return t.Active.Site != site.Name
-	case t.Status == ledger.UpToDate && l.Platform.Site(t.Result.Site) != nil:
+	case t.Status == ledger.UpToDate && l.Sites.Platform.Site(t.Result.Site) != nil:
 		return t.Result.Site != site.Name
-	case !site.KeepsPrivate() && slices.ContainsFunc(l.Reads(task), d.problem.IsPrivateTool):
+	case !site.KeepsPrivate() && slices.ContainsFunc(l.Files.Reads(task), d.problem.IsPrivateTool):
 		return true
 	}
-	return !l.Allows(task, site)
+	return !l.Assessor.Allows(task, site)
 }

@@ -26,7 +26,7 @@ type files struct {
 
 // recall tells the fleet of the files that the ledger has seen on the device.
 func (f *files) recall() {
-	for _, file := range f.problem.Ledger.Files {
+	for _, file := range f.problem.Ledger.Files.All {
 		if file.Seen.Hash != "" {
 			f.orders.Recall(f.problem.PathOf(file), file.Seen.Observation)
 			f.save(file)
@@ -62,7 +62,7 @@ func (f *files) record(r *Reply, now float64) (price float64) {
 		f.drop(copyAt(s.Site, s.File))
 	case r.Err == nil && (s.Kind == stage.ImportFile || s.Kind == stage.PublishFile):
 		before := s.File.Content
-		f.problem.Ledger.Saw(s.File, r.Seen, s.Kind == stage.PublishFile)
+		f.problem.Ledger.Folder.Saw(s.File, r.Seen, s.Kind == stage.PublishFile)
 		f.save(s.File)
 		if before != nil && !before.Same(*s.File.Content) {
 			f.validity.Invalidate(now) // what was made from the input's former content no longer counts
@@ -73,7 +73,7 @@ func (f *files) record(r *Reply, now float64) (price float64) {
 
 func (f *files) recordMove(m Move) (price float64) {
 	device := f.problem.Ledger.Device
-	f.problem.Ledger.Hold(m.Content.Hash, m.To)
+	f.problem.Ledger.Sites.Hold(m.Content.Hash, m.To)
 	if m.To != device {
 		f.orders.SaveCopy(m.Content.Hash, m.To, true)
 	}
@@ -102,7 +102,7 @@ func (f *files) recordMove(m Move) (price float64) {
 
 // drop records that a site does not hold a file after all.
 func (f *files) drop(c Copy) {
-	f.problem.Ledger.Drop(c.file, c.Content.Hash, c.Site)
+	f.problem.Ledger.Sites.Drop(c.file, c.Content.Hash, c.Site)
 	f.sites.doubt(c.Site)
 	if c.Site != f.problem.Ledger.Device {
 		f.orders.SaveCopy(c.Content.Hash, c.Site, false)
@@ -117,8 +117,8 @@ func (f *files) drop(c Copy) {
 func (f *files) copiesOn(sites []string) (copies []Copy) {
 	l := f.problem.Ledger
 	for _, site := range sites {
-		for _, file := range l.Files {
-			if l.Holds(file, site) {
+		for _, file := range l.Files.All {
+			if l.Sites.Holds(file, site) {
 				copies = append(copies, copyAt(site, file))
 			}
 		}
@@ -139,16 +139,16 @@ func (f *files) repairs() (repairs []Repair) {
 		call := FileCall{Path: f.problem.PathOf(file), Content: content, Last: file.Written()}
 		repairs = append(repairs, Repair{FileCall: call, Vacate: vacate, file: file})
 	}
-	for _, file := range l.Files {
+	for _, file := range l.Files.All {
 		task := file.Producer()
-		if task == workflow.None || l.Tasks[task].Status != ledger.UpToDate {
+		if task == workflow.None || l.Tasks.All[task].Status != ledger.UpToDate {
 			continue
 		}
 		if file.Published() {
 			if content, differ := f.dueAttributes(file); differ {
 				add(file, content, false)
 			}
-		} else if !l.Wanted(file) && file.Seen.Ref != file.Content.Ref {
+		} else if !l.Files.Wanted(file) && file.Seen.Ref != file.Content.Ref {
 			add(file, *file.Content, true)
 		}
 	}
@@ -180,7 +180,7 @@ func (f *files) repaired(r Repair, done store.Publication, err error) error {
 		return fmt.Errorf("%s is out of date, and could not be put right: %w", r.file.Name, err)
 	}
 	if !r.Vacate {
-		f.problem.Ledger.Saw(r.file, done.Observation, true)
+		f.problem.Ledger.Folder.Saw(r.file, done.Observation, true)
 		f.save(r.file)
 	}
 	return nil

@@ -63,10 +63,10 @@ func (j *judge) listing(s *stage.Step) verdict {
 	if !j.dispatcher.Stage().Has(s) {
 		return leftForLater
 	}
-	if j.problem.Ledger.Unread() != nil {
+	if j.problem.Ledger.Listings.Unread() != nil {
 		j.validity.InvalidateAtOnce()
 	}
-	return verdict{done: j.problem.Ledger.Current(s.File.Name)}
+	return verdict{done: j.problem.Ledger.Listings.Current(s.File.Name)}
 }
 
 // plainCall decides on a step that starts a site or handles a file.
@@ -109,7 +109,7 @@ func (j *judge) callForNewPlan(r *Reply, now float64) verdict {
 // inputGone reports whether a call failed because one of the user's own files has changed.
 func (j *judge) inputGone(r *Reply) bool {
 	gone := func(file *ledger.File) bool {
-		return file.Producer() == workflow.None && j.problem.Ledger.Holders(file) == nil
+		return file.Producer() == workflow.None && j.problem.Ledger.Sites.Holders(file) == nil
 	}
 	if r.Stuck != nil && gone(r.Stuck.file) {
 		return true
@@ -234,7 +234,7 @@ func (j *judge) accept(s *stage.Step, a *state.Attempt, now float64) verdict {
 	successes := t.retries.Succeeded()
 	j.log.Done(s.Task, s.Site, successes == 1)
 	place := j.problem.PlaceOf(s.Site)
-	changesOthers := j.problem.Ledger.Finish(s.Task, a, place)
+	changesOthers := j.problem.Ledger.Assessor.Finish(s.Task, a, place)
 	if changesOthers || s.Kind == stage.AwaitDuplicate {
 		j.validity.Invalidate(now)
 	}

@@ -71,7 +71,7 @@ func (l *learner) sampleOf(s *stage.Step, seconds float64) sample.Task {
 	taken := sample.Task{
 		Kind:        t.KindName(),
 		ID:          t.ID,
-		Identity:    ledger.Identity(s.Task),
+		Identity:    ledger.Recipes.Identity(s.Task),
 		Site:        l.sites[s.Site],
 		Fresh:       true,
 		Seconds:     seconds,
@@ -83,7 +83,7 @@ func (l *learner) sampleOf(s *stage.Step, seconds float64) sample.Task {
 		OutputBytes: []float64{},
 	}
 	for _, input := range l.problem.Graph.Inputs(s.Task) {
-		if content := ledger.Files[input].Content; content != nil {
+		if content := ledger.Files.All[input].Content; content != nil {
 			taken.InputBytes += float64(content.Size)
 		}
 	}
@@ -93,7 +93,7 @@ func (l *learner) sampleOf(s *stage.Step, seconds float64) sample.Task {
 // measureTask learns from an attempt that has succeeded, unless its worker slept through part of it.
 func (l *learner) measureTask(r *Reply) {
 	s, result := r.Call.Step, &r.Result
-	if l.history == nil || result.Slept || result.Elapsed <= 0 || l.problem.Ledger.Tasks[s.Task].Outdated {
+	if l.history == nil || result.Slept || result.Elapsed <= 0 || l.problem.Ledger.Tasks.All[s.Task].Outdated {
 		return
 	}
 	taken := l.sampleOf(s, result.Elapsed.Seconds())
@@ -152,7 +152,7 @@ func (l *learner) refit(jobs []*stage.Step, now float64) {
 		site := l.problem.Platform.Site(s.Site)
 		// On Slurm or a function, a call may spend its time on waiting or on files.
 		mayBeWaiting := site.RunsCalls() || site.QueuesTasks()
-		a := ledger.Tasks[s.Task].Active
+		a := ledger.Tasks.All[s.Task].Active
 		if a == nil || s.Earlier != nil || mayBeWaiting {
 			continue
 		}

@@ -52,7 +52,7 @@ func (rec *recorder) closeAttempt(r *Reply) {
 	l := rec.problem.Ledger
 	s, a := r.Call.Step, r.Attempt
 	if s.Kind == stage.RunTask {
-		l.Tasks[s.Task].Active = nil
+		l.Tasks.End(s.Task)
 	}
 	s.Earlier = nil
 	if a == nil {
@@ -62,9 +62,9 @@ func (rec *recorder) closeAttempt(r *Reply) {
 	case a.Outlives && a.Fate != state.Running:
 		rec.sites.jobEnded(a.Site, a.Name)
 	case a.Outlives && s.Kind == stage.CancelStray:
-		l.Strays = append(l.Strays, a)
+		l.Tasks.AddStray(a)
 	case a.Outlives:
-		l.Tasks[s.Task].Open = append(l.Tasks[s.Task].Open, a)
+		l.Tasks.KeepOpen(s.Task, a)
 	case r.kind() == failure.Unstopped:
 		rec.log.Unstopped = append(rec.log.Unstopped, outcome.Job{Task: a.Task, Site: a.Site})
 	}

@@ -66,7 +66,7 @@ func (r *Replanner) mayHandOver() bool {
 		return false
 	}
 	for s := range r.dispatcher.Active() {
-		unknownAttempt := s.Kind == stage.RunTask && r.problem.Ledger.Tasks[s.Task].Active == nil
+		unknownAttempt := s.Kind == stage.RunTask && r.problem.Ledger.Tasks.All[s.Task].Active == nil
 		if unknownAttempt || s.Kind == stage.PublishFile {
 			return false
 		}
@@ -76,7 +76,7 @@ func (r *Replanner) mayHandOver() bool {
 
 // mayGrow waits for the tasks that an unread listing gave in its former state, as they may vanish.
 func (r *Replanner) mayGrow() bool {
-	unread := r.problem.Ledger.Unread()
+	unread := r.problem.Ledger.Listings.Unread()
 	isUnread := func(listing string) bool { return slices.Contains(unread, listing) }
 	for s := range r.dispatcher.Active() {
 		if s.IsJob() && slices.ContainsFunc(r.problem.Task(s.Task).ListedBy, isUnread) {
@@ -89,7 +89,7 @@ func (r *Replanner) mayGrow() bool {
 // Begin takes the lost sites out of the ledger. It returns all that the doubted sites are believed to hold,
 // so that one plan makes good every loss.
 func (r *Replanner) Begin() Audit {
-	r.problem.Ledger.Platform = r.rest.platform(nil)
+	r.problem.Ledger.Sites.SetUsable(r.rest.platform(nil))
 	doubted := r.sites.takeDoubted()
 	return Audit{Copies: r.files.copiesOn(doubted), Paid: r.budget.isPaid(doubted...)}
 }
@@ -99,7 +99,7 @@ func (r *Replanner) Audited(absent []Copy) {
 	for _, c := range absent {
 		r.files.drop(c)
 	}
-	r.problem.Ledger.Assess()
+	r.problem.Ledger.Assessor.Assess()
 }
 
 // Grown follows the tasks to their new indexes, if the ledger has grown from the graph that it had before.
@@ -191,7 +191,7 @@ func (r *Replanner) enter(plan *schedule.Plan, at, now float64) bool {
 	return true
 }
 
-func (r *Replanner) adapts() bool { return r.opts.adapts(r.problem.Ledger.Platform) }
+func (r *Replanner) adapts() bool { return r.opts.adapts(r.problem.Ledger.Sites.Platform) }
 
 func (r *Replanner) hasProposal() bool { return r.proposal.plan != nil }
 
@@ -203,7 +203,7 @@ func (r *Replanner) Search(now float64) *schedule.Midway {
 	}
 	jobs := r.dispatcher.Jobs()
 	r.learner.refit(jobs, now)
-	r.problem.Ledger.Assess()
+	r.problem.Ledger.Assessor.Assess()
 	p := r.rest.platform(jobs)
 	left, err := r.rest.graph(p, now)
 	if err != nil || left == nil {

@@ -125,7 +125,7 @@ func (r *reporter) outcome(now float64) *outcome.Outcome {
 func (r *reporter) taskRecords() []outcome.TaskRecord {
 	records := slices.Clone(r.log.Tasks)
 	for i := range records {
-		record, t := &records[i], &r.problem.Ledger.Tasks[i]
+		record, t := &records[i], &r.problem.Ledger.Tasks.All[i]
 		record.ID = r.problem.Task(int32(i)).ID
 		if record.State != "" {
 			continue
@@ -142,10 +142,10 @@ func (r *reporter) taskRecords() []outcome.TaskRecord {
 // unstopped lists the jobs that may still be running.
 func (r *reporter) unstopped() []outcome.Job {
 	l := r.problem.Ledger
-	open := slices.Clone(l.Strays)
-	for i := range l.Tasks {
-		open = append(open, l.Tasks[i].Open...)
-		if active := l.Tasks[i].Active; active != nil {
+	open := slices.Clone(l.Tasks.Strays)
+	for i := range l.Tasks.All {
+		open = append(open, l.Tasks.All[i].Open...)
+		if active := l.Tasks.All[i].Active; active != nil {
 			open = append(open, active)
 		}
 	}
@@ -161,13 +161,13 @@ func (r *reporter) unstopped() []outcome.Job {
 // outputs is as Outcome.Published and Outcome.Outdated.
 func (r *reporter) outputs() (published, outdated []string) {
 	l := r.problem.Ledger
-	for _, file := range l.Files {
+	for _, file := range l.Files.All {
 		if file.Producer() == workflow.None {
 			continue
 		}
 		if file.Published() {
 			published = append(published, file.Name)
-		} else if file.Seen.Hash != "" && (file.Content == nil || l.Wanted(file)) {
+		} else if file.Seen.Hash != "" && (file.Content == nil || l.Files.Wanted(file)) {
 			outdated = append(outdated, file.Name)
 		}
 	}

@@ -90,7 +90,7 @@ func (r *rest) arriving(now float64) map[*ledger.File][]string {
 func (r *rest) placeable(p *platform.Platform, now float64) (*workflow.Graph, error) {
 	l := r.problem.Ledger
 	for {
-		l.Assess()
+		l.Assessor.Assess()
 		left, err := r.graph(p, now)
 		if left == nil {
 			return nil, err
@@ -98,7 +98,7 @@ func (r *rest) placeable(p *platform.Platform, now float64) (*workflow.Graph, er
 		var stuck []int32
 		for _, index := range model.TasksWithNoSite(left, p) {
 			task, _ := r.problem.Graph.Task(left.Workflow.Tasks[index].ID)
-			if l.Tasks[task].Active == nil {
+			if l.Tasks.All[task].Active == nil {
 				stuck = append(stuck, task)
 			}
 		}
@@ -114,7 +114,7 @@ func (r *rest) placeable(p *platform.Platform, now float64) (*workflow.Graph, er
 func (r *rest) giveUp(stuck []int32) {
 	for _, task := range stuck {
 		r.status.fail(r.whyStuck(task))
-		r.problem.Ledger.Tasks[task].Failed = true
+		r.problem.Ledger.Tasks.Fail(task)
 		if r.tasks.of(task).displacedBy != nil {
 			r.tasks.giveUp(task, r.log.Tasks[task].Site)
 		}
@@ -125,7 +125,7 @@ func (r *rest) whyStuck(task int32) error {
 	for i := range r.problem.Platform.Sites {
 		site := &r.problem.Platform.Sites[i]
 		cause := cmp.Or(r.sites.lost[site.Name], r.sites.lost[r.problem.PlaceOf(site.Name)])
-		if cause != nil && r.problem.Ledger.Allows(task, site) {
+		if cause != nil && r.problem.Ledger.Assessor.Allows(task, site) {
 			const text = "some tasks can run nowhere but on %s, which is out of reach: %w; run again when it is back"
 			return fmt.Errorf(text, site.Name, cause)
 		}
@@ -159,7 +159,7 @@ func (r *rest) midway(left *workflow.Graph, p *platform.Platform, now float64) *
 			row := schedule.Placement{ID: id, Site: s.Site, Cores: s.Cores, Start: s.Planned.Start}
 			at.Present = append(at.Present, row)
 		}
-		if r.problem.Ledger.Tasks[task].Active != nil {
+		if r.problem.Ledger.Tasks.All[task].Active != nil {
 			at.Running[id] = true
 		}
 	}

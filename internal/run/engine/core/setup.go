@@ -49,7 +49,7 @@ func NewSetup(l *ledger.Ledger, stated *platform.Platform, plan *schedule.Plan, 
 		return nil, err
 	}
 	problem := &stage.Problem{Ledger: l, Graph: l.Estimated, Platform: revised}
-	first, err := stage.Compile(problem, plan, stage.Handover{MeasureEarly: opts.adapts(l.Platform)})
+	first, err := stage.Compile(problem, plan, stage.Handover{MeasureEarly: opts.adapts(l.Sites.Platform)})
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func duration(seconds float64) time.Duration { return time.Duration(seconds * fl
 func New(s *Setup, w World) *Core {
 	p := s.Problem
 	dispatcher := stage.NewDispatcher(p)
-	log := outcome.NewLog(len(p.Ledger.Tasks))
+	log := outcome.NewLog(len(p.Ledger.Tasks.All))
 	validity := &drift.Validity{}
 	monitor := &drift.Monitor{}
 	pace := &drift.Pace{}

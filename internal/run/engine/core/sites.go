@@ -105,7 +105,7 @@ func (s *sites) doubt(site string) { s.doubted[site] = true }
 // just to be asked.
 func (s *sites) takeDoubted() (names []string) {
 	for site := range s.doubted {
-		if s.problem.Ledger.Platform.Site(site) != nil && !s.isOff(site) {
+		if s.problem.Ledger.Sites.Platform.Site(site) != nil && !s.isOff(site) {
 			names = append(names, site)
 		}
 	}

@@ -45,9 +45,9 @@ func (st *starter) enter(next *stage.Stage, now float64) {
 		st.orders.Cancel(s)
 	}
 	st.log.Cached = 0
-	for i := range st.problem.Ledger.Tasks {
+	for i := range st.problem.Ledger.Tasks.All {
 		task := int32(i)
-		if st.problem.Ledger.Tasks[i].Status == ledger.UpToDate {
+		if st.problem.Ledger.Tasks.All[i].Status == ledger.UpToDate {
 			st.log.FoundUpToDate(task)
 		}
 		if s := next.StepOf(task); s != nil {
@@ -157,36 +157,32 @@ func (st *starter) demandFor(vm *platform.Site) vmpower.Demand {
 
 // inReach reports whether anything can be done about an open attempt at present.
 func (st *starter) inReach(a *state.Attempt) bool {
-	return !a.Outlives || st.problem.Ledger.Platform.Site(a.Site) != nil
+	return !a.Outlives || st.problem.Ledger.Sites.Platform.Site(a.Site) != nil
 }
 
 // raceOpenAttempts deals with the attempts whose end was never heard, and that were not adopted. One that
 // may yet answer for a task that has been started again races the newer. The others become strays.
 func (st *starter) raceOpenAttempts(now float64) {
 	l := st.problem.Ledger
-	for i := range l.Tasks {
+	for i := range l.Tasks.All {
 		task := int32(i)
-		var outOfReach []*state.Attempt
-		for _, a := range l.Tasks[i].Open {
-			switch {
-			case !st.inReach(a):
-				outOfReach = append(outOfReach, a)
-			case st.worthRacing(task, a, now):
-				s := stage.NewDuplicate(task, a)
-				st.dispatcher.Occupy(s)
-				st.tasks.of(task).duplicated = true
-				st.start(s, now)
-			default:
-				l.Strays = append(l.Strays, a)
+		reachable := l.Tasks.TakeOpen(task, st.inReach)
+		for _, a := range reachable {
+			if !st.worthRacing(task, a, now) {
+				l.Tasks.AddStray(a)
+				continue
 			}
+			s := stage.NewDuplicate(task, a)
+			st.dispatcher.Occupy(s)
+			st.tasks.of(task).duplicated = true
+			st.start(s, now)
 		}
-		l.Tasks[i].Open = outOfReach
 	}
 }
 
 // worthRacing reports whether an open attempt does the same work as its task's active one, and can be afforded.
 func (st *starter) worthRacing(task int32, a *state.Attempt, now float64) bool {
-	active := st.problem.Ledger.Tasks[task].Active
+	active := st.problem.Ledger.Tasks.All[task].Active
 	if active == nil || active.Recipe.Key != a.Recipe.Key || !a.Outlives {
 		return false
 	}
@@ -196,14 +192,8 @@ func (st *starter) worthRacing(task int32, a *state.Attempt, now float64) bool {
 
 // cancelStrays cancels the attempts in reach that no task can use.
 func (st *starter) cancelStrays(now float64) {
-	l := st.problem.Ledger
-	var outOfReach []*state.Attempt
-	for _, a := range l.Strays {
-		if st.inReach(a) {
-			st.start(stage.NewCancel(a), now)
-		} else {
-			outOfReach = append(outOfReach, a)
-		}
+	reachable := st.problem.Ledger.Tasks.TakeStrays(st.inReach)
+	for _, a := range reachable {
+		st.start(stage.NewCancel(a), now)
 	}
-	l.Strays = outOfReach
 }

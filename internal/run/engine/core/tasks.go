@@ -27,7 +27,7 @@ type tasks struct {
 }
 
 func newTasks(p *stage.Problem, log *outcome.Log) *tasks {
-	return &tasks{problem: p, log: log, states: make([]taskState, len(p.Ledger.Tasks))}
+	return &tasks{problem: p, log: log, states: make([]taskState, len(p.Ledger.Tasks.All))}
 }
 
 func (t *tasks) of(task int32) *taskState { return &t.states[task] }
@@ -36,7 +36,7 @@ func (t *tasks) runsAlone(task int32) bool { return t.states[task].retries.Alone
 
 // giveUp marks a task as failed on a site.
 func (t *tasks) giveUp(task int32, site string) {
-	t.problem.Ledger.Tasks[task].Failed = true
+	t.problem.Ledger.Tasks.Fail(task)
 	t.log.Failed(task, site)
 }
 

@@ -72,7 +72,7 @@ func Compile(p *Problem, plan *schedule.Plan, from Handover) (*Stage, error) {
 }
 
 func newCompiler(p *Problem, plan *schedule.Plan, begins float64) *compiler {
-	tasks := len(p.Ledger.Tasks)
+	tasks := len(p.Ledger.Tasks.All)
 	st := &Stage{
 		Begins:    begins,
 		Ends:      begins + plan.Time,
@@ -141,9 +141,9 @@ func (c *compiler) takeOver(jobs []*Step) {
 			carried[s.Task] = s
 		}
 	}
-	for i := range c.Ledger.Tasks {
+	for i := range c.Ledger.Tasks.All {
 		task := int32(i)
-		a := c.Ledger.Tasks[i].Active
+		a := c.Ledger.Tasks.All[i].Active
 		if a == nil {
 			continue
 		}
@@ -169,7 +169,7 @@ func (c *compiler) placeTasks(plan *schedule.Plan) (waiting []*Step) {
 			if row.Site == running.Site {
 				c.siteQueue(row.Site).reserve(row, c.Task(task))
 			}
-		} else if c.Ledger.Tasks[task].Left() {
+		} else if c.Ledger.Tasks.All[task].Left() {
 			s := c.addTask(&Step{Kind: RunTask, Task: task, Site: row.Site, Cores: row.Cores, Planned: planned})
 			s.need = c.siteQueue(row.Site).reserve(row, c.Task(task))
 			waiting = append(waiting, s)
@@ -183,7 +183,7 @@ func (c *compiler) addTask(s *Step) *Step {
 	s.gives = []*fact{&c.ended[s.Task]}
 	c.stage.tasks[s.Task] = s
 	for _, output := range c.Graph.Outputs(s.Task) {
-		c.delivers(s, c.Ledger.Files[output], c.PlaceOf(s.Site))
+		c.delivers(s, c.Ledger.Files.All[output], c.PlaceOf(s.Site))
 	}
 	return c.add(s)
 }
@@ -210,7 +210,7 @@ func (c *compiler) addWaits(s *Step) error {
 	for _, listing := range task.ListedBy {
 		s.await(c.listingCurrent(listing))
 	}
-	for _, f := range c.Ledger.Reads(s.Task) {
+	for _, f := range c.Ledger.Files.Reads(s.Task) {
 		if c.IsPrivateTool(f) && place != s.Site {
 			const cause = "tools: %q is private, so it cannot reach %q through the store; " +
 				"keep this task off functions with where"
@@ -230,7 +230,7 @@ func (c *compiler) addWaits(s *Step) error {
 // file that the plan leaves elsewhere comes behind all planned hops.
 func (c *compiler) addPublishing() {
 	device := c.Ledger.Device
-	for _, f := range c.Ledger.Files {
+	for _, f := range c.Ledger.Files.All {
 		if !c.mustPublish(f) {
 			continue
 		}
@@ -249,15 +249,15 @@ func (c *compiler) addPublishing() {
 func (c *compiler) mustPublish(f *ledger.File) bool {
 	l := c.Ledger
 	if maker := c.maker(f); maker != nil {
-		return l.Wanted(f) || maker.Site == l.Device
+		return l.Files.Wanted(f) || maker.Site == l.Device
 	}
 	if f.Producer() == workflow.None || f.Content == nil || f.Published() {
 		return false
 	}
-	if l.Wanted(f) {
+	if l.Files.Wanted(f) {
 		return true
 	}
-	madeHere := l.Tasks[f.Producer()].Result.Site == l.Device && l.Holds(f, l.Device)
+	madeHere := l.Tasks.All[f.Producer()].Result.Site == l.Device && l.Sites.Holds(f, l.Device)
 	nameIsFree := f.Seen.Hash == "" || f.Seen.Written
 	return madeHere && nameIsFree
 }

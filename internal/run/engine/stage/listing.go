@@ -5,7 +5,7 @@ import "github.com/tierwise/tierwise/internal/run/ledger"
 // listingCurrent is the fact that a listing gives the tasks that the stage has from it.
 func (c *compiler) listingCurrent(listing string) *fact {
 	if c.current[listing] == nil {
-		c.current[listing] = &fact{holds: c.Ledger.Current(listing)}
+		c.current[listing] = &fact{holds: c.Ledger.Listings.Current(listing)}
 	}
 	return c.current[listing]
 }
@@ -24,9 +24,9 @@ func (c *compiler) listedAt(f *ledger.File) (_ Span, isListing bool) {
 // addListings has each listing read once it lies on the device.
 func (c *compiler) addListings() {
 	for _, listing := range c.Graph.Workflow.Listings {
-		f := c.Ledger.Listing(listing.File)
+		f := c.Ledger.Listings.Listing(listing.File)
 		current := c.listingCurrent(f.Name)
-		if current.holds || c.Ledger.Tasks[f.Producer()].Status == ledger.Blocked {
+		if current.holds || c.Ledger.Tasks.All[f.Producer()].Status == ledger.Blocked {
 			continue
 		}
 		when, _ := c.listedAt(f)

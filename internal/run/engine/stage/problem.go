@@ -44,7 +44,7 @@ func (p *Problem) IsPrivateTool(f *ledger.File) bool {
 
 // BringsResult reports whether a hop brings a wanted file to the device.
 func (p *Problem) BringsResult(hop *Step) bool {
-	return hop.Site == p.Ledger.Device && p.Ledger.Wanted(hop.File)
+	return hop.Site == p.Ledger.Device && p.Ledger.Files.Wanted(hop.File)
 }
 
 // WithTrueSizes returns a copy of a graph with the true sizes of the files that are known.
@@ -52,7 +52,7 @@ func (p *Problem) WithTrueSizes(graph *workflow.Graph) *workflow.Graph {
 	g := *graph
 	g.Files = slices.Clone(g.Files)
 	for i := range g.Files {
-		if content := p.Ledger.Files[i].Content; content != nil {
+		if content := p.Ledger.Files.All[i].Content; content != nil {
 			g.Files[i].Size = float64(content.Size)
 			g.Files[i].Sized = true
 		}

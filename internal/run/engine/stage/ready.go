@@ -29,7 +29,7 @@ func (r *readyPass) queueOrSkip(s *Step) {
 	case MoveFile:
 		skipped = r.skipHop(s)
 	case PublishFile:
-		unwanted := r.stage.spared[s.File] && !r.problem.Ledger.Wanted(s.File)
+		unwanted := r.stage.spared[s.File] && !r.problem.Ledger.Files.Wanted(s.File)
 		skipped = unwanted || s.File.Published()
 	}
 	if skipped {
@@ -45,14 +45,14 @@ func (r *readyPass) skipTask(s *Step) bool {
 		return false
 	}
 	l := r.problem.Ledger
-	upToDate := l.Spare(s.Task)
+	upToDate := l.Assessor.Spare(s.Task)
 	if !upToDate {
 		return false
 	}
 	r.stage.sites[s.Site].unstarted--
 	r.spared = append(r.spared, s.Task)
 	for _, output := range r.problem.Graph.Outputs(s.Task) {
-		r.stage.spared[l.Files[output]] = true
+		r.stage.spared[l.Files.All[output]] = true
 	}
 	return true
 }

@@ -12,7 +12,7 @@ func (c *compiler) indexHops(plan *schedule.Plan) {
 	for i := range plan.Transfers {
 		hop := &plan.Transfers[i]
 		file, _ := c.Graph.File(hop.File)
-		key := fileAt{c.Ledger.Files[file], hop.To}
+		key := fileAt{c.Ledger.Files.All[file], hop.To}
 		if first := c.inbound[key]; first == nil || hop.Finish < first.Finish {
 			c.inbound[key] = hop
 		}
@@ -42,7 +42,7 @@ func (c *compiler) origin(f *ledger.File) string {
 	if maker := c.maker(f); maker != nil {
 		return c.PlaceOf(maker.Site)
 	}
-	holders := c.Ledger.Holders(f)
+	holders := c.Ledger.Sites.Holders(f)
 	device := c.Ledger.Device
 	listed := &fact{holds: true}
 	if folder := c.Graph.Within(f.Name); folder != "" {
