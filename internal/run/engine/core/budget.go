@@ -7,6 +7,7 @@ import (
 	"github.com/tierwise/tierwise/internal/run/engine/outcome"
 	"github.com/tierwise/tierwise/internal/run/engine/spend"
 	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/platform"
 )
 
 // budget carries out what package spend decides: it admits calls, closes paid sites, and calls for new plans.
@@ -40,6 +41,21 @@ func newBudget(s *Setup, w World, notices *notices, status *status, validity *dr
 	}
 }
 
+func (b *budget) hasLimit() bool { return b.limit != nil }
+
+func (b *budget) spent(now float64) float64 { return b.billing.Spent(now) }
+
+// committed is what has been spent, and what it will cost to stop the VMs that are on.
+func (b *budget) committed(now float64) float64 { return b.guard.Committed(now) }
+
+// affords reports whether there is room now for a call that the run could do without.
+func (b *budget) affords(c *spend.Charge, now float64) bool {
+	return b.guard.Admit(c, 0, now) == spend.Admitted
+}
+
+// excludes reports whether the budget has ended all use of a site.
+func (b *budget) excludes(site *platform.Site) bool { return b.restriction.Excludes(site) }
+
 // isPaid reports whether any of some sites charges.
 func (b *budget) isPaid(sites ...string) bool {
 	return slices.ContainsFunc(sites, func(name string) bool {
@@ -50,7 +66,7 @@ func (b *budget) isPaid(sites ...string) bool {
 
 // grace is the seconds between TERM and KILL, at most full, that the budget can afford for a new job.
 func (b *budget) grace(c *spend.Charge, full, now float64) float64 {
-	if b.limit == nil {
+	if !b.hasLimit() {
 		return full
 	}
 	return b.guard.Grace(c, full, now)
@@ -59,7 +75,7 @@ func (b *budget) grace(c *spend.Charge, full, now float64) float64 {
 // admission judges a step's call. hopsOwed is the price of the hops that the plan has yet to start.
 func (b *budget) admission(s *stage.Step, c *spend.Charge, hopsOwed, now float64) spend.Admission {
 	switch {
-	case b.limit == nil:
+	case !b.hasLimit():
 		return spend.Admitted
 	case s.Earlier != nil:
 		return b.guard.AdmitRunning(c, now)
@@ -111,8 +127,11 @@ func (b *budget) refused(endedAttempts int) {
 
 // rejects reports whether a plan that answers a refusal still costs more than is left.
 func (b *budget) rejects(cost, now float64) bool {
-	return b.restriction.MustCheckPlan() && !b.guard.Covers(b.guard.Committed(now)+cost)
+	return b.restriction.MustCheckPlan() && !b.guard.Covers(b.committed(now)+cost)
 }
+
+// planChanged notes that a new plan has taken over, which answers any refusal.
+func (b *budget) planChanged() { b.restriction.PlanChanged() }
 
 // tighten retreats further from paid sites, and ends the run if it has left them all already.
 func (b *budget) tighten() {

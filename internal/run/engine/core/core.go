@@ -70,7 +70,7 @@ func (c *Core) Start(now float64) {
 func (c *Core) Busy() bool { return !c.dispatcher.Idle() || c.Replanner.needed() }
 
 // Interrupt says that the user has stopped the run. The caller cancels the calls under way.
-func (c *Core) Interrupt() { c.status.interrupted = true }
+func (c *Core) Interrupt() { c.status.interrupt() }
 
 // StopIdleVMs takes in any cut by the guard, and stops the VMs that have no work.
 func (c *Core) StopIdleVMs(now float64) {

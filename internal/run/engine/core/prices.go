@@ -44,7 +44,7 @@ type quote struct {
 // quote prices the call that a step is about to make, after a delay, in a plan that began at planBegan.
 func (p *prices) quote(s *stage.Step, moves []Move, delay time.Duration, planBegan, now float64) quote {
 	c := &spend.Charge{Start: now + delay.Seconds(), RentFrom: planBegan}
-	if s.Kind == stage.StopVM || s.Kind == stage.CancelStray && !p.sites.power.CanStop(s.Site) {
+	if s.Kind == stage.StopVM || s.Kind == stage.CancelStray && !p.sites.canStop(s.Site) {
 		return quote{charge: c}
 	}
 	c.Sites = []string{s.Site}
@@ -80,8 +80,8 @@ func (p *prices) expectedLength(s *stage.Step) float64 {
 // bootWait is how long a step's call will wait for its VMs to come up.
 func (p *prices) bootWait(s *stage.Step, sites []string) (seconds float64) {
 	for _, name := range sites {
-		down := s.Kind == stage.StartSite && !p.sites.booted[name]
-		if p.sites.power.CanStop(name) {
+		down := s.Kind == stage.StartSite && !p.sites.hasBooted(name)
+		if p.sites.canStop(name) {
 			down = p.sites.isOff(name)
 		}
 		if down {

@@ -39,12 +39,12 @@ func (rec *recorder) record(r *Reply, now float64) {
 			price += rec.prices.job(s, r.Took.Length())
 		}
 	case stage.StopVM:
-		rec.sites.power.StopEnded(s.Site, r.Err != nil, now)
+		rec.sites.stopEnded(s.Site, r.Err != nil, now)
 	}
 	// To reach a VM that is always on is no work for it.
 	wasWork := s.Kind != stage.StartSite || rec.problem.Platform.Site(s.Site).Start != ""
 	rec.budget.callEnded(r.Call, price, wasWork)
-	rec.sites.power.CallEnded(r.Call.Charge.Sites, now)
+	rec.sites.callEnded(r.Call, now)
 }
 
 // closeAttempt takes in that an attempt has ended, or that its end is still unknown.

@@ -186,7 +186,7 @@ func (r *Replanner) enter(plan *schedule.Plan, at, now float64) bool {
 	}
 	r.validity.Renew()
 	r.monitor.PlanChanged()
-	r.budget.restriction.PlanChanged()
+	r.budget.planChanged()
 	r.starter.enter(next, now)
 	return true
 }

@@ -96,7 +96,7 @@ func (r *reporter) spent(now float64) schedule.Figures {
 	}
 	figures := checker.Measure(p.WithTrueSizes(p.Graph), p.Platform, rows, r.log.Hops)
 	figures.Time = now
-	figures.Cost = r.budget.billing.Spent(now)
+	figures.Cost = r.budget.spent(now)
 	return figures
 }
 

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/tierwise/tierwise/internal/plan/model"
@@ -46,10 +45,10 @@ func (r *rest) platform(jobs []*stage.Step) *platform.Platform {
 
 // isUp reports whether a site has been started, or is a VM that is starting.
 func (r *rest) isUp(site *platform.Site) bool {
-	if r.sites.power.CanStop(site.Name) {
+	if r.sites.canStop(site.Name) {
 		return !r.sites.isOff(site.Name)
 	}
-	if _, used := r.log.Site(site.Name); used || r.sites.booted[site.Name] {
+	if _, used := r.log.Site(site.Name); used || r.sites.hasBooted(site.Name) {
 		return true
 	}
 	for s := range r.dispatcher.Active() {
@@ -124,7 +123,7 @@ func (r *rest) giveUp(stuck []int32) {
 func (r *rest) whyStuck(task int32) error {
 	for i := range r.problem.Platform.Sites {
 		site := &r.problem.Platform.Sites[i]
-		cause := cmp.Or(r.sites.lost[site.Name], r.sites.lost[r.problem.PlaceOf(site.Name)])
+		cause := r.sites.whyOutOfReach(site.Name)
 		if cause != nil && r.problem.Ledger.Assessor.Allows(task, site) {
 			const text = "some tasks can run nowhere but on %s, which is out of reach: %w; run again when it is back"
 			return fmt.Errorf(text, site.Name, cause)
@@ -149,8 +148,8 @@ func (r *rest) midway(left *workflow.Graph, p *platform.Platform, now float64) *
 		Running:  map[string]bool{},
 		Spent:    r.reporter.spent(now),
 	}
-	if r.budget.limit != nil {
-		at.Spent.Cost = r.budget.guard.Committed(now)
+	if r.budget.hasLimit() {
+		at.Spent.Cost = r.budget.committed(now)
 	}
 	for i := range left.Workflow.Tasks {
 		id := left.Workflow.Tasks[i].ID

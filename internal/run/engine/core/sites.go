@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,12 +51,37 @@ func newSites(s *Setup, w World, validity *drift.Validity, budget *budget) *site
 
 func (s *sites) isLost(site string) bool { return s.lost[site] != nil }
 
+// whyOutOfReach is why a site, or the place that keeps its files, is lost. It is nil if neither is.
+func (s *sites) whyOutOfReach(site string) error {
+	return cmp.Or(s.lost[site], s.lost[s.problem.PlaceOf(site)])
+}
+
+func (s *sites) hasBooted(site string) bool { return s.booted[site] }
+
+// canStop reports whether a site has a stop command, and stoppable lists the sites that have.
+func (s *sites) canStop(site string) bool { return s.power.CanStop(site) }
+func (s *sites) stoppable() []string      { return s.power.Names() }
+
+// shouldStop reports whether a VM with a stop command is on, and is to be stopped now.
+func (s *sites) shouldStop(vm *platform.Site, demand vmpower.Demand, now float64) bool {
+	return s.power.ShouldStop(vm, demand, now) && !s.isOff(vm.Name)
+}
+
+func (s *sites) stopBegan(site string) { s.power.StopBegan(site) }
+func (s *sites) stopEnded(site string, failed bool, now float64) {
+	s.power.StopEnded(site, failed, now)
+}
+
+// callBegan keeps a call's VMs from counting as idle, until callEnded.
+func (s *sites) callBegan(call *Call)              { s.power.CallBegan(call.Charge.Sites) }
+func (s *sites) callEnded(call *Call, now float64) { s.power.CallEnded(call.Charge.Sites, now) }
+
 // isOff reports whether a site is a VM with a stop command that is off, or is being stopped.
-func (s *sites) isOff(site string) bool { return s.power.CanStop(site) && !s.uptime(site).Up() }
+func (s *sites) isOff(site string) bool { return s.canStop(site) && !s.uptime(site).Up() }
 
 // isOpen reports whether the run may still use a site.
 func (s *sites) isOpen(site *platform.Site) bool {
-	return !s.isLost(site.Name) && !s.budget.restriction.Excludes(site)
+	return !s.isLost(site.Name) && !s.budget.excludes(site)
 }
 
 // lose gives a site up until it answers again.
@@ -69,7 +95,7 @@ func (s *sites) lose(site string, cause error, now float64) {
 		s.orders.Notice(fmt.Sprintf("giving up on %s: %v", site, cause))
 		return
 	}
-	canStop := s.power.CanStop(site)
+	canStop := s.canStop(site)
 	if canStop {
 		s.orders.Notice(fmt.Sprintf("giving up on %s, which will be stopped: %v", site, cause))
 	} else {

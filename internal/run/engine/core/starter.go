@@ -124,7 +124,7 @@ func (st *starter) tryCall(s *stage.Step, delay time.Duration, now float64) spen
 		call.Paid = st.budget.isPaid(call.Charge.Sites...)
 		st.builder.complete(call, quote.grace, now)
 		st.budget.callBegan(call, admission)
-		st.sites.power.CallBegan(call.Charge.Sites)
+		st.sites.callBegan(call)
 		st.dispatcher.Activate(s)
 		st.orders.Call(call)
 	}
@@ -133,11 +133,10 @@ func (st *starter) tryCall(s *stage.Step, delay time.Duration, now float64) spen
 
 // stopIdleVMs stops each VM that is on and has no work left, whatever has turned it on.
 func (st *starter) stopIdleVMs(now float64) {
-	power := st.sites.power
-	for _, name := range power.Names() {
+	for _, name := range st.sites.stoppable() {
 		site := st.problem.Platform.Site(name)
-		if power.ShouldStop(site, st.demandFor(site), now) && !st.sites.isOff(name) {
-			power.StopBegan(name)
+		if st.sites.shouldStop(site, st.demandFor(site), now) {
+			st.sites.stopBegan(name)
 			st.start(stage.NewStop(name), now)
 		}
 	}
@@ -187,7 +186,7 @@ func (st *starter) worthRacing(task int32, a *state.Attempt, now float64) bool {
 		return false
 	}
 	quote := st.prices.quote(stage.NewDuplicate(task, a), nil, 0, st.dispatcher.Stage().Begins, now)
-	return st.budget.guard.Admit(quote.charge, 0, now) == spend.Admitted
+	return st.budget.affords(quote.charge, now)
 }
 
 // cancelStrays cancels the attempts in reach that no task can use.

@@ -26,6 +26,8 @@ func newStatus(orders Orders, keepGoing bool) *status {
 // windingDown reports whether the run is to end, for either reason.
 func (s *status) windingDown() bool { return s.ending || s.interrupted }
 
+func (s *status) interrupt() { s.interrupted = true }
+
 // fail notes a failure, and ends the run unless other work can usefully go on.
 func (s *status) fail(err error) {
 	if text := err.Error(); !s.heard[text] {
