@@ -32,16 +32,18 @@ func (l *loop) run() {
 	ticker := time.NewTicker(duration(stage.Tick))
 	defer ticker.Stop()
 
-	l.core.Start(l.now())
+	l.passOnInterrupt()
+	l.core.Start(l.clock.now())
 	l.showProgress()
 	for {
-		l.core.StopIdleVMs(l.now()) // before planning, which takes time
-		l.core.Replanner.TakeUp(l.now())
-		if l.core.Replanner.Due(l.now()) {
+		l.passOnInterrupt()
+		l.core.StopIdleVMs(l.clock.now()) // before planning, which takes time
+		l.core.Replanner.TakeUp(l.clock.now())
+		if l.core.Replanner.Due(l.clock.now()) {
 			l.replan()
 			continue
 		}
-		l.core.Dispatch(l.now())
+		l.core.Dispatch(l.clock.now())
 		if !l.core.Busy() {
 			return
 		}
@@ -50,12 +52,14 @@ func (l *loop) run() {
 		case reply := <-l.executor.replies:
 			failpoint.Step("heard a reply")
 			l.executor.release(reply.Call)
-			l.core.Replied(reply, l.now())
+			l.passOnInterrupt()
+			l.core.Replied(reply, l.clock.now())
 		case site := <-l.executor.returned:
-			l.core.SiteReturned(site, l.now())
+			l.core.SiteReturned(site, l.clock.now())
 		case plan := <-l.executor.found:
-			l.core.Replanner.Found(plan, l.now())
+			l.core.Replanner.Found(plan, l.clock.now())
 		case <-ticker.C:
+			l.passOnInterrupt()
 			l.core.Tick()
 			l.searchIfStale()
 			l.showProgress()
@@ -74,23 +78,24 @@ func (l *loop) replan() {
 	l.passOnInterrupt()
 	replanner.Grown(before, err)
 
-	request := replanner.Request(l.now())
+	request := replanner.Request(l.clock.now())
 	if request == nil {
 		return
 	}
 	plan, err := l.planner(l.ctx, *request)
-	replanner.Planned(plan, err, l.now())
+	l.passOnInterrupt()
+	replanner.Planned(plan, err, l.clock.now())
 }
 
 // searchIfStale looks for a better plan beside the run, if the core wants one.
 func (l *loop) searchIfStale() {
-	request := l.core.Replanner.Search(l.now())
+	request := l.core.Replanner.Search(l.clock.now())
 	if request != nil {
 		l.executor.search(l.planner, *request)
 	}
 }
 
-func (l *loop) showProgress() { l.observer.Progress(l.core.Snapshot(l.now())) }
+func (l *loop) showProgress() { l.observer.Progress(l.core.Snapshot(l.clock.now())) }
 
 // finish puts the folder in order, lets VMs drop their records, and returns what the run did.
 func (l *loop) finish() *Outcome {
@@ -100,21 +105,17 @@ func (l *loop) finish() *Outcome {
 		l.core.Repaired(repair, done, err)
 	}
 	l.executor.forgetAll(l.core.EndedJobs())
+	l.passOnInterrupt()
 	l.showProgress()
 
-	outcome := l.core.Outcome(l.now())
+	outcome := l.core.Outcome(l.clock.now())
 	billing, clock := l.core.Billing(), l.clock
 	outcome.Bill = func() float64 { return billing.Spent(clock.now()) }
 	return outcome
 }
 
-// now brings the core up to the present for its next event: it passes on any interrupt, and returns the time.
-// An interrupt cancels calls, and the core must know of it before it hears their replies.
-func (l *loop) now() float64 {
-	l.passOnInterrupt()
-	return l.clock.now()
-}
-
+// passOnInterrupt must follow every wait. An interrupt cancels calls and plans, and the core must know
+// of it before it hears how they ended.
 func (l *loop) passOnInterrupt() {
 	if l.ctx.Err() != nil {
 		l.core.Interrupt()

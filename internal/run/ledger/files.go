@@ -65,12 +65,11 @@ func (f *File) Disown() {
 	f.unsaved = true
 }
 
-// Unsaved reports whether Seen has changed since this was last asked.
-func (f *File) Unsaved() bool {
-	unsaved := f.unsaved
-	f.unsaved = false
-	return unsaved
-}
+// Unsaved reports whether Seen has changed since it was last stored.
+func (f *File) Unsaved() bool { return f.unsaved }
+
+// MarkSaved records that Seen has been stored.
+func (f *File) MarkSaved() { f.unsaved = false }
 
 // FileTable has the files of a graph, and the tools of its tasks.
 type FileTable struct {

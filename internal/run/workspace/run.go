@@ -134,9 +134,9 @@ func (w *Work) checkFolder(ctx context.Context, outcome *engine.Outcome, journal
 	}
 	changed := w.ledger.Folder.Changed(ctx)
 	for _, f := range w.ledger.Files.All {
-		unsaved := f.Unsaved()
-		if unsaved {
+		if f.Unsaved() {
 			journal.Saw(f.Name, f.Seen)
+			f.MarkSaved()
 		}
 	}
 	if changed == nil {

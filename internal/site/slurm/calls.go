@@ -125,9 +125,14 @@ func (c *caller) poll(ctx context.Context) {
 	})
 }
 
-// submit asks for one allocation, if the site has room for one.
+// submit asks for one allocation, if the site has room for one. If the oldest job does not fit, it also
+// makes room for that.
 func (c *caller) submit(ctx context.Context, unplaced []*job) {
 	request, jobs := c.placer.nextRequest(unplaced)
+	oldestLacksRoom := len(unplaced) > 0 && !slices.Contains(jobs, unplaced[0])
+	if oldestLacksRoom {
+		c.placer.dismissUnused()
+	}
 	if jobs == nil {
 		return
 	}

@@ -123,7 +123,7 @@ func (p *placer) unallocated() platform.Resources {
 }
 
 // nextRequest sizes one allocation, for the oldest job that the site has room for and others with it.
-// It returns no jobs if nothing is to be asked for. If the oldest does not fit, it makes room for it.
+// It returns no jobs if nothing is to be asked for.
 func (p *placer) nextRequest(unplaced []*job) (_ shareddir.Request, jobs []*job) {
 	needs := make([]need, len(unplaced))
 	for i, j := range unplaced {
@@ -138,11 +138,8 @@ func (p *placer) nextRequest(unplaced []*job) (_ shareddir.Request, jobs []*job)
 		if jobs != nil {
 			return request, jobs
 		}
-		if first == 0 {
-			p.dismissUnused()
-			if p.starves(j) {
-				break
-			}
+		if first == 0 && p.starves(j) {
+			break
 		}
 	}
 	return shareddir.Request{}, nil

@@ -35,9 +35,9 @@ func (f *files) recall() {
 }
 
 func (f *files) save(file *ledger.File) {
-	changed := file.Unsaved() // asking clears it
-	if changed {
+	if file.Unsaved() {
 		f.orders.SaveFile(file.Name, file.Seen)
+		file.MarkSaved()
 	}
 }
 

@@ -31,9 +31,14 @@ type clock struct {
 // since counts the time that this machine has slept, which its monotonic clock may not.
 func since(t time.Time) time.Duration { return max(time.Since(t), time.Since(t.Round(0))) }
 
-func (c *clock) read() Uptime {
+// read gives the Uptime as it would be after turnOffAt(off), and changes nothing. off is zero if no
+// stop is known of besides those that the clock has been told.
+func (c *clock) read(off time.Time) Uptime {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !off.IsZero() && !off.Before(c.onSince) {
+		return Uptime{Total: c.totalAt(off), StopTakes: c.stopTakes}
+	}
 	u := Uptime{Total: c.past, On: !c.onSince.IsZero(), Stopping: !c.stopSince.IsZero(), StopTakes: c.stopTakes}
 	if u.On {
 		u.Total += since(c.onSince)
@@ -61,11 +66,17 @@ func (c *clock) turnOffAt(off time.Time) {
 	if off.Before(c.onSince) {
 		return
 	}
-	if !c.onSince.IsZero() {
-		c.past += max(off.Sub(c.onSince), off.Sub(c.onSince.Round(0)))
-	}
+	c.past = c.totalAt(off)
 	c.onSince = time.Time{}
 	c.stopSince = time.Time{}
+}
+
+// totalAt is the whole time on, if the VM went off at the given time. The caller holds the lock.
+func (c *clock) totalAt(off time.Time) time.Duration {
+	if c.onSince.IsZero() {
+		return c.past
+	}
+	return c.past + max(off.Sub(c.onSince), off.Sub(c.onSince.Round(0)))
 }
 
 func (c *clock) beginStop() {
@@ -102,11 +113,12 @@ func (f vmFiles) saveStopTime(takes time.Duration) {
 	_ = os.WriteFile(f.sharedPath(f.controller.sharedDir(), ".stop"), []byte(takes.String()+"\n"), 0o600)
 }
 
-// Uptime may be called at any time, and does not wait for a command.
+// Uptime may be called at any time. It changes nothing, and does not wait for a command. Once a cutoff
+// has been set, it reads the watcher's report, so that a stop by the watcher counts at once.
 func (s *Switch) Uptime() Uptime {
-	report := s.watchersReport()
-	if report != nil && !report.offSince.IsZero() {
-		s.clock.turnOffAt(report.offSince)
+	var off time.Time
+	if report := s.watchersReport(); report != nil {
+		off = report.offSince
 	}
-	return s.clock.read()
+	return s.clock.read(off)
 }
