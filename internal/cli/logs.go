@@ -86,8 +86,8 @@ func (f *logsFlags) run(cmd *cobra.Command, args []string) (err error) {
 	isOneTask := len(attempts) == 1 && task != ""
 	headed := !isOneTask && !f.json
 	attempts = slices.DeleteFunc(attempts, func(a *state.Attempt) bool {
-		notAskedFor := f.failed && a.Fate != state.Failed
-		printedNothing := a.Fate == state.Done && a.Tail == ""
+		notAskedFor := f.failed && a.State != state.Failed
+		printedNothing := a.State == state.Done && a.Tail == ""
 		return notAskedFor || headed && printedNothing
 	})
 	if f.json {

@@ -169,7 +169,7 @@ func provesEnd(ctx context.Context, err error) bool {
 func endedRecord(a *core.Attempt, result worker.Result, err error) *state.Attempt {
 	ended := a.Record
 	ended.Ended = time.Now()
-	ended.Fate = state.Dropped
+	ended.State = state.Dropped
 	ended.Kind = result.Kind
 	ended.Failure = result.Failure
 	ended.Exit = result.Exit
@@ -179,11 +179,11 @@ func endedRecord(a *core.Attempt, result worker.Result, err error) *state.Attemp
 	case err != nil:
 		ended.Kind = failure.KindOf(err)
 	case result.Failure != "":
-		ended.Fate = state.Failed
+		ended.State = state.Failed
 	case !a.Cancel:
 		isFirst := a.Answered.CompareAndSwap(false, true)
 		if isFirst {
-			ended.Fate = state.Done
+			ended.State = state.Done
 			ended.Outputs = a.OutputDates.Apply(result.Outputs)
 		}
 	}

@@ -121,7 +121,7 @@ func Prepare(l *ledger.Ledger, p *platform.Platform, plan *schedule.Plan, opts O
 
 // Estimated returns the workflow and the platform as the first plan sees them. Call it before Follow.
 func (r *Run) Estimated() (*workflow.Graph, *platform.Platform) {
-	return r.setup.Problem.Graph, r.setup.Problem.Platform
+	return r.setup.Workload.Graph, r.setup.Workload.Platform
 }
 
 // Follow runs the plan, and returns once nothing that it started is still going. After a failure

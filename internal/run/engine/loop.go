@@ -124,7 +124,7 @@ func (l *loop) passOnInterrupt() {
 
 func newLoop(ctx context.Context, r *Run, fleet Fleet, journal Journal, observer Observer) *loop {
 	clock := clock{began: time.Now()}
-	ledger := r.setup.Problem.Ledger
+	ledger := r.setup.Workload.Ledger
 	executor := newExecutor(ctx, &caller{fleet: fleet, journal: journal, clock: clock, device: ledger.Device}, observer)
 	decider := core.New(r.setup, core.World{
 		Orders: executor,

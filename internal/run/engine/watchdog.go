@@ -47,7 +47,7 @@ func (w *watchdog) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	w.cancel = cancel
 	if w.guard != nil {
-		w.running.Go(func() { w.cutInTime(ctx) })
+		w.running.Go(func() { w.stopInTime(ctx) })
 	}
 	if w.paidVMs != nil {
 		w.running.Go(func() { w.trackCutoff(ctx) })
@@ -60,21 +60,21 @@ func (w *watchdog) stop() {
 	w.running.Wait()
 }
 
-// cutInTime stops paid work when only the reserve for that is left, and then halts the rented VMs.
-func (w *watchdog) cutInTime(ctx context.Context) {
-	if err := poll(ctx, watchInterval, func() bool { return w.guard.MustCut(w.clock.now()) }); err != nil {
+// stopInTime stops paid work when only the reserve for that is left, and then halts the rented VMs.
+func (w *watchdog) stopInTime(ctx context.Context) {
+	if err := poll(ctx, watchInterval, func() bool { return w.guard.MustStopPaidWork(w.clock.now()) }); err != nil {
 		return
 	}
-	w.guard.Cut() // first, so that the core knows why the calls have been cancelled
+	w.guard.MarkPaidWorkStopped() // first, so that the core knows why the calls have been cancelled
 	w.stopPaidWork()
-	cutAt := w.clock.now()
+	stoppedAt := w.clock.now()
 	for _, site := range w.guard.StoppableVMs() {
-		w.running.Go(func() { w.haltInTime(ctx, site, cutAt) })
+		w.running.Go(func() { w.haltInTime(ctx, site, stoppedAt) })
 	}
 }
 
-func (w *watchdog) haltInTime(ctx context.Context, site string, cutAt float64) {
-	mustHalt := func() bool { return w.guard.MustHalt(site, w.clock.now()-cutAt) }
+func (w *watchdog) haltInTime(ctx context.Context, site string, stoppedAt float64) {
+	mustHalt := func() bool { return w.guard.MustHalt(site, w.clock.now()-stoppedAt) }
 	if err := poll(ctx, watchInterval, mustHalt); err != nil {
 		return
 	}

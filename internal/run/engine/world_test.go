@@ -298,7 +298,7 @@ func (w *world) Use(string) error { return nil }
 func (w *world) Begin(a *state.Attempt) error {
 	return w.write(func() {
 		w.lastID++
-		a.ID, a.Fate = w.lastID, state.Running
+		a.ID, a.State = w.lastID, state.Running
 		w.open[a.Name] = new(*a)
 	})
 }
@@ -306,7 +306,7 @@ func (w *world) Begin(a *state.Attempt) error {
 func (w *world) End(a *state.Attempt, holder string) error {
 	return w.write(func() {
 		delete(w.open, a.Name)
-		if a.Fate == state.Done {
+		if a.State == state.Done {
 			w.known.Results[a.Key()] = new(*a)
 			w.commits[a.Task]++
 		}

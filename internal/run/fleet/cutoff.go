@@ -49,7 +49,7 @@ func (l *link) drop(c *connection) {
 
 // closeConnection waits for the site's worker to end, but only briefly if the watcher has stopped the VM.
 func (l *link) closeConnection(c *connection) error {
-	if !l.power.CutOff() {
+	if !l.power.StoppedByWatcher() {
 		return c.close()
 	}
 	closed := make(chan error, 1)

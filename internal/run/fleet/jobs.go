@@ -119,7 +119,7 @@ func (f *Fleet) follow(ctx context.Context, site, name string, mayLive bool, wai
 func (f *Fleet) stopJob(halted context.Context, l *link, name string) error {
 	ctx, cancel := context.WithTimeoutCause(halted, stopLimit, fmt.Errorf("no answer within %v", stopLimit))
 	defer cancel()
-	if l.power.CutOff() {
+	if l.power.StoppedByWatcher() {
 		return l.stopJobAfterCutoff(ctx, name)
 	}
 	if l.spec.Stop != "" && !l.power.Uptime().On {

@@ -106,7 +106,7 @@ func (l *link) acquire(ctx context.Context) (*connection, error) {
 		return nil, context.Cause(ctx) // the connection stays, so that jobs can be cancelled over it
 	}
 	c := l.connection()
-	if c != nil && (c.ended() || l.power.CutOff()) {
+	if c != nil && (c.ended() || l.power.StoppedByWatcher()) {
 		l.lose(c)
 	}
 	// A call that has been cancelled must not turn a VM on.

@@ -93,7 +93,7 @@ func (j *Journal) end(a *state.Attempt) error {
 	slices.Sort(record.Wrote)
 	record.Wrote = slices.Compact(record.Wrote)
 	_, hasRun := j.tasks[a.Task]
-	if a.Fate == state.Done {
+	if a.State == state.Done {
 		record.Fingerprint = ended.found
 		j.releaseBackups(ended.index)
 	} else if !hasRun && record.Wrote == nil {

@@ -12,15 +12,15 @@ import (
 	"github.com/tierwise/tierwise/internal/store"
 )
 
-// Fate is what became of an attempt.
-type Fate string
+// AttemptState says whether an attempt has ended, and how.
+type AttemptState string
 
 // An attempt is Running from before it is submitted until its end is known. A Dropped one gave no result.
 const (
-	Running Fate = "open"
-	Done    Fate = "done"
-	Failed  Fate = "failed"
-	Dropped Fate = "dropped"
+	Running AttemptState = "open"
+	Done    AttemptState = "done"
+	Failed  AttemptState = "failed"
+	Dropped AttemptState = "dropped"
 )
 
 // Attempt is one try at a task.
@@ -30,7 +30,7 @@ type Attempt struct {
 	// Name is the job's name on its site.
 	Name, Task, Site string
 	Cores            float64
-	Fate             Fate
+	State            AttemptState
 	// Outlives is set for a job that goes on without the process that submitted it.
 	Outlives     bool
 	Began, Ended time.Time
@@ -106,7 +106,7 @@ func scanAttempt(rows *sql.Rows, whole bool) (*Attempt, error) {
 	var began, ended int64
 	var recipe, outputs sql.RawBytes
 	columns := []any{
-		&a.ID, &a.Run, &a.Name, &a.Task, &a.Site, &a.Cores, (*string)(&a.Fate), &a.Outlives, &began,
+		&a.ID, &a.Run, &a.Name, &a.Task, &a.Site, &a.Cores, (*string)(&a.State), &a.Outlives, &began,
 		&a.FirstOutput, &recipe, &outputs,
 	}
 	if whole {

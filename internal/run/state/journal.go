@@ -59,7 +59,7 @@ func (j *Journal) Run() int64 { return j.run }
 func (j *Journal) Begin(a *Attempt) error {
 	a.ID = j.lastID.Add(1)
 	a.Run = j.run
-	a.Fate = Running
+	a.State = Running
 	if !a.Outlives {
 		j.post(attemptRow(a))
 		return nil
@@ -70,11 +70,11 @@ func (j *Journal) Begin(a *Attempt) error {
 // End records how an attempt ended. If it is done, it becomes its task's result, with its outputs
 // held by the given remote site, or by the device for "".
 func (j *Journal) End(a *Attempt, holder string) error {
-	if a.Fate != Dropped {
+	if a.State != Dropped {
 		a.Run = j.run // an adopted attempt belongs to the run that heard its end
 	}
 	changes := []change{attemptRow(a)}
-	if a.Fate == Done {
+	if a.State == Done {
 		const insert = `INSERT OR REPLACE INTO results VALUES (?, ?, ?)`
 		changes = append(changes, statement(insert, string(a.Key()), j.workflow, a.ID))
 	}
@@ -89,11 +89,11 @@ func (j *Journal) End(a *Attempt, holder string) error {
 func attemptRow(a *Attempt) change {
 	outputs, _ := json.Marshal(a.Outputs) // plain values cannot fail
 	var ended int64
-	if a.Fate != Running {
+	if a.State != Running {
 		ended = a.Ended.UnixNano()
 	}
 	return statement(`INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		a.ID, a.Run, a.Name, a.Task, a.Site, a.Cores, string(a.Fate), a.Outlives, a.Began.UnixNano(), ended,
+		a.ID, a.Run, a.Name, a.Task, a.Site, a.Cores, string(a.State), a.Outlives, a.Began.UnixNano(), ended,
 		a.FirstOutput, a.Recipe.encode(), string(outputs), string(a.Kind), a.Failure, a.Exit, a.Tail, a.Logged)
 }
 

@@ -38,13 +38,13 @@ func record(t *testing.T, dir string, revoked ...ResultKey) (done *Attempt) {
 	}
 	if revoked == nil {
 		done = attempt("step['; DROP TABLE runs; --]")
-		done.Fate = Done
+		done.State = Done
 		done.Ended = done.Began
 		done.Outputs = []store.Content{{Ref: blob, Executable: true}}
 		check(t, j.End(done, "vm"))
 	}
 	failed := attempt("step[2]")
-	failed.Fate = Failed
+	failed.State = Failed
 	failed.Tail = "a\x00\xffb"
 	check(t, j.End(failed, "vm"))
 	attempt("steppe")
@@ -178,7 +178,7 @@ func TestAttemptsThatEndTogetherAreAllKept(t *testing.T) {
 		all.Go(func() {
 			a := &Attempt{Task: strings.Repeat("t", i+1), Outlives: i%2 == 0}
 			err := j.Begin(a)
-			a.Fate = Done
+			a.State = Done
 			if err := errors.Join(err, j.End(a, "")); err != nil {
 				t.Error(err)
 			}

@@ -80,23 +80,23 @@ func (h *History) Close() error {
 
 // Unsettled returns the attempts that may be running, and the last run's failures.
 func (h *History) Unsettled() ([]*state.Attempt, error) {
-	return h.withFates(h.state.Unsettled(h.Last))
+	return h.withDropped(h.state.Unsettled(h.Last))
 }
 
 // Attempts is state.State.Attempts for this workflow.
 func (h *History) Attempts(name string, all bool) ([]*state.Attempt, error) {
-	return h.withFates(h.state.Attempts(h.Last.Workflow, name, all))
+	return h.withDropped(h.state.Attempts(h.Last.Workflow, name, all))
 }
 
-// withFates gives a fate to the attempts that ended with a killed run, which could not record it.
-func (h *History) withFates(attempts []*state.Attempt, err error) ([]*state.Attempt, error) {
+// withDropped marks as dropped the attempts that ended with a killed run, which could not record it.
+func (h *History) withDropped(attempts []*state.Attempt, err error) ([]*state.Attempt, error) {
 	if err != nil {
 		return nil, err
 	}
 	for _, a := range attempts {
 		runIsAlive := h.Last.Status == state.StatusRunning && a.Run == h.Last.ID
-		if a.Fate == state.Running && !a.Outlives && !runIsAlive {
-			a.Fate = state.Dropped
+		if a.State == state.Running && !a.Outlives && !runIsAlive {
+			a.State = state.Dropped
 		}
 	}
 	return attempts, nil
@@ -104,7 +104,7 @@ func (h *History) withFates(attempts []*state.Attempt, err error) ([]*state.Atte
 
 // Unfinished returns what a failed attempt had written of its outputs.
 func (h *History) Unfinished(a *state.Attempt) []worker.Unfinished {
-	if a.Fate != state.Failed {
+	if a.State != state.Failed {
 		return nil
 	}
 	return fleet.Unfinished(h.state.Dir(), a.Name)
@@ -118,8 +118,8 @@ type PlatformLoader func() (*platform.Platform, error)
 func (h *History) Log(ctx context.Context, a *state.Attempt, load PlatformLoader) (io.ReadCloser, error) {
 	tail := io.NopCloser(strings.NewReader(a.Tail))
 	// The device may still have the output of an attempt that died with its run.
-	diedWithRun := a.Fate == state.Dropped && !a.Outlives
-	if !a.Logged && a.Fate != state.Running && !diedWithRun {
+	diedWithRun := a.State == state.Dropped && !a.Outlives
+	if !a.Logged && a.State != state.Running && !diedWithRun {
 		return tail, nil
 	}
 	if h.sites == nil {

@@ -91,7 +91,7 @@ func (h *History) rowsOf(record *timeline.Record, attempts []*state.Attempt) (ro
 		case a.Ended.Equal(a.Began) && record.Run == h.Last.ID: // its end was never heard
 			row.State = timeline.Running
 			row.Finish = max(row.Start, since(h.Last.Updated))
-		case a.Fate != state.Done:
+		case a.State != state.Done:
 			row.State = timeline.Failed
 		}
 		rows = append(rows, row)

@@ -23,20 +23,20 @@ type Status struct {
 	Attempts []*state.Attempt
 }
 
-// StateOf names an attempt's fate for users.
+// StateOf names an attempt's state for users.
 func StateOf(a *state.Attempt) string {
-	switch a.Fate {
+	switch a.State {
 	case state.Running:
 		return "running"
 	case state.Dropped:
 		return "cancelled"
 	}
-	return string(a.Fate)
+	return string(a.State)
 }
 
-func (s Status) with(fate state.Fate) (attempts []*state.Attempt) {
+func (s Status) with(wanted state.AttemptState) (attempts []*state.Attempt) {
 	for _, a := range s.Attempts {
-		if a.Fate == fate {
+		if a.State == wanted {
 			attempts = append(attempts, a)
 		}
 	}
@@ -134,9 +134,9 @@ func (s Status) WriteJSON(w io.Writer) error {
 			Progress: r.Progress,
 		}
 	}
-	rows := func(fate state.Fate) []jsonAttempt {
+	rows := func(wanted state.AttemptState) []jsonAttempt {
 		rows := []jsonAttempt{}
-		for _, a := range s.with(fate) {
+		for _, a := range s.with(wanted) {
 			rows = append(rows, jsonAttempt{a.Task, a.Site, a.Began, a.Kind, a.Failure})
 		}
 		return rows

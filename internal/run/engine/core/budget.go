@@ -12,7 +12,7 @@ import (
 
 // budget carries out what package spend decides: it admits calls, closes paid sites, and calls for new plans.
 type budget struct {
-	problem  *stage.Problem
+	workload *stage.Workload
 	orders   Orders
 	notices  *notices
 	status   *status
@@ -30,7 +30,7 @@ type budget struct {
 func newBudget(s *Setup, w World, notices *notices, status *status, validity *drift.Validity) *budget {
 	billing := spend.NewBilling(s.Stated, w.Uptime)
 	return &budget{
-		problem:  s.Problem,
+		workload: s.Workload,
 		orders:   w.Orders,
 		notices:  notices,
 		status:   status,
@@ -59,7 +59,7 @@ func (b *budget) excludes(site *platform.Site) bool { return b.restriction.Exclu
 // isPaid reports whether any of some sites charges.
 func (b *budget) isPaid(sites ...string) bool {
 	return slices.ContainsFunc(sites, func(name string) bool {
-		site := b.problem.Platform.Site(name)
+		site := b.workload.Platform.Site(name)
 		return site != nil && spend.Charges(site)
 	})
 }
@@ -88,7 +88,7 @@ func (b *budget) admission(s *stage.Step, c *spend.Charge, hopsOwed, now float64
 // callBegan counts a call that is being made. One that cannot be afforded is made only to be cancelled.
 func (b *budget) callBegan(call *Call, admission spend.Admission) {
 	if admission == spend.Unaffordable {
-		b.cut()
+		b.stopPaidWork()
 	} else {
 		b.billing.Begin(call.Charge)
 	}
@@ -105,11 +105,11 @@ func (b *budget) callEnded(call *Call, price float64, wasWork bool) {
 	}
 }
 
-// hasCut reports whether the cut has cancelled a call.
-func (b *budget) hasCut(call *Call) bool { return call.Paid && b.guard.IsCut() }
+// hasStopped reports whether a call was cancelled when paid work was stopped.
+func (b *budget) hasStopped(call *Call) bool { return call.Paid && b.guard.PaidWorkStopped() }
 
-// awaitsCutCalls reports whether any call that the cut has cancelled has yet to return.
-func (b *budget) awaitsCutCalls() bool { return b.paidCalls > 0 && b.guard.IsCut() }
+// awaitsStoppedCalls reports whether any call that was cancelled with the paid work has yet to return.
+func (b *budget) awaitsStoppedCalls() bool { return b.paidCalls > 0 && b.guard.PaidWorkStopped() }
 
 func (b *budget) restrained() bool { return b.restriction.Level() > spend.Unrestricted }
 
@@ -146,30 +146,32 @@ func (b *budget) tighten() {
 
 func (b *budget) closeSites() {
 	closed := []string{}
-	for i := range b.problem.Platform.Sites {
-		if site := &b.problem.Platform.Sites[i]; b.restriction.Closes(site) {
+	for i := range b.workload.Platform.Sites {
+		if site := &b.workload.Platform.Sites[i]; b.restriction.Closes(site) {
 			closed = append(closed, site.Name)
 		}
 	}
-	b.problem.Ledger.Sites.SetClosed(closed)
+	b.workload.Ledger.Sites.SetClosed(closed)
 	b.notices.once("budget",
 		"the budget is nearly spent, so no more paid work starts; the rest goes to free sites where it can")
 	if b.restriction.Level() == spend.FreeOnly {
-		b.cut()
+		b.stopPaidWork()
 	}
 }
 
-func (b *budget) cut() {
-	b.guard.Cut()
+func (b *budget) stopPaidWork() {
+	b.guard.MarkPaidWorkStopped()
 	b.orders.StopPaidWork()
 }
 
-// cutIsNews reports whether paid work has been stopped, and the run has yet to take that in.
-func (b *budget) cutIsNews() bool { return b.guard.IsCut() && b.restriction.Level() != spend.FreeOnly }
+// mustLeavePaidSites reports whether paid work has been stopped, and the run has yet to act on that.
+func (b *budget) mustLeavePaidSites() bool {
+	return b.guard.PaidWorkStopped() && b.restriction.Level() != spend.FreeOnly
+}
 
-// takeInCut leaves all paid sites, and calls for a new plan, if the cut is news.
-func (b *budget) takeInCut() {
-	if !b.cutIsNews() {
+// leavePaidSitesIfDue leaves all paid sites, and calls for a new plan, if paid work has just been stopped.
+func (b *budget) leavePaidSitesIfDue() {
+	if !b.mustLeavePaidSites() {
 		return
 	}
 	b.orders.Notice("stopping the paid work that is under way, as it would pass the budget")

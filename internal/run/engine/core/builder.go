@@ -19,11 +19,11 @@ var errNowhere = errors.New("no site holds it any more")
 
 // builder copies into a Call all that its step needs.
 type builder struct {
-	problem *stage.Problem
-	world   World
-	tasks   *tasks
-	sites   *sites
-	learner *learner
+	workload *stage.Workload
+	world    World
+	tasks    *tasks
+	sites    *sites
+	learner  *learner
 
 	// jobs counts those that have been given a name.
 	jobs int
@@ -31,21 +31,21 @@ type builder struct {
 
 // moves lists the files that a step's call is to move.
 func (b *builder) moves(s *stage.Step) ([]Move, error) {
-	l := b.problem.Ledger
+	l := b.workload.Ledger
 	switch {
 	case s.Kind == stage.MoveFile && l.Sites.Holds(s.File, s.From):
 		return []Move{{From: s.From, To: s.Site, Content: *s.File.Content, file: s.File}}, nil
 	case s.Kind == stage.MoveFile, s.Kind == stage.PublishFile:
 		return b.fetches(s.Site, s.File)
 	case s.Kind == stage.RunTask && s.Earlier == nil:
-		return b.fetches(b.problem.PlaceOf(s.Site), l.Files.Reads(s.Task)...)
+		return b.fetches(b.workload.PlaceOf(s.Site), l.Files.Reads(s.Task)...)
 	}
 	return nil, nil
 }
 
 // fetches lists the moves that bring files to a place. There are none while all goes to plan.
 func (b *builder) fetches(place string, files ...*ledger.File) (moves []Move, err error) {
-	l := b.problem.Ledger
+	l := b.workload.Ledger
 	for _, file := range files {
 		if l.Sites.Holds(file, place) {
 			continue
@@ -63,7 +63,7 @@ func (b *builder) fetches(place string, files ...*ledger.File) (moves []Move, er
 // and KILL, and becomes its task's active attempt.
 func (b *builder) complete(call *Call, grace, now float64) {
 	s := call.Step
-	hopForTasks := s.Kind == stage.MoveFile && !b.problem.BringsResult(s)
+	hopForTasks := s.Kind == stage.MoveFile && !b.workload.BringsResult(s)
 	call.Prepares = s.Kind == stage.StartSite || s.Kind == stage.ImportFile || hopForTasks
 	if call.Err != nil {
 		return
@@ -72,9 +72,9 @@ func (b *builder) complete(call *Call, grace, now float64) {
 	case stage.StopVM:
 		call.Forget = b.sites.takeEndedJobs(s.Site)
 	case stage.ImportFile:
-		call.File = FileCall{Path: b.problem.PathOf(s.File), Last: s.File.Seen.Observation}
+		call.File = FileCall{Path: b.workload.PathOf(s.File), Last: s.File.Seen.Observation}
 	case stage.PublishFile:
-		call.File = FileCall{Path: b.problem.PathOf(s.File), Content: *s.File.Content, Last: s.File.Written()}
+		call.File = FileCall{Path: b.workload.PathOf(s.File), Content: *s.File.Content, Last: s.File.Written()}
 	case stage.CancelStray:
 		call.Attempt = &Attempt{Record: *s.Earlier, Cancel: true, Holder: b.holder(s)}
 	case stage.RunTask, stage.AwaitDuplicate:
@@ -88,7 +88,7 @@ func (b *builder) complete(call *Call, grace, now float64) {
 }
 
 func (b *builder) holder(s *stage.Step) string {
-	if place := b.problem.PlaceOf(s.Site); place != b.problem.Ledger.Device {
+	if place := b.workload.PlaceOf(s.Site); place != b.workload.Ledger.Device {
 		return place
 	}
 	return ""
@@ -100,23 +100,23 @@ func (b *builder) attempt(s *stage.Step) *Attempt {
 		t.answered = &atomic.Bool{}
 	}
 	return &Attempt{
-		Outputs:     len(b.problem.Graph.Outputs(s.Task)),
+		Outputs:     len(b.workload.Graph.Outputs(s.Task)),
 		Holder:      b.holder(s),
-		OutputDates: b.problem.Ledger.Assessor.OutputDates(s.Task),
+		OutputDates: b.workload.Ledger.Assessor.OutputDates(s.Task),
 		Answered:    t.answered,
 	}
 }
 
 func (b *builder) addJob(call *Call, grace, now float64) {
 	s, attempt := call.Step, call.Attempt
-	l := b.problem.Ledger
-	site := b.problem.Platform.Site(s.Site)
+	l := b.workload.Ledger
+	site := b.workload.Platform.Site(s.Site)
 	if site.RunsCalls() {
 		call.cold = b.learner.takeInstance(site, now)
 	}
 	b.jobs++
 	job := b.job(s, fmt.Sprintf("%s-%d", b.world.Name, b.jobs), grace)
-	place := b.problem.PlaceOf(s.Site)
+	place := b.workload.PlaceOf(s.Site)
 	for _, file := range l.Files.Reads(s.Task) {
 		attempt.Inputs = append(attempt.Inputs, copyAt(place, file))
 		job.Inputs = append(job.Inputs, worker.File{Path: workflow.StagedPath(file.Name), Content: *file.Content})
@@ -134,8 +134,8 @@ func (b *builder) addJob(call *Call, grace, now float64) {
 }
 
 func (b *builder) job(s *stage.Step, name string, grace float64) *worker.Job {
-	l, g := b.problem.Ledger, b.problem.Graph
-	command := b.problem.Task(s.Task).Command
+	l, g := b.workload.Ledger, b.workload.Graph
+	command := b.workload.Task(s.Task).Command
 	job := &worker.Job{
 		Name:      name,
 		Script:    command.Script,

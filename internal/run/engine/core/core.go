@@ -9,17 +9,17 @@
 //	notices    what the user has been told
 //	status     the run's failures, and whether it is ending
 //	budget     what may still be spent, and on which sites
-//	sites      which sites are lost, doubted, up or idle
+//	sites      which sites are lost, to be audited, up or idle
 //	prices     what a call will cost, and what it did cost
 //	learner    samples, and the estimates that follow from them
 //	files      where files are, and what lies in the folder
 //	builder    turns a step into a Call
-//	excluder  keeps a task off the sites that it does not fit
+//	excluder   keeps a task off the sites that it does not fit
 //	starter    starts steps when the budget allows
 //	recorder   takes in the facts of a Reply
 //	judge      decides what becomes of the step
 //	reporter   snapshots, and the outcome
-//	rest       states the work that is left, for the planner
+//	remaining  states the work that is left, for the planner
 //	Replanner  moves the run from one plan to the next
 package core
 
@@ -72,9 +72,9 @@ func (c *Core) Busy() bool { return !c.dispatcher.Idle() || c.Replanner.needed()
 // Interrupt says that the user has stopped the run. The caller cancels the calls under way.
 func (c *Core) Interrupt() { c.status.interrupt() }
 
-// StopIdleVMs takes in any cut by the guard, and stops the VMs that have no work.
+// StopIdleVMs leaves the paid sites if the guard has stopped paid work, and stops the VMs that have no work.
 func (c *Core) StopIdleVMs(now float64) {
-	c.budget.takeInCut()
+	c.budget.leavePaidSitesIfDue()
 	c.starter.stopIdleVMs(now)
 }
 
@@ -108,7 +108,7 @@ func (c *Core) Replied(r *Reply, now float64) {
 }
 
 func (c *Core) mayRetry(call *Call) bool {
-	if c.status.interrupted || c.budget.hasCut(call) {
+	if c.status.interrupted || c.budget.hasStopped(call) {
 		return false
 	}
 	return !c.status.ending || call.Step.Kind == stage.PublishFile

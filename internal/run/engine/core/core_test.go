@@ -85,7 +85,7 @@ func (s *script) expect(now float64, want ...string) {
 	s.orders = nil
 }
 
-func (s *script) reply(description string, fate state.Fate, err error, now float64) {
+func (s *script) reply(description string, attemptState state.AttemptState, err error, now float64) {
 	s.t.Helper()
 	call := s.calls[description]
 	if call == nil {
@@ -95,7 +95,7 @@ func (s *script) reply(description string, fate state.Fate, err error, now float
 	reply := &core.Reply{Call: call, Err: err, Took: stage.Span{Start: call.Step.Began, Finish: now}}
 	if call.Attempt != nil {
 		reply.Attempt = &call.Attempt.Record
-		reply.Attempt.Fate = fate
+		reply.Attempt.State = attemptState
 	}
 	s.Billing().End(call.Charge, now)
 	s.Replied(reply, now)
@@ -211,9 +211,9 @@ func TestALostSiteIsLeftOutOfTheNextPlan(t *testing.T) {
 	s.expect(5.3, "start laptop")
 }
 
-func TestAfterTheCutTheRestGoesToFreeSites(t *testing.T) {
+func TestAfterPaidWorkIsStoppedTheRestGoesToFreeSites(t *testing.T) {
 	s := newScript(t, core.Options{Limits: schedule.Limits{Budget: new(100.0)}})
-	s.Guard().Cut()
+	s.Guard().MarkPaidWorkStopped()
 	s.expect(9,
 		"notice: stopping the paid work that is under way, as it would pass the budget",
 		"notice: the rest goes to free sites where it can",

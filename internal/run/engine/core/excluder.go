@@ -16,8 +16,8 @@ const failuresToExcludeKind = 2
 
 // excluder keeps tasks off the sites that they have proved not to fit.
 type excluder struct {
-	problem *stage.Problem
-	sites   *sites
+	workload *stage.Workload
+	sites    *sites
 
 	// misfits counts the tasks of a kind that have been moved off a site.
 	misfits map[kindOnSite]int
@@ -25,27 +25,27 @@ type excluder struct {
 
 type kindOnSite struct{ kind, site string }
 
-func newExcluder(p *stage.Problem, sites *sites) *excluder {
-	return &excluder{problem: p, sites: sites, misfits: map[kindOnSite]int{}}
+func newExcluder(work *stage.Workload, sites *sites) *excluder {
+	return &excluder{workload: work, sites: sites, misfits: map[kindOnSite]int{}}
 }
 
 // displace bars a step's task from its site, and from all that are no better, if it may run on another.
 // It reports whether it did.
 func (d *excluder) displace(s *stage.Step, kind failure.Kind) bool {
 	// The planner's rule is given the stated tasks, since an estimate must never cost a task its last site.
-	stated := d.problem.WithTrueSizes(d.problem.Ledger.Graph)
+	stated := d.workload.WithTrueSizes(d.workload.Ledger.Graph)
 	eligibility := model.NewEligibility(stated, d.sites.usable(nil))
 	unfit := d.noBetter(s.Site, kind)
 	barred := d.bar(s.Task, unfit, eligibility)
 	if !barred {
 		return false
 	}
-	key := kindOnSite{d.problem.Task(s.Task).KindName(), s.Site}
+	key := kindOnSite{d.workload.Task(s.Task).KindName(), s.Site}
 	d.misfits[key]++
 	if d.misfits[key] == failuresToExcludeKind {
-		for i := range d.problem.Ledger.Tasks.All {
+		for i := range d.workload.Ledger.Tasks.All {
 			task := int32(i)
-			if d.problem.Ledger.Tasks.All[i].Left() && d.problem.Task(task).KindName() == key.kind {
+			if d.workload.Ledger.Tasks.All[i].Left() && d.workload.Task(task).KindName() == key.kind {
 				d.bar(task, unfit, eligibility)
 			}
 		}
@@ -55,8 +55,8 @@ func (d *excluder) displace(s *stage.Step, kind failure.Kind) bool {
 
 // noBetter names a site, and the others on which a task would fail as it has there.
 func (d *excluder) noBetter(name string, kind failure.Kind) (sites []string) {
-	failed := d.problem.Platform.Site(name)
-	for _, site := range d.problem.Platform.Sites {
+	failed := d.workload.Platform.Site(name)
+	for _, site := range d.workload.Platform.Sites {
 		noLarger := kind == failure.Memory && site.Memory <= failed.Memory && !math.IsInf(failed.Memory, 1)
 		limited := site.RunsCalls() && site.Timeout != platform.Unlimited
 		noLonger := kind == failure.Overtime && limited && site.Timeout <= failed.Timeout
@@ -75,7 +75,7 @@ func (d *excluder) bar(task int32, unfit []string, eligibility model.Eligibility
 		if slices.Contains(unfit, site) {
 			continue
 		}
-		keptOff := func(member int32) bool { return d.runKeepsOff(member, d.problem.Platform.Site(site)) }
+		keptOff := func(member int32) bool { return d.runKeepsOff(member, d.workload.Platform.Site(site)) }
 		if slices.ContainsFunc(eligibility.Group(task), keptOff) {
 			barred = append(barred, site)
 		} else {
@@ -83,7 +83,7 @@ func (d *excluder) bar(task int32, unfit []string, eligibility model.Eligibility
 		}
 	}
 	if hasOtherSite {
-		d.problem.Ledger.Tasks.Bar(task, barred)
+		d.workload.Ledger.Tasks.Bar(task, barred)
 	}
 	return hasOtherSite
 }
@@ -91,14 +91,14 @@ func (d *excluder) bar(task int32, unfit []string, eligibility model.Eligibility
 // runKeepsOff reports whether what only the run knows keeps a task off a site for which it is eligible:
 // where it has already run or failed, which sites the budget has closed, and which of its tools are private.
 func (d *excluder) runKeepsOff(task int32, site *platform.Site) bool {
-	l := d.problem.Ledger
+	l := d.workload.Ledger
 	t := &l.Tasks.All[task]
 	switch {
 	case t.Active != nil && l.Sites.Platform.Site(t.Active.Site) != nil:
 		return t.Active.Site != site.Name
 	case t.Status == ledger.UpToDate && l.Sites.Platform.Site(t.Result.Site) != nil:
 		return t.Result.Site != site.Name
-	case !site.KeepsPrivate() && slices.ContainsFunc(l.Files.Reads(task), d.problem.IsPrivateTool):
+	case !site.KeepsPrivate() && slices.ContainsFunc(l.Files.Reads(task), d.workload.IsPrivateTool):
 		return true
 	}
 	return !l.Assessor.Allows(task, site)

@@ -15,7 +15,7 @@ import (
 
 // files keeps the ledger and the journal true about where files are.
 type files struct {
-	problem  *stage.Problem
+	workload *stage.Workload
 	orders   Orders
 	notices  *notices
 	validity *drift.Validity
@@ -26,9 +26,9 @@ type files struct {
 
 // recall tells the fleet of the files that the ledger has seen on the device.
 func (f *files) recall() {
-	for _, file := range f.problem.Ledger.Files.All {
+	for _, file := range f.workload.Ledger.Files.All {
 		if file.Seen.Hash != "" {
-			f.orders.Recall(f.problem.PathOf(file), file.Seen.Observation)
+			f.orders.Recall(f.workload.PathOf(file), file.Seen.Observation)
 			f.save(file)
 		}
 	}
@@ -62,7 +62,7 @@ func (f *files) record(r *Reply, now float64) (price float64) {
 		f.drop(copyAt(s.Site, s.File))
 	case r.Err == nil && (s.Kind == stage.ImportFile || s.Kind == stage.PublishFile):
 		before := s.File.Content
-		f.problem.Ledger.Folder.Saw(s.File, r.Seen, s.Kind == stage.PublishFile)
+		f.workload.Ledger.Folder.Saw(s.File, r.Seen, s.Kind == stage.PublishFile)
 		f.save(s.File)
 		if before != nil && !before.Same(*s.File.Content) {
 			f.validity.Invalidate(now) // what was made from the input's former content no longer counts
@@ -72,8 +72,8 @@ func (f *files) record(r *Reply, now float64) (price float64) {
 }
 
 func (f *files) recordMove(m Move) (price float64) {
-	device := f.problem.Ledger.Device
-	f.problem.Ledger.Sites.Hold(m.Content.Hash, m.To)
+	device := f.workload.Ledger.Device
+	f.workload.Ledger.Sites.Hold(m.Content.Hash, m.To)
 	if m.To != device {
 		f.orders.SaveCopy(m.Content.Hash, m.To, true)
 	}
@@ -102,9 +102,9 @@ func (f *files) recordMove(m Move) (price float64) {
 
 // drop records that a site does not hold a file after all.
 func (f *files) drop(c Copy) {
-	f.problem.Ledger.Sites.Drop(c.file, c.Content.Hash, c.Site)
-	f.sites.doubt(c.Site)
-	if c.Site != f.problem.Ledger.Device {
+	f.workload.Ledger.Sites.Drop(c.file, c.Content.Hash, c.Site)
+	f.sites.markForAudit(c.Site)
+	if c.Site != f.workload.Ledger.Device {
 		f.orders.SaveCopy(c.Content.Hash, c.Site, false)
 	}
 	if c.file.Producer() != workflow.None {
@@ -115,7 +115,7 @@ func (f *files) drop(c Copy) {
 
 // copiesOn lists all that some sites are believed to hold.
 func (f *files) copiesOn(sites []string) (copies []Copy) {
-	l := f.problem.Ledger
+	l := f.workload.Ledger
 	for _, site := range sites {
 		for _, file := range l.Files.All {
 			if l.Sites.Holds(file, site) {
@@ -134,9 +134,9 @@ func (f *files) noteSetAside(file *ledger.File, to string) {
 
 // repairs lists what it takes to leave under each finished output's name its present content, or nothing.
 func (f *files) repairs() (repairs []Repair) {
-	l := f.problem.Ledger
+	l := f.workload.Ledger
 	add := func(file *ledger.File, content store.Content, vacate bool) {
-		call := FileCall{Path: f.problem.PathOf(file), Content: content, Last: file.Written()}
+		call := FileCall{Path: f.workload.PathOf(file), Content: content, Last: file.Written()}
 		repairs = append(repairs, Repair{FileCall: call, Vacate: vacate, file: file})
 	}
 	for _, file := range l.Files.All {
@@ -180,7 +180,7 @@ func (f *files) repaired(r Repair, done store.Publication, err error) error {
 		return fmt.Errorf("%s is out of date, and could not be put right: %w", r.file.Name, err)
 	}
 	if !r.Vacate {
-		f.problem.Ledger.Folder.Saw(r.file, done.Observation, true)
+		f.workload.Ledger.Folder.Saw(r.file, done.Observation, true)
 		f.save(r.file)
 	}
 	return nil

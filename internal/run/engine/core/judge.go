@@ -31,7 +31,7 @@ var leftForLater = verdict{}
 
 // judge decides what becomes of a step. It asks package retry about failures, and carries out the answer.
 type judge struct {
-	problem    *stage.Problem
+	workload   *stage.Workload
 	orders     Orders
 	dispatcher *stage.Dispatcher
 	validity   *drift.Validity
@@ -63,10 +63,10 @@ func (j *judge) listing(s *stage.Step) verdict {
 	if !j.dispatcher.Stage().Has(s) {
 		return leftForLater
 	}
-	if j.problem.Ledger.Listings.Unread() != nil {
+	if j.workload.Ledger.Listings.Unread() != nil {
 		j.validity.InvalidateAtOnce()
 	}
-	return verdict{done: j.problem.Ledger.Listings.Current(s.File.Name)}
+	return verdict{done: j.workload.Ledger.Listings.Current(s.File.Name)}
 }
 
 // plainCall decides on a step that starts a site or handles a file.
@@ -109,7 +109,7 @@ func (j *judge) callForNewPlan(r *Reply, now float64) verdict {
 // inputGone reports whether a call failed because one of the user's own files has changed.
 func (j *judge) inputGone(r *Reply) bool {
 	gone := func(file *ledger.File) bool {
-		return file.Producer() == workflow.None && j.problem.Ledger.Sites.Holders(file) == nil
+		return file.Producer() == workflow.None && j.workload.Ledger.Sites.Holders(file) == nil
 	}
 	if r.Stuck != nil && gone(r.Stuck.file) {
 		return true
@@ -152,7 +152,7 @@ func (j *judge) failedJob(r *Reply, now float64) verdict {
 // errorOf describes a failed attempt. The error has the kind of the failure.
 func (j *judge) errorOf(r *Reply) error {
 	s, a := r.Call.Step, r.Attempt
-	task := j.problem.Task(s.Task)
+	task := j.workload.Task(s.Task)
 	if r.Err != nil {
 		return fmt.Errorf("running %q: %w", task.ID, r.Err)
 	}
@@ -173,7 +173,7 @@ func (j *judge) remedy(r *Reply, err error, now float64) verdict {
 	s := r.Call.Step
 	decision := j.tasks.of(s.Task).retries.Failed(retry.Failure{
 		Kind:        failure.KindOf(err),
-		OwnRetries:  j.problem.Task(s.Task).Command.Retries,
+		OwnRetries:  j.workload.Task(s.Task).Command.Retries,
 		Adopted:     r.Adopted,
 		SiteDropped: j.sites.isLost(s.Site),
 	})
@@ -215,7 +215,7 @@ func (j *judge) move(s *stage.Step, err error, now float64) verdict {
 		t.retries.Moved(kind)
 		j.orders.Notice(fmt.Sprintf("%v; moving it to another site", err))
 	} else {
-		shared := !j.problem.Platform.Site(s.Site).RunsCalls() && j.dispatcher.Stage().JobsOn(s.Site) > 1
+		shared := !j.workload.Platform.Site(s.Site).RunsCalls() && j.dispatcher.Stage().JobsOn(s.Site) > 1
 		decision := t.retries.CannotMove(kind, shared)
 		if decision.Action != retry.RunAlone {
 			return verdict{err: err}
@@ -233,8 +233,8 @@ func (j *judge) accept(s *stage.Step, a *state.Attempt, now float64) verdict {
 	t.answered = nil
 	successes := t.retries.Succeeded()
 	j.log.Done(s.Task, s.Site, successes == 1)
-	place := j.problem.PlaceOf(s.Site)
-	changesOthers := j.problem.Ledger.Assessor.Finish(s.Task, a, place)
+	place := j.workload.PlaceOf(s.Site)
+	changesOthers := j.workload.Ledger.Assessor.Finish(s.Task, a, place)
 	if changesOthers || s.Kind == stage.AwaitDuplicate {
 		j.validity.Invalidate(now)
 	}

@@ -8,12 +8,12 @@ import (
 	"github.com/tierwise/tierwise/schedule"
 )
 
-// learner turns replies into samples, and samples into estimates. It alone changes the problem's graph
+// learner turns replies into samples, and samples into estimates. It alone changes the workload's graph
 // and platform.
 type learner struct {
-	problem *stage.Problem
-	world   World
-	stated  *platform.Platform
+	workload *stage.Workload
+	world    World
+	stated   *platform.Platform
 
 	// history is nil if nothing is learned. The run then keeps to the estimates of its first plan.
 	history        *sample.History
@@ -30,7 +30,7 @@ func newLearner(s *Setup, w World) *learner {
 		sites[site.Name] = sample.SiteOf(s.Stated, site.Name)
 	}
 	return &learner{
-		problem:        s.Problem,
+		workload:       s.Workload,
 		world:          w,
 		stated:         s.Stated,
 		history:        s.opts.History,
@@ -65,7 +65,7 @@ func (l *learner) freeInstance(site string, at float64) { l.idle[site] = append(
 
 // sampleOf describes a step's task as having run for so many seconds.
 func (l *learner) sampleOf(s *stage.Step, seconds float64) sample.Task {
-	ledger := l.problem.Ledger
+	ledger := l.workload.Ledger
 	t := &ledger.Graph.Workflow.Tasks[s.Task]
 	site := l.stated.Site(s.Site)
 	taken := sample.Task{
@@ -82,7 +82,7 @@ func (l *learner) sampleOf(s *stage.Step, seconds float64) sample.Task {
 		Call:        sample.Unknown,
 		OutputBytes: []float64{},
 	}
-	for _, input := range l.problem.Graph.Inputs(s.Task) {
+	for _, input := range l.workload.Graph.Inputs(s.Task) {
 		if content := ledger.Files.All[input].Content; content != nil {
 			taken.InputBytes += float64(content.Size)
 		}
@@ -93,7 +93,7 @@ func (l *learner) sampleOf(s *stage.Step, seconds float64) sample.Task {
 // measureTask learns from an attempt that has succeeded, unless its worker slept through part of it.
 func (l *learner) measureTask(r *Reply) {
 	s, result := r.Call.Step, &r.Result
-	if l.history == nil || result.Slept || result.Elapsed <= 0 || l.problem.Ledger.Tasks.All[s.Task].Outdated {
+	if l.history == nil || result.Slept || result.Elapsed <= 0 || l.workload.Ledger.Tasks.All[s.Task].Outdated {
 		return
 	}
 	taken := l.sampleOf(s, result.Elapsed.Seconds())
@@ -143,13 +143,13 @@ func (l *learner) refit(jobs []*stage.Step, now float64) {
 		l.revise(l.stated, l.firstEstimates)
 		return
 	}
-	ledger := l.problem.Ledger
+	ledger := l.workload.Ledger
 	subject := ledger.Subject(l.stated)
 	for i := range subject.Tasks {
 		subject.Tasks[i].Done = false // the objective's references come from the whole workflow
 	}
 	for _, s := range jobs {
-		site := l.problem.Platform.Site(s.Site)
+		site := l.workload.Platform.Site(s.Site)
 		// On Slurm or a function, a call may spend its time on waiting or on files.
 		mayBeWaiting := site.RunsCalls() || site.QueuesTasks()
 		a := ledger.Tasks.All[s.Task].Active
@@ -163,16 +163,16 @@ func (l *learner) refit(jobs []*stage.Step, now float64) {
 }
 
 // useStatedTasks drops the estimates of tasks, and keeps those of sites.
-func (l *learner) useStatedTasks() { l.revise(l.problem.Platform, nil) }
+func (l *learner) useStatedTasks() { l.revise(l.workload.Platform, nil) }
 
 // followGrowth goes by the ledger's graph, which has just grown and has no estimates yet.
-func (l *learner) followGrowth() { l.problem.Graph = l.problem.Ledger.Graph }
+func (l *learner) followGrowth() { l.workload.Graph = l.workload.Ledger.Graph }
 
 // revise goes by some estimates from now on. Unsound ones leave the former in place.
 func (l *learner) revise(base *platform.Platform, estimates *schedule.Estimates) {
-	revised, err := l.problem.Ledger.Revise(base, estimates)
-	l.problem.Graph = l.problem.Ledger.Estimated
+	revised, err := l.workload.Ledger.Revise(base, estimates)
+	l.workload.Graph = l.workload.Ledger.Estimated
 	if err == nil {
-		l.problem.Platform = revised
+		l.workload.Platform = revised
 	}
 }

@@ -140,7 +140,9 @@ type Reply struct {
 
 func (r *Reply) kind() failure.Kind { return failure.KindOf(r.Err) }
 
-func (r *Reply) endedAs(fate state.Fate) bool { return r.Attempt != nil && r.Attempt.Fate == fate }
+func (r *Reply) endedAs(attemptState state.AttemptState) bool {
+	return r.Attempt != nil && r.Attempt.State == attemptState
+}
 
 // Probe says how to try a lost site.
 type Probe struct {

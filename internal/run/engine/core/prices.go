@@ -18,9 +18,9 @@ const slurmCancel = 1
 
 // prices says what calls cost, by the planner's model.
 type prices struct {
-	problem *stage.Problem
-	sites   *sites
-	budget  *budget
+	workload *stage.Workload
+	sites    *sites
+	budget   *budget
 
 	// relayed holds the pairs of sites whose files have had to pass through the device.
 	relayed map[sitePair]bool
@@ -31,8 +31,8 @@ type sitePair struct{ a, b string }
 
 func pairOf(m Move) sitePair { return sitePair{min(m.From, m.To), max(m.From, m.To)} }
 
-func newPrices(p *stage.Problem, sites *sites, budget *budget) *prices {
-	return &prices{problem: p, sites: sites, budget: budget, relayed: map[sitePair]bool{}}
+func newPrices(work *stage.Workload, sites *sites, budget *budget) *prices {
+	return &prices{workload: work, sites: sites, budget: budget, relayed: map[sitePair]bool{}}
 }
 
 // quote is a call's charge, and for a job, the seconds that it gets between TERM and KILL.
@@ -57,20 +57,20 @@ func (p *prices) quote(s *stage.Step, moves []Move, delay time.Duration, planBeg
 		return quote{charge: c}
 	}
 	perCall := p.job(s, 0)
-	c.Sites = append(c.Sites, p.problem.PlaceOf(s.Site))
+	c.Sites = append(c.Sites, p.workload.PlaceOf(s.Site))
 	c.Fixed += perCall
 	c.Rate = p.job(s, 1) - perCall
 	grace := proc.TermGrace.Seconds()
 	if s.Earlier == nil {
 		grace = p.budget.grace(c, grace, now)
 	}
-	c.StopTakes = grace + cancelDelay(p.problem.Platform.Site(s.Site))
+	c.StopTakes = grace + cancelDelay(p.workload.Platform.Site(s.Site))
 	return quote{charge: c, grace: grace}
 }
 
 // expectedLength is 0 for a guess, since only trying it will tell.
 func (p *prices) expectedLength(s *stage.Step) float64 {
-	guessed := s.Kind == stage.RunTask && p.problem.Task(s.Task).Trust().Basis == workflow.Guessed
+	guessed := s.Kind == stage.RunTask && p.workload.Task(s.Task).Trust().Basis == workflow.Guessed
 	if guessed || !s.InPlan() {
 		return 0
 	}
@@ -85,7 +85,7 @@ func (p *prices) bootWait(s *stage.Step, sites []string) (seconds float64) {
 			down = p.sites.isOff(name)
 		}
 		if down {
-			seconds = max(seconds, p.problem.Platform.Site(name).Boot)
+			seconds = max(seconds, p.workload.Platform.Site(name).Boot)
 		}
 	}
 	return seconds
@@ -105,7 +105,7 @@ func cancelDelay(site *platform.Site) float64 {
 // job is what a step's job costs if it lasts so long, rent aside.
 func (p *prices) job(s *stage.Step, seconds float64) float64 {
 	row := schedule.Placement{Site: s.Site, Cores: s.Cores, Finish: seconds}
-	return checker.TaskCost(p.problem.Platform, p.problem.Task(s.Task), row)
+	return checker.TaskCost(p.workload.Platform, p.workload.Task(s.Task), row)
 }
 
 // noteRelay has later moves between the same two sites priced as passing through the device.
@@ -117,20 +117,20 @@ func (p *prices) hop(m Move, bytes float64) float64 {
 		return 0 // the model has no place for tools
 	}
 	if p.relayed[pairOf(m)] {
-		device := p.problem.Ledger.Device
+		device := p.workload.Ledger.Device
 		return p.direct(m.From, device, bytes) + p.direct(device, m.To, bytes)
 	}
 	return p.direct(m.From, m.To, bytes)
 }
 
 func (p *prices) direct(from, to string, bytes float64) float64 {
-	return checker.HopCost(p.problem.Platform, from, to, bytes)
+	return checker.HopCost(p.workload.Platform, from, to, bytes)
 }
 
 // brokenHop counts as sent all that the line could have carried in the time.
 func (p *prices) brokenHop(m Move) float64 {
 	bytes := float64(m.Content.Size)
-	rate, _ := p.problem.Platform.Line(m.From, m.To)
+	rate, _ := p.workload.Platform.Line(m.From, m.To)
 	if rate != platform.Unlimited {
 		bytes = min(bytes, rate*m.Took.Length())
 	}

@@ -11,7 +11,7 @@ import (
 
 // recorder hands the facts of a reply to the parts that keep them. It decides nothing.
 type recorder struct {
-	problem    *stage.Problem
+	workload   *stage.Workload
 	dispatcher *stage.Dispatcher
 	log        *outcome.Log
 	monitor    *drift.Monitor
@@ -42,14 +42,14 @@ func (rec *recorder) record(r *Reply, now float64) {
 		rec.sites.stopEnded(s.Site, r.Err != nil, now)
 	}
 	// To reach a VM that is always on is no work for it.
-	wasWork := s.Kind != stage.StartSite || rec.problem.Platform.Site(s.Site).Start != ""
+	wasWork := s.Kind != stage.StartSite || rec.workload.Platform.Site(s.Site).Start != ""
 	rec.budget.callEnded(r.Call, price, wasWork)
 	rec.sites.callEnded(r.Call, now)
 }
 
 // closeAttempt takes in that an attempt has ended, or that its end is still unknown.
 func (rec *recorder) closeAttempt(r *Reply) {
-	l := rec.problem.Ledger
+	l := rec.workload.Ledger
 	s, a := r.Call.Step, r.Attempt
 	if s.Kind == stage.RunTask {
 		l.Tasks.End(s.Task)
@@ -59,7 +59,7 @@ func (rec *recorder) closeAttempt(r *Reply) {
 		return
 	}
 	switch {
-	case a.Outlives && a.Fate != state.Running:
+	case a.Outlives && a.State != state.Running:
 		rec.sites.jobEnded(a.Site, a.Name)
 	case a.Outlives && s.Kind == stage.CancelStray:
 		l.Tasks.AddStray(a)
@@ -87,7 +87,7 @@ func (rec *recorder) countAttempt(r *Reply) {
 	row := schedule.Placement{ID: r.Attempt.Task, Site: s.Site, Cores: s.Cores}
 	row.Start, row.Finish = r.Took.Start, r.Took.Finish
 	rec.log.Attempted(s.Task, row, succeeded)
-	if rec.problem.Platform.Site(s.Site).RunsCalls() {
+	if rec.workload.Platform.Site(s.Site).RunsCalls() {
 		rec.learner.freeInstance(s.Site, r.Took.Finish)
 	}
 	if !succeeded {
@@ -102,7 +102,7 @@ func (rec *recorder) countAttempt(r *Reply) {
 		rec.monitor.TaskEnded(drift.Timing{
 			PlannedFinish: s.Planned.Finish, Finish: r.Took.Finish,
 			PlannedSeconds: s.Planned.Length(), Seconds: r.Took.Length(),
-			Measured: rec.problem.Task(s.Task).Trust().Basis.Measured(),
+			Measured: rec.workload.Task(s.Task).Trust().Basis.Measured(),
 		})
 	}
 }

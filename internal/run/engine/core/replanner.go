@@ -20,7 +20,7 @@ import (
 // A stale plan is followed while a better one is looked for. The events are Search, then Found some time
 // later, and TakeUp whenever the run could change plans.
 type Replanner struct {
-	problem    *stage.Problem
+	workload   *stage.Workload
 	opts       Options
 	dispatcher *stage.Dispatcher
 	validity   *drift.Validity
@@ -34,7 +34,7 @@ type Replanner struct {
 	learner    *learner
 	files      *files
 	starter    *starter
-	rest       *rest
+	remaining  *remaining
 
 	// proposal is the latest search. Once it has a plan, it waits for a moment at which that can take over.
 	proposal proposal
@@ -59,14 +59,14 @@ func (r *Replanner) Due(now float64) bool {
 	return noMoreNews && r.mayHandOver() && r.mayGrow()
 }
 
-// mayHandOver waits out the steps that a new stage could not take over: one that the budget has cut, a file
-// being published, and a task whose attempt the ledger does not know as its own.
+// mayHandOver waits out the steps that a new stage could not take over: one that the budget has stopped,
+// a file being published, and a task whose attempt the ledger does not know as its own.
 func (r *Replanner) mayHandOver() bool {
-	if r.budget.awaitsCutCalls() {
+	if r.budget.awaitsStoppedCalls() {
 		return false
 	}
 	for s := range r.dispatcher.Active() {
-		unknownAttempt := s.Kind == stage.RunTask && r.problem.Ledger.Tasks.All[s.Task].Active == nil
+		unknownAttempt := s.Kind == stage.RunTask && r.workload.Ledger.Tasks.All[s.Task].Active == nil
 		if unknownAttempt || s.Kind == stage.PublishFile {
 			return false
 		}
@@ -76,22 +76,22 @@ func (r *Replanner) mayHandOver() bool {
 
 // mayGrow waits for the tasks that an unread listing gave in its former state, as they may vanish.
 func (r *Replanner) mayGrow() bool {
-	unread := r.problem.Ledger.Listings.Unread()
+	unread := r.workload.Ledger.Listings.Unread()
 	isUnread := func(listing string) bool { return slices.Contains(unread, listing) }
 	for s := range r.dispatcher.Active() {
-		if s.IsJob() && slices.ContainsFunc(r.problem.Task(s.Task).ListedBy, isUnread) {
+		if s.IsJob() && slices.ContainsFunc(r.workload.Task(s.Task).ListedBy, isUnread) {
 			return false
 		}
 	}
 	return true
 }
 
-// Begin takes the lost sites out of the ledger. It returns all that the doubted sites are believed to hold,
-// so that one plan makes good every loss.
+// Begin takes the lost sites out of the ledger. It returns all that is believed to be on the sites that
+// have lacked a file, so that one plan makes good every loss.
 func (r *Replanner) Begin() Audit {
-	r.problem.Ledger.Sites.SetUsable(r.rest.platform(nil))
-	doubted := r.sites.takeDoubted()
-	return Audit{Copies: r.files.copiesOn(doubted), Paid: r.budget.isPaid(doubted...)}
+	r.workload.Ledger.Sites.SetUsable(r.remaining.platform(nil))
+	toAudit := r.sites.takeToAudit()
+	return Audit{Copies: r.files.copiesOn(toAudit), Paid: r.budget.isPaid(toAudit...)}
 }
 
 // Audited takes in the copies that have proved absent. The caller then lets the ledger grow.
@@ -99,13 +99,13 @@ func (r *Replanner) Audited(absent []Copy) {
 	for _, c := range absent {
 		r.files.drop(c)
 	}
-	r.problem.Ledger.Assessor.Assess()
+	r.workload.Ledger.Assessor.Assess()
 }
 
 // Grown follows the tasks to their new indexes, if the ledger has grown from the graph that it had before.
 // An error from growing ends the run.
 func (r *Replanner) Grown(before *workflow.Graph, err error) {
-	if after := r.problem.Ledger.Graph; after != before {
+	if after := r.workload.Ledger.Graph; after != before {
 		r.reindex(before, after)
 		r.learner.followGrowth()
 		r.files.recall()
@@ -134,15 +134,15 @@ func (r *Replanner) Request(now float64) *schedule.Midway {
 	if r.status.ending {
 		return nil
 	}
-	if r.budget.cutIsNews() {
-		r.budget.takeInCut()
+	if r.budget.mustLeavePaidSites() {
+		r.budget.leavePaidSitesIfDue()
 		return nil
 	}
 	jobs := r.dispatcher.Jobs()
 	r.learner.refit(jobs, now)
 	// A lost site that still owes an answer stays in the plan, for that task alone.
-	p := r.rest.platform(jobs)
-	left, err := r.rest.placeable(p, now)
+	p := r.remaining.platform(jobs)
+	left, err := r.remaining.placeable(p, now)
 	if r.status.ending {
 		return nil
 	}
@@ -150,7 +150,7 @@ func (r *Replanner) Request(now float64) *schedule.Midway {
 		r.Planned(&schedule.Plan{}, err, now)
 		return nil
 	}
-	return r.rest.midway(left, p, now)
+	return r.remaining.midway(left, p, now)
 }
 
 // Planned enters the planner's plan, unless the budget rules it out. A new plan may then be Due at once.
@@ -158,8 +158,8 @@ func (r *Replanner) Planned(plan *schedule.Plan, err error, now float64) {
 	switch {
 	case err != nil:
 		r.status.abort(fmt.Errorf("planning the rest: %w", err))
-	case r.budget.cutIsNews(): // the plan counts on work that has been stopped meanwhile
-		r.budget.takeInCut()
+	case r.budget.mustLeavePaidSites(): // the plan counts on work that has been stopped meanwhile
+		r.budget.leavePaidSitesIfDue()
 	case r.budget.rejects(plan.Cost, now):
 		r.budget.tighten()
 	default:
@@ -173,7 +173,7 @@ func (r *Replanner) Planned(plan *schedule.Plan, err error, now float64) {
 // enter compiles and enters a plan that counts from the time at, and reports whether it could.
 func (r *Replanner) enter(plan *schedule.Plan, at, now float64) bool {
 	from := stage.Handover{At: at, Jobs: r.dispatcher.Jobs(), MeasureEarly: r.adapts()}
-	next, err := stage.Compile(r.problem, plan, from)
+	next, err := stage.Compile(r.workload, plan, from)
 	if err != nil {
 		r.validity.Invalidate(now) // the jobs have left the present stage
 		r.status.abort(fmt.Errorf("planning the rest: %w", err))
@@ -191,7 +191,7 @@ func (r *Replanner) enter(plan *schedule.Plan, at, now float64) bool {
 	return true
 }
 
-func (r *Replanner) adapts() bool { return r.opts.adapts(r.problem.Ledger.Sites.Platform) }
+func (r *Replanner) adapts() bool { return r.opts.adapts(r.workload.Ledger.Sites.Platform) }
 
 func (r *Replanner) hasProposal() bool { return r.proposal.plan != nil }
 
@@ -203,15 +203,15 @@ func (r *Replanner) Search(now float64) *schedule.Midway {
 	}
 	jobs := r.dispatcher.Jobs()
 	r.learner.refit(jobs, now)
-	r.problem.Ledger.Assessor.Assess()
-	p := r.rest.platform(jobs)
-	left, err := r.rest.graph(p, now)
+	r.workload.Ledger.Assessor.Assess()
+	p := r.remaining.platform(jobs)
+	left, err := r.remaining.graph(p, now)
 	if err != nil || left == nil {
 		return nil
 	}
 	r.monitor.SearchBegan(now)
 	r.proposal = proposal{stage: r.dispatcher.Stage(), at: now}
-	return r.rest.midway(left, p, now)
+	return r.remaining.midway(left, p, now)
 }
 
 func (r *Replanner) isStale(now float64) bool {
@@ -257,7 +257,7 @@ func (r *Replanner) TakeUp(now float64) {
 // movesTasks reports whether a plan gives any waiting task another site.
 func (r *Replanner) movesTasks(plan *schedule.Plan) bool {
 	return slices.ContainsFunc(plan.Tasks, func(row schedule.Placement) bool {
-		task, _ := r.problem.Graph.Task(row.ID)
+		task, _ := r.workload.Graph.Task(row.ID)
 		s := r.dispatcher.Stage().StepOf(task)
 		return s != nil && s.Pending() && s.Site != row.Site
 	})

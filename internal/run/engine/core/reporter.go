@@ -15,7 +15,7 @@ import (
 
 // reporter describes the run. It changes nothing.
 type reporter struct {
-	problem    *stage.Problem
+	workload   *stage.Workload
 	dispatcher *stage.Dispatcher
 	validity   *drift.Validity
 	log        *outcome.Log
@@ -61,7 +61,7 @@ func (r *reporter) snapshot(now float64) outcome.Snapshot {
 		}
 	}
 	jobs := r.dispatcher.Jobs()
-	sites := r.problem.Platform.Sites
+	sites := r.workload.Platform.Sites
 	for i := range sites {
 		row := r.progressOf(&sites[i], jobs)
 		if row.Total == 0 {
@@ -79,7 +79,7 @@ func (r *reporter) progressOf(site *platform.Site, jobs []*stage.Step) outcome.S
 	row.Lost = r.sites.isLost(site.Name)
 	for _, s := range jobs {
 		if s.Kind == stage.RunTask && s.Site == site.Name {
-			row.Running = append(row.Running, r.problem.Task(s.Task).ID)
+			row.Running = append(row.Running, r.workload.Task(s.Task).ID)
 		}
 	}
 	row.Total = row.Done + row.Failed + len(row.Running) + r.dispatcher.Stage().Unstarted(site.Name)
@@ -88,7 +88,7 @@ func (r *reporter) progressOf(site *platform.Site, jobs []*stage.Step) outcome.S
 
 // spent measures the run so far, with running jobs as if they ended now.
 func (r *reporter) spent(now float64) schedule.Figures {
-	p := r.problem
+	p := r.workload
 	rows := slices.Clone(r.log.Placements)
 	for _, s := range r.dispatcher.Jobs() {
 		row := schedule.Placement{ID: p.Task(s.Task).ID, Site: s.Site, Cores: s.Cores, Start: s.Began, Finish: now}
@@ -110,8 +110,8 @@ func (r *reporter) outcome(now float64) *outcome.Outcome {
 		Unstopped:  r.unstopped(),
 		Placements: r.log.Placements,
 		Hops:       r.log.Hops,
-		Graph:      r.problem.WithTrueSizes(r.problem.Graph),
-		Platform:   r.problem.Platform,
+		Graph:      r.workload.WithTrueSizes(r.workload.Graph),
+		Platform:   r.workload.Platform,
 	}
 	if r.succeeded() {
 		o.Status = outcome.StatusDone
@@ -125,8 +125,8 @@ func (r *reporter) outcome(now float64) *outcome.Outcome {
 func (r *reporter) taskRecords() []outcome.TaskRecord {
 	records := slices.Clone(r.log.Tasks)
 	for i := range records {
-		record, t := &records[i], &r.problem.Ledger.Tasks.All[i]
-		record.ID = r.problem.Task(int32(i)).ID
+		record, t := &records[i], &r.workload.Ledger.Tasks.All[i]
+		record.ID = r.workload.Task(int32(i)).ID
 		if record.State != "" {
 			continue
 		}
@@ -141,7 +141,7 @@ func (r *reporter) taskRecords() []outcome.TaskRecord {
 
 // unstopped lists the jobs that may still be running.
 func (r *reporter) unstopped() []outcome.Job {
-	l := r.problem.Ledger
+	l := r.workload.Ledger
 	open := slices.Clone(l.Tasks.Strays)
 	for i := range l.Tasks.All {
 		open = append(open, l.Tasks.All[i].Open...)
@@ -160,7 +160,7 @@ func (r *reporter) unstopped() []outcome.Job {
 
 // outputs is as Outcome.Published and Outcome.Outdated.
 func (r *reporter) outputs() (published, outdated []string) {
-	l := r.problem.Ledger
+	l := r.workload.Ledger
 	for _, file := range l.Files.All {
 		if file.Producer() == workflow.None {
 			continue

@@ -33,7 +33,7 @@ func (o Options) adapts(usable *platform.Platform) bool {
 
 // Setup is a first plan, compiled and ready for one Core to follow.
 type Setup struct {
-	Problem *stage.Problem
+	Workload *stage.Workload
 	// Stated is the platform without any estimates.
 	Stated *platform.Platform
 
@@ -48,12 +48,12 @@ func NewSetup(l *ledger.Ledger, stated *platform.Platform, plan *schedule.Plan, 
 	if err != nil {
 		return nil, err
 	}
-	problem := &stage.Problem{Ledger: l, Graph: l.Estimated, Platform: revised}
-	first, err := stage.Compile(problem, plan, stage.Handover{MeasureEarly: opts.adapts(l.Sites.Platform)})
+	workload := &stage.Workload{Ledger: l, Graph: l.Estimated, Platform: revised}
+	first, err := stage.Compile(workload, plan, stage.Handover{MeasureEarly: opts.adapts(l.Sites.Platform)})
 	if err != nil {
 		return nil, err
 	}
-	return &Setup{Problem: problem, Stated: stated, opts: opts, estimates: plan.Estimates, first: first}, nil
+	return &Setup{Workload: workload, Stated: stated, opts: opts, estimates: plan.Estimates, first: first}, nil
 }
 
 // World is how a core is connected to what lies outside it.
@@ -73,53 +73,53 @@ func duration(seconds float64) time.Duration { return time.Duration(seconds * fl
 
 // New builds the parts of a core. Each is given only the parts that it uses, and those come before it.
 func New(s *Setup, w World) *Core {
-	p := s.Problem
-	dispatcher := stage.NewDispatcher(p)
-	log := outcome.NewLog(len(p.Ledger.Tasks.All))
+	work := s.Workload
+	dispatcher := stage.NewDispatcher(work)
+	log := outcome.NewLog(len(work.Ledger.Tasks.All))
 	validity := &drift.Validity{}
 	monitor := &drift.Monitor{}
 	pace := &drift.Pace{}
-	tasks := newTasks(p, log)
+	tasks := newTasks(work, log)
 	notices := newNotices(w.Orders)
 	status := newStatus(w.Orders, s.opts.KeepGoing)
 	budget := newBudget(s, w, notices, status, validity)
 	sites := newSites(s, w, validity, budget)
-	prices := newPrices(p, sites, budget)
+	prices := newPrices(work, sites, budget)
 	learner := newLearner(s, w)
 	files := &files{
-		problem: p, orders: w.Orders, validity: validity, log: log,
+		workload: work, orders: w.Orders, validity: validity, log: log,
 		notices: notices, sites: sites, prices: prices,
 	}
-	builder := &builder{problem: p, world: w, tasks: tasks, sites: sites, learner: learner}
-	excluder := newExcluder(p, sites)
+	builder := &builder{workload: work, world: w, tasks: tasks, sites: sites, learner: learner}
+	excluder := newExcluder(work, sites)
 
 	starter := &starter{
-		problem: p, orders: w.Orders, dispatcher: dispatcher, validity: validity, log: log, tasks: tasks,
+		workload: work, orders: w.Orders, dispatcher: dispatcher, validity: validity, log: log, tasks: tasks,
 		status: status, budget: budget, sites: sites, prices: prices, builder: builder,
 	}
 	recorder := &recorder{
-		problem: p, dispatcher: dispatcher, log: log, monitor: monitor, pace: pace,
+		workload: work, dispatcher: dispatcher, log: log, monitor: monitor, pace: pace,
 		budget: budget, sites: sites, prices: prices, learner: learner, files: files,
 	}
 	judge := &judge{
-		problem: p, orders: w.Orders, dispatcher: dispatcher, validity: validity, log: log, tasks: tasks,
+		workload: work, orders: w.Orders, dispatcher: dispatcher, validity: validity, log: log, tasks: tasks,
 		notices: notices, status: status, sites: sites, excluder: excluder,
 	}
 	reporter := &reporter{
-		problem: p, dispatcher: dispatcher, validity: validity, log: log, pace: pace,
+		workload: work, dispatcher: dispatcher, validity: validity, log: log, pace: pace,
 		status: status, budget: budget, sites: sites,
 	}
-	rest := &rest{
-		world: w, problem: p, dispatcher: dispatcher, log: log, tasks: tasks,
+	remaining := &remaining{
+		world: w, workload: work, dispatcher: dispatcher, log: log, tasks: tasks,
 		status: status, budget: budget, sites: sites, learner: learner, reporter: reporter,
 	}
 	replanner := &Replanner{
-		problem: p, opts: s.opts, dispatcher: dispatcher, validity: validity, monitor: monitor, log: log,
+		workload: work, opts: s.opts, dispatcher: dispatcher, validity: validity, monitor: monitor, log: log,
 		tasks: tasks, notices: notices, status: status, budget: budget, sites: sites, learner: learner,
-		files: files, starter: starter, rest: rest,
+		files: files, starter: starter, remaining: remaining,
 	}
 	return &Core{
-		Replanner: replanner, first: s.first, ledger: p.Ledger, dispatcher: dispatcher, validity: validity, log: log,
+		Replanner: replanner, first: s.first, ledger: work.Ledger, dispatcher: dispatcher, validity: validity, log: log,
 		status: status, budget: budget, sites: sites, files: files,
 		starter: starter, recorder: recorder, judge: judge, reporter: reporter,
 	}

@@ -17,7 +17,7 @@ import (
 
 // sites knows the condition of each site.
 type sites struct {
-	problem  *stage.Problem
+	workload *stage.Workload
 	orders   Orders
 	uptime   func(site string) spend.Uptime
 	validity *drift.Validity
@@ -26,8 +26,8 @@ type sites struct {
 	power *vmpower.Tracker
 	// lost holds the sites that are out of reach, and why.
 	lost map[string]error
-	// doubted sites have lacked a file that they were believed to hold.
-	doubted map[string]bool
+	// toAudit has the sites that have lacked a file that they were believed to hold.
+	toAudit map[string]bool
 	// booted are the VMs that have come up in this run.
 	booted map[string]bool
 	// endedJobs lists, for each VM, the jobs whose end has been committed.
@@ -36,14 +36,14 @@ type sites struct {
 
 func newSites(s *Setup, w World, validity *drift.Validity, budget *budget) *sites {
 	return &sites{
-		problem:   s.Problem,
+		workload:  s.Workload,
 		orders:    w.Orders,
 		uptime:    w.Uptime,
 		validity:  validity,
 		budget:    budget,
 		power:     vmpower.NewTracker(s.Stated),
 		lost:      map[string]error{},
-		doubted:   map[string]bool{},
+		toAudit:   map[string]bool{},
 		booted:    map[string]bool{},
 		endedJobs: map[string][]string{},
 	}
@@ -53,7 +53,7 @@ func (s *sites) isLost(site string) bool { return s.lost[site] != nil }
 
 // whyOutOfReach is why a site, or the place that keeps its files, is lost. It is nil if neither is.
 func (s *sites) whyOutOfReach(site string) error {
-	return cmp.Or(s.lost[site], s.lost[s.problem.PlaceOf(site)])
+	return cmp.Or(s.lost[site], s.lost[s.workload.PlaceOf(site)])
 }
 
 func (s *sites) hasBooted(site string) bool { return s.booted[site] }
@@ -115,33 +115,33 @@ func (s *sites) regain(site string, now float64) {
 
 // usable is the platform with only its open sites, and those that the given jobs are using.
 func (s *sites) usable(jobs []*stage.Step) *platform.Platform {
-	p, _ := remainder.Sites(s.problem.Platform, func(site *platform.Site) bool {
+	p, _ := remainder.Sites(s.workload.Platform, func(site *platform.Site) bool {
 		uses := func(job *stage.Step) bool {
-			return job.Kind == stage.RunTask && (job.Site == site.Name || s.problem.PlaceOf(job.Site) == site.Name)
+			return job.Kind == stage.RunTask && (job.Site == site.Name || s.workload.PlaceOf(job.Site) == site.Name)
 		}
 		return site.Reachable() && s.isOpen(site) || slices.ContainsFunc(jobs, uses)
 	})
 	return p
 }
 
-// doubt has a site audited before the next plan.
-func (s *sites) doubt(site string) { s.doubted[site] = true }
+// markForAudit has a site audited before the next plan.
+func (s *sites) markForAudit(site string) { s.toAudit[site] = true }
 
-// takeDoubted returns the doubted sites that can be asked, and forgets all doubts. A VM is not started
+// takeToAudit returns the marked sites that can be asked, and clears all marks. A VM is not started
 // just to be asked.
-func (s *sites) takeDoubted() (names []string) {
-	for site := range s.doubted {
-		if s.problem.Ledger.Sites.Platform.Site(site) != nil && !s.isOff(site) {
+func (s *sites) takeToAudit() (names []string) {
+	for site := range s.toAudit {
+		if s.workload.Ledger.Sites.Platform.Site(site) != nil && !s.isOff(site) {
 			names = append(names, site)
 		}
 	}
-	clear(s.doubted)
+	clear(s.toAudit)
 	return names
 }
 
 // started notes that a site has been started, and reports whether that was a VM's first boot.
 func (s *sites) started(site string) (firstBoot bool) {
-	if s.booted[site] || !s.problem.Platform.Site(site).BillsByTime() {
+	if s.booted[site] || !s.workload.Platform.Site(site).BillsByTime() {
 		return false
 	}
 	s.booted[site] = true

@@ -15,7 +15,7 @@ import (
 
 // starter orders the calls of steps, as far as the budget allows.
 type starter struct {
-	problem    *stage.Problem
+	workload   *stage.Workload
 	orders     Orders
 	dispatcher *stage.Dispatcher
 	validity   *drift.Validity
@@ -45,9 +45,9 @@ func (st *starter) enter(next *stage.Stage, now float64) {
 		st.orders.Cancel(s)
 	}
 	st.log.Cached = 0
-	for i := range st.problem.Ledger.Tasks.All {
+	for i := range st.workload.Ledger.Tasks.All {
 		task := int32(i)
-		if st.problem.Ledger.Tasks.All[i].Status == ledger.UpToDate {
+		if st.workload.Ledger.Tasks.All[i].Status == ledger.UpToDate {
 			st.log.FoundUpToDate(task)
 		}
 		if s := next.StepOf(task); s != nil {
@@ -134,7 +134,7 @@ func (st *starter) tryCall(s *stage.Step, delay time.Duration, now float64) spen
 // stopIdleVMs stops each VM that is on and has no work left, whatever has turned it on.
 func (st *starter) stopIdleVMs(now float64) {
 	for _, name := range st.sites.stoppable() {
-		site := st.problem.Platform.Site(name)
+		site := st.workload.Platform.Site(name)
 		if st.sites.shouldStop(site, st.demandFor(site), now) {
 			st.sites.stopBegan(name)
 			st.start(stage.NewStop(name), now)
@@ -156,13 +156,13 @@ func (st *starter) demandFor(vm *platform.Site) vmpower.Demand {
 
 // inReach reports whether anything can be done about an open attempt at present.
 func (st *starter) inReach(a *state.Attempt) bool {
-	return !a.Outlives || st.problem.Ledger.Sites.Platform.Site(a.Site) != nil
+	return !a.Outlives || st.workload.Ledger.Sites.Platform.Site(a.Site) != nil
 }
 
 // raceOpenAttempts deals with the attempts whose end was never heard, and that were not adopted. One that
 // may yet answer for a task that has been started again races the newer. The others become strays.
 func (st *starter) raceOpenAttempts(now float64) {
-	l := st.problem.Ledger
+	l := st.workload.Ledger
 	for i := range l.Tasks.All {
 		task := int32(i)
 		reachable := l.Tasks.TakeOpen(task, st.inReach)
@@ -181,7 +181,7 @@ func (st *starter) raceOpenAttempts(now float64) {
 
 // worthRacing reports whether an open attempt does the same work as its task's active one, and can be afforded.
 func (st *starter) worthRacing(task int32, a *state.Attempt, now float64) bool {
-	active := st.problem.Ledger.Tasks.All[task].Active
+	active := st.workload.Ledger.Tasks.All[task].Active
 	if active == nil || active.Recipe.Key != a.Recipe.Key || !a.Outlives {
 		return false
 	}
@@ -191,7 +191,7 @@ func (st *starter) worthRacing(task int32, a *state.Attempt, now float64) bool {
 
 // cancelStrays cancels the attempts in reach that no task can use.
 func (st *starter) cancelStrays(now float64) {
-	reachable := st.problem.Ledger.Tasks.TakeStrays(st.inReach)
+	reachable := st.workload.Ledger.Tasks.TakeStrays(st.inReach)
 	for _, a := range reachable {
 		st.start(stage.NewCancel(a), now)
 	}

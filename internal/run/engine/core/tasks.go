@@ -21,13 +21,13 @@ type taskState struct {
 
 // tasks holds the state of each task, by the graph's index.
 type tasks struct {
-	problem *stage.Problem
-	log     *outcome.Log
-	states  []taskState
+	workload *stage.Workload
+	log      *outcome.Log
+	states   []taskState
 }
 
-func newTasks(p *stage.Problem, log *outcome.Log) *tasks {
-	return &tasks{problem: p, log: log, states: make([]taskState, len(p.Ledger.Tasks.All))}
+func newTasks(work *stage.Workload, log *outcome.Log) *tasks {
+	return &tasks{workload: work, log: log, states: make([]taskState, len(work.Ledger.Tasks.All))}
 }
 
 func (t *tasks) of(task int32) *taskState { return &t.states[task] }
@@ -36,7 +36,7 @@ func (t *tasks) runsAlone(task int32) bool { return t.states[task].retries.Alone
 
 // giveUp marks a task as failed on a site.
 func (t *tasks) giveUp(task int32, site string) {
-	t.problem.Ledger.Tasks.Fail(task)
+	t.workload.Ledger.Tasks.Fail(task)
 	t.log.Failed(task, site)
 }
 

@@ -3,9 +3,9 @@ package spend
 import "sync/atomic"
 
 const (
-	// WatchInterval is the seconds between the looks that a watcher must take at MustCut and MustHalt.
+	// WatchInterval is the seconds between the looks that the watchdog takes at MustStopPaidWork and MustHalt.
 	WatchInterval = 0.1
-	// reaction is the seconds allowed for the watcher to notice, and for a cancel to reach its site.
+	// reaction is the seconds allowed for the watchdog to notice, and for a cancel to reach its site.
 	reaction = 0.5
 	// A stop command is allowed stopMargin times as long as it has taken before.
 	stopMargin = 1.25
@@ -32,13 +32,12 @@ const (
 )
 
 // Guard keeps in reserve what it costs to stop all paid work, and says when only that is left.
-// Stopping that work is called the cut.
 type Guard struct {
 	billing *Billing
 	budget  float64
 	// untimedStop is the seconds allowed for each VM's stop command until it has been timed.
 	untimedStop map[string]float64
-	cut         atomic.Bool
+	stopped     atomic.Bool
 }
 
 // NewGuard is given the cost of the first plan, and which VMs that plan uses.
@@ -73,14 +72,14 @@ func (g *Guard) asPlanned() scenario {
 	return scenario{end: end, stop: g.stopTakes}
 }
 
-// cutWhenDue has each call prove late, and be stopped then.
-func (g *Guard) cutWhenDue() scenario {
+// stoppedWhenDue has each call prove late, and be stopped then.
+func (g *Guard) stoppedWhenDue() scenario {
 	end := func(now float64, c *Charge) float64 { return max(now, c.Due) + reaction + c.StopTakes }
 	return scenario{end: end, idle: reaction, stop: g.stopTakes}
 }
 
-// cutNow has everything stopped as soon as it can be.
-func (g *Guard) cutNow() scenario {
+// stoppedNow has everything stopped as soon as it can be.
+func (g *Guard) stoppedNow() scenario {
 	end := func(now float64, c *Charge) float64 { return now + reaction + c.StopTakes }
 	return scenario{end: end, idle: reaction, stop: g.stopTakes}
 }
@@ -96,7 +95,7 @@ func (g *Guard) Committed(now float64) float64 {
 // Admit judges a call beside those under way. owed is the money that must be left for later.
 func (g *Guard) Admit(c *Charge, owed, now float64) Admission {
 	b := g.billing
-	if b.isFree(c) || g.Covers(b.total(g.cutWhenDue(), c, now)+owed) {
+	if b.isFree(c) || g.Covers(b.total(g.stoppedWhenDue(), c, now)+owed) {
 		return Admitted
 	}
 	if g.Covers(b.total(g.asPlanned(), c, now)+owed) && b.anyOpen(b.accrues) {
@@ -107,7 +106,7 @@ func (g *Guard) Admit(c *Charge, owed, now float64) Admission {
 
 // AdmitRunning judges a call for a job that is running already, and so cannot be refused or deferred.
 func (g *Guard) AdmitRunning(c *Charge, now float64) Admission {
-	if g.billing.isFree(c) || g.Covers(g.billing.total(g.cutNow(), c, now)) {
+	if g.billing.isFree(c) || g.Covers(g.billing.total(g.stoppedNow(), c, now)) {
 		return Admitted
 	}
 	return Unaffordable
@@ -129,26 +128,26 @@ func (g *Guard) Grace(c *Charge, full, now float64) float64 {
 	return max(leastGrace, graceShare*g.budget/rate)
 }
 
-// SecondsLeft is how long the run can go on at the present rate of spending before the cut.
+// SecondsLeft is how long the run can go on at the present rate of spending before paid work must stop.
 // spending is false, and seconds means nothing, if nothing costs money at present.
 func (g *Guard) SecondsLeft(now float64) (seconds float64, spending bool) {
 	rate := g.billing.rate()
 	if rate == 0 {
 		return 0, false
 	}
-	return (g.budget - g.billing.total(g.cutNow(), nil, now)) / rate, true
+	return (g.budget - g.billing.total(g.stoppedNow(), nil, now)) / rate, true
 }
 
-// MustCut reports whether paid work has to stop now, or has been cut already.
-func (g *Guard) MustCut(now float64) bool {
-	return g.IsCut() || g.billing.rate() > 0 && !g.Covers(g.billing.total(g.cutNow(), nil, now))
+// MustStopPaidWork reports whether paid work has to stop now, or has been stopped already.
+func (g *Guard) MustStopPaidWork(now float64) bool {
+	return g.PaidWorkStopped() || g.billing.rate() > 0 && !g.Covers(g.billing.total(g.stoppedNow(), nil, now))
 }
 
-// Cut records that paid work is being stopped. It cannot be undone.
-func (g *Guard) Cut() { g.cut.Store(true) }
+// MarkPaidWorkStopped records that paid work is being stopped. It cannot be undone.
+func (g *Guard) MarkPaidWorkStopped() { g.stopped.Store(true) }
 
-// IsCut reports whether Cut has been called.
-func (g *Guard) IsCut() bool { return g.cut.Load() }
+// PaidWorkStopped reports whether MarkPaidWorkStopped has been called.
+func (g *Guard) PaidWorkStopped() bool { return g.stopped.Load() }
 
 // StoppableVMs lists the VMs that are rented and have a stop command.
 func (g *Guard) StoppableVMs() (names []string) {
@@ -160,11 +159,11 @@ func (g *Guard) StoppableVMs() (names []string) {
 	return names
 }
 
-// MustHalt reports whether a VM is still on some seconds after the cut, although its calls have ended or
-// have had their time to.
-func (g *Guard) MustHalt(site string, sinceCut float64) bool {
-	// The rest of the reaction time goes on the watcher's looks, before the cut and before the halt.
-	waited := sinceCut - (reaction - 3*WatchInterval)
+// MustHalt reports whether a VM is still on some seconds after paid work was stopped, although its calls
+// have ended or have had their time to.
+func (g *Guard) MustHalt(site string, sinceStop float64) bool {
+	// The rest of the reaction time goes on the watchdog's looks, before it stops the work and before it halts.
+	waited := sinceStop - (reaction - 3*WatchInterval)
 	hasTimeLeft := func(c *Charge) bool { return c.uses(site) && !c.ended && waited < c.StopTakes }
 	return g.billing.uptime(site).Up() && !g.billing.anyOpen(hasTimeLeft)
 }

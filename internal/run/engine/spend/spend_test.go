@@ -80,7 +80,7 @@ func TestACallIsAdmittedOnlyWithRoomToStopIt(t *testing.T) {
 	expect("the same later", g.AdmitRunning(call(), 5), spend.Unaffordable)
 }
 
-func TestTheCutLeavesTimeToStopTheTaskAndItsVM(t *testing.T) {
+func TestPaidWorkEndsInTimeToStopTheTaskAndItsVM(t *testing.T) {
 	uptime := &spend.Uptime{On: true, StopTakes: 8}
 	b := newBilling(uptime)
 	g := newGuard(b, 100)
@@ -91,8 +91,8 @@ func TestTheCutLeavesTimeToStopTheTaskAndItsVM(t *testing.T) {
 	expectNear(t, "the time left", seconds, 84.5)
 	for now, want := range map[float64]bool{84: false, 85: true} {
 		uptime.Total = now
-		if got := g.MustCut(now); got != want {
-			t.Errorf("at %g s, MustCut is %v", now, got)
+		if got := g.MustStopPaidWork(now); got != want {
+			t.Errorf("at %g s, MustStopPaidWork is %v", now, got)
 		}
 	}
 	if g.MustHalt("vm", 5) || !g.MustHalt("vm", 5.3) {

@@ -27,7 +27,7 @@ type Handover struct {
 // compiler turns a plan into steps. Hops are added as tasks need them, so a plan may be for more
 // work than is left, or expect files elsewhere than they are.
 type compiler struct {
-	*Problem
+	*Workload
 	stage *Stage
 
 	// These facts say that a site is up, that a file is at a place, and that a task has ended.
@@ -40,12 +40,12 @@ type compiler struct {
 
 	// inbound is the plan's first hop of a file to a place.
 	inbound         map[fileAt]*schedule.Transfer
-	lanes           map[channel]*lane
+	transferQueues  map[channel]*transferQueue
 	starts, imports *pool
 }
 
 // Compile makes the stage for a plan.
-func Compile(p *Problem, plan *schedule.Plan, from Handover) (*Stage, error) {
+func Compile(p *Workload, plan *schedule.Plan, from Handover) (*Stage, error) {
 	c := newCompiler(p, plan, from.At)
 	c.indexHops(plan)
 	c.takeOver(from.Jobs)
@@ -65,13 +65,13 @@ func Compile(p *Problem, plan *schedule.Plan, from Handover) (*Stage, error) {
 	for _, s := range c.stage.steps {
 		s.queue.expect(s)
 	}
-	for _, l := range c.lanes {
+	for _, l := range c.transferQueues {
 		l.fitToPlan()
 	}
 	return c.stage, nil
 }
 
-func newCompiler(p *Problem, plan *schedule.Plan, begins float64) *compiler {
+func newCompiler(p *Workload, plan *schedule.Plan, begins float64) *compiler {
 	tasks := len(p.Ledger.Tasks.All)
 	st := &Stage{
 		Begins:    begins,
@@ -85,17 +85,17 @@ func newCompiler(p *Problem, plan *schedule.Plan, begins float64) *compiler {
 		spared:    map[*ledger.File]bool{},
 	}
 	c := &compiler{
-		Problem:   p,
-		stage:     st,
-		up:        map[string]*fact{},
-		at:        map[fileAt]*fact{},
-		ended:     make([]fact, tasks),
-		current:   map[string]*fact{},
-		published: map[*ledger.File]*fact{},
-		inbound:   map[fileAt]*schedule.Transfer{},
-		lanes:     map[channel]*lane{},
-		starts:    &pool{width: math.MaxInt},
-		imports:   &pool{width: diskWidth},
+		Workload:       p,
+		stage:          st,
+		up:             map[string]*fact{},
+		at:             map[fileAt]*fact{},
+		ended:          make([]fact, tasks),
+		current:        map[string]*fact{},
+		published:      map[*ledger.File]*fact{},
+		inbound:        map[fileAt]*schedule.Transfer{},
+		transferQueues: map[channel]*transferQueue{},
+		starts:         &pool{width: math.MaxInt},
+		imports:        &pool{width: diskWidth},
 	}
 	st.queues = []queue{c.starts, c.imports, st.publishes}
 	return c

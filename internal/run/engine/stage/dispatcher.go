@@ -12,8 +12,8 @@ import (
 // Dispatcher says which steps may start, and hears how they end. A step passes through it in this order:
 // Ready, Take, Activate, and then Succeed, Fail or Abandon.
 type Dispatcher struct {
-	problem *Problem
-	stage   *Stage
+	workload *Workload
+	stage    *Stage
 	// active are the steps that have a call under way. Some may be left from an earlier stage.
 	active map[*Step]struct{}
 	// lead is the seconds by which all active steps are ahead of the plan.
@@ -23,8 +23,8 @@ type Dispatcher struct {
 }
 
 // NewDispatcher returns one that has no stage yet: call Enter.
-func NewDispatcher(p *Problem) *Dispatcher {
-	return &Dispatcher{problem: p, active: map[*Step]struct{}{}}
+func NewDispatcher(work *Workload) *Dispatcher {
+	return &Dispatcher{workload: work, active: map[*Step]struct{}{}}
 }
 
 // Stage is the present stage.
@@ -52,7 +52,7 @@ func (d *Dispatcher) Enter(next *Stage, alone func(task int32) bool) (adopting, 
 		}
 		if s.Kind == RunTask && s.state == pending && alone(s.Task) {
 			allCores := next.sites[s.Site].capacity.Cores
-			s.need = model.DemandOf(d.problem.Task(s.Task), allCores)
+			s.need = model.DemandOf(d.workload.Task(s.Task), allCores)
 		}
 		if _, carriedOver := d.active[s]; s.state == active && !carriedOver {
 			adopting = append(adopting, s)
@@ -103,7 +103,7 @@ func (d *Dispatcher) Take(s *Step) {
 
 // Occupy counts a job that is no part of the stage against its site, if the stage uses that site.
 func (d *Dispatcher) Occupy(s *Step) {
-	s.need = model.DemandOf(d.problem.Task(s.Task), s.Cores)
+	s.need = model.DemandOf(d.workload.Task(s.Task), s.Cores)
 	if q := d.stage.sites[s.Site]; q != nil {
 		s.queue = q
 		q.occupy(s)

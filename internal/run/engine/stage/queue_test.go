@@ -84,7 +84,7 @@ func TestAFunctionGetsOnlyTheInstancesOfItsPlan(t *testing.T) {
 }
 
 func TestLargeHopsTakeTurnsAndSmallOnesGoBesideThem(t *testing.T) {
-	l := newLane(0)
+	l := newTransferQueue(0)
 	steps := announce(l, hop(1e9, 0, 10), hop(1e9, 10, 20), hop(100, 20, 20))
 	l.fitToPlan()
 	for _, s := range steps {
@@ -97,7 +97,7 @@ func TestLargeHopsTakeTurnsAndSmallOnesGoBesideThem(t *testing.T) {
 }
 
 func TestALargeHopWaitsAQuarterOfItsLengthForAnEarlierOne(t *testing.T) {
-	l := newLane(0)
+	l := newTransferQueue(0)
 	steps := announce(l, hop(1e9, 0, 10), hop(1e9, 10, 30))
 	l.fitToPlan()
 	l.push(steps[1])

@@ -29,7 +29,7 @@ func (r *readyPass) queueOrSkip(s *Step) {
 	case MoveFile:
 		skipped = r.skipHop(s)
 	case PublishFile:
-		unwanted := r.stage.spared[s.File] && !r.problem.Ledger.Files.Wanted(s.File)
+		unwanted := r.stage.spared[s.File] && !r.workload.Ledger.Files.Wanted(s.File)
 		skipped = unwanted || s.File.Published()
 	}
 	if skipped {
@@ -44,14 +44,14 @@ func (r *readyPass) skipTask(s *Step) bool {
 	if !r.maySpare {
 		return false
 	}
-	l := r.problem.Ledger
+	l := r.workload.Ledger
 	upToDate := l.Assessor.Spare(s.Task)
 	if !upToDate {
 		return false
 	}
 	r.stage.sites[s.Site].unstarted--
 	r.spared = append(r.spared, s.Task)
-	for _, output := range r.problem.Graph.Outputs(s.Task) {
+	for _, output := range r.workload.Graph.Outputs(s.Task) {
 		r.stage.spared[l.Files.All[output]] = true
 	}
 	return true
@@ -59,7 +59,7 @@ func (r *readyPass) skipTask(s *Step) bool {
 
 // skipHop skips the hop of a skipped task's output, unless the user wants it, and reports whether it did.
 func (r *readyPass) skipHop(s *Step) bool {
-	if !r.stage.spared[s.File] || r.problem.BringsResult(s) {
+	if !r.stage.spared[s.File] || r.workload.BringsResult(s) {
 		return false
 	}
 	r.hops--

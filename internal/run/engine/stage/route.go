@@ -89,11 +89,11 @@ func (c *compiler) bring(f *ledger.File, place string, when Span) *fact {
 
 func (c *compiler) addHop(f *ledger.File, from, to string, planned Span) {
 	way, inTransit := channelOf(c.Platform, from, to)
-	if c.lanes[way] == nil {
-		c.lanes[way] = newLane(inTransit)
-		c.stage.queues = append(c.stage.queues, c.lanes[way])
+	if c.transferQueues[way] == nil {
+		c.transferQueues[way] = newTransferQueue(inTransit)
+		c.stage.queues = append(c.stage.queues, c.transferQueues[way])
 	}
-	s := c.add(&Step{Kind: MoveFile, Planned: planned, queue: c.lanes[way], From: from, Site: to, File: f})
+	s := c.add(&Step{Kind: MoveFile, Planned: planned, queue: c.transferQueues[way], From: from, Site: to, File: f})
 	if f.Node != nil { // the model has no place for tools
 		file, _ := c.Graph.File(f.Name)
 		s.bytes = c.Graph.Files[file].Size

@@ -16,8 +16,8 @@ const (
 
 // moveSamplesForward moves a few tasks of each kind whose runtime is a guess to the front of the order,
 // with all that they wait for, so that the rest can soon be planned from measurements. Steps must be ranked.
-func (st *Stage) moveSamplesForward(p *Problem) {
-	samples := st.chooseSamples(p)
+func (st *Stage) moveSamplesForward(work *Workload) {
+	samples := st.chooseSamples(work)
 	if samples == nil {
 		return
 	}
@@ -44,7 +44,7 @@ func (st *Stage) moveSamplesForward(p *Problem) {
 	}
 }
 
-func (st *Stage) chooseSamples(p *Problem) (samples []*Step) {
+func (st *Stage) chooseSamples(work *Workload) (samples []*Step) {
 	candidates := map[string][]*Step{}
 	running := map[string]int{}
 	ancestors := make([]int, len(st.tasks))
@@ -52,12 +52,12 @@ func (st *Stage) chooseSamples(p *Problem) (samples []*Step) {
 		if s.Kind != RunTask {
 			continue
 		}
-		for _, parent := range p.Graph.Parents(s.Task) {
+		for _, parent := range work.Graph.Parents(s.Task) {
 			if st.tasks[parent] != nil {
 				ancestors[s.Task] = min(ancestors[s.Task]+1+ancestors[parent], mostAncestors+1)
 			}
 		}
-		t := p.Task(s.Task)
+		t := work.Task(s.Task)
 		if basis := t.Trust().Basis; basis != workflow.Guessed && basis != workflow.Outdated {
 			continue
 		}
@@ -67,7 +67,7 @@ func (st *Stage) chooseSamples(p *Problem) (samples []*Step) {
 			candidates[t.KindName()] = append(candidates[t.KindName()], s)
 		}
 	}
-	bySize := func(a, b *Step) int { return cmp.Compare(inputBytes(p.Graph, a), inputBytes(p.Graph, b)) }
+	bySize := func(a, b *Step) int { return cmp.Compare(inputBytes(work.Graph, a), inputBytes(work.Graph, b)) }
 	for kind, steps := range candidates {
 		if len(steps) <= samplesPerKind {
 			continue

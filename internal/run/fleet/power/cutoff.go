@@ -21,7 +21,7 @@ const (
 	reportOffLine = "off %d\n"
 )
 
-var errCutOff = errors.New("it was stopped to keep to the budget while this process was suspended")
+var errStoppedByWatcher = errors.New("it was stopped to keep to the budget while this process was suspended")
 
 // cutoffReport is what a watcher says of a stop that it has begun.
 type cutoffReport struct {
@@ -96,8 +96,8 @@ func (s *Switch) watchersReport() *cutoffReport {
 	return s.files.readReport(*watcher)
 }
 
-// CutOff reports whether the watcher has stopped the VM, or is doing so, since it was last turned on.
-func (s *Switch) CutOff() bool { return s.watchersReport() != nil }
+// StoppedByWatcher reports whether the watcher has stopped the VM, or is doing so, since it was last turned on.
+func (s *Switch) StoppedByWatcher() bool { return s.watchersReport() != nil }
 
 // awaitReport is watchersReport, once the watcher's stop has ended or ctx has.
 func (s *Switch) awaitReport(ctx context.Context) (report *cutoffReport) {
@@ -116,8 +116,8 @@ func (s *Switch) AwaitWatchersStop(ctx context.Context) (isOff bool) {
 	return hasLeft && s.files.mark() == unmarked
 }
 
-// heedWatcher takes in a stop that the watcher has made, after waiting for it to end.
-func (s *Switch) heedWatcher() (cutOff bool) {
+// applyWatchersStop updates the switch for a stop that the watcher has made, after waiting for it to end.
+func (s *Switch) applyWatchersStop() (stopped bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), stopLimit)
 	defer cancel()
 	report := s.awaitReport(ctx)

@@ -67,7 +67,7 @@ func (c *Controller) Switch(spec *platform.Site) *Switch {
 func (s *Switch) On(ctx context.Context) (started bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.heedWatcher()
+	s.applyWatchersStop()
 	if s.on || !s.spec.Reachable() {
 		return false, nil
 	}
@@ -83,9 +83,9 @@ func (s *Switch) On(ctx context.Context) (started bool, err error) {
 		return false, nil
 	}
 	err = s.start(ctx)
-	cutOff := s.heedWatcher()
-	if cutOff {
-		return false, errCutOff
+	stopped := s.applyWatchersStop()
+	if stopped {
+		return false, errStoppedByWatcher
 	}
 	if err != nil {
 		return false, fmt.Errorf("its start command failed: %w", err)
@@ -108,7 +108,7 @@ func (s *Switch) start(ctx context.Context) error {
 	})()
 	return s.controller.run(graced, s.spec.Start, startLimit, func(process proc.ID) {
 		s.Watcher.Running(watch.Command{Process: process})
-		if s.CutOff() {
+		if s.StoppedByWatcher() {
 			// The watcher did not know of this command, which must not turn the VM on after its stop.
 			_ = killGroup(process.Pid)
 		}
@@ -198,7 +198,7 @@ func (s *Switch) off() error {
 	if s.spec.Stop == "" {
 		return nil
 	}
-	s.heedWatcher()
+	s.applyWatchersStop()
 	if err := s.leave(); err != nil {
 		return err
 	}
@@ -259,4 +259,4 @@ func (s *Switch) stopIfLast() error {
 }
 
 // Released reports whether this process or its watcher has let the VM go, and it has not been asked for since.
-func (s *Switch) Released() bool { return s.CutOff() || s.released.Load() }
+func (s *Switch) Released() bool { return s.StoppedByWatcher() || s.released.Load() }

@@ -2,8 +2,8 @@
 //
 // A Stage is one plan, compiled. Each Step is one call to the fleet, and waits for facts: a site is up,
 // a task has ended, a file is at a place. Once its facts hold, it waits for its turn in a queue: a site's
-// queue of tasks, a lane of transfers, or a plain pool. The Dispatcher holds the present stage and the
-// steps under way. Times are seconds from the start of the run, and are passed in.
+// queue of tasks, a channel's queue of transfers, or a plain pool. The Dispatcher holds the present stage
+// and the steps under way. Times are seconds from the start of the run, and are passed in.
 package stage
 
 import (
@@ -14,8 +14,8 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// Problem is the work of a run and its sites, as they are known at present.
-type Problem struct {
+// Workload is the work of a run and its sites, as they are known at present.
+type Workload struct {
 	Ledger *ledger.Ledger
 	// Graph and Platform have the latest estimates. Unlike the ledger's platform, this one keeps lost sites.
 	Graph    *workflow.Graph
@@ -23,36 +23,36 @@ type Problem struct {
 }
 
 // Task returns a task by its index, with the latest estimates.
-func (p *Problem) Task(task int32) *workflow.Task { return &p.Graph.Workflow.Tasks[task] }
+func (w *Workload) Task(task int32) *workflow.Task { return &w.Graph.Workflow.Tasks[task] }
 
 // PlaceOf is where a task on the site finds and leaves its files.
-func (p *Problem) PlaceOf(name string) string {
-	if site := p.Platform.Site(name); site != nil && !site.KeepsFiles() {
-		return p.Platform.Only(platform.Store).Name
+func (w *Workload) PlaceOf(name string) string {
+	if site := w.Platform.Site(name); site != nil && !site.KeepsFiles() {
+		return w.Platform.Only(platform.Store).Name
 	}
 	return name
 }
 
 // PathOf is where a file lies on the device.
-func (p *Problem) PathOf(f *ledger.File) string { return p.Graph.Workflow.DevicePath(f.Name) }
+func (w *Workload) PathOf(f *ledger.File) string { return w.Graph.Workflow.DevicePath(f.Name) }
 
 // IsPrivateTool reports whether a file is a tool that must not pass through the store.
-func (p *Problem) IsPrivateTool(f *ledger.File) bool {
-	file, inGraph := p.Graph.File(f.Name)
-	return f.Node == nil && inGraph && p.Graph.Files[file].Private
+func (w *Workload) IsPrivateTool(f *ledger.File) bool {
+	file, inGraph := w.Graph.File(f.Name)
+	return f.Node == nil && inGraph && w.Graph.Files[file].Private
 }
 
 // BringsResult reports whether a hop brings a wanted file to the device.
-func (p *Problem) BringsResult(hop *Step) bool {
-	return hop.Site == p.Ledger.Device && p.Ledger.Files.Wanted(hop.File)
+func (w *Workload) BringsResult(hop *Step) bool {
+	return hop.Site == w.Ledger.Device && w.Ledger.Files.Wanted(hop.File)
 }
 
 // WithTrueSizes returns a copy of a graph with the true sizes of the files that are known.
-func (p *Problem) WithTrueSizes(graph *workflow.Graph) *workflow.Graph {
+func (w *Workload) WithTrueSizes(graph *workflow.Graph) *workflow.Graph {
 	g := *graph
 	g.Files = slices.Clone(g.Files)
 	for i := range g.Files {
-		if content := p.Ledger.Files.All[i].Content; content != nil {
+		if content := w.Ledger.Files.All[i].Content; content != nil {
 			g.Files[i].Size = float64(content.Size)
 			g.Files[i].Sized = true
 		}

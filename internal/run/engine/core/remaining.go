@@ -12,10 +12,10 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// rest states the work that is left, and the sites that are left, as a problem for the planner.
-type rest struct {
+// remaining states the work that is left, and the sites that are left, as a problem for the planner.
+type remaining struct {
 	world      World
-	problem    *stage.Problem
+	workload   *stage.Workload
 	dispatcher *stage.Dispatcher
 	log        *outcome.Log
 	tasks      *tasks
@@ -28,7 +28,7 @@ type rest struct {
 
 // platform has the open sites and those of the given jobs. A VM that is on needs no boot there,
 // and a function that is warm no cold start.
-func (r *rest) platform(jobs []*stage.Step) *platform.Platform {
+func (r *remaining) platform(jobs []*stage.Step) *platform.Platform {
 	p := r.sites.usable(jobs)
 	for i := range p.Sites {
 		site := &p.Sites[i]
@@ -44,7 +44,7 @@ func (r *rest) platform(jobs []*stage.Step) *platform.Platform {
 }
 
 // isUp reports whether a site has been started, or is a VM that is starting.
-func (r *rest) isUp(site *platform.Site) bool {
+func (r *remaining) isUp(site *platform.Site) bool {
 	if r.sites.canStop(site.Name) {
 		return !r.sites.isOff(site.Name)
 	}
@@ -60,10 +60,10 @@ func (r *rest) isUp(site *platform.Site) bool {
 }
 
 // graph is the work that is left, or nil. It goes by the stated figures if estimates leave a task no site.
-func (r *rest) graph(p *platform.Platform, now float64) (*workflow.Graph, error) {
-	l := r.problem.Ledger
+func (r *remaining) graph(p *platform.Platform, now float64) (*workflow.Graph, error) {
+	l := r.workload.Ledger
 	left, _, err := l.Rest(r.arriving(now), r.world.dateOf(now))
-	if left != nil && r.problem.Graph != l.Graph && model.TasksWithNoSite(left, p) != nil {
+	if left != nil && r.workload.Graph != l.Graph && model.TasksWithNoSite(left, p) != nil {
 		r.learner.useStatedTasks()
 		left, _, err = l.Rest(r.arriving(now), r.world.dateOf(now))
 	}
@@ -71,13 +71,13 @@ func (r *rest) graph(p *platform.Platform, now float64) (*workflow.Graph, error)
 }
 
 // arriving lists the hops that are more than half over. A new plan is to count on those.
-func (r *rest) arriving(now float64) map[*ledger.File][]string {
+func (r *remaining) arriving(now float64) map[*ledger.File][]string {
 	places := map[*ledger.File][]string{}
 	for s := range r.dispatcher.Active() {
 		if s.Kind != stage.MoveFile || s.File.Content == nil {
 			continue
 		}
-		rate, _ := r.problem.Platform.Line(s.From, s.Site)
+		rate, _ := r.workload.Platform.Line(s.From, s.Site)
 		if rate == platform.Unlimited || (now-s.Began)*rate > float64(s.File.Content.Size)/2 {
 			places[s.File] = append(places[s.File], s.Site)
 		}
@@ -86,8 +86,8 @@ func (r *rest) arriving(now float64) map[*ledger.File][]string {
 }
 
 // placeable is as graph, after giving up the tasks that have nowhere to go.
-func (r *rest) placeable(p *platform.Platform, now float64) (*workflow.Graph, error) {
-	l := r.problem.Ledger
+func (r *remaining) placeable(p *platform.Platform, now float64) (*workflow.Graph, error) {
+	l := r.workload.Ledger
 	for {
 		l.Assessor.Assess()
 		left, err := r.graph(p, now)
@@ -96,7 +96,7 @@ func (r *rest) placeable(p *platform.Platform, now float64) (*workflow.Graph, er
 		}
 		var stuck []int32
 		for _, index := range model.TasksWithNoSite(left, p) {
-			task, _ := r.problem.Graph.Task(left.Workflow.Tasks[index].ID)
+			task, _ := r.workload.Graph.Task(left.Workflow.Tasks[index].ID)
 			if l.Tasks.All[task].Active == nil {
 				stuck = append(stuck, task)
 			}
@@ -110,21 +110,21 @@ func (r *rest) placeable(p *platform.Platform, now float64) (*workflow.Graph, er
 }
 
 // giveUp fails tasks that no site is left for. One that never ran is reported as skipped.
-func (r *rest) giveUp(stuck []int32) {
+func (r *remaining) giveUp(stuck []int32) {
 	for _, task := range stuck {
 		r.status.fail(r.whyStuck(task))
-		r.problem.Ledger.Tasks.Fail(task)
+		r.workload.Ledger.Tasks.Fail(task)
 		if r.tasks.of(task).displacedBy != nil {
 			r.tasks.giveUp(task, r.log.Tasks[task].Site)
 		}
 	}
 }
 
-func (r *rest) whyStuck(task int32) error {
-	for i := range r.problem.Platform.Sites {
-		site := &r.problem.Platform.Sites[i]
+func (r *remaining) whyStuck(task int32) error {
+	for i := range r.workload.Platform.Sites {
+		site := &r.workload.Platform.Sites[i]
 		cause := r.sites.whyOutOfReach(site.Name)
-		if cause != nil && r.problem.Ledger.Assessor.Allows(task, site) {
+		if cause != nil && r.workload.Ledger.Assessor.Allows(task, site) {
 			const text = "some tasks can run nowhere but on %s, which is out of reach: %w; run again when it is back"
 			return fmt.Errorf(text, site.Name, cause)
 		}
@@ -135,16 +135,16 @@ func (r *rest) whyStuck(task int32) error {
 	if r.budget.restrained() {
 		return r.budget.exhausted()
 	}
-	return fmt.Errorf("task %q fits none of the sites that are left", r.problem.Task(task).ID)
+	return fmt.Errorf("task %q fits none of the sites that are left", r.workload.Task(task).ID)
 }
 
 // midway is the planner's problem for the work that is left.
-func (r *rest) midway(left *workflow.Graph, p *platform.Platform, now float64) *schedule.Midway {
+func (r *remaining) midway(left *workflow.Graph, p *platform.Platform, now float64) *schedule.Midway {
 	at := &schedule.Midway{
 		Rest:     left,
-		Whole:    r.problem.Graph,
+		Whole:    r.workload.Graph,
 		Platform: p,
-		AllSites: r.problem.Platform,
+		AllSites: r.workload.Platform,
 		Running:  map[string]bool{},
 		Spent:    r.reporter.spent(now),
 	}
@@ -153,12 +153,12 @@ func (r *rest) midway(left *workflow.Graph, p *platform.Platform, now float64) *
 	}
 	for i := range left.Workflow.Tasks {
 		id := left.Workflow.Tasks[i].ID
-		task, _ := r.problem.Graph.Task(id)
+		task, _ := r.workload.Graph.Task(id)
 		if s := r.dispatcher.Stage().StepOf(task); s != nil && p.Site(s.Site) != nil {
 			row := schedule.Placement{ID: id, Site: s.Site, Cores: s.Cores, Start: s.Planned.Start}
 			at.Present = append(at.Present, row)
 		}
-		if r.problem.Ledger.Tasks.All[task].Active != nil {
+		if r.workload.Ledger.Tasks.All[task].Active != nil {
 			at.Running[id] = true
 		}
 	}

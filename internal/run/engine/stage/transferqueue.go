@@ -10,9 +10,9 @@ import (
 const (
 	// smallFile is the bytes up to which a hop is mostly round trips on any network.
 	smallFile = 256 << 10
-	// maxWidth bounds a lane's small hops, and apart from them its large ones.
+	// maxWidth bounds a queue's small hops, and apart from them its large ones.
 	maxWidth = 32
-	// spareWidth is how many large hops may join a lane that is full of ones planned for later.
+	// spareWidth is how many large hops may join a queue that is full of ones planned for later.
 	spareWidth = 2
 	// slightOverlap is the share of a hop that may lie beside the last in a plan, as its latency
 	// does, without the two counting as at once.
@@ -41,11 +41,11 @@ func channelOf(p *platform.Platform, from, to string) (channel, float64) {
 	return way, rate * latency
 }
 
-// lane starts the hops of one channel in planned order, each as soon as its file is there.
+// transferQueue starts the hops of one channel in planned order, each as soon as its file is there.
 //
 // Large files go as many at once as the plan has, so that the one needed first is not slowed by the
 // rest. Small files, by their true size, go beside them and many at once, to share round trips.
-type lane struct {
+type transferQueue struct {
 	smallUpTo float64
 	small     pool
 
@@ -59,21 +59,21 @@ type lane struct {
 	moving    []*Step
 }
 
-func newLane(inTransit float64) *lane {
-	return &lane{smallUpTo: max(smallFile, inTransit), small: pool{width: maxWidth}}
+func newTransferQueue(inTransit float64) *transferQueue {
+	return &transferQueue{smallUpTo: max(smallFile, inTransit), small: pool{width: maxWidth}}
 }
 
-func (l *lane) expect(s *Step) {
-	if s.bytes > l.smallUpTo && s.Planned.Length() > 0 {
-		l.order = append(l.order, s)
+func (q *transferQueue) expect(s *Step) {
+	if s.bytes > q.smallUpTo && s.Planned.Length() > 0 {
+		q.order = append(q.order, s)
 	}
 }
 
 // fitToPlan sets the width to the most large hops that the plan has at once.
-func (l *lane) fitToPlan() {
-	l.width = 1
+func (q *transferQueue) fitToPlan() {
+	q.width = 1
 	var before []*Step
-	for _, s := range l.order {
+	for _, s := range q.order {
 		before = slices.DeleteFunc(before, func(b *Step) bool { return b.Planned.Finish <= s.Planned.Start })
 		beside := 1
 		for _, b := range before {
@@ -81,9 +81,9 @@ func (l *lane) fitToPlan() {
 				beside++
 			}
 		}
-		l.width = max(l.width, beside)
-		if l.width >= maxWidth {
-			l.width = maxWidth
+		q.width = max(q.width, beside)
+		if q.width >= maxWidth {
+			q.width = maxWidth
 			return
 		}
 		before = append(before, s)
@@ -95,41 +95,41 @@ func overlapsSlightly(first, next *Step) bool {
 	return overlap > 0 && overlap <= slightOverlap*next.Planned.Length()
 }
 
-func (l *lane) isSmall(s *Step) bool {
-	return s.File.Content == nil || float64(s.File.Content.Size) <= l.smallUpTo
+func (q *transferQueue) isSmall(s *Step) bool {
+	return s.File.Content == nil || float64(s.File.Content.Size) <= q.smallUpTo
 }
 
-func (l *lane) push(s *Step) {
-	if l.isSmall(s) {
-		l.small.push(s)
+func (q *transferQueue) push(s *Step) {
+	if q.isSmall(s) {
+		q.small.push(s)
 	} else {
-		l.ready.add(s)
+		q.ready.add(s)
 	}
 }
 
-func (l *lane) next(at moment) *Step {
-	if s := l.small.next(at); s != nil {
+func (q *transferQueue) next(at moment) *Step {
+	if s := q.small.next(at); s != nil {
 		return s
 	}
-	if len(l.ready) == 0 || len(l.moving) >= l.width+spareWidth {
+	if len(q.ready) == 0 || len(q.moving) >= q.width+spareWidth {
 		return nil
 	}
-	// A hop that went early on an idle lane does not hold back one planned before it.
+	// A hop that went early on an idle queue does not hold back one planned before it.
 	earlier := 0
-	for _, s := range l.moving {
-		if s.rank < l.ready[0].rank && !handsOver(s, l.ready[0], at) {
+	for _, s := range q.moving {
+		if s.rank < q.ready[0].rank && !handsOver(s, q.ready[0], at) {
 			earlier++
 		}
 	}
-	if earlier >= l.width {
+	if earlier >= q.width {
 		return nil
 	}
-	yields := l.yieldsToEarlier(l.ready[0], earlier, at)
+	yields := q.yieldsToEarlier(q.ready[0], earlier, at)
 	if yields {
 		return nil
 	}
-	s := l.ready.take()
-	l.moving = append(l.moving, s)
+	s := q.ready.take()
+	q.moving = append(q.moving, s)
 	return s
 }
 
@@ -141,30 +141,30 @@ func handsOver(moving, next *Step, at moment) bool {
 
 // yieldsToEarlier keeps a hop from taking the room of an earlier one that is about to be ready, since the two
 // would share the line and the one that is needed first would come late.
-func (l *lane) yieldsToEarlier(s *Step, earlier int, at moment) bool {
-	for len(l.order) > 0 && l.order[0].state != pending {
-		l.order = l.order[1:]
+func (q *transferQueue) yieldsToEarlier(s *Step, earlier int, at moment) bool {
+	for len(q.order) > 0 && q.order[0].state != pending {
+		q.order = q.order[1:]
 	}
-	if len(l.order) == 0 || l.order[0].rank >= s.rank {
+	if len(q.order) == 0 || q.order[0].rank >= s.rank {
 		return false
 	}
-	first := l.order[0]
-	roomForBoth := earlier+1 < l.width
+	first := q.order[0]
+	roomForBoth := earlier+1 < q.width
 	endsBeforeFirst := first.Planned.Start >= at.reached+s.Planned.Length()
 	if roomForBoth || endsBeforeFirst {
 		return false
 	}
-	if l.held != first {
-		l.held, l.heldSince = first, at.now
+	if q.held != first {
+		q.held, q.heldSince = first, at.now
 	}
 	patience := patienceShare * s.Planned.Length()
-	return at.now-l.heldSince < patience || at.reached < min(s.Planned.Start, first.Planned.Start+patience)
+	return at.now-q.heldSince < patience || at.reached < min(s.Planned.Start, first.Planned.Start+patience)
 }
 
-func (l *lane) release(s *Step) {
-	if i := slices.Index(l.moving, s); i >= 0 {
-		l.moving = slices.Delete(l.moving, i, i+1)
+func (q *transferQueue) release(s *Step) {
+	if i := slices.Index(q.moving, s); i >= 0 {
+		q.moving = slices.Delete(q.moving, i, i+1)
 	} else {
-		l.small.release(s)
+		q.small.release(s)
 	}
 }
