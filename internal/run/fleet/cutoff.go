@@ -43,7 +43,7 @@ func cancelIfAnswering(ctx context.Context, c *connection, name string) error {
 func (l *link) drop(c *connection) {
 	wasCurrent := l.detach(c, false)
 	if wasCurrent {
-		go c.close()
+		go func() { _ = c.close() }()
 	}
 }
 
