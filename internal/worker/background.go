@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/pathset"
 	"github.com/tierwise/tierwise/internal/worker/proc"
 )
 
@@ -29,7 +30,7 @@ func (a attempt) background(job *Job) *proc.Background {
 			return inside && !strings.HasPrefix(name, job.Keep+"/")
 		}
 		return inside && slices.ContainsFunc(job.Outputs, func(output string) bool {
-			return name == output || strings.HasPrefix(name, output+"/")
+			return pathset.Holds(output, name)
 		})
 	}
 	return b

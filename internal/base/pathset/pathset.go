@@ -10,6 +10,12 @@ import (
 
 const wildcards = "*?["
 
+// Holds reports whether a name is a folder, or lies within it. Wildcards count as plain text.
+func Holds(folder, name string) bool {
+	rest, starts := strings.CutPrefix(name, folder)
+	return starts && (rest == "" || rest[0] == '/')
+}
+
 // IsPattern reports whether a name holds a wildcard.
 func IsPattern(name string) bool { return strings.ContainsAny(name, wildcards) }
 

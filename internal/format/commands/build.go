@@ -119,11 +119,11 @@ func newBuilder(w *workflow.Workflow, with workflow.Expansion, log *warning.Log)
 func (b *builder) findInputs(j *job) {
 	for _, name := range j.names(b.disk) {
 		isWritten := slices.Contains(j.outputs, name) || slices.Contains(j.doubtful, name)
-		if isWritten || holds(b.results, name) || name == "." {
+		if isWritten || pathset.Holds(b.results, name) || name == "." {
 			continue
 		}
 		found := b.disk.look(name)
-		isUsers := found != absent && !holds(workflow.ReservedFolder, name)
+		isUsers := found != absent && !pathset.Holds(workflow.ReservedFolder, name)
 		inExistingFolder := b.disk.look(path.Dir(name)) == folder
 		switch {
 		case path.IsAbs(name):
@@ -248,11 +248,10 @@ func endOf(name string) string {
 	return name
 }
 
-func holds(folder, name string) bool { return name == folder || strings.HasPrefix(name, folder+"/") }
-
 var systemFolders = []string{"/dev", "/bin", "/sbin", "/usr", "/proc"}
 
 // isPersonal reports whether an absolute path is one that another machine would not have.
 func isPersonal(name string) bool {
-	return name != "/" && !slices.ContainsFunc(systemFolders, func(system string) bool { return holds(system, name) })
+	holdsName := func(system string) bool { return pathset.Holds(system, name) }
+	return name != "/" && !slices.ContainsFunc(systemFolders, holdsName)
 }

@@ -130,7 +130,7 @@ func (b *builder) isSurelyRead(located string) bool {
 	}
 	return slices.ContainsFunc(b.paths.Overlapping(located), func(other string) bool {
 		// A folder or a bare wildcard says nothing of this name.
-		if !holds(located, other) && !strings.HasPrefix(other, located+"*") {
+		if !pathset.Holds(located, other) && !strings.HasPrefix(other, located+"*") {
 			return false
 		}
 		return slices.ContainsFunc(b.uses[other], func(u *use) bool { return !u.isGuess() })

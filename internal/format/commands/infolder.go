@@ -31,7 +31,7 @@ func (b *builder) chooseFolders() {
 // isOutputFolder recognises a line such as "fastqc -o qc a.fq > qc/a.log", if the folder holds nothing of
 // the user's. Such lines can each write into a private copy of it.
 func (b *builder) isOutputFolder(u *use) bool {
-	liesWithin := func(output string) bool { return output != u.name && holds(u.name, output) }
+	liesWithin := func(output string) bool { return output != u.name && pathset.Holds(u.name, output) }
 	if u.Access != workflow.Overwrites || !u.relative() || !slices.ContainsFunc(u.job.outputs, liesWithin) {
 		return false
 	}
@@ -169,7 +169,7 @@ func (b *builder) needsFolder(u *use) bool {
 
 // isUnsent reports whether a file is here, and a line would not find it in a private folder.
 func (b *builder) isUnsent(j *job, name string) bool {
-	if b.disk.look(name) == absent || holds(b.results, name) || b.disk.written[name] >= j.number {
+	if b.disk.look(name) == absent || pathset.Holds(b.results, name) || b.disk.written[name] >= j.number {
 		return false
 	}
 	for ; name != "."; name = path.Dir(name) {
@@ -219,7 +219,7 @@ func (b *builder) clashes(writer, u *use) bool {
 		return true
 	case u.outputFolder && writer.isOutput(), writer.outputFolder && b.disk.written[u.name] > 0:
 		return false
-	case writer.isOutput() && u.Path != writer.Path && holds(u.Path, writer.Path):
+	case writer.isOutput() && u.Path != writer.Path && pathset.Holds(u.Path, writer.Path):
 		return true // an output cannot lie within an input
 	case u.job == writer.job:
 		return false

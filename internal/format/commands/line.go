@@ -10,6 +10,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/tierwise/tierwise/internal/base/pathset"
 	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -187,7 +188,7 @@ func (s *scanner) redirect(r *syntax.Redirect) {
 	name, known := literal(r.Word)
 	name = path.Clean(name)
 	s.acts = true
-	if !known || name == "." || !workflow.Inside(name) || holds(workflow.ReservedFolder, name) {
+	if !known || name == "." || !workflow.Inside(name) || pathset.Holds(workflow.ReservedFolder, name) {
 		return
 	}
 	switch r.Op {

@@ -132,10 +132,10 @@ func (b *builder) isIgnored(name string) bool {
 	if slices.Contains(b.temporary, name) || name == "/" {
 		return true
 	}
-	if holds("/dev/shm", name) {
+	if pathset.Holds("/dev/shm", name) {
 		return name == "/dev/shm"
 	}
-	return slices.ContainsFunc(b.untracked, func(folder string) bool { return holds(folder, name) })
+	return slices.ContainsFunc(b.untracked, func(folder string) bool { return pathset.Holds(folder, name) })
 }
 
 func (b *builder) addUse(u use) {

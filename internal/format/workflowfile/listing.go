@@ -8,6 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/tierwise/tierwise/internal/base/pathset"
 	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -94,16 +95,10 @@ func union(a, b []string) []string {
 	return slices.Compact(all)
 }
 
-// holds reports whether a file is an output, or lies within it.
-func holds(output, name string) bool {
-	rest, starts := strings.CutPrefix(name, output)
-	return starts && (rest == "" || rest[0] == '/')
-}
-
 // outputHolding finds the output that is a file or holds it, or returns "". A later step counts only if
 // it names that output without placeholders.
 func (d *decoder) outputHolding(name string) string {
-	holdsName := func(output string) bool { return holds(path.Clean(output), name) }
+	holdsName := func(output string) bool { return pathset.Holds(path.Clean(output), name) }
 	for i := range d.steps {
 		s := &d.steps[i]
 		if !s.started && slices.ContainsFunc(s.rawOutputs(), holdsName) {
@@ -112,7 +107,7 @@ func (d *decoder) outputHolding(name string) string {
 	}
 	for i := range d.w.Tasks {
 		for _, output := range d.w.Tasks[i].Outputs {
-			if holds(output, name) {
+			if pathset.Holds(output, name) {
 				return output
 			}
 		}

@@ -14,15 +14,17 @@ const (
 	// returnFunction repeats the given status, or else the last.
 	returnFunction = `tierwise_return() { return "${1-$?}"; };`
 
-	// readerGoneFunction succeeds if the reader of standard output has gone. Status 141 alone does not
-	// show that: a program may have died of some other pipe, halfway through its output.
+	// readerGoneFunction succeeds if the reader of standard output has gone. It finds that out by
+	// writing a line break, so it is called only once the writer has failed. Status 141, death by SIGPIPE,
+	// does not show it: a program may have died of some other pipe, halfway through its output.
 	readerGoneFunction = `tierwise_reader_gone() { ! (trap '' PIPE; printf '\n') 2>/dev/null; };`
 
 	// errexitFunction sets -e or +e within a substitution, which bash and dash begin in different ways.
 	errexitFunction = `tierwise_errexit() { set -- "$?" "$1"; set "$2"; return "$1"; };`
 
 	// checkFunction begins a subshell whose status no command will see. Its arguments are a Note's
-	// line and part. If the subshell fails, it writes that note and ends the whole script.
+	// line and part. If the subshell fails, it writes that note and ends the whole script, unless it
+	// only died of SIGPIPE (141) because its reader had had enough.
 	checkFunction = `
 tierwise_check() { set -- "$?" "$1" "$2"; trap "tierwise_ended \$? $2 $3" EXIT; set -e; return "$1"; };
 tierwise_ended() {
