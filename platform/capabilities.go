@@ -57,3 +57,8 @@ func (s *Site) MovesFiles() bool { return s.Kind.capabilities().movesFiles }
 
 // QueuesTasks reports whether a task waits there for a part of a cluster that others use too.
 func (s *Site) QueuesTasks() bool { return s.Reach.Slurm != nil }
+
+// SharesFiles reports whether two sites see the same files, so that nothing need move between them.
+func (s *Site) SharesFiles(other *Site) bool {
+	return s.Filesystem != "" && s.Filesystem == other.Filesystem
+}

@@ -78,6 +78,8 @@ type Site struct {
 	// Zone groups sites that exchange data free of charge.
 	Zone string
 
+	// Filesystem, unless "", is a label that the sites which see the same files have in common.
+	Filesystem string
 	// Boot is how long a VM takes to start.
 	Boot float64
 	// Direct VMs exchange files with each other without a detour.

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -34,10 +35,16 @@ type Node struct {
 	// Size is 0 when unknown.
 	Size float64
 	At   []string
+	// Home is the site on which it lies under its real name, or "" for the device.
+	Home string
+	// Deliver is the site on which it must end if it is a result, or "" for the device.
+	Deliver string
 	// Producer is the task that writes it, or None.
 	Producer int32
 	// Result files must end on the device; Private ones stay out of the store.
 	Result, Private bool
+	// Temp files are removed once their readers are done.
+	Temp bool
 	// Sized reports whether the workflow gives a size.
 	Sized bool
 }
@@ -122,7 +129,8 @@ func (g *Graph) intern(name string) int32 {
 	if !ok {
 		file = int32(len(g.Files))
 		g.fileIndex[name] = file
-		g.Files = append(g.Files, Node{Name: name, Producer: None})
+		home, _ := g.Workflow.Remote.Locate(name)
+		g.Files = append(g.Files, Node{Name: name, Home: home.Site, Deliver: home.Site, Producer: None})
 	}
 	return file
 }
@@ -181,10 +189,15 @@ func (g *Graph) markResults(errs *errlist.List) {
 		g.Files[file].Result = true
 	}
 	g.readers = g.inputs.Invert(len(g.Files))
-	if w.Results == nil {
-		for file := range g.Files {
-			g.Files[file].Result = len(g.Readers(int32(file))) == 0
+	for file := range g.Files {
+		node := &g.Files[file]
+		if node.Result || node.Producer == None {
+			continue
 		}
+		node.Temp = w.Tasks[node.Producer].Temp
+		isUnread := len(g.Readers(int32(file))) == 0
+		// An output that is named for another site is wanted there, whatever else reads it.
+		node.Result = !node.Temp && (node.Home != "" || w.Results == nil && isUnread)
 	}
 }
 
@@ -197,6 +210,7 @@ func (g *Graph) describeFiles(errs *errlist.List) {
 		}
 		node := &g.Files[file]
 		node.Private = node.Private || f.Private
+		node.Deliver = cmp.Or(node.Home, f.Deliver)
 		if f.Size != nil {
 			node.Size = *f.Size
 			node.Sized = true
@@ -214,6 +228,11 @@ func (g *Graph) describeFiles(errs *errlist.List) {
 			errs.Add(w.Fault(nil, fmt.Sprintf("at: %q is at no site; name one, or remove the entry", f.Name)))
 		default:
 			node.At = f.At
+		}
+	}
+	for i := range g.Files {
+		if node := &g.Files[i]; node.Home != "" && node.Producer == None && node.At == nil {
+			node.At = []string{node.Home}
 		}
 	}
 }

@@ -20,6 +20,9 @@ type Expansion struct {
 	// Wrote, unless nil, reports whether a task of a step wrote a file in an earlier run. No task may
 	// then read it, if that step no longer writes it.
 	Wrote func(step, name string) bool
+	// Glob, unless nil, lists the names of the files on another site that match a pattern. A wildcard
+	// passes over hidden names unless hidden is set. Without it, the steps that need it are pending.
+	Glob func(pattern string, hidden bool) ([]string, error)
 	// InPlace is for a list of commands.
 	InPlace InPlaceHistory
 }

@@ -25,6 +25,8 @@ type Workflow struct {
 	// Results are the files that must end on the device. Nil means every output that no task reads.
 	Results []string
 
+	// Remote says which names are those of files on other sites.
+	Remote Remote
 	// Machines, unless 0, is the number of identical machines that the workflow is meant for.
 	Machines int
 	// Obstacles are things that its file asks for and a run cannot do. The workflow can still be planned.
@@ -45,6 +47,8 @@ type File struct {
 	Size *float64
 	// At lists the sites that already hold a file with no producer. Nil means the device.
 	At []string
+	// Deliver, unless "", is the site on which a result must end in place of the device.
+	Deliver string
 	// Private keeps the file out of the store, as being used by a private task does.
 	Private bool
 	// Guessed marks a size that was neither stated nor measured.
@@ -80,6 +84,8 @@ type Task struct {
 	SameSiteAs string
 	// Private keeps the task off functions and its files out of the store.
 	Private bool
+	// Temp has its outputs removed once their readers are done, except for those that Results names.
+	Temp bool
 	// Command is nil for a task that can be planned but not run.
 	Command *Command
 	// Line is where the task stands in the workflow file, or 0.

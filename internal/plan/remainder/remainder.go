@@ -33,6 +33,7 @@ func Of(
 	}
 	w := &workflow.Workflow{
 		Path: whole.Path, Dir: whole.Dir, Results: []string{}, Listings: whole.Listings, Pending: whole.Pending,
+		Remote: whole.Remote,
 	}
 	groups := Groups(g)
 	firstLeft := map[int32]string{}
@@ -96,6 +97,7 @@ func describeFiles(w *workflow.Workflow, g *workflow.Graph, left []bool, holding
 		node := &g.Files[i]
 		f := workflow.File{
 			Name: node.Name, Size: &node.Size, At: node.At, Private: node.Private, Guessed: guessed[node.Name],
+			Deliver: node.Deliver,
 		}
 		h := held[node.Name]
 		switch {
