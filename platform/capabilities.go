@@ -6,17 +6,17 @@ type capabilities struct {
 	runsTasks, runsCalls     bool
 	keepsFiles, keepsPrivate bool
 	billsByTime, outlivesRun bool
-	movesFiles               bool
+	movesFiles, mountsFiles  bool
 }
 
 func (k Kind) capabilities() capabilities {
 	switch k {
 	case Device:
-		return capabilities{runsTasks: true, keepsFiles: true, keepsPrivate: true}
+		return capabilities{runsTasks: true, keepsFiles: true, keepsPrivate: true, mountsFiles: true}
 	case VM:
 		return capabilities{
 			runsTasks: true, keepsFiles: true, keepsPrivate: true,
-			billsByTime: true, outlivesRun: true, movesFiles: true,
+			billsByTime: true, outlivesRun: true, movesFiles: true, mountsFiles: true,
 		}
 	case Function:
 		return capabilities{runsTasks: true, runsCalls: true}
@@ -57,6 +57,12 @@ func (s *Site) MovesFiles() bool { return s.Kind.capabilities().movesFiles }
 
 // QueuesTasks reports whether a task waits there for a part of a cluster that others use too.
 func (s *Site) QueuesTasks() bool { return s.Reach.Slurm != nil }
+
+// HasFilesystem reports whether the site keeps its files under paths, which other sites may see too.
+func (s *Site) HasFilesystem() bool { return s.Kind.capabilities().mountsFiles }
+
+// WorksFromDevice reports whether the site is the device, or a cluster whose login node is the device.
+func (s *Site) WorksFromDevice() bool { return s.IsDevice() || s.QueuesTasks() && s.Reach.SSH == nil }
 
 // SharesFiles reports whether two sites see the same files, so that nothing need move between them.
 func (s *Site) SharesFiles(other *Site) bool {

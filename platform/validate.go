@@ -149,6 +149,7 @@ func (s *Site) kindFaults() []string {
 		f.require(s.Reach.Lambda == nil || s.Timeout <= LambdaTimeout, "timeout: Lambda allows 15 minutes at most")
 		f.require(len(s.Tiers) == 0, "tiers: a function always gives a task all its cores")
 	}
+	f.require(s.HasFilesystem() || s.Filesystem == "", "filesystem applies only to the device and a vm")
 	f.require(s.IsDevice() || s.Carbon == 0, "carbon applies only to the device")
 	f.require(s.BillsByTime() || s.Boot == 0 && s.Price.PerHour == 0 && s.Price.PerCoreHour == 0,
 		"boot, price.per_hour and price.per_core_hour apply only to a vm")

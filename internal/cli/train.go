@@ -19,7 +19,6 @@ import (
 	"github.com/tierwise/tierwise/internal/plan/solver/gnn/train"
 	"github.com/tierwise/tierwise/internal/view/page"
 	"github.com/tierwise/tierwise/internal/view/report"
-	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 )
 
@@ -121,20 +120,6 @@ func (f *trainFlags) source(cmd *cobra.Command, paths []string, origin io.Writer
 		problems = append(problems, p)
 	}
 	return train.Own(problems, weights == schedule.Figures{}), nil
-}
-
-// describe prints all of a problem that can change a plan's score.
-func describe(w io.Writer, weights schedule.Figures, p *model.Problem) {
-	fmt.Fprintln(w, weights, p.Reference, p.Shared, p.PerTask,
-		p.Options, p.Memory, p.Group, p.Bundles, p.Reads, p.After)
-	for i, site := range p.Platform.Sites {
-		site.Reach = platform.Reach{}
-		site.Line = 0
-		fmt.Fprintln(w, site)
-		for to := range int32(len(p.Sites)) {
-			fmt.Fprintln(w, *p.Hop(int32(i), to))
-		}
-	}
 }
 
 func (f *trainFlags) start(cmd *cobra.Command, paths []string) (*train.State, train.Source, error) {

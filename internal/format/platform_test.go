@@ -19,6 +19,7 @@ sites:
     boot: 1m
     direct: true
     zone: basement
+    filesystem: lab
     price: {per_hour: $0.17}
     ssh: {host: me@rack, config: conf/ssh, dir: /scratch}
   spare: {kind: vm, ssh: spare}
@@ -54,21 +55,22 @@ func TestPlatform(t *testing.T) {
 	rack.Boot = 60
 	rack.Direct = true
 	rack.Zone = "basement"
+	rack.Filesystem = "lab"
 	rack.Line = 5
 	rack.Price.PerHour = 0.17
 	config := filepath.Join(filepath.Dir(p.Path), "conf", "ssh")
 	rack.Reach.SSH = &platform.SSH{Host: "me@rack", Config: config, Dir: "/scratch"}
 	spare := platform.NewSite("spare", platform.VM)
-	spare.Reach.SSH, spare.Line = &platform.SSH{Host: "spare"}, 14
+	spare.Reach.SSH, spare.Line = &platform.SSH{Host: "spare"}, 15
 	fn := platform.NewSite("fn", platform.Function)
-	fn.Memory, fn.Concurrency, fn.Timeout, fn.Line = 2e9, 32, 900, 15
+	fn.Memory, fn.Concurrency, fn.Timeout, fn.Line = 2e9, 32, 900, 16
 	fn.Reach.HTTP = &platform.HTTP{URL: "https://fn.example", TokenEnv: "FN_TOKEN"}
 	bucket := platform.NewSite("bucket", platform.Store)
-	bucket.Reach.Local, bucket.Line = true, 16
+	bucket.Reach.Local, bucket.Line = true, 17
 	equal(t, "platform", p, &platform.Platform{
 		Path: p.Path, Network: platform.Ideal, Accounting: platform.PerTask,
 		Sites: []platform.Site{desk, rack, spare, fn, bucket},
-		Links: []platform.Link{{Between: [2]string{"desk", "rack"}, Bandwidth: 125e6, Latency: new(0.0), Line: 18}},
+		Links: []platform.Link{{Between: [2]string{"desk", "rack"}, Bandwidth: 125e6, Latency: new(0.0), Line: 19}},
 	})
 }
 
@@ -84,6 +86,23 @@ func TestPlatformRoundTrip(t *testing.T) {
 		back.Sites[i].Line = p.Sites[i].Line
 	}
 	equal(t, "platform", back, p)
+}
+
+func TestALoginNodeSharesItsClustersFiles(t *testing.T) {
+	for _, c := range []struct{ device, cluster, other, want string }{
+		{"", "", "", "desk desk "},
+		{"", "ssh: login", "", "  "},
+		{"filesystem: lab", "", "", "lab lab "},
+		{"", "filesystem: lab", "filesystem: lab", "lab lab lab"},
+		{"filesystem: home", "filesystem: lab", "", "home lab "},
+		{"", "", "filesystem: desk", "desk-2 desk-2 desk"},
+	} {
+		p := readPlatform(t, "sites:\n  desk: {kind: device, "+c.device+"}\n"+
+			"  hpc: {kind: vm, slurm: {}, "+c.cluster+"}\n  other: {kind: vm, "+c.other+"}")
+		if got := p.Sites[0].Filesystem + " " + p.Sites[1].Filesystem + " " + p.Sites[2].Filesystem; got != c.want {
+			t.Errorf("%+v: the labels are %q", c, got)
+		}
+	}
 }
 
 func TestCarbonTurnsJoulesIntoGrams(t *testing.T) {
@@ -109,6 +128,8 @@ func TestBadPlatforms(t *testing.T) {
 		{"sites: {a: {kind: vm, price: {per_call: 1}}}", "sites.a.price.per_call: this key does not apply to a vm"},
 		{"sites: {a: {kind: vm, carbon: 350}}", "sites.a.carbon: this key does not apply to a vm"},
 		{"sites: {a: {kind: device, carbon: 350g}}", "such as 350g/kWh"},
+		{"sites: {a: {kind: vm}, b: {kind: store, filesystem: x}}", "does not apply to a store, only to a device or"},
+		{"sites: {a: {kind: vm, filesystem: [x]}}", "a label, such as lab"},
 		{"sites: {a: {kind: vm, up: 40Mb/s}}", "bits or bytes"},
 		{"sites: {a: {kind: vm, local: true, ssh: h}}", "one way only"},
 		{"sites: {a: {kind: vm, ssh: -v h}}", "is not a host"},

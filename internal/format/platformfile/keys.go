@@ -53,6 +53,7 @@ var siteKeys = keyTable{
 	{name: "concurrency", kinds: functions},
 	{name: "tiers", kinds: machines},
 	{name: "zone", kinds: everyKind},
+	{name: "filesystem", kinds: machines},
 	{name: "direct", kinds: vms},
 	{name: "address", kinds: vms},
 	{name: "start", kinds: vms},

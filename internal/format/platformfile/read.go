@@ -62,6 +62,7 @@ func Decode(doc *document.Document, path string) (*platform.Platform, error) {
 	if err != nil {
 		return nil, err
 	}
+	labelLoginNode(p)
 	return p, nil
 }
 
@@ -93,6 +94,7 @@ func decodeSite(name, body document.Node, path string) (platform.Site, bool) {
 	if ok {
 		s.Concurrency = int(count)
 	}
+	s.Filesystem = siteKeys.get(body, "filesystem", kind).Text("a label, such as lab")
 	s.Direct = siteKeys.get(body, "direct", kind).Bool()
 	s.Address = strings.TrimSpace(siteKeys.get(body, "address", kind).Text("a host, or host:port"))
 	s.Start = siteKeys.get(body, "start", kind).Text("a command")

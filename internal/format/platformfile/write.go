@@ -62,6 +62,7 @@ func writeSite(out *jsonout.Writer, s *platform.Site) {
 		})
 	}
 	out.StringUnless("zone", s.Zone, standard.Zone)
+	out.StringUnless("filesystem", s.Filesystem, "")
 	out.Flag("direct", applies("direct") && s.Direct)
 	if applies("power") && s.Power != (platform.Power{}) {
 		out.Key("power").Object(func() { powerKeys.write(out, s, &standard) })

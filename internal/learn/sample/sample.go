@@ -1,14 +1,6 @@
 // Package sample holds what runs measure, in seconds and bytes.
 package sample
 
-import (
-	"encoding/json"
-	"fmt"
-	"hash/fnv"
-
-	"github.com/tierwise/tierwise/platform"
-)
-
 // Unknown stands for a quantity that was not measured.
 const Unknown = -1
 
@@ -24,25 +16,6 @@ type History struct {
 type Site struct {
 	Name string
 	Mark uint64
-}
-
-// SiteOf marks a site by all that its timing depends on. Prices and watts play no part.
-func SiteOf(p *platform.Platform, name string) Site {
-	s := p.Site(name)
-	sum := fnv.New64a()
-	fmt.Fprintln(sum, s.Kind, s.Speed, s.Startup, s.Up, s.Down, s.Latency, s.Boot, s.ColdStart)
-	if s.RunsCalls() {
-		fmt.Fprintln(sum, s.Cores)
-	}
-	_ = json.NewEncoder(sum).Encode(s.Reach) // plain values cannot fail
-	for _, link := range p.Links {
-		// A run sees only the sites that it can reach.
-		a, b := p.Site(link.Between[0]), p.Site(link.Between[1])
-		if (a == s || b == s) && a.Reachable() && b.Reachable() {
-			fmt.Fprintln(sum, link.Between, link.Bandwidth)
-		}
-	}
-	return Site{name, sum.Sum64()}
 }
 
 // Identity tells a task's work apart. Either part is 0 where it is not known.

@@ -21,6 +21,9 @@ type Hop struct {
 	out, in int32 // the channels that it draws on, or None
 }
 
+// Channels numbers the bandwidths that the hop draws on at its two ends. Either may be None.
+func (h *Hop) Channels() (out, in int32) { return h.out, h.in }
+
 // path lists the places after the source, ending at the target.
 type path []int32
 

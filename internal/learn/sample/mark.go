@@ -1,0 +1,73 @@
+package sample
+
+import (
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+
+	"github.com/tierwise/tierwise/platform"
+)
+
+// SiteOf marks a site by all that its timing depends on. Prices and watts play no part.
+func SiteOf(p *platform.Platform, name string) Site {
+	s := p.Site(name)
+	sum := fnv.New64a()
+	fmt.Fprintln(sum, s.Kind, s.Speed, s.Startup, s.Up, s.Down, s.Latency, s.Boot, s.ColdStart)
+	if s.RunsCalls() {
+		fmt.Fprintln(sum, s.Cores)
+	}
+	_ = json.NewEncoder(sum).Encode(markReach(s.Reach)) // plain values cannot fail
+	for _, link := range p.Links {
+		// A run sees only the sites that it can reach.
+		a, b := p.Site(link.Between[0]), p.Site(link.Between[1])
+		if (a == s || b == s) && a.Reachable() && b.Reachable() {
+			fmt.Fprintln(sum, link.Between, link.Bandwidth)
+		}
+	}
+	return Site{name, sum.Sum64()}
+}
+
+// These types repeat the fields of platform.Reach that a mark covers. Marks are stored, so a field that is
+// added there must not change them. If it bears on timing, add it here with omitzero.
+type (
+	markedReach struct {
+		Local  bool
+		SSH    *markedSSH
+		Slurm  *markedSlurm
+		HTTP   *markedHTTP
+		Lambda *markedLambda
+		S3     *markedS3
+	}
+	markedSSH   struct{ Host, Config, Dir string }
+	markedSlurm struct {
+		Partition, Account, Dir string
+		Cores, Time             float64
+		Options                 []string
+	}
+	markedHTTP struct {
+		URL, TokenEnv string
+		Cleartext     bool
+	}
+	markedLambda struct{ Name, Region, Profile, Endpoint string }
+	markedS3     struct{ Bucket, Prefix, Region, Profile, Endpoint string }
+)
+
+func markReach(reach platform.Reach) markedReach {
+	marked := markedReach{Local: reach.Local}
+	if r := reach.SSH; r != nil {
+		marked.SSH = &markedSSH{r.Host, r.Config, r.Dir}
+	}
+	if r := reach.Slurm; r != nil {
+		marked.Slurm = &markedSlurm{r.Partition, r.Account, r.Dir, r.Cores, r.Time, r.Options}
+	}
+	if r := reach.HTTP; r != nil {
+		marked.HTTP = &markedHTTP{r.URL, r.TokenEnv, r.Cleartext}
+	}
+	if r := reach.Lambda; r != nil {
+		marked.Lambda = &markedLambda{r.Name, r.Region, r.Profile, r.Endpoint}
+	}
+	if r := reach.S3; r != nil {
+		marked.S3 = &markedS3{r.Bucket, r.Prefix, r.Region, r.Profile, r.Endpoint}
+	}
+	return marked
+}
