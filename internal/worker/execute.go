@@ -45,6 +45,9 @@ func (r *Runner) command(job *Job, a attempt, parsed *script.Script) (proc.Comma
 	if absent := missingPrograms(job.Needs, command.Env, a.task()); len(absent) > 0 {
 		return command, unfit("needs %s, not found on the site's PATH", strings.Join(absent, ", "))
 	}
+	if command.Shell != "" {
+		command.Direct = r.directProgram(job, parsed.Plain(), command.Env)
+	}
 	command.Args, err = a.shellArgs(job, parsed, command.Shell != "")
 	return command, err
 }

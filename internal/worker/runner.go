@@ -3,6 +3,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,6 +42,8 @@ type Runner struct {
 	// once.
 	bash       func() string
 	siteLocale func() []string
+	// umask returns the result of findUmask, which it calls only once.
+	umask func() (fs.FileMode, error)
 	// cpuLimits is nil where shares of cores are not enforced.
 	cpuLimits *cpulimit.Enforcer
 
@@ -78,6 +81,7 @@ func newRunner(dir string, env []string) (*Runner, error) {
 	r.env = slices.DeleteFunc(lastOfEach(env), localeVariable.MatchString)
 	r.bash = sync.OnceValue(func() string { return lookPath("bash", r.env, "/") })
 	r.siteLocale = sync.OnceValue(func() []string { return findLocale(r.env) })
+	r.umask = sync.OnceValues(findUmask)
 	r.engines = container.NewEngines(&r.guard, r.env, filepath.Join(dir, "images"))
 	r.closeGuard = sync.OnceValue(r.guard.Close)
 	return r, nil

@@ -10,7 +10,7 @@ import (
 
 // hasLeftovers reports whether an ended command has left a process running.
 func (t *processTree) hasLeftovers(elapsed time.Duration, drained <-chan struct{}) bool {
-	members := t.membersAmong(processesSince(t.leader, elapsed))
+	members := t.membersAmong(processesSince(t.leader, elapsed, t.sessions.has))
 	if len(members) > 0 {
 		return true
 	}

@@ -13,7 +13,7 @@ func succeeded(pid int) bool {
 }
 
 // processesSince lists all processes, which here takes one call.
-func processesSince(int, time.Duration) []process { return processes() }
+func processesSince(int, time.Duration, func(pid int) bool) []process { return processes() }
 
 // mayWrite cannot tell here. So it takes any process for a writer but a daemon, which leads a session.
 func (p process) mayWrite(func(path string) bool) bool { return p.session != p.pid }

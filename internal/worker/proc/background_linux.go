@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tierwise/tierwise/internal/worker/script"
@@ -28,20 +29,39 @@ func succeeded(pid int) bool {
 
 // processesSince lists at least the processes that have started since one that began a given time
 // ago. For a short task, those are the few ids given out since, which spares a search of them all.
-func processesSince(first int, ago time.Duration) []process {
+// It may leave out the leaders of tasks.
+func processesSince(first int, ago time.Duration, leadsTask func(pid int) bool) []process {
 	const few = 200
-	text, _ := os.ReadFile("/proc/loadavg")
-	last, _ := strconv.Atoi(string(bytes.TrimSpace(text[bytes.LastIndexByte(text, ' ')+1:])))
+	last := newestID()
 	if ago > time.Second || last < first || last > first+few {
 		return processes()
 	}
 	var found []process
 	for pid := first + 1; pid <= last; pid++ {
+		if leadsTask(pid) {
+			continue
+		}
 		if p, ok := inspect(pid); ok {
 			found = append(found, p)
 		}
 	}
 	return found
+}
+
+// loadFile stays open, because it is read after every task.
+var loadFile = sync.OnceValues(func() (*os.File, error) { return os.Open("/proc/loadavg") })
+
+// newestID returns the id that was last given to a process, or 0.
+func newestID() int {
+	file, err := loadFile()
+	if err != nil {
+		return 0
+	}
+	var buffer [128]byte
+	n, _ := file.ReadAt(buffer[:], 0)
+	text := bytes.TrimSpace(buffer[:n])
+	id, _ := strconv.Atoi(string(text[bytes.LastIndexByte(text, ' ')+1:]))
+	return id
 }
 
 var shells = strings.Fields("sh bash dash ash ksh zsh csh tcsh fish")

@@ -41,7 +41,10 @@ type Command struct {
 	Shell string
 	// Args follow the shell's own name.
 	Args []string
-	Dir  string
+	// Direct, if set, is started in place of the shell. If it cannot be, the shell is run after all: it can run a
+	// script that has no #! line, and otherwise says what is wrong.
+	Direct *Program
+	Dir    string
 	// Env names each variable once.
 	Env []string
 	// Input is all of standard input. It goes through a pipe, and so may be secret.
@@ -61,6 +64,15 @@ type Command struct {
 	// Watch, if set, is given the id of the command's session. No other session gets that id until unwatch
 	// is called.
 	Watch func(session int) (unwatch func())
+}
+
+// Program is what a shell would replace itself with.
+type Program struct {
+	// Path is absolute, or starts from the command's Dir.
+	Path string
+	// Args begin with the program's own name.
+	Args []string
+	Env  []string
 }
 
 // Background says how to wait for the processes that a command leaves running. One that is at work,

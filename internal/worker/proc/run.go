@@ -63,7 +63,8 @@ func (g *Guard) Run(ctx context.Context, c Command) (Outcome, error) {
 		unwatch = c.Watch(leader)
 	}
 	last := tail{size: c.TailSize}
-	e := execution{tree: processTree{leader: leader, mark: mark}, began: began, outcome: notRun}
+	tree := processTree{leader: leader, mark: mark, sessions: &g.sessionList}
+	e := execution{tree: tree, began: began, outcome: notRun}
 	e.exited = inBackground(func() { awaitExit(leader) })
 	e.drained = inBackground(func() { drain(r, &last, c.Output) })
 
@@ -156,10 +157,19 @@ func (g *Guard) launch(c Command, mark string, input, output *os.File) (int, err
 	}
 	starting.RLock()
 	defer starting.RUnlock()
+	forkExec := func(p Program) (int, error) {
+		return syscall.ForkExec(p.Path, p.Args, &syscall.ProcAttr{
+			Dir: c.Dir, Env: append(slices.Clip(p.Env), mark), Files: files, Sys: &syscall.SysProcAttr{Setsid: true},
+		})
+	}
+	if c.Direct != nil {
+		pid, err := forkExec(*c.Direct)
+		if err == nil {
+			return pid, nil
+		}
+	}
 	shell := cmp.Or(c.Shell, Shell())
-	pid, err := syscall.ForkExec(shell, append([]string{filepath.Base(shell)}, c.Args...), &syscall.ProcAttr{
-		Dir: c.Dir, Env: append(slices.Clip(c.Env), mark), Files: files, Sys: &syscall.SysProcAttr{Setsid: true},
-	})
+	pid, err := forkExec(Program{Path: shell, Args: append([]string{filepath.Base(shell)}, c.Args...), Env: c.Env})
 	if err != nil {
 		return 0, fmt.Errorf("starting %s: %w", shell, err)
 	}

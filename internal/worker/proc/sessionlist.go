@@ -5,6 +5,7 @@ package proc
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -14,38 +15,43 @@ import (
 type sessionList struct {
 	file *os.File
 
-	mu        sync.Mutex
-	lines     int64
-	freeLines []int64
+	mu sync.Mutex
+	// lines holds the session on each line, or 0 where the line is free.
+	lines []int
 }
 
 // add returns the line on which it has put a session.
-func (l *sessionList) add(session int) (line int64) {
+func (l *sessionList) add(session int) (line int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if n := len(l.freeLines); n > 0 {
-		line = l.freeLines[n-1]
-		l.freeLines = l.freeLines[:n-1]
-	} else {
-		line = l.lines
-		l.lines++
+	line = slices.Index(l.lines, 0)
+	if line < 0 {
+		line = len(l.lines)
+		l.lines = append(l.lines, 0)
 	}
+	l.lines[line] = session
 	l.write(line, strconv.Itoa(session))
 	return line
 }
 
-func (l *sessionList) remove(line int64) {
+func (l *sessionList) remove(line int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.write(line, "")
-	l.freeLines = append(l.freeLines, line)
+	l.lines[line] = 0
+}
+
+func (l *sessionList) has(session int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Contains(l.lines, session)
 }
 
 // write ignores errors. They are no reason to fail a task, since the guard also finds processes by their
 // marks.
-func (l *sessionList) write(line int64, text string) {
+func (l *sessionList) write(line int, text string) {
 	const width = 16
-	_, _ = l.file.WriteAt(fmt.Appendf(nil, "%*s\n", width-1, text), line*width)
+	_, _ = l.file.WriteAt(fmt.Appendf(nil, "%*s\n", width-1, text), int64(line)*width)
 }
 
 // unlinkedTempFile returns a file that is gone once it is closed.

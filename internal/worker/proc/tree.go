@@ -17,6 +17,8 @@ type processTree struct {
 	// leader is the task's shell, which must not have been reaped.
 	leader int
 	mark   string
+	// sessions are those of all the guard's tasks.
+	sessions *sessionList
 	// known remembers the members found so far, since a process may be tied to the task only by a parent
 	// that has since died.
 	known map[identity]bool
@@ -27,6 +29,9 @@ type processTree struct {
 func (t *processTree) members() []process { return t.membersAmong(processes()) }
 
 func (t *processTree) membersAmong(candidates []process) []process {
+	if len(candidates) == 0 {
+		return nil
+	}
 	if t.known == nil {
 		t.known = map[identity]bool{}
 	}

@@ -81,6 +81,10 @@ func (s *Script) Strict(shell Shell, notesPath string) (string, error) {
 	}
 	out.WriteString(" set -e; ")
 	r.writeTo(&out)
+	if s.Plain() != nil {
+		// Bash replaces itself with the last command only if no empty line follows.
+		return strings.TrimRight(out.String(), " \t\n") + "\n", nil
+	}
 	return out.String() + "\n", nil
 }
 
