@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -39,16 +40,47 @@ func Copy(ctx context.Context, ref Ref, from Source, to Store) error {
 	}
 }
 
-// putFromSource calls put with a reader of the blob from offset on. If reading fails, it returns a
+// putFromSource calls put with a reader of the blob from offset on. If the source is at fault, it returns a
 // sourceError in place of whatever put returned.
 func putFromSource(ctx context.Context, ref Ref, offset int64, from Source, put func(io.Reader) error) error {
-	r, err := GetFrom(ctx, from, ref, offset)
+	r, start, err := openNear(ctx, from, ref, offset)
 	if err != nil {
 		return &sourceError{err}
 	}
 	defer r.Close()
+	file, isFile := fileBehind(r)
+	if !isFile {
+		if err := skip(ctx, r, offset-start); err != nil {
+			return &sourceError{err}
+		}
+		return putWatching(r, put)
+	}
+	// The target checks the hash, so a file is sent unchecked. One more byte shows whether it has grown.
+	err = putWatching(io.NewSectionReader(file, offset, ref.Size-offset+1), put)
+	if !errors.Is(err, failure.ErrCorrupt) {
+		return err
+	}
+	// Reading it through its store shows whether it is to blame, and has the store remove or name it.
+	if errSource := copyContext(ctx, io.Discard, r); errSource != nil {
+		return &sourceError{errSource}
+	}
+	return err
+}
+
+// fileBehind returns the file that an unread reader from Get would check, if there is one.
+func fileBehind(r io.Reader) (*os.File, bool) {
+	checked, ok := r.(*verifier)
+	if !ok {
+		return nil, false
+	}
+	file, ok := checked.ReadCloser.(*os.File)
+	return file, ok
+}
+
+// putWatching calls put with r. If reading fails, it returns that as a sourceError.
+func putWatching(r io.Reader, put func(io.Reader) error) error {
 	source := &sourceReader{r: r}
-	err = put(source)
+	err := put(source)
 	if failed := source.failed.Load(); err != nil && failed != nil {
 		return failed
 	}
@@ -78,21 +110,29 @@ func (w *sourceReader) Read(p []byte) (int, error) {
 // GetFrom streams a blob from offset on. A source that is not Ranged is read from the start, and so
 // still finds out if its copy is corrupt.
 func GetFrom(ctx context.Context, from Source, ref Ref, offset int64) (io.ReadCloser, error) {
-	if offset == 0 {
-		return from.Get(ctx, ref)
-	}
-	if ranged, ok := from.(Ranged); ok {
-		return ranged.GetFrom(ctx, ref, offset)
-	}
-	r, err := from.Get(ctx, ref)
+	r, start, err := openNear(ctx, from, ref, offset)
 	if err != nil {
 		return nil, err
 	}
-	if err := copyContext(ctx, io.Discard, io.LimitReader(r, offset)); err != nil {
+	if err := skip(ctx, r, offset-start); err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
+}
+
+// openNear opens a blob at offset if the source can, and otherwise at its beginning. It returns which.
+func openNear(ctx context.Context, from Source, ref Ref, offset int64) (r io.ReadCloser, start int64, err error) {
+	if ranged, ok := from.(Ranged); ok && offset > 0 {
+		r, err = ranged.GetFrom(ctx, ref, offset)
+		return r, offset, err
+	}
+	r, err = from.Get(ctx, ref)
+	return r, 0, err
+}
+
+func skip(ctx context.Context, r io.Reader, bytes int64) error {
+	return copyContext(ctx, io.Discard, io.LimitReader(r, bytes))
 }
 
 // Most files are tiny, and a fresh buffer for each would cost more than copying them.
