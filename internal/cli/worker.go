@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise/internal/run/fleet"
 	"github.com/tierwise/tierwise/internal/run/fleet/watch"
+	"github.com/tierwise/tierwise/internal/site/builds"
 	"github.com/tierwise/tierwise/internal/site/local"
 	"github.com/tierwise/tierwise/internal/site/slurm"
 	"github.com/tierwise/tierwise/internal/site/slurm/pilot"
@@ -19,6 +22,10 @@ func newWorkerCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if program, err := os.Executable(); err == nil {
+				release := builds.Use(program, dir)
+				defer release()
+			}
 			switch args[0] {
 			case slurm.LoginRole:
 				return withStatus(exitFailed, slurm.Serve(cmd.Context(), dir, settings))

@@ -23,7 +23,7 @@ func (o *opener) openVM(ctx context.Context, spec *platform.Site) (*connection, 
 	case reach.Local:
 		s, err = o.localHost(spec).VM(ctx, o.cfg.silence())
 	default:
-		s, err = ssh.Dial(ctx, *reach.SSH, o.sshWorker())
+		s, err = ssh.Dial(ctx, *reach.SSH, o.sshWorker(spec))
 	}
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (o *opener) dialSlurm(ctx context.Context, spec *platform.Site) (*vm.Site, 
 	if spec.Reach.SSH != nil {
 		login := *spec.Reach.SSH
 		login.Dir = cmp.Or(spec.Reach.Slurm.Dir, login.Dir)
-		w := o.sshWorker()
+		w := o.sshWorker(spec)
 		w.Role = role
 		return ssh.Dial(ctx, login, w)
 	}
@@ -53,6 +53,9 @@ func (o *opener) dialSlurm(ctx context.Context, spec *platform.Site) (*vm.Site, 
 	return host.Worker(ctx, role, o.cfg.silence())
 }
 
-func (o *opener) sshWorker() ssh.Worker {
-	return ssh.Worker{Executable: o.cfg.Executable, Project: o.cfg.Project, Silence: o.cfg.silence()}
+func (o *opener) sshWorker(spec *platform.Site) ssh.Worker {
+	return ssh.Worker{
+		Executable: o.cfg.Executable, Project: o.cfg.Project, Silence: o.cfg.silence(),
+		OnSlowUpload: func() { o.cfg.notice("sending the worker to %s, once for this version", spec.Name) },
+	}
 }

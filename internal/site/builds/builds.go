@@ -1,4 +1,5 @@
 // Package builds names this build of the program, and finds those that serve as the worker on other systems.
+// On a site, it removes the builds that are no longer needed.
 package builds
 
 import (

@@ -10,10 +10,11 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/tierwise/tierwise/internal/base/atomicfile"
+	"github.com/tierwise/tierwise/internal/site/builds"
 	"github.com/tierwise/tierwise/internal/site/local"
-	"github.com/tierwise/tierwise/internal/store"
 )
 
 // Install readies this machine to be the login node. It lays dir out as package ssh does, with a copy
@@ -36,17 +37,16 @@ func Install(ctx context.Context, host local.Host, dir, project string) (local.H
 }
 
 func copyProgram(ctx context.Context, from, bin string) (string, error) {
-	program, err := os.Open(from)
+	program, err := builds.Open(ctx, from)
 	if err != nil {
 		return "", err
 	}
 	defer program.Close()
-	ref, err := store.Sum(ctx, program)
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(bin, string(ref.Hash), "tierwise")
-	if info, err := os.Stat(path); err == nil && info.Size() == ref.Size {
+	path := filepath.Join(bin, string(program.Ref.Hash), builds.InstalledName)
+	// This keeps a worker of another build from removing ours before it has started.
+	now := time.Now()
+	_ = os.Chtimes(filepath.Dir(path), now, now)
+	if info, err := os.Stat(path); err == nil && info.Size() == program.Ref.Size {
 		return path, nil
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -56,7 +56,7 @@ func copyProgram(ctx context.Context, from, bin string) (string, error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	return path, atomicfile.Write(path, 0o700, func(file *os.File) error {
-		_, err := io.Copy(file, io.NewSectionReader(program, 0, ref.Size))
+		_, err := io.Copy(file, program.Content())
 		return errors.Join(err, file.Chmod(0o700))
 	})
 }

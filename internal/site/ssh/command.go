@@ -1,11 +1,9 @@
 package ssh
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os/exec"
 	"slices"
@@ -34,8 +32,12 @@ func spawn(ctx context.Context, reach platform.SSH, silence time.Duration) (*pro
 	if err != nil {
 		return nil, errors.New("there is no ssh program on the PATH; install OpenSSH's client")
 	}
+	configured := askSettings(ctx, program, args...)
+	if hasAES {
+		args = append(cipherOptions(configured, builtInSettings(ctx, program)), args...)
+	}
 	connect := min(silence, connectLimit)
-	if proxied(ctx, program, args) {
+	if configured.proxied() {
 		connect = proxiedLimit
 	}
 	// These bound a stall before the session begins. From then on, its beats keep ssh from asking.
@@ -50,24 +52,6 @@ func spawn(ctx context.Context, reach platform.SSH, silence time.Duration) (*pro
 }
 
 func seconds(d time.Duration) string { return fmt.Sprint(math.Ceil(d.Seconds())) }
-
-// proxied asks ssh whether its configuration reaches the host through another program. If ssh
-// cannot say, connecting will show why.
-func proxied(ctx context.Context, program string, args []string) bool {
-	child, err := proc.Spawn("ssh", exec.Command(program, append([]string{"-G"}, args...)...))
-	if err != nil {
-		return false
-	}
-	var settings []byte
-	err = child.Handshake(ctx, func() (err error) {
-		settings, err = io.ReadAll(child)
-		return err
-	})
-	if err == nil {
-		_ = child.Close()
-	}
-	return bytes.Contains(settings, []byte("\nproxyjump ")) || bytes.Contains(settings, []byte("\nproxycommand "))
-}
 
 // arguments leave keys, host checks and routes to the user's configuration, and turn off only what
 // would spoil a byte stream or lend the VM more than it needs.

@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/site/builds"
 	"github.com/tierwise/tierwise/internal/site/vm"
-	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker/proc"
 	"github.com/tierwise/tierwise/platform"
 )
@@ -23,19 +21,14 @@ const anyGreeting = "tierwise worker "
 
 // launchOurs turns the remote shell into a worker from the device. On failure the shell is ended.
 func launchOurs(ctx context.Context, child *proc.Child, reach platform.SSH, w Worker, path string) error {
-	program, err := os.Open(path)
+	program, err := builds.Open(ctx, path)
 	if err != nil {
 		child.Drop()
 		return err
 	}
 	defer program.Close()
-	ref, err := store.Sum(ctx, program)
-	if err != nil {
-		child.Drop()
-		return err
-	}
 	err = child.Handshake(ctx, func() error {
-		return upload(child, launchScript(reach.Dir, w, ref), io.NewSectionReader(program, 0, ref.Size))
+		return upload(child, launchScript(reach.Dir, w, program.Ref), program, w.OnSlowUpload)
 	})
 	if err != nil {
 		return err
@@ -50,19 +43,6 @@ func launchOurs(ctx context.Context, child *proc.Child, reach platform.SSH, w Wo
 			"build it again from the source of this one", path, greeting, vm.Greeting)
 	}
 	return err
-}
-
-func upload(child *proc.Child, script string, program io.Reader) error {
-	answer, err := ask(child, script)
-	if err != nil {
-		return err
-	}
-	if answer == answerAbsent {
-		if _, err := io.Copy(child, program); err != nil {
-			return fmt.Errorf("uploading the worker: %w", err)
-		}
-	}
-	return nil
 }
 
 // launchTheirs is launchOurs for a worker that is installed on the machine. noBuild says why the

@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	_ "embed"
 	"fmt"
 	"strings"
 
@@ -23,27 +24,18 @@ const (
 	unameScript = `printf '\n` + answerPrefix + ` %s\n' "$(uname -sm)"` + "\n"
 )
 
+//go:embed install.sh
+var installScript string
+
 // launchScript becomes the worker, first taking it in if the folder lacks this build.
 func launchScript(dir string, w Worker, program store.Ref) string {
 	return fmt.Sprintf(`{
-dir=%[1]s
-bin=$dir/bin/%[2]s
-if [ -x "$bin/tierwise" ] && [ $(wc -c <"$bin/tierwise") -eq %[3]d ]; then
-	printf '\n%[4]s present\n'
-else
-	(umask 077 && mkdir -p "$bin") || exit
-	part=$bin/part.$$
-	printf '\n%[4]s %[5]s\n'
-	if ! { head -c %[3]d >"$part" && [ $(wc -c <"$part") -eq %[3]d ] &&
-		chmod 700 "$part" && mv -f "$part" "$bin/tierwise"; }; then
-		rm -f "$part"
-		echo "could not save the worker in $bin" >&2
-		exit 1
-	fi
-fi
-exec "$bin/tierwise" %[6]s
+dir=%s
+bin=$dir/bin/%s size=%d prefix=%s
+%s
+exec "$bin/tierwise" %s
 }
-`, folderWord(dir), program.Hash, program.Size, answerPrefix, answerAbsent, workerArguments(w))
+`, folderWord(dir), program.Hash, program.Size, proc.Quote(answerPrefix), installScript, workerArguments(w))
 }
 
 // searchScript becomes a worker that the machine has already. To learn which protocol one speaks,

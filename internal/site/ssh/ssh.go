@@ -29,6 +29,8 @@ type Worker struct {
 	Project string
 	// Silence is how long the link may say nothing before it counts as broken.
 	Silence time.Duration
+	// OnSlowUpload, if set, is called when installing the worker has taken a few seconds and is not done.
+	OnSlowUpload func()
 }
 
 // Dial starts a worker on a VM. A failure that may pass has the kind Lost.
@@ -38,6 +40,12 @@ func Dial(ctx context.Context, reach platform.SSH, w Worker) (*vm.Site, error) {
 }
 
 func dial(ctx context.Context, reach platform.SSH, w Worker) (*vm.Site, error) {
+	// Most machines are of our own system, so our own build is hashed while ssh logs in.
+	go func() {
+		if own, err := builds.Open(ctx, w.Executable); err == nil {
+			own.Close()
+		}
+	}()
 	child, system, err := logIn(ctx, reach, w.Silence)
 	if err != nil {
 		return nil, err

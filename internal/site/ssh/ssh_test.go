@@ -79,7 +79,7 @@ func TestWorkerIsUploadedOnceIntoTheRemoteHome(t *testing.T) {
 		site, err := connect(t, reach)
 		check(t, err)
 		expectWorking(t, site)
-		found, _ := filepath.Glob(filepath.Join(filepath.Dir(reach.Config), "home/.cache/tierwise/bin/*/*"))
+		found, _ := filepath.Glob(filepath.Join(filepath.Dir(reach.Config), "home/.cache/tierwise/bin/*/tierwise"))
 		if len(found) != 1 {
 			t.Fatalf("the VM holds %v, want one worker", found)
 		}

@@ -2,7 +2,9 @@
 package workdir
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -41,6 +43,14 @@ func Enter(dir string, sweep func()) (leave func(), err error) {
 		_ = lock.Unlock()
 		sweepIfAlone()
 	}, nil
+}
+
+// MayBeInUse is false only if it is sure that no process has entered dir.
+func MayBeInUse(dir string) bool {
+	lock := flock.New(filepath.Join(dir, LockName), flock.SetFlag(os.O_RDWR))
+	defer lock.Close()
+	alone, err := lock.TryLock()
+	return !alone && !errors.Is(err, fs.ErrNotExist)
 }
 
 // Remove deletes dir and returns the size of the files that went.
