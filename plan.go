@@ -91,6 +91,9 @@ func (p *Project) Plan(ctx context.Context, opts PlanOptions) (*schedule.Plan, e
 
 // Validate reports every task that fits no site, with each site's reason.
 func (p *Project) Validate() error {
+	if err := p.requireTasks(); err != nil {
+		return err
+	}
 	_, err := model.Compile(p.Graph, p.Platform, schedule.Goal{})
 	return err
 }
@@ -110,6 +113,9 @@ type planner struct {
 }
 
 func (p *Project) newPlanner(opts PlanOptions) (*planner, error) {
+	if err := p.requireTasks(); err != nil {
+		return nil, err
+	}
 	opts.Solver = opts.solverName()
 	pl := &planner{Project: p, opts: opts, began: time.Now()}
 	var err error
@@ -259,6 +265,9 @@ func (pl *planner) checkedPlan(
 
 // WriteMILP prints the program that the solver milp would solve, as an LP file.
 func (p *Project) WriteMILP(w io.Writer, opts PlanOptions) error {
+	if err := p.requireTasks(); err != nil {
+		return err
+	}
 	problem, err := model.Compile(p.Graph, p.Platform, opts.Goal)
 	if err != nil {
 		return err

@@ -6,9 +6,13 @@
 package tierwise
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 
 	"github.com/tierwise/tierwise/internal/format"
+	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/learn/estimate"
 	"github.com/tierwise/tierwise/internal/plan/remainder"
 	"github.com/tierwise/tierwise/platform"
@@ -41,22 +45,30 @@ type LoadOptions struct {
 }
 
 // Load reads a workflow file, a folder that holds workflow.yaml, or for "-" standard input, and finds
-// its platform.
+// its platform. It reaches no site, so a step with a glob on another site is pending until [Project.Preview].
 func Load(path string, opts LoadOptions) (*Project, error) {
-	w, warnings, err := format.ReadWorkflow(path, format.Options{Format: opts.Format, Machines: opts.Machines})
+	dir, err := filepath.Abs(format.Folder(path))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	// A fault in the platform does not count if the workflow turns out to bring its own machines.
+	p, platformErr := LoadPlatform(dir, opts)
+	reading := format.Options{Format: opts.Format, Machines: opts.Machines, Platform: p}
+	w, warnings, err := format.ReadWorkflow(path, reading)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, errors.Join(platformErr, err)
 	case w.Machines > 0 && opts.Machines > 0 && w.Machines != opts.Machines:
 		return nil, w.Fault(nil, fmt.Sprintf("it brings its own %d machines; leave out --machines", w.Machines))
+	case w.Machines > 0 && opts.Platform == "" && filename.UsesRemote(w):
+		return nil, w.Fault(nil, "it brings its own machines, but has files on other sites; name the platform with -p")
 	case w.Machines > 0 && opts.Platform == "":
-		opts.Machines = w.Machines
+		p = platform.Identical(w.Machines)
+		w.Remote = workflow.Remote{}
+	case platformErr != nil:
+		return nil, platformErr
 	}
-	p, err := LoadPlatform(w.Dir, opts)
-	if err != nil {
-		return nil, err
-	}
-	project, err := NewProject(w, p)
+	project, err := newProject(w, p)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +77,29 @@ func Load(path string, opts LoadOptions) (*Project, error) {
 }
 
 // NewProject checks a workflow and a platform, and measures or guesses the sizes that the
-// workflow leaves out. Neither may be changed afterwards.
+// workflow leaves out. Neither may be changed afterwards. The project has a copy of the workflow,
+// whose Remote is set from the platform.
 func NewProject(w *workflow.Workflow, p *platform.Platform) (*Project, error) {
+	names := filename.On(p)
+	placed := *w
+	placed.Remote = names.Remote
+	if err := names.Check(&placed); err != nil {
+		return nil, err
+	}
+	if placed.Expand == nil && filename.UsesRemote(&placed) {
+		placed.Expand = func(with workflow.Expansion) (*workflow.Workflow, error) {
+			expanded := placed
+			if with.Glob == nil {
+				return &expanded, nil
+			}
+			expanded.Tasks = slices.Clone(placed.Tasks)
+			return &expanded, names.ListFolders(&expanded, with.Glob)
+		}
+	}
+	return newProject(&placed, p)
+}
+
+func newProject(w *workflow.Workflow, p *platform.Platform) (*Project, error) {
 	if err := p.Validate(); err != nil {
 		return nil, err
 	}
@@ -75,6 +108,16 @@ func NewProject(w *workflow.Workflow, p *platform.Platform) (*Project, error) {
 		return nil, err
 	}
 	return &Project{Graph: g, Platform: p, Warnings: unknownSiteWarnings(w, p)}, nil
+}
+
+// requireTasks refuses a project all of whose steps wait for a glob on another site.
+func (p *Project) requireTasks() error {
+	w := p.Graph.Workflow
+	if len(w.Tasks) > 0 {
+		return nil
+	}
+	return w.Fault(nil, fmt.Sprintf("the tasks of %q are not known until files on other sites are listed, "+
+		"which Load does not do; call Preview, and plan the Rest of the work that it returns", w.Pending))
 }
 
 // unknownSiteWarnings warns once of each site that tasks name and the platform lacks. That is no error,

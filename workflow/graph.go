@@ -78,7 +78,7 @@ func (g *Graph) File(name string) (int32, bool) {
 
 // Graph checks the workflow and resolves its names. It reports all the faults that it can together.
 func (w *Workflow) Graph() (*Graph, error) {
-	if len(w.Tasks) == 0 {
+	if len(w.Tasks) == 0 && len(w.Pending) == 0 {
 		return nil, w.Fault(nil, "the workflow has no tasks")
 	}
 	g := &Graph{
@@ -96,6 +96,7 @@ func (w *Workflow) Graph() (*Graph, error) {
 	g.linkFiles(&errs)
 	g.markResults(&errs)
 	g.describeFiles(&errs)
+	g.checkPrivacy(&errs)
 	g.linkTasks(&errs)
 	errs.Add(g.sort())
 	if err := errs.Err(); err != nil {
@@ -194,7 +195,7 @@ func (g *Graph) markResults(errs *errlist.List) {
 		if node.Result || node.Producer == None {
 			continue
 		}
-		node.Temp = w.Tasks[node.Producer].Temp
+		node.Temp = w.Tasks[node.Producer].Temp && !g.listings[node.Name]
 		isUnread := len(g.Readers(int32(file))) == 0
 		// An output that is named for another site is wanted there, whatever else reads it.
 		node.Result = !node.Temp && (node.Home != "" || w.Results == nil && isUnread)
@@ -210,7 +211,12 @@ func (g *Graph) describeFiles(errs *errlist.List) {
 		}
 		node := &g.Files[file]
 		node.Private = node.Private || f.Private
-		node.Deliver = cmp.Or(node.Home, f.Deliver)
+		node.Deliver = cmp.Or(node.Deliver, f.Deliver)
+		if f.Deliver != "" && f.Deliver != node.Deliver {
+			cause := fmt.Sprintf("deliver: %q must end on %q, so it cannot end on %q; remove the entry",
+				f.Name, node.Deliver, f.Deliver)
+			errs.Add(w.Fault(nil, cause))
+		}
 		if f.Size != nil {
 			node.Size = *f.Size
 			node.Sized = true
@@ -233,6 +239,23 @@ func (g *Graph) describeFiles(errs *errlist.List) {
 	for i := range g.Files {
 		if node := &g.Files[i]; node.Home != "" && node.Producer == None && node.At == nil {
 			node.At = []string{node.Home}
+		}
+	}
+}
+
+// checkPrivacy refuses a private task with a file that lies in the store by its very name.
+func (g *Graph) checkPrivacy(errs *errlist.List) {
+	w := g.Workflow
+	for i := range w.Tasks {
+		t := &w.Tasks[i]
+		if !t.Private {
+			continue
+		}
+		names := slices.Concat(t.Inputs, t.Outputs)
+		if first := slices.IndexFunc(names, w.Remote.InBucket); first >= 0 {
+			cause := fmt.Sprintf("private: the task's files must stay out of the store, and %q is in it; "+
+				"keep that file elsewhere, or remove private", names[first])
+			errs.Add(w.Fault(t, cause))
 		}
 	}
 }

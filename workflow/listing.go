@@ -1,7 +1,5 @@
 package workflow
 
-import "path"
-
 // Listing is an output from which steps take their tasks: a table, or a folder to be searched.
 type Listing struct {
 	File  string
@@ -32,10 +30,12 @@ func (g *Graph) IsListing(name string) bool { return g.listings[name] }
 
 // Within returns the listing whose folder holds a file, or "". Such a file has no producer of its own.
 func (g *Graph) Within(name string) string {
-	for len(g.listings) > 0 && path.Dir(name) != name {
-		name = path.Dir(name)
-		if g.listings[name] {
-			return name
+	if len(g.listings) == 0 {
+		return ""
+	}
+	for dir := range g.Workflow.Remote.Folders(name) {
+		if g.listings[dir] {
+			return dir
 		}
 	}
 	return ""

@@ -1,6 +1,10 @@
 package workflow
 
-import "strings"
+import (
+	"iter"
+	"path"
+	"strings"
+)
 
 // BucketScheme begins the name of an object in a bucket.
 const BucketScheme = "s3://"
@@ -32,6 +36,49 @@ func (r Remote) Locate(name string) (Location, bool) {
 		}
 	}
 	return Location{}, false
+}
+
+// Has reports whether a name is that of a file on another site.
+func (r Remote) Has(name string) bool {
+	_, isRemote := r.Locate(name)
+	return isRemote
+}
+
+// InBucket reports whether a name is that of an object, or a folder of objects, on the store.
+func (r Remote) InBucket(name string) bool {
+	return r.Store != "" && strings.HasPrefix(name, BucketScheme)
+}
+
+// Parent returns the name of the folder that holds a file, whose name must be clean. There is none above a
+// root, a home or a bucket, and the workflow's own folder does not count. A folder in a bucket ends in a slash.
+func (r Remote) Parent(name string) (string, bool) {
+	at, isRemote := r.Locate(name)
+	if !isRemote {
+		dir := path.Dir(name)
+		if dir == "." || dir == name {
+			return "", false
+		}
+		return dir, true
+	}
+	last := strings.LastIndexByte(strings.TrimSuffix(at.Path, "/"), '/')
+	if last < 0 {
+		return "", false
+	}
+	dir := at.Path[:last]
+	if at.Site == r.Store || dir == "" || dir == "~" {
+		dir += "/"
+	}
+	return r.Name(Location{Site: at.Site, Path: dir}), true
+}
+
+// Folders yields the Parent of a name, then the Parent of that, and so on.
+func (r Remote) Folders(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		dir, exists := r.Parent(name)
+		for exists && yield(dir) {
+			dir, exists = r.Parent(dir)
+		}
+	}
 }
 
 // Name is the inverse of Locate.

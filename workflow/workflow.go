@@ -33,7 +33,7 @@ type Workflow struct {
 	Obstacles []error
 
 	// Listings are the outputs from which steps take their tasks. Pending names the steps that are
-	// left out, because they wait for one that has not been read.
+	// left out, because they wait for one that has not been read, or for a glob on another site.
 	Listings []Listing
 	Pending  []string
 	// Expand reads the workflow again. It is nil if no expansion would change anything.

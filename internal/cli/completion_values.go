@@ -131,7 +131,9 @@ func taskIDs(cmd *cobra.Command, args []string) (ids []string) {
 	if !info.IsDir() && !info.Mode().IsRegular() {
 		return nil
 	}
-	w, _, err := format.ReadWorkflow(path, format.Options{Format: flagValue(cmd, "format")})
+	// Most workflows can be read without their platform.
+	p, _ := tierwise.LoadPlatform(format.Folder(path), tierwise.LoadOptions{Platform: flagValue(cmd, "platform")})
+	w, _, err := format.ReadWorkflow(path, format.Options{Format: flagValue(cmd, "format"), Platform: p})
 	if err != nil {
 		return nil
 	}

@@ -90,7 +90,11 @@ func (f *probeFlags) load(path string) (*platform.Platform, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, _, err := format.ReadWorkflow(path, format.Options{})
+	p, err := tierwise.LoadPlatform(folder, tierwise.LoadOptions{Platform: f.platform})
+	if err != nil {
+		return nil, err
+	}
+	w, _, err := format.ReadWorkflow(path, format.Options{Platform: p})
 	isFolderWithoutWorkflow := name == "" && errors.Is(err, os.ErrNotExist)
 	if err != nil && !isFolderWithoutWorkflow {
 		return nil, err
@@ -98,11 +102,10 @@ func (f *probeFlags) load(path string) (*platform.Platform, error) {
 	if err == nil {
 		f.Programs = probe.ProgramsOf(w)
 	}
-	p, err := tierwise.LoadPlatform(folder, tierwise.LoadOptions{Platform: f.platform})
-	if err == nil && p.Path == "" {
-		err = errors.New("no platform file was found; write one with 'tierwise init', or pass -p FILE")
+	if p.Path == "" {
+		return nil, errors.New("no platform file was found; write one with 'tierwise init', or pass -p FILE")
 	}
-	return p, err
+	return p, nil
 }
 
 // saveSettings writes what a probe has found into the platform file.

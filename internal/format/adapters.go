@@ -13,6 +13,7 @@ import (
 	"github.com/tierwise/tierwise/internal/format/classic"
 	"github.com/tierwise/tierwise/internal/format/commands"
 	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/format/tasklist"
 	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/internal/format/workflowfile"
@@ -78,18 +79,23 @@ func (s workflowFileSource) read(f *file, w *workflow.Workflow) ([]string, error
 	if err != nil {
 		return nil, err
 	}
-	expandable := workflowfile.Decode(doc.Root(), w, s.with)
+	expandable := workflowfile.Decode(doc.Root(), w, f.names, s.with)
 	if expandable {
-		w.Expand = expander(f.path, f.dir, f.text)
+		w.Expand = expander(f.path, f.dir, f.text, f.names)
 	}
 	return doc.Warnings(), doc.Err()
 }
 
 // expander keeps the text, so that editing the file does not change a run that is going on.
-func expander(path, dir, text string) func(workflow.Expansion) (*workflow.Workflow, error) {
+func expander(path, dir, text string, names filename.Rules) func(workflow.Expansion) (*workflow.Workflow, error) {
 	return func(with workflow.Expansion) (*workflow.Workflow, error) {
 		w := &workflow.Workflow{Path: path, Dir: dir}
-		_, err := workflowFileSource{with}.read(newFile(path, dir, text), w)
+		f := newFile(path, dir, text)
+		f.names = names
+		_, err := workflowFileSource{with}.read(f, w)
+		if err == nil && with.Glob != nil {
+			err = names.ListFolders(w, with.Glob)
+		}
 		return w, err
 	}
 }

@@ -28,7 +28,8 @@ func problemOf(g *workflow.Graph) []string {
 			fmt.Sprint(g.Inputs(task), g.Outputs(task), slices.Sorted(slices.Values(g.Parents(task)))))
 	}
 	for _, f := range g.Files {
-		lines = append(lines, fmt.Sprintf("%q %v %q %v %v", f.Name, f.Size, f.At, f.Result, f.Private))
+		lines = append(lines, fmt.Sprintf("%q %v %q %v %v", f.Name, f.Size, f.At, f.Result, f.Private)+
+			fmt.Sprintf(" %q %v", f.Deliver, f.Temp))
 	}
 	return lines
 }
@@ -50,7 +51,9 @@ func exported(t testing.TB, format string, g *workflow.Graph) string {
 func requireRoundTrips(t testing.TB, g *workflow.Graph) {
 	t.Helper()
 	for format := range exports {
-		w, warnings, err := newFile("export", g.Workflow.Dir, exported(t, format, g)).read("")
+		file := newFile("export", g.Workflow.Dir, exported(t, format, g))
+		file.names.Remote = g.Workflow.Remote
+		w, warnings, err := file.read("")
 		if err != nil {
 			t.Fatalf("%s as %s: %v", g.Workflow.Path, format, err)
 		}

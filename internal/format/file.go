@@ -9,6 +9,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/format/classic"
 	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/format/tasklist"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -21,6 +22,8 @@ type file struct {
 	text, head string
 	// machines is Options.Machines.
 	machines int
+	// names says what the name of a file means on Options.Platform.
+	names filename.Rules
 
 	// isDocument reports whether the file is meant as YAML or JSON, and document parses it as that.
 	// Several sources ask, so each is worked out only once.
@@ -45,6 +48,10 @@ func (f *file) read(format string) (*workflow.Workflow, []string, error) {
 	warnings, err := source.read(f, w)
 	if err != nil {
 		return nil, warnings, err
+	}
+	// Other formats have written their commands with every name as a path on the device.
+	if !slices.ContainsFunc(w.Tasks, func(t workflow.Task) bool { return t.Command != nil }) {
+		w.Remote = f.names.Remote
 	}
 	return w, warnings, nil
 }

@@ -9,8 +9,8 @@
 //   - Formats of workflow: workflowfile (Tierwise's own), commands, tasklist, pegasus, dax, wfformat,
 //     dot and classic.
 //   - Other files: platformfile, and history for what other programs have recorded.
-//   - Parts that formats share: document (YAML and JSON), sheet (CSV), jsonout, shell, joblist, limit
-//     and warning.
+//   - Parts that formats share: document (YAML and JSON), sheet (CSV), jsonout, shell, joblist, filename,
+//     limit and warning.
 package format
 
 import (
@@ -26,6 +26,7 @@ import (
 	"github.com/tierwise/tierwise/internal/base/textfile"
 	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/dot"
+	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/format/platformfile"
 	"github.com/tierwise/tierwise/internal/format/wfformat"
 	"github.com/tierwise/tierwise/internal/format/workflowfile"
@@ -42,6 +43,8 @@ type Options struct {
 	Format string
 	// Machines, unless 0, is how many a matrix with no header is for.
 	Machines int
+	// Platform has the sites that the names of files may refer to. Nil has none.
+	Platform *platform.Platform
 }
 
 // ReadWorkflow reads a workflow file, the workflow.yaml in a folder, or for "-" standard input, and
@@ -65,6 +68,7 @@ func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, erro
 	}
 	f := newFile(textfile.Name(path), dir, text)
 	f.machines = opts.Machines
+	f.names = filename.On(opts.Platform)
 	w, warnings, err := f.read(format)
 	if err != nil {
 		return nil, warnings, err
@@ -75,6 +79,9 @@ func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, erro
 	}
 	return w, warnings, nil
 }
+
+// Folder returns the folder of the workflow that ReadWorkflow would read.
+func Folder(path string) string { return filepath.Dir(inFolder(path)) }
 
 // inFolder returns the workflow file that a folder stands for, and any other path as it is.
 func inFolder(path string) string {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/tierwise/tierwise/internal/format/filename"
 )
 
 // leavesFolder matches what could make a reader search outside the scratch folder.
@@ -32,7 +34,9 @@ func fuzzReader(f *testing.F, format string, seeds ...string) {
 		if !isText || mayBeSlow || leavesFolder.MatchString(text) {
 			t.Skip()
 		}
-		w, _, err := newFile("f", dir, text).read(format)
+		file := newFile("f", dir, text)
+		file.names = filename.On(lab())
+		w, _, err := file.read(format)
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "f:") {
 				t.Errorf("the error does not name the file: %v", err)
@@ -40,7 +44,7 @@ func fuzzReader(f *testing.F, format string, seeds ...string) {
 			return
 		}
 		g, err := w.Graph()
-		if err == nil && w.Listings == nil {
+		if err == nil && w.Listings == nil && w.Pending == nil {
 			requireRoundTrips(t, g)
 		}
 	})
@@ -70,6 +74,10 @@ func FuzzWorkflow(f *testing.F) {
 	for _, c := range badWorkflows {
 		seeds = append(seeds, c[0])
 	}
+	for _, c := range badRemote {
+		seeds = append(seeds, "tasks: {"+c[0]+"}")
+	}
+	seeds = append(seeds, remoteGlobs, tempAndDeliver)
 	fuzzReader(f, "tierwise", seeds...)
 }
 

@@ -137,7 +137,7 @@ func TestStepsReferToSteps(t *testing.T) {
 }
 
 func TestPlaceholders(t *testing.T) {
-	staged := workflow.StagedPath("../data/in.txt")
+	staged := new(workflow.Workflow).StagedPath("../data/in.txt")
 	for _, c := range [][3]string{
 		{"a", `awk '{print $1}' ${i} {{i}} {{other}} {a,b} {} {i}`, `awk '{print $1}' ${i} {i} {{other}} {a,b} {} a`},
 		{"-n", `cat {i} "{inputs}" --in={i} x{i} {i.name}`, `cat ./-n "./-n" --in=./-n x-n -n`},

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/internal/format/workflowfile"
 	"github.com/tierwise/tierwise/workflow"
@@ -48,7 +49,7 @@ func decodeFlatForm(flat, path, dir string) *workflow.Graph {
 		}
 	}
 	w := &workflow.Workflow{Path: path, Dir: dir}
-	workflowfile.Decode(doc.Root(), w, workflow.Expansion{})
+	workflowfile.Decode(doc.Root(), w, filename.Rules{}, workflow.Expansion{})
 	g, err := w.Graph()
 	if doc.Err() != nil || err != nil {
 		return nil

@@ -23,7 +23,7 @@ type job struct {
 
 // link gives a file that is staged elsewhere the name that the job knows it by.
 func (j *job) link(file, name string) {
-	if staged := workflow.StagedPath(file); staged != name {
+	if staged := j.w.StagedPath(file); staged != name {
 		if dir := path.Dir(name); dir != "." {
 			j.setup = append(j.setup, "mkdir -p "+shell.Quote("./"+dir))
 		}
@@ -72,11 +72,11 @@ func (j *job) supply(transformation document.Node) string {
 		// Pegasus makes a staged program executable, and gives it its transformation's name.
 		called := path.Base(transformation.Get("name").Raw())
 		c.Tools = append(c.Tools, name)
-		j.setup = append(j.setup, "chmod +x "+shell.Quote("./"+workflow.StagedPath(name)))
+		j.setup = append(j.setup, "chmod +x "+shell.Quote("./"+j.w.StagedPath(name)))
 		if !strings.HasPrefix(name, called+"/") && !j.made[called] && !j.catalogs.replicas[called].Exists() {
 			j.link(name, called)
 		}
-		return shell.Quote("./" + workflow.StagedPath(name))
+		return shell.Quote("./" + j.w.StagedPath(name))
 	}
 	return "false"
 }

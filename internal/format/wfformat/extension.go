@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/base/units"
@@ -73,6 +74,9 @@ func decodeExtension(own, specification document.Node, w *workflow.Workflow) {
 		if own.Get("at").Exists() {
 			f.At = own.Get("at").Texts("a site's name")
 		}
+		if own.Get("deliver").Exists() {
+			f.Deliver = own.Get("deliver").Text("a site's name")
+		}
 		if own.Get("size").Exists() {
 			f.Size = new(own.Get("size").Quantity(units.ParseNumber))
 		}
@@ -104,6 +108,8 @@ func decodeTaskExtension(own document.Node, t *workflow.Task) {
 			t.SameSiteAs = value.Text("a task's id")
 		case "private":
 			t.Private = value.Bool()
+		case "temp":
+			t.Temp = value.Bool()
 		default:
 			key.Failf("unknown key; upgrade tierwise")
 		}
@@ -115,7 +121,7 @@ func decodeTaskExtension(own document.Node, t *workflow.Task) {
 func writeTaskExtension(out *jsonout.Writer, t *workflow.Task, name string, ownAfter bool) {
 	fitsWfFormat := kindOf(name) == t.KindName() && t.MaxCores() >= 1 && len(t.RuntimeOn) == 0 && !ownAfter
 	runsAnywhere := len(t.Where) == 0 && t.SameSiteAs == "" && !t.Private
-	if fitsWfFormat && runsAnywhere {
+	if fitsWfFormat && runsAnywhere && !t.Temp {
 		return
 	}
 	out.Key(extension).Object(func() {
@@ -137,17 +143,21 @@ func writeTaskExtension(out *jsonout.Writer, t *workflow.Task, name string, ownA
 		}
 		out.StringUnless("same_site_as", t.SameSiteAs, "")
 		out.Flag("private", t.Private)
+		out.Flag("temp", t.Temp)
 	})
 }
 
 func writeFileExtension(out *jsonout.Writer, f *workflow.Node) {
-	if f.At == nil && f.Size == math.Round(f.Size) {
+	// A remote name says by itself where the file is and where it ends.
+	hasAt := f.At != nil && !slices.Equal(f.At, []string{f.Home})
+	if !hasAt && f.Deliver == f.Home && f.Size == math.Round(f.Size) {
 		return
 	}
 	out.Key(extension).Object(func() {
 		out.NumberUnless("size", f.Size, math.Round(f.Size))
-		if f.At != nil {
+		if hasAt {
 			out.Key("at").Strings(f.At)
 		}
+		out.StringUnless("deliver", f.Deliver, f.Home)
 	})
 }

@@ -2,7 +2,6 @@ package workflowfile
 
 import (
 	"math"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +27,10 @@ func (td *taskDecoder) decodeCommand(body document.Node) *workflow.Command {
 		}
 	}
 	for i, tool := range c.Tools {
-		c.Tools[i] = td.fileName(tool)
+		c.Tools[i] = td.checkedName(body.Get("tools"), tool)
+		if err := td.names.CheckTool(c.Tools[i]); err != nil {
+			body.Get("tools").Failf("%v", err)
+		}
 	}
 	for item := range body.Get("env").Items() {
 		c.Env = append(c.Env, item.Variable())
@@ -111,7 +113,7 @@ func (td *taskDecoder) fillScript(c *workflow.Command, run document.Node) {
 }
 
 // words gives a placeholder's values as the command should see them. A file is named by its place in
-// the task's folder, unless the text before shows that it is only a piece of some longer name.
+// the task's folder, unless the text before shows that a local name is only a piece of a longer one.
 func (td *taskDecoder) words(c *workflow.Command, p *placeholder, before string, first bool) []string {
 	unquoted := strings.TrimRight(before, `"'`)
 	startsWord := first
@@ -125,8 +127,9 @@ func (td *taskDecoder) words(c *workflow.Command, p *placeholder, before string,
 			words[i] = pathPart(word, p.part)
 			continue
 		}
-		if clean := path.Clean(word); !workflow.Inside(clean) && !strings.HasSuffix(unquoted, "/") {
-			word = workflow.StagedPath(clean)
+		name := td.fileName(word)
+		if td.w.Remote.Has(name) || !workflow.Inside(name) && !strings.HasSuffix(unquoted, "/") {
+			word = td.w.StagedPath(name)
 		}
 		words[i] = pathPart(word, p.part)
 		if startsWord {
@@ -140,7 +143,7 @@ func (td *taskDecoder) words(c *workflow.Command, p *placeholder, before string,
 // changes the command.
 func (td *taskDecoder) isFile(c *workflow.Command, value string) bool {
 	name := td.fileName(value)
-	if workflow.Inside(name) && !strings.HasPrefix(value, "-") {
+	if workflow.Inside(name) && !td.w.Remote.Has(name) && !strings.HasPrefix(value, "-") {
 		return false
 	}
 	isData := slices.Contains(td.fill.inputs.names, name) || slices.Contains(td.fill.outputs.names, name)
@@ -169,7 +172,7 @@ func (td *taskDecoder) addList(c *workflow.Command, p *placeholder, run document
 			run.Failf("%s holds one name a line, and %q has a line break; "+
 				"rename the file, or pass the names as arguments", p.label, name)
 		}
-		list.Names[i] = notAnOption(workflow.StagedPath(name))
+		list.Names[i] = notAnOption(td.w.StagedPath(name))
 	}
 	c.Lists = append(c.Lists, list)
 	return list.Path

@@ -3,16 +3,10 @@ package workflowfile
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/limit"
@@ -195,49 +189,6 @@ func rangeValues(node document.Node) []string {
 		values = append(values, strings.Repeat("0", max(s.width-len(digits), 0))+digits)
 	}
 	return values
-}
-
-// globValues lists the matches in order. As in a shell, a wildcard passes over hidden files.
-func (sd *stepDecoder) globValues(node document.Node, a *axis) []string {
-	pattern := node.Text("a pattern such as raw/*.fits")
-	if pattern == "" {
-		return nil
-	}
-	base, rest := doublestar.SplitPattern(path.Clean(pattern))
-	folder, _ := sd.locate(base)
-	matches := sd.plannedMatches(path.Clean(pattern), a)
-	if sd.step.pending {
-		return nil
-	}
-	planned := make(map[string]bool, len(matches))
-	for _, name := range matches {
-		planned[name] = true
-	}
-	err := doublestar.GlobWalk(os.DirFS(folder), rest, func(match string, _ fs.DirEntry) error {
-		name := path.Join(base, match)
-		if isReserved(name) || name == "." || planned[name] {
-			return nil
-		}
-		counts := sd.admit(name, a)
-		if counts {
-			matches = append(matches, name)
-		}
-		return nil
-	}, doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
-	notUTF8 := slices.IndexFunc(matches, func(name string) bool { return !utf8.ValidString(name) })
-	switch {
-	case err != nil:
-		node.Failf("%q cannot be matched: %v", pattern, err)
-	case len(matches) == 0 && sd.step.listedBy == nil:
-		node.Failf("%q matches nothing in %s; "+
-			"correct the pattern, or put this step after the one that writes the files", pattern, folder)
-	case notUTF8 >= 0:
-		node.Failf("the name %q is not UTF-8; rename the file", matches[notUTF8])
-	default:
-		slices.Sort(matches)
-		return slices.Compact(matches)
-	}
-	return nil
 }
 
 func isReserved(name string) bool {

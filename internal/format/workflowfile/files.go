@@ -81,7 +81,7 @@ func (td *taskDecoder) appendFiles(names []string, node document.Node, areRead b
 		case td.fill.isEmptyCell(item, reach):
 		case !from.Exists():
 			td.fill.checkEmptyEnds(item, reach)
-			name := td.fileName(td.fill.text(item, "a file name", reach))
+			name := td.readName(item, reach)
 			if name != "" {
 				names = append(names, name)
 			}
@@ -93,6 +93,36 @@ func (td *taskDecoder) appendFiles(names []string, node document.Node, areRead b
 		}
 	}
 	return names
+}
+
+// readName reads the name of one file, or returns "".
+func (td *taskDecoder) readName(item document.Node, reach origin) string {
+	text := td.fill.text(item, "a file name", reach)
+	if !td.hasCommands || !strings.Contains(text, ":") {
+		return td.fileName(text)
+	}
+	if td.fill.applies(item.Raw()) {
+		text = td.checkRemoteValues(item, td.fill.pattern(item, reach), text)
+	}
+	return td.checkedName(item, text)
+}
+
+// checkRemoteValues refuses a name that has another site's in its middle, as out/{f} could. It returns the
+// name, with a final slash if it is just the folder of a remote file.
+func (td *taskDecoder) checkRemoteValues(item document.Node, pat *pattern, name string) string {
+	for i := range pat.placeholders {
+		p := &pat.placeholders[i]
+		value := td.fill.values(p)[0]
+		switch {
+		case !td.w.Remote.Has(value) || p.part != "" && p.part != "dir":
+		case i > 0 || pat.texts[0] != "":
+			item.Failf("%s is on another site%s, so it can only begin a name; use its .name or .stem here",
+				p.label, td.fill.inTask())
+		case p.part == "dir" && p.label == item.Raw():
+			return name + "/"
+		}
+	}
+	return name
 }
 
 // gather returns all the outputs of the step that a {from: step} names.

@@ -23,7 +23,7 @@ func (sd *stepDecoder) locate(name string) (at string, listed bool) {
 	file := sd.outputHolding(name)
 	if file == "" {
 		for i := range sd.steps {
-			if s := &sd.steps[i]; s.pending && s.mayWrite(name) {
+			if s := &sd.steps[i]; s.pending && sd.mayWrite(s, name) {
 				sd.step.pending = true
 				return "", true
 			}
@@ -71,14 +71,14 @@ func (a *axis) note(listings []string, values ...string) {
 // admit reports whether a file that a glob has found on disk counts as a match. It does not if an
 // earlier run wrote it for a task that its step no longer has.
 func (sd *stepDecoder) admit(name string, a *axis) bool {
-	for dir := path.Dir(name); dir != path.Dir(dir); dir = path.Dir(dir) {
+	for dir := range sd.w.Remote.Folders(name) {
 		if _, listed := sd.listingIndex[dir]; listed {
 			a.note([]string{dir}, name)
 			return true
 		}
 	}
 	for i := range sd.steps {
-		if s := &sd.steps[i]; s.done && s.hasEach && s.mayWrite(name) {
+		if s := &sd.steps[i]; s.done && s.hasEach && sd.mayWrite(s, name) {
 			sd.mayHaveLeftovers = true
 			return sd.earlier.Leftover == nil || !sd.earlier.Leftover(name)
 		}
@@ -98,16 +98,16 @@ func union(a, b []string) []string {
 // outputHolding finds the output that is a file or holds it, or returns "". A later step counts only if
 // it names that output without placeholders.
 func (d *decoder) outputHolding(name string) string {
-	holdsName := func(output string) bool { return pathset.Holds(path.Clean(output), name) }
+	holdsName := func(output string) bool { return pathset.Holds(withoutSlash(output), name) }
 	for i := range d.steps {
 		s := &d.steps[i]
-		if !s.started && slices.ContainsFunc(s.rawOutputs(), holdsName) {
+		if !s.started && slices.ContainsFunc(d.rawOutputs(s), holdsName) {
 			d.expandFor(s)
 		}
 	}
 	for i := range d.w.Tasks {
 		for _, output := range d.w.Tasks[i].Outputs {
-			if pathset.Holds(output, name) {
+			if holdsName(output) {
 				return output
 			}
 		}
@@ -117,35 +117,42 @@ func (d *decoder) outputHolding(name string) string {
 
 // plannedMatches lists the outputs of earlier steps that match a glob, whether or not they exist yet.
 // An output that is a folder which the glob looks into becomes a listing.
-func (sd *stepDecoder) plannedMatches(pattern string, a *axis) (matches []string) {
+func (sd *stepDecoder) plannedMatches(node document.Node, pattern string, a *axis) (matches []string) {
 	if !sd.hasCommands {
 		return nil
 	}
-	parts := strings.Split(pattern, "/")
+	parts := strings.Split(withoutSlash(pattern), "/")
+	isRemote := sd.w.Remote.Has(pattern)
 	leadsInto := func(output string) bool {
+		output = withoutSlash(output)
 		depth := strings.Count(output, "/") + 1
 		if depth >= len(parts) || slices.Contains(parts[:depth], "**") {
 			return false
 		}
-		return globMatches(path.Join(parts[:depth]...), output)
+		return globMatches(strings.Join(parts[:depth], "/"), output)
 	}
 	// A placeholder could stand for anything, so an output that is not yet known is tried as it is written.
 	rawMatches := func(output string) bool {
-		return globMatches(pattern, path.Clean(output)) || leadsInto(path.Clean(output))
+		return globMatches(pattern, output) || leadsInto(output)
 	}
 	for i := range sd.steps {
 		s := &sd.steps[i]
 		mayGrow := s != sd.step && (s.pending || s.listedBy != nil)
-		couldMatch := mayGrow && slices.ContainsFunc(s.rawOutputs(), rawMatches)
+		couldMatch := mayGrow && slices.ContainsFunc(sd.rawOutputs(s), rawMatches)
 		sd.step.pending = sd.step.pending || couldMatch && s.pending
 		before := len(matches)
 		listings := len(sd.step.listedBy)
 		for _, t := range sd.tasksOf(s) {
 			for _, output := range t.Outputs {
-				if globMatches(pattern, output) {
+				switch {
+				case sd.w.Remote.Has(output) != isRemote: // a wildcard does not stand for a site
+				case globMatches(pattern, output):
 					matches = append(matches, output)
 					a.note(t.ListedBy, output)
-				} else if leadsInto(output) {
+				case !leadsInto(output):
+				case isRemote:
+					refuseRemoteListing(node, output)
+				default:
 					sd.addListing(output)
 				}
 			}
@@ -163,8 +170,17 @@ func globMatches(pattern, name string) bool {
 	return matches && !hidden
 }
 
-// rawOutputs lists a step's outputs as they are written, placeholders and all.
-func (s *step) rawOutputs() []string { return scalars(s.body.Get("outputs")) }
+// rawOutputs lists a step's outputs, cleaned but with their placeholders still in them.
+func (d *decoder) rawOutputs(s *step) []string {
+	outputs := scalars(s.body.Get("outputs"))
+	for i, output := range outputs {
+		outputs[i] = d.fileName(output)
+	}
+	return outputs
+}
+
+// withoutSlash drops the slash that ends a folder in a bucket, so that it compares like any other folder.
+func withoutSlash(name string) string { return strings.TrimSuffix(name, "/") }
 
 // scalars lists all the texts in a value, keys aside.
 func scalars(top document.Node) (names []string) {
@@ -190,11 +206,11 @@ func scalars(top document.Node) (names []string) {
 var quotedPlaceholder = regexp.MustCompile(`\\\{[^{}]*\\\}`)
 
 // mayWrite reports whether one of a step's outputs could be a file, or hold it.
-func (s *step) mayWrite(name string) bool {
+func (d *decoder) mayWrite(s *step, name string) bool {
 	if s.writes == nil {
 		choices := []string{`[^\s\S]`}
-		for _, output := range s.rawOutputs() {
-			literal := regexp.QuoteMeta(strings.ToValidUTF8(path.Clean(output), ""))
+		for _, output := range d.rawOutputs(s) {
+			literal := regexp.QuoteMeta(strings.ToValidUTF8(withoutSlash(output), ""))
 			choices = append(choices, quotedPlaceholder.ReplaceAllString(literal, ".*"))
 		}
 		s.writes = regexp.MustCompile(`(?s)^(` + strings.Join(choices, "|") + `)(/|$)`)
@@ -209,24 +225,9 @@ func (d *decoder) requireListings() {
 		return
 	}
 	if w.Results == nil { // spell out the default, so that it can be added to
-		read := map[string]bool{}
-		for i := range w.Tasks {
-			for _, name := range w.Tasks[i].Inputs {
-				read[name] = true
-			}
-		}
-		for i := range w.Tasks {
-			for _, name := range w.Tasks[i].Outputs {
-				if !read[name] {
-					w.Results = append(w.Results, name)
-				}
-			}
-		}
+		w.Results = d.defaultResults()
 	}
-	wanted := map[string]bool{}
-	for _, name := range w.Results {
-		wanted[name] = true
-	}
+	wanted := setOf(w.Results)
 	for _, listing := range w.Listings {
 		if !wanted[listing.File] {
 			w.Results = append(w.Results, listing.File)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // A pattern is a text with placeholders. They alternate with its texts, of which there is one more.
@@ -55,6 +56,10 @@ func pathPart(name, part string) string {
 		return strings.TrimSuffix(base, ext)
 	case part == "ext":
 		return ext
+	}
+	if object, inBucket := strings.CutPrefix(name, workflow.BucketScheme); inBucket {
+		bucket, key, _ := strings.Cut(object, "/")
+		return workflow.BucketScheme + path.Join(bucket, path.Dir(withoutSlash(key)))
 	}
 	return path.Dir(name)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// dropPending leaves out the steps that wait for a listing, and all that depend on those.
+// dropPending leaves out the steps that wait for a listing or a remote glob, and all that depend on those.
 func (d *decoder) dropPending() {
 	if !slices.ContainsFunc(d.steps, func(s step) bool { return s.pending }) {
 		return
@@ -22,7 +22,7 @@ func (d *decoder) dropPending() {
 	}
 	for grown := true; grown; {
 		grown = false
-		var earlier []*step
+		earlier := d.pendingAhead()
 		for i := range d.steps {
 			s := &d.steps[i]
 			waits := func(t workflow.Task) bool { return d.waits(&t, made, earlier) }
@@ -38,6 +38,17 @@ func (d *decoder) dropPending() {
 	d.removePending(made)
 }
 
+// pendingAhead lists the steps that count as earlier than all others. The order of steps does not matter
+// once a remote glob is matched, so it must not matter while that is awaited.
+func (d *decoder) pendingAhead() (ahead []*step) {
+	for i := range d.steps {
+		if s := &d.steps[i]; s.pending && d.awaitsGlob() {
+			ahead = append(ahead, s)
+		}
+	}
+	return ahead
+}
+
 // waits reports whether a task depends on a pending step. earlier are those that stand before its own.
 func (d *decoder) waits(t *workflow.Task, made map[string]*step, earlier []*step) bool {
 	isPending := func(s *step) bool { return s != nil && s.pending }
@@ -49,7 +60,7 @@ func (d *decoder) waits(t *workflow.Task, made map[string]*step, earlier []*step
 		if producer := made[name]; producer != nil {
 			return producer.pending
 		}
-		return slices.ContainsFunc(earlier, func(s *step) bool { return s.mayWrite(name) })
+		return slices.ContainsFunc(earlier, func(s *step) bool { return d.mayWrite(s, name) })
 	}
 	waitsForTask := slices.ContainsFunc(t.After, namesPending) || namesPending(t.SameSiteAs)
 	waitsForFile := slices.ContainsFunc(t.Inputs, awaited) || slices.ContainsFunc(t.ListedBy, awaited)
@@ -76,7 +87,8 @@ func (d *decoder) removePending(made map[string]*step) {
 	w.Listings = slices.DeleteFunc(w.Listings, func(l workflow.Listing) bool { return absent(l.File) })
 	// Which outputs no task reads is not yet known, so by default none is fetched.
 	w.Results = append([]string{}, slices.DeleteFunc(w.Results, absent)...)
-	if !slices.ContainsFunc(w.Listings, func(l workflow.Listing) bool { return l.Source == "" }) {
+	awaitsListing := slices.ContainsFunc(w.Listings, func(l workflow.Listing) bool { return l.Source == "" })
+	if !awaitsListing && !d.awaitsGlob() {
 		d.findStep(w.Pending[0]).name.Failf("it takes its tasks from a file whose own task waits for this step; " +
 			"break that cycle")
 	}

@@ -3,7 +3,6 @@ package workflowfile
 // This file holds what is done between tasks once every output is known.
 
 import (
-	"path"
 	"slices"
 
 	"github.com/tierwise/tierwise/workflow"
@@ -39,7 +38,7 @@ func (d *decoder) linkTools(producers map[string]*workflow.Task) {
 // edge would order the two tasks.
 func (d *decoder) checkNesting(producers map[string]*workflow.Task) {
 	enclosing := func(name string) (string, *workflow.Task) {
-		for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
+		for dir := range d.w.Remote.Folders(name) {
 			if producer := producers[dir]; producer != nil {
 				return dir, producer
 			}
@@ -67,6 +66,31 @@ func (d *decoder) checkNesting(producers map[string]*workflow.Task) {
 	}
 }
 
+// checkRemoteFolders refuses an output within an input on another site. Writing it would change that
+// input, and no edge would order the two tasks.
+func (d *decoder) checkRemoteFolders(producers map[string]*workflow.Task) {
+	remote := d.w.Remote
+	readers := map[string]*workflow.Task{}
+	for i := range d.w.Tasks {
+		for _, name := range d.w.Tasks[i].Inputs {
+			if remote.Has(name) && producers[name] == nil {
+				readers[name] = &d.w.Tasks[i]
+			}
+		}
+	}
+	for i := 0; len(readers) > 0 && i < len(d.w.Tasks); i++ {
+		t := &d.w.Tasks[i]
+		for _, name := range t.Outputs {
+			for dir := range remote.Folders(name) {
+				if reader := readers[dir]; reader != nil {
+					d.findStep(t.StepName()).body.Get("outputs").Failf(
+						"%q lies inside %q, which task %q reads as a whole; write it elsewhere", name, dir, reader.ID)
+				}
+			}
+		}
+	}
+}
+
 // refuseLeftovers refuses an input that a step wrote for a value that it no longer has. Nothing would
 // keep that file up to date, and a run in a fresh folder would not find it.
 func (d *decoder) refuseLeftovers(producers map[string]*workflow.Task) {
@@ -85,7 +109,7 @@ func (d *decoder) refuseLeftovers(producers map[string]*workflow.Task) {
 func (d *decoder) refuseLeftover(reader *step, name string) {
 	for i := range d.steps {
 		writer := &d.steps[i]
-		if writer == reader || !writer.hasEach || !writer.mayWrite(name) {
+		if writer == reader || !writer.hasEach || !d.mayWrite(writer, name) {
 			continue
 		}
 		d.mayHaveLeftovers = true

@@ -12,18 +12,18 @@
 package workflowfile
 
 import (
-	"path"
 	"path/filepath"
 
 	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/workflow"
 )
 
 const version = 1
 
-var rootKeys = []string{"version", "tasks", "files", "results", "at", "machines", "$schema"}
+var rootKeys = []string{"version", "tasks", "files", "results", "at", "deliver", "machines", "$schema"}
 
 // Limits on what a short file can expand to.
 const (
@@ -39,6 +39,8 @@ const (
 // A decoder builds one workflow.
 type decoder struct {
 	w *workflow.Workflow
+	// names says what the name of a file means on the platform.
+	names filename.Rules
 	// ownFile is where the workflow file itself lies.
 	ownFile   string
 	steps     []step
@@ -59,11 +61,13 @@ type decoder struct {
 	earlier workflow.Expansion
 	// mayHaveLeftovers is set once a glob or an input has named a file that an earlier run may have left.
 	mayHaveLeftovers bool
+	// hasRemoteGlob is set once a glob has looked, or has had to wait to look, on another site.
+	hasRemoteGlob bool
 }
 
 // Decode fills in w, whose Path and Dir must be set, and records faults in the document. It reports
 // whether another expansion could give another workflow.
-func Decode(root document.Node, w *workflow.Workflow, with workflow.Expansion) (expandable bool) {
+func Decode(root document.Node, w *workflow.Workflow, names filename.Rules, with workflow.Expansion) (expandable bool) {
 	if root.Get("sites").Exists() && !root.Get("tasks").Exists() {
 		root.Failf("this is a platform, not a workflow; pass it with -p, and name a file that lists tasks")
 		return false
@@ -76,8 +80,9 @@ func Decode(root document.Node, w *workflow.Workflow, with workflow.Expansion) (
 	if !isMap {
 		return false
 	}
+	w.Remote = names.Remote
 	d := &decoder{
-		w: w, ownFile: w.DevicePath(filepath.Base(w.Path)), earlier: with,
+		w: w, names: names, ownFile: w.DevicePath(filepath.Base(w.Path)), earlier: with,
 		listingPaths: map[string]string{}, listingIndex: map[string]int{},
 	}
 	for _, listing := range with.Listings {
@@ -104,11 +109,13 @@ func Decode(root document.Node, w *workflow.Workflow, with workflow.Expansion) (
 		producers := d.producers()
 		d.linkTools(producers)
 		d.checkNesting(producers)
+		d.checkRemoteFolders(producers)
 		d.refuseLeftovers(producers)
 		d.requireListings()
 	}
 	d.warnOfUnused(stated, root.Get("files"), root.Get("at"))
-	return w.Listings != nil || d.mayHaveLeftovers
+	d.decodeDeliveries(root.Get("deliver"))
+	return w.Listings != nil || d.mayHaveLeftovers || d.hasRemoteGlob || filename.UsesRemote(w)
 }
 
 // fileName gives the one spelling that a file is known by.
@@ -116,7 +123,20 @@ func (d *decoder) fileName(name string) string {
 	if !d.hasCommands || name == "" {
 		return name
 	}
-	return path.Clean(name)
+	clean, _ := d.names.Clean(name) // checkedName reports a fault
+	return clean
+}
+
+// checkedName is fileName for a name that a node gives, at which it records any fault.
+func (d *decoder) checkedName(node document.Node, name string) string {
+	if !d.hasCommands || name == "" {
+		return name
+	}
+	clean, err := d.names.Clean(name)
+	if err != nil {
+		node.Failf("%v", err)
+	}
+	return clean
 }
 
 // file returns the entry for a file, adding it if need be. The pointer lasts until the next call.
@@ -130,8 +150,9 @@ func (d *decoder) file(name string) *workflow.File {
 	return &d.w.Files[i]
 }
 
+const listedTwice = "this file is listed twice; keep one entry"
+
 func (d *decoder) decodeFiles(sizes, places document.Node) {
-	const twice = "this file is listed twice; keep one entry"
 	d.fileIndex = make(map[string]int32, sizes.Len())
 	if sizes.Len() > 0 {
 		d.w.Files = make([]workflow.File, 0, sizes.Len())
@@ -140,16 +161,16 @@ func (d *decoder) decodeFiles(sizes, places document.Node) {
 		sizes.Want(document.Map, "a map from file names to sizes")
 	}
 	for name, size := range sizes.Pairs() {
-		f := d.file(d.fileName(name.Text("a file name")))
+		f := d.file(d.checkedName(name, name.Text("a file name")))
 		if f.Size != nil {
-			name.Failf(twice)
+			name.Failf(listedTwice)
 		}
 		f.Size = new(size.Quantity(units.ParseBytes))
 	}
 	for name, sites := range places.Entries("a map from file names to sites") {
-		f := d.file(d.fileName(name.Text("a file name")))
+		f := d.file(d.checkedName(name, name.Text("a file name")))
 		if f.At != nil {
-			name.Failf(twice)
+			name.Failf(listedTwice)
 		}
 		f.At = sites.Texts("a site's name")
 		if sites.Kind() != document.Scalar && sites.Len() == 0 {

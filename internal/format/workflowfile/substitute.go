@@ -35,11 +35,16 @@ func (sub *substituter) values(p *placeholder) []string {
 	return a.values[a.at : a.at+1]
 }
 
-// text reads a scalar with its placeholders replaced, or records a fault and returns "". A step with
-// neither each nor run has no placeholders, so that the flat form can hold any name.
+// applies reports whether a text may hold placeholders. A step with neither each nor run has none, so
+// that the flat form can hold any name.
+func (sub *substituter) applies(text string) bool {
+	return (len(sub.axes) > 0 || sub.runs) && strings.Contains(text, "{")
+}
+
+// text reads a scalar with its placeholders replaced, or records a fault and returns "".
 func (sub *substituter) text(node document.Node, what string, reach origin) string {
 	raw := node.Text(what)
-	if len(sub.axes) == 0 && !sub.runs || !strings.Contains(raw, "{") {
+	if !sub.applies(raw) {
 		return raw
 	}
 	pat := sub.pattern(node, reach)

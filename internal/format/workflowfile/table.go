@@ -7,6 +7,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/base/textfile"
 	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/format/sheet"
 )
 
@@ -23,11 +24,27 @@ func (sd *stepDecoder) readTable(node document.Node, axis string) *table {
 	if name == "" {
 		return nil
 	}
+	clean, err := sd.names.Clean(name)
+	switch {
+	case err != nil:
+		node.Failf("%v", err)
+		return nil
+	case sd.w.Remote.Has(clean):
+		node.Failf("%q is on another site, and a sheet is read on the device; "+
+			"copy it here, or add a task that does, and name the copy", name)
+		return nil
+	case sd.names.NamesDevice(name):
+		name = clean
+	}
 	at, listed := sd.locate(name)
 	if at == "" {
 		return nil
 	}
 	text, err := textfile.Read(at)
+	if unknownSite := filename.UnknownSite(sd.w.Remote, clean); err != nil && unknownSite != "" {
+		node.Failf("%q cannot be read: %s", name, unknownSite)
+		return nil
+	}
 	if err != nil {
 		node.Failf("%v", err)
 		return nil

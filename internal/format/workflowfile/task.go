@@ -6,6 +6,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/format/shell"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -15,7 +16,7 @@ var (
 	commandKeys = []string{"tools", "needs", "container", "env", "retries", "timeout"}
 	taskKeys    = slices.Concat([]string{
 		"run", "each", "inputs", "outputs", "output_size", "runtime", "runtime_on", "cores", "memory",
-		"kind", "after", "where", "same_site_as", "private",
+		"kind", "after", "where", "same_site_as", "private", "temp",
 	}, commandKeys)
 )
 
@@ -96,14 +97,9 @@ func (td *taskDecoder) decodeKey(t *workflow.Task, key, value document.Node) {
 	case "same_site_as":
 		t.SameSiteAs = td.sameSiteAs(value)
 	case "private":
-		text := td.fill.text(value, "true or false", fromEach)
-		if text != "" {
-			var err error
-			t.Private, err = document.ParseBool(text)
-			if err != nil {
-				value.Failf("%v%s", err, td.fill.inTask())
-			}
-		}
+		t.Private = td.decodeFlag(value)
+	case "temp":
+		t.Temp = td.decodeFlag(value)
 	default:
 		if !slices.Contains(commandKeys, key.Raw()) {
 			key.Unknown(taskKeys)
@@ -111,6 +107,18 @@ func (td *taskDecoder) decodeKey(t *workflow.Task, key, value document.Node) {
 			key.Warnf("this has no effect on a task with no run")
 		}
 	}
+}
+
+func (td *taskDecoder) decodeFlag(node document.Node) bool {
+	text := td.fill.text(node, "true or false", fromEach)
+	if text == "" {
+		return false
+	}
+	isSet, err := document.ParseBool(text)
+	if err != nil {
+		node.Failf("%v%s", err, td.fill.inTask())
+	}
+	return isSet
 }
 
 // sizeOutputs gives one size to every output, or one to each named entry. A size under files wins.
@@ -178,6 +186,10 @@ func (td *taskDecoder) checkPaths(t *workflow.Task) {
 	body := td.step.body
 	for _, name := range t.Outputs {
 		switch outputs := body.Get("outputs"); {
+		case td.w.Remote.Has(name):
+			if err := td.names.CheckOutput(name); err != nil {
+				outputs.Failf("%v", err)
+			}
 		case name == "." || !workflow.Inside(name):
 			outputs.Failf("%q is not inside the workflow's folder; "+
 				"give a relative name with no .. in it%s", name, td.fill.inTask())
@@ -186,6 +198,9 @@ func (td *taskDecoder) checkPaths(t *workflow.Task) {
 				name, workflow.ReservedFolder)
 		case td.w.DevicePath(name) == td.ownFile:
 			outputs.Failf("%q is this workflow file, and a run would replace it; choose another name", name)
+		case filename.UnknownSite(td.w.Remote, name) != "":
+			// Only a site's name counts, but a slip in one must not send a large output to the device.
+			outputs.Warnf("%q is written on the device: %s", name, filename.UnknownSite(td.w.Remote, name))
 		}
 	}
 	check := func(key string, names []string) {

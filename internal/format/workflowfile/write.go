@@ -36,6 +36,16 @@ func Write(w io.Writer, wf *workflow.Workflow) error {
 				}
 			})
 		}
+		isDelivered := func(f workflow.File) bool { return f.Deliver != "" && !wf.Remote.Has(f.Name) }
+		if slices.ContainsFunc(wf.Files, isDelivered) {
+			out.Line().Key("deliver").Object(func() {
+				for _, f := range wf.Files {
+					if isDelivered(f) {
+						out.Line().Key(f.Name).String(f.Deliver)
+					}
+				}
+			})
+		}
 		if wf.Results != nil {
 			out.Line().Key("results").Strings(wf.Results)
 		}
@@ -81,4 +91,5 @@ func writeTask(out *jsonout.Writer, t *workflow.Task) {
 	list("where", t.Where)
 	out.StringUnless("same_site_as", t.SameSiteAs, "")
 	out.Flag("private", t.Private)
+	out.Flag("temp", t.Temp)
 }

@@ -79,3 +79,18 @@ func TestRequireInputs(t *testing.T) {
 	g := fixture.Graph(t, far, fixture.Task("a", "far", ""), workflow.Task{ID: "b"})
 	fixture.WantLines(t, RequireInputs(g), `w.yaml:3: task "a": missing input "far"`)
 }
+
+func TestAFileWithAHomeIsNotRequiredOnTheDevice(t *testing.T) {
+	w := &workflow.Workflow{
+		Dir: t.TempDir(), Remote: workflow.Remote{Sites: []string{"hpc"}},
+		Tasks: []workflow.Task{fixture.Task("a", "hpc:/in", "")},
+		Files: []workflow.File{{Name: "hpc:/in", At: []string{"hpc", "laptop"}}},
+	}
+	g, err := Filled(w, laptop)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := RequireInputs(g); err != nil || !g.Workflow.Files[0].Guessed {
+		t.Errorf("got %+v, %v", g.Workflow.Files[0], err)
+	}
+}

@@ -7,12 +7,13 @@ import (
 	"os"
 
 	"github.com/tierwise/tierwise/internal/base/errlist"
+	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/workflow"
 )
 
 // RequireInputs reports the tools, and the files with no producer, that a run would not find on the
-// device, whatever size the workflow states.
+// device, whatever size the workflow states. It passes over the files that are named for another site.
 func RequireInputs(g *workflow.Graph) error {
 	disk := newFileCheck(g)
 	for i := range g.Workflow.Tasks {
@@ -21,7 +22,7 @@ func RequireInputs(g *workflow.Graph) error {
 			continue
 		}
 		for _, file := range g.Inputs(int32(i)) {
-			if node := &g.Files[file]; node.Producer == workflow.None {
+			if node := &g.Files[file]; node.Producer == workflow.None && node.Home == "" {
 				disk.require(t, "input", node.Name, "correct the name, create the file, or add a task that writes it")
 			}
 		}
@@ -58,7 +59,10 @@ func (s *fileCheck) require(t *workflow.Task, role, name, remedy string) fs.File
 	w := s.graph.Workflow
 	path := w.DevicePath(name)
 	info, err := os.Stat(path)
+	unknownSite := filename.UnknownSite(w.Remote, name)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && unknownSite != "":
+		s.errs.Add(w.Fault(t, fmt.Sprintf("missing %s %q: %s", role, name, unknownSite)))
 	case errors.Is(err, fs.ErrNotExist):
 		const format = "missing %s %q: no task writes it and %s does not exist; %s"
 		s.errs.Add(w.Fault(t, fmt.Sprintf(format, role, name, path, remedy)))

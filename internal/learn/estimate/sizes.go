@@ -75,6 +75,9 @@ func Filled(w *workflow.Workflow, p *platform.Platform) (*workflow.Graph, error)
 }
 
 func onDevice(node *workflow.Node, p *platform.Platform) bool {
+	if node.Home != "" {
+		return false
+	}
 	device := p.Only(platform.Device)
 	return len(node.At) == 0 || device != nil && slices.Contains(node.At, device.Name)
 }

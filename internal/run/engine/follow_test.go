@@ -89,7 +89,7 @@ func TestJob(t *testing.T) {
 			Name: w.jobs[0].Name, Script: "one", Needs: []string{"awk"}, Cores: 1,
 			Timeout: time.Minute, Expected: time.Second,
 			Inputs: []worker.File{
-				{Path: workflow.StagedPath("/data/in"), Content: w.content("/data/in", "")},
+				{Path: new(workflow.Workflow).StagedPath("/data/in"), Content: w.content("/data/in", "")},
 				{Path: "tool.sh", Content: w.content("tool.sh", "")},
 			},
 			Texts: []worker.Text{{Path: "names", Body: []byte("x\ny z\n")}},

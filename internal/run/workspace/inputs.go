@@ -32,7 +32,7 @@ func inputTest(s *state.State, folder, name string, p *platform.Platform) (func(
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
 			continue
 		}
-		g, err := readGraph(path)
+		g, err := readGraph(path, p)
 		if err != nil {
 			return nil, fmt.Errorf("%w\n--outputs must know what %s reads, so that it removes no input; "+
 				"mend that file, or move it away", err, path)
@@ -42,8 +42,8 @@ func inputTest(s *state.State, folder, name string, p *platform.Platform) (func(
 	return preflight.InputTest([]string{p.Path}, graphs...), nil
 }
 
-func readGraph(path string) (*workflow.Graph, error) {
-	w, _, err := format.ReadWorkflow(path, format.Options{})
+func readGraph(path string, p *platform.Platform) (*workflow.Graph, error) {
+	w, _, err := format.ReadWorkflow(path, format.Options{Platform: p})
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/tierwise/tierwise/internal/run/ledger"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/internal/worker/proc"
-	"github.com/tierwise/tierwise/workflow"
 )
 
 // errNowhere says that no usable site holds a file that a step needs.
@@ -119,7 +118,8 @@ func (b *builder) addJob(call *Call, grace, now float64) {
 	place := b.workload.PlaceOf(s.Site)
 	for _, file := range l.Files.Reads(s.Task) {
 		attempt.Inputs = append(attempt.Inputs, copyAt(place, file))
-		job.Inputs = append(job.Inputs, worker.File{Path: workflow.StagedPath(file.Name), Content: *file.Content})
+		staged := l.Graph.Workflow.StagedPath(file.Name)
+		job.Inputs = append(job.Inputs, worker.File{Path: staged, Content: *file.Content})
 	}
 
 	record := l.Tasks.Blank(s.Task)
@@ -153,7 +153,7 @@ func (b *builder) job(s *stage.Step, name string, grace float64) *worker.Job {
 		job.Grace = duration(grace)
 	}
 	for _, output := range g.Outputs(s.Task) {
-		job.Outputs = append(job.Outputs, workflow.StagedPath(g.Files[output].Name))
+		job.Outputs = append(job.Outputs, g.Workflow.StagedPath(g.Files[output].Name))
 	}
 	for _, list := range command.Lists {
 		var body []byte
