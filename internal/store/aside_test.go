@@ -123,7 +123,7 @@ func TestAnEditStraightAfterPublishingIsSeen(t *testing.T) {
 
 func TestAnEditBeforeTheFirstLookLeavesNoStamp(t *testing.T) {
 	path := write(t, filepath.Join(t.TempDir(), "out", "a"), "good")
-	p := publisher{View: newView(t), path: filepath.Dir(path)}
+	p := publisher{folder: newView(t).Folder, path: filepath.Dir(path)}
 	archive.Dates{Newest: 1e18}.Restore(p.path, true)
 	_, before, err := statOutput(p.path)
 	check(t, err)

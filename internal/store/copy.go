@@ -53,7 +53,11 @@ func putFromSource(ctx context.Context, ref Ref, offset int64, from Source, put 
 		if err := skip(ctx, r, offset-start); err != nil {
 			return &sourceError{err}
 		}
-		return putWatching(r, put)
+		err := putWatching(r, put)
+		if trusting, ok := from.(Rechecker); ok && errors.Is(err, failure.ErrCorrupt) {
+			_ = trusting.Recheck(ctx, ref)
+		}
+		return err
 	}
 	// The target checks the hash, so a file is sent unchecked. One more byte shows whether it has grown.
 	err = putWatching(io.NewSectionReader(file, offset, ref.Size-offset+1), put)
@@ -61,6 +65,9 @@ func putFromSource(ctx context.Context, ref Ref, offset int64, from Source, put 
 		return err
 	}
 	// Reading it through its store shows whether it is to blame, and has the store remove or name it.
+	if trusted, ok := r.(*trustedReader); ok {
+		trusted.stamp = ""
+	}
 	if errSource := copyContext(ctx, io.Discard, r); errSource != nil {
 		return &sourceError{errSource}
 	}
@@ -69,12 +76,17 @@ func putFromSource(ctx context.Context, ref Ref, offset int64, from Source, put 
 
 // fileBehind returns the file that an unread reader from Get would check, if there is one.
 func fileBehind(r io.Reader) (*os.File, bool) {
-	checked, ok := r.(*verifier)
-	if !ok {
-		return nil, false
+	switch r := r.(type) {
+	case *verifier:
+		file, ok := r.ReadCloser.(*os.File)
+		return file, ok
+	case *stampingReader:
+		return r.file, true
+	case *trustedReader:
+		// No target can check a version.
+		return r.file, !r.want.IsVersion()
 	}
-	file, ok := checked.ReadCloser.(*os.File)
-	return file, ok
+	return nil, false
 }
 
 // putWatching calls put with r. If reading fails, it returns that as a sourceError.

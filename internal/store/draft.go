@@ -1,29 +1,27 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"syscall"
 
 	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
+// draftName matches the names that withDraft and replace use.
+var draftName = regexp.MustCompile(`^\.tierwise-[0-9a-f]{16}(-old)?$`)
+
 // withDraft gives build a temporary name, the draft, that can be renamed to path. Afterwards it removes
 // whatever has that name.
 //
 // The draft is in the store's scratch folder, where the user does not see what a crash leaves. If no rename
-// works from there, build is called again with a draft beside path. The name is derived from path, so that
+// works from there, build is called with a draft beside path. The name is derived from path, so that
 // the next try removes what this one left.
-func (v *View) withDraft(path string, build func(parent *os.Root, draft string) error) error {
-	name, err := Sum(context.Background(), strings.NewReader(path))
-	if err != nil {
-		return err
-	}
-	draft := ".tierwise-" + string(name.Hash[:16])
+func (f *Folder) withDraft(path string, build func(parent *os.Root, draft string) error) error {
+	draft := ".tierwise-" + pathSum(path)
 	buildIn := func(dir string) error {
 		parent, err := os.OpenRoot(dir)
 		if err != nil {
@@ -35,12 +33,22 @@ func (v *View) withDraft(path string, build func(parent *os.Root, draft string) 
 		}
 		return errors.Join(build(parent, draft), archive.Remove(filepath.Join(dir, draft)))
 	}
-	// A folder that is not writable cannot be renamed to another parent either.
-	err = buildIn(v.blobs.Scratch())
+	if !sameDevice(f.Scratch(), filepath.Dir(path)) {
+		return buildIn(filepath.Dir(path))
+	}
+	// No rename leaves a bind mount. A folder that is not writable cannot be renamed to another parent either.
+	err := buildIn(f.Scratch())
 	if !errors.Is(err, syscall.EXDEV) && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
 	return buildIn(filepath.Dir(path))
+}
+
+// sameDevice is false only for two paths that are known to be on different file systems.
+func sameDevice(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA != nil || errB != nil || deviceOf(infoA) == deviceOf(infoB)
 }
 
 // replace puts draft at path. What was there may be left at draft.

@@ -26,6 +26,11 @@ func ExtractFile(ctx context.Context, from Source, ref Ref, root *os.Root, name 
 		return err
 	}
 	defer r.Close()
+	if source, ok := r.(*trustedReader); ok {
+		if cloned := source.cloneTo(root, name, fileMode(executable)); cloned {
+			return nil
+		}
+	}
 	if source, blob := localBlob(r); blob != nil && ref.Size >= minCloneSize {
 		if err := clone(blob, root, name, fileMode(executable)); err == nil {
 			return checkClone(ctx, source, root, name)
@@ -40,6 +45,18 @@ func ExtractFile(ctx context.Context, from Source, ref Ref, root *os.Root, name 
 
 // minCloneSize is the size below which a copy is as quick as a clone.
 const minCloneSize = 64 << 10
+
+// cloneTo makes a clone that the stamp vouches for, or reports false and leaves nothing.
+func (t *trustedReader) cloneTo(root *os.Root, name string, mode fs.FileMode) bool {
+	if err := clone(t.file, root, name, mode); err != nil {
+		return false
+	}
+	if !hasStamp(t.file, t.stamp) {
+		_ = root.Remove(name)
+		return false
+	}
+	return true
+}
 
 // localBlob returns the file that r reads and checks, or a nil file if r is any other kind of reader.
 func localBlob(r io.Reader) (*verifier, *os.File) {
@@ -59,7 +76,7 @@ func checkClone(ctx context.Context, source *verifier, root *os.Root, name strin
 	}
 	defer file.Close()
 	actual, err := Sum(ctx, file)
-	if err == nil && actual != source.want {
+	if err == nil && !source.want.admits(actual) {
 		return source.fail()
 	}
 	return err

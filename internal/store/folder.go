@@ -7,24 +7,45 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"github.com/tierwise/tierwise/internal/base/failpoint"
 	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
-// Folder is a Store on disk. A blob gets its name by a rename, and only once its hash is known, so
-// several processes can share one. Nothing is synced: what a crash damages is found when it is
-// read, and then removed.
+// Folder is a Store on disk, and a Local, a Collector and a Borrower. A blob gets its name by a rename, and
+// only once its hash is known, so several processes can share one. Nothing is synced: what a crash damages
+// is found when it is read, and then removed.
+//
+// What it keeps of one content lies in a subfolder named by the first two digits of the hash:
+//
+//	HASH                 the blob
+//	HASH-SIZE.tree       the blob of a folder, unpacked
+//	HASH.stamp           the stamp of a large blob when it was hashed; a tree has one likewise
+//	HASH-SIZE.elsewhere  the record of where else on this machine the content lies
 type Folder struct {
-	dir string
+	dir   string
+	umask func() (fs.FileMode, error)
+	// memory is nil except in a View. It takes the place of records for the user's own files.
+	memory *placesInMemory
 }
 
 // OpenFolder returns the store in dir, making it if need be.
 func OpenFolder(dir string) (*Folder, error) {
-	f := &Folder{dir: archive.ManagedFolder(dir)}
+	dir, err := filepath.Abs(archive.ManagedFolder(dir))
+	if err != nil {
+		return nil, err
+	}
+	f := &Folder{dir: dir}
 	if err := os.MkdirAll(f.Scratch(), 0o700); err != nil {
 		return nil, err
 	}
+	f.dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, err
+	}
+	f.umask = func() (fs.FileMode, error) { return probeUmask(f.Scratch()) }
 	return f, nil
 }
 
@@ -47,16 +68,11 @@ func (f *Folder) path(ref Ref) string {
 	return filepath.Join(f.dir, string(ref.Hash[:2]), string(ref.Hash))
 }
 
-// Has implements Store.
-func (f *Folder) Has(_ context.Context, ref Ref) (bool, error) {
-	if err := ref.Validate(); err != nil {
-		return false, err
-	}
-	info, err := os.Stat(f.path(ref))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return err == nil && info.Size() == ref.Size, err
+func (f *Folder) treePath(ref Ref) string { return f.sizedPath(ref, treeSuffix) }
+
+// sizedPath names a file that does not show the size of its content, as a blob does.
+func (f *Folder) sizedPath(ref Ref, suffix string) string {
+	return f.path(ref) + "-" + strconv.FormatInt(ref.Size, 10) + suffix
 }
 
 // Put implements Store.
@@ -84,35 +100,6 @@ func (f *Folder) Put(ctx context.Context, ref Ref, r io.Reader) error {
 	return err
 }
 
-// Get implements Store. A blob that proves corrupt is removed, so that it can be sent again.
-func (f *Folder) Get(_ context.Context, ref Ref) (io.ReadCloser, error) {
-	if err := ref.Validate(); err != nil {
-		return nil, err
-	}
-	file, err := os.Open(f.path(ref))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, missing(ref)
-	}
-	if err != nil {
-		return nil, err
-	}
-	opened, err := file.Stat()
-	if err == nil && opened.Size() != ref.Size {
-		err = missing(ref)
-	}
-	if err != nil {
-		file.Close()
-		return nil, err
-	}
-	return &verifier{ReadCloser: file, want: ref, seen: newDigest(), onMismatch: func() error {
-		// An undamaged copy may have taken its place meanwhile.
-		if now, err := os.Stat(file.Name()); err == nil && os.SameFile(opened, now) {
-			_ = os.Remove(file.Name())
-		}
-		return corrupt(ref)
-	}}, nil
-}
-
 // Adopt moves a file on the same file system into the store.
 func (f *Folder) Adopt(ctx context.Context, path string) (Ref, error) {
 	ref, err := sumFile(ctx, path)
@@ -122,7 +109,7 @@ func (f *Folder) Adopt(ctx context.Context, path string) (Ref, error) {
 	if err := failpoint.Write(f.path(ref)); err != nil {
 		return Ref{}, err
 	}
-	return ref, f.install(path, ref)
+	return ref, moveIn(path, f.path(ref), ref)
 }
 
 // AdoptAs is Adopt for a file that must match ref.
@@ -131,28 +118,85 @@ func (f *Folder) AdoptAs(ctx context.Context, path string, ref Ref) error {
 	if err != nil {
 		return err
 	}
-	if actual != ref {
+	if !ref.admits(actual) {
 		return corrupt(ref)
 	}
 	return f.install(path, ref)
 }
 
-// install gives a file the name of its blob. The blob's folder is made only if the rename needs it.
+// install gives a file that has just been received the name of its blob.
 func (f *Folder) install(path string, ref Ref) error {
-	failpoint.Step("wrote a blob")
-	target := f.path(ref)
-	err := os.Rename(path, target)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
-			return err
-		}
-		err = os.Rename(path, target)
+	if !needsStamp(ref) {
+		return moveIn(path, f.path(ref), ref)
 	}
+	if ref.IsVersion() {
+		// A task may be using the copy that is there, and no hash could tell it that the new one is equal.
+		if _, has, _ := f.storedAt(f.path(ref), ref); has {
+			return os.Remove(path)
+		}
+	}
+	pastDates().Restore(path, false)
+	return moveIn(path, f.path(ref), ref)
+}
+
+// moveIn renames a file or a tree that is known to hold ref, and stamps it if it needs that.
+func moveIn(path, target string, ref Ref) error {
+	if !needsStamp(ref) {
+		return renameInto(path, target)
+	}
+	_, before, err := statOutput(path)
 	if err != nil {
+		return err
+	}
+	removeStamp(target)
+	if err := renameInto(path, target); err != nil {
+		return err
+	}
+	err = carryStamp(target, before)
+	if ref.IsVersion() {
+		return err
+	}
+	// Without its stamp, the blob is only hashed once more.
+	return nil
+}
+
+func renameInto(path, target string) error {
+	failpoint.Step("wrote a blob")
+	if err := renameMakingParent(path, target); err != nil {
 		return err
 	}
 	failpoint.Step("installed a blob")
 	return nil
+}
+
+// renameMakingParent makes the folder that is to hold target only if the rename needs it.
+func renameMakingParent(path, target string) error {
+	err := os.Rename(path, target)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+		return err
+	}
+	return os.Rename(path, target)
+}
+
+// discard removes a blob or a tree, with its stamp. One that is not there is no error.
+func (f *Folder) discard(path string, ref Ref) error {
+	if needsStamp(ref) {
+		defer removeStamp(path)
+	}
+	if strings.HasSuffix(path, treeSuffix) {
+		return f.discardTree(path)
+	}
+	return removeIfThere(path)
+}
+
+// discardIfSame discards what was seen at path. An undamaged copy may have taken its place meanwhile.
+func (f *Folder) discardIfSame(path string, ref Ref, seen fs.FileInfo) {
+	if now, err := os.Stat(path); err == nil && os.SameFile(seen, now) {
+		_ = f.discard(path, ref)
+	}
 }
 
 func sumFile(ctx context.Context, path string) (Ref, error) {

@@ -50,3 +50,11 @@ func Inode(info fs.FileInfo) (uint64, time.Time) {
 
 // exchange swaps two paths in one step.
 func exchange(a, b string) error { return unix.RenamexNp(a, b, unix.RENAME_SWAP) }
+
+// bootID changes whenever the machine starts.
+func bootID() string {
+	id, _ := unix.Sysctl("kern.bootsessionuuid")
+	return id
+}
+
+func deviceOf(info fs.FileInfo) uint64 { return uint64(info.Sys().(*syscall.Stat_t).Dev) }

@@ -15,3 +15,7 @@ func clone(*os.File, *os.Root, string, fs.FileMode) error { return errors.ErrUns
 func Inode(info fs.FileInfo) (uint64, time.Time) { return 0, info.ModTime() }
 
 func exchange(_, _ string) error { return errors.ErrUnsupported }
+
+func bootID() string { return "" }
+
+func deviceOf(fs.FileInfo) uint64 { return 0 }

@@ -11,13 +11,15 @@ import (
 
 // TooRecent reports whether a file that changed at this time might change again within the same tick of its
 // file system's clock, and so show the same time.
-func TooRecent(changed time.Time) bool {
-	tick := 25 * time.Millisecond
+func TooRecent(changed time.Time) bool { return time.Since(changed).Abs() < clockTick(changed) }
+
+// clockTick is at least as long as a tick of the clock that gave this time.
+func clockTick(changed time.Time) time.Duration {
 	// A round time suggests a file system with a coarse clock, such as FAT.
 	if changed.Nanosecond()%int(10*time.Millisecond) == 0 {
-		tick = 2500 * time.Millisecond
+		return 2500 * time.Millisecond
 	}
-	return time.Since(changed).Abs() < tick
+	return 25 * time.Millisecond
 }
 
 // metadata is what can be told of a file or folder without reading it.
@@ -31,6 +33,15 @@ type metadata struct {
 	// changed is the latest time of change.
 	changed time.Time
 	dates   archive.Dates
+	// bytes is the size of all the plain files.
+	bytes int64
+}
+
+// showsEditsSince reports whether content has at most been renamed since it had the metadata before, and
+// whether any later edit will change its stamp. An edit sets a file's date to the present, which shows
+// unless its date was the present already.
+func (m metadata) showsEditsSince(before metadata) bool {
+	return m.renameStamp == before.renameStamp && !TooRecent(time.Unix(0, m.dates.Newest))
 }
 
 // readMetadata gathers the metadata of a file, or of a folder and all that it holds.
@@ -50,6 +61,7 @@ func readMetadata(path string, info fs.FileInfo, links archive.Links) (metadata,
 		if info.Mode().IsRegular() {
 			fmt.Fprintln(renameStamp, info.Size(), modified)
 			times = append(times, modified)
+			meta.bytes += info.Size()
 		}
 		return nil
 	}
@@ -71,4 +83,10 @@ func statOutput(path string) (fs.FileInfo, metadata, error) {
 	}
 	meta, err := readMetadata(path, info, archive.KeepLinks)
 	return info, meta, err
+}
+
+// fileMetadata is readMetadata for a plain file, for which it cannot fail.
+func fileMetadata(info fs.FileInfo) metadata {
+	meta, _ := readMetadata("", info, archive.KeepLinks)
+	return meta
 }

@@ -38,25 +38,47 @@ func IdentifyOutput(ctx context.Context, path string, last Observation) (Observa
 }
 
 func identify(ctx context.Context, path string, last Observation, links archive.Links) (Observation, error) {
+	entry, err := statEntry(path, links)
+	if err != nil {
+		return Observation{}, err
+	}
+	return entry.identify(ctx, last)
+}
+
+// entry is a file or a folder whose metadata has been read.
+type entry struct {
+	path  string
+	links archive.Links
+	info  fs.FileInfo
+	metadata
+}
+
+func statEntry(path string, links archive.Links) (entry, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return Observation{}, err
+		return entry{}, err
 	}
 	if !info.IsDir() && !info.Mode().IsRegular() {
-		return Observation{}, fmt.Errorf("%s is %w", path, archive.ErrSpecial)
+		return entry{}, fmt.Errorf("%s is %w", path, archive.ErrSpecial)
 	}
 	meta, err := readMetadata(path, info, links)
-	if err != nil {
-		return Observation{}, err
-	}
-	now := Observation{Ref: last.Ref, Mode: info.Mode(), Stamp: meta.stamp, Dates: meta.dates, Links: links}
+	return entry{path: path, links: links, info: info, metadata: meta}, err
+}
+
+// holding is the observation of an entry that is known to hold ref.
+func (e entry) holding(ref Ref) Observation {
+	return Observation{Ref: ref, Mode: e.info.Mode(), Stamp: e.stamp, Dates: e.dates, Links: e.links}
+}
+
+func (e entry) identify(ctx context.Context, last Observation) (Observation, error) {
+	now := e.holding(last.Ref)
 	if now.Stamp == last.Stamp {
 		return now, nil
 	}
-	if TooRecent(meta.changed) {
+	if TooRecent(e.changed) {
 		now.Stamp = ""
 	}
-	r, err := openContent(path, now)
+	r, err := openContent(e.path, now)
 	if err != nil {
 		return Observation{}, err
 	}

@@ -3,14 +3,11 @@ package store
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/tierwise/tierwise/internal/base/failpoint"
-	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/base/symlink"
 	"github.com/tierwise/tierwise/internal/store/archive"
 )
@@ -23,15 +20,25 @@ type Publication struct {
 }
 
 // Publish makes content appear at path in one step. written is what a run last put there, if anything;
-// whatever else is there is set aside. From then on the view serves the content from path, so that it takes
+// whatever else is there is set aside. From then on the folder serves the content from path, so that it takes
 // up room only once. At whatever moment the program dies, the content is in the store, at path, or both.
-func (v *View) Publish(ctx context.Context, content Content, path string, written Observation) (Publication, error) {
+func (f *Folder) Publish(ctx context.Context, content Content, path string, written Observation) (Publication, error) {
+	if err := content.Validate(); err != nil {
+		return Publication{}, err
+	}
 	path, err := makeParent(path)
 	if err != nil {
 		return Publication{}, err
 	}
-	p := publisher{View: v, content: content, written: written}
-	p.path, err = destination(ctx, path, content, written)
+	p := publisher{folder: f, content: content, written: written}
+	// The umask decides only the permissions of content that has none of its own.
+	if content.Permissions == 0 {
+		p.umask, err = f.umask()
+		if err != nil {
+			return Publication{}, err
+		}
+	}
+	p.path, err = p.destination(ctx, path)
 	if err != nil {
 		return Publication{}, err
 	}
@@ -41,27 +48,57 @@ func (v *View) Publish(ctx context.Context, content Content, path string, writte
 
 // publisher is one call of Publish.
 type publisher struct {
-	*View
+	folder  *Folder
+	umask   fs.FileMode
 	content Content
 	path    string
 	written Observation
 	done    Publication
 }
 
-func (p *publisher) publish(ctx context.Context) error {
-	isUnchanged := p.written.Ref == p.content.Ref && p.written.Mode.IsDir() == p.content.Folder
-	if isUnchanged && ownerOf(ctx, p.path, p.written) == ownedByRun {
-		return p.refresh()
+// destination returns where the content is to be written. An earlier call whose answer was lost may have put
+// it there already, and then what that call wrote takes the place of written.
+func (p *publisher) destination(ctx context.Context, path string) (string, error) {
+	target, err := symlink.Resolve(path)
+	if err != nil {
+		return "", err
 	}
-	if !p.content.Folder {
-		moved, err := p.renameBlob(ctx)
-		if moved || err != nil {
-			return err
+	earlier, found := p.earlierCall(ctx, target)
+	if found && !p.isContent(p.written) && ownerOf(ctx, target, earlier.Observation) == ownedByRun {
+		p.written = earlier.Observation
+		if earlier.SetAside != "" && surelyExists(earlier.SetAside) {
+			p.done.SetAside = earlier.SetAside
 		}
 	}
-	// The blob is a folder, is on another file system, or is itself one of the user's files.
-	return p.withDraft(p.path, func(parent *os.Root, name string) error {
-		if err := Extract(ctx, p.View, p.content, parent, name); err != nil {
+	return destinationVia(ctx, path, target, p.content, p.written), nil
+}
+
+// earlierCall returns the place that a call of Publish has recorded for the content at path.
+func (p *publisher) earlierCall(ctx context.Context, path string) (_ place, found bool) {
+	unlock, err := lockContent(ctx, p.content.Ref)
+	if err != nil {
+		return place{}, false
+	}
+	defer unlock()
+	earlier, found := p.folder.placeAt(p.content.Ref, path)
+	return earlier, found && earlier.Published && p.isContent(earlier.Observation)
+}
+
+func (p *publisher) isContent(seen Observation) bool {
+	return seen.Ref == p.content.Ref && seen.Mode.IsDir() == p.content.Folder
+}
+
+func (p *publisher) publish(ctx context.Context) error {
+	if p.isContent(p.written) && ownerOf(ctx, p.path, p.written) == ownedByRun {
+		return p.refresh(ctx)
+	}
+	moved, err := p.renameStored(ctx)
+	if moved || err != nil {
+		return err
+	}
+	// The content is a packed folder, is on another file system, or is itself one of the user's files.
+	return p.folder.withDraft(p.path, func(parent *os.Root, name string) error {
+		if err := Extract(ctx, p.folder, p.content, parent, name); err != nil {
 			return err
 		}
 		failpoint.Step("drafted an output")
@@ -70,50 +107,18 @@ func (p *publisher) publish(ctx context.Context) error {
 }
 
 // refresh restores the attributes of content that is there already.
-func (p *publisher) refresh() error {
-	p.content.restoreFor(p.path, p.path, p.umask)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	// Restoring the dates may have hidden an edit, so the record gets no stamp.
-	if err := p.record(p.content.Ref, metadata{}); err != nil {
+func (p *publisher) refresh(ctx context.Context) error {
+	info, before, err := statOutput(p.path)
+	if err != nil {
 		return err
 	}
-	return p.removeBlob(p.content.Ref)
-}
-
-// renameBlob tries to publish a file by renaming the blob itself.
-func (p *publisher) renameBlob(ctx context.Context) (moved bool, err error) {
-	r, err := p.blobs.Get(ctx, p.content.Ref)
-	if errors.Is(err, failure.ErrMissing) {
-		return false, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	if err := errors.Join(copyContext(ctx, io.Discard, r), r.Close()); err != nil {
-		return false, err
-	}
-	if err := p.setAsideUsersFile(ctx); err != nil {
-		return false, err
-	}
-	// The lock is held from the rename to the record of it, so that a reader who misses the blob
-	// finds the published file.
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	blob := p.blobs.path(p.content.Ref)
-	first, _ := os.Stat(blob)
-	p.content.restoreFor(p.path, blob, p.umask)
-	_, before, _ := statOutput(blob)
-	moved = os.Rename(blob, p.path) == nil
-	if !moved {
-		return false, nil
-	}
-	// An equal blob with other attributes may have replaced this one just before the rename.
-	if now, _ := os.Stat(p.path); !os.SameFile(first, now) {
+	hasAttributes := p.content.Attributes == Attributes{Permissions: info.Mode().Perm(), Dates: before.dates}
+	if !hasAttributes || before.stamp != p.written.Stamp {
 		p.content.restoreFor(p.path, p.path, p.umask)
+		// Restoring the dates may have hidden an edit, so the record gets no stamp.
 		before = metadata{}
 	}
-	return true, p.record(p.content.Ref, before)
+	return p.finish(ctx, p.content.Ref, before)
 }
 
 // install moves a finished draft into place.
@@ -138,15 +143,28 @@ func (p *publisher) install(ctx context.Context, draft string) error {
 	if err := replace(draft, p.path); err != nil {
 		return err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	return p.finish(context.WithoutCancel(ctx), ref, before)
+}
+
+// finish records a copy that is in place, and removes the stored one if the copy can stand for it.
+func (p *publisher) finish(ctx context.Context, ref Ref, before metadata) error {
+	unlock, err := lockContent(ctx, ref)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if err := p.record(ref, before); err != nil {
 		return err
 	}
-	if ref != p.content.Ref {
+	// Only a stamp can vouch for a version.
+	if ref != p.content.Ref || ref.IsVersion() && p.done.Stamp == "" {
 		return nil
 	}
-	return p.removeBlob(ref)
+	err = p.folder.discard(p.folder.path(ref), ref)
+	if p.content.Folder {
+		err = errors.Join(err, p.folder.discard(p.folder.treePath(ref), ref))
+	}
+	return err
 }
 
 // setAsideUsersFile sets aside what is at the path, unless nothing is lost by replacing it.
@@ -159,8 +177,29 @@ func (p *publisher) setAsideUsersFile(ctx context.Context) (err error) {
 	return err
 }
 
+func (p *publisher) place(seen Observation) place {
+	return place{Placed: Placed{Path: p.path, Observation: seen}, Published: true, SetAside: p.done.SetAside}
+}
+
+// intent is the place to which content is about to be moved. It has no stamp, so it is hashed before it counts.
+func (p *publisher) intent() place {
+	seen := Observation{Ref: p.content.Ref, Links: archive.KeepLinks}
+	if p.content.Folder {
+		seen.Mode = fs.ModeDir
+	}
+	return p.place(seen)
+}
+
+// announce tells other processes, and this one after a crash, where content is about to be moved to.
+func (p *publisher) announce() error {
+	if !p.folder.recordsPublications() {
+		return nil
+	}
+	return p.folder.recordPlaces(p.content.Ref, p.intent())
+}
+
 // record notes that the path now holds ref. before is the metadata of the content from before the user
-// could reach it. The caller holds the lock.
+// could reach it. The caller holds the content's lock.
 func (p *publisher) record(ref Ref, before metadata) error {
 	failpoint.Step("renamed an output")
 	info, now, err := statOutput(p.path)
@@ -168,22 +207,18 @@ func (p *publisher) record(ref Ref, before metadata) error {
 		return err
 	}
 	seen := Observation{Ref: ref, Mode: info.Mode(), Dates: now.dates, Links: archive.KeepLinks}
-	// An edit sets a file's date to the present, which shows unless its date was the present already.
 	// Without a stamp, the file is hashed again when it is next used.
-	if now.renameStamp == before.renameStamp && !TooRecent(time.Unix(0, now.dates.Newest)) {
+	if now.showsEditsSince(before) {
 		seen.Stamp = now.stamp
 	}
-	p.userFiles[ref] = append(p.userFiles[ref], &userFile{path: p.path, last: seen})
 	p.done.Observation = seen
-	return nil
-}
-
-// removeBlob deletes a blob whose content a published file now holds.
-func (v *View) removeBlob(ref Ref) error {
-	if err := os.Remove(v.blobs.path(ref)); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if p.folder.memory != nil {
+		p.folder.memory.add(ref, p.place(seen))
 	}
-	return nil
+	if !p.folder.recordsPublications() {
+		return nil
+	}
+	return p.folder.recordPlaces(ref, p.place(seen))
 }
 
 // makeParent makes the folder that is to hold path, and returns path in its absolute form.
@@ -202,14 +237,16 @@ func makeParent(path string) (string, error) {
 // link's target. But if the target is a file of the user's, the file stays and the link is replaced.
 func destination(ctx context.Context, path string, content Content, written Observation) (string, error) {
 	target, err := symlink.Resolve(path)
-	if err != nil || target == path {
-		return path, err
+	if err != nil {
+		return "", err
 	}
-	if content.Folder && isFolder(target) {
-		return target, nil
+	return destinationVia(ctx, path, target, content, written), nil
+}
+
+// destinationVia is destination for a path whose links are known to end at target.
+func destinationVia(ctx context.Context, path, target string, content Content, written Observation) string {
+	if target == path || content.Folder && isFolder(target) || ownerOf(ctx, target, written) != ownedByUser {
+		return target
 	}
-	if ownerOf(ctx, target, written) != ownedByUser {
-		return target, nil
-	}
-	return path, nil
+	return path
 }

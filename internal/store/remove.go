@@ -12,7 +12,7 @@ import (
 
 // RemoveOutput removes what a run wrote at path, unless it has changed since, and reports whether it did.
 // If path is a link, its target is removed and the link stays.
-func (v *View) RemoveOutput(ctx context.Context, path string, written Observation) (removed bool, err error) {
+func (f *Folder) RemoveOutput(ctx context.Context, path string, written Observation) (removed bool, err error) {
 	target, err := symlink.Resolve(path)
 	if err != nil || ownerOf(ctx, target, written) != ownedByRun {
 		return false, errors.Join(err, ctx.Err())
@@ -21,7 +21,7 @@ func (v *View) RemoveOutput(ctx context.Context, path string, written Observatio
 		return true, os.Remove(target)
 	}
 	// The folder is renamed before it is deleted, so that a crash cannot leave half of it at path.
-	return true, v.withDraft(target, func(parent *os.Root, name string) error {
+	return true, f.withDraft(target, func(parent *os.Root, name string) error {
 		defer failpoint.Step("withdrew a folder")
 		draft := filepath.Join(parent.Name(), name)
 		if target == path {
@@ -38,11 +38,11 @@ func (v *View) RemoveOutput(ctx context.Context, path string, written Observatio
 // ClearStale is for an output whose current content stays on another site. It makes sure that no other
 // content is left at path: an older output is removed, and a file of the user's is set aside. It returns
 // the new path of that file, or "".
-func (v *View) ClearStale(ctx context.Context, content Content, path string, written Observation) (string, error) {
+func (f *Folder) ClearStale(ctx context.Context, content Content, path string, written Observation) (string, error) {
 	if !mayExist(path) {
 		return "", nil
 	}
-	removed, err := v.RemoveOutput(ctx, path, written)
+	removed, err := f.RemoveOutput(ctx, path, written)
 	if removed || err != nil {
 		return "", err
 	}

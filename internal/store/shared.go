@@ -41,6 +41,10 @@ type Message struct {
 // Recheck reads a blob that the holder of a URL found damaged, so that the store deletes it if it is. A
 // store such as S3 has no other way to learn of the damage.
 func Recheck(ctx context.Context, s Source, ref Ref) {
+	if trusting, ok := s.(Rechecker); ok {
+		_ = trusting.Recheck(ctx, ref)
+		return
+	}
 	if blob, err := s.Get(ctx, ref); err == nil {
 		_ = copyContext(ctx, io.Discard, blob)
 		blob.Close()

@@ -1,8 +1,9 @@
 // Package store keeps files by the hash of their content. A stored file, or a packed folder, is a blob.
 //
-// Store is the contract, and Folder implements it on a disk. View adds the user's own files to a Folder,
-// and publishes outputs under their real names. Copy moves a blob between two stores, and Extract turns one
-// back into a file or a folder. The packages httpstore and s3store implement Store over a network.
+// Store is the contract, and Folder implements it on a disk. A Folder also serves content from the user's own
+// files and from other Folders, and publishes outputs under their real names; View is the device's. Copy moves
+// a blob between two stores, and Extract turns one back into a file or a folder. The packages httpstore and
+// s3store implement Store over a network.
 package store
 
 import (
@@ -46,6 +47,12 @@ type Resumable interface {
 type Ranged interface {
 	// GetFrom streams a blob from offset on. Checking the whole is left to the caller.
 	GetFrom(ctx context.Context, ref Ref, offset int64) (io.ReadCloser, error)
+}
+
+// Rechecker is a Source that trusts stamps, and so does not notice a disk that has altered bytes by itself.
+type Rechecker interface {
+	// Recheck hashes content that a reader has found damaged, and stops serving it if it is.
+	Recheck(ctx context.Context, ref Ref) error
 }
 
 // Source is the reading side of a Store.

@@ -59,7 +59,7 @@ func (v *verifier) Read(p []byte) (int, error) {
 	n, err := v.ReadCloser.Read(p)
 	_, _ = v.seen.Write(p[:n])
 	tooLong := v.seen.size > v.want.Size
-	wrongAtEnd := errors.Is(err, io.EOF) && v.seen.ref() != v.want
+	wrongAtEnd := errors.Is(err, io.EOF) && !v.want.admits(v.seen.ref())
 	if tooLong || wrongAtEnd {
 		err = v.fail()
 	}

@@ -30,3 +30,6 @@ func shortSum(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:versionPart])
 }
+
+// admits reports whether bytes whose real Ref is actual can be those that r names.
+func (r Ref) admits(actual Ref) bool { return r == actual || r.IsVersion() && r.Size == actual.Size }

@@ -2,49 +2,50 @@ package store
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
+	"crypto/rand"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"sync"
-
-	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
-// View is the device's Store: a Folder, and beside it the user's own files and folders, which are
-// read where they lie. What it knows of those lasts as long as the process.
+// View is the device's Store: a Folder that keeps in memory, and not in records, which of the user's own
+// files and folders hold what. Each run learns that anew from the project's state.
 type View struct {
-	blobs *Folder
-	umask fs.FileMode
-
-	mu        sync.Mutex
-	userFiles map[Ref][]*userFile
+	*Folder
+	mask fs.FileMode
 }
 
 // NewView returns a view of blobs that knows none of the user's files yet.
 func NewView(blobs *Folder) (*View, error) {
-	// The call that reads the umask also changes it, which would affect other goroutines. So make a
-	// folder and see which permissions it gets.
-	probe, err := os.MkdirTemp(blobs.Scratch(), "umask-")
+	mask, err := blobs.umask()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(probe)
-	if err := os.Mkdir(filepath.Join(probe, "all"), 0o777); err != nil {
-		return nil, err
+	folder := &Folder{
+		dir:    blobs.dir,
+		umask:  func() (fs.FileMode, error) { return mask, nil },
+		memory: &placesInMemory{places: map[Ref][]place{}, index: map[placeKey]int{}},
 	}
-	info, err := os.Stat(filepath.Join(probe, "all"))
+	return &View{Folder: folder, mask: mask}, nil
+}
+
+// probeUmask makes a folder and sees which permissions it gets. The call that reads the umask also changes
+// it, which would affect other goroutines.
+func probeUmask(scratch string) (fs.FileMode, error) {
+	probe := filepath.Join(scratch, "umask-"+rand.Text())
+	if err := os.Mkdir(probe, 0o777); err != nil {
+		return 0, err
+	}
+	defer os.Remove(probe)
+	info, err := os.Stat(probe)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	return &View{blobs: blobs, umask: fs.ModePerm &^ info.Mode(), userFiles: map[Ref][]*userFile{}}, nil
+	return fs.ModePerm &^ info.Mode(), nil
 }
 
 // Umask returns the umask of this process.
-func (v *View) Umask() fs.FileMode { return v.umask }
+func (v *View) Umask() fs.FileMode { return v.mask }
 
 // Import identifies the file or folder at path and serves it from there, without ever changing it.
 // last is what was seen there before, if anything.
@@ -61,79 +62,8 @@ func (v *View) Import(ctx context.Context, path string, last Observation) (Obser
 	return now, nil
 }
 
-// Has implements Store. A user's file that has changed no longer counts.
-func (v *View) Has(ctx context.Context, ref Ref) (bool, error) {
-	if has, err := v.blobs.Has(ctx, ref); has || err != nil {
-		return has, err
-	}
-	_, _, err := v.find(ctx, ref)
-	if errors.Is(err, failure.ErrMissing) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// Put implements Store.
-func (v *View) Put(ctx context.Context, ref Ref, r io.Reader) error { return v.blobs.Put(ctx, ref, r) }
-
-// Get implements Store.
-func (v *View) Get(ctx context.Context, ref Ref) (io.ReadCloser, error) {
-	r, err := v.blobs.Get(ctx, ref)
-	if !errors.Is(err, failure.ErrMissing) {
-		return r, err
-	}
-	file, seen, err := v.find(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	r, err = openContent(file.path, seen)
-	if err != nil {
-		return nil, err
-	}
-	return &verifier{ReadCloser: r, want: ref, seen: newDigest(), onMismatch: func() error {
-		file.clearStamp()
-		return fmt.Errorf("%s changed during the run: %w", file.path, failure.ErrCorrupt)
-	}}, nil
-}
-
-// find returns one of the user's files that still holds ref.
-func (v *View) find(ctx context.Context, ref Ref) (*userFile, Observation, error) {
-	v.mu.Lock()
-	// The list is only ever appended to, so it can be read outside the lock.
-	userFiles := v.userFiles[ref]
-	v.mu.Unlock()
-	for _, file := range slices.Backward(userFiles) {
-		seen, err := file.identify(ctx)
-		if err == nil && seen.Ref == ref {
-			return file, seen, nil
-		}
-	}
-	switch {
-	case ctx.Err() != nil:
-		return nil, Observation{}, ctx.Err()
-	case len(userFiles) > 0:
-		const format = "%s changed or went away during the run, and its former content is %w"
-		return nil, Observation{}, fmt.Errorf(format, userFiles[0].path, failure.ErrMissing)
-	}
-	return nil, Observation{}, missing(ref)
-}
-
 // Register is like Import, for a file or folder that the caller has just identified.
 func (v *View) Register(path string, seen Observation) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.userFiles[seen.Ref] = append(v.userFiles[seen.Ref], &userFile{path: path, last: seen})
+	// This fails only for a Ref that no content has.
+	_ = v.register(context.Background(), seen.Ref, place{Placed: Placed{Path: path, Observation: seen}})
 }
-
-// Received implements Resumable.
-func (v *View) Received(ctx context.Context, ref Ref) (int64, error) {
-	return v.blobs.Received(ctx, ref)
-}
-
-// PutFrom implements Resumable.
-func (v *View) PutFrom(ctx context.Context, ref Ref, offset int64, r io.Reader) error {
-	return v.blobs.PutFrom(ctx, ref, offset, r)
-}
-
-// SweepPartials removes the old partials of the view's Folder.
-func (v *View) SweepPartials() error { return v.blobs.SweepPartials() }

@@ -62,6 +62,10 @@ func read(t *testing.T, v *View, ref Ref) error {
 	return err
 }
 
+func isStored(f *Folder, ref Ref) bool {
+	return surelyExists(f.path(ref)) || surelyExists(f.treePath(ref))
+}
+
 func names(t *testing.T, dir string) string {
 	entries, err := os.ReadDir(dir)
 	check(t, err)
@@ -83,7 +87,7 @@ func TestImportedFileIsServedUntilItChanges(t *testing.T) {
 		seen, err := v.Import(t.Context(), path, Observation{})
 		check(t, err)
 		ref := seen.Ref
-		if copied, _ := v.blobs.Has(t.Context(), ref); copied {
+		if isStored(v.Folder, ref) {
 			t.Error("Import made a copy")
 		}
 		then := time.Unix(1e9, 0)
@@ -96,7 +100,7 @@ func TestImportedFileIsServedUntilItChanges(t *testing.T) {
 		check(t, err)
 		meta, err := readMetadata(path, info, archive.FollowLinks)
 		check(t, err)
-		v.userFiles[ref][0].last.Stamp = meta.stamp
+		v.memory.of(ref)[0].Stamp = meta.stamp
 		if err := read(t, v, ref); !errors.Is(err, failure.ErrCorrupt) || !strings.Contains(err.Error(), path) {
 			t.Errorf("reading a changed file: %v", err)
 		}
@@ -112,16 +116,16 @@ func TestImportedFileIsServedUntilItChanges(t *testing.T) {
 func TestPublishMovesTheBlobAndStillServesIt(t *testing.T) {
 	v := newView(t)
 	ref := put(t, v, "result")
-	blob, err := os.Stat(v.blobs.path(ref))
+	blob, err := os.Stat(v.path(ref))
 	check(t, err)
 	path := write(t, filepath.Join(t.TempDir(), "out"), "older result")
 	check(t, errOf(v.Publish(t.Context(), Content{Ref: ref}, path, Observation{})))
 	published, err := os.Stat(path)
 	check(t, err)
-	if kept, _ := v.blobs.Has(t.Context(), ref); kept || !os.SameFile(blob, published) {
+	if isStored(v.Folder, ref) || !os.SameFile(blob, published) {
 		t.Error("the blob was copied")
 	}
-	if published.Mode() != 0o666&^v.umask {
+	if published.Mode() != 0o666&^v.Umask() {
 		t.Errorf("the result has mode %v", published.Mode())
 	}
 	check(t, read(t, v, ref))
@@ -177,7 +181,7 @@ func TestPublishedFolderReplacesTheOldOneWhole(t *testing.T) {
 		done, err := v.Publish(t.Context(), Content{Ref: ref, Folder: true}, path, written)
 		check(t, err)
 		written = done.Observation
-		kept, _ := v.blobs.Has(t.Context(), ref)
+		kept := isStored(v.Folder, ref)
 		inside := names(t, path)
 		beside := names(t, filepath.Dir(path))
 		if kept || inside != name || beside != "out" {

@@ -54,7 +54,7 @@ func (s *Site) Run(ctx context.Context, job worker.Job) (worker.Result, error) {
 // Log is worker.Runner.Log for the device's jobs.
 func (s *Site) Log(name string) (io.ReadCloser, error) { return s.runner.Log(name) }
 
-// Files implements site.Site.
+// Files implements site.Site. It is also a store.Local, a store.Collector and a store.Borrower.
 func (s *Site) Files() store.Store { return s.view }
 
 // Close implements site.Site.
@@ -62,3 +62,6 @@ func (s *Site) Close() error { return s.runner.Close() }
 
 // Disk is Files, with the means to read and write the user's own files.
 func (s *Site) Disk() *store.View { return s.view }
+
+// UserFiles is the user's own files on the device, by their whole paths. Files serves them.
+func (s *Site) UserFiles() store.Disk { return s.view.UserFiles() }

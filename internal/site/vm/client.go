@@ -137,10 +137,14 @@ func jobRequest(ctx context.Context, method, name, part string) (*http.Request, 
 	return wire.NewRequest(ctx, method, origin+"/v1/jobs/"+name+part, nil)
 }
 
-// Files implements site.Site.
+// Files implements site.Site. It is also a store.Collector and a store.Borrower.
 func (s *Site) Files() store.Store {
-	return httpstore.Blobs{Via: s.session, URL: func(_, target string) string { return origin + target }}
+	blobs := httpstore.Blobs{Via: s.session, URL: func(_, target string) string { return origin + target }}
+	return remoteFolder{httpstore.Owned{Blobs: blobs}}
 }
+
+// UserFiles is the user's own files on the worker's machine. Files serves them.
+func (s *Site) UserFiles() store.Disk { return remoteDisk{s.session} }
 
 // Close implements site.Site. It waits for the worker to end, unless that is out of reach.
 func (s *Site) Close() error {

@@ -43,6 +43,9 @@ func (s *Site) Push(ctx context.Context, ref store.Ref, to store.Shared) error {
 	}
 	if err := to.Commit(ctx, upload, ref); err != nil {
 		store.Abandon(ctx, to, upload)
+		if errors.Is(err, failure.ErrCorrupt) {
+			store.Recheck(ctx, s.Files(), ref)
+		}
 		return err
 	}
 	return nil
@@ -51,7 +54,11 @@ func (s *Site) Push(ctx context.Context, ref store.Ref, to store.Shared) error {
 // PullFromPeer has the worker download a blob from another, which listens for it. address says
 // where, in the form of peer.SplitAddress.
 func (s *Site) PullFromPeer(ctx context.Context, ref store.Ref, source *Site, address string) error {
-	return s.exchangeWithPeer(ctx, "fetch", ref, source, grantRequest{Address: address, Access: peer.Read})
+	err := s.exchangeWithPeer(ctx, "fetch", ref, source, grantRequest{Address: address, Access: peer.Read})
+	if errors.Is(err, failure.ErrCorrupt) {
+		store.Recheck(ctx, source.Files(), ref)
+	}
+	return err
 }
 
 // PushToPeer is PullFromPeer with the blob going to the worker that listens.

@@ -1,6 +1,6 @@
 // Package vm is the worker on a machine that keeps files between tasks, and the session to it.
 // Whatever can start the worker and carry its standard input and output can reach it. Beside the
-// routes of httpstore.MountBlobs and mountHops, it serves:
+// routes of httpstore.MountBlobs, httpstore.MountUpkeep, mountDisk and mountHops, it serves:
 //
 //	PUT    /v1/jobs/{name}                begin a job, unless it has begun, and answer with its record
 //	GET    /v1/jobs/{name}                answer with its record
@@ -24,7 +24,7 @@ import (
 )
 
 // Greeting is the line that the worker prints before the session begins.
-const Greeting = "tierwise worker v2 ready"
+const Greeting = "tierwise worker v3 ready"
 
 // Jobs is where a worker's jobs run. Its methods are those of site.Durable and site.Keeper, for names
 // and jobs that are known to be valid.
@@ -88,6 +88,8 @@ func ServeJobs(ctx context.Context, dir string, blobs *store.Folder, jobs Jobs, 
 func (s *server) routes() http.Handler {
 	mux := http.NewServeMux()
 	httpstore.MountBlobs(mux, s.blobs)
+	httpstore.MountUpkeep(mux, s.blobs)
+	mountDisk(mux, s.blobs)
 	mountHops(s.life, mux, s.blobs)
 	mux.Handle("PUT /v1/jobs/{name}", withName(s.submit))
 	mux.Handle("GET /v1/jobs/{name}", withName(s.adopt))

@@ -102,7 +102,7 @@ func (b Blobs) PutFrom(ctx context.Context, ref store.Ref, offset int64, r io.Re
 
 // Client is a store.Shared served by Handler.
 type Client struct {
-	Blobs
+	Owned
 	base string
 	key  Key
 }
@@ -110,7 +110,7 @@ type Client struct {
 // NewClient returns the client of the server at base, which has the same key.
 func NewClient(via http.RoundTripper, base string, key Key) *Client {
 	address := func(method, target string) string { return base + key.sign(method, target, requestLifetime) }
-	return &Client{Blobs: Blobs{Via: via, URL: address}, base: base, key: key}
+	return &Client{Owned: Owned{Blobs{Via: via, URL: address}}, base: base, key: key}
 }
 
 // DownloadURL implements store.Shared.

@@ -15,7 +15,7 @@ import (
 
 // Download streams a blob from the URL that any store.Shared gave for it.
 func Download(ctx context.Context, via http.RoundTripper, address string, ref store.Ref) (io.ReadCloser, error) {
-	body, err := Link{Via: via, URL: address}.Open(ctx, 0)
+	body, err := Link{Via: via, URL: address}.open(ctx, ref, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +39,19 @@ func (l Link) GetFrom(ctx context.Context, ref store.Ref, offset int64) (io.Read
 		// HTTP has no empty range.
 		return http.NoBody, nil
 	}
-	return l.Open(ctx, offset)
+	return l.open(ctx, ref, offset)
 }
 
 // Open streams what is at the URL from offset on, unchecked.
-func (l Link) Open(ctx context.Context, offset int64) (body io.ReadCloser, err error) {
+func (l Link) Open(ctx context.Context, offset int64) (io.ReadCloser, error) {
+	return l.open(ctx, store.Ref{}, offset)
+}
+
+// errChanged is for an object in the user's bucket that is no longer the version that a Ref names.
+var errChanged = fmt.Errorf("the object changed during the run, and its former content is %w", failure.ErrMissing)
+
+// open is Open, but refuses another version than the one that ref names, if it names one.
+func (l Link) open(ctx context.Context, ref store.Ref, offset int64) (body io.ReadCloser, err error) {
 	req, err := wire.NewRequest(ctx, http.MethodGet, l.URL, nil)
 	if err != nil {
 		return nil, err
@@ -55,6 +63,11 @@ func (l Link) Open(ctx context.Context, offset int64) (body io.ReadCloser, err e
 		resp, err := wire.Send(s3ErrorTransport{l.Via}, req)
 		if err != nil {
 			return err
+		}
+		// Our own servers send no ETag. They know a version by its stamp.
+		if etag := resp.Header.Get("ETag"); ref.IsVersion() && etag != "" && !ref.HasETag(etag) {
+			resp.Body.Close()
+			return errChanged
 		}
 		if resp.StatusCode != http.StatusPartialContent {
 			// A server may ignore a range.

@@ -3,6 +3,9 @@
 //	HEAD, GET, PUT   /v1/blobs/{hash}?size=N
 //	GET              /v1/blobs/{hash}/partial?size=N
 //	PUT              /v1/blobs/{hash}/partial?size=N&from=OFFSET
+//	POST             /v1/blobs/{hash}/recheck?size=N
+//	GET              /v1/contents
+//	POST             /v1/contents/remove
 //	PUT, GET, DELETE /v1/uploads/{id}
 //	POST             /v1/uploads/{id}/commit/{hash}?size=N
 package httpstore
@@ -23,6 +26,7 @@ import (
 func Handler(blobs *store.Folder, key Key) http.Handler {
 	mux := http.NewServeMux()
 	MountBlobs(mux, blobs)
+	MountUpkeep(mux, blobs)
 	u := uploads{blobs}
 	mux.Handle("PUT /v1/uploads/{id}", wire.Handler(u.put))
 	mux.Handle("GET /v1/uploads/{id}", wire.Handler(u.get))
@@ -121,9 +125,9 @@ func (b blobRoutes) get(w http.ResponseWriter, r *http.Request, ref store.Ref) e
 		w.Header().Set("Content-Range", fmt.Sprintf("bytes %d-%d/%d", offset, ref.Size-1, ref.Size))
 		w.WriteHeader(http.StatusPartialContent)
 	}
-	// Corrupt bytes are left for the reader's own check, which can name the cause.
+	// Corrupt bytes are left for the reader's own check, which can name the cause. A version has none.
 	_, err = io.Copy(w, blob)
-	if err != nil && !errors.Is(err, failure.ErrCorrupt) {
+	if err != nil && (ref.IsVersion() || !errors.Is(err, failure.ErrCorrupt)) {
 		panic(http.ErrAbortHandler)
 	}
 	return nil
