@@ -1,9 +1,12 @@
 package workflow
 
 import (
+	"fmt"
 	"iter"
 	"path"
 	"strings"
+
+	"github.com/tierwise/tierwise/internal/base/spelling"
 )
 
 // BucketScheme begins the name of an object in a bucket.
@@ -87,4 +90,29 @@ func (r Remote) Name(at Location) string {
 		return BucketScheme + at.Path
 	}
 	return at.Site + ":" + at.Path
+}
+
+// SplitSite splits a name of the form SITE:/path or SITE:~/path, whether or not there is such a site.
+// The site is "" for any other name.
+func SplitSite(name string) (site, rest string) {
+	first, _, hasSlash := strings.Cut(name, "/")
+	site, hasColon := strings.CutSuffix(strings.TrimSuffix(first, "~"), ":")
+	if !hasSlash || !hasColon || site == "" {
+		return "", name
+	}
+	return site, name[len(site)+1:]
+}
+
+// UnknownSite explains a local name that looks like one on a site. It returns "" for any other.
+func (r Remote) UnknownSite(name string) string {
+	site, _ := SplitSite(name)
+	switch {
+	case site == "" || r.Has(name):
+		return ""
+	case site == "s3":
+		return "an object's name begins with " + BucketScheme
+	case len(r.Sites) == 0:
+		return fmt.Sprintf("the platform has no site %q; add it, or use a platform that has it", site)
+	}
+	return fmt.Sprintf("the platform has no site %q; %s", site, spelling.Suggest(site, r.Sites))
 }

@@ -23,6 +23,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/spelling"
 	"github.com/tierwise/tierwise/internal/base/textfile"
 	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/dot"
@@ -52,7 +53,7 @@ type Options struct {
 func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, error) {
 	format := strings.ToLower(opts.Format)
 	if format != "" && !slices.Contains(Names(), format) {
-		return nil, nil, fmt.Errorf("there is no format %q; %s", opts.Format, document.Suggest(format, Names()))
+		return nil, nil, fmt.Errorf("there is no format %q; %s", opts.Format, spelling.Suggest(format, Names()))
 	}
 	path = inFolder(path)
 	text, err := textfile.Read(path)

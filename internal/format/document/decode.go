@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/spelling"
 	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/format/limit"
 )
@@ -103,7 +104,7 @@ func (n Node) CheckKeys(what string, known ...string) bool {
 func (n Node) Unknown(known []string) {
 	const format = "unknown key; %s"
 	if !n.doc.recorded[findingKey{n.index, format}] {
-		n.Failf(format, Suggest(n.Raw(), known))
+		n.Failf(format, spelling.Suggest(n.Raw(), known))
 	}
 }
 
@@ -146,7 +147,7 @@ func (n Node) Choice(words ...string) string {
 	text := n.Text("one of " + strings.Join(words, ", "))
 	word := strings.ToLower(strings.TrimSpace(text))
 	if text != "" && !slices.Contains(words, word) {
-		n.Failf("%q is not known; %s", text, Suggest(text, words))
+		n.Failf("%q is not known; %s", text, spelling.Suggest(text, words))
 		return ""
 	}
 	return word

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -37,22 +36,7 @@ func On(p *platform.Platform) Rules {
 	return r
 }
 
-var (
-	scheme     = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
-	siteAndDir = regexp.MustCompile(`^([^/]+):~?/`)
-)
-
-// splitSite splits a name of the form SITE:/path or SITE:~/path. The site is "" for any other.
-func splitSite(name string) (site, rest string) {
-	if !strings.Contains(name, ":") {
-		return "", name
-	}
-	match := siteAndDir.FindStringSubmatch(name)
-	if match == nil {
-		return "", name
-	}
-	return match[1], name[len(match[1])+1:]
-}
+var scheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 
 // Clean gives the one spelling that a file is known by. With an error, it returns the name as it is.
 func (r *Rules) Clean(name string) (string, error) {
@@ -74,7 +58,7 @@ func (r *Rules) cleanWithColon(name string) (string, error) {
 		clean, err := cleanOnSite(name, at.Path)
 		return r.Remote.Name(workflow.Location{Site: at.Site, Path: clean}), err
 	}
-	prefix, rest := splitSite(name)
+	prefix, rest := workflow.SplitSite(name)
 	site := r.platform.Site(prefix)
 	switch {
 	case site == nil && scheme.MatchString(name):
@@ -93,7 +77,7 @@ func (r *Rules) cleanWithColon(name string) (string, error) {
 
 // CheckLocal refuses the clean name of a file on the device, if it would be taken for one on a site.
 func (r *Rules) CheckLocal(name string) error {
-	if site, _ := splitSite(name); r.platform.Site(site) != nil {
+	if site, _ := workflow.SplitSite(name); r.platform.Site(site) != nil {
 		return fmt.Errorf("%q lies in a folder that is named like the site %q; rename the folder", name, site)
 	}
 	return nil
@@ -101,7 +85,7 @@ func (r *Rules) CheckLocal(name string) error {
 
 // NamesDevice reports whether a name begins with that of the device.
 func (r *Rules) NamesDevice(name string) bool {
-	prefix, _ := splitSite(name)
+	prefix, _ := workflow.SplitSite(name)
 	site := r.platform.Site(prefix)
 	return site != nil && site.IsDevice()
 }
@@ -163,18 +147,4 @@ func (r *Rules) cleanObject(name string) (string, error) {
 		clean += "/"
 	}
 	return workflow.BucketScheme + bucket + "/" + clean, nil
-}
-
-// UnknownSite explains a local name that looks like one on a site. It returns "" for any other.
-func UnknownSite(remote workflow.Remote, name string) string {
-	site, _ := splitSite(name)
-	switch {
-	case site == "" || remote.Has(name):
-		return ""
-	case site == "s3":
-		return "an object's name begins with s3://"
-	case len(remote.Sites) == 0:
-		return fmt.Sprintf("the platform has no site %q; add it, or use a platform that has it", site)
-	}
-	return fmt.Sprintf("the platform has no site %q; %s", site, document.Suggest(site, remote.Sites))
 }

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/spelling"
 	"github.com/tierwise/tierwise/internal/base/units"
-	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/sheet"
 )
 
@@ -110,7 +110,7 @@ func (t *table) warnOfMisspelt(read ...sheet.Column) {
 		if slices.ContainsFunc(read, func(c sheet.Column) bool { return c.Heading == heading }) {
 			continue
 		}
-		name := document.Nearest(strings.ToLower(heading), optional)
+		name := spelling.Nearest(strings.ToLower(heading), optional)
 		if name != "" && !t.Header.Has(sheet.IsSizeUnit, name) {
 			t.Warnf("the column %q is not read; did you mean %q?", heading, name)
 		}

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/spelling"
 	"github.com/tierwise/tierwise/internal/base/units"
-	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/joblist"
 	"github.com/tierwise/tierwise/internal/format/sheet"
 	"github.com/tierwise/tierwise/internal/format/warning"
@@ -105,7 +105,7 @@ func (c *columns) checkOthers(t *sheet.Table, log *warning.Log) {
 			continue
 		}
 		name, _, _ := strings.Cut(strings.ReplaceAll(heading, "_", " "), "(")
-		if near := document.Nearest(name, absent); near != "" && len(near) > 5 {
+		if near := spelling.Nearest(name, absent); near != "" && len(near) > 5 {
 			t.Failf(t.HeaderLine, "there is no column %q; did you mean %q?", heading, near)
 		} else {
 			log.Note(t.HeaderLine, "a column with another heading is not read", heading)

@@ -11,7 +11,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/tierwise/tierwise/internal/format/document"
-	"github.com/tierwise/tierwise/internal/format/filename"
 )
 
 // globValues lists the matches in order. As in a shell, a wildcard passes over hidden files.
@@ -47,7 +46,7 @@ func (sd *stepDecoder) globValues(node document.Node, a *axis) []string {
 	}
 	notUTF8 := slices.IndexFunc(matches, func(name string) bool { return !utf8.ValidString(name) })
 	isEmpty := len(matches) == 0 && sd.step.listedBy == nil
-	unknownSite := filename.UnknownSite(sd.w.Remote, pattern)
+	unknownSite := sd.w.Remote.UnknownSite(pattern)
 	switch {
 	case err != nil:
 		node.Failf("%q cannot be matched: %v", written, err)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/spelling"
 	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -147,7 +148,7 @@ func (sub *substituter) warnIfMeant(node document.Node, label, root string, reac
 	if !identifier.MatchString(root) {
 		return
 	}
-	if near := document.Nearest(root, sub.names()); near != "" {
+	if near := spelling.Nearest(root, sub.names()); near != "" {
 		node.Warnf("%s is not a placeholder and stays as it is; did you mean %q?", label, near)
 	} else if sub.step.body.Get("inputs").Get(root).Exists() {
 		node.Warnf("%s is not a placeholder and stays as it is; did you mean {inputs.%s}?", label, root)
@@ -205,7 +206,7 @@ func (sub *substituter) resolve(inner string, reach origin) (placeholder, error)
 	if field < 0 {
 		known := slices.DeleteFunc(slices.Concat(fields, parts), func(name string) bool { return name == "" })
 		lastWord := rest[strings.LastIndexByte(rest, '.')+1:]
-		return p, fmt.Errorf("%s has no %q; %s", root, rest, document.Suggest(lastWord, known))
+		return p, fmt.Errorf("%s has no %q; %s", root, rest, spelling.Suggest(lastWord, known))
 	}
 	p.column = field
 	if p.origin != fromEach {
@@ -231,7 +232,7 @@ func findField(fields []string, name string) int {
 // give a part of the first one.
 func checkBarePart(p placeholder, root string, fields []string) error {
 	if p.origin == fromEach && len(fields) > 0 {
-		return fmt.Errorf("%s has no column %q; %s", root, p.part, document.Suggest(p.part, fields))
+		return fmt.Errorf("%s has no column %q; %s", root, p.part, spelling.Suggest(p.part, fields))
 	}
 	return nil
 }

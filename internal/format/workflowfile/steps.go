@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/tierwise/tierwise/internal/base/spelling"
 	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/workflow"
@@ -108,7 +109,7 @@ func (sd *stepDecoder) outputsOf(from document.Node, along *axis) []string {
 	case name == "":
 		return nil
 	case s == nil:
-		from.Failf("there is no step %q; %s", name, document.Suggest(name, d.someStepNames()))
+		from.Failf("there is no step %q; %s", name, spelling.Suggest(name, d.someStepNames()))
 		return nil
 	case s.started && !s.done:
 		from.Failf("this closes a cycle: %s; remove one of these from entries", d.cycleThrough(s))

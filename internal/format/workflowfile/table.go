@@ -7,7 +7,6 @@ import (
 
 	"github.com/tierwise/tierwise/internal/base/textfile"
 	"github.com/tierwise/tierwise/internal/format/document"
-	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/format/sheet"
 )
 
@@ -41,7 +40,7 @@ func (sd *stepDecoder) readTable(node document.Node, axis string) *table {
 		return nil
 	}
 	text, err := textfile.Read(at)
-	if unknownSite := filename.UnknownSite(sd.w.Remote, clean); err != nil && unknownSite != "" {
+	if unknownSite := sd.w.Remote.UnknownSite(clean); err != nil && unknownSite != "" {
 		node.Failf("%q cannot be read: %s", name, unknownSite)
 		return nil
 	}

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/spelling"
 	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/format/document"
-	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/format/shell"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -145,7 +145,7 @@ func (td *taskDecoder) sizeOutputs(node document.Node) {
 		if outputs.Get(name.Raw()).Exists() {
 			apply(size, td.fill.outputs.pick(name.Raw()))
 		} else {
-			name.Failf("outputs has no entry of this name; %s", document.Suggest(name.Raw(), groupNames(outputs)))
+			name.Failf("outputs has no entry of this name; %s", spelling.Suggest(name.Raw(), groupNames(outputs)))
 		}
 	}
 }
@@ -198,9 +198,9 @@ func (td *taskDecoder) checkPaths(t *workflow.Task) {
 				name, workflow.ReservedFolder)
 		case td.w.DevicePath(name) == td.ownFile:
 			outputs.Failf("%q is this workflow file, and a run would replace it; choose another name", name)
-		case filename.UnknownSite(td.w.Remote, name) != "":
+		case td.w.Remote.UnknownSite(name) != "":
 			// Only a site's name counts, but a slip in one must not send a large output to the device.
-			outputs.Warnf("%q is written on the device: %s", name, filename.UnknownSite(td.w.Remote, name))
+			outputs.Warnf("%q is written on the device: %s", name, td.w.Remote.UnknownSite(name))
 		}
 	}
 	check := func(key string, names []string) {

@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/tierwise/tierwise/internal/base/errlist"
-	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -59,7 +58,7 @@ func (s *fileCheck) require(t *workflow.Task, role, name, remedy string) fs.File
 	w := s.graph.Workflow
 	path := w.DevicePath(name)
 	info, err := os.Stat(path)
-	unknownSite := filename.UnknownSite(w.Remote, name)
+	unknownSite := w.Remote.UnknownSite(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && unknownSite != "":
 		s.errs.Add(w.Fault(t, fmt.Sprintf("missing %s %q: %s", role, name, unknownSite)))
