@@ -37,7 +37,7 @@ func (r S3Refusal) Explain() *wire.Error {
 	overQuota := is("QuotaExceeded", "XMinioAdminBucketQuotaExceeded", "XMinioStorageFull")
 	gatewayFailed := r.Status == http.StatusBadGateway || r.Status == http.StatusGatewayTimeout
 	switch {
-	case is("NoSuchKey"):
+	case is("NoSuchKey", "NoSuchVersion"):
 		e.Kind = wire.Missing
 		e.Message = "the object is not in the store"
 	case is("NoSuchBucket"):

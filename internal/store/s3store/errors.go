@@ -38,8 +38,10 @@ func codeOf(err error) string {
 	return ""
 }
 
+func (s *Store) explain(ctx context.Context, err error) error { return explain(ctx, *s.bucket, err) }
+
 // explain gives an error of the SDK's its cause and kind. A refusal holds a *wire.Error.
-func (s *Store) explain(ctx context.Context, err error) error {
+func explain(ctx context.Context, bucket string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -50,20 +52,20 @@ func (s *Store) explain(ctx context.Context, err error) error {
 	refusal, refused := errors.AsType[smithy.APIError](err)
 	switch {
 	case temporary:
-		return s.lost(ctx, cause)
+		return lost(ctx, bucket, cause)
 	case cause != nil:
 		err = cause
 	case refused:
 		stated := httpstore.S3Refusal{Code: refusal.ErrorCode(), Message: refusal.ErrorMessage(), Status: statusOf(err)}
 		err = stated.Explain()
 	}
-	return fmt.Errorf("bucket %q: %w", *s.bucket, err)
+	return fmt.Errorf("bucket %q: %w", bucket, err)
 }
 
-func (s *Store) lost(ctx context.Context, cause error) error {
+func lost(ctx context.Context, bucket string, cause error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	// The cause is not wrapped, as an io.EOF within it could pass for the end of a blob.
-	return failure.As(failure.Lost, fmt.Errorf("reaching bucket %q: %s", *s.bucket, cause.Error()))
+	return failure.As(failure.Lost, fmt.Errorf("reaching bucket %q: %s", bucket, cause.Error()))
 }

@@ -3,26 +3,26 @@ package s3store
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"golang.org/x/sync/errgroup"
 )
-
-// Objects are deleted one by one, as services disagree on the checksum that a batch needs.
-const deletesAtOnce = 32
 
 // isStoreKey reports whether the store can have made a key. The bucket may hold the user's own objects,
 // even in a folder that has the project's name.
 func (s *Store) isStoreKey(key *string) bool {
-	name := aws.ToString(key)
-	return strings.HasPrefix(name, s.root+"blobs/") || strings.HasPrefix(name, s.root+"uploads/")
+	rest, isUnderRoot := strings.CutPrefix(aws.ToString(key), s.root)
+	folder, _, isInFolder := strings.Cut(rest, "/")
+	return isUnderRoot && isInFolder && slices.Contains([]string{"blobs", "uploads", "records"}, folder)
 }
 
 // Purge removes the project's objects and unfinished uploads.
 func (s *Store) Purge(ctx context.Context) (freedBytes int64, err error) {
+	if err := s.abortAllRecorded(ctx); err != nil {
+		return 0, err
+	}
 	objects, err := s.purgeObjects(ctx)
 	if err != nil {
 		return objects, err
@@ -31,34 +31,24 @@ func (s *Store) Purge(ctx context.Context) (freedBytes int64, err error) {
 	return objects + parts, err
 }
 
+// purgeObjects deletes objects one by one, as services disagree on the checksum that a batch needs.
 func (s *Store) purgeObjects(ctx context.Context) (int64, error) {
-	var freed atomic.Int64
-	request := &s3.ListObjectsV2Input{Bucket: s.bucket, Prefix: &s.root}
-	pages := s3.NewListObjectsV2Paginator(s.client, request)
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return freed.Load(), s.explain(ctx, err)
-		}
-		deleting, ctx := errgroup.WithContext(ctx)
-		deleting.SetLimit(deletesAtOnce)
-		for _, object := range page.Contents {
-			if !s.isStoreKey(object.Key) {
-				continue
-			}
-			deleting.Go(func() error {
-				err := s.remove(ctx, object.Key)
-				if err == nil {
-					freed.Add(aws.ToInt64(object.Size))
-				}
-				return err
-			})
-		}
-		if err := deleting.Wait(); err != nil {
-			return freed.Load(), err
-		}
+	objects, err := location{s.home(), s.root}.all(ctx)
+	if err != nil {
+		return 0, err
 	}
-	return freed.Load(), nil
+	var freed atomic.Int64
+	err = forEach(ctx, objects, func(ctx context.Context, o object) error {
+		if !s.isStoreKey(&o.key) {
+			return nil
+		}
+		err := s.remove(ctx, &o.key)
+		if err == nil {
+			freed.Add(o.size)
+		}
+		return err
+	})
+	return freed.Load(), err
 }
 
 func (s *Store) purgeUnfinished(ctx context.Context) (freed int64, err error) {

@@ -96,7 +96,7 @@ func (s *Store) putInParts(ctx context.Context, ref store.Ref, blob io.Reader) e
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	_ = s.abort(ctx, upload.key, upload.id)
-	if has, _ := s.Has(ctx, ref); has && !errors.Is(err, failure.ErrCorrupt) {
+	if has, _ := s.hasBlob(ctx, ref); has && !errors.Is(err, failure.ErrCorrupt) {
 		// Another Put finished the same upload, or the answer to this one's last request was lost.
 		return nil
 	}

@@ -2,6 +2,10 @@
 //
 //	PREFIX/PROJECT/blobs/HASH   a blob
 //	PREFIX/PROJECT/uploads/ID   content that awaits its hash, or a message
+//	PREFIX/PROJECT/records/ID   what was published as a folder, or the uploads that are open for an output
+//
+// UserFiles adds the user's own objects, in any bucket. The store serves them from where they lie, and has the
+// service copy outputs to them.
 package s3store
 
 import (
@@ -11,6 +15,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -22,21 +28,40 @@ import (
 	"github.com/tierwise/tierwise/internal/base/awsconfig"
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/store/httpstore"
 	"github.com/tierwise/tierwise/platform"
 )
 
-// Store is a store.Shared and a store.Ranged.
+// Store is a store.Shared, a store.Ranged and a store.Collector.
 type Store struct {
 	client    *s3.Client
 	signer    *s3.PresignClient
 	transport *http.Transport
 	bucket    *string
+	// prefix starts the keys of every project. It is "" or ends in a slash.
+	prefix string
 	// root starts every key of the project, and ends in a slash.
 	root string
 	// compatible means that the service is not AWS's own.
 	compatible bool
 	// buffers bounds the bytes that all uploads together hold in memory.
 	buffers *semaphore.Weighted
+	// pageSize is how many keys are listed at a time, and largestCopy the most bytes that one request copies.
+	pageSize    int32
+	largestCopy int64
+	// needsPadding means that the service copies no range of a small object.
+	needsPadding atomic.Bool
+
+	// clients reach the user's other buckets, by name.
+	clients syncMap[string, *s3.Client]
+	locks   syncMap[string, *sync.Mutex]
+	// places holds, for each content, the paths and stamps of the user's objects that held it.
+	places syncMap[store.Ref, map[string]store.Hash]
+	// damaged holds, by path, the stamp of a published object that proved not to match its hash.
+	damaged syncMap[string, store.Hash]
+	// lent are the contents for which a URL has been given out, and surplus those of them that have been
+	// published since.
+	lent, surplus syncMap[store.Ref, bool]
 }
 
 // Open makes one request, so that a wrong bucket, region, key or clock is named at once.
@@ -48,12 +73,13 @@ func Open(ctx context.Context, location platform.S3, project string) (*Store, er
 	// A compatible service may say nothing until it has copied a large object.
 	cfg.Transport.ResponseHeaderTimeout = 5 * time.Minute
 	s := &Store{
-		transport: cfg.Transport, bucket: &location.Bucket, root: project + "/",
-		buffers: semaphore.NewWeighted(bufferBudget),
+		transport: cfg.Transport, bucket: &location.Bucket,
+		buffers: semaphore.NewWeighted(bufferBudget), pageSize: largestPage, largestCopy: httpstore.LargestS3Put,
 	}
 	if prefix := strings.Trim(location.Prefix, "/"); prefix != "" {
-		s.root = prefix + "/" + s.root
+		s.prefix = prefix + "/"
 	}
+	s.root = s.prefix + project + "/"
 	s.client = s3.NewFromConfig(cfg.Config, func(o *s3.Options) {
 		if location.Endpoint != "" {
 			o.BaseEndpoint = &location.Endpoint
@@ -69,6 +95,7 @@ func Open(ctx context.Context, location platform.S3, project string) (*Store, er
 			o.Backoff = retry.BackoffDelayerFunc(retryDelay)
 		})
 	})
+	s.needsPadding.Store(!s.compatible)
 	s.signer = s3.NewPresignClient(s.client)
 	if err := s.ping(ctx); err != nil {
 		s.transport.CloseIdleConnections()
@@ -77,8 +104,11 @@ func Open(ctx context.Context, location platform.S3, project string) (*Store, er
 	return s, nil
 }
 
-// Close drops idle connections.
+// Close deletes the published blobs that were kept for their readers, and drops idle connections.
 func (s *Store) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
+	defer cancel()
+	s.dropSurplus(ctx)
 	s.transport.CloseIdleConnections()
 	return nil
 }
@@ -108,8 +138,7 @@ func (s *Store) head(ctx context.Context, key *string) (*s3.HeadObjectOutput, er
 	return object, s.explain(ctx, err)
 }
 
-// Has implements store.Store.
-func (s *Store) Has(ctx context.Context, ref store.Ref) (bool, error) {
+func (s *Store) hasBlob(ctx context.Context, ref store.Ref) (bool, error) {
 	if err := ref.Validate(); err != nil {
 		return false, err
 	}
@@ -117,25 +146,7 @@ func (s *Store) Has(ctx context.Context, ref store.Ref) (bool, error) {
 	return object != nil && aws.ToInt64(object.ContentLength) == ref.Size, err
 }
 
-// Get implements store.Store. A blob that proves damaged is deleted.
-func (s *Store) Get(ctx context.Context, ref store.Ref) (io.ReadCloser, error) {
-	body, err := s.GetFrom(ctx, ref, 0)
-	if err != nil {
-		return nil, err
-	}
-	return errorHookReader{store.Verify(ref, body), func(err error) error {
-		if errors.Is(err, failure.ErrCorrupt) {
-			return errors.Join(err, s.remove(ctx, s.blobKey(ref)))
-		}
-		return err
-	}}, nil
-}
-
-// GetFrom implements store.Ranged.
-func (s *Store) GetFrom(ctx context.Context, ref store.Ref, offset int64) (io.ReadCloser, error) {
-	if err := ref.Validate(); err != nil {
-		return nil, err
-	}
+func (s *Store) openBlob(ctx context.Context, ref store.Ref, offset int64) (io.ReadCloser, error) {
 	request := &s3.GetObjectInput{Bucket: s.bucket, Key: s.blobKey(ref)}
 	if offset > 0 {
 		if offset == ref.Size {
@@ -152,7 +163,7 @@ func (s *Store) GetFrom(ctx context.Context, ref store.Ref, offset int64) (io.Re
 	if err != nil {
 		return nil, fmt.Errorf("blob %.12s: %w", ref.Hash, s.explain(ctx, err))
 	}
-	return errorHookReader{object.Body, func(err error) error { return s.lost(ctx, err) }}, nil
+	return errorHookReader{object.Body, func(err error) error { return lost(ctx, *s.bucket, err) }}, nil
 }
 
 func (s *Store) remove(ctx context.Context, key *string) error {

@@ -104,6 +104,7 @@ func TestAgainstMinIO(t *testing.T) {
 		"resumed upload": resumedUpload, "slow down": slowDown,
 		"commit": commit, "checksum of a copy": checksumOfACopy, "purge": purge,
 		"mistakes": mistakes, "expired URL": expiredURL,
+		"collect": collect,
 	} {
 		t.Run(name, func(t *testing.T) {
 			own := location

@@ -39,14 +39,6 @@ func (s *Store) readURL(ctx context.Context, key *string, lifetime time.Duration
 	return signed.URL, nil
 }
 
-// DownloadURL implements store.Shared.
-func (s *Store) DownloadURL(ctx context.Context, ref store.Ref, lifetime time.Duration) (string, error) {
-	if err := ref.Validate(); err != nil {
-		return "", err
-	}
-	return s.readURL(ctx, s.blobKey(ref), lifetime)
-}
-
 // NewUpload implements store.Shared.
 func (s *Store) NewUpload(ctx context.Context, lifetime time.Duration) (store.Upload, error) {
 	upload := store.Upload{ID: rand.Text()}
@@ -79,7 +71,7 @@ func (s *Store) Discard(ctx context.Context, upload store.Upload) error {
 func (s *Store) Commit(ctx context.Context, upload store.Upload, ref store.Ref) error {
 	defer store.Abandon(ctx, s, upload)
 	// A blob that is there is never replaced, so an uploader cannot harm one.
-	if has, err := s.Has(ctx, ref); has || err != nil {
+	if has, err := s.hasBlob(ctx, ref); has || err != nil {
 		return err
 	}
 	mismatch := fmt.Errorf("the upload of blob %.12s: %w", ref.Hash, failure.ErrCorrupt)

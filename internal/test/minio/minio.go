@@ -81,6 +81,14 @@ func Start(t testing.TB) platform.S3 {
 	return platform.S3{}
 }
 
+// NewBucket makes another empty bucket on the same server.
+func NewBucket(t testing.TB, reach platform.S3, name string) platform.S3 {
+	t.Helper()
+	_, err := Client(reach).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &name})
+	check(t, err)
+	return platform.S3{Bucket: name, AWS: reach.AWS}
+}
+
 // Client reaches the server directly, without any of the product's code.
 func Client(reach platform.S3) *s3.Client {
 	return s3.New(s3.Options{
