@@ -45,6 +45,10 @@ func Recheck(ctx context.Context, s Source, ref Ref) {
 		_ = trusting.Recheck(ctx, ref)
 		return
 	}
+	if ref.IsVersion() {
+		// It has no hash to be checked against, and may be too large to read in vain.
+		return
+	}
 	if blob, err := s.Get(ctx, ref); err == nil {
 		_ = copyContext(ctx, io.Discard, blob)
 		blob.Close()
