@@ -13,17 +13,17 @@ import (
 
 // copyAside copies objects of the user's that are at an output's path, or within it, to a free name in the
 // folder for such things. It returns that name as a path. The caller then replaces or deletes the originals.
-func (s *Store) copyAside(ctx context.Context, output location, objects []object) (string, error) {
+func (u *userFiles) copyAside(ctx context.Context, output location, objects []object) (string, error) {
 	to, err := asideLocation(ctx, output)
 	if err != nil {
 		return "", err
 	}
 	drafts := make([]*draft, len(objects))
 	for i, o := range objects {
-		drafts[i] = s.newDraft(to.plus(strings.TrimPrefix(o.key, output.key)), whole(o), nil)
+		drafts[i] = u.newDraft(to.plus(strings.TrimPrefix(o.key, output.key)), whole(o), nil)
 	}
 	// The record of these uploads must not be the output's own, which may be in use.
-	err = s.withDrafts(ctx, output.plus("/"+workflow.AsideFolder), drafts, func() error {
+	err = u.withDrafts(ctx, output.plus("/"+workflow.AsideFolder), drafts, func() error {
 		return forEach(ctx, drafts, func(ctx context.Context, d *draft) error {
 			_, err := d.commit(ctx, nil)
 			return err

@@ -34,29 +34,29 @@ func (s *Store) home() *bucket {
 }
 
 // bucketNamed finds a bucket's region the first time that it is used.
-func (s *Store) bucketNamed(ctx context.Context, name string) (*bucket, error) {
-	if name == *s.bucket {
-		return s.home(), nil
+func (u *userFiles) bucketNamed(ctx context.Context, name string) (*bucket, error) {
+	if name == *u.bucket {
+		return u.home(), nil
 	}
 	if !bucketName.MatchString(name) {
 		return nil, badPathf("%q cannot be the name of a bucket; write s3://BUCKET/KEY, with the name in full", name)
 	}
-	defer s.lock(name)()
-	client := s.clients.get(name)
+	defer u.lock(name)()
+	client := u.clients.get(name)
 	if client == nil {
-		region, err := s.regionOf(ctx, name)
+		region, err := u.regionOf(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		client = s3.New(s.client.Options(), func(o *s3.Options) { o.Region = cmp.Or(region, o.Region) })
-		s.clients.set(name, client)
+		client = s3.New(u.client.Options(), func(o *s3.Options) { o.Region = cmp.Or(region, o.Region) })
+		u.clients.set(name, client)
 	}
-	return &bucket{name: name, client: client, pageSize: s.pageSize}, nil
+	return &bucket{name: name, client: client, pageSize: u.pageSize}, nil
 }
 
 // regionOf returns "" if the service does not say. S3 names the region even when it refuses the request.
-func (s *Store) regionOf(ctx context.Context, name string) (string, error) {
-	found, err := s.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &name})
+func (u *userFiles) regionOf(ctx context.Context, name string) (string, error) {
+	found, err := u.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &name})
 	switch status := statusOf(err); {
 	case err == nil:
 		return aws.ToString(found.BucketRegion), nil
@@ -70,12 +70,12 @@ func (s *Store) regionOf(ctx context.Context, name string) (string, error) {
 }
 
 // locate takes a path of the form "bucket/key" apart.
-func (s *Store) locate(ctx context.Context, path string) (location, error) {
+func (u *userFiles) locate(ctx context.Context, path string) (location, error) {
 	name, key, _ := strings.Cut(path, "/")
 	if err := checkPath(path); err != nil {
 		return location{}, err
 	}
-	b, err := s.bucketNamed(ctx, name)
+	b, err := u.bucketNamed(ctx, name)
 	return location{b, key}, err
 }
 

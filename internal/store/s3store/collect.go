@@ -22,7 +22,7 @@ func (s *Store) List(ctx context.Context) ([]store.Ref, error) {
 	if err != nil {
 		return nil, err
 	}
-	refs := slices.Collect(maps.Keys(s.places.snapshot()))
+	refs := slices.Collect(maps.Keys(s.user.places.snapshot()))
 	for _, blob := range blobs {
 		ref := store.Ref{Hash: store.Hash(strings.TrimPrefix(blob.key, folder.key)), Size: blob.size}
 		if ref.Validate() == nil {
@@ -44,7 +44,7 @@ func (s *Store) Remove(ctx context.Context, refs []store.Ref, minAge time.Durati
 			spared.set(ref, young)
 			return err
 		}
-		s.places.delete(ref)
+		s.user.places.delete(ref)
 		return s.remove(ctx, s.blobKey(ref))
 	})
 	return slices.DeleteFunc(slices.Clone(refs), func(ref store.Ref) bool { return !spared.get(ref) }), err
@@ -68,20 +68,20 @@ func (s *Store) isYounger(ctx context.Context, ref store.Ref, age time.Duration)
 
 // dropPublishedBlob deletes a blob whose content a published object holds, so that it is not kept twice. If a
 // URL has been given out for it, that waits until Close. A blob that is left only wastes room.
-func (s *Store) dropPublishedBlob(ctx context.Context, ref store.Ref) {
-	if s.lent.get(ref) {
-		s.surplus.set(ref, true)
+func (u *userFiles) dropPublishedBlob(ctx context.Context, ref store.Ref) {
+	if u.lent.get(ref) {
+		u.surplus.set(ref, true)
 		return
 	}
-	_ = s.remove(ctx, s.blobKey(ref))
+	_ = u.remove(ctx, u.blobKey(ref))
 }
 
 // dropSurplus deletes the blobs that dropPublishedBlob has left, where the published object is unchanged.
-func (s *Store) dropSurplus(ctx context.Context) {
-	_ = forEach(ctx, slices.Collect(maps.Keys(s.surplus.snapshot())), func(ctx context.Context, ref store.Ref) error {
-		published, err := s.userObject(ctx, ref)
+func (u *userFiles) dropSurplus(ctx context.Context) {
+	_ = forEach(ctx, slices.Collect(maps.Keys(u.surplus.snapshot())), func(ctx context.Context, ref store.Ref) error {
+		published, err := u.userObject(ctx, ref)
 		if published != nil {
-			err = s.remove(ctx, s.blobKey(ref))
+			err = u.remove(ctx, u.blobKey(ref))
 		}
 		if failure.KindOf(err) == failure.Lost {
 			return err

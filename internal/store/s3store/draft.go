@@ -39,11 +39,11 @@ type draft struct {
 }
 
 // newDraft cuts the source into parts if it is too large for one request.
-func (s *Store) newDraft(at location, source extent, metadata map[string]string) *draft {
+func (u *userFiles) newDraft(at location, source extent, metadata map[string]string) *draft {
 	d := &draft{at: at, metadata: metadata}
 	each := source.size
-	if source.size > s.largestCopy {
-		each = max(min(copyPartSize, s.largestCopy), (source.size+maxParts-1)/maxParts)
+	if source.size > u.largestCopy {
+		each = max(min(copyPartSize, u.largestCopy), (source.size+maxParts-1)/maxParts)
 	}
 	for done := int64(0); done < source.size; done += each {
 		d.from = append(d.from, extent{source.of, source.offset + done, min(each, source.size-done)})

@@ -19,9 +19,9 @@ type folder struct {
 	markers []object
 }
 
-func (s *Store) listFolder(ctx context.Context, at location) (folder, error) {
+func (u *userFiles) listFolder(ctx context.Context, at location) (folder, error) {
 	objects, err := at.all(ctx)
-	return newFolder(at, slices.DeleteFunc(objects, func(o object) bool { return s.isReserved(o.location) })), err
+	return newFolder(at, slices.DeleteFunc(objects, func(o object) bool { return u.isReserved(o.location) })), err
 }
 
 func newFolder(at location, objects []object) folder {
@@ -80,11 +80,11 @@ type manifest struct {
 	Objects map[string]store.Hash `json:"objects"`
 }
 
-func (s *Store) manifestOf(at location) record[manifest] {
-	return record[manifest]{s, s.recordKey("folder", at)}
+func (u *userFiles) manifestOf(at location) record[manifest] {
+	return record[manifest]{u.Store, u.recordKey("folder", at)}
 }
 
-func (u userFiles) lookAtFolder(ctx context.Context, at location, query store.Query) (store.Finding, error) {
+func (u *userFiles) lookAtFolder(ctx context.Context, at location, query store.Query) (store.Finding, error) {
 	f, err := u.listFolder(ctx, at)
 	if err != nil || f.isAbsent() {
 		return store.Finding{Absent: err == nil}, err
@@ -93,7 +93,7 @@ func (u userFiles) lookAtFolder(ctx context.Context, at location, query store.Qu
 	return store.Finding{Observation: seen, Bytes: f.bytes()}, err
 }
 
-func (u userFiles) identifyFolder(
+func (u *userFiles) identifyFolder(
 	ctx context.Context, f folder, last store.Observation, isOutput bool,
 ) (store.Observation, error) {
 	seen := f.observe()

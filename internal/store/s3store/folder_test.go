@@ -94,8 +94,8 @@ func interruptedFolder(b *bench) {
 	if b.openUploads() != 3 {
 		b.Fatalf("%d uploads are open", b.openUploads())
 	}
-	check(b.T, b.store.abortAllRecorded(b.Context()))
-	check(b.T, record[[]openUpload]{b.store, b.store.recordKey(draftsKind, b.locate("o/"))}.delete(b.Context()))
+	check(b.T, b.store.user.abortAllRecorded(b.Context()))
+	check(b.T, record[[]openUpload]{b.store, b.store.user.recordKey(draftsKind, b.locate("o/"))}.delete(b.Context()))
 	failAt(func(r *http.Request) bool {
 		return r.Method == http.MethodPost && r.URL.Query().Has("uploadId") && strings.HasSuffix(r.URL.Path, "/b")
 	})
@@ -107,7 +107,7 @@ func interruptedFolder(b *bench) {
 }
 
 func (b *bench) locate(key string) location {
-	at, err := b.store.locate(b.Context(), b.path(key))
+	at, err := b.store.user.locate(b.Context(), b.path(key))
 	check(b.T, err)
 	return at
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Glob implements store.Disk. A pattern that ends in a slash matches folders, and any other matches objects.
-func (u userFiles) Glob(ctx context.Context, pattern string, hidden bool) ([]string, error) {
+func (u *userFiles) Glob(ctx context.Context, pattern string, hidden bool) ([]string, error) {
 	name, keyPattern, _ := strings.Cut(pattern, "/")
 	if !doublestar.ValidatePattern(keyPattern) {
 		return nil, fmt.Errorf("s3://%s: %w; close each bracket and brace", pattern, doublestar.ErrBadPattern)
@@ -47,7 +47,7 @@ func (u userFiles) Glob(ctx context.Context, pattern string, hidden bool) ([]str
 
 // globber finds the matches of one pattern that has no braces.
 type globber struct {
-	files        userFiles
+	files        *userFiles
 	bucket       *bucket
 	parts        []string
 	hidden       bool

@@ -28,7 +28,7 @@ type inquiry struct {
 }
 
 // Look implements store.Disk. It reads no object, so SizeOnly changes nothing.
-func (u userFiles) Look(ctx context.Context, queries []store.Query) ([]store.Finding, error) {
+func (u *userFiles) Look(ctx context.Context, queries []store.Query) ([]store.Finding, error) {
 	findings := make([]store.Finding, len(queries))
 	inquiries := make([]*inquiry, len(queries))
 	byBucket := map[string][]*search{}
@@ -60,7 +60,7 @@ func (u userFiles) Look(ctx context.Context, queries []store.Query) ([]store.Fin
 	return findings, nil
 }
 
-func (u userFiles) answer(ctx context.Context, q *inquiry) error {
+func (u *userFiles) answer(ctx context.Context, q *inquiry) error {
 	err := q.problem
 	switch {
 	case err != nil:
@@ -77,7 +77,7 @@ func (u userFiles) answer(ctx context.Context, q *inquiry) error {
 	return err
 }
 
-func (u userFiles) lookAtObject(ctx context.Context, o *object, query store.Query) (_ store.Finding, err error) {
+func (u *userFiles) lookAtObject(ctx context.Context, o *object, query store.Query) (_ store.Finding, err error) {
 	needsMark := o != nil && o.header == nil && query.Output && o.stamp() != query.Last.Stamp
 	if needsMark {
 		o, err = o.head(ctx)
@@ -89,7 +89,7 @@ func (u userFiles) lookAtObject(ctx context.Context, o *object, query store.Quer
 }
 
 // identify says what an object holds, without reading it.
-func (u userFiles) identify(o object, last store.Observation, isOutput bool) store.Observation {
+func (u *userFiles) identify(o object, last store.Observation, isOutput bool) store.Observation {
 	seen := store.Observation{
 		Ref: store.VersionRef(o.path(), o.etag, o.size), Mode: plainMode, Stamp: o.stamp(), Dates: datesOf(o.modified),
 	}

@@ -30,12 +30,12 @@ type mark struct {
 }
 
 // metadata ties a mark to one project, path and size, as a user's copy of an object keeps its metadata.
-func (s *Store) metadata(m mark, at location, size int64) map[string]string {
+func (u *userFiles) metadata(m mark, at location, size int64) map[string]string {
 	return map[string]string{
 		hashField: string(m.hash),
 		modeField: strconv.FormatUint(uint64(m.mode.Perm()), 8),
 		etagField: cmp.Or(m.etag, unknownETag),
-		sealField: string(stampOf(fmt.Sprintln(s.root, at.path(), size, m.hash))),
+		sealField: string(stampOf(fmt.Sprintln(u.root, at.path(), size, m.hash))),
 	}
 }
 
@@ -43,14 +43,14 @@ func (s *Store) metadata(m mark, at location, size int64) map[string]string {
 const unknownETag = "unknown"
 
 // markOn returns an object's mark, and whether it has one that fits it.
-func (s *Store) markOn(o object) (mark, bool) {
+func (u *userFiles) markOn(o object) (mark, bool) {
 	if o.header == nil {
 		return mark{}, false
 	}
 	fields := o.header.Metadata
 	mode, err := strconv.ParseUint(fields[modeField], 8, 9)
 	m := mark{hash: store.Hash(fields[hashField]), mode: fs.FileMode(mode), etag: fields[etagField]}
-	isSealed := err == nil && fields[sealField] == s.metadata(m, o.location, o.size)[sealField]
+	isSealed := err == nil && fields[sealField] == u.metadata(m, o.location, o.size)[sealField]
 	etagFits := m.etag == unknownETag || m.etag == strings.Trim(o.etag, `"`) || o.hasRandomETag()
 	return m, isSealed && etagFits
 }

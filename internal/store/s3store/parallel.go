@@ -70,8 +70,8 @@ func (m *syncMap[K, V]) snapshot() map[K]V {
 }
 
 // lock waits until no other call is at work on a path or a bucket.
-func (s *Store) lock(name string) (unlock func()) {
-	mu := s.locks.update(name, func(mu *sync.Mutex) *sync.Mutex { return cmp.Or(mu, new(sync.Mutex)) })
+func (u *userFiles) lock(name string) (unlock func()) {
+	mu := u.locks.update(name, func(mu *sync.Mutex) *sync.Mutex { return cmp.Or(mu, new(sync.Mutex)) })
 	mu.Lock()
 	return mu.Unlock
 }

@@ -23,19 +23,19 @@ const draftsKind = "drafts"
 
 // withDrafts has the service copy all the drafts' parts, and then calls commit. It aborts the uploads that
 // commit leaves, and those that a run which died has left for the same output.
-func (s *Store) withDrafts(ctx context.Context, output location, drafts []*draft, commit func() error) error {
+func (u *userFiles) withDrafts(ctx context.Context, output location, drafts []*draft, commit func() error) error {
 	uploads := slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return !d.needsUpload() })
 	if len(uploads) == 0 {
 		return commit()
 	}
-	journal := record[[]openUpload]{s, s.recordKey(draftsKind, output)}
-	if err := s.abortRecorded(ctx, journal); err != nil {
+	journal := record[[]openUpload]{u.Store, u.recordKey(draftsKind, output)}
+	if err := u.abortRecorded(ctx, journal); err != nil {
 		return err
 	}
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 		defer cancel()
-		if err := forEach(ctx, openUploads(uploads), s.abortUpload); err == nil {
+		if err := forEach(ctx, openUploads(uploads), u.abortUpload); err == nil {
 			_ = journal.delete(ctx)
 		}
 	}()
@@ -66,17 +66,17 @@ func openUploads(drafts []*draft) (open []openUpload) {
 	return open
 }
 
-func (s *Store) abortRecorded(ctx context.Context, journal record[[]openUpload]) error {
+func (u *userFiles) abortRecorded(ctx context.Context, journal record[[]openUpload]) error {
 	left, err := journal.read(ctx)
 	if err != nil {
 		return err
 	}
-	return forEach(ctx, left, s.abortUpload)
+	return forEach(ctx, left, u.abortUpload)
 }
 
 // abortUpload passes over an upload that has gone, or that the keys may not abort.
-func (s *Store) abortUpload(ctx context.Context, upload openUpload) error {
-	at, err := s.locate(ctx, upload.Path)
+func (u *userFiles) abortUpload(ctx context.Context, upload openUpload) error {
+	at, err := u.locate(ctx, upload.Path)
 	if err == nil {
 		request := &s3.AbortMultipartUploadInput{Bucket: &at.bucket.name, Key: &at.key, UploadId: &upload.ID}
 		_, err = at.bucket.client.AbortMultipartUpload(ctx, request)
@@ -89,12 +89,12 @@ func (s *Store) abortUpload(ctx context.Context, upload openUpload) error {
 }
 
 // abortAllRecorded aborts the uploads that runs which died have left for any output.
-func (s *Store) abortAllRecorded(ctx context.Context) error {
-	journals, err := location{s.home(), s.root + "records/" + draftsKind}.all(ctx)
+func (u *userFiles) abortAllRecorded(ctx context.Context) error {
+	journals, err := location{u.home(), u.root + "records/" + draftsKind}.all(ctx)
 	if err != nil {
 		return err
 	}
 	return forEach(ctx, journals, func(ctx context.Context, journal object) error {
-		return s.abortRecorded(ctx, record[[]openUpload]{s, journal.key})
+		return u.abortRecorded(ctx, record[[]openUpload]{u.Store, journal.key})
 	})
 }

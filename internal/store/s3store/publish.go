@@ -16,7 +16,7 @@ const maxTries = 4
 
 // output is one call that changes what is at an output's path.
 type output struct {
-	userFiles
+	*userFiles
 	at      location
 	written store.Observation
 	// aside is where something of the user's has been put, or "".
@@ -24,7 +24,7 @@ type output struct {
 }
 
 // change calls try, with the path to itself, until no other program gets in between.
-func (u userFiles) change(
+func (u *userFiles) change(
 	ctx context.Context, path string, written store.Observation, try func(*output) error,
 ) (aside string, err error) {
 	at, err := u.locate(ctx, path)
@@ -57,7 +57,7 @@ func (out *output) setAside(ctx context.Context, objects ...object) error {
 
 // Publish implements store.Disk. The service does the copying. An object appears in one step, but the objects
 // of a folder appear one by one, once all have been copied.
-func (u userFiles) Publish(
+func (u *userFiles) Publish(
 	ctx context.Context, content store.Content, path string, written store.Observation,
 ) (done store.Publication, err error) {
 	if err := cmp.Or(content.Validate(), checkKind(content, path)); err != nil {
@@ -150,10 +150,10 @@ func (out *output) publishObject(ctx context.Context, content store.Content) (st
 }
 
 // source returns the blob, or else an object of the user's that holds the content.
-func (s *Store) source(ctx context.Context, ref store.Ref) (object, error) {
-	o, err := location{s.home(), *s.blobKey(ref)}.head(ctx)
+func (u *userFiles) source(ctx context.Context, ref store.Ref) (object, error) {
+	o, err := location{u.home(), *u.blobKey(ref)}.head(ctx)
 	if err == nil && (o == nil || o.size != ref.Size) {
-		o, err = s.userObject(ctx, ref)
+		o, err = u.userObject(ctx, ref)
 	}
 	switch {
 	case err != nil:

@@ -108,17 +108,17 @@ func (out *output) replaceFolder(ctx context.Context, drafts []*draft) (folder, 
 const minRangedSource = 5 << 20
 
 // pad has the service make a copy of a small blob with zeros in front, and returns where the blob lies in it.
-func (s *Store) pad(ctx context.Context, blob object) (extent, error) {
-	zeros, err := s.padding(ctx)
+func (u *userFiles) pad(ctx context.Context, blob object) (extent, error) {
+	zeros, err := u.padding(ctx)
 	if err != nil {
 		return extent{}, err
 	}
 	d := &draft{
-		at:   location{s.home(), *s.uploadKey(store.Upload{ID: rand.Text()})},
+		at:   location{u.home(), *u.uploadKey(store.Upload{ID: rand.Text()})},
 		from: []extent{whole(*zeros), whole(blob)},
 	}
 	var padded object
-	err = s.withDrafts(ctx, d.at, []*draft{d}, func() (err error) {
+	err = u.withDrafts(ctx, d.at, []*draft{d}, func() (err error) {
 		padded, err = d.commit(ctx, nil)
 		return err
 	})
@@ -126,16 +126,16 @@ func (s *Store) pad(ctx context.Context, blob object) (extent, error) {
 }
 
 // padding returns an object of zeros, which is uploaded once for the project.
-func (s *Store) padding(ctx context.Context) (*object, error) {
-	at := location{s.home(), *s.uploadKey(store.Upload{ID: "padding"})}
-	defer s.lock(at.path())()
+func (u *userFiles) padding(ctx context.Context) (*object, error) {
+	at := location{u.home(), *u.uploadKey(store.Upload{ID: "padding"})}
+	defer u.lock(at.path())()
 	if zeros, err := at.head(ctx); zeros != nil || err != nil {
 		return zeros, err
 	}
-	request := &s3.PutObjectInput{Bucket: s.bucket, Key: &at.key, Body: bytes.NewReader(make([]byte, minRangedSource))}
-	put, err := s.client.PutObject(ctx, request)
+	request := &s3.PutObjectInput{Bucket: u.bucket, Key: &at.key, Body: bytes.NewReader(make([]byte, minRangedSource))}
+	put, err := u.client.PutObject(ctx, request)
 	if err != nil {
-		return nil, s.explain(ctx, err)
+		return nil, u.explain(ctx, err)
 	}
 	return &object{location: at, etag: aws.ToString(put.ETag), size: minRangedSource}, nil
 }

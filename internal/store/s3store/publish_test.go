@@ -175,7 +175,7 @@ func damagedOutput(b *bench) {
 }
 
 func publishInParts(b *bench) {
-	b.store.largestCopy = minRangedSource
+	b.store.user.largestCopy = minRangedSource
 	body, _ := blob(b.T, minRangedSource+10)
 	mine := corrupted(body)
 	b.write("big", string(mine))

@@ -20,7 +20,7 @@ func (s *Store) isStoreKey(key *string) bool {
 
 // Purge removes the project's objects and unfinished uploads.
 func (s *Store) Purge(ctx context.Context) (freedBytes int64, err error) {
-	if err := s.abortAllRecorded(ctx); err != nil {
+	if err := s.user.abortAllRecorded(ctx); err != nil {
 		return 0, err
 	}
 	objects, err := s.purgeObjects(ctx)

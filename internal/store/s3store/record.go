@@ -16,8 +16,8 @@ type record[T any] struct {
 	key   string
 }
 
-func (s *Store) recordKey(kind string, about location) string {
-	return s.root + "records/" + kind + "-" + string(stampOf(about.path()))
+func (u *userFiles) recordKey(kind string, about location) string {
+	return u.root + "records/" + kind + "-" + string(stampOf(about.path()))
 }
 
 // read returns the zero value if there is no record.

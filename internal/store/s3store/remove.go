@@ -8,8 +8,9 @@ import (
 )
 
 // RemoveOutput implements store.Disk.
-func (u userFiles) RemoveOutput(ctx context.Context, path string, written store.Observation) (removed bool, err error) {
-	_, err = u.change(ctx, path, written, func(out *output) (err error) {
+func (u *userFiles) RemoveOutput(ctx context.Context, path string, written store.Observation) (bool, error) {
+	var removed bool
+	_, err := u.change(ctx, path, written, func(out *output) (err error) {
 		if isFolder(path) {
 			removed, err = out.removeFolder(ctx)
 		} else {
@@ -48,7 +49,7 @@ func deleteAll(ctx context.Context, objects []object) error {
 }
 
 // ClearStale implements store.Disk.
-func (u userFiles) ClearStale(
+func (u *userFiles) ClearStale(
 	ctx context.Context, content store.Content, path string, written store.Observation,
 ) (string, error) {
 	return u.change(ctx, path, written, func(out *output) error {

@@ -15,8 +15,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -46,22 +44,9 @@ type Store struct {
 	compatible bool
 	// buffers bounds the bytes that all uploads together hold in memory.
 	buffers *semaphore.Weighted
-	// pageSize is how many keys are listed at a time, and largestCopy the most bytes that one request copies.
-	pageSize    int32
-	largestCopy int64
-	// needsPadding means that the service copies no range of a small object.
-	needsPadding atomic.Bool
-
-	// clients reach the user's other buckets, by name.
-	clients syncMap[string, *s3.Client]
-	locks   syncMap[string, *sync.Mutex]
-	// places holds, for each content, the paths and stamps of the user's objects that held it.
-	places syncMap[store.Ref, map[string]store.Hash]
-	// damaged holds, by path, the stamp of a published object that proved not to match its hash.
-	damaged syncMap[string, store.Hash]
-	// lent are the contents for which a URL has been given out, and surplus those of them that have been
-	// published since.
-	lent, surplus syncMap[store.Ref, bool]
+	// pageSize is how many keys are listed at a time.
+	pageSize int32
+	user     *userFiles
 }
 
 // Open makes one request, so that a wrong bucket, region, key or clock is named at once.
@@ -74,7 +59,7 @@ func Open(ctx context.Context, location platform.S3, project string) (*Store, er
 	cfg.Transport.ResponseHeaderTimeout = 5 * time.Minute
 	s := &Store{
 		transport: cfg.Transport, bucket: &location.Bucket,
-		buffers: semaphore.NewWeighted(bufferBudget), pageSize: largestPage, largestCopy: httpstore.LargestS3Put,
+		buffers: semaphore.NewWeighted(bufferBudget), pageSize: largestPage,
 	}
 	if prefix := strings.Trim(location.Prefix, "/"); prefix != "" {
 		s.prefix = prefix + "/"
@@ -95,7 +80,8 @@ func Open(ctx context.Context, location platform.S3, project string) (*Store, er
 			o.Backoff = retry.BackoffDelayerFunc(retryDelay)
 		})
 	})
-	s.needsPadding.Store(!s.compatible)
+	s.user = &userFiles{Store: s, largestCopy: httpstore.LargestS3Put}
+	s.user.needsPadding.Store(!s.compatible)
 	s.signer = s3.NewPresignClient(s.client)
 	if err := s.ping(ctx); err != nil {
 		s.transport.CloseIdleConnections()
@@ -108,7 +94,7 @@ func Open(ctx context.Context, location platform.S3, project string) (*Store, er
 func (s *Store) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
 	defer cancel()
-	s.dropSurplus(ctx)
+	s.user.dropSurplus(ctx)
 	s.transport.CloseIdleConnections()
 	return nil
 }

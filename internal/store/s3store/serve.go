@@ -18,13 +18,13 @@ import (
 
 // userObject returns one of the user's objects that holds the content. It returns nil if the blob is to be
 // used, and an error of kind Missing if every such object has changed and there is no blob.
-func (s *Store) userObject(ctx context.Context, ref store.Ref) (*object, error) {
+func (u *userFiles) userObject(ctx context.Context, ref store.Ref) (*object, error) {
 	if err := ref.Validate(); err != nil {
 		return nil, err
 	}
 	var cause error
-	for _, p := range s.placesOf(ref) {
-		o, err := s.objectAt(ctx, p)
+	for _, p := range u.placesOf(ref) {
+		o, err := u.objectAt(ctx, p)
 		if err == nil {
 			return o, nil
 		}
@@ -36,14 +36,14 @@ func (s *Store) userObject(ctx context.Context, ref store.Ref) (*object, error) 
 	if cause == nil {
 		return nil, nil
 	}
-	if has, err := s.hasBlob(ctx, ref); has || err != nil {
+	if has, err := u.hasBlob(ctx, ref); has || err != nil {
 		return nil, err
 	}
 	return nil, cause
 }
 
-func (s *Store) objectAt(ctx context.Context, p place) (*object, error) {
-	at, err := s.locate(ctx, p.path)
+func (u *userFiles) objectAt(ctx context.Context, p place) (*object, error) {
+	at, err := u.locate(ctx, p.path)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (s *Store) objectAt(ctx context.Context, p place) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o == nil || o.stamp() != p.stamp || s.damaged.get(p.path) == p.stamp {
+	if o == nil || o.stamp() != p.stamp || u.damaged.get(p.path) == p.stamp {
 		return nil, noLongerThere(at)
 	}
 	return o, nil
@@ -63,7 +63,7 @@ func noLongerThere(at location) error {
 
 // Has implements store.Store.
 func (s *Store) Has(ctx context.Context, ref store.Ref) (bool, error) {
-	o, err := s.userObject(ctx, ref)
+	o, err := s.user.userObject(ctx, ref)
 	switch {
 	case errors.Is(err, failure.ErrMissing):
 		return false, nil
@@ -75,7 +75,7 @@ func (s *Store) Has(ctx context.Context, ref store.Ref) (bool, error) {
 		return has, err
 	}
 	// The blob may have just been published.
-	o, err = s.userObject(ctx, ref)
+	o, err = s.user.userObject(ctx, ref)
 	if errors.Is(err, failure.ErrMissing) {
 		return false, nil
 	}
@@ -85,7 +85,7 @@ func (s *Store) Has(ctx context.Context, ref store.Ref) (bool, error) {
 // Get implements store.Store. A blob that proves damaged is deleted, but an object of the user's is only no
 // longer served.
 func (s *Store) Get(ctx context.Context, ref store.Ref) (io.ReadCloser, error) {
-	body, from, err := s.open(ctx, ref, 0)
+	body, from, err := s.user.open(ctx, ref, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -99,30 +99,30 @@ func (s *Store) Get(ctx context.Context, ref store.Ref) (io.ReadCloser, error) {
 		case from == nil:
 			return errors.Join(err, s.remove(ctx, s.blobKey(ref)))
 		}
-		s.damaged.set(from.path(), from.stamp())
+		s.user.damaged.set(from.path(), from.stamp())
 		return fmt.Errorf("%s: %w", from.location, err)
 	}}, nil
 }
 
 // GetFrom implements store.Ranged.
 func (s *Store) GetFrom(ctx context.Context, ref store.Ref, offset int64) (io.ReadCloser, error) {
-	body, _, err := s.open(ctx, ref, offset)
+	body, _, err := s.user.open(ctx, ref, offset)
 	return body, err
 }
 
 // open also returns the user's object that is read, or nil if the blob is.
-func (s *Store) open(ctx context.Context, ref store.Ref, offset int64) (io.ReadCloser, *object, error) {
-	from, err := s.userObject(ctx, ref)
+func (u *userFiles) open(ctx context.Context, ref store.Ref, offset int64) (io.ReadCloser, *object, error) {
+	from, err := u.userObject(ctx, ref)
 	if err != nil {
 		return nil, nil, err
 	}
 	if from == nil {
-		body, err := s.openBlob(ctx, ref, offset)
+		body, err := u.openBlob(ctx, ref, offset)
 		if !errors.Is(err, failure.ErrMissing) {
 			return body, nil, err
 		}
 		// The blob may have just been published.
-		from, _ = s.userObject(ctx, ref)
+		from, _ = u.userObject(ctx, ref)
 		if from == nil {
 			return nil, nil, err
 		}
@@ -169,8 +169,8 @@ func byteRange(offset, length int64) *string {
 // versions, it is for the reader to check what an object of the user's holds.
 func (s *Store) DownloadURL(ctx context.Context, ref store.Ref, lifetime time.Duration) (string, error) {
 	// This comes first, so that Publish either spares the blob, or has already said where else the content is.
-	s.lent.set(ref, true)
-	from, err := s.userObject(ctx, ref)
+	s.user.lent.set(ref, true)
+	from, err := s.user.userObject(ctx, ref)
 	if err != nil {
 		return "", err
 	}

@@ -6,16 +6,37 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/workflow"
 )
 
 // userFiles is the user's own objects, in any bucket that the store's keys reach.
-type userFiles struct{ *Store }
+type userFiles struct {
+	*Store
+	// largestCopy is the most bytes that one request copies.
+	largestCopy int64
+	// needsPadding means that the service copies no range of a small object.
+	needsPadding atomic.Bool
+
+	// clients reach the user's other buckets, by name.
+	clients syncMap[string, *s3.Client]
+	locks   syncMap[string, *sync.Mutex]
+	// places holds, for each content, the paths and stamps of the user's objects that held it.
+	places syncMap[store.Ref, map[string]store.Hash]
+	// damaged holds, by path, the stamp of a published object that proved not to match its hash.
+	damaged syncMap[string, store.Hash]
+	// lent are the contents for which a URL has been given out, and surplus those of them that have been
+	// published since.
+	lent, surplus syncMap[store.Ref, bool]
+}
 
 // UserFiles gives access to the user's own objects. None of their bytes pass through this process.
-func (s *Store) UserFiles() store.Disk { return userFiles{s} }
+func (s *Store) UserFiles() store.Disk { return s.user }
 
 // place is an object that holds some content for as long as it has this stamp.
 type place struct {
@@ -24,7 +45,7 @@ type place struct {
 }
 
 // Register implements store.Disk. It passes over folders, as only a packed blob can serve one.
-func (u userFiles) Register(_ context.Context, files []store.Placed) error {
+func (u *userFiles) Register(_ context.Context, files []store.Placed) error {
 	for _, file := range files {
 		if err := cmp.Or(checkPath(file.Path), file.Validate()); err != nil {
 			return err
@@ -36,8 +57,8 @@ func (u userFiles) Register(_ context.Context, files []store.Placed) error {
 	return nil
 }
 
-func (s *Store) remember(ref store.Ref, p place) {
-	s.places.update(ref, func(known map[string]store.Hash) map[string]store.Hash {
+func (u *userFiles) remember(ref store.Ref, p place) {
+	u.places.update(ref, func(known map[string]store.Hash) map[string]store.Hash {
 		if known == nil {
 			known = map[string]store.Hash{}
 		}
@@ -47,8 +68,8 @@ func (s *Store) remember(ref store.Ref, p place) {
 }
 
 // placesOf returns where content was last known to lie.
-func (s *Store) placesOf(ref store.Ref) (places []place) {
-	s.places.read(ref, func(known map[string]store.Hash) {
+func (u *userFiles) placesOf(ref store.Ref) (places []place) {
+	u.places.read(ref, func(known map[string]store.Hash) {
 		for path, stamp := range known {
 			places = append(places, place{path, stamp})
 		}
@@ -61,13 +82,13 @@ var anyProjectsKey = regexp.MustCompile(
 	`^[^/]+/(blobs/[0-9a-f]{64}|uploads/([A-Z2-7]{26}|padding)|records/(folder|drafts)-[0-9a-f]{32})$`)
 
 // isReserved reports whether a key or a folder is the store's own, or has been set aside.
-func (s *Store) isReserved(l location) bool {
+func (u *userFiles) isReserved(l location) bool {
 	if slices.Contains(strings.Split(l.key, "/"), workflow.AsideFolder) {
 		return true
 	}
-	rest, isUnderPrefix := strings.CutPrefix(l.key, s.prefix)
-	if l.bucket.name != *s.bucket || !isUnderPrefix {
+	rest, isUnderPrefix := strings.CutPrefix(l.key, u.prefix)
+	if l.bucket.name != *u.bucket || !isUnderPrefix {
 		return false
 	}
-	return l.key == s.root || s.isStoreKey(&l.key) || anyProjectsKey.MatchString(rest)
+	return l.key == u.root || u.isStoreKey(&l.key) || anyProjectsKey.MatchString(rest)
 }
