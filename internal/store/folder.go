@@ -100,9 +100,13 @@ func (f *Folder) Put(ctx context.Context, ref Ref, r io.Reader) error {
 	return err
 }
 
-// Adopt moves a file on the same file system into the store.
-func (f *Folder) Adopt(ctx context.Context, path string) (Ref, error) {
-	ref, err := sumFile(ctx, path)
+// Adopt moves a file on the same file system into the store. begun, unless nil, has hashed a part of it.
+func (f *Folder) Adopt(ctx context.Context, path string, begun *GrowingFile) (Ref, error) {
+	sum := sumFile
+	if begun != nil && begun.hashed() > 0 {
+		sum = begun.sum
+	}
+	ref, err := sum(ctx, path)
 	if err != nil {
 		return Ref{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -17,7 +18,9 @@ import (
 
 // collect moves the outputs into the store. None moves until all are known to be there and have
 // been read where need be, as one may be a link to another or lie within it.
-func (a attempt) collect(ctx context.Context, names []string, into *store.Folder) ([]store.Content, error) {
+func (a attempt) collect(
+	ctx context.Context, names []string, begun map[string]*store.GrowingFile, into *store.Folder,
+) ([]store.Content, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
@@ -25,7 +28,7 @@ func (a attempt) collect(ctx context.Context, names []string, into *store.Folder
 	infos := make([]fs.FileInfo, len(names))
 	var absent []string
 	for i, name := range names {
-		paths[i] = filepath.Join(a.task(), filepath.FromSlash(name))
+		paths[i] = a.outputPath(name)
 		var err error
 		infos[i], err = os.Stat(paths[i])
 		if err != nil {
@@ -42,11 +45,17 @@ func (a attempt) collect(ctx context.Context, names []string, into *store.Folder
 		return nil, err
 	}
 	contents := make([]store.Content, len(names))
+	isTree := make([]bool, len(names))
+	holdsOutput := parentsOf(names)
 	for i, info := range infos {
 		var err error
 		contents[i], err = store.Describe(paths[i], info, a.task())
 		if err != nil {
 			return nil, outputError(names[i], err)
+		}
+		isTree[i] = info.IsDir() && !holdsOutput[names[i]] && a.movableFolder(paths[i], info)
+		if isTree[i] {
+			continue
 		}
 		paths[i], err = a.movableFile(paths[i], info)
 		if err != nil {
@@ -54,13 +63,32 @@ func (a attempt) collect(ctx context.Context, names []string, into *store.Folder
 		}
 	}
 	for i := range contents {
-		ref, err := into.Adopt(ctx, paths[i])
+		var err error
+		if isTree[i] {
+			contents[i].Ref, err = into.AdoptFolder(ctx, paths[i])
+		} else {
+			contents[i].Ref, err = into.Adopt(ctx, paths[i], begun[names[i]])
+		}
 		if err != nil {
 			return nil, fmt.Errorf("output %s: %w", names[i], err)
 		}
-		contents[i].Ref = ref
 	}
 	return contents, nil
+}
+
+func (a attempt) outputPath(name string) string {
+	return filepath.Join(a.task(), filepath.FromSlash(name))
+}
+
+// parentsOf returns all the folders in which these names lie.
+func parentsOf(names []string) map[string]bool {
+	parents := map[string]bool{}
+	for _, name := range names {
+		for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
+			parents[parent] = true
+		}
+	}
+	return parents
 }
 
 // outputError is the error for an output that cannot be read. It is the task's failure if the cause
@@ -107,10 +135,44 @@ func (a attempt) movableFile(path string, info fs.FileInfo) (string, error) {
 	})
 }
 
-// movable is false for a file reached through a link of either kind, which may be somebody
-// else's, and for one that its permissions keep from being read or renamed.
+// movableFolder reports whether a folder, as it is, is all that packing and unpacking it would give.
+func (a attempt) movableFolder(path string, info fs.FileInfo) bool {
+	if !a.movable(path, info) {
+		return false
+	}
+	errUnmovable := errors.New("it must be packed")
+	err := archive.Walk(path, archive.KeepLinks, func(_, _ string, info fs.FileInfo) error {
+		if !isOwnPlainEntry(info) {
+			return errUnmovable
+		}
+		return nil
+	})
+	if err != nil {
+		return false
+	}
+	selfContained, _ := store.IsSelfContained(path)
+	return selfContained
+}
+
+// isOwnPlainEntry is false for a file with other names, which may be somebody else's, and for whatever
+// cannot be read and removed as it is, or has a mode that packing would drop.
+func isOwnPlainEntry(info fs.FileInfo) bool {
+	switch mode := info.Mode(); mode.Type() {
+	case fs.ModeSymlink:
+		return true
+	case fs.ModeDir:
+		// A folder inherits the setgid bit, and so may have it without the task's doing.
+		return mode&0o700 == 0o700 && mode&(fs.ModeSetuid|fs.ModeSticky) == 0
+	case 0:
+		return mode&0o400 != 0 && mode == mode.Perm() && !hardLinked(info)
+	}
+	return false
+}
+
+// movable is false for an output that is not a plain entry of the task's own, is reached through a link, or
+// lies in a folder from which it cannot be renamed.
 func (a attempt) movable(path string, info fs.FileInfo) bool {
-	if hardLinked(info) || info.Mode()&0o400 == 0 {
+	if !isOwnPlainEntry(info) {
 		return false
 	}
 	for step := path; len(step) >= len(a); step = filepath.Dir(step) {

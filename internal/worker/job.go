@@ -1,8 +1,9 @@
 // Package worker runs one task in a private folder. The same code does so on every tier.
 //
 // Runner.Run takes a Job through three steps: it stages the inputs (stage.go), runs the script
-// (execute.go), and moves the outputs into the store (collect.go). If the task fails, it looks for the
-// cause (diagnose.go) and keeps what the task had written (unfinished.go).
+// (execute.go), and moves the outputs into the store (collect.go), having hashed the large ones as they
+// grew (follow.go). If the task fails, it looks for the cause (diagnose.go) and keeps what the task had
+// written (unfinished.go).
 package worker
 
 import (

@@ -167,7 +167,9 @@ func (r *Runner) runSteps(
 	keepNewFiles := a.trackFiles(job)
 	staging := time.Since(began)
 
+	stopFollowing := a.followOutputs(ctx, job.Outputs)
 	result, errScript := r.execute(ctx, job, a)
+	begun := stopFollowing()
 	result.Staging = staging
 	// The files are kept after a failure too, so that the user can read what the script wrote.
 	errKeep := keepNewFiles()
@@ -177,7 +179,7 @@ func (r *Runner) runSteps(
 	}
 
 	began = time.Now()
-	result.Outputs, err = a.collect(ctx, job.Outputs, outputs)
+	result.Outputs, err = a.collect(ctx, job.Outputs, begun, outputs)
 	result.Storing = time.Since(began)
 	return result, err
 }

@@ -289,10 +289,16 @@ func (r rig) expectNoUploads() {
 // kept returns the files and objects whose names match a pattern.
 func (r rig) kept(pattern string) []string { return append(r.onDisk(pattern), r.inBucket(pattern)...) }
 
-// damage flips a bit in the stored copies of a blob. In a packed folder, it is one of a header.
+// damage flips a bit in the stored copies of a blob. In a packed folder, it is one of a header, and in
+// a tree, one of the first file.
 func (r rig) damage(ref store.Ref) {
 	r.Helper()
 	paths := r.onDisk(string(ref.Hash))
+	for _, tree := range r.onDisk(string(ref.Hash) + "-*.tree") {
+		files, err := filepath.Glob(filepath.Join(tree, "*"))
+		check(r, err)
+		paths = append(paths, files[0])
+	}
 	keys := r.inBucket(string(ref.Hash))
 	if len(paths)+len(keys) == 0 {
 		r.Fatal("the blob is not stored")

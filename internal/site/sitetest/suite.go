@@ -1,6 +1,7 @@
 // Package sitetest is the conformance suite of every kind of site. It drives a site through a
 // fleet, as a run does, and expects it to be on this machine. A new kind of site needs only a test that
-// calls Run; what is asked of it follows from its capabilities.
+// calls Run; what is asked of it follows from its capabilities. One on which the user has files also
+// calls RunDisk.
 package sitetest
 
 import (

@@ -44,3 +44,24 @@ func TestBadUploadsNeverArriveWhole(t *testing.T) {
 		t.Error("the server got a whole body")
 	}
 }
+
+func TestAnotherVersionOfAnObjectIsRefused(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("ETag", `"now"`)
+		_, _ = io.WriteString(w, "12345")
+	}))
+	defer server.Close()
+	link := Link{Via: server.Client().Transport, URL: server.URL}
+	for _, offset := range []int64{0, 2} {
+		for etag, want := range map[string]error{"now": nil, "before": failure.ErrMissing} {
+			r, err := store.GetFrom(t.Context(), link, store.VersionRef("bucket/key", etag, 5), offset)
+			if err == nil {
+				_, err = io.Copy(io.Discard, r)
+				r.Close()
+			}
+			if !errors.Is(err, want) || err != nil && !strings.Contains(err.Error(), "changed") {
+				t.Errorf("version %q from %d: got %v", etag, offset, err)
+			}
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	"github.com/tierwise/tierwise/internal/store"
+)
+
+const (
+	// followAfter is how long a task runs before its outputs are followed. A shorter one pays only for a timer.
+	followAfter = 30 * time.Millisecond
+	// The pause between two looks at the outputs doubles for as long as none of them grows.
+	shortestFollowPause = 5 * time.Millisecond
+	longestFollowPause  = time.Second
+)
+
+// followOutputs hashes a job's large outputs while its script writes them. The function that it returns ends
+// that, and gives what has been hashed by the outputs' names.
+func (a attempt) followOutputs(ctx context.Context, names []string) (stop func() map[string]*store.GrowingFile) {
+	ctx, cancel := context.WithCancel(ctx)
+	followed := make(chan map[string]*store.GrowingFile, 1)
+	timer := time.AfterFunc(followAfter, func() { followed <- a.follow(ctx, names) })
+	return func() map[string]*store.GrowingFile {
+		cancel()
+		if neverBegan := timer.Stop(); neverBegan {
+			return nil
+		}
+		return <-followed
+	}
+}
+
+func (a attempt) follow(ctx context.Context, names []string) map[string]*store.GrowingFile {
+	files := make(map[string]*store.GrowingFile, len(names))
+	for _, name := range names {
+		files[name] = store.NewGrowingFile(a.outputPath(name))
+	}
+	pause := shortestFollowPause
+	for len(files) > 0 && ctx.Err() == nil {
+		began := time.Now()
+		grew := false
+		for _, file := range files {
+			if ctx.Err() == nil {
+				grew = file.CatchUp(ctx) || grew
+			}
+		}
+		if grew {
+			pause = shortestFollowPause
+		} else {
+			// Looking in vain must stay cheap, also at thousands of outputs on a network's disk.
+			pause = max(min(2*pause, longestFollowPause), 20*time.Since(began))
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+	return files
+}
