@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/tierwise/tierwise/internal/store/archive"
 )
@@ -41,6 +42,22 @@ func ExtractFile(ctx context.Context, from Source, ref Ref, root *os.Root, name 
 		return err
 	}
 	return errors.Join(copyContext(ctx, file, r), file.Close())
+}
+
+// Clone makes a new file at path that shares the blocks of source until either is changed. Where the file system
+// cannot do that, it fails and leaves nothing. The content is not checked.
+func Clone(source, path string) error {
+	file, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	parent, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	return clone(file, parent, filepath.Base(path), 0o600)
 }
 
 // minCloneSize is the size below which a copy is as quick as a clone.

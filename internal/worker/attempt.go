@@ -65,9 +65,9 @@ func (r *Runner) attempts() (map[attempt]string, error) {
 	return jobs, nil
 }
 
-// Sweep removes the folders left by attempts that were killed, except those of jobs for which keep is true;
-// nil keeps none. This runner's own jobs are never removed, but keep must be true for those that another
-// process is running.
+// Sweep removes the unused copies of inputs, and the folders left by attempts that were killed, except those of
+// jobs for which keep is true; nil keeps none. This runner's own jobs are never removed, but keep must be true
+// for those that another process is running.
 func (r *Runner) Sweep(keep func(name string) bool) error {
 	others, err := r.othersAttempts()
 	for a, job := range others {
@@ -75,6 +75,7 @@ func (r *Runner) Sweep(keep func(name string) bool) error {
 			err = errors.Join(err, archive.Remove(string(a)))
 		}
 	}
+	r.sharing.RemoveUnused()
 	return err
 }
 

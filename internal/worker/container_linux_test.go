@@ -48,6 +48,10 @@ func TestApptainer(t *testing.T) {
 		if got := r.succeed(job); !strings.HasSuffix(got.Tail, "yes\n") {
 			t.Errorf("with it: %+v", got)
 		}
+		r.sharing.MinTotal = 1
+		if got := r.succeed(job); !strings.HasSuffix(got.Tail, "yes\n") {
+			t.Errorf("with it shared: %+v", got)
+		}
 	})
 }
 
@@ -59,6 +63,7 @@ func TestPodman(t *testing.T) {
 
 func (in installed) conform(t *testing.T) {
 	t.Run("files and variables", in.filesAndVariables)
+	t.Run("shared inputs", in.sharedInputs)
 	t.Run("failures", in.failures)
 	t.Run("background", in.background)
 	t.Run("cancel", in.cancel)

@@ -15,20 +15,21 @@ import (
 )
 
 // execute runs the script of a job that has been staged.
-func (r *Runner) execute(ctx context.Context, job *Job, a attempt) (Result, error) {
+func (r *Runner) execute(ctx context.Context, t *trial) (Result, error) {
+	job, a := t.job, t.attempt
 	parsed, err := script.Read(job.Script)
 	if err != nil {
 		return Result{Exit: -1}, unparsableCommand(err)
 	}
 	if job.Container != "" {
-		return r.executeInContainer(ctx, job, a, parsed)
+		return r.executeInContainer(ctx, t, parsed)
 	}
 	command, err := r.command(job, a, parsed)
 	err = cmp.Or(err, ctx.Err())
 	if err != nil {
 		return Result{Exit: -1}, err
 	}
-	result, err := r.supervise(ctx, job, a, command)
+	result, err := r.superviseMounted(ctx, t, command)
 	return result, a.applyNotes(hostNotesPath, result.Exit, err)
 }
 
@@ -52,7 +53,8 @@ func (r *Runner) command(job *Job, a attempt, parsed *script.Script) (proc.Comma
 	return command, err
 }
 
-func (r *Runner) executeInContainer(ctx context.Context, job *Job, a attempt, parsed *script.Script) (Result, error) {
+func (r *Runner) executeInContainer(ctx context.Context, t *trial, parsed *script.Script) (Result, error) {
+	job, a := t.job, t.attempt
 	background := a.background(job)
 	task := container.Task{
 		Image: job.Container, Dir: a.task(), Env: jobVariables(standardLocale, job), Needs: job.Needs,
@@ -67,11 +69,15 @@ func (r *Runner) executeInContainer(ctx context.Context, job *Job, a attempt, pa
 	if err != nil {
 		return Result{Exit: -1}, err
 	}
+	if t.mount != nil && prepared.Detached() {
+		// Such an engine starts its containers from another namespace.
+		return Result{Exit: -1}, cmp.Or(prepared.Close(true), errNoOverlay)
+	}
 	command := prepared.Command
 	if !prepared.Detached() {
 		command.Watch = r.limitCPU(job)
 	}
-	result, err := r.supervise(ctx, job, a, command)
+	result, err := r.superviseMounted(ctx, t, command)
 	if prepared.Detached() {
 		// These are the figures of the engine's client.
 		result.CPU, result.PeakMemory = 0, 0
@@ -81,6 +87,9 @@ func (r *Runner) executeInContainer(ctx context.Context, job *Job, a attempt, pa
 	}
 	if _, failed := errors.AsType[taskError](err); failed || err == nil {
 		errStart := prepared.StartError(result.Exit, result.Tail)
+		if errStart != nil && t.mount != nil {
+			return Result{Exit: -1}, errNoOverlay
+		}
 		if errStart != nil {
 			return Result{Exit: -1, Tail: result.Tail, Logged: result.Logged}, errStart
 		}
@@ -121,19 +130,21 @@ func (r *Runner) limitCPU(job *Job) func(session int) (release func()) {
 }
 
 // supervise runs a command with the job's timeout and log.
-func (r *Runner) supervise(ctx context.Context, job *Job, a attempt, command proc.Command) (Result, error) {
+func (r *Runner) supervise(ctx context.Context, t *trial, command proc.Command) (Result, error) {
+	job := t.job
 	if job.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, job.Timeout, timeoutError(job.Timeout))
 		defer cancel()
 	}
-	log := logFile{path: a.log(), limit: logLimit}
+	log := logFile{path: t.log(), limit: logLimit}
 	command.Output = &log
 	command.TailSize = tailSize
 	if r.logless {
 		command.Output = io.Discard
 		command.TailSize = loglessTailSize
 	}
+	command.Output = t.inputs.Listen(command.Output)
 	command.Grace = job.Grace
 	outcome, err := r.guard.Run(ctx, command)
 	failpoint.Step("a script ended")

@@ -3,7 +3,8 @@
 // Runner.Run takes a Job through three steps: it stages the inputs (stage.go), runs the script
 // (execute.go), and moves the outputs into the store (collect.go), having hashed the large ones as they
 // grew (follow.go). If the task fails, it looks for the cause (diagnose.go) and keeps what the task had
-// written (unfinished.go).
+// written (unfinished.go). Large inputs are shared and not copied (package share), and a run that this may
+// have spoiled is repeated (trial.go).
 package worker
 
 import (
@@ -19,6 +20,9 @@ type Job struct {
 	// Name is chosen by the caller and is unique to the attempt. It is made of letters, digits and
 	// hyphens, so that it can name a folder.
 	Name string `json:"name"`
+	// Step is the same for jobs that run one command on different files, or "". A site learns from one of
+	// them how to stage the others.
+	Step string `json:"step,omitempty"`
 	// Script is run by bash, or by sh where there is no bash and sh will do.
 	Script string `json:"script"`
 	// Inputs are the files, tools included, that the folder holds when the script starts.

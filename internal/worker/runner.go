@@ -19,6 +19,7 @@ import (
 	"github.com/tierwise/tierwise/internal/worker/container"
 	"github.com/tierwise/tierwise/internal/worker/cpulimit"
 	"github.com/tierwise/tierwise/internal/worker/proc"
+	"github.com/tierwise/tierwise/internal/worker/share"
 )
 
 const (
@@ -38,12 +39,16 @@ type Runner struct {
 	logless    bool
 	oomKills   oomCounter
 	engines    *container.Engines
+	sharing    *share.Site
 	// bash returns the path of bash or "", and siteLocale the result of findLocale. Each searches only
 	// once.
 	bash       func() string
 	siteLocale func() []string
 	// umask returns the result of findUmask, which it calls only once.
 	umask func() (fs.FileMode, error)
+	// shortRun is how long a task with linked inputs may have run for its failure to be put down to the links,
+	// although nothing shows that.
+	shortRun time.Duration
 	// cpuLimits is nil where shares of cores are not enforced.
 	cpuLimits *cpulimit.Enforcer
 
@@ -83,6 +88,8 @@ func newRunner(dir string, env []string) (*Runner, error) {
 	r.siteLocale = sync.OnceValue(func() []string { return findLocale(r.env) })
 	r.umask = sync.OnceValues(findUmask)
 	r.engines = container.NewEngines(&r.guard, r.env, filepath.Join(dir, "images"))
+	r.sharing = share.NewSite(dir)
+	r.shortRun = 5 * time.Second
 	r.closeGuard = sync.OnceValue(r.guard.Close)
 	return r, nil
 }
@@ -101,6 +108,7 @@ func NewLoglessRunner(dir string, env []string) (*Runner, error) {
 // Close stops the jobs that are running and waits for them.
 func (r *Runner) Close() error {
 	r.jobs.Close()
+	r.sharing.Close()
 	if r.cpuLimits != nil {
 		r.cpuLimits.Close()
 	}
@@ -120,17 +128,26 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 		return result, err
 	}
 	defer leave()
+	return r.runTrials(ctx, &job, inputs, outputs)
+}
+
+// runTrial runs a job once, in a new folder, with its inputs shared in no better way than limit.
+func (r *Runner) runTrial(ctx context.Context, t *trial, limit share.Way) (result Result, err error) {
+	job := t.job
 	a, err := r.begin(job.Name)
 	if err != nil {
-		return result, err
+		return Result{Exit: -1}, err
 	}
 	defer r.end(a)
+	t.attempt = a
+	r.beginInputs(t, limit)
 
 	killsBefore := r.oomKills.recent()
-	r.dropUnfinished(&job)
+	r.dropUnfinished(job)
 	watch := awake.Start()
-	result, err = r.runSteps(ctx, &job, a, inputs, outputs)
+	result, err = r.runSteps(ctx, t)
 	result.Slept = watch.Slept()
+	t.sound = t.inputs.Release(ctx, err != nil)
 	switch {
 	case err == nil:
 		failpoint.Step("stored a task's outputs")
@@ -151,35 +168,45 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 	if result.Kind == failure.Own {
 		diagnose(&result, a, r.oomKills.now() > killsBefore)
 	}
-	result.Unfinished = r.keepUnfinished(&job, a, result.Kind != failure.Full)
+	result.Unfinished = r.keepUnfinished(job, a, result.Kind != failure.Full)
 	return result, nil
 }
 
 // runSteps stages a job, runs its script and collects its outputs. It stops at the first step that fails.
-func (r *Runner) runSteps(
-	ctx context.Context, job *Job, a attempt, inputs store.Source, outputs *store.Folder,
-) (Result, error) {
+func (r *Runner) runSteps(ctx context.Context, t *trial) (Result, error) {
 	began := time.Now()
-	if err := a.stage(ctx, job, inputs); err != nil {
+	if err := t.stage(ctx); err != nil {
 		return Result{Exit: -1}, err
 	}
+	removeMount, err := r.prepareMount(t)
+	if err != nil {
+		return Result{Exit: -1}, err
+	}
+	defer removeMount()
 	failpoint.Step("staged a task")
-	keepNewFiles := a.trackFiles(job)
+	keepNewFiles := t.trackFiles(t.job)
+	inputsChanged := t.watchInputs()
 	staging := time.Since(began)
 
-	stopFollowing := a.followOutputs(ctx, job.Outputs)
-	result, errScript := r.execute(ctx, job, a)
+	stopFollowing := t.followOutputs(ctx, t.job.Outputs)
+	result, errScript := r.execute(ctx, t)
 	begun := stopFollowing()
 	result.Staging = staging
+	t.changedInputs = inputsChanged()
 	// The files are kept after a failure too, so that the user can read what the script wrote.
 	errKeep := keepNewFiles()
-	err := cmp.Or(errScript, errKeep)
+	err = cmp.Or(errScript, errKeep)
 	if err != nil {
 		return result, err
 	}
 
 	began = time.Now()
-	result.Outputs, err = a.collect(ctx, job.Outputs, begun, outputs)
+	if t.mount != nil {
+		if err := t.mount.Resolve(ctx, t.job.Outputs); err != nil {
+			return result, err
+		}
+	}
+	result.Outputs, err = t.collect(ctx, t.job.Outputs, begun, t.outputs)
 	result.Storing = time.Since(began)
 	return result, err
 }

@@ -16,14 +16,16 @@ import (
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/internal/worker/proc"
+	"github.com/tierwise/tierwise/internal/worker/share"
 )
 
 // stage makes the task's folder and fills it.
-func (a attempt) stage(ctx context.Context, job *Job, from store.Source) error {
-	if err := os.Mkdir(a.task(), 0o777); err != nil {
+func (t *trial) stage(ctx context.Context) error {
+	job := t.job
+	if err := os.Mkdir(t.task(), 0o777); err != nil {
 		return err
 	}
-	folder := stager{dir: a.task()}
+	folder := stager{dir: t.task(), inputs: t.inputs}
 	defer folder.close()
 
 	// One input may lie within another, so outer ones go first.
@@ -32,7 +34,7 @@ func (a attempt) stage(ctx context.Context, job *Job, from store.Source) error {
 		return cmp.Compare(strings.Count(a.Path, "/"), strings.Count(b.Path, "/"))
 	})
 	for _, input := range inputs {
-		err := cmp.Or(ctx.Err(), folder.input(ctx, input, from))
+		err := cmp.Or(ctx.Err(), folder.input(ctx, input, t.from))
 		if errors.Is(err, failure.ErrMissing) || errors.Is(err, failure.ErrCorrupt) {
 			err = failure.As(failure.Missing, err)
 		}
@@ -40,6 +42,7 @@ func (a attempt) stage(ctx context.Context, job *Job, from store.Source) error {
 			return fmt.Errorf("input %s: %w", input.Path, err)
 		}
 	}
+	t.inputs.Staged()
 	for _, text := range job.Texts {
 		if err := folder.text(text); err != nil {
 			return fmt.Errorf("writing %s: %w", text.Path, err)
@@ -66,8 +69,9 @@ func (a attempt) stage(ctx context.Context, job *Job, from store.Source) error {
 // stager writes in a task's folder. It does so only through an os.Root, since an input folder may
 // hold links that lead anywhere.
 type stager struct {
-	dir  string
-	root *os.Root
+	dir    string
+	inputs *share.Inputs
+	root   *os.Root
 	// parent is the folder last written in, which is most often the next one too.
 	parent     *os.Root
 	parentName string
@@ -106,23 +110,22 @@ func (s *stager) input(ctx context.Context, input File, from store.Source) error
 	if err != nil {
 		return err
 	}
-	name := path.Base(input.Path)
-	err = store.Extract(ctx, from, input.Content, parent, name)
+	target := share.Target{Parent: parent, Path: filepath.Join(s.dir, input.Path)}
+	err = s.inputs.Put(ctx, from, input.Content, target)
 	if errors.Is(err, fs.ErrExist) {
 		if other := s.sameNameAs(input.Path); other != "" {
 			return unfit("the site's disk cannot tell it from %q", other)
 		}
 		// It was named twice, or came with an outer input.
-		if err := parent.RemoveAll(name); err != nil {
+		if err := s.inputs.Remove(target); err != nil {
 			return err
 		}
-		err = store.Extract(ctx, from, input.Content, parent, name)
+		err = s.inputs.Put(ctx, from, input.Content, target)
 	}
 	if err != nil {
 		return err
 	}
 	s.staged = append(s.staged, input.Path)
-	input.RestoreForTask(filepath.Join(s.dir, input.Path))
 	return nil
 }
 
@@ -143,6 +146,10 @@ func (s *stager) sameNameAs(name string) string {
 func (s *stager) text(text Text) error {
 	parent, err := s.parentOf(text.Path)
 	if err != nil {
+		return err
+	}
+	// An input of that name may be shared, and so must not be written to.
+	if err := s.inputs.Remove(share.Target{Parent: parent, Path: filepath.Join(s.dir, text.Path)}); err != nil {
 		return err
 	}
 	return parent.WriteFile(path.Base(text.Path), text.Body, 0o666)

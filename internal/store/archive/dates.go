@@ -48,13 +48,21 @@ func (d Dates) Restore(path string, isFolder bool) {
 	if !isFolder {
 		return
 	}
-	ages, _ := base64.StdEncoding.DecodeString(d.Ages)
+	next := d.Sequence()
 	_ = Walk(path, KeepLinks, func(path, _ string, info fs.FileInfo) error {
 		if info.Mode().IsRegular() {
-			age, size := binary.Uvarint(ages)
-			ages = ages[max(0, size):]
-			_ = os.Chtimes(path, time.Time{}, time.Unix(0, d.Newest-int64(age)))
+			_ = os.Chtimes(path, time.Time{}, next())
 		}
 		return nil
 	})
+}
+
+// Sequence returns a function that gives the date of each plain file in turn, in the order of Walk.
+func (d Dates) Sequence() (next func() time.Time) {
+	ages, _ := base64.StdEncoding.DecodeString(d.Ages)
+	return func() time.Time {
+		age, size := binary.Uvarint(ages)
+		ages = ages[max(0, size):]
+		return time.Unix(0, d.Newest-int64(age))
+	}
 }

@@ -26,14 +26,17 @@ func (e *Engines) ensureImage(ctx context.Context, c *Container) (localCopy, err
 	if img.isFile() {
 		path := string(img)
 		where := "on the site"
+		name := path
 		if !filepath.IsAbs(path) {
+			// The engine starts in the folder above the task's, which it may see through an overlay.
+			name = "./" + filepath.Join(filepath.Base(c.task.Dir), path)
 			path = filepath.Join(c.task.Dir, path)
 			where = "among its inputs"
 		}
 		if _, err := os.Stat(path); err != nil {
 			return localCopy{}, unfit("needs the image %s, not found %s: %w", img, where, errors.Unwrap(err))
 		}
-		return localCopy{able[0], path}, nil
+		return localCopy{able[0], name}, nil
 	}
 	known := e.copyOf(img)
 	c.forgetImage = known.forget

@@ -45,6 +45,8 @@ type Command struct {
 	// script that has no #! line, and otherwise says what is wrong.
 	Direct *Program
 	Dir    string
+	// System may give the command namespaces of its own.
+	System syscall.SysProcAttr
 	// Env names each variable once.
 	Env []string
 	// Input is all of standard input. It goes through a pipe, and so may be secret.

@@ -157,9 +157,10 @@ func (g *Guard) launch(c Command, mark string, input, output *os.File) (int, err
 	}
 	starting.RLock()
 	defer starting.RUnlock()
+	c.System.Setsid = true
 	forkExec := func(p Program) (int, error) {
 		return syscall.ForkExec(p.Path, p.Args, &syscall.ProcAttr{
-			Dir: c.Dir, Env: append(slices.Clip(p.Env), mark), Files: files, Sys: &syscall.SysProcAttr{Setsid: true},
+			Dir: c.Dir, Env: append(slices.Clip(p.Env), mark), Files: files, Sys: &c.System,
 		})
 	}
 	if c.Direct != nil {

@@ -138,6 +138,7 @@ func (b *builder) job(s *stage.Step, name string, grace float64) *worker.Job {
 	command := b.workload.Task(s.Task).Command
 	job := &worker.Job{
 		Name:      name,
+		Step:      b.workload.Task(s.Task).StepName(),
 		Script:    command.Script,
 		Needs:     command.Needs,
 		Cores:     s.Cores,
