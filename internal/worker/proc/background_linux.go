@@ -27,7 +27,7 @@ func succeeded(pid int) bool {
 	return len(fields) <= status || fields[status] == "0"
 }
 
-// processesSince lists at least the processes that have started since one that began a given time
+// processesSince lists at least the running processes that have started since one that began a given time
 // ago. For a short task, those are the few ids given out since, which spares a search of them all.
 // It may leave out the leaders of tasks.
 func processesSince(first int, ago time.Duration, leadsTask func(pid int) bool) []process {
@@ -41,7 +41,7 @@ func processesSince(first int, ago time.Duration, leadsTask func(pid int) bool) 
 		if leadsTask(pid) {
 			continue
 		}
-		if p, ok := inspect(pid); ok {
+		if p, ok := inspect(pid); ok && !p.zombie {
 			found = append(found, p)
 		}
 	}

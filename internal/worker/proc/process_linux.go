@@ -27,7 +27,8 @@ func processes() (all []process) {
 }
 
 func inspect(pid int) (process, bool) {
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	var buffer [1024]byte
+	stat := readStart("/proc/"+strconv.Itoa(pid)+"/stat", buffer[:])
 	// The name may itself hold spaces and brackets.
 	from := bytes.IndexByte(stat, '(')
 	to := bytes.LastIndexByte(stat, ')')
@@ -48,6 +49,18 @@ func inspect(pid int) (process, bool) {
 		// A process whose first thread has ended shows as a zombie while the others run on.
 		zombie: strings.ContainsAny(fields[state], "ZX") && number(threads) <= 1,
 	}, true
+}
+
+// readStart reads as much of a file in /proc as fits the buffer, or nothing. It makes three system calls, where
+// os.ReadFile makes ten.
+func readStart(path string, buffer []byte) []byte {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	n, _ := unix.Read(fd, buffer)
+	return buffer[:max(n, 0)]
 }
 
 // environOf returns the NUL-separated variables that a process was started with, if we may see them.
