@@ -2,6 +2,7 @@
 //
 //	go run ./bench -data DIR [-only TEXT] [-seed N] [-v] TABLE...
 //	go run ./bench -data DIR [-quick] [-o FILE.html] papers
+//	go run ./bench [-only TEXT] [-mebibytes N] [-touches N] [-inputs N] data
 package main
 
 import (
@@ -52,7 +53,7 @@ func (b *bench) tables() []table {
 		{"gnn", policy.gnn},
 		{"ablation", policy.ablation},
 		{"overhead", command.overhead},
-		{"transfer", command.transfer},
+		{"data", command.dataTable},
 		{"forecast", testbed.forecast},
 		{"real", testbed.realRuns},
 		{"slowdown", testbed.slowdown},
@@ -105,7 +106,9 @@ func (b *bench) choose(asked []string) error {
 		b.output = cmp.Or(b.output, "papers.html")
 	}
 	unknown := func(name string) bool { return !slices.Contains(names, name) }
-	if len(asked) == 0 || b.data.dir == "" || slices.ContainsFunc(asked, unknown) {
+	needsData := func(name string) bool { return name != "overhead" && name != "data" }
+	lacksData := b.data.dir == "" && slices.ContainsFunc(asked, needsData)
+	if len(asked) == 0 || lacksData || slices.ContainsFunc(asked, unknown) {
 		return fmt.Errorf("usage: go run ./bench -data DIR TABLE..., where a table is all, papers, %s",
 			strings.Join(names, ", "))
 	}

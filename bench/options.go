@@ -15,14 +15,18 @@ type options struct {
 	// output is the file for the page of figures, and profile the one for a CPU profile.
 	output, profile string
 
-	only, solver, ssh, model string
-	seed                     uint64
-	limit                    time.Duration
-	defaultEffort, verbose   bool
-	largest, episodes        int
+	only, solver, model    string
+	seed                   uint64
+	limit                  time.Duration
+	defaultEffort, verbose bool
+	largest, episodes      int
 	setting
 
-	// These are for the tables of the testbed.
+	// These are for the data table.
+	mebibytes       int64
+	touches, inputs int
+
+	// repeats is for the data table and those of the testbed, and the rest only for the latter.
 	repeats        int
 	stated, steady bool
 }
@@ -42,11 +46,12 @@ func parseFlags() options {
 	flag.BoolVar(&o.defaultEffort, "default-effort", false, "set no time limit, so that results repeat exactly")
 	flag.BoolVar(&o.verbose, "v", false, "print a row for every case, also in long tables")
 	flag.IntVar(&o.largest, "largest", 1_000_000, "the most tasks in the scale and overhead tables")
-	flag.StringVar(&o.ssh, "ssh", "",
-		"for the transfer table, a value for a VM's ssh key; by default the VM is a local one")
+	flag.Int64Var(&o.mebibytes, "mebibytes", 1024, "in the data table, the size of a large file")
+	flag.IntVar(&o.touches, "touches", 500, "in the data table, how many tasks touch a file")
+	flag.IntVar(&o.inputs, "inputs", 10_000, "in the data table, how many remote inputs the smaller rerun has")
 	flag.IntVar(&o.episodes, "episodes", 0, "replace the length of each training in the ablation and learning tables")
 	flag.StringVar(&o.model, "model", "", "for the gnn and montage tables, a model file in place of the shipped one")
-	flag.IntVar(&o.repeats, "repeats", 1, "how often to measure each case on the testbed; tables give medians")
+	flag.IntVar(&o.repeats, "repeats", 1, "how often to measure each case of data or on the testbed; tables give medians")
 	flag.BoolVar(&o.stated, "stated", false,
 		"on the testbed, state runtimes and sizes in the workflows, so that none need be learned")
 	flag.BoolVar(&o.steady, "steady", false,

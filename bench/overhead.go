@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,14 +10,16 @@ import (
 	"strings"
 )
 
+const deviceOnly = "sites: {laptop: {kind: device, cores: 2}}\n"
+
 // touches is a folder with n tasks that each touch a file, and a join, for both tierwise and make.
 type touches struct {
 	program
 	folder string
 }
 
-func (p program) newTouches(n int) (touches, error) {
-	folder, err := os.MkdirTemp(p.dir, "touch")
+func (p program) newTouches(parent string, n int) (touches, error) {
+	folder, err := os.MkdirTemp(parent, "touch")
 	if err != nil {
 		return touches{}, err
 	}
@@ -25,7 +28,7 @@ func (p program) newTouches(n int) (touches, error) {
 		fmt.Fprintf(&names, " t%d", i+1)
 	}
 	return touches{p, folder}, writeFiles(folder,
-		"platform.yaml", "sites: {laptop: {kind: device, cores: 2}}\n",
+		"platform.yaml", deviceOnly,
 		"workflow.yaml", fmt.Sprintf(`tasks:
   touch: {each: {n: {range: [1, %d]}}, outputs: "t{n}", run: "touch {outputs}"}
   join: {inputs: {from: touch}, outputs: all, run: touch all}
@@ -44,8 +47,33 @@ func writeFiles(folder string, files ...string) error {
 }
 
 func (t touches) tierwise() (usage, error) { return t.run("run", t.folder) }
-func (t touches) make() (usage, error) {
-	return measure(exec.Command("make", "-s", "-j2", "-C", t.folder))
+func (t touches) make() (usage, error)     { return runMake(t.folder) }
+
+func runMake(folder string) (usage, error) {
+	return measure(exec.Command("make", "-s", "-j2", "-C", folder))
+}
+
+// compareTouches returns the medians of a first run, of make, and of a rerun with nothing to do.
+func (p program) compareTouches(dir string, tasks, repeats int) (own, other, rerun usage, err error) {
+	var ours, theirs, reruns []usage
+	for range repeats {
+		forUs, errUs := p.newTouches(dir, tasks)
+		forMake, errMake := p.newTouches(dir, tasks)
+		if err := errors.Join(errUs, errMake); err != nil {
+			return own, other, rerun, err
+		}
+		for _, m := range []struct {
+			into *[]usage
+			do   func() (usage, error)
+		}{{&theirs, forMake.make}, {&ours, forUs.tierwise}, {&reruns, forUs.tierwise}} {
+			used, err := m.do()
+			if err != nil {
+				return own, other, rerun, err
+			}
+			*m.into = append(*m.into, used)
+		}
+	}
+	return middle(ours), middle(theirs), middle(reruns), nil
 }
 
 // overhead sets a run of tasks that do next to nothing against make, and shows how it scales.
@@ -60,32 +88,13 @@ func (b *commandTables) overhead() error {
 		if size.tasks > b.largest {
 			continue
 		}
-		var ours, theirs, reruns []usage
-		for range size.repeats {
-			own, err := p.newTouches(size.tasks)
-			if err != nil {
-				return err
-			}
-			other, err := p.newTouches(size.tasks)
-			if err != nil {
-				return err
-			}
-			for _, m := range []struct {
-				into *[]usage
-				do   func() (usage, error)
-			}{{&theirs, other.make}, {&ours, own.tierwise}, {&reruns, own.tierwise}} {
-				used, err := m.do()
-				if err != nil {
-					return err
-				}
-				*m.into = append(*m.into, used)
-			}
+		own, other, rerun, err := p.compareTouches(p.dir, size.tasks, size.repeats)
+		if err != nil {
+			return err
 		}
-		own := middle(ours)
-		other := middle(theirs)
 		millisecondsEach := 1000 * own.seconds / float64(size.tasks)
 		fmt.Printf("| %d | %.2f s | %.2f ms | %.2f s | %.1f× | %.0f MiB | %.2f s |\n", size.tasks, own.seconds,
-			millisecondsEach, other.seconds, own.seconds/other.seconds, own.mebibytes, middle(reruns).seconds)
+			millisecondsEach, other.seconds, own.seconds/other.seconds, own.mebibytes, rerun.seconds)
 	}
 	return nil
 }
