@@ -16,7 +16,7 @@ var ErrSilent = errors.New("the link went silent")
 
 const (
 	lengthSize = 4
-	frameSize  = 128 << 10
+	frameSize  = 256 << 10
 )
 
 // line makes a stream into a connection that ends when the other side falls silent. The stream

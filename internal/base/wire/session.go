@@ -27,7 +27,7 @@ func sessionLimits() *http.HTTP2Config {
 		MaxReceiveBufferPerStream:     2 << 20,
 		MaxReceiveBufferPerConnection: 64 << 20,
 		// Streams take turns frame by frame, so a large frame would hold up the other streams.
-		MaxReadFrameSize: 64 << 10,
+		MaxReadFrameSize: 128 << 10,
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/internal/store/httpstore"
+	"github.com/tierwise/tierwise/internal/worker/proc"
 	"github.com/tierwise/tierwise/platform"
 )
 
@@ -46,6 +47,8 @@ func Coordinator() io.ReadWriter {
 	// The end of the input is how we learn that the coordinator has gone, and these signals must not
 	// kill us first. Ignoring them would not do, as tasks would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
+	proc.WidenPipe(os.Stdin)
+	proc.WidenPipe(os.Stdout)
 	return struct {
 		io.Reader
 		io.Writer

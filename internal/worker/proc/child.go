@@ -43,6 +43,8 @@ func Spawn(name string, cmd *exec.Cmd) (*Child, error) {
 		return nil, err
 	}
 	defer outW.Close()
+	WidenPipe(inW)
+	WidenPipe(outR)
 	c := &Child{name: name, cmd: cmd, stdin: inW, stdout: outR, output: bufio.NewReaderSize(outR, 64<<10)}
 	cmd.Stdin = inR
 	cmd.Stdout = outW
