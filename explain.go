@@ -48,6 +48,11 @@ func (p *Project) Explain(plan *schedule.Plan, id string) (*schedule.Explanation
 		return nil, err
 	}
 	s.solution, err = s.problem.SolutionOf(plan)
+	if err != nil && s.problem.KeepsWorkNearData() {
+		// A valid plan may put a task farther from its data than a solver would.
+		s.problem = s.problem.Anywhere()
+		s.solution, err = s.problem.SolutionOf(plan)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ type NoPlanError struct {
 
 func (e *NoPlanError) Error() string { return "no plan: " + e.Cause }
 
-var errNoRoute = &NoPlanError{Cause: "some files cannot reach the tasks that read them; " +
+var errNoRoute = &NoPlanError{Cause: "some files cannot reach the tasks that read them, or the sites that they are for; " +
 	"make the VMs direct, link them, or add a device or a store"}
 
 // explainNotLocal says why the solver local has no plan, if that is what err is about.
@@ -103,6 +103,10 @@ func (pl *planner) unmet(ctx context.Context, plan *schedule.Plan) *schedule.Unm
 	advice := "a longer --time-limit may find a plan"
 	if pl.opts.Solver != solver.Default {
 		advice = "the default solver may find a plan"
+	}
+	if pl.problem.KeepsWorkNearData() {
+		advice += ". Tasks were kept near their data, because the device's down is neither stated nor measured; " +
+			"give it, and they may come to the device"
 	}
 	return &schedule.Unmet{Reason: reason + "That is not proven impossible; " + advice + "."}
 }

@@ -135,6 +135,9 @@ func (p *Project) newPlanner(opts PlanOptions) (*planner, error) {
 	if err != nil {
 		return nil, err
 	}
+	if opts.Solver == solver.Local {
+		pl.problem = pl.problem.Anywhere() // Whoever names this solver asks for the device.
+	}
 	pl.prover = sync.OnceValue(func() *bound.Prover { return bound.New(pl.problem) })
 	pl.alone = sync.OnceValue(func() *schedule.Figures {
 		e := model.NewEvaluator(pl.problem)

@@ -125,7 +125,7 @@ func TestRefereePassesEverySolverOnTheBenchmarkPlatforms(t *testing.T) {
 func TestRefereePassesEverySolverOnRandomProblems(t *testing.T) {
 	d := newRefereeBatch(t)
 	for seed := range uint64(100) {
-		project, err := tierwise.NewProject(random.Problem(seed, 20))
+		project, err := tierwise.NewProject(random.Any(seed, 20))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -212,7 +212,7 @@ func (r *relaxation) chooseUploads() {
 	}
 	remote := func(task int32, visit func(*floor)) {
 		for option, end := r.OptionRange(task); option < end; option++ {
-			if r.Options[option].Site != r.Device {
+			if !r.withDevice(r.Options[option].Site) {
 				visit(&r.options[option])
 			}
 		}
@@ -222,7 +222,7 @@ func (r *relaxation) chooseUploads() {
 		b := &r.Bundles[bundle]
 		switch {
 		case b.Bytes == 0:
-		case b.Result && b.Producer != model.None:
+		case b.Result && b.Producer != model.None && r.withDevice(b.Target):
 			r.downloaded[b.Producer] += b.Bytes / r.in[r.Device]
 			remote(b.Producer, func(f *floor) { r.beforeDownload = min(r.beforeDownload, f.head+f.length) })
 		case r.onDevice(b):
@@ -247,7 +247,7 @@ func (r *relaxation) chooseUploads() {
 			energy: math.Inf(1), cost: math.Inf(1),
 		}
 		for place := range int32(r.sites) {
-			if t := r.fetch(b, place); place != r.Device {
+			if t := r.fetch(b, place); !r.withDevice(place) {
 				u.energy = min(u.energy, t.energy)
 				u.cost = min(u.cost, t.cost)
 			}

@@ -48,8 +48,13 @@ func (f *floors) times(task int32, o *model.Option) (head, length float64) {
 	return max(head, s.ColdStart), o.Seconds
 }
 
-// onDevice reports whether a bundle is supplied, and only on the device.
-func (f *floors) onDevice(b *model.Bundle) bool { return len(b.At) == 1 && b.At[0] == f.Device }
+// withDevice reports whether a site has the device's files, so that it needs none of the device's link.
+func (f *floors) withDevice(site int32) bool {
+	return f.Device != model.None && f.SameFiles(site, f.Device)
+}
+
+// onDevice reports whether a bundle is supplied, and only on the device's file system.
+func (f *floors) onDevice(b *model.Bundle) bool { return len(b.At) == 1 && f.withDevice(b.At[0]) }
 
 // reached is a time at a place.
 type reached struct {
@@ -133,7 +138,7 @@ func (f *floors) addSupplied(task int32) {
 		}
 		for place := range heads {
 			heads[place] = max(heads[place], f.fetch(b, int32(place)).latency)
-			if uploaded > 0 && int32(place) != f.Device {
+			if uploaded > 0 && !f.withDevice(int32(place)) {
 				heads[place] = max(heads[place], uploaded/f.out[f.Device])
 			}
 		}
@@ -145,8 +150,9 @@ func (f *floors) findTails() {
 	for _, task := range slices.Backward(f.Graph.Order) {
 		tails := f.row(f.tails, task)
 		for _, bundle := range f.Writes.At(task) {
-			for place := 0; place < f.sites && f.Bundles[bundle].Result; place++ {
-				tails[place] = max(tails[place], f.delay(&f.Bundles[bundle], int32(place), f.Device))
+			b := &f.Bundles[bundle]
+			for place := 0; place < f.sites && b.Result; place++ {
+				tails[place] = max(tails[place], f.delay(b, int32(place), b.Target))
 			}
 		}
 		var shortest float64
@@ -185,7 +191,7 @@ func (f *floors) of(task int32, o *model.Option) floor {
 	}
 	for _, bundle := range f.Writes.At(task) {
 		if b := &f.Bundles[bundle]; b.Result {
-			t := f.pathFloor(s.Place, f.Device)
+			t := f.pathFloor(s.Place, b.Target)
 			fl.energy += t.energy * b.Bytes
 			fl.cost += t.cost * b.Bytes
 		}

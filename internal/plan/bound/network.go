@@ -19,23 +19,38 @@ type network struct {
 	sites int
 	// pathFloors is nil when there are too many sites to tabulate; files then count as free.
 	pathFloors []pathFloor
-	// out and in are each place's bandwidth over all its channels; unlimited on an ideal network.
+	// out and in are the bandwidth of each place's file system, over all the channels of all its sites. They are
+	// unlimited on an ideal network.
 	out, in []float64
+	// sameFiles reports whether two places need no hop between them.
+	sameFiles func(a, b int32) bool
+}
+
+// bandwidth sums a site's channels.
+func bandwidth(p *model.Problem, site int32) (out, in float64) {
+	if !p.Shared {
+		return math.Inf(1), math.Inf(1)
+	}
+	out, in = p.Sites[site].Up, p.Sites[site].Down
+	for other := range int32(len(p.Sites)) {
+		if h := p.Hop(site, other); h.Link {
+			out += h.Rate
+			in += h.Rate
+		}
+	}
+	return out, in
 }
 
 func newNetwork(p *model.Problem) network {
 	n := len(p.Sites)
-	net := network{sites: n, out: make([]float64, n), in: make([]float64, n)}
-	for i, s := range p.Sites {
-		net.out[i], net.in[i] = s.Up, s.Down
-		for other := range int32(n) {
-			if h := p.Hop(int32(i), other); h.Link {
-				net.out[i] += h.Rate
-				net.in[i] += h.Rate
+	net := network{sites: n, out: make([]float64, n), in: make([]float64, n), sameFiles: p.SameFiles}
+	for site := range int32(n) {
+		out, in := bandwidth(p, site)
+		for place := range int32(n) {
+			if p.SameFiles(site, place) {
+				net.out[place] += out
+				net.in[place] += in
 			}
-		}
-		if !p.Shared {
-			net.out[i], net.in[i] = math.Inf(1), math.Inf(1)
 		}
 	}
 	if n > 128 || len(p.Bundles) == 0 || n*n*p.Reads.Total() > max(2e7, 400*p.Tasks()) {
@@ -45,10 +60,11 @@ func newNetwork(p *model.Problem) network {
 	const never = 1e100
 	net.pathFloors = slices.Repeat([]pathFloor{{never, never, never, never}}, n*n)
 	for i := range net.pathFloors {
-		if h := p.Hop(int32(i/n), int32(i%n)); h.Exists {
-			net.pathFloors[i] = pathFloor{h.Latency, 1 / h.Rate, h.Energy, h.Cost}
-		} else if i/n == i%n {
+		from, to := int32(i/n), int32(i%n)
+		if p.SameFiles(from, to) {
 			net.pathFloors[i] = pathFloor{}
+		} else if h := p.Hop(from, to); h.Exists {
+			net.pathFloors[i] = pathFloor{h.Latency, 1 / h.Rate, h.Energy, h.Cost}
 		}
 	}
 	for via := range n {
@@ -74,7 +90,7 @@ func (n *network) pathFloor(from, to int32) pathFloor {
 
 // delay is the least time in which a bundle that is at one place alone can be whole at another.
 func (n *network) delay(b *model.Bundle, from, to int32) float64 {
-	if from == to {
+	if n.sameFiles(from, to) {
 		return 0
 	}
 	t := n.pathFloor(from, to)

@@ -172,7 +172,7 @@ func (r *relaxation) putOption(task, option int32) {
 	if stay := r.stay[task]; stay != model.None && r.rented(o.Site) {
 		r.put(r.stayRow(stay, o.Site), f.head+f.length)
 	}
-	if o.Site != r.Device {
+	if !r.withDevice(o.Site) {
 		r.put(uplinkRow, r.uploaded[task])
 		r.put(downlinkRow, r.downloaded[task])
 		for _, row := range r.uploadRows[task] {

@@ -63,6 +63,27 @@ func TestEachBrokenRuleIsNamed(t *testing.T) {
 		change func(s example)
 	}{
 		{"", func(example) {}},
+		{"", func(s example) { // the VM sees the laptop's files
+			s.Sites[0].Filesystem, s.Sites[1].Filesystem = "lab", "lab"
+			s.plan.Transfers = s.plan.Transfers[2:]
+		}},
+		{"", func(s example) { // a plan may still make hops that it does not need
+			s.Sites[0].Filesystem, s.Sites[1].Filesystem = "lab", "lab"
+		}},
+		{`"x" is not at v`, func(s example) {
+			s.Sites[0].Filesystem, s.Sites[1].Filesystem = "home", "lab"
+			s.plan.Transfers = s.plan.Transfers[2:]
+		}},
+		{"", func(s example) {
+			s.Files = append(s.Files, workflow.File{Name: "r", Deliver: "s"})
+			s.plan.Transfers = s.plan.Transfers[:3]
+		}},
+		{`"r" is never brought to w`, func(s example) {
+			s.Files = append(s.Files, workflow.File{Name: "r", Deliver: "w"})
+		}},
+		{`"fn", which is not a device, vm or store`, func(s example) {
+			s.Files = append(s.Files, workflow.File{Name: "r", Deliver: "fn"})
+		}},
 		{"", func(s example) { // two hops at half pace share the uplink
 			s.plan.Transfers[0].Finish, s.plan.Transfers[1].Start = 2, 0
 			s.Tasks[0].Runtime = new(3.0)

@@ -17,11 +17,11 @@ type copyOf struct {
 	from float64
 }
 
-// since returns the earliest time at which one of the copies is at a site, or +Inf.
+// since returns the earliest time at which one of the copies is seen from a site, or +Inf.
 func since(copies []copyOf, site *platform.Site) float64 {
 	earliest := math.Inf(1)
 	for _, c := range copies {
-		if c.site == site {
+		if c.site == site || c.site.SharesFiles(site) {
 			earliest = min(earliest, c.from)
 		}
 	}
@@ -35,7 +35,9 @@ func (r *rules) firstCopies(copies []copyOf, f *workflow.Node, rows []*schedule.
 		return append(copies, copyOf{r.filesOf(r.sites[row.Site]), row.Finish})
 	case f.At != nil:
 		for _, name := range f.At {
-			copies = append(copies, copyOf{site: r.sites[name]})
+			if s := r.sites[name]; s != nil {
+				copies = append(copies, copyOf{site: s})
+			}
 		}
 	case r.device != nil:
 		return append(copies, copyOf{site: r.device})
@@ -86,9 +88,26 @@ func (r *rules) checkFiles(rows []*schedule.Placement, hops []schedule.Transfer)
 					row.ID, row.Site, row.Start, f.Name, place.Name)
 			}
 		}
-		if f.Result && r.device != nil && math.IsInf(since(copies, r.device), 1) {
-			return fmt.Errorf("the result %q is never brought to %s", f.Name, r.device.Name)
+		if err := r.checkDelivered(f, copies); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// checkDelivered holds a result to ending on the site that it is delivered to, or else on the device.
+func (r *rules) checkDelivered(f *workflow.Node, copies []copyOf) error {
+	target := r.device
+	if f.Deliver != "" {
+		target = r.sites[f.Deliver]
+	}
+	switch {
+	case !f.Result || target == nil && f.Deliver == "":
+		return nil
+	case target == nil || !target.KeepsFiles():
+		return fmt.Errorf("the result %q is to end on %q, which is not a device, vm or store", f.Name, f.Deliver)
+	case math.IsInf(since(copies, target), 1):
+		return fmt.Errorf("the result %q is never brought to %s", f.Name, target.Name)
 	}
 	return nil
 }

@@ -110,8 +110,8 @@ func slack(e *model.Evaluator, s *model.Solution, task int32, length float64) fl
 	}
 	for _, t := range slices.Backward(s.Order) {
 		for _, bundle := range e.Writes.At(t) {
-			if e.Bundles[bundle].Result {
-				limit(bundle, e.Device, length)
+			if b := &e.Bundles[bundle]; b.Result {
+				limit(bundle, b.Target, length)
 			}
 		}
 		start := latest[t] - (e.Finish[t] - e.Start[t])

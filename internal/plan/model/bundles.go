@@ -16,7 +16,9 @@ type Bundle struct {
 	Bytes, Largest float64
 	// Producer is the task that writes them, or None.
 	Producer int32
-	// Result bundles must end on the device; Private ones stay out of the store.
+	// Target is the place on which a result must end, and None for any other bundle.
+	Target int32
+	// Result bundles have a Target; Private ones stay out of the store.
 	Result, Private bool
 	// At lists the places that hold a bundle with no producer at time 0. Nil means everywhere.
 	At []int32
@@ -37,7 +39,9 @@ func (c *compiler) compileBundles() error {
 	for i := range g.Files {
 		f := &g.Files[i]
 		file := int32(i)
-		b := Bundle{Producer: f.Producer, Result: f.Result && c.Device != None, Private: f.Private}
+		b := Bundle{Producer: f.Producer, Target: c.target(f), Private: f.Private}
+		b.Result = b.Target != None
+		errs.Add(c.checkTarget(f))
 		if f.At != nil {
 			b.At = c.places(f, &errs)
 		} else if f.Producer == workflow.None && c.Device != None {
@@ -70,7 +74,37 @@ func (c *compiler) compileBundles() error {
 }
 
 func (b *Bundle) travelsLike(other *Bundle) bool {
-	return b.Result == other.Result && b.Private == other.Private && slices.Equal(b.At, other.At)
+	return b.Target == other.Target && b.Private == other.Private && slices.Equal(b.At, other.At)
+}
+
+// target is the place on which a file must end, or None.
+func (c *compiler) target(f *workflow.Node) int32 {
+	switch {
+	case !f.Result:
+		return None
+	case f.Deliver == "":
+		return c.Device
+	}
+	return c.SiteIndex(f.Deliver)
+}
+
+// checkTarget refuses a result that is to end where it cannot.
+func (c *compiler) checkTarget(f *workflow.Node) error {
+	if !f.Result || f.Deliver == "" {
+		return nil
+	}
+	var cause string
+	switch target := c.Platform.Site(f.Deliver); {
+	case target == nil:
+		cause = "the platform has no such site; name a vm or the store"
+	case !target.KeepsFiles():
+		cause = "a function keeps no files; name a vm or the store"
+	case f.Private && !target.KeepsPrivate():
+		cause = "a private file must stay out of the store; name a vm, or remove private from the tasks that use it"
+	default:
+		return nil
+	}
+	return c.Graph.Workflow.Fault(nil, fmt.Sprintf("deliver: %q is to end on %q, but %s", f.Name, f.Deliver, cause))
 }
 
 // places finds the sites that hold a supplied file at the start.

@@ -43,6 +43,7 @@ func Compile(g *workflow.Graph, pl *platform.Platform, goal schedule.Goal) (*Pro
 		return nil, err
 	}
 	c.compileMemory()
+	c.keepWorkNearData()
 	c.Reference = c.reference()
 	if sum := c.Reference.Time + c.Reference.Energy + c.Reference.Cost; math.IsInf(sum, 0) || math.IsNaN(sum) {
 		return nil, g.Workflow.Fault(nil, "the runtimes, sizes or prices are too large to add up; check their units")
@@ -53,6 +54,7 @@ func Compile(g *workflow.Graph, pl *platform.Platform, goal schedule.Goal) (*Pro
 // Relaxed returns the problem with every option that a valid plan could take, which is what a
 // lower bound must cover. It is not fit to be evaluated.
 func (p *Problem) Relaxed() *Problem {
+	p = p.Anywhere()
 	if !p.hasWarmOnlyCalls {
 		return p
 	}

@@ -42,7 +42,7 @@ func (e *Evaluator) resetFiles() {
 			e.record(move{bundle: bundle, from: None, to: place})
 		}
 		if b.Result {
-			arrival := e.deliver(bundle, e.Device, Balanced)
+			arrival := e.deliver(bundle, b.Target, Balanced)
 			e.totals.time = max(e.totals.time, arrival)
 		}
 	}
@@ -68,11 +68,12 @@ func (e *Evaluator) Moves() int { return len(e.moves) }
 // Arrival returns when a bundle whose producer is placed is at a place, if it gets there.
 func (e *Evaluator) Arrival(bundle, place int32) (float64, bool) {
 	o := &e.origins[bundle]
-	if o.place == place || o.place == everywhere {
+	disk := e.disks[place]
+	if o.place == everywhere || e.disks[o.place] == disk {
 		return o.ready, true
 	}
 	for i := o.lastMove; i != None; i = e.moves[i].previous {
-		if e.moves[i].to == place {
+		if e.disks[e.moves[i].to] == disk {
 			return e.moves[i].finish, true
 		}
 	}
@@ -85,7 +86,7 @@ func (e *Evaluator) deliver(bundle, place int32, route Route) float64 {
 		return arrival
 	}
 	o := &e.origins[bundle]
-	best := candidatePath{from: o.place, ready: o.ready, cost: math.Inf(1)}
+	best := candidatePath{ready: o.ready, cost: math.Inf(1)}
 	paths := e.pathsFor(&e.Bundles[bundle], o.place, place)
 	if o.lastMove == None && len(paths) == 1 {
 		best.way = paths[0]
@@ -99,18 +100,16 @@ func (e *Evaluator) deliver(bundle, place int32, route Route) float64 {
 		e.totals.stranded++
 		return o.ready
 	}
-	from, ready := best.from, best.ready
-	for _, to := range best.way {
-		ready = e.send(bundle, from, to, ready)
-		from = to
+	ready := best.ready
+	for _, leg := range best.way {
+		ready = e.send(bundle, leg.From, leg.To, ready)
 	}
 	return ready
 }
 
 // candidatePath is a way to deliver a bundle; the lower its cost the better.
 type candidatePath struct {
-	from        int32
-	way         path
+	way         Path
 	ready, cost float64
 }
 
@@ -119,7 +118,13 @@ func (e *Evaluator) comparePaths(best *candidatePath, bundle, holder, place int3
 	const slight = 1e-6 // lets what a route does not care for still break ties
 	b := &e.Bundles[bundle]
 	rates := &e.routeRates
-	perSecond := rates.Time + rates.Energy*e.IdleWatts + rates.Cost*e.Sites[place].Rent
+	perSecond := rates.Time + rates.Energy*e.IdleWatts
+	// A reader's VM is paid for while it waits. One that only takes a result is paid for only if a hop ends there.
+	reader := None
+	if !b.Result || place != b.Target {
+		reader = place
+		perSecond += rates.Cost * e.Sites[place].Rent
+	}
 	perSpent := 1.0
 	if perSecond == 0 {
 		perSecond = slight / (e.Reference.Time + 1)
@@ -132,24 +137,27 @@ func (e *Evaluator) comparePaths(best *candidatePath, bundle, holder, place int3
 	}
 paths:
 	for _, way := range e.pathsFor(b, holder, place) {
-		from := holder
 		at := ready
 		spent := 0.0
-		for _, to := range way {
-			if to != place {
+		for i, leg := range way {
+			next := reader
+			if i+1 < len(way) {
 				// A path through another holder is that holder's own.
-				if _, there := e.Arrival(bundle, to); there {
+				if _, there := e.Arrival(bundle, leg.To); there {
 					continue paths
 				}
+				next = way[i+1].From
 			}
-			h := e.Hop(from, to)
+			h := e.Hop(leg.From, leg.To)
 			flow, length := e.flow(b, h, at)
 			at = flow.start + length
-			spent += rates.Energy*h.Energy*b.Bytes + rates.Cost*(h.Cost*b.Bytes+e.extraRent(from, at))
-			from = to
+			spent += rates.Energy*h.Energy*b.Bytes + rates.Cost*(h.Cost*b.Bytes+e.extraRent(leg.From, at))
+			if leg.To != next {
+				spent += rates.Cost * e.extraRent(leg.To, at)
+			}
 		}
 		if cost := perSecond*at + perSpent*spent; cost < best.cost {
-			*best = candidatePath{from: holder, way: way, ready: ready, cost: cost}
+			*best = candidatePath{way: way, ready: ready, cost: cost}
 		}
 	}
 }

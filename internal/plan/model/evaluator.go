@@ -140,7 +140,7 @@ func (e *Evaluator) Score() Score {
 }
 
 // Place adds a task whose parents have all been placed, with the hops that bring its inputs and
-// take its results to the device. It returns the time at which all that has ended.
+// deliver its results. It returns the time at which all that has ended.
 func (e *Evaluator) Place(task, option int32, route Route) (done float64) {
 	o := &e.Options[option]
 	s := &e.Sites[o.Site]
@@ -175,8 +175,8 @@ func (e *Evaluator) Place(task, option int32, route Route) (done float64) {
 	done = finish
 	for _, bundle := range e.Writes.At(task) {
 		e.origins[bundle] = origin{ready: finish, place: s.Place, site: o.Site, lastMove: None}
-		if e.Bundles[bundle].Result {
-			done = max(done, e.deliver(bundle, e.Device, route))
+		if b := &e.Bundles[bundle]; b.Result {
+			done = max(done, e.deliver(bundle, b.Target, route))
 		}
 	}
 	if done > e.totals.time {
@@ -258,7 +258,7 @@ func (e *Evaluator) worked(site int32, until float64) {
 // Trial is what placing a task would do.
 type Trial struct {
 	Start, Finish float64
-	// Done is when its results would have reached the device too.
+	// Done is when its results would have been delivered too.
 	Done float64
 	// Added is what the figures would grow by. Its energy leaves out the idle draw.
 	Added schedule.Figures

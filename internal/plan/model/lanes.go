@@ -96,10 +96,10 @@ func (l *Lanes) independent() bool {
 		return true
 	}
 	for site := range int32(len(l.Sites)) {
-		if site == l.Device || site == l.Store || l.Sites[site].CallBased {
+		if l.SameFiles(site, l.Device) || site == l.Store || l.Sites[site].CallBased {
 			continue
 		}
-		for _, paths := range [][]path{l.pathsFor(&Bundle{}, l.Device, site), l.pathsFor(&Bundle{}, site, l.Device)} {
+		for _, paths := range [][]Path{l.pathsFor(&Bundle{}, l.Device, site), l.pathsFor(&Bundle{}, site, l.Device)} {
 			if len(paths) != 1 {
 				return false
 			}
@@ -112,6 +112,8 @@ func (l *Lanes) independent() bool {
 func (l *Lanes) travelsAlone(bundle int32) bool {
 	b := &l.Bundles[bundle]
 	switch {
+	case b.Result && b.Target != l.Device:
+		return false
 	case l.Device == None:
 		return b.At == nil
 	case l.Shared:

@@ -13,10 +13,13 @@ import (
 func TestTheFastPathForBagsAgreesWithTheEvaluator(t *testing.T) {
 	fast := 0
 	for seed := range uint64(3000) {
-		w, pl := random.Problem(seed, 30)
+		w, pl := random.Any(seed, 30)
 		w.Results = nil
 		for i := range w.Files {
 			w.Files[i].At = nil
+			if i > 0 {
+				w.Files[i].Deliver = ""
+			}
 		}
 		for i := range w.Tasks {
 			task := &w.Tasks[i]

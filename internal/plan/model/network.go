@@ -1,7 +1,7 @@
 package model
 
 import (
-	"math"
+	"cmp"
 	"slices"
 
 	"github.com/tierwise/tierwise/platform"
@@ -24,14 +24,11 @@ type Hop struct {
 // Channels numbers the bandwidths that the hop draws on at its two ends. Either may be None.
 func (h *Hop) Channels() (out, in int32) { return h.out, h.in }
 
-// path lists the places after the source, ending at the target.
-type path []int32
-
 type network struct {
 	hops []Hop
-	// paths holds the sensible ways between each pair of places: for files that may enter the
-	// store, then for private ones.
-	paths [2][][]path
+	// disks names each site's file system, by the site on it that costs least to send from or to.
+	disks []int32
+	paths pathTables
 	// SendEnergy and ReturnEnergy are per-task accounting's joules for a byte that a remote task
 	// is sent, and the extra for one that was made on a remote site.
 	SendEnergy, ReturnEnergy float64
@@ -39,13 +36,6 @@ type network struct {
 
 // Hop returns the hop between two places.
 func (p *Problem) Hop(from, to int32) *Hop { return &p.hops[int(from)*len(p.Sites)+int(to)] }
-
-func (p *Problem) pathsFor(b *Bundle, from, to int32) []path {
-	if b.Private {
-		return p.paths[1][int(from)*len(p.Sites)+int(to)]
-	}
-	return p.paths[0][int(from)*len(p.Sites)+int(to)]
-}
 
 func (c *compiler) addChannel(rate float64) int32 {
 	if !c.Shared {
@@ -89,10 +79,45 @@ func (c *compiler) compileNetwork() {
 		}
 	}
 	c.priceHops()
-	c.paths[0] = c.findPaths(None)
-	c.paths[1] = c.paths[0]
-	if c.Store != None {
-		c.paths[1] = c.findPaths(c.Store)
+	c.compileDisks()
+	c.paths = c.findPathTables(func(Leg) bool { return true })
+}
+
+// SameFiles reports whether two places see the same files: they are one, or have one file system.
+func (p *Problem) SameFiles(a, b int32) bool { return p.disks[a] == p.disks[b] }
+
+// byUpkeep lists the sites, with those first that cost least to use for a hop: the device, and then by
+// rent and by boot.
+func (c *compiler) byUpkeep() []int32 {
+	sites := make([]int32, len(c.Sites))
+	for i := range sites {
+		sites[i] = int32(i)
+	}
+	isRemote := func(site int32) int {
+		if site == c.Device {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(sites, func(a, b int32) int {
+		return cmp.Or(
+			isRemote(a)-isRemote(b),
+			cmp.Compare(c.Sites[a].Rent, c.Sites[b].Rent),
+			cmp.Compare(c.Sites[a].Boot, c.Sites[b].Boot),
+		)
+	})
+	return sites
+}
+
+func (c *compiler) compileDisks() {
+	c.disks = make([]int32, len(c.Sites))
+	byLabel := map[string]int32{}
+	for _, site := range c.byUpkeep() {
+		label := c.Sites[site].Filesystem
+		if _, seen := byLabel[label]; !seen || label == "" {
+			byLabel[label] = site
+		}
+		c.disks[site] = byLabel[label]
 	}
 }
 
@@ -126,82 +151,4 @@ func (c *compiler) priceHops() {
 			}
 		}
 	}
-}
-
-// relays are the places worth passing through. A VM with no link offers nothing that the direct
-// hop, the device or the store does not.
-func (c *compiler) relays(barred int32) []int32 {
-	relays := []int32{c.Device, c.Store}
-	for _, link := range c.Platform.Links {
-		relays = append(relays, c.SiteIndex(link.Between[0]), c.SiteIndex(link.Between[1]))
-	}
-	slices.Sort(relays)
-	return slices.DeleteFunc(slices.Compact(relays), func(site int32) bool { return site == None || site == barred })
-}
-
-// findPaths keeps, for each pair of places, the direct hop and the paths that are best for a large
-// file, for a small one and for the bill. No path enters the barred place.
-func (c *compiler) findPaths(barred int32) [][]path {
-	n := len(c.Sites)
-	paths := make([][]path, n*n)
-	for i, h := range c.hops {
-		if to := int32(i % n); h.Exists && to != barred {
-			paths[i] = []path{{to}}
-		}
-	}
-	relays := c.relays(barred)
-	if len(relays) == 0 {
-		return paths
-	}
-	const tie = 1e-18 // breaks ties in favour of fewer hops
-	for _, length := range []func(*Hop) float64{
-		func(h *Hop) float64 { return 1/h.Rate + h.Latency*1e-12 + tie },
-		func(h *Hop) float64 { return h.Latency + 1/h.Rate + tie },
-		func(h *Hop) float64 { return h.Cost + (1/h.Rate+h.Latency*1e-9)*1e-9 + tie*1e-6 },
-	} {
-		next := c.shortest(relays, barred, length)
-		for i := range paths {
-			from := int32(i / n)
-			to := int32(i % n)
-			if from == to || next[i] == None {
-				continue
-			}
-			var way path
-			for at := from; at != to; {
-				at = next[int(at)*n+int(to)]
-				way = append(way, at)
-			}
-			if !slices.ContainsFunc(paths[i], func(known path) bool { return slices.Equal(known, way) }) {
-				paths[i] = append(paths[i], way)
-			}
-		}
-	}
-	return paths
-}
-
-// shortest runs Floyd–Warshall through the relays and returns each pair's first step, or None.
-func (c *compiler) shortest(relays []int32, barred int32, length func(*Hop) float64) []int32 {
-	n := len(c.Sites)
-	distance := make([]float64, n*n)
-	next := make([]int32, n*n)
-	for i := range c.hops {
-		distance[i] = math.Inf(1)
-		next[i] = None
-		if to := int32(i % n); c.hops[i].Exists && to != barred {
-			distance[i] = length(&c.hops[i])
-			next[i] = to
-		}
-	}
-	for _, relay := range relays {
-		via := int(relay)
-		for from := range n {
-			for to := range n {
-				if d := distance[from*n+via] + distance[via*n+to]; d < distance[from*n+to] && from != to {
-					distance[from*n+to] = d
-					next[from*n+to] = next[from*n+via]
-				}
-			}
-		}
-	}
-	return next
 }

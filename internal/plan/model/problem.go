@@ -57,6 +57,8 @@ type Problem struct {
 	// capacities holds the size of each resource that is shared over time: cores, memory, channels.
 	capacities  []float64
 	eligibility Eligibility
+	// farData is nil unless some options have been left out in order to keep work near its data.
+	farData *farData
 	// hasWarmOnlyCalls is set if some call was refused because it fits its timeout only when warm.
 	hasWarmOnlyCalls bool
 }

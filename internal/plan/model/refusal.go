@@ -25,11 +25,17 @@ const (
 	PastTimeoutIfCold
 	// PairRefused means that a task paired with this one cannot run there.
 	PairRefused
+	// FarFromData is a site to which a large input would have to come through the device, at an unknown
+	// rate. A valid plan may use it, so only a Problem gives this reason, and Eligibility does not.
+	FarFromData
 )
 
 // Refusal says whether a task may run on a site, and if not, why, in words for a person.
 func (p *Problem) Refusal(task, site int32) (Refusal, string) {
 	refusal := p.eligibility.Check(task, site)
+	if refusal == Accepted && p.farData != nil && p.OptionAt(task, site) == None {
+		return FarFromData, p.explainFarData(task)
+	}
 	return refusal, p.eligibility.explain(refusal, task, site)
 }
 

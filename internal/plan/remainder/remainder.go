@@ -106,6 +106,8 @@ func describeFiles(w *workflow.Workflow, g *workflow.Graph, left []bool, holding
 			f.Size = &h.Size
 			f.At = h.Sites
 			f.Guessed = false
+		case node.Home != "" && node.Producer == workflow.None:
+			// It stays listed even if it has been read, so that planning still knows that the data lies elsewhere.
 		case !slices.ContainsFunc(g.Readers(int32(i)), isLeft):
 			continue
 		}

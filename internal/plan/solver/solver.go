@@ -17,6 +17,9 @@ import (
 // Default names the solver used when none is asked for.
 const Default = "auto"
 
+// Local names the solver that uses the device alone.
+const Local = "local"
+
 // Options steer a solver.
 type Options struct {
 	Seed uint64
@@ -111,7 +114,7 @@ var table = []struct {
 	solve  Solver
 }{
 	{Default, Search, auto},
-	{"local", List, local},
+	{Local, List, local},
 	{"fifo", List, onePass(list.FIFO)},
 	{"min-min", List, cancellable(list.MinMin)},
 	{"max-min", List, cancellable(list.MaxMin)},

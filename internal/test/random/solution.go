@@ -9,10 +9,10 @@ import (
 	"github.com/tierwise/tierwise/schedule"
 )
 
-// Compiled returns Problem's workflow and platform compiled, with weights that vary with the seed.
+// Compiled returns Any's workflow and platform compiled, with weights that vary with the seed.
 func Compiled(t testing.TB, seed uint64, maxTasks int) *model.Problem {
 	t.Helper()
-	w, pl := Problem(seed, maxTasks)
+	w, pl := Any(seed, maxTasks)
 	g, err := w.Graph()
 	if err != nil {
 		t.Fatalf("seed %d: %v", seed, err)

@@ -56,7 +56,7 @@ type byteCost struct{ seconds, spending float64 }
 
 // byteCostOf goes by the direct hop or, for lack of one, through the device.
 func byteCostOf(p *model.Problem, from, to int32) byteCost {
-	if from == model.None || to == model.None || p.Sites[from].Place == p.Sites[to].Place {
+	if from == model.None || to == model.None || p.SameFiles(p.Sites[from].Place, p.Sites[to].Place) {
 		return byteCost{}
 	}
 	if h := p.Hop(p.Sites[from].Place, p.Sites[to].Place); h.Exists {
@@ -114,15 +114,15 @@ func newFluidModel(p *model.Problem, g *graphStats) *fluidModel {
 	for i, s := range sums {
 		if site := &p.Sites[i]; s.work > 0 {
 			out := byteCostOf(p, p.Device, int32(i))
-			back := byteCostOf(p, int32(i), p.Device)
+			back := g.delivering(p, int32(i))
 			capacity := min(s.work/s.load, width*s.base/s.seconds)
 			o.sites[i] = siteSet{
 				capacity: capacity,
 				speed:    s.base / s.seconds,
 				rent:     p.Rates.Cost * site.Rent,
 				boot:     site.Boot + site.ColdStart,
-				spending: capacity * (s.spending*o.work/s.work + g.supplied*out.spending + g.results*back.spending),
-				moving:   capacity * (g.supplied*out.seconds + g.results*back.seconds),
+				spending: capacity * (s.spending*o.work/s.work + g.supplied*out.spending + back.spending),
+				moving:   capacity * (g.supplied*out.seconds + back.seconds),
 			}
 		}
 	}

@@ -1,6 +1,8 @@
 package gnn
 
 import (
+	"slices"
+
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/plan/solver/list"
 )
@@ -14,13 +16,29 @@ type graphStats struct {
 	// in and out are the bytes that a task reads and writes.
 	in, out []float64
 	levels  []struct{ longest, work float64 }
-	// path is the longest one; supplied, made and results are bytes.
-	path, supplied, made, results float64
+	// path is the longest one; supplied and made are bytes.
+	path, supplied, made float64
+	// results are the bytes that must end on each site.
+	results []float64
+	// target is where each task's outputs are bound: the site of its last result, or else the device.
+	target []int32
+}
+
+// delivering is what it would take to deliver all the results from one site.
+func (g *graphStats) delivering(p *model.Problem, from int32) (total byteCost) {
+	for to, bytes := range g.results {
+		if bytes > 0 {
+			t := byteCostOf(p, from, int32(to))
+			total = byteCost{total.seconds + bytes*t.seconds, total.spending + bytes*t.spending}
+		}
+	}
+	return total
 }
 
 func newGraphStats(p *model.Problem) *graphStats {
 	n := p.Tasks()
 	g := &graphStats{
+		results: make([]float64, len(p.Sites)), target: slices.Repeat([]int32{p.Device}, n),
 		base: make([]float64, n), quick: make([]float64, n), head: make([]float64, n), depth: make([]int32, n),
 		in: make([]float64, n), out: make([]float64, n),
 	}
@@ -55,7 +73,8 @@ func newGraphStats(p *model.Problem) *graphStats {
 		g.out[b.Producer] += b.Bytes
 		g.made += b.Bytes
 		if b.Result {
-			g.results += b.Bytes
+			g.results[b.Target] += b.Bytes
+			g.target[b.Producer] = b.Target
 		}
 	}
 	return g

@@ -154,7 +154,7 @@ func (v *progress) describe(rows *matrix, task int32, options []int32, trials []
 			e[j] -= least[j]
 		}
 		site := o.Site
-		home := byteCostOf(v.Problem, o.Site, v.Device)
+		home := byteCostOf(v.Problem, o.Site, v.target[task])
 		rows.Append(
 			squash(e[done]*perQuick), squash(20*e[done]*perLength), squash(e[done]*second*perShare/4),
 			flag(e[done] == 0),

@@ -3,6 +3,7 @@ package gnn
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/plan/solver/gnn/nn"
@@ -114,6 +115,9 @@ func (s *Surrogate) describeChoices(f *Features, choice []int32) {
 		o := &f.Options[choice[task]]
 		for _, bundle := range f.Reads.At(task) {
 			from, ready := f.Device, 0.0
+			if at := f.Bundles[bundle].At; at != nil && !slices.Contains(at, f.Device) {
+				from = at[0]
+			}
 			if producer := f.Bundles[bundle].Producer; producer != model.None {
 				from = f.Options[choice[producer]].Site
 				ready = path[producer]
@@ -122,8 +126,8 @@ func (s *Surrogate) describeChoices(f *Features, choice []int32) {
 		}
 		path[task] += o.Seconds
 		for _, bundle := range f.Writes.At(task) {
-			if f.Bundles[bundle].Result {
-				path[task] += carry(task, bundle, o.Site, f.Device)
+			if b := &f.Bundles[bundle]; b.Result {
+				path[task] += carry(task, bundle, o.Site, b.Target)
 			}
 		}
 		load[o.Site] += loadOf(f.Problem, o)

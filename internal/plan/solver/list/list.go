@@ -123,7 +123,7 @@ func earliestFinish(p *model.Problem) func(int32, *model.Option, model.Trial) Ke
 }
 
 // HEFT takes tasks by falling upward rank and gives each the option, gaps included, on which it
-// ends soonest. A task that writes results ends when they have reached the device.
+// ends soonest. A task that writes results ends when they have been delivered.
 func HEFT(e *model.Evaluator) *model.Solution {
 	p := e.Problem
 	return Build(e, Rule{Order: ByRank(p, UpwardRanks(p)), Route: model.Fastest, Rank: earliestFinish(p)})

@@ -21,12 +21,15 @@ func UpwardRanks(p *model.Problem) []float64 {
 	return Ranks(p, lengths, latency, perByte)
 }
 
-// MeanHop is the latency and the seconds a byte of the average hop.
+// MeanHop is the latency and the seconds a byte of the average hop. Between sites with the same
+// files, a hop counts as taking no time.
 func MeanHop(p *model.Problem) (latency, perByte float64) {
 	hops := 0.0
 	for from := range int32(len(p.Sites)) {
 		for to := range int32(len(p.Sites)) {
-			if h := p.Hop(from, to); h.Exists {
+			if from != to && p.SameFiles(from, to) {
+				hops++
+			} else if h := p.Hop(from, to); h.Exists {
 				latency += h.Latency
 				perByte += 1 / h.Rate
 				hops++

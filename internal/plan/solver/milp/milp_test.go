@@ -73,6 +73,9 @@ func tiny(t *testing.T, seed uint64) *model.Problem {
 	if seed%5 == 0 {
 		w.Tasks[3].SameSiteAs = "f1"
 	}
+	if seed >= firstScattered {
+		scatter(w, pl, rng)
+	}
 	p := compile(t, w, pl, schedule.Goal{Weights: schedule.Figures{Time: 1 + upTo(3), Energy: upTo(2), Cost: upTo(2)}})
 	if seed%7 < 2 {
 		own := model.NewEvaluator(p).Evaluate(random.Solution(p, seed))
@@ -82,6 +85,24 @@ func tiny(t *testing.T, seed uint64) *model.Problem {
 		})
 	}
 	return p
+}
+
+// firstScattered is the seed from which tiny problems have shared file systems, and files on other sites.
+const firstScattered = 15
+
+func scatter(w *workflow.Workflow, pl *platform.Platform, rng *rand.Rand) {
+	archive := platform.NewSite("archive", platform.VM)
+	archive.Up, archive.Down, archive.Price.PerHour = 1e9, 1e9, 0.2
+	pl.Sites = append(pl.Sites, archive)
+	for _, name := range [][]string{nil, {"laptop", "vm"}, {"vm", "archive"}, {"laptop", "archive"}}[rng.IntN(4)] {
+		pl.Site(name).Filesystem = "lab"
+	}
+	places := []string{"vm", "archive"}
+	if pl.Only(platform.Store) != nil {
+		places = append(places, "bucket")
+	}
+	w.Files[0].At = []string{places[rng.IntN(len(places))]}
+	w.Files[len(w.Files)-1].Deliver = places[rng.IntN(len(places))]
 }
 
 func solve(t *testing.T, p *model.Problem, opts milp.Options) (model.Score, schedule.Program) {

@@ -9,41 +9,62 @@ import (
 
 // trip is a bundle's path to a place on an ideal network.
 type trip struct {
-	path []int32
+	path model.Path
 	// seconds is how long it takes, and earliest when it can end, given the VMs' boot.
 	seconds, earliest float64
 }
 
 // trip finds a bundle's path from the site that makes it, or from its best holder for model.None.
 func (l *layout) trip(bundle, from, place int32) (t trip, possible bool) {
-	b := &l.Bundles[bundle]
-	sources := b.At
+	sources := l.Bundles[bundle].At
 	if from != model.None {
 		sources = []int32{l.Sites[from].Place}
 	} else if sources == nil {
 		sources = []int32{place}
 	}
 	least := math.Inf(1)
+	var best model.Path
 	for _, source := range sources {
-		if path := l.BestPath(bundle, source, place); path != nil && l.PathCost(bundle, path) < least {
-			t.path, least = path, l.PathCost(bundle, path)
+		path, exists := l.BestPath(bundle, source, place)
+		if cost := l.PathCost(bundle, path, place); exists && cost < least {
+			best, least = path, cost
 		}
 	}
-	for i := 1; i < len(t.path); i++ {
-		h := l.Hop(t.path[i-1], t.path[i])
-		seconds := h.Latency + b.Largest/h.Rate
+	return l.timed(bundle, best), !math.IsInf(least, 1)
+}
+
+func (l *layout) timed(bundle int32, path model.Path) trip {
+	t := trip{path: path}
+	for _, leg := range path {
+		h := l.Hop(leg.From, leg.To)
+		seconds := h.Latency + l.Bundles[bundle].Largest/h.Rate
 		t.seconds += seconds
 		t.earliest = max(t.earliest, h.Opens) + seconds
 	}
-	return t, t.path != nil
+	return t
 }
 
-type hop struct{ from, to int32 }
+// payments holds the variable that is 1 if a bundle makes a hop, for each hop that has a price.
+type payments map[model.Leg]variable
 
-// deliver brings a bundle to each of its readers, and if it is a result, to the device. A hop that
+// paidAs returns the hop whose payment covers the given one: itself, unless a hop between the same two file
+// systems has the same price.
+func (f *formulation) paidAs(paid payments, leg model.Leg) model.Leg {
+	h := f.Hop(leg.From, leg.To)
+	for other := range paid {
+		like := f.Hop(other.From, other.To)
+		sameEnds := f.SameFiles(leg.From, other.From) && f.SameFiles(leg.To, other.To)
+		if sameEnds && like.Energy == h.Energy && like.Cost == h.Cost {
+			return other
+		}
+	}
+	return leg
+}
+
+// deliver brings a bundle to each of its readers, and if it is a result, to its target. A hop that
 // serves several of them is paid for once.
 func (f *formulation) deliver(bundle int32) {
-	paid := map[hop]variable{}
+	paid := payments{}
 	for _, reader := range f.Readers.At(bundle) {
 		f.deliverTo(bundle, reader, f.start[reader], paid)
 	}
@@ -73,16 +94,16 @@ func (f *formulation) ends(task, fixed int32) (ends []end) {
 
 // deliverTo has a variable for each pair of sites that the producer and the reader may be on. Making
 // those add up to each one's placement linearises the product of the two.
-func (f *formulation) deliverTo(bundle, reader int32, needed variable, paid map[hop]variable) {
+func (f *formulation) deliverTo(bundle, reader int32, needed variable, paid payments) {
 	b := &f.Bundles[bundle]
 	sources := f.ends(b.Producer, model.None)
-	targets := f.ends(reader, f.Device)
+	targets := f.ends(reader, b.Target)
 	leaving := make([]sum, len(sources))
 	arriving := make([]sum, len(targets))
 	arrival := f.finish(b.Producer)
 	var earliest sum
-	var hops []hop
-	crossing := map[hop]sum{}
+	var hops []model.Leg
+	crossing := map[model.Leg]sum{}
 	booting := false
 	for i, source := range sources {
 		for j, target := range targets {
@@ -99,8 +120,12 @@ func (f *formulation) deliverTo(bundle, reader int32, needed variable, paid map[
 			if reader != model.None {
 				f.energy = f.energy.plus(f.InputEnergy(bundle, source.site, target.site), z)
 			}
-			for k := 1; k < len(t.path); k++ {
-				h := hop{t.path[k-1], t.path[k]}
+			readerSite := target.site
+			if reader == model.None {
+				readerSite = model.None
+			}
+			f.keepEnds(bundle, t, z, source.site, readerSite)
+			for _, h := range t.path {
 				if crossing[h] == nil {
 					hops = append(hops, h)
 				}
@@ -116,22 +141,44 @@ func (f *formulation) deliverTo(bundle, reader int32, needed variable, paid map[
 	}
 	sent := make([]sum, len(f.Sites))
 	for _, h := range hops {
-		line := f.Hop(h.from, h.to)
-		sent[h.from] = sent[h.from].plusAll(line.Latency+b.Largest/line.Rate, crossing[h])
+		line := f.Hop(h.From, h.To)
+		sent[h.From] = sent[h.From].plusAll(line.Latency+b.Largest/line.Rate, crossing[h])
 		if (line.Energy+line.Cost)*b.Bytes == 0 {
 			continue
 		}
-		if _, known := paid[h]; !known {
-			paid[h] = f.newNumber(fmt.Sprint("hop_", bundle, "_", h.from, "_", h.to), 1)
-			f.energy = f.energy.plus(line.Energy*b.Bytes, paid[h])
-			f.cost = f.cost.plus(line.Cost*b.Bytes, paid[h])
+		payer := f.paidAs(paid, h)
+		if _, known := paid[payer]; !known {
+			paid[payer] = f.newNumber(fmt.Sprint("hop_", bundle, "_", h.From, "_", h.To), 1)
+			f.energy = f.energy.plus(line.Energy*b.Bytes, paid[payer])
+			f.cost = f.cost.plus(line.Cost*b.Bytes, paid[payer])
 		}
-		f.after("hop", paid[h], crossing[h])
+		f.after("hop", paid[payer], crossing[h])
 	}
 	for _, source := range sources {
 		if source.site != model.None && sent[source.site] != nil {
 			f.keep(source.site, f.finish(b.Producer).plusAll(1, sent[source.site]), source.there)
 		}
+	}
+}
+
+// keepEnds has the VMs that a trip leaves and reaches paid for until they have done their part, if taken is 1.
+// The sites of the producer and the reader, where there are such, are paid for by other constraints.
+func (f *formulation) keepEnds(bundle int32, t trip, taken variable, producerSite, readerSite int32) {
+	if len(t.path) == 0 {
+		return
+	}
+	keep := func(site int32, part trip) {
+		condition := sum{{1, taken}}
+		f.keep(site, f.finish(f.Bundles[bundle].Producer).plus(part.seconds, taken), condition)
+		if part.earliest > part.seconds {
+			f.keep(site, sum{{part.earliest, taken}}, condition)
+		}
+	}
+	if sender := t.path[0].From; sender != producerSite {
+		keep(sender, f.timed(bundle, t.path[:1]))
+	}
+	if receiver := t.path[len(t.path)-1].To; receiver != readerSite {
+		keep(receiver, t)
 	}
 }
 

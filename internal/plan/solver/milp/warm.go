@@ -50,7 +50,7 @@ func (l *layout) fitToSlots(s *model.Solution) (slots []int, length float64) {
 	}
 	for bundle, b := range l.Bundles {
 		if b.Result {
-			length = max(length, arrival(int32(bundle), l.Device))
+			length = max(length, arrival(int32(bundle), b.Target))
 		}
 	}
 	return slots, math.Nextafter(length, math.Inf(1))
