@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"sync"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
 )
@@ -32,8 +34,46 @@ func (d *digest) ref() Ref {
 // Sum reads r to its end and returns the Ref of its bytes.
 func Sum(ctx context.Context, r io.Reader) (Ref, error) {
 	d := newDigest()
-	err := copyContext(ctx, d, r)
+	err := copyContext(ctx, d, io.LimitReader(r, chunkSize))
+	if err == nil && d.size == chunkSize {
+		err = d.readAhead(ctx, r)
+	}
 	return d.ref(), err
+}
+
+// chunkSize is how much of a large file is hashed at a time. A smaller file is not worth a second goroutine.
+const chunkSize = 512 << 10
+
+var chunkPool = sync.Pool{New: func() any { return bytes.NewBuffer(make([]byte, 0, chunkSize+bytes.MinRead)) }}
+
+// readAhead hashes the rest of r, and reads the next chunks meanwhile.
+func (d *digest) readAhead(ctx context.Context, r io.Reader) error {
+	const chunks = 4
+	free := make(chan *bytes.Buffer, chunks)
+	filled := make(chan *bytes.Buffer, chunks)
+	for range chunks {
+		chunk := chunkPool.Get().(*bytes.Buffer)
+		defer chunkPool.Put(chunk)
+		free <- chunk
+	}
+	var hashing sync.WaitGroup
+	defer hashing.Wait()
+	defer close(filled)
+	hashing.Go(func() {
+		for chunk := range filled {
+			_, _ = chunk.WriteTo(d)
+			free <- chunk
+		}
+	})
+	for ctx.Err() == nil {
+		chunk := <-free
+		n, err := chunk.ReadFrom(io.LimitReader(r, chunkSize))
+		filled <- chunk
+		if err != nil || n < chunkSize {
+			return err
+		}
+	}
+	return ctx.Err()
 }
 
 // Verify wraps r so that it fails with failure.ErrCorrupt, rather than end, unless its bytes match ref.
