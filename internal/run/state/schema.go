@@ -82,7 +82,8 @@ func (db *database) migrate(steps []string) error {
 	if err != nil {
 		return err
 	}
-	if err := db.exec(`PRAGMA synchronous = NORMAL`); err != nil {
+	// A checkpoint waits for the disk three times, and every task that ends meanwhile waits with it.
+	if err := db.exec(`PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000`); err != nil {
 		return err
 	}
 	if version == len(steps) {
