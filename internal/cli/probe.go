@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -91,6 +92,10 @@ func (f *probeFlags) load(path string) (*platform.Platform, error) {
 		return nil, err
 	}
 	p, err := tierwise.LoadPlatform(folder, tierwise.LoadOptions{Platform: f.platform})
+	if err != nil {
+		return nil, err
+	}
+	f.Folder, err = filepath.Abs(folder)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,8 @@ type Setting struct {
 	Key   string   `json:"key"`
 	Value string   `json:"value,omitempty"`
 	List  []string `json:"list,omitempty"`
+	// IsText marks a Value that is no quantity, and may need quotes.
+	IsText bool `json:"-"`
 }
 
 // Editor changes values in the text of a platform file, and leaves every other character alone.
@@ -201,7 +203,15 @@ func (s Setting) text(isJSON bool) string {
 		quoted, _ := json.Marshal(word)
 		return string(quoted)
 	}
+	asText := func(word string) string {
+		if isJSON || !bareWord.MatchString(word) || strings.EqualFold(word, "null") {
+			return quote(word)
+		}
+		return word
+	}
 	switch {
+	case s.IsText:
+		return asText(s.Value)
 	case s.Value != "" && isJSON && !bareNumber.MatchString(s.Value):
 		return quote(s.Value)
 	case s.Value != "":
@@ -209,10 +219,7 @@ func (s Setting) text(isJSON bool) string {
 	}
 	words := make([]string, len(s.List))
 	for i, word := range s.List {
-		words[i] = word
-		if isJSON || !bareWord.MatchString(word) || strings.EqualFold(word, "null") {
-			words[i] = quote(word)
-		}
+		words[i] = asText(word)
 	}
 	return "[" + strings.Join(words, ", ") + "]"
 }

@@ -22,6 +22,8 @@ import (
 type Options struct {
 	// Sites names those to measure besides the device; nil means all that can be reached.
 	Sites []string
+	// Folder is the absolute path of the workflow's folder. A site shares the device's files only if it sees that.
+	Folder string
 	// Programs are looked for on each site. platform.Containers stands for any way to run one.
 	Programs []string
 	// Stated reports whether the platform's file has a key for a site.
@@ -34,6 +36,8 @@ type Options struct {
 type Findings struct {
 	Sites []*Site `json:"sites"`
 	Lines []Line  `json:"lines"`
+	// Filesystems groups the sites that were compared, by the files that they see.
+	Filesystems [][]string `json:"filesystems,omitempty"`
 	// Power is nil if the device's draw was not measured, and NoPower then says why.
 	Power   *Power `json:"power,omitempty"`
 	NoPower string `json:"no_power,omitempty"`
@@ -91,7 +95,7 @@ func Run(ctx context.Context, p *platform.Platform, opts Options) (*Findings, er
 	}
 	defer func() { _ = archive.Remove(pr.dir) }()
 	pr.fleet, err = fleet.New(fleet.Config{
-		Platform: p,
+		Platform: withoutLabels(p),
 		StateDir: pr.dir,
 		Project:  "probe" + strings.ToLower(rand.Text()[:8]),
 		Patience: time.Minute,
@@ -119,6 +123,7 @@ func Run(ctx context.Context, p *platform.Platform, opts Options) (*Findings, er
 		}
 	}
 	pr.measurePeers(ctx, up)
+	pr.findFilesystems(ctx, up)
 	err = pr.cleanUp(ctx, up)
 	// This comes last: no paid site waits for it, and a battery's lag cannot carry its loads over
 	// into the transfers.

@@ -50,6 +50,7 @@ func (f *Findings) Settings(
 			}
 		}
 	}
+	settings = append(settings, f.labels(p, stated)...)
 	if f.Power != nil {
 		settings = append(settings, f.Power.settings(p.Only(platform.Device), stated)...)
 	}

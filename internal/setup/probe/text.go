@@ -42,12 +42,23 @@ func (f *Findings) WriteText(w io.Writer, settings []platformfile.Setting) error
 			fmt.Fprintf(table, "%s lacks %q, so it gets no task that needs that.\n", site.Name, site.Lacks)
 		}
 	}
+	f.writeFilesystems(table)
 	if f.Power != nil {
 		f.Power.writeText(table)
 	} else if f.NoPower != "" {
 		fmt.Fprintf(table, "The device's power was not measured: %s.\n", f.NoPower)
 	}
 	return table.Flush()
+}
+
+func (f *Findings) writeFilesystems(w io.Writer) {
+	for _, group := range f.Filesystems {
+		if last := len(group) - 1; last > 0 {
+			fmt.Fprintf(w, "%s and %s share a file system.\n", strings.Join(group[:last], ", "), group[last])
+		} else {
+			fmt.Fprintf(w, "%s shares its files with none of the other sites that were compared.\n", group[0])
+		}
+	}
 }
 
 func (p *Power) writeText(w io.Writer) {

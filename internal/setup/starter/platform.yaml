@@ -24,6 +24,7 @@ sites:
   #   ssh: login.example.org
   #   slurm: {partition: batch, dir: /scratch/me/tierwise}
   #   cores: 64
+  #   filesystem: lab   # give one label to the sites that see the same files; probe finds them
 
   # AWS Lambda, deployed from "tierwise function package". Its files go through the store.
   # burst:
