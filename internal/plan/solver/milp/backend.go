@@ -32,6 +32,8 @@ type backend struct {
 	optimal, infeasible, objective, bound *regexp.Regexp
 	// value matches a variable and its value in the answer, which valid must match too.
 	value, valid *regexp.Regexp
+	// failsAtLimit marks a solver that may crash, or call a program infeasible, when its time runs out.
+	failsAtLimit bool
 }
 
 var backends = []backend{
@@ -103,6 +105,8 @@ var backends = []backend{
 		bound:      regexp.MustCompile(`Lower bound:\s+(\S+)`),
 		value:      regexp.MustCompile(`^\W*\d+ (\w+)\s+(\S+)`),
 		valid:      regexp.MustCompile(`^(Optimal|Stopped on \S+)( \(within gap tolerance\))? - objective`),
+		// CBC 2.10 does so if the limit falls within its preprocessing, which is too useful to turn off.
+		failsAtLimit: true,
 	},
 }
 
@@ -151,7 +155,7 @@ func (b *backend) run(ctx context.Context, p *program, start []float64, seed uin
 	}
 	until, _ := ctx.Deadline()
 	// Solvers look at the clock only now and then, and need a moment to read and write.
-	seconds := max(0.01, time.Until(until).Seconds()*0.95-0.1)
+	seconds := max(0.01, math.Floor((time.Until(until).Seconds()*0.95-0.1)*100)/100)
 	arguments := b.arguments(strconv.FormatFloat(seconds, 'f', 2, 64), strconv.FormatUint(seed%math.MaxInt32, 10))
 	cmd := exec.CommandContext(ctx, b.name, arguments...)
 	cmd.Dir = dir
@@ -162,12 +166,16 @@ func (b *backend) run(ctx context.Context, p *program, start []float64, seed uin
 		}
 		return cmd.Process.Signal(os.Interrupt)
 	}
+	began := time.Now()
 	output, runErr := cmd.CombinedOutput()
+	ranOutOfTime := time.Since(began).Seconds() >= seconds
 	written, readErr := os.ReadFile(filepath.Join(dir, answerFile))
 	a := b.interpret(p, string(output), string(written))
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled) && a.status == timeLimit:
 		a.status = "interrupted"
+	case b.failsAtLimit && ranOutOfTime && a.values == nil:
+		a = answer{status: timeLimit}
 	case ctx.Err() == nil && a.status != infeasible && readErr != nil:
 		lines := strings.Split(strings.TrimSpace(string(output)), "\n")
 		lastLines := strings.Join(lines[max(0, len(lines)-5):], "\n  ")
