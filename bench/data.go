@@ -76,7 +76,8 @@ func (d dataBench) print(c dataCase) error {
 	for i := range repeats[0] {
 		slices.SortFunc(repeats, func(a, b []dataRow) int { return cmp.Compare(a[i].ratio(), b[i].ratio()) })
 		r := repeats[len(repeats)/2][i]
-		fmt.Printf("| %s | %.2f s | %s | %.2f s | %.2f× | %s |\n", r.work, r.ours, r.peer, r.theirs, r.ratio(), r.remark)
+		fmt.Printf("| %s | %.2f s | %s | %.2f s | %.2f× | %s |\n",
+			r.work, r.ours, r.peer, r.theirs, r.ratio(), r.remark)
 	}
 	return nil
 }

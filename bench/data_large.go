@@ -160,7 +160,8 @@ func (d dataBench) overSSH(dir string) ([]dataRow, error) {
 	}
 	used, err := d.program.run("run", dir)
 	return []dataRow{{
-		work: fmt.Sprintf("%d MiB to a task over ssh", d.mebibytes), ours: used.seconds, peer: "scp", theirs: peer.seconds,
+		work: fmt.Sprintf("%d MiB to a task over ssh", d.mebibytes),
+		ours: used.seconds, peer: "scp", theirs: peer.seconds,
 		remark: fmt.Sprintf("%.2f× scp with AES-GCM; %.0f MiB of memory", used.seconds/tuned.seconds, used.mebibytes),
 	}}, err
 }

@@ -14,7 +14,7 @@ func diskUse(dir string) (bytes int64) {
 	// A run may remove files meanwhile, so errors are passed over.
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
-			return nil
+			return nil //nolint:nilerr // see above
 		}
 		if info, err := entry.Info(); err == nil {
 			inode, _ := store.Inode(info)

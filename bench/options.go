@@ -51,7 +51,8 @@ func parseFlags() options {
 	flag.IntVar(&o.inputs, "inputs", 10_000, "in the data table, how many remote inputs the smaller rerun has")
 	flag.IntVar(&o.episodes, "episodes", 0, "replace the length of each training in the ablation and learning tables")
 	flag.StringVar(&o.model, "model", "", "for the gnn and montage tables, a model file in place of the shipped one")
-	flag.IntVar(&o.repeats, "repeats", 1, "how often to measure each case of data or on the testbed; tables give medians")
+	flag.IntVar(&o.repeats, "repeats", 1,
+		"how often to measure each case of data or on the testbed; tables give medians")
 	flag.BoolVar(&o.stated, "stated", false,
 		"on the testbed, state runtimes and sizes in the workflows, so that none need be learned")
 	flag.BoolVar(&o.steady, "steady", false,

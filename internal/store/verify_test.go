@@ -18,7 +18,8 @@ func TestSumHashesEveryByteAndReportsALateError(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	for _, size := range []int{0, 512<<10 - 1, 512 << 10, 512<<10 + 1, 1 << 20, len(content) - 7} {
 		want := store.Ref{Hash: store.Hash(fmt.Sprintf("%x", sha256.Sum256(content[:size]))), Size: int64(size)}
-		if got, err := store.Sum(t.Context(), iotest.HalfReader(bytes.NewReader(content[:size]))); got != want || err != nil {
+		got, err := store.Sum(t.Context(), iotest.HalfReader(bytes.NewReader(content[:size])))
+		if got != want || err != nil {
 			t.Errorf("Sum = %v, %v; want %v", got, err, want)
 		}
 		cut := io.MultiReader(bytes.NewReader(content[:size]), iotest.ErrReader(io.ErrUnexpectedEOF))

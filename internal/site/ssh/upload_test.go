@@ -48,7 +48,8 @@ func install(t *testing.T, reach platform.SSH, w Worker, program *builds.Program
 func toolsWith(t *testing.T, more ...string) string {
 	t.Helper()
 	bin := t.TempDir()
-	for _, name := range append(strings.Fields("sh uname wc mkdir rmdir sleep ls cat head chmod mv rm touch"), more...) {
+	basic := strings.Fields("sh uname wc mkdir rmdir sleep ls cat head chmod mv rm touch")
+	for _, name := range append(basic, more...) {
 		check(t, os.Symlink(testenv.Program(t, name), filepath.Join(bin, name)))
 	}
 	return bin
@@ -146,7 +147,8 @@ func TestFastCipherGoesFirstUnlessCiphersAreConfigured(t *testing.T) {
 	program := testenv.Program(t, "ssh")
 	builtIn := builtInSettings(t.Context(), program)
 	optionsWith := func(config string) []string {
-		return cipherOptions(askSettings(t.Context(), program, "-F", testenv.File(t, "config", config), "localhost"), builtIn)
+		configured := askSettings(t.Context(), program, "-F", testenv.File(t, "config", config), "localhost")
+		return cipherOptions(configured, builtIn)
 	}
 	if options := optionsWith("Ciphers aes128-ctr," + fastCipher + "\n"); options != nil {
 		t.Errorf("the user's ciphers were replaced by %q", options)
