@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -341,4 +342,27 @@ func (in installed) sharedInputs(t *testing.T) {
 	if body, err := os.ReadFile(s.home + "/big"); string(body) != bigBody {
 		t.Errorf("the user's file has changed (%v)", err)
 	}
+}
+
+func TestClonesNeedNeitherLinksNorAnOverlay(t *testing.T) {
+	mkfs, err := exec.LookPath("mkfs.xfs")
+	if err != nil || os.Getuid() != 0 {
+		t.Skip("it takes root and mkfs.xfs to make a disk with clones")
+	}
+	image, dir := filepath.Join(t.TempDir(), "disk"), t.TempDir()
+	command(t, nil, "truncate", "-s", "300M", image)
+	command(t, nil, mkfs, "-q", image)
+	if out, err := exec.Command("mount", "-o", "loop", image, dir).CombinedOutput(); err != nil {
+		t.Skipf("%s", out)
+	}
+	t.Cleanup(func() { command(t, nil, "umount", "--lazy", dir) })
+	s := newSharer(t, testRunnerIn(t, dir), share.Overlaid)
+	if got := s.output(s.job(sharingProof)); got != proofs[share.Private] {
+		t.Errorf("links and overlays: %q", got)
+	}
+	const sharedBlocks = "xfs_bmap -v big set/outer set/sub/a | grep -c ' 1[01]*$' >out"
+	if got := s.output(s.job(sharedBlocks)); got != "3\n" {
+		t.Errorf("%q files are clones", got)
+	}
+	behavesAsCopies(t, s)
 }

@@ -33,9 +33,10 @@ var (
 		{"owned by uid", false},            // sudo
 		{"setuid", false},
 		{"newuidmap", false},
-		{"namespace", false},
+		{"user namespace", false},
 		{"changing group", false},
-		{"ownership", false},
+		{"changing ownership", false},
+		{"dubious ownership", false},
 		{"operation not permitted", false},
 	}
 )
