@@ -67,7 +67,8 @@ func (m *Mount) Resolve(ctx context.Context, outputs []string) error {
 	// An empty file takes the place of each, so that links can be followed.
 	for _, f := range m.Files {
 		path := filepath.Join(m.Upper, f.Name)
-		if err := changeName(path, func() error { return os.WriteFile(path, nil, 0o600) }); err != nil {
+		create := func() error { return os.WriteFile(path, nil, 0o600) }
+		if err := changeName(path, create); err != nil {
 			return err
 		}
 	}
@@ -80,7 +81,8 @@ func (m *Mount) Resolve(ctx context.Context, outputs []string) error {
 		} else {
 			err = Remove(path)
 		}
-		if err = errors.Join(err, ctx.Err()); err != nil {
+		err = errors.Join(err, ctx.Err())
+		if err != nil {
 			return err
 		}
 	}
