@@ -37,6 +37,8 @@ type RunOptions struct {
 	KeepAll, KeepGoing, KeepPlan bool
 	// Patience is how long a site may be out of reach before its work goes elsewhere; 0 means a minute.
 	Patience time.Duration
+	// StartVMs lets Preview and Study start a VM to look at the workflow's files there, as Run does.
+	StartVMs bool
 	// Protect lists further paths that no output may replace.
 	Protect []string
 	// Worker is the tierwise program, which serves VMs and stand-ins; "" looks for it on the PATH.
@@ -66,15 +68,15 @@ func (o *RunOptions) protectedPaths() []string {
 // .tierwise in the workflow's Dir. Sites that the platform gives no way to reach are left out.
 //
 // The result is nil if nothing was started. Otherwise the error says why the run is not done.
-func (p *Project) Run(ctx context.Context, opts RunOptions) (*schedule.Run, error) {
+func (p *Project) Run(ctx context.Context, opts RunOptions) (_ *schedule.Run, err error) {
 	if opts.Observer == nil {
 		opts.Observer = noObserver{}
 	}
-	p, err := p.runnable(opts)
+	p, err = p.runnable(opts)
 	if err != nil {
 		return nil, err
 	}
-	worker, err := p.findWorker(opts.Worker)
+	opts.Worker, err = p.findWorker(opts.Worker)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +84,8 @@ func (p *Project) Run(ctx context.Context, opts RunOptions) (*schedule.Run, erro
 	if err != nil {
 		return nil, err
 	}
-	defer work.workspace.Close()
+	// A VM may be on by now, and it must not stay on unnoticed.
+	defer func() { err = errors.Join(err, work.workspace.Close()) }()
 	work.willRun = true
 	opts.Observer.Found(work)
 
@@ -90,11 +93,7 @@ func (p *Project) Run(ctx context.Context, opts RunOptions) (*schedule.Run, erro
 	if err != nil {
 		return nil, err
 	}
-	run, err := work.workspace.Prepare(choice.Plan, workspace.RunOptions{
-		Options:  opts.engineOptions(choice.Plan),
-		Patience: cmp.Or(opts.Patience, time.Minute),
-		Worker:   worker,
-	})
+	run, err := work.workspace.Prepare(choice.Plan, opts.engineOptions(choice.Plan))
 	if err != nil {
 		return nil, err
 	}

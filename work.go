@@ -1,9 +1,12 @@
 package tierwise
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os/exec"
 	"slices"
+	"time"
 
 	"github.com/tierwise/tierwise/internal/format/history"
 	"github.com/tierwise/tierwise/internal/learn"
@@ -37,11 +40,12 @@ func (p *Project) Study(ctx context.Context, opts RunOptions) (*Work, error) {
 }
 
 // Stated is Study with no estimates. It looks at earlier runs only if they can expand the workflow.
-func (p *Project) Stated(ctx context.Context) (*Work, error) {
+func (p *Project) Stated(ctx context.Context, opts RunOptions) (*Work, error) {
 	if p.Graph.Workflow.Expand == nil {
 		return &Work{Whole: p, Rest: p, loaded: p}, nil
 	}
-	return p.Study(ctx, RunOptions{IgnoreHistory: true})
+	opts.IgnoreHistory = true
+	return p.Study(ctx, opts)
 }
 
 func (p *Project) findWork(ctx context.Context, opts RunOptions, find workspace.Finder) (*Work, error) {
@@ -50,6 +54,7 @@ func (p *Project) findWork(ctx context.Context, opts RunOptions, find workspace.
 		return nil, err
 	}
 	found, err := find(ctx, p.Graph, p.Platform, workspace.Options{
+		Access:        opts.access(),
 		Force:         opts.Force,
 		ForceAll:      opts.ForceAll,
 		KeepAll:       opts.KeepAll,
@@ -70,6 +75,20 @@ func (p *Project) findWork(ctx context.Context, opts RunOptions, find workspace.
 		loaded:    p,
 		workspace: found,
 	}, nil
+}
+
+func (o *RunOptions) access() workspace.Access {
+	worker := cmp.Or(o.Worker, "tierwise")
+	if path, err := exec.LookPath(worker); err == nil {
+		worker = path
+	}
+	return workspace.Access{
+		Worker:   worker,
+		Patience: cmp.Or(o.Patience, time.Minute),
+		StartVMs: o.StartVMs,
+		Budget:   o.Goal.Limits.Budget,
+		Notice:   o.Notice,
+	}
 }
 
 func (o *RunOptions) readHistory() ([]history.Record, error) {

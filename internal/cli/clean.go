@@ -24,7 +24,8 @@ func newCleanCommand() *cobra.Command {
 		Use:   "clean [WORKFLOW]",
 		Short: "Free the room that runs in a folder take up on every site, and stop jobs that they left",
 		Long: `Clean removes the intermediate files and logs that runs in the workflow's folder have left on
-this machine, on VMs and in the store. Results stay, and stay up to date.`,
+this machine, on VMs and in the store. Results stay, and stay up to date. The only copy of a result
+is never removed unless --outputs is given.`,
 		Example: `  tierwise clean
   tierwise clean examples/logs --outputs --state`,
 		Args: optionalWorkflow,
@@ -65,6 +66,9 @@ func (f *cleanFlags) run(cmd *cobra.Command, path string) error {
 		if site.Error != "" {
 			err = errors.Join(err, fmt.Errorf("%s was not freed: %s", site.Site, site.Error))
 		}
+	}
+	if f.State && len(done.Spared) > 0 {
+		err = errors.Join(err, errors.New("the state was kept, since it tells where the only copy of a result is"))
 	}
 	return withStatus(exitFailed, err)
 }

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise"
@@ -26,6 +24,6 @@ func (f *historyFlags) runOptions(cmd *cobra.Command) tierwise.RunOptions {
 	return tierwise.RunOptions{
 		History:       f.files,
 		IgnoreHistory: f.ignore,
-		Notice:        func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), text) },
+		Notice:        printTo(cmd),
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -11,13 +12,15 @@ import (
 	"github.com/tierwise/tierwise/internal/format"
 	"github.com/tierwise/tierwise/internal/format/limit"
 	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/run/workspace"
 	"github.com/tierwise/tierwise/platform"
 )
 
 // loadFlags say how to read a workflow and its platform.
 type loadFlags struct {
-	options tierwise.LoadOptions
-	json    bool
+	options  tierwise.LoadOptions
+	json     bool
+	startVMs bool
 }
 
 func (f *loadFlags) register(cmd *cobra.Command) {
@@ -27,6 +30,30 @@ func (f *loadFlags) register(cmd *cobra.Command) {
 		"the workflow's format, where its content does not tell: "+strings.Join(format.Names(), ", "))
 	flags.IntVar(&f.options.Machines, "machines", 0, "use `N` identical one-core machines as the platform")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
+}
+
+func (f *loadFlags) registerStartVMs(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.startVMs, "start-vms", false, "start a VM, if need be, to look at the workflow's files there")
+}
+
+// preferLastPlatform is for a command that tells of earlier runs, and so needs the sites that they had.
+func (f *loadFlags) preferLastPlatform(path string) {
+	history, err := workspace.ReadHistory(path)
+	if err != nil {
+		return // loading reports what is wrong with the path
+	}
+	defer history.Close()
+	if _, err := os.Stat(history.Last.Platform); err == nil && f.options.Machines == 0 {
+		f.options.Platform = cmp.Or(f.options.Platform, history.Last.Platform)
+	}
+}
+
+// reachingSites adds to some options what is needed to look at files on other sites.
+func (f *loadFlags) reachingSites(cmd *cobra.Command, opts tierwise.RunOptions) tierwise.RunOptions {
+	opts.StartVMs = f.startVMs
+	opts.Worker, _ = os.Executable() // without it, the program is looked for on the PATH
+	opts.Notice = printTo(cmd)
+	return opts
 }
 
 func registerPlatform(cmd *cobra.Command, path *string) {
@@ -69,7 +96,7 @@ func (f *loadFlags) preview(cmd *cobra.Command, path string, opts tierwise.RunOp
 	if err != nil {
 		return nil, err
 	}
-	return project.Preview(cmd.Context(), opts)
+	return project.Preview(cmd.Context(), f.reachingSites(cmd, opts))
 }
 
 // study loads all of a project with its estimates, whatever is up to date.
@@ -78,7 +105,7 @@ func (f *loadFlags) study(cmd *cobra.Command, path string, opts tierwise.RunOpti
 	if err != nil {
 		return nil, err
 	}
-	return project.Study(cmd.Context(), opts)
+	return project.Study(cmd.Context(), f.reachingSites(cmd, opts))
 }
 
 // stated loads a project without looking for estimates, or for what is left of it.
@@ -87,12 +114,17 @@ func (f *loadFlags) stated(cmd *cobra.Command, path string) (*tierwise.Work, err
 	if err != nil {
 		return nil, err
 	}
-	work, err := project.Stated(cmd.Context())
+	work, err := project.Stated(cmd.Context(), f.reachingSites(cmd, tierwise.RunOptions{}))
 	if err != nil {
 		return nil, err
 	}
 	warnOfPending(cmd, work.Whole.Graph.Workflow.Pending)
 	return work, nil
+}
+
+// printTo passes on the library's notices and warnings as they are.
+func printTo(cmd *cobra.Command) func(string) {
+	return func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), text) }
 }
 
 func warnOfPending(cmd *cobra.Command, steps []string) {

@@ -27,6 +27,7 @@ func newPlanCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0]) },
 	}
 	flags.register(cmd)
+	flags.registerStartVMs(cmd)
 	cmd.Flags().StringVar(&flags.explain, "explain", "",
 		"say why the `TASK` with this id is where it is, and what each other site would change")
 	return cmd

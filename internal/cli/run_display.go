@@ -11,6 +11,7 @@ import (
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/run/engine"
+	"github.com/tierwise/tierwise/internal/run/engine/outcome"
 	"github.com/tierwise/tierwise/internal/run/timeline"
 	"github.com/tierwise/tierwise/internal/view/page"
 	"github.com/tierwise/tierwise/internal/view/progress"
@@ -89,6 +90,8 @@ func (d *runDisplay) finish(err error) error {
 		return d.showUnstarted(engine.StatusInterrupted, errors.New("interrupted"))
 	case failedToStart || diskFullBeforePlanning:
 		return d.showUnstarted(engine.StatusFailed, withStatus(exitFailed, progress.Advise(err)))
+	case outcome.IsUnpaid(err):
+		return withStatus(exitNoPlan, err)
 	case d.work != nil:
 		return d.flags.noPlan(d.cmd, d.work, err)
 	}

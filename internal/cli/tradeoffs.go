@@ -55,6 +55,7 @@ func newTradeoffsCommand() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
+	flags.registerStartVMs(cmd)
 	cmd.Flags().StringVarP(&folder, "output", "o", "", "save the plans in `FOLDER`, as plan-1.json and so on")
 	return cmd
 }

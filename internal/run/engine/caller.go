@@ -59,7 +59,7 @@ func (c *caller) move(ctx context.Context, r *core.Reply) error {
 			r.Stuck = m
 			return err
 		}
-		m.Sent, m.Relayed = moved.Sent, moved.Relayed
+		m.Sent, m.Relayed, m.Borrowed = moved.Sent, moved.Relayed, moved.Borrowed
 		r.Moved = moves[:i+1]
 	}
 	return nil
@@ -72,13 +72,13 @@ func (c *caller) act(ctx, paid context.Context, r *core.Reply) error {
 	case stage.StartSite:
 		return c.startSite(ctx, site)
 	case stage.StopVM:
-		return c.stopVM(ctx, paid, site, r.Call.Forget)
+		return c.stopVM(ctx, paid, r.Call)
 	case stage.ImportFile:
-		seen, err := c.fleet.Import(ctx, file.Path, file.Last)
+		seen, err := c.fleet.Import(ctx, file.At, file.Last)
 		r.Seen = seen
 		return err
 	case stage.PublishFile:
-		done, err := c.fleet.Publish(ctx, file.Content, file.Path, file.Last)
+		done, err := c.fleet.Publish(ctx, file.Content, file.At, file.Last)
 		r.Seen, r.SetAside = done.Observation, done.SetAside
 		return err
 	case stage.RunTask, stage.AwaitDuplicate, stage.CancelStray:
@@ -97,12 +97,16 @@ func (c *caller) startSite(ctx context.Context, site string) error {
 	return c.journal.Use(site)
 }
 
-// stopVM has a VM drop its records of jobs, and stops it. Neither a failure nor an interrupt ends this.
-func (c *caller) stopVM(ctx, paid context.Context, site string, jobs []string) error {
+// stopVM has a VM drop what is of no more use, and stops it. Neither a failure nor an interrupt ends this.
+func (c *caller) stopVM(ctx, paid context.Context, call *core.Call) error {
+	site := call.Step.Site
 	ctx = context.WithoutCancel(ctx)
 	forgetting, cancel := untilEither(ctx, paid)
 	defer cancel()
-	c.forget(forgetting, site, jobs)
+	c.forget(forgetting, site, call.Forget)
+	if call.Collection != nil {
+		c.collect(forgetting, *call.Collection)
+	}
 	return c.fleet.Release(ctx, site)
 }
 

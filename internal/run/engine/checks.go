@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -26,12 +27,18 @@ func CheckInputs(g *workflow.Graph, p *platform.Platform) error {
 		errs.Add(obstacle)
 	}
 	for _, f := range g.Files {
+		home := cmp.Or(f.Home, device.Name)
 		for _, site := range f.At {
-			if site != device.Name {
-				const cause = "at: a run cannot find %q on %q, because it reads inputs only from the device; " +
-					"remove the entry"
+			if site != home {
+				const cause = "at: a run cannot find %q on %q, because it looks for a file only at its name; " +
+					"remove the entry, and name a file on another site as SITE:/path or s3://bucket/key"
 				errs.Add(w.Fault(nil, fmt.Sprintf(cause, f.Name, site)))
 			}
+		}
+		if f.Result && cmp.Or(f.Deliver, device.Name) != home {
+			const cause = "deliver: a run cannot leave %q on %q, because it writes a file only at its name; " +
+				"remove the entry, and name a file on another site as SITE:/path or s3://bucket/key"
+			errs.Add(w.Fault(nil, fmt.Sprintf(cause, f.Name, f.Deliver)))
 		}
 	}
 	return errs.Err()

@@ -50,14 +50,23 @@ type Jobs interface {
 type Files interface {
 	Has(ctx context.Context, site string, ref store.Ref) (bool, error)
 	Move(ctx context.Context, ref store.Ref, from, to string) (fleet.Moved, error)
-	// Import makes the device hold one of the user's files; Recall does so for one just seen.
-	Import(ctx context.Context, path string, last store.Observation) (store.Observation, error)
+	// Import makes a site hold one of the user's files that lies there. Recall does so on the device, for
+	// a file that has just been seen.
+	Import(ctx context.Context, at workflow.Location, last store.Observation) (store.Observation, error)
 	Recall(path string, seen store.Observation)
-	// Publish makes content that the device holds appear at path, whole or not at all.
-	// Anything there but what a run has written is set aside.
-	Publish(ctx context.Context, c store.Content, path string, written store.Observation) (store.Publication, error)
-	// Vacate clears path in the same way, for content that stays on another site.
-	Vacate(ctx context.Context, c store.Content, path string, written store.Observation) (setAside string, err error)
+	// Publish makes content that a site holds appear at a path there, whole or not at all. Anything there
+	// but what a run has written is set aside.
+	Publish(
+		ctx context.Context, c store.Content, at workflow.Location, written store.Observation,
+	) (store.Publication, error)
+	// Vacate clears a path in the same way, for content that is not to lie there.
+	Vacate(
+		ctx context.Context, c store.Content, at workflow.Location, written store.Observation,
+	) (setAside string, err error)
+	// Remove is store.Collector.Remove. It fails on a site that is not up.
+	Remove(ctx context.Context, site string, refs []store.Ref, minAge time.Duration) (spared []store.Ref, err error)
+	// Collect removes all content that is not live from a site that is up, and returns it.
+	Collect(ctx context.Context, site string, live map[store.Hash]bool) (removed []store.Ref, err error)
 }
 
 // Journal is what state.Journal does for the engine.

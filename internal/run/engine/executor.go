@@ -31,11 +31,12 @@ type executor struct {
 	stopPreparing, stopPaid context.CancelFunc
 	// cancels has an entry for each step whose reply the loop has yet to take.
 	cancels map[*stage.Step]context.CancelFunc
-	// background counts the probes and searches, which end with preparing.
+	// background counts the probes, searches and removals, which end with preparing.
 	background sync.WaitGroup
 
 	replies  chan *core.Reply
 	returned chan string
+	spared   chan core.Removal
 	found    chan *schedule.Plan
 }
 
@@ -47,6 +48,7 @@ func newExecutor(ctx context.Context, caller *caller, observer Observer) *execut
 		cancels:  map[*stage.Step]context.CancelFunc{},
 		replies:  make(chan *core.Reply),
 		returned: make(chan string),
+		spared:   make(chan core.Removal),
 		found:    make(chan *schedule.Plan),
 	}
 	e.preparing, e.stopPreparing = context.WithCancel(ctx)
@@ -157,10 +159,10 @@ func (e *executor) audit(a core.Audit) []core.Copy {
 func (e *executor) repair(r core.Repair) (store.Publication, error) {
 	ctx := context.WithoutCancel(e.ctx)
 	if r.Vacate {
-		setAside, err := e.caller.fleet.Vacate(ctx, r.Content, r.Path, r.Last)
+		setAside, err := e.caller.fleet.Vacate(ctx, r.Content, r.At, r.Last)
 		return store.Publication{SetAside: setAside}, err
 	}
-	return e.caller.fleet.Publish(ctx, r.Content, r.Path, r.Last)
+	return e.caller.fleet.Publish(ctx, r.Content, r.At, r.Last)
 }
 
 // forgetAll lets VMs drop their records of jobs, even after an interrupt.

@@ -19,6 +19,7 @@ import (
 	"github.com/tierwise/tierwise/internal/worker/proc"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // patience is the seconds after which a call to a site that is down gives up.
@@ -344,7 +345,8 @@ func (w *world) identify(_ context.Context, path string, _ store.Observation) (s
 	return store.Observation{}, fs.ErrNotExist
 }
 
-func (w *world) Import(ctx context.Context, path string, last store.Observation) (store.Observation, error) {
+func (w *world) Import(ctx context.Context, at workflow.Location, last store.Observation) (store.Observation, error) {
+	path := at.Path
 	w.mu.Lock()
 	seen, err := w.identify(ctx, path, last)
 	w.mu.Unlock()
@@ -359,8 +361,9 @@ func (w *world) Recall(_ string, seen store.Observation) {
 }
 
 func (w *world) Publish(
-	ctx context.Context, content store.Content, path string, _ store.Observation,
+	ctx context.Context, content store.Content, at workflow.Location, _ store.Observation,
 ) (store.Publication, error) {
+	path := at.Path
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.dead {
@@ -374,9 +377,33 @@ func (w *world) Publish(
 	return store.Publication{Observation: store.Observation{Ref: content.Ref, Dates: content.Dates}}, nil
 }
 
-func (w *world) Vacate(_ context.Context, _ store.Content, path string, _ store.Observation) (string, error) {
+func (w *world) Vacate(_ context.Context, _ store.Content, at workflow.Location, _ store.Observation) (string, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.disk, path)
+	delete(w.disk, at.Path)
 	return "", nil
+}
+
+func (w *world) Remove(_ context.Context, site string, refs []store.Ref, _ time.Duration) ([]store.Ref, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, ref := range refs {
+		delete(w.holds, blobAt{ref.Hash, site})
+	}
+	return nil, nil
+}
+
+func (w *world) Collect(_ context.Context, site string, live map[store.Hash]bool) (removed []store.Ref, _ error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.dead || w.isDown(site) {
+		return nil, nil
+	}
+	for blob := range w.holds {
+		if blob.place == site && !live[blob.hash] {
+			delete(w.holds, blob)
+			removed = append(removed, store.Ref{Hash: blob.hash})
+		}
+	}
+	return removed, nil
 }

@@ -56,6 +56,8 @@ func (l *loop) run() {
 			l.core.Replied(reply, l.clock.now())
 		case site := <-l.executor.returned:
 			l.core.SiteReturned(site, l.clock.now())
+		case removal := <-l.executor.spared:
+			l.core.Spared(removal)
 		case plan := <-l.executor.found:
 			l.core.Replanner.Found(plan, l.clock.now())
 		case <-ticker.C:
@@ -97,7 +99,7 @@ func (l *loop) searchIfStale() {
 
 func (l *loop) showProgress() { l.observer.Progress(l.core.Snapshot(l.clock.now())) }
 
-// finish puts the folder in order, lets VMs drop their records, and returns what the run did.
+// finish puts the folder in order, has the sites drop what is of no more use, and returns what the run did.
 func (l *loop) finish() *Outcome {
 	l.passOnInterrupt()
 	for _, repair := range l.core.Finish() {
@@ -105,6 +107,8 @@ func (l *loop) finish() *Outcome {
 		l.core.Repaired(repair, done, err)
 	}
 	l.executor.forgetAll(l.core.EndedJobs())
+	l.passOnInterrupt()
+	l.executor.collectAll(l.core.Collections())
 	l.passOnInterrupt()
 	l.showProgress()
 

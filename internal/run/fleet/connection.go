@@ -19,6 +19,14 @@ type connection struct {
 	spec *platform.Site
 	// files is where the site's inputs and outputs are.
 	files store.Store
+	// collector is set if it KeepsFiles, and borrower if it also RunsTasks.
+	collector store.Collector
+	borrower  store.Borrower
+	// userFiles is set for a VM and a bucket. found is its link's, and registered is what it has been
+	// told of that.
+	userFiles  store.Disk
+	found      *foundFiles
+	registered refSet
 	// site is set if it RunsTasks.
 	site site.Site
 	// jobs is set if it OutlivesRun.

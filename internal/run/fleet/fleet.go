@@ -2,7 +2,8 @@
 //
 // Fleet is what a run calls. Under it, each site has a link (link.go), which turns the site on, opens a
 // connection to it (open.go) and opens another when that breaks. The mover (move.go) takes files from
-// one site to another. Packages power and watch see to it that a VM is stopped however the run ends.
+// one site to another, or has one borrow them from another that sees the same files (borrow.go).
+// Packages power and watch see to it that a VM is stopped however the run ends.
 package fleet
 
 import (

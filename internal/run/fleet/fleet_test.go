@@ -16,6 +16,7 @@ import (
 	"github.com/tierwise/tierwise/internal/test/sshd"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 func TestMain(m *testing.M) {
@@ -55,7 +56,7 @@ func tour(t *testing.T, f *fleet.Fleet, relayed bool, stops ...string) {
 	body := strings.Join(stops, " to ")
 	path := filepath.Join(t.TempDir(), "file")
 	check(t, os.WriteFile(path, []byte(body), 0o644))
-	content, err := f.Import(t.Context(), path, store.Observation{})
+	content, err := f.Import(t.Context(), workflow.Location{Path: path}, store.Observation{})
 	check(t, err)
 	_, err = f.Move(t.Context(), content.Ref, "device", stops[0])
 	check(t, err)
@@ -163,7 +164,7 @@ func BenchmarkTrivialTask(b *testing.B) {
 		job := worker.Job{Name: "touch", Script: "touch out", Outputs: []string{"out"}}
 		result, err := f.Run(b.Context(), "device", job)
 		check(b, err)
-		_, err = f.Publish(b.Context(), result.Outputs[0], filepath.Join(dir, fmt.Sprint(i)), store.Observation{})
+		_, err = f.Publish(b.Context(), result.Outputs[0], workflow.Location{Path: filepath.Join(dir, fmt.Sprint(i))}, store.Observation{})
 		check(b, err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/base/failpoint"
 	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 
@@ -31,13 +32,27 @@ func (f *Fleet) Run(ctx context.Context, site string, job worker.Job) (worker.Re
 		if c.site == nil {
 			return noResult, errors.New("a store runs no tasks")
 		}
+		if err := c.register(ctx, inputsOf(&job)...); err != nil {
+			return noResult, err
+		}
 		failpoint.Step("about to submit a job")
 		result, err := c.site.Run(ctx, job)
+		if failure.KindOf(err) == failure.Missing {
+			f.links.byName[site].stopBorrowingIfUnseen(ctx, c, &job)
+		}
 		if err != nil {
 			err = f.blameStore(ctx, c, err)
 		}
 		return result, err
 	})
+}
+
+func inputsOf(job *worker.Job) []store.Ref {
+	refs := make([]store.Ref, len(job.Inputs))
+	for i, input := range job.Inputs {
+		refs[i] = input.Ref
+	}
+	return refs
 }
 
 // blameStore finds out whether a job failed because the site's store had ended, and if so says that.

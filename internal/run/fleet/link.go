@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tierwise/tierwise/internal/base/failpoint"
@@ -20,6 +21,11 @@ type link struct {
 	all   *links
 	spec  *platform.Site
 	power *power.Switch
+
+	found foundFiles
+	// borrowed is the content that the site has borrowed in this run. See borrow.go.
+	borrowed     refSet
+	cannotBorrow atomic.Bool
 
 	mu sync.Mutex
 	// current is nil while the site is not up.
@@ -204,6 +210,8 @@ func (l *link) connect(ctx context.Context, reached bool) (*connection, error) {
 	for {
 		c, err := l.all.opener.open(ctx, l.spec)
 		if err == nil {
+			c.found = &l.found
+			l.noteBlobs(ctx, c)
 			failpoint.Step("reached a site")
 			return c, nil
 		}

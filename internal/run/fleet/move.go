@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -14,6 +15,8 @@ type Moved struct {
 	Sent bool
 	// Relayed means that the hop could not be made directly and passed through the device.
 	Relayed bool
+	// Borrowed means that nothing was sent, since the target can read the content where it lies.
+	Borrowed bool
 }
 
 // Move makes one hop between the device, a VM and the store, named as in the platform. Moves of
@@ -49,12 +52,28 @@ func (m *mover) move(ctx context.Context, ref store.Ref, from, to string) (moved
 		return moved, err
 	}
 	defer release()
-	err = m.links.with(ctx, to, func(target *connection) error {
-		has, err := target.files.Has(ctx, ref)
+	source, errSource := m.links.get(from)
+	target, errTarget := m.links.get(to)
+	if err := cmp.Or(errSource, errTarget); err != nil {
+		return moved, err
+	}
+	moved.Borrowed, err = m.borrow(ctx, ref, source, target)
+	if moved.Borrowed || err != nil {
+		return moved, err
+	}
+	return m.send(ctx, ref, source, target)
+}
+
+func (m *mover) send(ctx context.Context, ref store.Ref, from, to *link) (moved Moved, err error) {
+	err = to.with(ctx, func(target *connection) error {
+		has, err := target.has(ctx, ref)
 		if has || err != nil {
 			return err
 		}
-		return m.links.with(ctx, from, func(source *connection) (err error) {
+		return from.with(ctx, func(source *connection) (err error) {
+			if err := source.register(ctx, ref); err != nil {
+				return err
+			}
 			failpoint.Step("about to move a blob")
 			moved.Sent = true
 			moved.Relayed, err = m.hop(ctx, ref, source, target)

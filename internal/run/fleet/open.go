@@ -53,7 +53,11 @@ func WaysToReach(kind platform.Kind) string {
 // openDevice has nothing to open or close, since the fleet itself holds the device.
 func (o *opener) openDevice(spec *platform.Site) *connection {
 	stayOpen := func() error { return nil }
-	return &connection{spec: spec, files: o.device.Files(), site: o.device, ended: never, close: stayOpen}
+	files := o.device.Disk()
+	return &connection{
+		spec: spec, files: files, collector: files, borrower: files,
+		site: o.device, ended: never, close: stayOpen,
+	}
 }
 
 func never() bool { return false }

@@ -15,7 +15,7 @@ func (o *opener) openStore(ctx context.Context, spec *platform.Site) (*connectio
 	if err != nil {
 		return nil, err
 	}
-	return &connection{spec: spec, files: s, shared: s, ended: s.Ended, close: s.Close}, nil
+	return &connection{spec: spec, files: s, collector: s, shared: s, ended: s.Ended, close: s.Close}, nil
 }
 
 func (o *opener) openBucket(ctx context.Context, spec *platform.Site) (*connection, error) {
@@ -23,5 +23,7 @@ func (o *opener) openBucket(ctx context.Context, spec *platform.Site) (*connecti
 	if err != nil {
 		return nil, err
 	}
-	return &connection{spec: spec, files: s, shared: s, ended: never, close: s.Close}, nil
+	return &connection{
+		spec: spec, files: s, collector: s, userFiles: s.UserFiles(), shared: s, ended: never, close: s.Close,
+	}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tierwise/tierwise/internal/site/ssh"
 	"github.com/tierwise/tierwise/internal/site/vm"
 	"github.com/tierwise/tierwise/internal/site/vm/peer"
+	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/platform"
 )
 
@@ -28,8 +29,10 @@ func (o *opener) openVM(ctx context.Context, spec *platform.Site) (*connection, 
 	if err != nil {
 		return nil, err
 	}
+	files := s.Files()
 	return &connection{
-		spec: spec, files: s.Files(), site: s, jobs: s, keeper: s, vm: s, ended: s.Ended, close: s.Close,
+		spec: spec, files: files, collector: files.(store.Collector), borrower: files.(store.Borrower),
+		userFiles: s.UserFiles(), site: s, jobs: s, keeper: s, vm: s, ended: s.Ended, close: s.Close,
 	}, nil
 }
 

@@ -18,7 +18,7 @@ import (
 // Has reports whether the device, a VM or the store holds a blob.
 func (f *Fleet) Has(ctx context.Context, site string, ref store.Ref) (has bool, err error) {
 	err = f.call(ctx, site, func(ctx context.Context, c *connection) (err error) {
-		has, err = c.files.Has(ctx, ref)
+		has, err = c.has(ctx, ref)
 		return err
 	})
 	return has, err

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/base/errlist"
@@ -18,7 +17,7 @@ type File struct {
 	Node *workflow.Node
 	// Content is nil while it is unknown.
 	Content *store.Content
-	// Seen is what lies at its name on the device; its Hash is "" if nothing is known to.
+	// Seen is what lies at its name; its Hash is "" if nothing is known to.
 	Seen state.File
 
 	// unsaved means that the stored state has something else for Seen.
@@ -38,6 +37,9 @@ func (f *File) Producer() int32 {
 	}
 	return f.Node.Producer
 }
+
+// IsRemote reports whether the file's name is on another site than the device.
+func (f *File) IsRemote() bool { return f.Node != nil && f.Node.Home != "" }
 
 func (f *File) isOutput() bool { return f.Producer() != workflow.None }
 
@@ -123,9 +125,21 @@ func (ft *FileTable) Reads(task int32) []*File {
 	return files
 }
 
-// Wanted reports whether an output must end on the device wherever it is made.
+// Wanted reports whether an output must end at its name wherever it is made.
 func (ft *FileTable) Wanted(f *File) bool {
-	return f.isOutput() && (ft.keepAll || f.Node.Result || f.edited)
+	return f.isOutput() && !ft.IsTemp(f) && (ft.keepAll || f.Node.Result || f.edited)
+}
+
+// IsTemp reports whether a file is to be removed once its readers are done.
+func (ft *FileTable) IsTemp(f *File) bool { return f.Node != nil && f.Node.Temp && !ft.keepAll }
+
+// Location is where a file lies under its name. Its Site is "" for the device.
+func (ft *FileTable) Location(f *File) workflow.Location {
+	w := ft.graph.Workflow
+	if at, remote := w.Remote.Locate(f.Name); remote {
+		return at
+	}
+	return workflow.Location{Path: w.DevicePath(f.Name)}
 }
 
 // markFormerInputs finds the outputs that an earlier run read as an input, or that hold such an input.
@@ -134,11 +148,16 @@ func (ft *FileTable) markFormerInputs(seen map[string]state.File) {
 		if !file.Supplied {
 			continue
 		}
-		for at := name; at != path.Dir(at); at = path.Dir(at) {
-			if f := ft.named(at); f != nil && f.isOutput() {
-				f.formerInput = max(f.formerInput, name) // the choice must not depend on the map's order
-			}
+		ft.markFormerInput(name, name)
+		for folder := range ft.graph.Workflow.Remote.Folders(name) {
+			ft.markFormerInput(folder, name)
 		}
+	}
+}
+
+func (ft *FileTable) markFormerInput(output, input string) {
+	if f := ft.named(output); f != nil && f.isOutput() {
+		f.formerInput = max(f.formerInput, input) // the choice must not depend on the map's order
 	}
 }
 
@@ -152,7 +171,7 @@ func (ft *FileTable) CheckFormerInputs() error {
 			continue
 		}
 		text := fmt.Sprintf("outputs: %q would replace %q, which an earlier run read as an input; "+
-			"choose another name, or move %s away", f.Name, f.formerInput, w.DevicePath(f.Name))
+			"choose another name, or move %s away", f.Name, f.formerInput, ft.Location(f).Path)
 		errs.Add(w.Fault(&w.Tasks[f.Producer()], text))
 	}
 	return errs.Err()

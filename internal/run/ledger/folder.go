@@ -20,15 +20,19 @@ const surveyWidth = 4
 // Identify is as store.Identify.
 type Identify func(ctx context.Context, path string, last store.Observation) (store.Observation, error)
 
-// Disk reads the device's files.
+// Look is as store.Disk.Look, on the named site.
+type Look func(ctx context.Context, site string, queries []store.Query) ([]store.Finding, error)
+
+// Disk reads the user's files.
 type Disk struct {
+	// Identify and IdentifyOutput are for the device, and Look is for the other sites.
 	Identify, IdentifyOutput Identify
+	Look                     Look
 	// Stored reports whether the device's store has some content that is not yet under a real name.
 	Stored func(store.Ref) bool
 }
 
-// Folder keeps track of what lies under the files' names on the device. It is the only part that reads
-// the disk.
+// Folder keeps track of what lies under the files' names. It is the only part that reads a disk.
 type Folder struct {
 	files   *FileTable
 	sites   *SiteTable
@@ -56,30 +60,43 @@ func (fo *Folder) Saw(f *File, seen store.Observation, written bool) {
 	f.unsaved = f.unsaved || !now.SameRecord(f.Seen)
 	f.Seen = now
 	f.surveyed = true
-	fo.sites.Hold(seen.Hash, fo.sites.device)
+	fo.sites.Hold(seen.Hash, fo.sites.HomeOf(f))
 }
+
+// SawNothing records that a file's name is free.
+func (fo *Folder) SawNothing(f *File) { f.Seen = state.File{} }
 
 // Survey looks at the files that decide whether earlier work still counts. It leaves the others to
 // the run, which reads them beside its work, so a first run starts at once.
 func (fo *Folder) Survey(ctx context.Context, disk Disk) error {
 	fo.disk = disk
-	files := fo.toSurvey()
-	observations, err := fo.lookAtAll(ctx, files)
-	if err != nil {
-		return err
+	for _, files := range byHome(fo.toSurvey()) {
+		lookAtAll := fo.lookAtAll
+		if files[0].IsRemote() {
+			lookAtAll = fo.lookElsewhere
+		}
+		observations, err := lookAtAll(ctx, files)
+		if err != nil {
+			return err
+		}
+		fo.takeIn(files, observations)
 	}
+	fo.findStored()
+	return nil
+}
+
+// takeIn records what a survey has seen of some files.
+func (fo *Folder) takeIn(files []*File, observations []store.Observation) {
 	for i, f := range files {
 		f.surveyed = true
 		seen := observations[i]
 		if seen.Hash == "" {
-			f.Seen = state.File{}
+			fo.SawNothing(f)
 			continue
 		}
 		fo.Saw(f, seen, fo.madeEarlier(f, seen.Ref))
 		f.edited = !f.Seen.Written
 	}
-	fo.findStored()
-	return nil
 }
 
 // toSurvey lists what is read or written by the tasks that have been tried before, and whatever else
@@ -174,28 +191,4 @@ func (fo *Folder) findStored() {
 			}
 		}
 	}
-}
-
-// Changed names the files that something else has changed since the run read or wrote them. An output
-// that is not a result may be gone. For the files that are unchanged, it records the latest observation.
-func (fo *Folder) Changed(ctx context.Context) (names []string) {
-	for _, f := range fo.files.All {
-		if f.Content == nil || f.isOutput() && !f.Published() {
-			continue
-		}
-		now, err := fo.look(ctx, f)
-		if ctx.Err() != nil {
-			return nil
-		}
-		if err == nil && f.Content.Same(now.Content()) {
-			fo.Saw(f, now, false)
-			continue
-		}
-		mayBeGone := f.isOutput() && !f.Node.Result
-		if !mayBeGone || !errors.Is(err, fs.ErrNotExist) {
-			names = append(names, f.Name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names) // one task's tool may be another's input
 }

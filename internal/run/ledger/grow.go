@@ -66,7 +66,7 @@ func (l *Ledger) readsLeftovers(g *workflow.Graph) bool {
 }
 
 func (l *Ledger) expandedGraph(read readings) (*workflow.Graph, error) {
-	w, err := l.Listings.expand(read, l.known)
+	w, err := l.Listings.expand(read, Expansion(l.Graph.Workflow, l.known, l.opts))
 	if err != nil {
 		return nil, err
 	}

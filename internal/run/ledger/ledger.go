@@ -8,14 +8,14 @@
 //	Sites     the sites that can be used, and the locations of each content
 //	Tasks     each task's status, result and open attempts
 //	Recipes   the hashes by which a task's work is recognised
-//	Folder    what lies under the files' names on the device
+//	Folder    what lies under the files' names, on the device and elsewhere
 //	Assessor  the rules that decide which tasks are up to date
 //	Listings  the listings from which tasks have been expanded
 //
 // Other packages may read the parts' fields, but change them only through methods.
 //
-// The Ledger itself moves the parts to a larger graph (grow.go), and describes the work to the planner
-// (rest.go) and to the learner (estimates.go).
+// The Ledger itself moves the parts to a larger graph (grow.go), describes the work to the planner
+// (rest.go) and to the learner (estimates.go), and says which content is still of use (live.go).
 package ledger
 
 import (
@@ -57,6 +57,8 @@ type Options struct {
 	// Complete checks a workflow that has been expanded, and gives its files sizes. If it is nil, only
 	// the workflow's names are resolved.
 	Complete func(*workflow.Workflow) (*workflow.Graph, error)
+	// Glob is as in workflow.Expansion.
+	Glob func(pattern string, hidden bool) ([]string, error)
 	// LookupEnv reads the device's environment; nil means os.LookupEnv.
 	LookupEnv func(name string) (value string, set bool)
 }

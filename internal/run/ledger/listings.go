@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -89,9 +88,8 @@ func (ls *Listings) untried(tried map[string]bool) (names []string) {
 }
 
 // expand returns the workflow with the tasks that some readings give. It changes nothing.
-func (ls *Listings) expand(read readings, known *state.Known) (*workflow.Workflow, error) {
+func (ls *Listings) expand(read readings, expansion workflow.Expansion) (*workflow.Workflow, error) {
 	w := ls.files.graph.Workflow
-	expansion := Expansion(known)
 	expansion.Listings = slices.Clone(w.Listings)
 	for i, listing := range w.Listings {
 		if r, found := read[listing.File]; found {
@@ -107,22 +105,23 @@ func (ls *Listings) markRead(read readings) {
 	}
 }
 
-// Expansion tells a workflow's reader which files earlier runs have left.
-func Expansion(known *state.Known) workflow.Expansion {
+// Expansion tells a workflow's reader which files earlier runs have left, and which are on other sites.
+func Expansion(w *workflow.Workflow, known *state.Known, opts Options) workflow.Expansion {
 	return workflow.Expansion{
-		Leftover: func(name string) bool { return isLeftover(known, name) },
+		Glob:     opts.Glob,
+		Leftover: func(name string) bool { return isLeftover(w, known, name) },
 		Wrote:    func(step, name string) bool { return wrote(known, step, name) },
 	}
 }
 
 // isLeftover reports whether a file, or a folder that holds it, was written by an earlier run.
-func isLeftover(known *state.Known, name string) bool {
-	for ; path.Dir(name) != name; name = path.Dir(name) {
-		if known.Files[name].Written {
+func isLeftover(w *workflow.Workflow, known *state.Known, name string) bool {
+	for folder := range w.Remote.Folders(name) {
+		if known.Files[folder].Written {
 			return true
 		}
 	}
-	return false
+	return known.Files[name].Written
 }
 
 // wrote reports whether a task of a step wrote a file. It goes by content, since a result keeps the name

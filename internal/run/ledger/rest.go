@@ -59,8 +59,8 @@ func (l *Ledger) resume(held []schedule.Held, now time.Time) *schedule.Resume {
 	return resume
 }
 
-// heldFiles says where the files are that the rest needs. It leaves out an input that is only on the
-// device, since a plan assumes that.
+// heldFiles says where the files are that the rest needs. It leaves out an input that is only at its
+// name, since a plan assumes that.
 func (l *Ledger) heldFiles(arriving map[*File][]string) (held []schedule.Held) {
 	for i, f := range l.Files.All[:len(l.Graph.Files)] {
 		sites := l.Sites.Holders(f)
@@ -72,7 +72,7 @@ func (l *Ledger) heldFiles(arriving map[*File][]string) (held []schedule.Held) {
 				sites = append(sites, site)
 			}
 		}
-		if !f.isOutput() && slices.Equal(sites, []string{l.Device}) {
+		if !f.isOutput() && slices.Equal(sites, []string{l.Sites.HomeOf(f)}) {
 			continue
 		}
 		slices.Sort(sites)
@@ -81,13 +81,13 @@ func (l *Ledger) heldFiles(arriving map[*File][]string) (held []schedule.Held) {
 	return held
 }
 
-// isNeeded reports whether a file that is not to be made must still be read, or brought to the device.
+// isNeeded reports whether a file that is not to be made must still be read, or brought to its name.
 func (l *Ledger) isNeeded(file int32) bool {
 	f := l.Files.All[file]
 	if f.isOutput() && l.Tasks.All[f.Producer()].Left() {
 		return false
 	}
-	isAway := l.Files.Wanted(f) && !l.Sites.Holds(f, l.Device)
+	isAway := l.Files.Wanted(f) && !l.Sites.Holds(f, l.Sites.HomeOf(f))
 	return isAway || l.Tasks.hasReader(file, (*Task).Left)
 }
 

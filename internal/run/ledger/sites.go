@@ -75,15 +75,30 @@ func (st *SiteTable) SetUsable(p *platform.Platform) { st.Platform = p }
 // SetClosed replaces the list of the sites that take no more tasks.
 func (st *SiteTable) SetClosed(sites []string) { st.Closed = sites }
 
+// HomeOf is the site on which a file lies under its name.
+func (st *SiteTable) HomeOf(f *File) string {
+	if f.IsRemote() {
+		return f.Node.Home
+	}
+	return st.device
+}
+
 // Hold records that a site holds some content.
 func (st *SiteTable) Hold(hash store.Hash, site string) { st.copies[hash] = st.copies[hash].with(site) }
 
 // Drop records that a site has turned out not to hold a file with the given content.
 func (st *SiteTable) Drop(f *File, hash store.Hash, site string) {
 	st.copies[hash] = st.copies[hash].without(site)
-	if site == st.device && f.Seen.Hash == hash {
+	if site == st.HomeOf(f) && f.Seen.Hash == hash {
 		f.Seen = state.File{}
 	}
+}
+
+// Release records that some content is about to be removed from every site, and names those that held it.
+func (st *SiteTable) Release(hash store.Hash) (held []string) {
+	held = st.copies[hash]
+	delete(st.copies, hash)
+	return held
 }
 
 // Holds reports whether a site is believed to hold a file.

@@ -22,7 +22,7 @@ func CheckOutputs(g *workflow.Graph, spared ...string) error {
 	p := newProtected(spared, g)
 	var errs errlist.List
 	for _, node := range g.Files {
-		if node.Producer == workflow.None {
+		if node.Producer == workflow.None || node.Home != "" {
 			continue
 		}
 		cause := p.admit(w.DevicePath(node.Name), node.Name)
@@ -65,7 +65,7 @@ func (p *protected) protectInputs(g *workflow.Graph) {
 		p.protect(w.DevicePath(name), "the table", name)
 	}
 	for _, node := range g.Files {
-		if node.Producer == workflow.None && g.Within(node.Name) == "" {
+		if node.Producer == workflow.None && node.Home == "" && g.Within(node.Name) == "" {
 			p.protect(w.DevicePath(node.Name), "the input", node.Name)
 		}
 	}

@@ -2,6 +2,7 @@ package state
 
 import (
 	"database/sql"
+	"encoding/json"
 	"errors"
 
 	"github.com/tierwise/tierwise/internal/store"
@@ -28,6 +29,8 @@ type Known struct {
 	Results, Borrowed map[ResultKey]*Attempt
 	// Open are the attempts whose end was never heard.
 	Open []*Attempt
+	// Busy names the sites on which other workflows in the folder have such attempts.
+	Busy []string
 	// Copies lists the remote sites that hold each content.
 	Copies map[store.Hash][]string
 	Files  map[string]File
@@ -52,6 +55,7 @@ func (s *State) Known(workflow string) (*Known, error) {
 		s.readResults(k.Results, `workflow = ?`, workflow),
 		s.readResults(k.Borrowed, `workflow != ? AND first_output != '' ORDER BY attempt`, workflow),
 		s.readOpen(k, workflow),
+		s.readBusy(k, workflow),
 		s.readCopies(k),
 		s.readFiles(k),
 		s.exec(`COMMIT`))
@@ -80,6 +84,15 @@ func (s *State) readOpen(k *Known, workflow string) error {
 	}, query, workflow)
 }
 
+func (s *State) readBusy(k *Known, workflow string) error {
+	const query = `SELECT DISTINCT site FROM attempts
+		WHERE state = 'open' AND outlives AND run IN (SELECT id FROM runs WHERE workflow != ?)`
+	return s.each(func(rows *sql.Rows) error {
+		k.Busy = append(k.Busy, "")
+		return rows.Scan(&k.Busy[len(k.Busy)-1])
+	}, query, workflow)
+}
+
 func (s *State) readCopies(k *Known) error {
 	return s.each(func(rows *sql.Rows) error {
 		var hash store.Hash
@@ -104,13 +117,14 @@ func (s *State) readFiles(k *Known) error {
 	}, `SELECT name, hash, size, mode, stamp, written, supplied FROM files`)
 }
 
-// Emptied records that a site holds nothing and runs nothing.
-func (s *State) Emptied(site string) error {
+// Emptied records that a site runs nothing, and holds nothing but what was spared.
+func (s *State) Emptied(site string, spared []store.Hash) error {
+	list, _ := json.Marshal(append([]store.Hash{}, spared...)) // plain values cannot fail
 	return s.explain(s.transact(func() error {
 		return s.exec(`
-			DELETE FROM sites WHERE name = ?1;
-			DELETE FROM copies WHERE site = ?1;
-			UPDATE attempts SET state = 'dropped' WHERE site = ?1 AND state = 'open'`, site)
+			DELETE FROM sites WHERE name = ?1 AND ?2 = '[]';
+			DELETE FROM copies WHERE site = ?1 AND hash NOT IN (SELECT value FROM json_each(?2));
+			UPDATE attempts SET state = 'dropped' WHERE site = ?1 AND state = 'open'`, site, string(list))
 	}))
 }
 

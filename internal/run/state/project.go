@@ -16,6 +16,13 @@ func (s *State) Project() (id string, err error) {
 	return id, s.explain(err)
 }
 
+// FirstProject is the name that a new state folder gets, given its absolute path.
+func FirstProject(dir string) string {
+	host, _ := os.Hostname()
+	sum := sha256.Sum256([]byte(host + "\x00" + dir))
+	return hex.EncodeToString(sum[:6])
+}
+
 // nameProject gives a new folder its name. A copy gets one too, and gives up the jobs of its
 // original, which it would otherwise take over or stop.
 func (s *State) nameProject() error {
@@ -29,9 +36,7 @@ func (s *State) nameProject() error {
 	}
 	copied := id != "" && Exists(former) && !sameFile(filepath.Join(former, FileName), filepath.Join(s.dir, FileName))
 	if id == "" || copied {
-		host, _ := os.Hostname()
-		sum := sha256.Sum256([]byte(host + "\x00" + s.dir))
-		id = hex.EncodeToString(sum[:6])
+		id = FirstProject(s.dir)
 	}
 	return s.transact(func() error {
 		return s.exec(`

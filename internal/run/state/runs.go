@@ -87,6 +87,9 @@ func (s *State) Unsettled(r *Run) ([]*Attempt, error) {
 		OR state = 'failed' AND id IN (SELECT max(id) FROM attempts WHERE run = ? GROUP BY task)`, r.Workflow, r.ID)
 }
 
+// OpenAttempts returns the attempts of all workflows whose end was never heard.
+func (s *State) OpenAttempts() ([]*Attempt, error) { return s.attempts(`state = 'open'`) }
+
 func (s *State) attempts(condition string, args ...any) (found []*Attempt, err error) {
 	err = s.each(func(rows *sql.Rows) error {
 		a, err := scanAttempt(rows, true)

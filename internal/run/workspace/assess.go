@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,19 +18,9 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// completer checks a workflow that has been expanded, and gives its files sizes.
-type completer func(*workflow.Workflow) (*workflow.Graph, error)
-
 // assessClaimed finds what is left, with the checks that matter only if the work is to be run.
 func (w *Work) assessClaimed(ctx context.Context, opts Options) error {
-	complete := func(expanded *workflow.Workflow) (*workflow.Graph, error) {
-		g, err := estimate.Filled(expanded, w.platform)
-		if err != nil {
-			return nil, err
-		}
-		return g, CheckRunnable(g, w.platform, opts.Spared)
-	}
-	if err := w.assess(ctx, w.state, opts, complete); err != nil {
+	if err := w.assess(ctx, w.state, opts); err != nil {
 		return err
 	}
 	if err := w.ledger.Files.CheckFormerInputs(); err != nil {
@@ -40,18 +31,25 @@ func (w *Work) assessClaimed(ctx context.Context, opts Options) error {
 }
 
 // assess makes the ledger, which says what earlier runs have done. The state may be nil.
-func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complete completer) error {
+func (w *Work) assess(ctx context.Context, s *state.State, opts Options) error {
 	known, records, err := readEarlierRuns(s, w.Graph.Workflow)
 	if err != nil {
 		return err
 	}
-	if err := w.reread(known, records, complete); err != nil {
-		return err
+	w.remote = newRemoteFiles(w.Graph.Workflow, w.sites, known)
+	ledgerOpts := ledger.Options{
+		KeepAll:  opts.KeepAll,
+		Forced:   opts.forces,
+		Complete: func(wf *workflow.Workflow) (*workflow.Graph, error) { return w.complete(ctx, wf, opts) },
+		Glob:     w.remote.globber(ctx),
+	}
+	if err := w.reread(known, records, ledgerOpts); err != nil {
+		// The reader keeps only the text of an error from a site.
+		return cmp.Or(context.Cause(ctx), w.remote.overBudget, err)
 	}
 	reachable, _ := remainder.Sites(w.platform, (*platform.Site).Reachable)
-	ledgerOpts := ledger.Options{KeepAll: opts.KeepAll, Complete: complete, Forced: opts.forces}
 	w.ledger = ledger.New(w.Graph, reachable, known, ledgerOpts)
-	if err := w.ledger.Folder.Survey(ctx, diskOf(w.Graph.Workflow.Dir)); err != nil {
+	if err := w.ledger.Folder.Survey(ctx, w.disk()); err != nil {
 		return err
 	}
 	w.ledger.Assessor.Assess()
@@ -59,6 +57,20 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options, complet
 		return err
 	}
 	return w.assessInPlace(ctx, s, known, records)
+}
+
+// complete checks a workflow that has been expanded, and gives its files sizes.
+func (w *Work) complete(ctx context.Context, wf *workflow.Workflow, opts Options) (*workflow.Graph, error) {
+	forRun := w.state != nil
+	wf, err := w.remote.measured(ctx, wf, forRun)
+	if err != nil {
+		return nil, err
+	}
+	g, err := estimate.Filled(wf, w.platform)
+	if err != nil || !forRun {
+		return g, err
+	}
+	return g, CheckRunnable(g, w.platform, opts.Spared)
 }
 
 // readEarlierRuns reads what is recorded of a workflow's results, and of the files that its tasks use
@@ -75,27 +87,33 @@ func readEarlierRuns(s *state.State, wf *workflow.Workflow) (*state.Known, state
 	return known, records, err
 }
 
-// reread expands the workflow again, now that the user's files can be told from those that runs wrote.
-func (w *Work) reread(known *state.Known, records state.InPlace, complete completer) error {
+// reread expands the workflow again, now that the user's files can be told from those that runs wrote,
+// and those on other sites can be looked at.
+func (w *Work) reread(known *state.Known, records state.InPlace, opts ledger.Options) (err error) {
 	wf := w.Graph.Workflow
-	if wf.Expand == nil || len(known.Files)+len(records.Tasks) == 0 {
+	hasNews := len(known.Files)+len(records.Tasks) > 0 && wf.Expand != nil
+	if !hasNews && wf.Pending == nil && !hasRemoteFiles(w.Graph) {
 		return nil
 	}
-	expansion := ledger.Expansion(known)
-	expansion.InPlace = inplace.History(wf, records)
-	expanded, err := wf.Expand(expansion)
-	if err != nil {
-		return err
+	if wf.Expand != nil {
+		expansion := ledger.Expansion(wf, known, opts)
+		expansion.InPlace = inplace.History(wf, records)
+		wf, err = wf.Expand(expansion)
+		if err != nil {
+			return err
+		}
 	}
-	w.Graph, err = complete(expanded)
+	w.Graph, err = opts.Complete(wf)
 	return err
 }
 
-func diskOf(folder string) ledger.Disk {
+func (w *Work) disk() ledger.Disk {
+	stateDir := StateDir(w.Graph.Workflow.Dir)
 	return ledger.Disk{
 		Identify:       store.Identify,
 		IdentifyOutput: store.IdentifyOutput,
-		Stored:         func(ref store.Ref) bool { return fleet.DeviceHolds(StateDir(folder), ref) },
+		Look:           w.remote.look,
+		Stored:         func(ref store.Ref) bool { return fleet.DeviceHolds(stateDir, ref) },
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/tierwise/tierwise/internal/run/fleet"
 	"github.com/tierwise/tierwise/internal/run/state"
@@ -36,7 +35,11 @@ type Cleaned struct {
 	Outputs []string `json:"outputs"`
 	Kept    []string `json:"kept"`
 	Inputs  []string `json:"inputs"`
-	State   bool     `json:"state"`
+	// Spared are the results of which a site has the only copy. That stays, and so does the state.
+	Spared []string `json:"spared"`
+	// Remake are the files that are now gone, and are made again when they are needed.
+	Remake []string `json:"remake"`
+	State  bool     `json:"state"`
 }
 
 // Freed is the room that was freed on a site, or why none was.
@@ -46,11 +49,14 @@ type Freed struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Clean stops the jobs that runs in a folder have left, and removes their files from every site.
+// Clean stops the jobs that runs in a folder have left, and removes their files from every site, but
+// for the only copy of a result.
 // A site that fails is reported in its Freed, and the others are cleaned all the same. The folder
 // and the name, which may be "", are from Locate.
 func Clean(ctx context.Context, folder, name string, p *platform.Platform, opts CleanOptions) (*Cleaned, error) {
 	done := &Cleaned{Sites: []Freed{}, Outputs: []string{}, Kept: []string{}, Inputs: []string{}}
+	done.Spared = []string{}
+	done.Remake = []string{}
 	if !state.Exists(StateDir(folder)) {
 		return done, nil
 	}
@@ -59,25 +65,28 @@ func Clean(ctx context.Context, folder, name string, p *platform.Platform, opts 
 		return nil, err
 	}
 	defer s.Close()
+	access := Access{Patience: askPatience, Notice: opts.Notice}
+	sites := &siteAccess{Access: access, platform: p, folder: folder, state: s, claimed: true}
 	// The workflows are read first, so that one that cannot be read stops everything.
 	var isInput func(path string) bool
 	if opts.Outputs {
-		isInput, err = inputTest(s, folder, name, p)
+		isInput, err = inputTest(ctx, sites, name)
 		if err != nil {
-			return nil, err
+			return nil, errors.Join(err, sites.close())
 		}
 	}
-	done.Sites, err = purge(ctx, s, p, opts.Notice)
-	if err != nil {
+	err = done.freeSites(ctx, sites, !opts.Outputs)
+	if err := errors.Join(err, sites.close()); err != nil {
 		return done, err
 	}
 	if opts.Outputs {
 		if err := done.removeOutputs(ctx, s, folder, isInput); err != nil {
 			return done, err
 		}
+		done.Remake = append(done.Remake, done.Outputs...)
 	}
 	someSiteFailed := slices.ContainsFunc(done.Sites, func(f Freed) bool { return f.Error != "" })
-	if !opts.State || someSiteFailed {
+	if !opts.State || someSiteFailed || len(done.Spared) > 0 {
 		return done, nil
 	}
 	err = removeState(s.Dir())
@@ -92,52 +101,6 @@ func removeState(dir string) error {
 		return err
 	}
 	return archive.Remove(aside)
-}
-
-// purge empties the device's store and every site that runs have used.
-func purge(ctx context.Context, s *state.State, p *platform.Platform, notice func(string)) ([]Freed, error) {
-	used, err := s.SitesUsed()
-	if err != nil {
-		return nil, err
-	}
-	sites, err := newFleet(s, fleet.Config{Platform: p, Patience: askPatience, Notice: notice})
-	if err != nil {
-		return nil, err
-	}
-	if err := sites.TakeCharge(); err != nil {
-		return nil, errors.Join(err, sites.Close())
-	}
-	freed := []Freed{}
-	for _, site := range p.Sites {
-		if slices.Contains(used, site.Name) || site.IsDevice() {
-			freed = append(freed, Freed{Site: site.Name})
-		}
-	}
-	var purging sync.WaitGroup
-	for i := range freed {
-		purging.Go(func() {
-			var err error
-			freed[i].Bytes, err = sites.Purge(ctx, freed[i].Site)
-			if err != nil {
-				freed[i].Error = err.Error()
-			}
-		})
-	}
-	purging.Wait()
-	err = sites.Close()
-	for _, f := range freed {
-		if f.Error == "" {
-			err = errors.Join(err, s.Emptied(f.Site))
-		}
-	}
-	for _, name := range used {
-		if p.Site(name) == nil {
-			why := "runs have used it, but the platform has no such site; " +
-				"clean again with -p and the platform that has, or if the site is gone for good, delete " + s.Dir()
-			freed = append(freed, Freed{Site: name, Error: why})
-		}
-	}
-	return freed, err
 }
 
 // removeOutputs removes what runs wrote in a folder, and notes what became of each file.

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,14 +13,13 @@ import (
 	"github.com/tierwise/tierwise/internal/format"
 	"github.com/tierwise/tierwise/internal/run/preflight"
 	"github.com/tierwise/tierwise/internal/run/state"
-	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
 )
 
 // inputTest is preflight.InputTest for the named workflow and all that have run in its folder, as they
 // are now. What they read may be a former output.
-func inputTest(s *state.State, folder, name string, p *platform.Platform) (func(path string) bool, error) {
-	names, err := s.Workflows()
+func inputTest(ctx context.Context, sites *siteAccess, name string) (func(path string) bool, error) {
+	names, err := sites.state.Workflows()
 	if err != nil {
 		return nil, err
 	}
@@ -28,22 +28,27 @@ func inputTest(s *state.State, folder, name string, p *platform.Platform) (func(
 	}
 	var graphs []*workflow.Graph
 	for _, name := range names {
-		path := filepath.Join(folder, name)
+		path := filepath.Join(sites.folder, name)
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
 			continue
 		}
-		g, err := readGraph(path, p)
+		g, err := readGraph(ctx, sites, path)
 		if err != nil {
 			return nil, fmt.Errorf("%w\n--outputs must know what %s reads, so that it removes no input; "+
 				"mend that file, or move it away", err, path)
 		}
 		graphs = append(graphs, g)
 	}
-	return preflight.InputTest([]string{p.Path}, graphs...), nil
+	return preflight.InputTest([]string{sites.platform.Path}, graphs...), nil
 }
 
-func readGraph(path string, p *platform.Platform) (*workflow.Graph, error) {
-	w, _, err := format.ReadWorkflow(path, format.Options{Platform: p})
+// readGraph reads a workflow, with the steps that take their tasks from files on other sites.
+func readGraph(ctx context.Context, sites *siteAccess, path string) (*workflow.Graph, error) {
+	w, _, err := format.ReadWorkflow(path, format.Options{Platform: sites.platform})
+	if err == nil && w.Pending != nil {
+		remote := newRemoteFiles(w, sites, state.NothingKnown())
+		w, err = w.Expand(workflow.Expansion{Glob: remote.globber(ctx)})
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +66,7 @@ func (w *Work) disownLinks(spared []string) {
 		return dir + string(filepath.Separator)
 	})
 	for _, f := range w.ledger.Files.All {
-		if !f.Seen.Written || f.Seen.Mode.IsDir() {
+		if !f.Seen.Written || f.Seen.Mode.IsDir() || f.IsRemote() {
 			continue
 		}
 		path, _ := filepath.Abs(wf.DevicePath(f.Name))

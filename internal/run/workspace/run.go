@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strconv"
-	"sync"
 	"time"
 
 	"github.com/tierwise/tierwise/internal/run/energy"
@@ -17,51 +15,36 @@ import (
 	"github.com/tierwise/tierwise/schedule"
 )
 
-// RunOptions say how a run meets trouble.
-type RunOptions struct {
-	engine.Options
-	// Patience is how long a site may stay out of reach before its work goes elsewhere.
-	Patience time.Duration
-	// Worker is the program that serves remote sites; "" means this one.
-	Worker string
-}
-
 // Run is claimed work with a plan that can be followed.
 type Run struct {
 	// Record has the plan, and after Follow what became of it.
 	Record *timeline.Record
 	work   *Work
 	run    *engine.Run
-	opts   RunOptions
 }
 
 // Prepare checks that a plan covers claimed work. It starts nothing.
-func (w *Work) Prepare(plan *schedule.Plan, opts RunOptions) (*Run, error) {
+func (w *Work) Prepare(plan *schedule.Plan, opts engine.Options) (*Run, error) {
 	opts.History = w.history
-	run, err := engine.Prepare(w.ledger, w.platform, plan, opts.Options)
+	run, err := engine.Prepare(w.ledger, w.platform, plan, opts)
 	if err != nil {
 		return nil, err
 	}
 	g, p := run.Estimated()
-	return &Run{Record: timeline.NewRecord(g, p, plan), work: w, run: run, opts: opts}, nil
+	return &Run{Record: timeline.NewRecord(g, p, plan), work: w, run: run}, nil
 }
 
 // Follow runs the plan. An error means that nothing was started.
 func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Outcome, error) {
 	w := r.work
 	report := &reporter{observer: observer, last: state.Progress{Tasks: len(w.ledger.Tasks.All)}}
-	sites, err := newFleet(w.state, fleet.Config{
-		Platform: w.platform, Executable: r.opts.Worker, Patience: r.opts.Patience, Notice: report.Notice,
-	})
+	sites, err := w.sites.handOver(report.Notice)
 	if err != nil {
 		return nil, err
 	}
 	// A program that recovers from a panic must not be left with a VM on.
-	closeSites := sync.OnceValue(sites.Close)
+	closeSites := w.sites.close
 	defer func() { _ = closeSites() }()
-	if err := sites.Sweep(); err != nil {
-		report.Notice("what an earlier run left could not be cleared: " + err.Error())
-	}
 	report.journal, err = w.startJournal(report.last)
 	if err != nil {
 		return nil, errors.Join(err, closeSites())
@@ -83,12 +66,13 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 	}
 
 	w.keepListings()
+	changed := w.changedElsewhere(ctx, outcome, sites)
 	if err := closeSites(); err != nil {
 		noteBadShutdown(err, outcome, report)
 	}
 	outcome.Recount()
 	w.checkInPlace(ctx, outcome, journal)
-	w.checkFolder(ctx, outcome, report.journal)
+	w.checkFolder(ctx, outcome, changed, report.journal)
 	r.recordEnd(outcome, report)
 	return outcome, nil
 }
@@ -124,32 +108,6 @@ func (r *Run) recordEnd(outcome *engine.Outcome, report *reporter) {
 	if err := report.journal.Close(); err != nil {
 		report.Notice("the end of this run could not be recorded: " + err.Error())
 	}
-}
-
-// checkFolder fails a run whose files no longer agree, because something changed one while it went on.
-func (w *Work) checkFolder(ctx context.Context, outcome *engine.Outcome, journal *state.Journal) {
-	didNothing := outcome.Placements == nil && outcome.Hops == nil
-	if outcome.Status != engine.StatusDone || didNothing {
-		return
-	}
-	changed := w.ledger.Folder.Changed(ctx)
-	for _, f := range w.ledger.Files.All {
-		if f.Unsaved() {
-			journal.Saw(f.Name, f.Seen)
-			f.MarkSaved()
-		}
-	}
-	if changed == nil {
-		return
-	}
-	which := strconv.Quote(changed[0])
-	if len(changed) > 1 {
-		which += fmt.Sprintf(" and %d more", len(changed)-1)
-	}
-	outcome.Status = engine.StatusFailed
-	outcome.Published = nil
-	outcome.Failures = append(outcome.Failures,
-		fmt.Errorf("%s changed during the run; run again to bring the results up to date", which))
 }
 
 func newFleet(s *state.State, cfg fleet.Config) (_ *fleet.Fleet, err error) {

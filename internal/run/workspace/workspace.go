@@ -5,6 +5,8 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -23,6 +25,7 @@ import (
 
 // Options say what counts as done, and what estimates are made from.
 type Options struct {
+	Access
 	// Force names steps or tasks that must run although they are up to date; ForceAll means all.
 	Force    []string
 	ForceAll bool
@@ -37,6 +40,8 @@ type Options struct {
 
 	// whole asks for the whole workflow in place of what is left.
 	whole bool
+	// alwaysAssess asks for a ledger even if nothing has run.
+	alwaysAssess bool
 }
 
 // Work is what is left to do of a workflow.
@@ -60,6 +65,8 @@ type Work struct {
 	state *state.State
 	// inPlace is set with the ledger.
 	inPlace *inplace.Tracker
+	sites   *siteAccess
+	remote  *remoteFiles
 }
 
 // StateDir is where the state of the workflows in a folder is kept.
@@ -78,21 +85,36 @@ func Study(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Op
 
 // Preview finds what a run would do, and changes nothing.
 func Preview(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Options) (*Work, error) {
-	w := &Work{Graph: g, platform: p}
 	s, err := state.Read(StateDir(g.Workflow.Dir))
 	if err == nil {
 		defer s.Close()
 	} else if !errors.Is(err, state.ErrNone) {
 		return nil, err
 	}
-	hasRunOrMayGrow := s != nil || g.Workflow.Expand != nil
-	if hasRunOrMayGrow && engine.CheckInputs(g, p) == nil {
-		complete := func(expanded *workflow.Workflow) (*workflow.Graph, error) { return estimate.Filled(expanded, p) }
-		if err := w.assess(ctx, s, opts, complete); err != nil {
+	w := newWork(g, p, s, opts)
+	hasRunOrMayGrow := s != nil || g.Workflow.Expand != nil || hasRemoteFiles(g)
+	if (hasRunOrMayGrow || opts.alwaysAssess) && engine.CheckInputs(g, p) == nil {
+		err := w.assess(ctx, s, opts)
+		if err := errors.Join(err, w.sites.close()); err != nil {
 			return nil, err
 		}
+		w.warnOfUnasked()
 	}
 	return w, w.findRest(s, opts)
+}
+
+func newWork(g *workflow.Graph, p *platform.Platform, s *state.State, opts Options) *Work {
+	sites := &siteAccess{
+		Access: opts.Access, platform: p, folder: g.Workflow.Dir, state: s, allowance: newAllowance(opts.Budget),
+	}
+	return &Work{Graph: g, platform: p, sites: sites}
+}
+
+func (w *Work) warnOfUnasked() {
+	for _, site := range slices.Sorted(maps.Keys(w.sites.unasked)) {
+		const text = "warning: the files on %s are taken to be as they were last seen or stated: %v"
+		w.sites.notice(fmt.Sprintf(text, site, w.sites.unasked[site]))
+	}
 }
 
 // CheckRunnable reports what would keep any plan for a workflow from being run.
@@ -115,12 +137,14 @@ func Claim(ctx context.Context, g *workflow.Graph, p *platform.Platform, opts Op
 	if err != nil {
 		return nil, err
 	}
-	w := &Work{Graph: g, platform: p, state: s}
+	w := newWork(g, p, s, opts)
+	w.state = s
+	w.sites.claimed = true
 	if err := w.assessClaimed(ctx, opts); err != nil {
-		return nil, errors.Join(err, s.Close())
+		return nil, errors.Join(err, w.Close())
 	}
 	return w, nil
 }
 
-// Close frees the folder of claimed work.
-func (w *Work) Close() error { return w.state.Close() }
+// Close stops any VM that claimed work has started, and frees its folder.
+func (w *Work) Close() error { return errors.Join(w.sites.close(), w.state.Close()) }

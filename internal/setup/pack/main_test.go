@@ -20,6 +20,7 @@ import (
 	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // programEnv holds the path of the program, so that a test in a namespace need not build it again.
@@ -114,7 +115,7 @@ func outputOf(t *testing.T, site platform.Site, script string) string {
 	_, err = sites.Move(t.Context(), result.Outputs[0].Ref, "store", "device")
 	check(t, err)
 	dir := t.TempDir()
-	_, err = sites.Publish(t.Context(), result.Outputs[0], filepath.Join(dir, "out"), store.Observation{})
+	_, err = sites.Publish(t.Context(), result.Outputs[0], workflow.Location{Path: filepath.Join(dir, "out")}, store.Observation{})
 	check(t, err)
 	return string(read(t, dir, "out"))
 }

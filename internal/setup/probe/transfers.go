@@ -13,6 +13,7 @@ import (
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 const (
@@ -95,7 +96,7 @@ func (pr *prober) roundTrip(ctx context.Context, spec *platform.Site, bytes int6
 		return 0, 0, err
 	}
 	time.Sleep(30 * time.Millisecond) // A file that has only just changed would be hashed again on its way.
-	seen, err := pr.fleet.Import(ctx, file.Name(), store.Observation{})
+	seen, err := pr.fleet.Import(ctx, workflow.Location{Path: file.Name()}, store.Observation{})
 	if err != nil {
 		return 0, 0, err
 	}

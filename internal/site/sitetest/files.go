@@ -13,6 +13,7 @@ import (
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/internal/worker"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 func awkwardNames(r rig) {
@@ -216,7 +217,7 @@ func corruptData(r rig) {
 	path := filepath.Join(r.TempDir(), "result")
 	_, err = r.fleet.Move(r.Context(), content.Ref, r.holder, "device")
 	if err == nil {
-		_, err = r.fleet.Publish(r.Context(), content, path, store.Observation{})
+		_, err = r.fleet.Publish(r.Context(), content, workflow.Location{Path: path}, store.Observation{})
 	}
 	_, absent := os.Stat(path)
 	if !errors.Is(err, failure.ErrCorrupt) || failure.KindOf(err) != failure.Missing || absent == nil ||

@@ -23,6 +23,7 @@ import (
 	"github.com/tierwise/tierwise/internal/test/minio"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // ServeIfWorker turns the test binary into the worker when a fleet or Lambda's emulator has started
@@ -191,7 +192,7 @@ func (r rig) userFile(body string, mode fs.FileMode) string {
 
 func (r rig) imported(path string) store.Content {
 	r.Helper()
-	seen, err := r.fleet.Import(r.Context(), path, store.Observation{})
+	seen, err := r.fleet.Import(r.Context(), workflow.Location{Path: path}, store.Observation{})
 	check(r, err)
 	return seen.Content()
 }
@@ -232,7 +233,7 @@ func (r rig) fetch(content store.Content) string {
 	_, err := r.fleet.Move(r.Context(), content.Ref, r.holder, "device")
 	check(r, err)
 	path := filepath.Join(r.TempDir(), "new", "output")
-	_, err = r.fleet.Publish(r.Context(), content, path, store.Observation{})
+	_, err = r.fleet.Publish(r.Context(), content, workflow.Location{Path: path}, store.Observation{})
 	check(r, err)
 	return path
 }

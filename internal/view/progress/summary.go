@@ -59,7 +59,7 @@ func (s Summary) writeOutdated(text *strings.Builder) {
 	}
 	text.WriteString("\nOut of date, from an earlier run:\n")
 	writeSome(text, append(results, others...), shownResults, func(name string) string {
-		return escaped(shortPath(g.Workflow.DevicePath(name)))
+		return shownName(g.Workflow, name)
 	})
 }
 
@@ -95,12 +95,20 @@ func (s Summary) writeResults(text *strings.Builder) {
 		text.WriteString("\nResults:\n")
 	}
 	writeSome(text, results, shownResults, func(node workflow.Node) string {
-		return fmt.Sprintf("%s (%s)", escaped(shortPath(g.Workflow.DevicePath(node.Name))), units.Bytes(node.Size))
+		return fmt.Sprintf("%s (%s)", shownName(g.Workflow, node.Name), units.Bytes(node.Size))
 	})
 	if others := len(s.Outcome.Published) - len(results); others > 0 {
 		folder := escaped(shortPath(g.Workflow.Dir) + string(filepath.Separator))
 		fmt.Fprintf(text, "Kept %s under %s\n", count(others, "intermediate file"), folder)
 	}
+}
+
+// shownName says where a person finds a file.
+func shownName(w *workflow.Workflow, name string) string {
+	if _, isRemote := w.Remote.Locate(name); isRemote {
+		return escaped(name)
+	}
+	return escaped(shortPath(w.DevicePath(name)))
 }
 
 // shortPath makes a path relative when it lies within the working folder.

@@ -29,6 +29,14 @@ func Cleaned(out io.Writer, done *workspace.Cleaned) {
 	if len(done.Inputs) > 0 {
 		fmt.Fprintf(out, "Kept %s, which a workflow reads as input.\n", someOf(done.Inputs))
 	}
+	if len(done.Spared) > 0 {
+		const text = "Kept the only copy of %s, which is not at its name. Run again to write it there, " +
+			"or add --outputs to give it up.\n"
+		fmt.Fprintf(out, text, someOf(done.Spared))
+	}
+	if len(done.Remake) > 0 && !done.State {
+		fmt.Fprintf(out, "A run will have to make %s again, where it needs them.\n", someOf(done.Remake))
+	}
 	if done.State {
 		fmt.Fprintf(out, "Removed %s.\n", workflow.ReservedFolder)
 	}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,11 +19,12 @@ var errNowhere = errors.New("no site holds it any more")
 
 // builder copies into a Call all that its step needs.
 type builder struct {
-	workload *stage.Workload
-	world    World
-	tasks    *tasks
-	sites    *sites
-	learner  *learner
+	workload  *stage.Workload
+	world     World
+	tasks     *tasks
+	sites     *sites
+	learner   *learner
+	collector *collector
 
 	// jobs counts those that have been given a name.
 	jobs int
@@ -32,8 +34,9 @@ type builder struct {
 func (b *builder) moves(s *stage.Step) ([]Move, error) {
 	l := b.workload.Ledger
 	switch {
-	case s.Kind == stage.MoveFile && l.Sites.Holds(s.File, s.From):
-		return []Move{{From: s.From, To: s.Site, Content: *s.File.Content, file: s.File}}, nil
+	case s.Kind == stage.MoveFile && b.nearbyHolder(s.File, s.From) != "":
+		moves, err := b.fetches(s.From, s.File)
+		return append(moves, b.move(s.File, s.From, s.Site)), err
 	case s.Kind == stage.MoveFile, s.Kind == stage.PublishFile:
 		return b.fetches(s.Site, s.File)
 	case s.Kind == stage.RunTask && s.Earlier == nil:
@@ -42,7 +45,8 @@ func (b *builder) moves(s *stage.Step) ([]Move, error) {
 	return nil, nil
 }
 
-// fetches lists the moves that bring files to a place. There are none while all goes to plan.
+// fetches lists the moves that bring files to a place. While all goes to plan, there are none but those
+// from a site that sees the same files.
 func (b *builder) fetches(place string, files ...*ledger.File) (moves []Move, err error) {
 	l := b.workload.Ledger
 	for _, file := range files {
@@ -53,9 +57,27 @@ func (b *builder) fetches(place string, files ...*ledger.File) (moves []Move, er
 		if len(holders) == 0 {
 			return nil, fmt.Errorf("%q: %w", file.Name, errNowhere)
 		}
-		moves = append(moves, Move{From: holders[0], To: place, Content: *file.Content, file: file})
+		moves = append(moves, b.move(file, cmp.Or(b.nearbyHolder(file, place), holders[0]), place))
 	}
 	return moves, nil
+}
+
+// nearbyHolder returns a site that holds a file and sees the same files as a place, or "".
+func (b *builder) nearbyHolder(file *ledger.File, place string) string {
+	sites := &b.workload.Ledger.Sites
+	if sites.Holds(file, place) {
+		return place
+	}
+	for _, holder := range sites.Holders(file) {
+		if b.workload.ShareFiles(holder, place) {
+			return holder
+		}
+	}
+	return ""
+}
+
+func (b *builder) move(file *ledger.File, from, to string) Move {
+	return Move{From: from, To: to, Content: *file.Content, file: file, shared: b.workload.ShareFiles(from, to)}
 }
 
 // complete fills in the rest of a call that is about to be made. A new job gets grace seconds between TERM
@@ -67,13 +89,15 @@ func (b *builder) complete(call *Call, grace, now float64) {
 	if call.Err != nil {
 		return
 	}
+	files := &b.workload.Ledger.Files
 	switch s.Kind {
 	case stage.StopVM:
 		call.Forget = b.sites.takeEndedJobs(s.Site)
+		call.Collection = b.collector.collection(s.Site)
 	case stage.ImportFile:
-		call.File = FileCall{Path: b.workload.PathOf(s.File), Last: s.File.Seen.Observation}
+		call.File = FileCall{At: files.Location(s.File), Last: s.File.Seen.Observation}
 	case stage.PublishFile:
-		call.File = FileCall{Path: b.workload.PathOf(s.File), Content: *s.File.Content, Last: s.File.Written()}
+		call.File = FileCall{At: files.Location(s.File), Content: *s.File.Content, Last: s.File.Written()}
 	case stage.CancelStray:
 		call.Attempt = &Attempt{Record: *s.Earlier, Cancel: true, Holder: b.holder(s)}
 	case stage.RunTask, stage.AwaitDuplicate:

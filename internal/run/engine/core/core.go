@@ -13,6 +13,7 @@
 //	prices     what a call will cost, and what it did cost
 //	learner    samples, and the estimates that follow from them
 //	files      where files are, and what lies in the folder
+//	collector  removes the files that are no longer of use
 //	builder    turns a step into a Call
 //	excluder   keeps a task off the sites that it does not fit
 //	starter    starts steps when the budget allows
@@ -48,6 +49,7 @@ type Core struct {
 	budget     *budget
 	sites      *sites
 	files      *files
+	collector  *collector
 	starter    *starter
 	recorder   *recorder
 	judge      *judge
@@ -95,15 +97,28 @@ func (c *Core) Replied(r *Reply, now float64) {
 	case v.again && c.mayRetry(r.Call):
 		c.starter.call(s, v.after, now) // it keeps its cores and its place in the order
 	case v.done:
-		spared := c.dispatcher.Succeed(s, !c.validity.Invalid())
-		for _, task := range spared {
-			c.log.FoundUpToDate(task)
-		}
+		c.succeed(s)
 	case v.err != nil:
 		c.dispatcher.Fail(s)
 		c.status.fail(v.err)
 	default:
 		c.dispatcher.Abandon(s)
+	}
+}
+
+func (c *Core) succeed(s *stage.Step) {
+	switch s.Kind {
+	case stage.RunTask, stage.AwaitDuplicate:
+		c.collector.taskDone(s.Task)
+	case stage.ImportFile:
+		c.collector.imported(s.File)
+	case stage.ReadListing:
+		c.collector.review()
+	}
+	spared := c.dispatcher.Succeed(s, !c.validity.Invalid())
+	for _, task := range spared {
+		c.log.FoundUpToDate(task)
+		c.collector.taskDone(task)
 	}
 }
 
@@ -116,6 +131,9 @@ func (c *Core) mayRetry(call *Call) bool {
 
 // SiteReturned says that a lost site has answered a probe.
 func (c *Core) SiteReturned(site string, now float64) { c.sites.regain(site, now) }
+
+// Spared says that a site has not removed some files, because it had only just stored them.
+func (c *Core) Spared(r Removal) { c.collector.spared(r) }
 
 // Tick must come every stage.Tick seconds.
 func (c *Core) Tick() { c.dispatcher.MeasureLead() }
@@ -141,6 +159,9 @@ func (c *Core) Repaired(r Repair, done store.Publication, err error) {
 		c.status.fail(err)
 	}
 }
+
+// Collections lists what to remove from the sites, once the repairs are done.
+func (c *Core) Collections() []Collection { return c.collector.collections(c.log.Placements != nil) }
 
 // EndedJobs lists, for each VM in reach, the jobs whose records it may drop.
 func (c *Core) EndedJobs() map[string][]string { return c.sites.takeAllEndedJobs() }

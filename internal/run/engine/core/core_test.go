@@ -156,6 +156,7 @@ func (s *script) Cancel(*stage.Step)                { s.note("cancel") }
 func (s *script) StopPreparing()                    { s.note("stop preparing") }
 func (s *script) StopPaidWork()                     { s.note("stop paid work") }
 func (s *script) Probe(p core.Probe)                { s.note("probe " + p.Site) }
+func (s *script) Remove(r core.Removal)             { s.note("remove from " + r.Site) }
 func (s *script) Recall(string, store.Observation)  {}
 func (s *script) SaveFile(string, state.File)       {}
 func (s *script) SaveCopy(store.Hash, string, bool) {}

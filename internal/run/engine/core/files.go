@@ -27,10 +27,13 @@ type files struct {
 // recall tells the fleet of the files that the ledger has seen on the device.
 func (f *files) recall() {
 	for _, file := range f.workload.Ledger.Files.All {
-		if file.Seen.Hash != "" {
-			f.orders.Recall(f.workload.PathOf(file), file.Seen.Observation)
-			f.save(file)
+		if file.Seen.Hash == "" {
+			continue
 		}
+		if !file.IsRemote() { // the fleet has seen the others for itself
+			f.orders.Recall(f.workload.Ledger.Files.Location(file).Path, file.Seen.Observation)
+		}
+		f.save(file)
 	}
 }
 
@@ -74,7 +77,8 @@ func (f *files) record(r *Reply, now float64) (price float64) {
 func (f *files) recordMove(m Move) (price float64) {
 	device := f.workload.Ledger.Device
 	f.workload.Ledger.Sites.Hold(m.Content.Hash, m.To)
-	if m.To != device {
+	// What is borrowed is borrowed anew in each run, since it may have moved.
+	if m.To != device && !m.Borrowed {
 		f.orders.SaveCopy(m.Content.Hash, m.To, true)
 	}
 	stops := []string{m.From, m.To}
@@ -136,23 +140,40 @@ func (f *files) noteSetAside(file *ledger.File, to string) {
 func (f *files) repairs() (repairs []Repair) {
 	l := f.workload.Ledger
 	add := func(file *ledger.File, content store.Content, vacate bool) {
-		call := FileCall{Path: f.workload.PathOf(file), Content: content, Last: file.Written()}
+		call := FileCall{At: l.Files.Location(file), Content: content, Last: file.Written()}
 		repairs = append(repairs, Repair{FileCall: call, Vacate: vacate, file: file})
 	}
-	for _, file := range l.Files.All {
+	for i, file := range l.Files.All {
 		task := file.Producer()
 		if task == workflow.None || l.Tasks.All[task].Status != ledger.UpToDate {
 			continue
 		}
-		if file.Published() {
+		if file.IsRemote() && !f.mayRepairElsewhere(file) {
+			continue
+		}
+		switch {
+		case file.Seen.Written && l.IsSpent(int32(i)):
+			add(file, *file.Content, true) // it is from before the task had temp
+		case file.Published():
 			if content, differ := f.dueAttributes(file); differ {
 				add(file, content, false)
 			}
-		} else if !l.Files.Wanted(file) && file.Seen.Ref != file.Content.Ref {
+		case !l.Files.Wanted(file) && file.Seen.Ref != file.Content.Ref:
 			add(file, *file.Content, true)
 		}
 	}
 	return repairs
+}
+
+// mayRepairElsewhere reports whether a repair at a name on another site could be of use, and is free. A
+// bucket keeps no attributes.
+func (f *files) mayRepairElsewhere(file *ledger.File) bool {
+	home := f.workload.Platform.Site(file.Node.Home)
+	hasOnlyAttributesDue := file.Published() && !file.Node.Temp
+	if file.Seen.Hash == "" || home.IsStore() && hasOnlyAttributesDue {
+		return false
+	}
+	return f.sites.isOpen(home) && !f.sites.isOff(home.Name)
 }
 
 // dueAttributes is for an output that was not written again, since its content is the same. It may need a
@@ -179,9 +200,11 @@ func (f *files) repaired(r Repair, done store.Publication, err error) error {
 	if err != nil {
 		return fmt.Errorf("%s is out of date, and could not be put right: %w", r.file.Name, err)
 	}
-	if !r.Vacate {
-		f.workload.Ledger.Folder.Saw(r.file, done.Observation, true)
-		f.save(r.file)
+	if r.Vacate {
+		f.workload.Ledger.Folder.SawNothing(r.file)
+		return nil
 	}
+	f.workload.Ledger.Folder.Saw(r.file, done.Observation, true)
+	f.save(r.file)
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // Orders is all that the core asks of the world. No order returns anything: what comes of one is told to
@@ -31,6 +32,8 @@ type Orders interface {
 
 	// Notice tells the user something.
 	Notice(text string)
+	// Remove deletes temporary files beside the run. Core.Spared follows for any that the site spares.
+	Remove(Removal)
 	// Recall tells the fleet what is known to lie at a path on the device.
 	Recall(path string, seen store.Observation)
 	// SaveFile, SaveCopy and SaveSamples add to the journal.
@@ -60,6 +63,8 @@ type Call struct {
 	Attempt *Attempt
 	// Forget names the jobs whose records a VM may drop before it is stopped.
 	Forget []string
+	// Collection, unless nil, is to be made on a VM before it is stopped.
+	Collection *Collection
 
 	// cold is as in sample.Task.
 	cold bool
@@ -67,7 +72,7 @@ type Call struct {
 
 // FileCall is the part of a call that concerns one of the user's files.
 type FileCall struct {
-	Path string
+	At workflow.Location
 	// Content is what is to lie there. It is not set for an import.
 	Content store.Content
 	// Last is what was last seen there, or for an output, last written there.
@@ -89,10 +94,11 @@ type Move struct {
 	Content  store.Content
 	file     *ledger.File
 
-	// The rest are filled in by the call. Sent is false if the content was there already, and Relayed
-	// means that it passed through the device.
-	Took          stage.Span
-	Sent, Relayed bool
+	// shared means that the two sites see the same files, so the call should have no need of the first.
+	shared bool
+	// The rest are filled in by the call, and are as in fleet.Moved.
+	Took                    stage.Span
+	Sent, Relayed, Borrowed bool
 }
 
 // Attempt is all that one attempt at a task needs.
@@ -156,6 +162,20 @@ type Probe struct {
 type Audit struct {
 	Copies []Copy
 	Paid   bool
+}
+
+// Removal is some content that is to go from a site.
+type Removal struct {
+	Site string
+	Refs []store.Ref
+}
+
+// Collection removes from a site all content that is not live.
+type Collection struct {
+	Site string
+	Live ledger.Live
+	// Reach says to connect to the site if the run has not. Otherwise it is then left for a later run.
+	Reach bool
 }
 
 // Repair puts right what lies at an output's name, at the end of a run.

@@ -49,6 +49,9 @@ func (p *prices) quote(s *stage.Step, moves []Move, delay time.Duration, planBeg
 	}
 	c.Sites = []string{s.Site}
 	for _, m := range moves {
+		if m.shared {
+			continue
+		}
 		c.Sites = append(c.Sites, m.From, m.To)
 		c.Fixed += p.hop(m, float64(m.Content.Size))
 	}

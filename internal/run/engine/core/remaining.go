@@ -67,7 +67,21 @@ func (r *remaining) graph(p *platform.Platform, now float64) (*workflow.Graph, e
 		r.learner.useStatedTasks()
 		left, _, err = l.Rest(r.arriving(now), r.world.dateOf(now))
 	}
+	if left != nil {
+		dropDeliveriesToOthers(left, p)
+	}
 	return left, err
+}
+
+// dropDeliveriesToOthers is for a running task whose output belongs on a site that is lost. The plan cannot
+// take it there, and a later one deals with it.
+func dropDeliveriesToOthers(left *workflow.Graph, p *platform.Platform) {
+	for i := range left.Files {
+		if node := &left.Files[i]; node.Deliver != "" && p.Site(node.Deliver) == nil {
+			node.Result = false
+			node.Deliver = ""
+		}
+	}
 }
 
 // arriving lists the hops that are more than half over. A new plan is to count on those.
@@ -90,6 +104,10 @@ func (r *remaining) placeable(p *platform.Platform, now float64) (*workflow.Grap
 	l := r.workload.Ledger
 	for {
 		l.Assessor.Assess()
+		cutOff := r.giveUpCutOff()
+		if cutOff {
+			l.Assessor.Assess()
+		}
 		left, err := r.graph(p, now)
 		if left == nil {
 			return nil, err
@@ -107,6 +125,32 @@ func (r *remaining) placeable(p *platform.Platform, now float64) (*workflow.Grap
 		}
 		r.learner.refit(r.dispatcher.Jobs(), now)
 	}
+}
+
+// giveUpCutOff fails the tasks that need a file's name on a site which the run can no longer use. It
+// reports whether there were any.
+func (r *remaining) giveUpCutOff() (found bool) {
+	l := r.workload.Ledger
+	for file := range int32(len(l.Graph.Files)) {
+		f := l.Files.All[file]
+		if !f.IsRemote() || l.Sites.Platform.Site(f.Node.Home) != nil {
+			continue
+		}
+		for _, task := range l.NeedingName(file) {
+			r.status.fail(r.whyCutOff(f.Node.Home))
+			l.Tasks.Fail(task)
+			found = true
+		}
+	}
+	return found
+}
+
+func (r *remaining) whyCutOff(site string) error {
+	if cause := r.sites.whyOutOfReach(site); cause != nil {
+		const text = "some files lie or belong on %s, which is out of reach: %w; run again when it is back"
+		return fmt.Errorf(text, site, cause)
+	}
+	return r.budget.exhausted()
 }
 
 // giveUp fails tasks that no site is left for. One that never ran is reported as skipped.

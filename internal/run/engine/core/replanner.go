@@ -33,6 +33,7 @@ type Replanner struct {
 	sites      *sites
 	learner    *learner
 	files      *files
+	collector  *collector
 	starter    *starter
 	remaining  *remaining
 
@@ -108,6 +109,7 @@ func (r *Replanner) Grown(before *workflow.Graph, err error) {
 	if after := r.workload.Ledger.Graph; after != before {
 		r.reindex(before, after)
 		r.learner.followGrowth()
+		r.collector.review()
 		r.files.recall()
 	}
 	if err != nil {
@@ -172,7 +174,9 @@ func (r *Replanner) Planned(plan *schedule.Plan, err error, now float64) {
 
 // enter compiles and enters a plan that counts from the time at, and reports whether it could.
 func (r *Replanner) enter(plan *schedule.Plan, at, now float64) bool {
-	from := stage.Handover{At: at, Jobs: r.dispatcher.Jobs(), MeasureEarly: r.adapts()}
+	from := r.opts.handover(r.workload.Ledger.Sites.Platform)
+	from.At = at
+	from.Jobs = r.dispatcher.Jobs()
 	next, err := stage.Compile(r.workload, plan, from)
 	if err != nil {
 		r.validity.Invalidate(now) // the jobs have left the present stage

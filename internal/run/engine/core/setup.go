@@ -31,6 +31,12 @@ func (o Options) adapts(usable *platform.Platform) bool {
 	return !o.KeepPlan && o.History != nil && working > 1
 }
 
+// handover says how far a stage may depart from its plan's order. To free room early may cost some time,
+// so that is not done under a deadline.
+func (o Options) handover(usable *platform.Platform) stage.Handover {
+	return stage.Handover{MeasureEarly: o.adapts(usable), FreeEarly: o.Limits.Deadline == nil}
+}
+
 // Setup is a first plan, compiled and ready for one Core to follow.
 type Setup struct {
 	Workload *stage.Workload
@@ -49,7 +55,7 @@ func NewSetup(l *ledger.Ledger, stated *platform.Platform, plan *schedule.Plan, 
 		return nil, err
 	}
 	workload := &stage.Workload{Ledger: l, Graph: l.Estimated, Platform: revised}
-	first, err := stage.Compile(workload, plan, stage.Handover{MeasureEarly: opts.adapts(l.Sites.Platform)})
+	first, err := stage.Compile(workload, plan, opts.handover(l.Sites.Platform))
 	if err != nil {
 		return nil, err
 	}
@@ -90,12 +96,13 @@ func New(s *Setup, w World) *Core {
 		workload: work, orders: w.Orders, validity: validity, log: log,
 		notices: notices, sites: sites, prices: prices,
 	}
-	builder := &builder{workload: work, world: w, tasks: tasks, sites: sites, learner: learner}
+	collector := &collector{workload: work, orders: w.Orders, status: status, sites: sites}
+	builder := &builder{workload: work, world: w, tasks: tasks, sites: sites, learner: learner, collector: collector}
 	excluder := newExcluder(work, sites)
 
 	starter := &starter{
 		workload: work, orders: w.Orders, dispatcher: dispatcher, validity: validity, log: log, tasks: tasks,
-		status: status, budget: budget, sites: sites, prices: prices, builder: builder,
+		status: status, budget: budget, sites: sites, prices: prices, collector: collector, builder: builder,
 	}
 	recorder := &recorder{
 		workload: work, dispatcher: dispatcher, log: log, monitor: monitor, pace: pace,
@@ -116,11 +123,11 @@ func New(s *Setup, w World) *Core {
 	replanner := &Replanner{
 		workload: work, opts: s.opts, dispatcher: dispatcher, validity: validity, monitor: monitor, log: log,
 		tasks: tasks, notices: notices, status: status, budget: budget, sites: sites, learner: learner,
-		files: files, starter: starter, remaining: remaining,
+		files: files, collector: collector, starter: starter, remaining: remaining,
 	}
 	return &Core{
 		Replanner: replanner, first: s.first, ledger: work.Ledger, dispatcher: dispatcher, validity: validity, log: log,
-		status: status, budget: budget, sites: sites, files: files,
+		status: status, budget: budget, sites: sites, files: files, collector: collector,
 		starter: starter, recorder: recorder, judge: judge, reporter: reporter,
 	}
 }

@@ -25,6 +25,7 @@ type starter struct {
 	budget     *budget
 	sites      *sites
 	prices     *prices
+	collector  *collector
 	builder    *builder
 
 	// deferred are the steps that have had their turn, and wait for room in the budget.
@@ -62,6 +63,7 @@ func (st *starter) enter(next *stage.Stage, now float64) {
 	for _, task := range st.dispatcher.QueueReady() {
 		st.log.FoundUpToDate(task)
 	}
+	st.collector.review()
 }
 
 // takesNewWork reports whether the present stage may go on.

@@ -11,8 +11,12 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// diskWidth is how many files are imported, and how many published, at once.
-const diskWidth = 4
+const (
+	// diskWidth is how many files are imported, and how many published, at once.
+	diskWidth = 4
+	// remoteDiskWidth takes its place on another site, where each waits for a round trip.
+	remoteDiskWidth = 16
+)
 
 // Handover is how a stage takes over from the one before. The zero value suits a run's first.
 type Handover struct {
@@ -22,6 +26,8 @@ type Handover struct {
 	Jobs []*Step
 	// MeasureEarly runs a few tasks of each kind first if its runtime is a guess.
 	MeasureEarly bool
+	// FreeEarly lets the readers of temporary files go ahead of tasks that would make more of them.
+	FreeEarly bool
 }
 
 // compiler turns a plan into steps. Hops are added as tasks need them, so a plan may be for more
@@ -34,14 +40,15 @@ type compiler struct {
 	up    map[string]*fact
 	at    map[fileAt]*fact
 	ended []fact
-	// These say that a listing gives the tasks that were planned for, and that it lies at its name.
+	// These say that a listing gives the tasks that were planned for, and that an output lies at its name.
 	current   map[string]*fact
 	published map[*ledger.File]*fact
 
 	// inbound is the plan's first hop of a file to a place.
-	inbound         map[fileAt]*schedule.Transfer
-	transferQueues  map[channel]*transferQueue
-	starts, imports *pool
+	inbound        map[fileAt]*schedule.Transfer
+	transferQueues map[channel]*transferQueue
+	starts         *pool
+	diskQueues     map[string]*pool
 }
 
 // Compile makes the stage for a plan.
@@ -52,6 +59,9 @@ func Compile(p *Workload, plan *schedule.Plan, from Handover) (*Stage, error) {
 	for _, s := range c.placeTasks(plan) {
 		if err := c.addWaits(s); err != nil {
 			return nil, err
+		}
+		if from.FreeEarly {
+			s.temp = c.tempRoleOf(s.Task)
 		}
 	}
 	c.addPublishing()
@@ -95,9 +105,9 @@ func newCompiler(p *Workload, plan *schedule.Plan, begins float64) *compiler {
 		inbound:        map[fileAt]*schedule.Transfer{},
 		transferQueues: map[channel]*transferQueue{},
 		starts:         &pool{width: math.MaxInt},
-		imports:        &pool{width: diskWidth},
+		diskQueues:     map[string]*pool{},
 	}
-	st.queues = []queue{c.starts, c.imports, st.publishes}
+	st.queues = []queue{c.starts, st.publishes}
 	return c
 }
 
@@ -120,6 +130,18 @@ func (c *compiler) siteQueue(name string) *siteQueue {
 		st.queues = append(st.queues, st.sites[name])
 	}
 	return st.sites[name]
+}
+
+func (c *compiler) diskQueue(site string) *pool {
+	if c.diskQueues[site] == nil {
+		width := remoteDiskWidth
+		if site == c.Ledger.Device {
+			width = diskWidth
+		}
+		c.diskQueues[site] = &pool{width: width}
+		c.stage.queues = append(c.stage.queues, c.diskQueues[site])
+	}
+	return c.diskQueues[site]
 }
 
 func (c *compiler) siteUp(site string) *fact {
@@ -222,44 +244,9 @@ func (c *compiler) addWaits(s *Step) error {
 			when = Span{s.Planned.Start, s.Planned.Start}
 		}
 		s.await(c.bring(f, place, when))
+		c.awaitPublishing(s, f, place)
 	}
 	return nil
-}
-
-// addPublishing gives real names to the wanted files and to all that the device makes. A wanted
-// file that the plan leaves elsewhere comes behind all planned hops.
-func (c *compiler) addPublishing() {
-	device := c.Ledger.Device
-	for _, f := range c.Ledger.Files.All {
-		if !c.mustPublish(f) {
-			continue
-		}
-		when, isListing := c.listedAt(f)
-		arrival := c.bring(f, device, when)
-		s := c.add(&Step{Kind: PublishFile, Planned: when, queue: c.stage.publishes, Site: device, File: f})
-		s.await(arrival)
-		if isListing {
-			c.published[f] = &fact{}
-			s.gives = []*fact{c.published[f]}
-		}
-	}
-}
-
-// mustPublish reports whether an output should come to lie at its name, and does not yet.
-func (c *compiler) mustPublish(f *ledger.File) bool {
-	l := c.Ledger
-	if maker := c.maker(f); maker != nil {
-		return l.Files.Wanted(f) || maker.Site == l.Device
-	}
-	if f.Producer() == workflow.None || f.Content == nil || f.Published() {
-		return false
-	}
-	if l.Files.Wanted(f) {
-		return true
-	}
-	madeHere := l.Tasks.All[f.Producer()].Result.Site == l.Device && l.Sites.Holds(f, l.Device)
-	nameIsFree := f.Seen.Hash == "" || f.Seen.Written
-	return madeHere && nameIsFree
 }
 
 // listVMWork lists the steps for which each VM with a stop command is to stay on.

@@ -42,7 +42,7 @@ func (d *Dispatcher) Enter(next *Stage, alone func(task int32) bool) (adopting, 
 		}
 		// A hop that is still of use goes on, and the new stage's own will find the file there.
 		s.stage, s.queue = nil, nil
-		if s.Kind == MoveFile && !next.covered[fileAt{s.File, s.Site}] {
+		if s.Kind == MoveFile && !next.covered[d.workload.onVolume(s.File, s.Site)] {
 			useless = append(useless, s)
 		}
 	}

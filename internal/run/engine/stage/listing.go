@@ -10,17 +10,6 @@ func (c *compiler) listingCurrent(listing string) *fact {
 	return c.current[listing]
 }
 
-// listedAt is when a listing is planned to be made. Work waits for it, so it cannot come last.
-func (c *compiler) listedAt(f *ledger.File) (_ Span, isListing bool) {
-	if !c.Graph.IsListing(f.Name) {
-		return afterPlan, false
-	}
-	if maker := c.maker(f); maker != nil {
-		return Span{maker.Planned.Finish, maker.Planned.Finish}, true
-	}
-	return beforePlan, true
-}
-
 // addListings has each listing read once it lies on the device.
 func (c *compiler) addListings() {
 	for _, listing := range c.Graph.Workflow.Listings {
@@ -29,8 +18,7 @@ func (c *compiler) addListings() {
 		if current.holds || c.Ledger.Tasks.All[f.Producer()].Status == ledger.Blocked {
 			continue
 		}
-		when, _ := c.listedAt(f)
-		s := c.add(&Step{Kind: ReadListing, Planned: when, queue: c.starts, Site: c.Ledger.Device, File: f})
+		s := c.add(&Step{Kind: ReadListing, Planned: c.madeAt(f), queue: c.starts, Site: c.Ledger.Device, File: f})
 		s.gives = []*fact{current}
 		if published := c.published[f]; published != nil {
 			s.await(published)

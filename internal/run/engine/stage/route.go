@@ -12,7 +12,7 @@ func (c *compiler) indexHops(plan *schedule.Plan) {
 	for i := range plan.Transfers {
 		hop := &plan.Transfers[i]
 		file, _ := c.Graph.File(hop.File)
-		key := fileAt{c.Ledger.Files.All[file], hop.To}
+		key := c.onVolume(c.Ledger.Files.All[file], hop.To)
 		if first := c.inbound[key]; first == nil || hop.Finish < first.Finish {
 			c.inbound[key] = hop
 		}
@@ -20,7 +20,7 @@ func (c *compiler) indexHops(plan *schedule.Plan) {
 }
 
 func (c *compiler) fileAt(f *ledger.File, place string) *fact {
-	key := fileAt{f, place}
+	key := c.onVolume(f, place)
 	if c.at[key] == nil {
 		c.at[key] = &fact{}
 	}
@@ -28,39 +28,46 @@ func (c *compiler) fileAt(f *ledger.File, place string) *fact {
 }
 
 func (c *compiler) covers(f *ledger.File, place string) bool {
-	return c.stage.covered[fileAt{f, place}]
+	return c.stage.covered[c.onVolume(f, place)]
 }
 
 func (c *compiler) delivers(s *Step, f *ledger.File, place string) {
 	s.gives = append(s.gives, c.fileAt(f, place))
-	c.stage.covered[fileAt{f, place}] = true
+	c.stage.covered[c.onVolume(f, place)] = true
 }
 
 // origin returns a place that a file can always be had from. The first call for a file notes where
-// it is already, or has the device read it.
+// it is already, or has it read where it lies.
 func (c *compiler) origin(f *ledger.File) string {
 	if maker := c.maker(f); maker != nil {
 		return c.PlaceOf(maker.Site)
 	}
 	holders := c.Ledger.Sites.Holders(f)
-	device := c.Ledger.Device
+	home := c.Ledger.Sites.HomeOf(f)
 	listed := &fact{holds: true}
 	if folder := c.Graph.Within(f.Name); folder != "" {
 		listed = c.listingCurrent(folder)
 	}
 	if holders == nil || !listed.holds {
-		if !c.covers(f, device) {
-			s := c.add(&Step{Kind: ImportFile, Planned: beforePlan, queue: c.imports, Site: device, File: f})
-			s.await(listed)
-			c.delivers(s, f, device)
+		if !c.covers(f, home) {
+			c.addImport(f, home).await(listed)
 		}
-		return device
+		return home
 	}
 	for _, site := range holders {
-		c.stage.covered[fileAt{f, site}] = true
+		c.stage.covered[c.onVolume(f, site)] = true
 		c.fileAt(f, site).holds = true
 	}
 	return holders[0]
+}
+
+func (c *compiler) addImport(f *ledger.File, home string) *Step {
+	s := c.add(&Step{Kind: ImportFile, Planned: beforePlan, queue: c.diskQueue(home), Site: home, File: f})
+	if f.IsRemote() {
+		s.await(c.siteUp(home))
+	}
+	c.delivers(s, f, home)
+	return s
 }
 
 // bring has a file get to a place: by the plan's hops where they start from somewhere that it is,
@@ -70,19 +77,20 @@ func (c *compiler) bring(f *ledger.File, place string, when Span) *fact {
 		return c.fileAt(f, place)
 	}
 	origin := c.origin(f)
+	// way has the file systems that the file passes through, from its end backwards.
 	var way []string
 	for at := place; !c.covers(f, at); {
-		hop := c.inbound[fileAt{f, at}]
-		if hop == nil || slices.Contains(way, at) {
+		hop := c.inbound[c.onVolume(f, at)]
+		if hop == nil || slices.Contains(way, c.volumeOf(at)) {
 			c.addHop(f, origin, place, when)
 			return c.fileAt(f, place)
 		}
-		way = append(way, at)
+		way = append(way, c.volumeOf(at))
 		at = hop.From
 	}
 	for _, to := range slices.Backward(way) {
-		hop := c.inbound[fileAt{f, to}]
-		c.addHop(f, hop.From, to, c.planned(hop.Start, hop.Finish))
+		hop := c.inbound[c.onVolume(f, to)]
+		c.addHop(f, hop.From, hop.To, c.planned(hop.Start, hop.Finish))
 	}
 	return c.fileAt(f, place)
 }
@@ -103,5 +111,6 @@ func (c *compiler) addHop(f *ledger.File, from, to string, planned Span) {
 	s.await(c.siteUp(from))
 	s.await(c.siteUp(to))
 	s.await(c.fileAt(f, from))
+	c.awaitPublishing(s, f, from)
 	c.delivers(s, f, to)
 }

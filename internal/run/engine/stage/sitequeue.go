@@ -20,7 +20,9 @@ type siteQueue struct {
 	order []*Step
 	// front is the index in order of the first task that has not started.
 	front int
-	ready stepHeap
+	// freeing has those of the ready tasks that free temporary files. A task that has started from one of
+	// the two heaps stays in the other until it reaches the top.
+	ready, freeing stepHeap
 	// held says that an overdue task has been kept waiting for the front one, since heldSince.
 	held      bool
 	heldSince float64
@@ -61,24 +63,34 @@ func (q *siteQueue) expect(s *Step) {
 	}
 }
 
-func (q *siteQueue) push(s *Step) { q.ready.add(s) }
+func (q *siteQueue) push(s *Step) {
+	q.ready.add(s)
+	if s.temp == freesTemp {
+		q.freeing.add(s)
+	}
+}
 
 func (q *siteQueue) next(at moment) *Step {
 	q.advance()
+	q.ready.dropStarted()
+	q.freeing.dropStarted()
 	if len(q.ready) == 0 {
 		return nil
 	}
 	s := q.ready[0]
+	freesFirst := s.temp == addsTemp && len(q.freeing) > 0
+	if freesFirst {
+		s = q.freeing[0]
+	}
 	if q.running > 0 && !q.used.Plus(s.need).Fits(q.capacity) {
 		return nil
 	}
-	if !s.early && s != q.order[q.front] {
+	if !s.early && !freesFirst && s != q.order[q.front] {
 		overtakes := q.tryOvertake(s, at)
 		if !overtakes {
 			return nil
 		}
 	}
-	q.ready.take()
 	q.occupy(s)
 	s.state = active
 	q.unstarted--

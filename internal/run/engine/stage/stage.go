@@ -31,9 +31,10 @@ type Stage struct {
 	owed float64
 }
 
+// fileAt is a file on a file system. Once it is there, every site that sees that file system has it.
 type fileAt struct {
-	file  *ledger.File
-	place string
+	file   *ledger.File
+	volume string
 }
 
 // Done reports whether all steps have succeeded.

@@ -15,13 +15,13 @@ type Kind uint8
 const (
 	// StartSite makes a site ready for use.
 	StartSite Kind = iota
-	// ImportFile has the device read one of the user's files.
+	// ImportFile has one of the user's files read where it lies.
 	ImportFile
 	// MoveFile is a hop: it sends a file from one site to another.
 	MoveFile
 	// RunTask runs a task, or adopts an earlier attempt at it.
 	RunTask
-	// PublishFile gives an output its real name on the device.
+	// PublishFile gives an output its real name.
 	PublishFile
 	// AwaitDuplicate waits for an earlier attempt at a task that has been started again elsewhere.
 	AwaitDuplicate
@@ -88,6 +88,7 @@ type Step struct {
 	bytes, owed float64
 	// early steps go ahead of the plan's order, so that a kind of task is soon measured.
 	early bool
+	temp  tempRole
 }
 
 // NewStop returns a step that turns a VM off. Like the next two, it belongs to no stage.
@@ -172,3 +173,10 @@ func (h *stepHeap) Pop() any {
 
 func (h *stepHeap) add(s *Step) { heap.Push(h, s) }
 func (h *stepHeap) take() *Step { return heap.Pop(h).(*Step) }
+
+// dropStarted removes steps from the top until that is one which has yet to start.
+func (h *stepHeap) dropStarted() {
+	for len(*h) > 0 && (*h)[0].state != pending {
+		h.take()
+	}
+}

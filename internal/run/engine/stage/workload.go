@@ -33,8 +33,22 @@ func (w *Workload) PlaceOf(name string) string {
 	return name
 }
 
-// PathOf is where a file lies on the device.
-func (w *Workload) PathOf(f *ledger.File) string { return w.Graph.Workflow.DevicePath(f.Name) }
+// ShareFiles reports whether two places are one, or see the same files.
+func (w *Workload) ShareFiles(a, b string) bool {
+	return w.volumeOf(a) == w.volumeOf(b)
+}
+
+// volumeOf names a place's file system, by the first site that sees it.
+func (w *Workload) volumeOf(place string) string {
+	site := w.Platform.Site(place)
+	if site == nil || site.Filesystem == "" {
+		return place
+	}
+	first := slices.IndexFunc(w.Platform.Sites, func(other platform.Site) bool { return site.SharesFiles(&other) })
+	return w.Platform.Sites[first].Name
+}
+
+func (w *Workload) onVolume(f *ledger.File, place string) fileAt { return fileAt{f, w.volumeOf(place)} }
 
 // IsPrivateTool reports whether a file is a tool that must not pass through the store.
 func (w *Workload) IsPrivateTool(f *ledger.File) bool {
@@ -42,9 +56,9 @@ func (w *Workload) IsPrivateTool(f *ledger.File) bool {
 	return f.Node == nil && inGraph && w.Graph.Files[file].Private
 }
 
-// BringsResult reports whether a hop brings a wanted file to the device.
+// BringsResult reports whether a hop brings a wanted file to the site of its name.
 func (w *Workload) BringsResult(hop *Step) bool {
-	return hop.Site == w.Ledger.Device && w.Ledger.Files.Wanted(hop.File)
+	return w.ShareFiles(hop.Site, w.Ledger.Sites.HomeOf(hop.File)) && w.Ledger.Files.Wanted(hop.File)
 }
 
 // WithTrueSizes returns a copy of a graph with the true sizes of the files that are known.

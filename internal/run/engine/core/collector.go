@@ -1,0 +1,147 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/run/engine/stage"
+	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/internal/store"
+)
+
+// minEarlyRemoval is the size below which a temporary file stays until the run ends. It takes little room,
+// and it is the likeliest to equal an output that a running task is about to report.
+const minEarlyRemoval = 256 << 10
+
+// collector has content removed from the sites once nothing can use it: a temporary file as soon as its
+// readers are done, and all that is superseded when the run leaves a site.
+type collector struct {
+	workload *stage.Workload
+	orders   Orders
+	status   *status
+	sites    *sites
+
+	// Files are stored by content, so one can go only with all that equal it. temps lists the temporary
+	// files that have each content, and lasting has the content of all other files. Both are nil if the
+	// workflow has no temporary files.
+	temps   map[store.Hash][]int32
+	lasting ledger.Live
+}
+
+// review starts afresh from the ledger, and removes the temporary files that are spent.
+func (c *collector) review() {
+	l := c.workload.Ledger
+	c.temps = nil
+	c.lasting = nil
+	var temps []int32
+	for file := range int32(len(l.Graph.Files)) {
+		if l.Files.IsTemp(l.Files.All[file]) {
+			temps = append(temps, file)
+		}
+	}
+	if temps == nil {
+		return
+	}
+	c.temps = map[store.Hash][]int32{}
+	c.lasting = l.Lasting()
+	c.note(temps)
+	c.removeSpent(temps)
+}
+
+// taskDone removes the temporary files of which a task was the last reader.
+func (c *collector) taskDone(task int32) {
+	if c.temps == nil {
+		return
+	}
+	g := c.workload.Ledger.Graph
+	c.note(g.Outputs(task))
+	c.removeSpent(g.Inputs(task))
+	c.removeSpent(g.Outputs(task))
+}
+
+// imported keeps the content of an input that has just been read.
+func (c *collector) imported(f *ledger.File) {
+	if c.lasting != nil {
+		c.lasting[f.Content.Hash] = true
+	}
+}
+
+// note takes in the content that some files have now.
+func (c *collector) note(files []int32) {
+	l := c.workload.Ledger
+	for _, file := range files {
+		switch f := l.Files.All[file]; {
+		case f.Content == nil || f.Content.Size < minEarlyRemoval:
+		case l.Files.IsTemp(f):
+			c.temps[f.Content.Hash] = append(c.temps[f.Content.Hash], file)
+		default:
+			c.lasting[f.Content.Hash] = true
+		}
+	}
+}
+
+func (c *collector) removeSpent(files []int32) {
+	l := c.workload.Ledger
+	bySite := map[string][]store.Ref{}
+	for _, file := range files {
+		content := l.Files.All[file].Content
+		if !l.IsSpent(file) || !c.isDead(content.Ref) {
+			continue
+		}
+		held := l.Sites.Release(content.Hash)
+		for _, site := range held {
+			bySite[site] = append(bySite[site], content.Ref)
+		}
+	}
+	for site, refs := range bySite {
+		c.orders.Remove(Removal{Site: site, Refs: refs})
+	}
+}
+
+// isDead reports whether some content is large enough to be removed early, and is only that of spent files.
+func (c *collector) isDead(ref store.Ref) bool {
+	if ref.Size < minEarlyRemoval || c.temps == nil || c.lasting[ref.Hash] {
+		return false
+	}
+	l := c.workload.Ledger
+	for _, file := range slices.Backward(c.temps[ref.Hash]) {
+		content := l.Files.All[file].Content
+		if content != nil && content.Ref == ref && !l.IsSpent(file) {
+			return false
+		}
+	}
+	return true
+}
+
+// spared orders a removal again, unless it has turned out that a task had just made the same content.
+func (c *collector) spared(r Removal) {
+	r.Refs = slices.DeleteFunc(r.Refs, func(ref store.Ref) bool { return !c.isDead(ref) })
+	if len(r.Refs) > 0 {
+		c.orders.Remove(r)
+	}
+}
+
+// collection is what to remove from a site that the run is leaving. It is nil if that is left to a later run.
+func (c *collector) collection(site string) *Collection {
+	l := c.workload.Ledger
+	if c.status.interrupted || c.sites.isLost(site) || l.MayRunJobs(site) {
+		return nil
+	}
+	return &Collection{Site: site, Live: l.LiveOn(site)}
+}
+
+// collections has one for each site that keeps files. If the run has done any work, they also reach the
+// sites that it has not used, where that is free and is known to be of use.
+func (c *collector) collections(didWork bool) (all []Collection) {
+	l := c.workload.Ledger
+	for _, site := range l.Sites.Platform.Sites {
+		if !site.KeepsFiles() || c.sites.isOff(site.Name) {
+			continue
+		}
+		if collection := c.collection(site.Name); collection != nil {
+			isFree := site.Start == "" && site.Stop == ""
+			collection.Reach = didWork && isFree && l.Sites.HoldsDead(site.Name, collection.Live)
+			all = append(all, *collection)
+		}
+	}
+	return all
+}
