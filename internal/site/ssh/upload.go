@@ -80,8 +80,8 @@ func pack(program *builds.Program, f format) (*io.SectionReader, error) {
 	key := packageKey{program.Ref, f}
 	content := packages.copies[key].Value()
 	if content == nil {
-		// A build shrinks to less than half.
-		buffer := bytes.NewBuffer(make([]byte, 0, program.Ref.Size/2))
+		// A build shrinks to about half.
+		buffer := bytes.NewBuffer(make([]byte, 0, program.Ref.Size*3/5))
 		compressor, err := newCompressor(buffer)
 		if err != nil {
 			return nil, err
