@@ -31,7 +31,7 @@ func (f *Folder) Borrow(ctx context.Context, ref Ref, dir string) (bool, error) 
 	if err != nil {
 		return false, ctx.Err()
 	}
-	lender := &Folder{dir: dir}
+	lender := &Folder{blobDir: blobDir{dir}}
 	if _, err := lender.find(ctx, ref); err != nil {
 		return false, ctx.Err()
 	}
@@ -44,21 +44,21 @@ func (f *Folder) Borrow(ctx context.Context, ref Ref, dir string) (bool, error) 
 	return err == nil, err
 }
 
-func (f *Folder) recordLenders(ref Ref, dirs []string) error {
-	r, err := f.readRecord(ref)
+func (d *blobDir) recordLenders(ref Ref, dirs []string) error {
+	r, err := d.readRecord(ref)
 	if err != nil {
 		return err
 	}
 	known := len(r.Lenders)
 	for _, dir := range dirs {
-		if dir != f.dir && !slices.Contains(r.Lenders, dir) {
+		if dir != d.dir && !slices.Contains(r.Lenders, dir) {
 			r.Lenders = append(r.Lenders, dir)
 		}
 	}
 	if len(r.Lenders) == known {
 		return nil
 	}
-	return f.writeRecord(ref, r)
+	return d.writeRecord(ref, r)
 }
 
 // BorrowFile implements Borrower.

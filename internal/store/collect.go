@@ -40,15 +40,17 @@ func (f *Folder) List(ctx context.Context) ([]Ref, error) {
 		return nil, err
 	}
 	refs := slices.DeleteFunc(append(stored, served...), func(ref Ref) bool { return ref == Ref{} })
-	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Or(cmp.Compare(a.Hash, b.Hash), cmp.Compare(a.Size, b.Size)) })
+	slices.SortFunc(refs, func(a, b Ref) int {
+		return cmp.Or(cmp.Compare(a.Hash, b.Hash), cmp.Compare(a.Size, b.Size))
+	})
 	return slices.Compact(refs), nil
 }
 
 // scan reads the names of the folder's blobs and trees, and those of its records.
-func (f *Folder) scan(ctx context.Context) (stored, recorded []Ref, err error) {
+func (d *blobDir) scan(ctx context.Context) (stored, recorded []Ref, err error) {
 	var mu sync.Mutex
 	err = inParallel(ctx, 256, func(_ context.Context, i int) error {
-		entries, err := os.ReadDir(filepath.Join(f.dir, fmt.Sprintf("%02x", i)))
+		entries, err := os.ReadDir(filepath.Join(d.dir, fmt.Sprintf("%02x", i)))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}

@@ -20,7 +20,7 @@ var draftName = regexp.MustCompile(`^\.tierwise-[0-9a-f]{16}(-old)?$`)
 // The draft is in the store's scratch folder, where the user does not see what a crash leaves. If no rename
 // works from there, build is called with a draft beside path. The name is derived from path, so that
 // the next try removes what this one left.
-func (f *Folder) withDraft(path string, build func(parent *os.Root, draft string) error) error {
+func (d *blobDir) withDraft(path string, build func(parent *os.Root, draft string) error) error {
 	draft := ".tierwise-" + pathSum(path)
 	buildIn := func(dir string) error {
 		parent, err := os.OpenRoot(dir)
@@ -33,11 +33,11 @@ func (f *Folder) withDraft(path string, build func(parent *os.Root, draft string
 		}
 		return errors.Join(build(parent, draft), archive.Remove(filepath.Join(dir, draft)))
 	}
-	if !sameDevice(f.Scratch(), filepath.Dir(path)) {
+	if !sameDevice(d.Scratch(), filepath.Dir(path)) {
 		return buildIn(filepath.Dir(path))
 	}
 	// No rename leaves a bind mount. A folder that is not writable cannot be renamed to another parent either.
-	err := buildIn(f.Scratch())
+	err := buildIn(d.Scratch())
 	if !errors.Is(err, syscall.EXDEV) && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}

@@ -7,19 +7,17 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
-	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
 // holder is a file or a folder in which content has been found.
 type holder struct {
 	// A stored holder has no Stamp or Dates until it has been verified.
 	Placed
-	// store is the Folder whose blob or tree it is, and info what was seen of it. Both are nil for one of
+	// store is the folder whose blob or tree it is, and info what was seen of it. Both are nil for one of
 	// the user's files.
-	store *Folder
+	store *blobDir
 	info  fs.FileInfo
 }
 
@@ -44,51 +42,17 @@ func (f *Folder) Has(ctx context.Context, ref Ref) (bool, error) {
 	return err == nil, err
 }
 
-// storedAt looks for a blob or a tree, without reading it.
-func (f *Folder) storedAt(path string, ref Ref) (_ holder, found bool, _ error) {
-	info, err := os.Stat(path)
-	if isAbsence(err) {
-		return holder{}, false, nil
-	}
-	if err != nil {
-		return holder{}, false, err
-	}
-	isTree := strings.HasSuffix(path, treeSuffix)
-	if info.IsDir() != isTree || !isTree && info.Size() != ref.Size {
-		return holder{}, false, nil
-	}
-	if ref.IsVersion() && !f.keepsVersion(path, ref, info) {
-		return holder{}, false, nil
-	}
-	seen := Observation{Ref: ref, Mode: info.Mode(), Links: archive.KeepLinks}
-	return holder{Placed: Placed{Path: path, Observation: seen}, store: f, info: info}, true, nil
-}
-
-// keepsVersion reports whether a stored version is as it arrived, and drops it if it has changed. One with
-// no stamp may be about to get one.
-func (f *Folder) keepsVersion(path string, ref Ref, info fs.FileInfo) bool {
-	kept := readStamp(path)
-	now, err := readMetadata(path, info, archive.KeepLinks)
-	if err != nil || kept == "" {
-		return false
-	}
-	if now.stamp != kept {
-		f.discardIfSame(path, ref, info)
-	}
-	return now.stamp == kept
-}
-
 // find looks for content in the folder, among the user's files and in its lenders. The error is
 // failure.ErrMissing if it is nowhere. The caller holds the content's lock.
 func (f *Folder) find(ctx context.Context, ref Ref) (holder, error) {
 	s := search{ref: ref}
-	h, found, err := s.in(ctx, f)
+	h, found, err := s.in(ctx, &f.blobDir, f.memory.of(ref))
 	if found || err != nil {
 		return h, err
 	}
 	for _, dir := range s.lenders {
 		// A lender that is out of reach has nothing to lend.
-		if h, found, _ := s.in(ctx, &Folder{dir: dir}); found {
+		if h, found, _ := s.in(ctx, &blobDir{dir}, nil); found {
 			return h, nil
 		}
 	}
@@ -111,17 +75,17 @@ type search struct {
 	former string
 }
 
-// in searches one folder. A record is written before a blob or a tree is moved, so each is looked for
-// before the record is read.
-func (s *search) in(ctx context.Context, f *Folder) (_ holder, found bool, _ error) {
-	if h, found, err := f.storedAt(f.path(s.ref), s.ref); found || err != nil {
+// in searches one folder, and the places that it has in memory. A record is written before a blob or a tree
+// is moved, so each is looked for before the record is read.
+func (s *search) in(ctx context.Context, d *blobDir, inMemory []place) (_ holder, found bool, _ error) {
+	if h, found, err := d.storedAt(d.path(s.ref), s.ref); found || err != nil {
 		return h, found, err
 	}
-	if h, found, _ := s.among(ctx, f.memory.of(s.ref)); found {
+	if h, found, _ := s.among(ctx, inMemory); found {
 		return h, true, nil
 	}
-	tree, hasTree, errTree := f.storedAt(f.treePath(s.ref), s.ref)
-	r, errRecord := f.readRecord(s.ref)
+	tree, hasTree, errTree := d.storedAt(d.treePath(s.ref), s.ref)
+	r, errRecord := d.readRecord(s.ref)
 	if err := errors.Join(errTree, errRecord); err != nil {
 		return holder{}, false, err
 	}
@@ -129,7 +93,7 @@ func (s *search) in(ctx context.Context, f *Folder) (_ holder, found bool, _ err
 	h, found, learnt := s.among(ctx, r.Places)
 	if len(learnt) > 0 {
 		// If this fails, the files are only hashed once more.
-		_ = f.recordPlaces(s.ref, learnt...)
+		_ = d.recordPlaces(s.ref, learnt...)
 	}
 	// A tree that is also among the user's files is likely to be removed soon.
 	if found {

@@ -56,7 +56,9 @@ func (userFiles) Glob(ctx context.Context, pattern string, hidden bool) ([]strin
 
 // isOurs reports whether a name is that of a folder or a draft that Tierwise keeps among the user's files.
 func isOurs(name string) bool {
-	return strings.EqualFold(name, workflow.ReservedFolder) || name == workflow.AsideFolder || draftName.MatchString(name)
+	return strings.EqualFold(name, workflow.ReservedFolder) ||
+		name == workflow.AsideFolder ||
+		draftName.MatchString(name)
 }
 
 // globFS is os.DirFS, but it stops with ctx, gives whole paths in its errors, and does not list what is ours.

@@ -112,7 +112,8 @@ func (f *Folder) pack(ctx context.Context, from Source, ref Ref) (Placed, error)
 		return Placed{}, err
 	}
 	defer r.Close()
-	if err := f.Put(ctx, ref, r); err != nil {
+	install := func(path string) error { return f.installLocked(path, ref) }
+	if err := f.receive(ctx, ref, r, install); err != nil {
 		return Placed{}, err
 	}
 	return f.verifiedAt(ctx, f.path(ref), ref)
@@ -120,8 +121,8 @@ func (f *Folder) pack(ctx context.Context, from Source, ref Ref) (Placed, error)
 
 // unpack makes a tree, and returns its Ref. Some file systems alter names or modes. The tree then has a Ref
 // of its own, and the packed blob stays.
-func (f *Folder) unpack(ctx context.Context, from Source, content Content) (Ref, error) {
-	scratch, err := os.MkdirTemp(f.Scratch(), "unpack-")
+func (d *blobDir) unpack(ctx context.Context, from Source, content Content) (Ref, error) {
+	scratch, err := os.MkdirTemp(d.Scratch(), "unpack-")
 	if err != nil {
 		return Ref{}, err
 	}
@@ -147,11 +148,11 @@ func (f *Folder) unpack(ctx context.Context, from Source, content Content) (Ref,
 	if content.admits(seen.Ref) {
 		seen.Ref = content.Ref
 	}
-	return seen.Ref, f.installTree(ctx, draft, seen.Ref)
+	return seen.Ref, d.installTree(ctx, draft, seen.Ref)
 }
 
-func (f *Folder) verifiedAt(ctx context.Context, path string, ref Ref) (Placed, error) {
-	h, found, err := f.storedAt(path, ref)
+func (d *blobDir) verifiedAt(ctx context.Context, path string, ref Ref) (Placed, error) {
+	h, found, err := d.storedAt(path, ref)
 	if !found {
 		return Placed{}, cmp.Or(err, missing(ref))
 	}

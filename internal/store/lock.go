@@ -67,9 +67,9 @@ var destinationLocks keyedLocks[string]
 
 // lockDestination keeps others from writing at one of the user's paths. When a call is repeated after a
 // broken connection, the worker of the old session may still be at work on it.
-func (f *Folder) lockDestination(ctx context.Context, path string) (unlock func(), err error) {
+func (d *blobDir) lockDestination(ctx context.Context, path string) (unlock func(), err error) {
 	// Paths share a bounded number of files, so that none need ever be removed.
-	name := filepath.Join(f.dir, "lock-"+pathSum(path)[:2])
+	name := filepath.Join(d.dir, "lock-"+pathSum(path)[:2])
 	unlockHere, err := destinationLocks.lock(ctx, name)
 	if err != nil {
 		return nil, err

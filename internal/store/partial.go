@@ -70,7 +70,7 @@ func (f *Folder) PutFrom(ctx context.Context, ref Ref, offset int64, r io.Reader
 	case !p.stillHasName():
 		return fmt.Errorf("%s: %w", ref.label(), failure.ErrOvertaken)
 	case err == nil:
-		return f.install(file.Name(), ref)
+		return f.install(ctx, file.Name(), ref)
 	case p.unwritable, errors.Is(err, failure.ErrCorrupt):
 		_ = os.Remove(file.Name())
 	}

@@ -40,11 +40,11 @@ const recordSuffix = ".elsewhere"
 // maxPlaces keeps a record small where thousands of files are equal. The latest are kept.
 const maxPlaces = 32
 
-func (f *Folder) recordPath(ref Ref) string { return f.sizedPath(ref, recordSuffix) }
+func (d *blobDir) recordPath(ref Ref) string { return d.sizedPath(ref, recordSuffix) }
 
 // readRecord takes a damaged record for an empty one.
-func (f *Folder) readRecord(ref Ref) (record, error) {
-	text, err := os.ReadFile(f.recordPath(ref))
+func (d *blobDir) readRecord(ref Ref) (record, error) {
+	text, err := os.ReadFile(d.recordPath(ref))
 	if isAbsence(err) {
 		return record{}, nil
 	}
@@ -58,13 +58,13 @@ func (f *Folder) readRecord(ref Ref) (record, error) {
 	return r, nil
 }
 
-func (f *Folder) writeRecord(ref Ref, r record) error {
+func (d *blobDir) writeRecord(ref Ref, r record) error {
 	text, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
 	// A draft beside the record spares parallel writers the lock of one folder.
-	path := f.recordPath(ref)
+	path := d.recordPath(ref)
 	draft := path + "." + rand.Text()
 	err = os.WriteFile(draft, text, 0o600)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -80,8 +80,8 @@ func (f *Folder) writeRecord(ref Ref, r record) error {
 }
 
 // recordPlaces adds places to a record on disk. It writes nothing if they are all there.
-func (f *Folder) recordPlaces(ref Ref, places ...place) error {
-	r, err := f.readRecord(ref)
+func (d *blobDir) recordPlaces(ref Ref, places ...place) error {
+	r, err := d.readRecord(ref)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (f *Folder) recordPlaces(ref Ref, places ...place) error {
 		return nil
 	}
 	r.Places = r.Places[max(0, len(r.Places)-maxPlaces):]
-	return f.writeRecord(ref, r)
+	return d.writeRecord(ref, r)
 }
 
 // register has the folder serve one content from the user's files.

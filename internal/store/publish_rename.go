@@ -58,7 +58,7 @@ func (p *publisher) movable(ctx context.Context) (_ holder, found bool, _ error)
 // rename moves a sound blob or tree into place. The caller holds the content's lock.
 func (p *publisher) rename(h holder) (moved bool, err error) {
 	// A lender that cannot be told of the new place keeps its blob.
-	var lender *Folder
+	var lender *blobDir
 	if h.store.dir != p.folder.dir {
 		lender = h.store
 		if errLender := lender.recordPlaces(h.Ref, p.intent()); errLender != nil {
@@ -83,7 +83,7 @@ func (p *publisher) rename(h holder) (moved bool, err error) {
 		}
 		return false, nil
 	}
-	// An equal blob with other attributes may have replaced this one just before the rename.
+	// Another process may have put an equal blob with other attributes in its place just before the rename.
 	if now, _ := os.Stat(p.path); !os.SameFile(h.info, now) {
 		p.content.restoreFor(p.path, p.path, p.umask)
 		before = metadata{}
@@ -106,21 +106,21 @@ func (p *publisher) rename(h holder) (moved bool, err error) {
 }
 
 // findStored returns the blob of a file or the tree of a folder, the folder's own or else a lender's.
-func (f *Folder) findStored(content Content) (_ holder, found bool) {
-	in := func(f *Folder) (holder, bool) {
-		path := f.path(content.Ref)
+func (d *blobDir) findStored(content Content) (_ holder, found bool) {
+	in := func(d *blobDir) (holder, bool) {
+		path := d.path(content.Ref)
 		if content.Folder {
-			path = f.treePath(content.Ref)
+			path = d.treePath(content.Ref)
 		}
-		h, found, _ := f.storedAt(path, content.Ref)
+		h, found, _ := d.storedAt(path, content.Ref)
 		return h, found
 	}
-	if h, found := in(f); found {
+	if h, found := in(d); found {
 		return h, true
 	}
-	r, _ := f.readRecord(content.Ref)
+	r, _ := d.readRecord(content.Ref)
 	for _, dir := range r.Lenders {
-		if h, found := in(&Folder{dir: dir}); found {
+		if h, found := in(&blobDir{dir}); found {
 			return h, true
 		}
 	}

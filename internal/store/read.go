@@ -80,8 +80,8 @@ func (h *holder) open(ctx context.Context, changed func()) (io.ReadCloser, error
 	return &verifier{ReadCloser: r, want: h.Ref, seen: newDigest(), onMismatch: onMismatch}, nil
 }
 
-func (f *Folder) openBlob(ctx context.Context, ref Ref) (io.ReadCloser, error) {
-	path := f.path(ref)
+func (d *blobDir) openBlob(ctx context.Context, ref Ref) (io.ReadCloser, error) {
+	path := d.path(ref)
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, missing(ref)
@@ -90,7 +90,7 @@ func (f *Folder) openBlob(ctx context.Context, ref Ref) (io.ReadCloser, error) {
 		return nil, err
 	}
 	opened, err := file.Stat()
-	if err == nil && (opened.Size() != ref.Size || ref.IsVersion() && !f.keepsVersion(path, ref, opened)) {
+	if err == nil && (opened.Size() != ref.Size || ref.IsVersion() && !d.keepsVersion(path, ref, opened)) {
 		err = missing(ref)
 	}
 	if err != nil {
@@ -98,7 +98,7 @@ func (f *Folder) openBlob(ctx context.Context, ref Ref) (io.ReadCloser, error) {
 		return nil, err
 	}
 	onMismatch := func() error {
-		f.discardIfSame(path, ref, opened)
+		d.discardIfSame(path, ref, opened)
 		return corrupt(ref)
 	}
 	checked := &verifier{ReadCloser: file, want: ref, seen: newDigest(), onMismatch: onMismatch}

@@ -35,13 +35,13 @@ func (f *Folder) AdoptFolder(ctx context.Context, path string) (Ref, error) {
 }
 
 // installTree makes a folder that holds ref the only stored form of it. The caller holds the content's lock.
-func (f *Folder) installTree(ctx context.Context, path string, ref Ref) error {
-	target := f.treePath(ref)
+func (d *blobDir) installTree(ctx context.Context, path string, ref Ref) error {
+	target := d.treePath(ref)
 	if err := failpoint.Write(target); err != nil {
 		return err
 	}
 	// A sound tree is never replaced, since a task may be using it.
-	err := f.renewTree(ctx, ref)
+	err := d.renewTree(ctx, ref)
 	if failure.KindOf(err) == failure.Missing {
 		err = moveIn(path, target, ref)
 	}
@@ -49,12 +49,12 @@ func (f *Folder) installTree(ctx context.Context, path string, ref Ref) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return f.discard(f.path(ref), ref)
+	return d.discard(d.path(ref), ref)
 }
 
 // renewTree hashes a tree that has been made once more, and has it count as just stored.
-func (f *Folder) renewTree(ctx context.Context, ref Ref) error {
-	path := f.treePath(ref)
+func (d *blobDir) renewTree(ctx context.Context, ref Ref) error {
+	path := d.treePath(ref)
 	info, err := os.Stat(path)
 	if err != nil {
 		return missing(ref)
@@ -63,22 +63,22 @@ func (f *Folder) renewTree(ctx context.Context, ref Ref) error {
 		removeStamp(path)
 		_ = os.Chmod(path, info.Mode())
 	}
-	h, found, err := f.storedAt(path, ref)
+	h, found, err := d.storedAt(path, ref)
 	if err != nil {
 		return err
 	}
 	if !found {
-		return cmp.Or(f.discard(path, ref), missing(ref))
+		return cmp.Or(d.discard(path, ref), missing(ref))
 	}
 	return h.verify(ctx)
 }
 
 // discardTree renames a tree before it deletes it, so that half of it never has the name.
-func (f *Folder) discardTree(path string) error {
+func (d *blobDir) discardTree(path string) error {
 	if !mayExist(path) {
 		return nil
 	}
-	withdrawn := filepath.Join(f.Scratch(), "old-"+rand.Text())
+	withdrawn := filepath.Join(d.Scratch(), "old-"+rand.Text())
 	if err := os.Rename(path, withdrawn); err != nil {
 		// It is read-only, or the disk is too full for a new name. What is left of it fails its check.
 		return archive.Remove(path)

@@ -22,9 +22,9 @@ func NewView(blobs *Folder) (*View, error) {
 		return nil, err
 	}
 	folder := &Folder{
-		dir:    blobs.dir,
-		umask:  func() (fs.FileMode, error) { return mask, nil },
-		memory: &placesInMemory{places: map[Ref][]place{}, index: map[placeKey]int{}},
+		blobDir: blobs.blobDir,
+		umask:   func() (fs.FileMode, error) { return mask, nil },
+		memory:  &placesInMemory{places: map[Ref][]place{}, index: map[placeKey]int{}},
 	}
 	return &View{Folder: folder, mask: mask}, nil
 }

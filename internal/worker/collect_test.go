@@ -39,7 +39,8 @@ func TestOutputsAreHashedAsTheyGrow(t *testing.T) {
 	r := newTestRunner(t)
 	const size = 2 << 20
 	zeros := strings.Repeat("\x00", size)
-	script := fmt.Sprintf("head -c %d /dev/zero | tee grown >edited; sleep 0.2; echo end >>grown; printf X 1<>edited", size)
+	const format = "head -c %d /dev/zero | tee grown >edited; sleep 0.2; echo end >>grown; printf X 1<>edited"
+	script := fmt.Sprintf(format, size)
 	result := r.succeed(Job{Name: "growing", Script: script, Outputs: []string{"grown", "edited"}})
 	for i, body := range []string{zeros + "end\n", "X" + zeros[1:]} {
 		if want, _ := store.Sum(t.Context(), strings.NewReader(body)); result.Outputs[i].Ref != want {

@@ -18,7 +18,8 @@ import (
 )
 
 func globbing(r diskRig) {
-	for _, name := range []string{"b.fq", "a b.fq", ".c.fq", "d/e/f.fq", ".set-aside/g.fq", "d/.tierwise/h.fq", "i.txt"} {
+	files := []string{"b.fq", "a b.fq", ".c.fq", "d/e/f.fq", ".set-aside/g.fq", "d/.tierwise/h.fq", "i.txt"}
+	for _, name := range files {
 		r.write(name, "")
 	}
 	check(r, os.Symlink("d/e", r.path("link")))
@@ -174,7 +175,8 @@ func publishingAgain(r diskRig) {
 	for range 3 {
 		calls.Go(func() {
 			done, err := r.disk.Publish(r.Context(), content, r.path("out"), store.Observation{})
-			if aside, _ := os.ReadFile(done.SetAside); err != nil || done.Ref != content.Ref || string(aside) != "the user's" {
+			aside, _ := os.ReadFile(done.SetAside)
+			if err != nil || done.Ref != content.Ref || string(aside) != "the user's" {
 				r.Errorf("Publish = %+v, %v", done, err)
 			}
 		})
