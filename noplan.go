@@ -24,7 +24,7 @@ type NoPlanError struct {
 
 func (e *NoPlanError) Error() string { return "no plan: " + e.Cause }
 
-var errNoRoute = &NoPlanError{Cause: "some files cannot reach the tasks that read them, or the sites that they are for; " +
+var errNoRoute = &NoPlanError{Cause: "some files cannot reach the tasks that read them, or their site of delivery; " +
 	"make the VMs direct, link them, or add a device or a store"}
 
 // explainNotLocal says why the solver local has no plan, if that is what err is about.

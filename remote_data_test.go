@@ -35,8 +35,9 @@ func newLab(prefix string, size float64) lab {
 		for _, name := range []string{reads, mapped, sorted} {
 			l.Files = append(l.Files, workflow.File{Name: name, Size: &size})
 		}
+		inputs := []string{reads, "genome"}
 		l.Tasks = append(l.Tasks,
-			workflow.Task{ID: mapped, Runtime: new(100.0), Inputs: []string{reads, "genome"}, Outputs: []string{mapped}},
+			workflow.Task{ID: mapped, Runtime: new(100.0), Inputs: inputs, Outputs: []string{mapped}},
 			workflow.Task{ID: sorted, Runtime: new(50.0), Inputs: []string{mapped}, Outputs: []string{sorted}})
 		sum.Inputs = append(sum.Inputs, sorted)
 	}
@@ -135,7 +136,7 @@ func TestDataComesHomeWhereThatIsRight(t *testing.T) {
 func TestAPlanForTheDeviceAloneOverridesWhereDataLies(t *testing.T) {
 	project := newLab("vm:/", 1e9).project(t)
 	local := planWith(t, project, "local")
-	if why, err := project.Explain(local, "mapped0"); err != nil || why.Placement.Site != "laptop" {
+	if why, err := project.Explain(local, "mapped0"); err != nil || why.Site != "laptop" {
 		t.Errorf("%+v, %v", why, err)
 	}
 	why, err := project.Explain(planWith(t, project, ""), "mapped0")
@@ -147,7 +148,8 @@ func TestAPlanForTheDeviceAloneOverridesWhereDataLies(t *testing.T) {
 func TestTheRestOfARunStaysNearItsData(t *testing.T) {
 	resume := &schedule.Resume{}
 	for i := range 4 {
-		resume.Held = append(resume.Held, schedule.Held{File: fmt.Sprint("mapped", i), Size: 1e6, Sites: []string{"vm"}})
+		held := schedule.Held{File: fmt.Sprint("mapped", i), Size: 1e6, Sites: []string{"vm"}}
+		resume.Held = append(resume.Held, held)
 		resume.Reasons = append(resume.Reasons, schedule.Reason{ID: fmt.Sprint("sorted", i)})
 	}
 	rest, err := newLab("vm:/", 1e6).project(t).For(&schedule.Plan{Resume: resume})

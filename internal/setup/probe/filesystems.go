@@ -29,8 +29,8 @@ type markers struct {
 // machines, although they are on this one.
 func (pr *prober) findFilesystems(ctx context.Context, up []*platform.Site) {
 	sites := slices.DeleteFunc(slices.Clone(up), func(s *platform.Site) bool {
-		hasFailed := slices.ContainsFunc(pr.Findings.Sites, func(f *Site) bool { return f.Name == s.Name && f.Error != "" })
-		return !s.HasFilesystem() || s.Reach.Local || hasFailed
+		hasFailed := func(found *Site) bool { return found.Name == s.Name && found.Error != "" }
+		return !s.HasFilesystem() || s.Reach.Local || slices.ContainsFunc(pr.Findings.Sites, hasFailed)
 	})
 	if len(sites) < 2 || ctx.Err() != nil {
 		return
