@@ -268,7 +268,9 @@ func TestVMWithNoWayToS3TakesADetour(t *testing.T) {
 	if keys := minio.Keys(t, bucket); len(keys) != 1 {
 		t.Errorf("the bucket holds %q", keys)
 	}
-	if said := m.heard(); len(said) != 2 || slices.ContainsFunc(said, func(text string) bool {
+	isOfASlowUpload := func(text string) bool { return strings.HasPrefix(text, "sending the worker") }
+	said := slices.DeleteFunc(m.heard(), isOfASlowUpload)
+	if len(said) != 2 || slices.ContainsFunc(said, func(text string) bool {
 		return !strings.Contains(text, "cannot reach store") || strings.Contains(text, "X-Amz")
 	}) {
 		t.Errorf("the notices were %q", said)
