@@ -88,23 +88,26 @@ func (g *GrowingFile) sum(ctx context.Context, path string) (Ref, error) {
 		return Ref{}, err
 	}
 	defer file.Close()
-	both, untilFailed := errgroup.WithContext(ctx)
-	both.Go(func() error { return g.checkChunks(untilFailed, file) })
-	both.Go(func() error {
+	// Unlike the hash, the check can be spread over cores.
+	parts, untilFailed := errgroup.WithContext(ctx)
+	half := len(g.checksums) / 2
+	parts.Go(func() error { return g.checkChunks(untilFailed, file, 0, half) })
+	parts.Go(func() error { return g.checkChunks(untilFailed, file, half, len(g.checksums)) })
+	parts.Go(func() error {
 		return copyContext(untilFailed, g.seen, io.NewSectionReader(file, g.hashed(), math.MaxInt64-g.hashed()))
 	})
-	err = both.Wait()
+	err = parts.Wait()
 	if errors.Is(err, errRewritten) {
 		return Sum(ctx, file)
 	}
 	return g.seen.ref(), err
 }
 
-func (g *GrowingFile) checkChunks(ctx context.Context, file *os.File) error {
+func (g *GrowingFile) checkChunks(ctx context.Context, file *os.File, first, end int) error {
 	chunk := make([]byte, growthChunk)
-	for i, checksum := range g.checksums {
+	for i := first; i < end; i++ {
 		_, err := file.ReadAt(chunk, int64(i)*growthChunk)
-		if errors.Is(err, io.EOF) || err == nil && maphash.Bytes(g.key, chunk) != checksum {
+		if errors.Is(err, io.EOF) || err == nil && maphash.Bytes(g.key, chunk) != g.checksums[i] {
 			return errRewritten
 		}
 		if err := cmp.Or(err, ctx.Err()); err != nil {
