@@ -91,6 +91,10 @@ func Solve(ctx context.Context, p *model.Problem, opts Options) *model.Solution 
 		return starts.best().Solution
 	}
 	s.floor = floor()
+	if len(p.Sites) == 1 && !budget.Timed() {
+		// Only the order is left to choose, and the search would delay the very tasks that it orders.
+		s.floor *= 1 + closeEnough
+	}
 	return s.race(starts.candidates, budget, sweeps, opts.Seed).Solution
 }
 
