@@ -57,6 +57,8 @@ type Platform struct {
 	Links      []Link
 	Network    Network
 	Accounting Accounting
+	// Resources are those that all sites draw on together, such as licences, in the order of their names.
+	Resources []Supply
 }
 
 // Site is a place that runs tasks or holds files. Start from NewSite, which fills in the defaults.
@@ -65,6 +67,8 @@ type Site struct {
 	Kind Kind
 	// Cores and Memory are the capacity; for a function, of one instance.
 	Cores, Memory float64
+	// Resources are its other capacities, in the order of their names.
+	Resources []Supply
 	// Speed is that of one core.
 	Speed float64
 	// Tiers are the core shares that a task may be given; empty means the task's own cores.
@@ -108,6 +112,15 @@ type Site struct {
 	Reach Reach
 	// Line is where the site stands in the platform file, or 0.
 	Line int
+}
+
+// GPU is the resource of which a task is given devices of its own.
+const GPU = "gpu"
+
+// Supply is how much there is of a named resource.
+type Supply struct {
+	Name   string
+	Amount float64
 }
 
 // Power is the device's draw in watts when idle, with all cores busy, and while transferring.

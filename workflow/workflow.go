@@ -71,7 +71,9 @@ type Task struct {
 	// Cores is the most cores that the task can use; 0 means 1.
 	Cores float64
 	// Memory is the bytes held while it runs.
-	Memory          float64
+	Memory float64
+	// Resources are what else it holds while it runs, such as a GPU, in the order of their names.
+	Resources       []Resource
 	Inputs, Outputs []string
 	// After names tasks that must end first although no data moves.
 	After []string
@@ -90,6 +92,18 @@ type Task struct {
 	Command *Command
 	// Line is where the task stands in the workflow file, or 0.
 	Line int
+}
+
+// Resource is an amount of something that sites or the platform offer under that name.
+type Resource struct {
+	Name   string
+	Amount float64
+}
+
+// Param is a parameter of the workflow, with its value as text.
+type Param struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
 }
 
 // SiteRuntime is a task's runtime on one site.
@@ -112,6 +126,8 @@ type Command struct {
 	// Template is the script before its placeholders were replaced, or "". History of a kind of task
 	// is outdated once that changes.
 	Template string
+	// Params are the parameters that went into the task, in the order of their names.
+	Params []Param
 	// Lists are files of names that the script reads.
 	Lists []List
 	// Tools are files shipped with the task.
