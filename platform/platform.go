@@ -4,7 +4,11 @@
 // Quantities are plain numbers: seconds, bytes, bytes per second, watts and money.
 package platform
 
-import "math"
+import (
+	"math"
+
+	"github.com/tierwise/tierwise/internal/base/resource"
+)
 
 // Containers in Lacks says that a site has no program to run containers with.
 const Containers = "containers"
@@ -115,7 +119,7 @@ type Site struct {
 }
 
 // GPU is the resource of which a task is given devices of its own.
-const GPU = "gpu"
+const GPU = resource.GPU
 
 // Supply is how much there is of a named resource.
 type Supply struct {

@@ -47,11 +47,14 @@ func (p *Platform) Validate() error {
 	if !slices.Contains([]Accounting{"", Wall, PerTask}, p.Accounting) {
 		errs.Add(p.Fault(nil, fmt.Sprintf("accounting: %q is neither wall nor per_task", p.Accounting)))
 	}
+	for _, cause := range p.sharedSupplyFaults() {
+		errs.Add(p.Fault(nil, cause))
+	}
 	works := false
 	for i := range p.Sites {
 		s := &p.Sites[i]
 		works = works || s.Works()
-		for _, cause := range slices.Concat(p.roleFaults(s), s.numberFaults(), s.kindFaults()) {
+		for _, cause := range slices.Concat(p.roleFaults(s), s.numberFaults(), s.kindFaults(), p.siteSupplyFaults(s)) {
 			errs.Add(p.Fault(s, cause))
 		}
 	}

@@ -121,6 +121,7 @@ func (g *Graph) indexTasks(errs *errlist.List) {
 		if negative || !isQuantity(t.BaseRuntime()) || !isQuantity(t.Cores) || !isQuantity(t.Memory) {
 			errs.Add(w.Fault(t, "runtime, cores and memory must be finite and not negative"))
 		}
+		w.checkResources(t, errs)
 	}
 }
 

@@ -51,6 +51,7 @@ var siteKeys = keyTable{
 	{"cold_start", functions, units.ParseSeconds, func(s *site) *float64 { return &s.ColdStart }},
 	{"keep_warm", functions, units.ParseSeconds, func(s *site) *float64 { return &s.KeepWarm }},
 	{name: "concurrency", kinds: functions},
+	{name: "resources", kinds: workers},
 	{name: "tiers", kinds: machines},
 	{name: "zone", kinds: everyKind},
 	{name: "filesystem", kinds: machines},

@@ -14,7 +14,7 @@ import (
 
 const version = 1
 
-var rootKeys = []string{"version", "sites", "links", "network", "accounting", "$schema"}
+var rootKeys = []string{"version", "sites", "links", "network", "accounting", "resources", "$schema"}
 
 // Decode reads a valid platform from a document that came from path.
 func Decode(doc *document.Document, path string) (*platform.Platform, error) {
@@ -40,6 +40,7 @@ func Decode(doc *document.Document, path string) (*platform.Platform, error) {
 		Path:       path,
 		Network:    platform.Network(root.Get("network").Choice(string(platform.Shared), string(platform.Ideal))),
 		Accounting: platform.Accounting(root.Get("accounting").Choice(string(platform.Wall), string(platform.PerTask))),
+		Resources:  decodeSharedResources(root.Get("resources")),
 	}
 	complete := true
 	sites := root.Need("sites", "list the device, VMs and functions under it")
@@ -94,6 +95,7 @@ func decodeSite(name, body document.Node, path string) (platform.Site, bool) {
 	if ok {
 		s.Concurrency = int(count)
 	}
+	s.Resources = decodeResources(siteKeys.get(body, "resources", kind))
 	s.Filesystem = siteKeys.get(body, "filesystem", kind).Text("a label, such as lab")
 	s.Direct = siteKeys.get(body, "direct", kind).Bool()
 	s.Address = strings.TrimSpace(siteKeys.get(body, "address", kind).Text("a host, or host:port"))

@@ -16,6 +16,7 @@ func Write(w io.Writer, p *platform.Platform) error {
 		out.Key("version").Number(version)
 		out.StringUnless("network", string(p.Network), "")
 		out.StringUnless("accounting", string(p.Accounting), "")
+		writeResources(out, p.Resources)
 		out.Line().Key("sites").Object(func() {
 			for i := range p.Sites {
 				out.Line().Key(p.Sites[i].Name).Object(func() { writeSite(out, &p.Sites[i]) })
@@ -61,6 +62,7 @@ func writeSite(out *jsonout.Writer, s *platform.Site) {
 			}
 		})
 	}
+	writeResources(out, s.Resources)
 	out.StringUnless("zone", s.Zone, standard.Zone)
 	out.StringUnless("filesystem", s.Filesystem, "")
 	out.Flag("direct", applies("direct") && s.Direct)

@@ -95,6 +95,12 @@ func decodeTaskExtension(own document.Node, t *workflow.Task) {
 				on := workflow.SiteRuntime{Site: site.Raw(), Seconds: seconds.Quantity(units.ParseNumber)}
 				t.RuntimeOn = append(t.RuntimeOn, on)
 			}
+		case "resources":
+			for name, amount := range value.Entries("amounts by name") {
+				held := workflow.Resource{Name: name.Raw(), Amount: amount.Quantity(units.ParseNumber)}
+				t.Resources = append(t.Resources, held)
+			}
+			slices.SortFunc(t.Resources, func(a, b workflow.Resource) int { return strings.Compare(a.Name, b.Name) })
 		case "runtime_is_mean":
 			isMean := value.Bool()
 			if isMean {
@@ -120,7 +126,7 @@ func decodeTaskExtension(own document.Node, t *workflow.Task) {
 // in the trace. ownAfter is set when a reader could not work out its After list from its parents.
 func writeTaskExtension(out *jsonout.Writer, t *workflow.Task, name string, ownAfter bool) {
 	fitsWfFormat := kindOf(name) == t.KindName() && t.MaxCores() >= 1 && len(t.RuntimeOn) == 0 && !ownAfter
-	runsAnywhere := len(t.Where) == 0 && t.SameSiteAs == "" && !t.Private
+	runsAnywhere := len(t.Where) == 0 && t.SameSiteAs == "" && !t.Private && len(t.Resources) == 0
 	if fitsWfFormat && runsAnywhere && !t.Temp {
 		return
 	}
@@ -132,6 +138,13 @@ func writeTaskExtension(out *jsonout.Writer, t *workflow.Task, name string, ownA
 			out.Key("runtime_on").Object(func() {
 				for _, on := range t.RuntimeOn {
 					out.Key(on.Site).Number(on.Seconds)
+				}
+			})
+		}
+		if len(t.Resources) > 0 {
+			out.Key("resources").Object(func() {
+				for _, r := range t.Resources {
+					out.Key(r.Name).Number(r.Amount)
 				}
 			})
 		}

@@ -16,7 +16,7 @@ var (
 	commandKeys = []string{"tools", "needs", "container", "env", "retries", "timeout"}
 	taskKeys    = slices.Concat([]string{
 		"run", "each", "inputs", "outputs", "output_size", "runtime", "runtime_on", "cores", "memory",
-		"kind", "after", "where", "same_site_as", "private", "temp",
+		"resources", "kind", "after", "where", "same_site_as", "private", "temp",
 	}, commandKeys)
 )
 
@@ -85,6 +85,8 @@ func (td *taskDecoder) decodeKey(t *workflow.Task, key, value document.Node) {
 		}
 	case "memory":
 		t.Memory, _ = td.fill.quantity(value, units.ParseBytes)
+	case "resources":
+		t.Resources = td.decodeResources(value)
 	case "output_size":
 		td.sizeOutputs(value)
 	case "after":

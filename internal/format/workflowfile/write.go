@@ -85,6 +85,13 @@ func writeTask(out *jsonout.Writer, t *workflow.Task) {
 	}
 	out.NumberUnless("cores", t.MaxCores(), 1)
 	out.NumberUnless("memory", t.Memory, 0)
+	if len(t.Resources) > 0 {
+		out.Key("resources").Object(func() {
+			for _, r := range t.Resources {
+				out.Key(r.Name).Number(r.Amount)
+			}
+		})
+	}
 	list("inputs", t.Inputs)
 	list("outputs", t.Outputs)
 	list("after", t.After)
