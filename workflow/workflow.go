@@ -141,6 +141,11 @@ type Command struct {
 	// Keep, unless "", names a folder among the task's outputs. Whatever the script writes besides its
 	// other outputs is kept there, under files/.
 	Keep string
+	// Log, unless "", names a file in the workflow's folder that gets what the script prints, whether or not it
+	// succeeds. It is not an output.
+	Log string
+	// WritesLog says that the script writes to Log itself, so its folder is made beforehand.
+	WritesLog bool
 	// InPlace is nil unless the script uses files where they lie on the device.
 	InPlace *InPlace
 	// Shown, unless "", stands for Script in messages.

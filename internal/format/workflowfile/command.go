@@ -38,6 +38,7 @@ func (td *taskDecoder) decodeCommand(body document.Node) *workflow.Command {
 	retries, _ := td.fill.quantity(body.Get("retries"), document.ParseCount)
 	c.Retries = int(retries)
 	c.Timeout = td.decodeTimeout(body.Get("timeout"))
+	c.Log = td.decodeLog(body.Get("log"))
 	td.fillScript(c, body.Get("run"))
 	return c
 }
@@ -90,6 +91,9 @@ func (td *taskDecoder) fillScript(c *workflow.Command, run document.Node) {
 		switch p := &pat.placeholders[i]; {
 		case p.origin == fromCores:
 			values[i] = shell.Value{Variable: workflow.CoresVariable, WholeVariable: workflow.WholeCoresVariable}
+		case p.origin == fromLog:
+			c.WritesLog = true
+			values[i].Words = td.words(c, p, pat.texts[i], i == 0)
 		case p.part == listfile:
 			values[i].Words = []string{td.addList(c, p, run)}
 		default:

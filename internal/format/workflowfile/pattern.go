@@ -25,6 +25,7 @@ const (
 	fromEach origin = iota
 	fromInputs
 	fromOutputs
+	fromLog
 	fromCores
 )
 
@@ -139,6 +140,9 @@ func (sub *substituter) names() []string {
 	for _, a := range sub.axes {
 		names = append(names, a.name)
 	}
+	if sub.hasLog() {
+		names = append(names, logName)
+	}
 	return names
 }
 
@@ -148,7 +152,9 @@ func (sub *substituter) warnIfMeant(node document.Node, label, root string, reac
 	if !identifier.MatchString(root) {
 		return
 	}
-	if near := spelling.Nearest(root, sub.names()); near != "" {
+	if root == logName {
+		node.Warnf("%s stays as it is, since the task has no log; add one, as in log: logs/name.log", label)
+	} else if near := spelling.Nearest(root, sub.names()); near != "" {
 		node.Warnf("%s is not a placeholder and stays as it is; did you mean %q?", label, near)
 	} else if sub.step.body.Get("inputs").Get(root).Exists() {
 		node.Warnf("%s is not a placeholder and stays as it is; did you mean {inputs.%s}?", label, root)
@@ -181,6 +187,10 @@ func (sub *substituter) resolve(inner string, reach origin) (placeholder, error)
 		}
 		fields = groupNames(files)
 	default:
+		if root == logName && sub.hasLog() {
+			p.origin = fromLog
+			break
+		}
 		p.axis = slices.IndexFunc(sub.axes, func(a axis) bool { return a.name == root })
 		if t := sub.axes[p.axis].table; t != nil {
 			fields = t.columns

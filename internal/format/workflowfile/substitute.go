@@ -14,8 +14,9 @@ type substituter struct {
 	// runs is set when the step has a command.
 	runs bool
 	axes []axis
-	// inputs and outputs are those of the task being decoded.
+	// inputs, outputs and log are those of the task being decoded.
 	inputs, outputs fileSet
+	log             string
 	// patterns holds each value that has been parsed, since all the step's tasks share it.
 	patterns map[document.Node]*pattern
 }
@@ -27,6 +28,8 @@ func (sub *substituter) values(p *placeholder) []string {
 		return sub.inputs.pick(p.group)
 	case fromOutputs:
 		return sub.outputs.pick(p.group)
+	case fromLog:
+		return []string{sub.log}
 	}
 	a := &sub.axes[p.axis]
 	if a.table != nil {
