@@ -12,6 +12,7 @@ import (
 	"github.com/tierwise/tierwise/internal/learn"
 	"github.com/tierwise/tierwise/internal/run/workspace"
 	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // Work is a project together with what earlier runs have left in its folder.
@@ -49,7 +50,7 @@ func (p *Project) Stated(ctx context.Context, opts RunOptions) (*Work, error) {
 }
 
 func (p *Project) findWork(ctx context.Context, opts RunOptions, find workspace.Finder) (*Work, error) {
-	records, err := opts.readHistory()
+	records, err := opts.readHistory(p.Graph.Workflow)
 	if err != nil {
 		return nil, err
 	}
@@ -91,10 +92,14 @@ func (o *RunOptions) access() workspace.Access {
 	}
 }
 
-func (o *RunOptions) readHistory() ([]history.Record, error) {
+func (o *RunOptions) readHistory(w *workflow.Workflow) ([]history.Record, error) {
+	if o.History == nil {
+		return nil, nil
+	}
+	kinds := kindsOf(w)
 	var all []history.Record
 	for _, path := range o.History {
-		records, warnings, err := history.Read(path)
+		records, warnings, err := history.Read(path, kinds...)
 		if err != nil {
 			return nil, err
 		}
@@ -104,6 +109,16 @@ func (o *RunOptions) readHistory() ([]history.Record, error) {
 		all = append(all, records...)
 	}
 	return all, nil
+}
+
+// kindsOf lists the kinds of a workflow's tasks, and the steps whose tasks are not known yet.
+func kindsOf(w *workflow.Workflow) []string {
+	kinds := slices.Clone(w.Pending)
+	for i := range w.Tasks {
+		kinds = append(kinds, w.Tasks[i].KindName())
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
 }
 
 // Done reports whether every task is up to date.

@@ -14,7 +14,7 @@ type historyFlags struct {
 
 func (f *historyFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.files, "history", nil,
-		"also learn from a CSV, WfFormat or Nextflow trace `FILE`; may be repeated")
+		"also learn from a `FILE`: a CSV, a trace, a report, or Snakemake benchmarks or their folder; may be repeated")
 	cmd.Flags().BoolVar(&f.ignore, "no-history", false,
 		"take no account of what earlier runs in the folder have measured")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tierwise/tierwise/internal/learn/estimate"
 	"github.com/tierwise/tierwise/internal/learn/sample"
 	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // readSamples gathers what estimates are to be made from. The state may be nil.
@@ -19,12 +20,29 @@ func (w *Work) readSamples(s *state.State, opts Options) (err error) {
 			return err
 		}
 	}
-	foreign := make([]sample.Task, len(opts.Records))
-	for i, r := range opts.Records {
-		foreign[i] = sampleOf(r)
-	}
-	w.history.Tasks = append(foreign, w.history.Tasks...)
+	w.history.Tasks = append(w.samplesOf(opts.Records), w.history.Tasks...)
 	return nil
+}
+
+// samplesOf allows for the speed and the cores of a record that names one of the platform's sites.
+func (w *Work) samplesOf(records []history.Record) []sample.Task {
+	if records == nil {
+		return nil
+	}
+	tasks := w.Graph.Workflow.Tasks
+	ofKind := map[string]*workflow.Task{}
+	for i := range tasks {
+		ofKind[tasks[i].KindName()] = &tasks[i]
+	}
+	samples := make([]sample.Task, len(records))
+	for i, r := range records {
+		samples[i] = sampleOf(r)
+		site := w.platform.Site(r.Site)
+		if ofKind[r.Kind] != nil && site != nil && r.Cores > 0 {
+			samples[i].Work = learn.Work(ofKind[r.Kind], site, r.Cores, r.Seconds)
+		}
+	}
+	return samples
 }
 
 func sampleOf(r history.Record) sample.Task {
