@@ -3,9 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,12 +19,26 @@ import (
 type limitFlags struct{ deadline, budget, energyCap quantity }
 
 func (f *limitFlags) register(cmd *cobra.Command) {
-	f.deadline.parse = units.ParseSeconds
+	f.deadline.parse = func(text string) (float64, error) { return parseDeadline(cmd.ErrOrStderr(), text) }
 	f.budget.parse = units.ParseMoney
 	f.energyCap.parse = units.ParseJoules
-	cmd.Flags().Var(&f.deadline, "deadline", "the most `TIME` that the run may take, such as 20m")
+	cmd.Flags().Var(&f.deadline, "deadline", "the most `TIME` that the run may take, such as 20m, or when it must end, such as 17:30")
 	cmd.Flags().Var(&f.budget, "budget", "the most `MONEY` that it may cost, such as 0.50")
 	cmd.Flags().Var(&f.energyCap, "energy-cap", "the most `ENERGY` that the device may use, such as 20Wh")
+}
+
+// parseDeadline says how it has read a time of day, since that may be tomorrow's.
+func parseDeadline(notices io.Writer, text string) (float64, error) {
+	if !units.IsMoment(text) {
+		return units.ParseSeconds(text)
+	}
+	moment, err := units.ParseMoment(text, time.Now())
+	if err != nil {
+		return 0, err
+	}
+	left := time.Until(moment).Seconds()
+	fmt.Fprintf(notices, "note: the deadline is %s, in %s\n", moment.Format("Monday 15:04 MST"), units.Seconds(left))
+	return left, nil
 }
 
 func (f *limitFlags) limits() schedule.Limits {
