@@ -14,6 +14,9 @@ import (
 	"github.com/tierwise/tierwise/internal/site/builds"
 )
 
+// The help shows commands in the order in which they are added.
+func init() { cobra.EnableCommandSorting = false }
+
 // Main runs the program and returns its exit status.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -50,30 +53,51 @@ will take in time, energy and money, and then runs it there.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(
-		newInitCommand(),
-		stopOnHangUp(newProbeCommand()),
-		newPlanCommand(),
+	addCommands(root)
+	root.SetHelpCommand(newHelpCommand())
+	registerCompletions(root)
+	return root
+}
+
+// addCommands lists the commands in the order in which the help shows them.
+func addCommands(root *cobra.Command) {
+	addGroup(root, "Everyday commands:",
 		stopOnHangUp(newRunCommand()),
-		newTradeoffsCommand(),
-		newCompareCommand(),
-		newEstimateCommand(),
+		newPlanCommand(),
 		newStatusCommand(),
 		stopOnHangUp(newLogsCommand()),
-		newReportCommand(),
 		stopOnHangUp(newFilesCommand()),
+		newReportCommand(),
 		stopOnHangUp(newCleanCommand()),
+	)
+	addGroup(root, "Setting up:",
+		newInitCommand(),
+		stopOnHangUp(newProbeCommand()),
 		newCheckCommand(),
-		newConvertCommand(),
-		newTrainCommand(),
-		newGenerateCommand(),
 		newFunctionCommand(),
+	)
+	addGroup(root, "Choosing a plan:",
+		newTradeoffsCommand(),
+		newEstimateCommand(),
+	)
+	addGroup(root, "For scheduling research:",
+		newCompareCommand(),
+		newConvertCommand(),
+		newGenerateCommand(),
+		newTrainCommand(),
+	)
+	root.AddCommand(
 		newVersionCommand(),
 		newCompletionCommand(),
 		newWorkerCommand(),
 		newHardwareCommand(),
 	)
-	root.SetHelpCommand(newHelpCommand())
-	registerCompletions(root)
-	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
 }
