@@ -60,3 +60,7 @@ type Forecast struct {
 	Stated   int `json:"stated"`
 	Guessed  int `json:"guessed"`
 }
+
+// RestsOnGuesses reports whether some task's runtime has nothing to go by. The figures then serve to compare
+// plans, and are no forecast. f may be nil.
+func (f *Forecast) RestsOnGuesses() bool { return f != nil && f.Guessed > 0 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tierwise/tierwise/internal/run/fleet"
 	"github.com/tierwise/tierwise/internal/run/ledger"
 	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/site"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
@@ -42,6 +43,8 @@ type Jobs interface {
 	Adopt(ctx context.Context, site, name string) (worker.Result, error)
 	// Cancel stops such a job.
 	Cancel(ctx context.Context, site, name string) error
+	// Queue is what a site that queues its jobs has last said of them. It never waits.
+	Queue(site string) site.Queue
 	// Forget lets a VM drop its records of jobs whose end has been committed.
 	Forget(ctx context.Context, site string, names []string) error
 }

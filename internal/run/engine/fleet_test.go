@@ -13,6 +13,7 @@ import (
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/plan/checker"
 	"github.com/tierwise/tierwise/internal/run/fleet"
+	"github.com/tierwise/tierwise/internal/site"
 	"github.com/tierwise/tierwise/internal/site/function"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
@@ -407,3 +408,5 @@ func (w *world) Collect(_ context.Context, site string, live map[store.Hash]bool
 	}
 	return removed, nil
 }
+
+func (w *world) Queue(string) site.Queue { return site.Queue{} }

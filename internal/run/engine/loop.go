@@ -133,6 +133,7 @@ func newLoop(ctx context.Context, r *Run, fleet Fleet, journal Journal, observer
 	decider := core.New(r.setup, core.World{
 		Orders: executor,
 		Uptime: executor.uptime,
+		Queue:  fleet.Queue,
 		Name:   strings.ToLower(rand.Text()[:10]),
 		Began:  clock.began,
 	})

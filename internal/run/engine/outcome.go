@@ -18,6 +18,7 @@ type (
 	Job          = outcome.Job
 	Snapshot     = outcome.Snapshot
 	SiteProgress = outcome.SiteProgress
+	StepProgress = outcome.StepProgress
 	HopProgress  = outcome.HopProgress
 )
 

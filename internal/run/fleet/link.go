@@ -23,6 +23,7 @@ type link struct {
 	power *power.Switch
 
 	found foundFiles
+	queue lastQueue
 	// borrowed is the content that the site has borrowed in this run. See borrow.go.
 	borrowed     refSet
 	cannotBorrow atomic.Bool

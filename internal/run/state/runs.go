@@ -28,8 +28,21 @@ type Progress struct {
 	Tasks  int `json:"tasks"`
 	Cached int `json:"cached"`
 	// Left is an estimate, in seconds.
-	Left  float64        `json:"left"`
-	Sites []SiteProgress `json:"sites"`
+	Left float64 `json:"left"`
+	// Guessing means that there is no estimate yet.
+	Guessing bool           `json:"guessing,omitempty"`
+	Sites    []SiteProgress `json:"sites"`
+	Steps    []StepProgress `json:"steps,omitempty"`
+}
+
+// StepProgress counts the tasks of one step.
+type StepProgress struct {
+	Name    string `json:"name"`
+	Tasks   int    `json:"tasks"`
+	Done    int    `json:"done"`
+	Failed  int    `json:"failed"`
+	Running int    `json:"running"`
+	Queued  int    `json:"queued"`
 }
 
 // SiteProgress counts the tasks of one site.
@@ -39,6 +52,9 @@ type SiteProgress struct {
 	Done   int    `json:"done"`
 	Failed int    `json:"failed"`
 	Lost   bool   `json:"lost"`
+	// Queued has the tasks that wait for a cluster, and Reason is what that says of the wait.
+	Queued []string `json:"queued,omitempty"`
+	Reason string   `json:"reason,omitempty"`
 }
 
 // LastRun returns the latest run of a workflow, or of any when workflow is "", or ErrNone.

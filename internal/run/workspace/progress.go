@@ -32,10 +32,13 @@ func (r *reporter) Progress(s engine.Snapshot) {
 	r.last.Tasks = s.Tasks
 	r.last.Cached = s.Cached
 	r.last.Left = s.Left
+	r.last.Guessing = s.Guessing
+	r.last.Steps = s.Steps
 	r.last.Sites = r.last.Sites[:0]
 	for _, site := range s.Sites {
 		r.last.Sites = append(r.last.Sites, state.SiteProgress{
 			Name: site.Name, Tasks: site.Total, Done: site.Done, Failed: site.Failed, Lost: site.Lost,
+			Queued: site.Queued, Reason: site.Reason,
 		})
 	}
 	if s.Elapsed >= r.due {

@@ -22,6 +22,8 @@ type allocation struct {
 	made, needed time.Time
 	// ends is when Slurm says that its time is up, and completing is when Slurm was first seen ending it.
 	ends, completing time.Time
+	// pendingFor is why Slurm last said that it waits, or "".
+	pendingFor string
 	// held means that this dispatcher has counted on it, and so is the one to give it up.
 	held bool
 	// unconfirmed means that sbatch got no answer.

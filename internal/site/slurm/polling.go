@@ -75,6 +75,7 @@ type poller struct {
 func (p *poller) apply(a *allocation, report cluster.Job) {
 	a.refresh()
 	a.id = cmp.Or(report.ID, a.id)
+	a.pendingFor = pendingReason(report)
 	now := time.Now()
 	switch interpret(a, report, now) {
 	case foundNeverSubmitted:

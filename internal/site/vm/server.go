@@ -95,6 +95,7 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /v1/jobs/{name}", withName(s.adopt))
 	mux.Handle("DELETE /v1/jobs/{name}", withName(s.cancel))
 	mux.Handle("GET /v1/jobs/{name}/log", withName(s.log))
+	mountQueue(mux, s.jobs)
 	mux.Handle("POST /v1/forget", wire.Handler(s.forget))
 	mux.Handle("POST /v1/purge", wire.Handler(s.purge))
 	return mux

@@ -53,14 +53,14 @@ func figuresSection(r *timeline.Record) Section {
 	s := Section{Title: "Forecast", Note: "Energy and cost are modelled."}
 	header := []string{"", "planned"}
 	columns := []schedule.Figures{r.Planned.Figures}
-	if f := r.Forecast; f != nil {
-		if f.P90 != f.Median {
-			header = append(header, "median", "90th percentile")
-			columns = append(columns, f.Median, f.P90)
-		}
-		if f.Guessed > 0 {
-			s.Note += fmt.Sprintf(" The runtimes of %s were guessed.", report.Count(f.Guessed, "task"))
-		}
+	switch f := r.Forecast; {
+	case f.RestsOnGuesses():
+		header[1] = "if the guesses hold"
+		const text = " The runtimes of %s were guessed, so the plan's figures are no forecast."
+		s.Note += fmt.Sprintf(text, report.Count(f.Guessed, "task"))
+	case f != nil && f.P90 != f.Median:
+		header = append(header, "median", "90th percentile")
+		columns = append(columns, f.Median, f.P90)
 	}
 	switch {
 	case r.Actual != nil && !r.Partial:

@@ -17,12 +17,7 @@ func (s Summary) writeFigures(text *strings.Builder) {
 	if o.Status != engine.StatusDone {
 		fmt.Fprintf(text, "Stopped after %s, short of the plan's end.\n", units.Seconds(o.Actual.Time))
 	}
-	columns := []schedule.Figures{s.Plan.Figures}
-	headings := "\tpredicted"
-	if f := s.Plan.Forecast; f != nil && f.P90 != f.Median {
-		columns = append(columns, f.Median, f.P90)
-		headings += "\tmedian\t90th percentile"
-	}
+	headings, columns := s.forecastColumns()
 	table := tabwriter.NewWriter(text, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, headings+"\tactual")
 	row := func(name string, forecastKnown, actualKnown bool, show func(schedule.Figures) string) {
@@ -57,10 +52,21 @@ func (s Summary) writeFigures(text *strings.Builder) {
 		text.WriteString("Cost is")
 	}
 	text.WriteString(" modelled from the measured times, not metered.\n")
-	if s.Plan.Pending != nil {
+	if s.Plan.Pending != nil && columns != nil {
 		text.WriteString("The forecast left out the steps whose tasks were not yet known.\n")
 	}
 	if o.Replans > 0 {
 		fmt.Fprintf(text, "It took up %s on the way.\n", count(o.Replans, "new plan"))
 	}
+}
+
+// forecastColumns has none for a plan that rested on guesses.
+func (s Summary) forecastColumns() (headings string, columns []schedule.Figures) {
+	switch f := s.Plan.Forecast; {
+	case f.RestsOnGuesses():
+		return "", nil
+	case f != nil && f.P90 != f.Median:
+		return "\tpredicted\tmedian\t90th percentile", []schedule.Figures{s.Plan.Figures, f.Median, f.P90}
+	}
+	return "\tpredicted", []schedule.Figures{s.Plan.Figures}
 }

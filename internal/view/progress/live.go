@@ -86,6 +86,10 @@ func (l *live) block(columns, rows int) [][]piece {
 		nameColumns = max(nameColumns, min(runewidth.StringWidth(escaped(site.Name)), maxNameColumns))
 		digits = max(digits, len(strconv.Itoa(site.Total)))
 	}
+	for _, step := range s.Steps {
+		nameColumns = max(nameColumns, min(runewidth.StringWidth(escaped(step.Name)), maxNameColumns))
+		digits = max(digits, len(strconv.Itoa(step.Tasks)))
+	}
 	width := min(barColumns, columns/4)
 	row := func(name string, done, total int, style, detail string) []piece {
 		filled := width * done / total
@@ -100,11 +104,7 @@ func (l *live) block(columns, rows int) [][]piece {
 
 	block := [][]piece{{{headline(s), bold}}}
 	for _, site := range s.Sites {
-		style := green
-		if site.Failed > 0 {
-			style = red
-		}
-		block = append(block, row(site.Name, site.Done, site.Total, style, activity(site)))
+		block = append(block, row(site.Name, site.Done, site.Total, styleOf(site.Failed), activity(site)))
 	}
 	if s.Hops.Total > 0 {
 		detail := units.Bytes(s.Hops.Bytes)
@@ -113,11 +113,24 @@ func (l *live) block(columns, rows int) [][]piece {
 		}
 		block = append(block, row(transfers, s.Hops.Done, s.Hops.Total, green, detail))
 	}
+	if steps := stepsToShow(s.Steps, rows-len(block)-1); len(steps) > 0 && len(s.Steps) > 1 {
+		block = append(block, nil)
+		for _, step := range steps {
+			block = append(block, row(step.Name, step.Done, step.Tasks, styleOf(step.Failed), stepActivity(step)))
+		}
+	}
 	rows = max(rows, 2)
 	if len(block) > rows {
 		block = append(block[:rows-1], []piece{{fmt.Sprintf("  and %d more", len(block)-rows+1), dim}})
 	}
 	return block
+}
+
+func styleOf(failed int) string {
+	if failed > 0 {
+		return red
+	}
+	return green
 }
 
 // activity says what a site is doing.
@@ -132,6 +145,9 @@ func activity(site engine.SiteProgress) string {
 	}
 	if site.Failed > 0 {
 		parts = append(parts, fmt.Sprintf("%d failed", site.Failed))
+	}
+	if note := queueNote(site.Queued, site.Reason); note != "" {
+		parts = append(parts, note)
 	}
 	if n := len(site.Running); n > 0 {
 		names := strings.Join(site.Running[:min(n, named)], " ")

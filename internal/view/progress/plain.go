@@ -3,6 +3,7 @@ package progress
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/run/engine"
@@ -14,6 +15,9 @@ const (
 	shortestGap = 1.0
 	longestGap  = 60.0
 )
+
+// stepsOnALine is the most steps that a line tells of.
+const stepsOnALine = 4
 
 // plain writes lines for a log or a pipe.
 type plain struct {
@@ -40,9 +44,17 @@ func (p *plain) show() {
 	}
 	var sites []string
 	for _, site := range p.last.Sites {
-		sites = append(sites, fmt.Sprintf("%s %d/%d", escaped(site.Name), site.Done, site.Total))
+		text := fmt.Sprintf("%s %d/%d", escaped(site.Name), site.Done, site.Total)
+		if note := queueNote(site.Queued, site.Reason); note != "" {
+			text += " with " + note
+		}
+		sites = append(sites, text)
 	}
 	line := fmt.Sprintf("%s (%s)", headline(p.last), strings.Join(sites, ", "))
+	underWay := slices.DeleteFunc(slices.Clone(p.last.Steps), func(s engine.StepProgress) bool { return !isUnderWay(s) })
+	for _, step := range stepsToShow(underWay, stepsOnALine) {
+		line += fmt.Sprintf("; %s %d/%d, %s", escaped(step.Name), step.Done, step.Tasks, stepActivity(step))
+	}
 	if line != p.shown {
 		p.shown = line
 		fmt.Fprintln(p.out, line)

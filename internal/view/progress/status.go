@@ -63,7 +63,7 @@ func (s Status) WriteText(w io.Writer) error {
 	running := "May still be running"
 	if r.Status == state.StatusRunning {
 		running = "Running"
-		fmt.Fprintf(&text, "%s: running for %s, about %s left\n", name, took, clock(r.Progress.Left+0.5))
+		fmt.Fprintf(&text, "%s: running for %s%s\n", name, took, timeLeft(r.Progress))
 	} else {
 		fmt.Fprintf(&text, "%s: %s after %s, at %s\n", name, r.Status, took, r.Updated.Format(time.DateTime))
 	}
@@ -78,10 +78,16 @@ func (s Status) WriteText(w io.Writer) error {
 		if site.Lost {
 			fmt.Fprint(table, "\tout of reach")
 		}
+		if note := queueNote(site.Queued, site.Reason); note != "" && r.Status == state.StatusRunning {
+			fmt.Fprint(table, "\t", note)
+		}
 		fmt.Fprintln(table)
 	}
+	s.listSteps(table)
 	since := func(a *state.Attempt) string { return "since " + a.Began.Format(time.DateTime) }
-	listAttempts(table, running, s.with(state.Running), since)
+	begun, queued := s.underWay()
+	listAttempts(table, running, begun, since)
+	listAttempts(table, "Queued", queued, since)
 	listAttempts(table, "Failed", s.with(state.Failed), func(a *state.Attempt) string { return a.Failure })
 	if err := table.Flush(); err != nil {
 		return err
@@ -91,6 +97,49 @@ func (s Status) WriteText(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
+}
+
+func timeLeft(p state.Progress) string {
+	if p.Guessing {
+		return ""
+	}
+	return ", about " + clock(p.Left+0.5) + " left"
+}
+
+// listSteps is for a run that has work left, of more than one step.
+func (s Status) listSteps(w io.Writer) {
+	steps := s.Run.Progress.Steps
+	if len(steps) < 2 || s.Run.Status == string(engine.StatusDone) {
+		return
+	}
+	fmt.Fprint(w, "\nSteps:\n")
+	for _, step := range steps {
+		if s.Run.Status != state.StatusRunning {
+			step.Running, step.Queued = 0, 0
+		}
+		line := fmt.Sprintf("  %s\t%d/%d\t%s", escaped(step.Name), step.Done, step.Tasks, stepActivity(step))
+		fmt.Fprintln(w, strings.TrimRight(line, "\t"))
+	}
+}
+
+// underWay splits the attempts that have not ended into those that have begun and those that a cluster queues.
+func (s Status) underWay() (begun, queued []*state.Attempt) {
+	isQueued := map[string]bool{}
+	if s.Run != nil && s.Run.Status == state.StatusRunning {
+		for _, site := range s.Run.Progress.Sites {
+			for _, id := range site.Queued {
+				isQueued[id] = true
+			}
+		}
+	}
+	for _, a := range s.with(state.Running) {
+		if isQueued[a.Task] {
+			queued = append(queued, a)
+		} else {
+			begun = append(begun, a)
+		}
+	}
+	return begun, queued
 }
 
 func listAttempts(w io.Writer, title string, attempts []*state.Attempt, detail func(*state.Attempt) string) {
@@ -110,6 +159,7 @@ type jsonStatus struct {
 	Done     int       `json:"done"`
 	state.Progress
 	Running []jsonAttempt `json:"running"`
+	Queued  []jsonAttempt `json:"queued"`
 	Failed  []jsonAttempt `json:"failed"`
 }
 
@@ -134,15 +184,17 @@ func (s Status) WriteJSON(w io.Writer) error {
 			Progress: r.Progress,
 		}
 	}
-	rows := func(wanted state.AttemptState) []jsonAttempt {
+	rows := func(attempts []*state.Attempt) []jsonAttempt {
 		rows := []jsonAttempt{}
-		for _, a := range s.with(wanted) {
+		for _, a := range attempts {
 			rows = append(rows, jsonAttempt{a.Task, a.Site, a.Began, a.Kind, a.Failure})
 		}
 		return rows
 	}
-	out.Running = rows(state.Running)
-	out.Failed = rows(state.Failed)
+	begun, queued := s.underWay()
+	out.Running = rows(begun)
+	out.Queued = rows(queued)
+	out.Failed = rows(s.with(state.Failed))
 	out.Sites = append([]state.SiteProgress{}, out.Sites...)
 	return writeJSON(w, out)
 }

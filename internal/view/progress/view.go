@@ -41,7 +41,7 @@ func headline(s engine.Snapshot) string {
 	for _, site := range s.Sites {
 		done += site.Done
 		total += site.Total
-		running += len(site.Running)
+		running += len(site.Running) + len(site.Queued)
 	}
 	text := fmt.Sprintf("%d of %s done in %s", done, count(total, "task"), clock(math.Floor(s.Elapsed)))
 	switch {
@@ -53,7 +53,7 @@ func headline(s engine.Snapshot) string {
 		return text + ", " + string(s.Ending)
 	case s.Left > 0:
 		return text + ", about " + clock(math.Ceil(s.Left)) + " left"
-	case done < total:
+	case done < total && !s.Guessing:
 		return text + ", taking longer than planned"
 	}
 	return text

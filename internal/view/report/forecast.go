@@ -12,18 +12,23 @@ import (
 
 // forecastNotes say how a plan may turn out, and what that rests on.
 func forecastNotes(p *platform.Platform, plan *schedule.Plan) (notes []string) {
-	if f := plan.Forecast; f != nil && f.P90 != f.Median {
+	f := plan.Forecast
+	if f != nil && f.P90 != f.Median && !f.RestsOnGuesses() {
 		notes = append(notes, fmt.Sprintf("Forecast: %s at the median; %s at the 90th percentile.",
 			figuresPhrase(p, f.Median), figuresPhrase(p, f.P90)))
-		if f.Confident != nil && f.Confidence != 0.9 {
-			confident := figuresPhrase(p, *f.Confident)
-			notes = append(notes, fmt.Sprintf("At a confidence of %.4g%%: %s.", 100*f.Confidence, confident))
-		}
-		if f.Recorded+f.Fitted+f.Outdated > 0 {
-			notes = append(notes, "Runtimes: "+runtimeSources(f)+".")
-		}
 	}
-	if plan.Guesses > 0 {
+	if f != nil && f.Confident != nil && (f.Confidence != 0.9 || f.RestsOnGuesses()) {
+		confident := figuresPhrase(p, *f.Confident)
+		notes = append(notes, fmt.Sprintf("At a confidence of %.4g%%: %s.", 100*f.Confidence, confident))
+	}
+	if f != nil && f.P90 != f.Median && f.Recorded+f.Fitted+f.Outdated > 0 {
+		notes = append(notes, "Runtimes: "+runtimeSources(f)+".")
+	}
+	switch {
+	case f.RestsOnGuesses():
+		const text = "There is no forecast yet: this plan rests on guesses for the runtime of %s. A run measures that."
+		notes = append(notes, fmt.Sprintf(text, Count(f.Guessed, "task")))
+	case plan.Guesses > 0:
 		const text = "This plan rests on guesses for %d of the runtimes and sizes; a run measures them."
 		notes = append(notes, fmt.Sprintf(text, plan.Guesses))
 	}

@@ -34,7 +34,9 @@ func Plan(w io.Writer, g *workflow.Graph, p *platform.Platform, plan *schedule.P
 	out.WriteString("\n\n")
 	uses := siteUses(g, p, plan)
 	table(&out, siteRows(uses, plan))
-	table(&out, figureRows(p, plan))
+	if showsFigures(plan) {
+		table(&out, figureRows(p, plan))
+	}
 	for _, note := range planNotes(g, p, plan, uses) {
 		out.WriteString(plain(note) + "\n")
 	}
@@ -43,6 +45,11 @@ func Plan(w io.Writer, g *workflow.Graph, p *platform.Platform, plan *schedule.P
 	}
 	_, err := io.WriteString(w, strings.TrimRight(out.String(), "\n")+"\n")
 	return err
+}
+
+// showsFigures leaves out figures that rest on guesses, unless money or a limit hangs on them.
+func showsFigures(plan *schedule.Plan) bool {
+	return !plan.Forecast.RestsOnGuesses() || plan.Cost > 0 || plan.Limits != schedule.Limits{}
 }
 
 func goalPhrase(weights schedule.Figures) string {
@@ -89,6 +96,9 @@ func energy(p *platform.Platform, joules float64) string {
 
 func figureRows(p *platform.Platform, plan *schedule.Plan) [][]string {
 	rows := [][]string{{"", "this plan"}}
+	if plan.Forecast.RestsOnGuesses() {
+		rows[0][1] = "if the guesses hold"
+	}
 	var alone schedule.Figures
 	compare := plan.DeviceAlone != nil && len(p.Sites) > 1
 	if compare {
@@ -134,12 +144,14 @@ func saving(own, other float64, show func(float64) string) string {
 
 func planNotes(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan, uses []*siteUse) (notes []string) {
 	notes = forecastNotes(p, plan)
-	if knowsPower(p) {
+	if knowsPower(p) && showsFigures(plan) {
 		notes = append(notes, "Energy is modelled from the device's watts.")
 	}
-	if plan.Optimal {
+	switch {
+	case plan.Forecast.RestsOnGuesses(): // a bound proves nothing about runtimes that are unknown
+	case plan.Optimal:
 		notes = append(notes, "This is the best possible plan.")
-	} else if plan.LowerBound > 0 && plan.Unmet == nil {
+	case plan.LowerBound > 0 && plan.Unmet == nil:
 		notes = append(notes, "It is at most "+share(plan.Objective/plan.LowerBound-1)+" above the best possible.")
 	}
 	if plan.Program != nil {

@@ -112,10 +112,16 @@ func TestAPlanSaysWhatItsForecastRestsOn(t *testing.T) {
 		Median:  schedule.Figures{Time: 41},
 		P90:     schedule.Figures{Time: 55},
 		Fitted:  2,
-		Guessed: 1,
 	}
-	c.print(t).says("Forecast: "+units.Seconds(41), "; "+units.Seconds(55), "2 fitted by kind and 1 guessed",
+	c.print(t).says("Forecast: "+units.Seconds(41), "; "+units.Seconds(55), "2 fitted by kind",
 		"guesses for 4", "leaves out split and join")
+
+	c.plan.Forecast.Guessed = 1
+	out := c.print(t)
+	out.says("no forecast yet", "2 fitted by kind and 1 guessed", "if the guesses hold", "$0.25")
+	out.omits("Forecast:", "best possible")
+	c.plan.Cost = 0
+	c.print(t).omits("if the guesses hold", units.Seconds(c.plan.Time))
 }
 
 func TestAResumedPlanSaysWhyEachTaskMustRun(t *testing.T) {

@@ -127,7 +127,11 @@ func (u *siteUse) work() string {
 }
 
 func siteRows(uses []*siteUse, plan *schedule.Plan) [][]string {
-	rows := [][]string{{"site", "kind", "tasks", "use over " + units.Seconds(plan.Time), "work"}}
+	length := units.Seconds(plan.Time)
+	if plan.Forecast.RestsOnGuesses() {
+		length = "time"
+	}
+	rows := [][]string{{"site", "kind", "tasks", "use over " + length, "work"}}
 	for _, u := range uses {
 		if u.tasks > 0 {
 			rows = append(rows, []string{u.site.Name, string(u.site.Kind), strconv.Itoa(u.tasks), u.bar(), u.work()})

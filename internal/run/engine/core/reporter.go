@@ -8,12 +8,13 @@ import (
 	"github.com/tierwise/tierwise/internal/run/engine/outcome"
 	"github.com/tierwise/tierwise/internal/run/engine/stage"
 	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/internal/site"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// reporter describes the run. It changes nothing.
+// reporter describes the run. It changes nothing of it.
 type reporter struct {
 	workload   *stage.Workload
 	dispatcher *stage.Dispatcher
@@ -23,6 +24,9 @@ type reporter struct {
 	status     *status
 	budget     *budget
 	sites      *sites
+	queue      func(site string) site.Queue
+
+	steps stepIndex
 }
 
 // succeeded reports whether all the work is done.
@@ -46,8 +50,11 @@ func (r *reporter) ending() outcome.Status {
 
 func (r *reporter) snapshot(now float64) outcome.Snapshot {
 	snap := outcome.Snapshot{Elapsed: now, Ending: r.ending(), Tasks: len(r.log.Tasks), Cached: r.log.Cached}
-	if snap.Ending == "" {
-		snap.Left = r.dispatcher.TimeLeft(now, r.pace.Factor())
+	tallies := r.tallySteps()
+	pace, known := paceOfRest(tallies, r.pace.Factor())
+	snap.Guessing = !known
+	if snap.Ending == "" && known {
+		snap.Left = r.dispatcher.TimeLeft(now, pace)
 	}
 	snap.Hops.Total, snap.Hops.Done = r.dispatcher.Hops()
 	snap.Hops.Bytes = r.log.Bytes
@@ -61,6 +68,7 @@ func (r *reporter) snapshot(now float64) outcome.Snapshot {
 		}
 	}
 	jobs := r.dispatcher.Jobs()
+	snap.Steps = r.stepRows(tallies, jobs)
 	sites := r.workload.Platform.Sites
 	for i := range sites {
 		row := r.progressOf(&sites[i], jobs)
@@ -78,12 +86,27 @@ func (r *reporter) progressOf(site *platform.Site, jobs []*stage.Step) outcome.S
 	row := outcome.SiteProgress{Name: site.Name, Kind: site.Kind, Done: count.Done, Failed: count.Failed}
 	row.Lost = r.sites.isLost(site.Name)
 	for _, s := range jobs {
-		if s.Kind == stage.RunTask && s.Site == site.Name {
-			row.Running = append(row.Running, r.workload.Task(s.Task).ID)
+		switch id := r.workload.Task(s.Task).ID; {
+		case s.Kind != stage.RunTask || s.Site != site.Name:
+		case r.isQueued(s):
+			row.Queued = append(row.Queued, id)
+			row.Reason = r.queue(site.Name).Reason
+		default:
+			row.Running = append(row.Running, id)
 		}
 	}
-	row.Total = row.Done + row.Failed + len(row.Running) + r.dispatcher.Stage().Unstarted(site.Name)
+	underWay := len(row.Running) + len(row.Queued)
+	row.Total = row.Done + row.Failed + underWay + r.dispatcher.Stage().Unstarted(site.Name)
 	return row
+}
+
+// isQueued reports whether a task is on a cluster that has not yet said that it has begun.
+func (r *reporter) isQueued(job *stage.Step) bool {
+	if !r.workload.Platform.Site(job.Site).QueuesTasks() {
+		return false
+	}
+	active := r.workload.Ledger.Tasks.All[job.Task].Active
+	return active == nil || !r.queue(job.Site).HasBegun(active.Name)
 }
 
 // spent measures the run so far, with running jobs as if they ended now.

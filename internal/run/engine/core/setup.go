@@ -9,6 +9,7 @@ import (
 	"github.com/tierwise/tierwise/internal/run/engine/spend"
 	"github.com/tierwise/tierwise/internal/run/engine/stage"
 	"github.com/tierwise/tierwise/internal/run/ledger"
+	"github.com/tierwise/tierwise/internal/site"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 )
@@ -67,6 +68,8 @@ type World struct {
 	Orders Orders
 	// Uptime reads the meter of a VM with a stop command. Any call that needs such a VM turns it on.
 	Uptime func(site string) spend.Uptime
+	// Queue is what a site that queues tasks has last said of them.
+	Queue func(site string) site.Queue
 	// Name makes this run's job names differ from those of any other.
 	Name string
 	// Began is the date of time 0.
@@ -114,7 +117,7 @@ func New(s *Setup, w World) *Core {
 	}
 	reporter := &reporter{
 		workload: work, dispatcher: dispatcher, validity: validity, log: log, pace: pace,
-		status: status, budget: budget, sites: sites,
+		status: status, budget: budget, sites: sites, queue: w.Queue,
 	}
 	remaining := &remaining{
 		world: w, workload: work, dispatcher: dispatcher, log: log, tasks: tasks,

@@ -1,6 +1,7 @@
 package outcome
 
 import (
+	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/platform"
 )
 
@@ -8,12 +9,16 @@ import (
 type Snapshot struct {
 	// Elapsed and Left are in seconds; Left is an estimate.
 	Elapsed, Left float64
+	// Guessing means that no task of some step has been timed yet. Left is then 0.
+	Guessing bool
 	// Ending is how the run is about to end after a failure or an interrupt, and otherwise "".
 	Ending Status
 	// Tasks counts all that are known so far, and Cached those that are up to date without having run.
 	Tasks, Cached int
 	// Sites are those with tasks, in the platform's order.
 	Sites []SiteProgress
+	// Steps are those with tasks to run, in the workflow's order. It is nil if there are too many to show.
+	Steps []StepProgress
 	Hops  HopProgress
 }
 
@@ -23,9 +28,14 @@ type SiteProgress struct {
 	Kind                platform.Kind
 	Starting, Lost      bool
 	Total, Done, Failed int
-	// Running holds the ids of the running tasks, in planned order.
-	Running []string
+	// Running holds the ids of the running tasks, in planned order, and Queued those of the tasks that a
+	// cluster has been given and has not begun. Reason is what the cluster says of that wait, or "".
+	Running, Queued []string
+	Reason          string
 }
+
+// StepProgress counts the tasks of one step of the workflow. The state keeps it as it is.
+type StepProgress = state.StepProgress
 
 // HopProgress counts transfers, and the bytes of those that have ended.
 type HopProgress struct {
