@@ -15,6 +15,7 @@ import (
 	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/learn/estimate"
 	"github.com/tierwise/tierwise/internal/plan/remainder"
+	"github.com/tierwise/tierwise/internal/run/workspace"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 	"github.com/tierwise/tierwise/workflow"
@@ -42,6 +43,21 @@ type LoadOptions struct {
 	// Machines, if above 0, stands for the platform: that many one-core machines on an ideal
 	// network of bandwidth 1.
 	Machines int
+
+	// ParamsFiles are YAML or JSON files with values for the workflow's params, and Set has more. A later
+	// value replaces an earlier one. In Set, a list is written as a,b or as ["a", "b"].
+	ParamsFiles []string
+	Set         []workflow.Param
+	// LastParams, if there is neither of those, gives the parameters the values that they had in the last run.
+	LastParams bool
+}
+
+func (o *LoadOptions) overrides(path string) (overrides format.Overrides, err error) {
+	overrides = format.Overrides{Files: o.ParamsFiles, Set: o.Set}
+	if o.LastParams && !overrides.Given() {
+		overrides.Earlier, err = workspace.LastOverrides(format.File(path))
+	}
+	return overrides, err
 }
 
 // Load reads a workflow file, a folder that holds workflow.yaml, or for "-" standard input, and finds
@@ -51,9 +67,13 @@ func Load(path string, opts LoadOptions) (*Project, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	overrides, err := opts.overrides(path)
+	if err != nil {
+		return nil, err
+	}
 	// A fault in the platform does not count if the workflow turns out to bring its own machines.
 	p, platformErr := LoadPlatform(dir, opts)
-	reading := format.Options{Format: opts.Format, Machines: opts.Machines, Platform: p}
+	reading := format.Options{Format: opts.Format, Machines: opts.Machines, Platform: p, Overrides: overrides}
 	w, warnings, err := format.ReadWorkflow(path, reading)
 	switch {
 	case err != nil:

@@ -19,7 +19,9 @@ type Workflow struct {
 	Dir string
 	// Sources name the other files that it was read from, such as tables. No run may write over them.
 	Sources []string
-	Tasks   []Task
+	// Overrides are the values that its parameters were given in place of those in its file.
+	Overrides Overrides
+	Tasks     []Task
 	// Files says what is known of files. One that a task names need not be listed.
 	Files []File
 	// Results are the files that must end on the device. Nil means every output that no task reads.
@@ -104,6 +106,14 @@ type Resource struct {
 type Param struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
+}
+
+// Overrides are values for a workflow's parameters that come from outside its file.
+type Overrides struct {
+	// Params are in the order of their names.
+	Params []Param `json:"params"`
+	// Files are the absolute paths of the files that any of them were read from.
+	Files []string `json:"files,omitempty"`
 }
 
 // SiteRuntime is a task's runtime on one site.

@@ -51,6 +51,8 @@ func completionFor(flag *pflag.Flag) cobra.CompletionFunc {
 		return completeFrom("exact", "surrogate")
 	case "baseline":
 		return completeFrom("group", "moving")
+	case "set":
+		return completeParams
 	case "force":
 		return completeSteps
 	case "explain":

@@ -29,6 +29,7 @@ func (f *loadFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.options.Format, "format", "",
 		"the workflow's format, where its content does not tell: "+strings.Join(format.Names(), ", "))
 	flags.IntVar(&f.options.Machines, "machines", 0, "use `N` identical one-core machines as the platform")
+	registerParams(cmd, &f.options.Set, &f.options.ParamsFiles)
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 }
 
@@ -36,8 +37,10 @@ func (f *loadFlags) registerStartVMs(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.startVMs, "start-vms", false, "start a VM, if need be, to look at the workflow's files there")
 }
 
-// preferLastPlatform is for a command that tells of earlier runs, and so needs the sites that they had.
+// preferLastPlatform is for a command that tells of earlier runs, and so needs the sites and the
+// parameters that they had.
 func (f *loadFlags) preferLastPlatform(path string) {
+	f.options.LastParams = true
 	history, err := workspace.ReadHistory(path)
 	if err != nil {
 		return // loading reports what is wrong with the path

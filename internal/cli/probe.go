@@ -19,6 +19,7 @@ import (
 )
 
 type probeFlags struct {
+	overrides format.Overrides
 	probe.Options
 	platform     string
 	dryRun, json bool
@@ -42,6 +43,7 @@ can be read, it also measures this machine's power. The file's comments are kept
 	cmd.Flags().StringArrayVar(&flags.Sites, "site", nil, "measure only this `SITE`; may be repeated")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show what is found, and leave the file as it is")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print the result as JSON")
+	registerParams(cmd, &flags.overrides.Set, &flags.overrides.Files)
 	return cmd
 }
 
@@ -99,7 +101,7 @@ func (f *probeFlags) load(path string) (*platform.Platform, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, _, err := format.ReadWorkflow(path, format.Options{Platform: p})
+	w, _, err := format.ReadWorkflow(path, format.Options{Platform: p, Overrides: f.overrides})
 	isFolderWithoutWorkflow := name == "" && errors.Is(err, os.ErrNotExist)
 	if err != nil && !isFolderWithoutWorkflow {
 		return nil, err

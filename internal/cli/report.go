@@ -131,6 +131,7 @@ func (f *reportFlags) findRun(cmd *cobra.Command, path string) (reportSubject, e
 	}
 	path = filepath.Join(history.Folder, history.Last.Workflow)
 	f.options.Platform = cmp.Or(f.options.Platform, history.Last.Platform)
+	f.options.LastParams = true
 	work, err := f.study(cmd, path, tierwise.RunOptions{})
 	if err == nil {
 		return reportSubject{record: record, work: work, inputs: work.Whole}, nil

@@ -13,7 +13,6 @@ import (
 	"github.com/tierwise/tierwise/internal/format/classic"
 	"github.com/tierwise/tierwise/internal/format/commands"
 	"github.com/tierwise/tierwise/internal/format/document"
-	"github.com/tierwise/tierwise/internal/format/filename"
 	"github.com/tierwise/tierwise/internal/format/tasklist"
 	"github.com/tierwise/tierwise/internal/format/warning"
 	"github.com/tierwise/tierwise/internal/format/workflowfile"
@@ -79,19 +78,26 @@ func (s workflowFileSource) read(f *file, w *workflow.Workflow) ([]string, error
 	if err != nil {
 		return nil, err
 	}
+	w.Overrides, err = f.overrides.Resolve(doc.Root())
+	if err != nil {
+		return nil, errors.Join(doc.Err(), err)
+	}
 	expandable := workflowfile.Decode(doc.Root(), w, f.names, s.with)
 	if expandable {
-		w.Expand = expander(f.path, f.dir, f.text, f.names)
+		w.Expand = expander(f, w.Overrides)
 	}
 	return doc.Warnings(), doc.Err()
 }
 
-// expander keeps the text, so that editing the file does not change a run that is going on.
-func expander(path, dir, text string, names filename.Rules) func(workflow.Expansion) (*workflow.Workflow, error) {
+// expander keeps the text and the overrides, so that editing a file does not change a run that is going on.
+func expander(first *file, overrides workflow.Overrides) func(workflow.Expansion) (*workflow.Workflow, error) {
+	// These are copied so that the parsed document can be freed.
+	path, dir, text, names := first.path, first.dir, first.text, first.names
 	return func(with workflow.Expansion) (*workflow.Workflow, error) {
 		w := &workflow.Workflow{Path: path, Dir: dir}
 		f := newFile(path, dir, text)
 		f.names = names
+		f.overrides.Earlier = overrides
 		_, err := workflowFileSource{with}.read(f, w)
 		if err == nil && with.Glob != nil {
 			err = names.ListFolders(w, with.Glob)

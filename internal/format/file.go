@@ -1,6 +1,7 @@
 package format
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -24,6 +25,8 @@ type file struct {
 	machines int
 	// names says what the name of a file means on Options.Platform.
 	names filename.Rules
+	// overrides is Options.Overrides.
+	overrides Overrides
 
 	// isDocument reports whether the file is meant as YAML or JSON, and document parses it as that.
 	// Several sources ask, so each is worked out only once.
@@ -43,6 +46,9 @@ func (f *file) read(format string) (*workflow.Workflow, []string, error) {
 	source, err := findSource(f, format)
 	if err != nil {
 		return nil, nil, err
+	}
+	if _, hasParams := source.(workflowFileSource); !hasParams && f.overrides.Given() {
+		return nil, nil, fmt.Errorf("%s: its format has no parameters; leave out --set and --params", f.path)
 	}
 	w := &workflow.Workflow{Path: f.path, Dir: f.dir}
 	warnings, err := source.read(f, w)

@@ -46,7 +46,12 @@ type Options struct {
 	Machines int
 	// Platform has the sites that the names of files may refer to. Nil has none.
 	Platform *platform.Platform
+	// Overrides replace the values of the workflow's parameters.
+	Overrides Overrides
 }
+
+// Overrides are values for a workflow's parameters, and files of them.
+type Overrides = workflowfile.Overrides
 
 // ReadWorkflow reads a workflow file, the workflow.yaml in a folder, or for "-" standard input, and
 // returns it with any warnings. Faults between tasks, such as cycles, are left for Workflow.Graph to find.
@@ -55,7 +60,7 @@ func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, erro
 	if format != "" && !slices.Contains(Names(), format) {
 		return nil, nil, fmt.Errorf("there is no format %q; %s", opts.Format, spelling.Suggest(format, Names()))
 	}
-	path = inFolder(path)
+	path = File(path)
 	text, err := textfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%w; name a workflow file, or a folder that holds %s", err, defaultNames[0])
@@ -69,6 +74,7 @@ func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, erro
 	}
 	f := newFile(textfile.Name(path), dir, text)
 	f.machines = opts.Machines
+	f.overrides = opts.Overrides
 	f.names = filename.On(opts.Platform)
 	w, warnings, err := f.read(format)
 	if err != nil {
@@ -82,10 +88,27 @@ func ReadWorkflow(path string, opts Options) (*workflow.Workflow, []string, erro
 }
 
 // Folder returns the folder of the workflow that ReadWorkflow would read.
-func Folder(path string) string { return filepath.Dir(inFolder(path)) }
+func Folder(path string) string { return filepath.Dir(File(path)) }
 
-// inFolder returns the workflow file that a folder stands for, and any other path as it is.
-func inFolder(path string) string {
+// ParamNames lists a workflow's parameters, or nothing if it cannot be read. A pipe is not tried.
+func ParamNames(path string) []string {
+	path = File(path)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil
+	}
+	doc, err := document.Parse(path, text)
+	if err != nil {
+		return nil
+	}
+	return workflowfile.ParamNames(doc.Root())
+}
+
+// File returns the workflow file that a folder stands for, and any other path as it is.
+func File(path string) string {
 	info, err := os.Stat(path)
 	if err != nil || !info.IsDir() {
 		return path

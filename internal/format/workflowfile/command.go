@@ -14,13 +14,17 @@ import (
 )
 
 func (td *taskDecoder) decodeCommand(body document.Node) *workflow.Command {
+	if td.template == "" {
+		// Another value of a parameter may well change how long the command takes.
+		td.template = td.withParams(td.step, body.Get("run").Raw())
+	}
 	c := &workflow.Command{
-		Template: body.Get("run").Raw(),
+		Template: td.template,
 		Tools:    td.fill.texts(body.Get("tools"), "a file name"),
 		Needs:    td.fill.texts(body.Get("needs"), "a program's name"),
 	}
 	if image := body.Get("container"); image.Exists() {
-		c.Container = strings.TrimSpace(image.Text("an image's name"))
+		c.Container = strings.TrimSpace(td.fill.text(image, "an image's name", fromEach))
 		isOption := strings.HasPrefix(c.Container, "-")
 		if c.Container == "" || isOption || strings.ContainsFunc(c.Container, unicode.IsControl) {
 			image.Failf("%q is not an image; give a name such as python:3.12", c.Container)
@@ -126,7 +130,7 @@ func (td *taskDecoder) words(c *workflow.Command, p *placeholder, before string,
 	}
 	words := slices.Clone(td.fill.values(p))
 	for i, word := range words {
-		isFile := p.origin != fromEach || td.fill.axes[p.axis].paths || td.isFile(c, word)
+		isFile := td.fill.namesFiles(p) || td.isFile(c, word)
 		if !isFile || p.part != "" && p.part != "dir" {
 			words[i] = pathPart(word, p.part)
 			continue
@@ -143,8 +147,13 @@ func (td *taskDecoder) words(c *workflow.Command, p *placeholder, before string,
 	return words
 }
 
-// isFile reports whether a value of each is one of the task's files. It looks only where the answer
-// changes the command.
+// namesFiles reports whether a placeholder is known to stand for files, whatever its values are.
+func (sub *substituter) namesFiles(p *placeholder) bool {
+	return p.origin > fromEach || p.origin == fromEach && sub.axes[p.axis].paths
+}
+
+// isFile reports whether a value of each or params is one of the task's files. It looks only where
+// the answer changes the command.
 func (td *taskDecoder) isFile(c *workflow.Command, value string) bool {
 	name := td.fileName(value)
 	if workflow.Inside(name) && !td.w.Remote.Has(name) && !strings.HasPrefix(value, "-") {

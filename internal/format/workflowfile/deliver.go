@@ -19,7 +19,7 @@ func (d *decoder) decodeDeliveries(deliveries document.Node) {
 	isResult := setOf(slices.Concat(results, d.remoteResults()))
 	seen := map[string]bool{}
 	for key, value := range deliveries.Entries("a map from results to sites") {
-		name := d.checkedName(key, key.Text("a file name"))
+		name := d.checkedName(key, d.topLevelName(key))
 		site := value.Text("a site's name")
 		home, isRemote := w.Remote.Locate(name)
 		_, isListing := d.listingIndex[name]

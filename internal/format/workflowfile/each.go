@@ -37,6 +37,7 @@ var (
 type stepDecoder struct {
 	*decoder
 	step *step
+	fill substituter
 	// listedBy names the listings that all of the step's tasks depend on.
 	listedBy []string
 }
@@ -71,48 +72,97 @@ func (sd *stepDecoder) decodeAxis(key, source document.Node) axis {
 	switch {
 	case !identifier.MatchString(a.name) || slices.Contains(reservedNames, a.name):
 		key.Failf("this cannot name a value; use letters, digits and _, and not inputs, outputs or cores")
+	case source.BarePlaceholder() && holdsDottedKey(source):
+		source.Want(document.List, "a list")
 	case source.Kind() == document.Map:
 		sd.decodeSource(&a, source)
 	case slices.Contains(sourceKeys, a.name) && (source.Kind() == document.Scalar || a.name == "range"):
 		key.Failf("the values need a name; write each: {item: {%s: …}}", a.name)
 	case source.Kind() == document.List:
-		a.values = listValues(source)
+		a.values = sd.listValues(source)
+	case sd.params.appearIn(source.Raw()):
+		sd.requireList(source)
+		a.values = sd.listValues(source)
 	default:
 		source.Want(document.List, "a list, or one of {range: …}, {glob: …}, {csv: …} and {from: …}")
 	}
 	return a
 }
 
-func listValues(list document.Node) []string {
-	if list.Len() == 0 {
-		list.Failf("the list is empty, so the step would have no tasks; give a value, or remove the step")
+// eachText reads a scalar under each, where parameters are the only placeholders.
+func (sd *stepDecoder) eachText(node document.Node, what string) string {
+	if !sd.params.appearIn(node.Raw()) {
+		return node.Text(what)
 	}
+	sd.fill.checkEmptyEnds(node, fromParams)
+	return sd.fill.text(node, what, fromParams)
+}
+
+// eachValues reads an entry of a list under each. It gives a value for each of those of a parameter.
+func (sd *stepDecoder) eachValues(item document.Node, what string) (values []string) {
+	if !sd.params.appearIn(item.Raw()) {
+		isScalar := item.Want(document.Scalar, what)
+		if !isScalar {
+			return nil
+		}
+		return []string{item.Raw()}
+	}
+	for range sd.fill.variants(item, fromParams) {
+		values = append(values, sd.fill.text(item, what, fromParams))
+	}
+	return values
+}
+
+// requireList refuses a parameter of one value in the place of a list. Otherwise --set NAME=a,b would
+// quietly give one task.
+func (sd *stepDecoder) requireList(source document.Node) {
+	pat := sd.fill.pattern(source, fromParams)
+	isList := func(p placeholder) bool { return sd.fill.isList(&p) }
+	if pat != nil && !slices.ContainsFunc(pat.placeholders, isList) {
+		source.Failf("%s is one value, and a list is needed; put its value under params in [brackets]", source.Raw())
+	}
+}
+
+func (sd *stepDecoder) listValues(list document.Node) []string {
 	values := make([]string, 0, list.Len())
 	seen := make(map[string]bool, list.Len())
+	allScalars := true
 	for item := range list.Items() {
-		switch value := item.Raw(); {
-		case item.Kind() != document.Scalar:
-			item.Want(document.Scalar, "a word or a number")
-		case seen[value]:
-			item.Failf("%q is listed twice; values name tasks, so they must differ", value)
-		default:
+		allScalars = allScalars && item.Kind() == document.Scalar
+		for _, value := range sd.eachValues(item, "a word or a number") {
+			if seen[value] {
+				item.Failf("%q is listed twice; values name tasks, so they must differ", value)
+				continue
+			}
 			seen[value] = true
 			values = append(values, value)
 		}
+	}
+	if len(values) == 0 && allScalars {
+		list.Failf("the list is empty, so the step would have no tasks; give a value, or remove the step")
 	}
 	return values
 }
 
 func (sd *stepDecoder) decodeSource(a *axis, source document.Node) {
-	source.CheckKeys("", sourceKeys...)
-	if source.Len() != 1 {
+	source.CheckKeys("", append(slices.Clip(sourceKeys), "by")...)
+	sources := source.Len()
+	by := source.Get("by")
+	if by.Exists() {
+		sources--
+	}
+	if by.Exists() && !source.Get("csv").Exists() {
+		by.Failf("only the rows of a sheet can be grouped; put by beside csv, or remove it")
+		return
+	}
+	if sources != 1 {
 		source.Failf("give exactly one of range, glob, csv and from")
 		return
 	}
 	for key, value := range source.Pairs() {
 		switch key.Raw() {
 		case "range":
-			a.values = rangeValues(value)
+			a.values = sd.rangeValues(value)
 		case "glob":
 			a.values = sd.globValues(value, a)
 			a.paths = true
@@ -124,7 +174,7 @@ func (sd *stepDecoder) decodeSource(a *axis, source document.Node) {
 				value.Failf("the step %q has no outputs; give it some, or wait for it with after", value.Raw())
 			}
 		case "csv":
-			a.table = sd.readTable(value, a.name)
+			a.table = sd.readTable(value, a.name, sd.groupingColumns(by))
 			if a.table != nil {
 				a.values = a.table.ids
 			}
@@ -142,14 +192,14 @@ func (s span) count() int64 { return (s.last-s.first)/s.stride + 1 }
 
 const rangeForm = "[first, last] or [first, last, step]"
 
-func parseRange(node document.Node) (span, error) {
+func parseRange(node document.Node, textOf func(document.Node) string) (span, error) {
 	if node.Kind() != document.List || node.Len() != 2 && node.Len() != 3 {
 		return span{}, errors.New("expected " + rangeForm)
 	}
 	var numbers []int64
 	width := 0
 	for item := range node.Items() {
-		text := strings.TrimSpace(item.Raw())
+		text := strings.TrimSpace(textOf(item))
 		n, err := strconv.ParseInt(text, 10, 62)
 		if err != nil {
 			return span{}, fmt.Errorf("a range takes whole numbers, not %q; list other values one by one", text)
@@ -170,12 +220,17 @@ func parseRange(node document.Node) (span, error) {
 	return s, nil
 }
 
-func rangeValues(node document.Node) []string {
+func (sd *stepDecoder) rangeValues(node document.Node) []string {
 	if node.Kind() != document.List {
 		node.Want(document.List, rangeForm)
 		return nil
 	}
-	s, err := parseRange(node)
+	s, err := parseRange(node, func(item document.Node) string {
+		if item.Kind() == document.Scalar && !sd.params.appearIn(item.Raw()) {
+			return item.Raw()
+		}
+		return sd.eachText(item, "a whole number")
+	})
 	if err == nil && s.count() > maxTasks {
 		err = limit.ErrTasks
 	}

@@ -6,9 +6,10 @@ import (
 	"github.com/tierwise/tierwise/internal/format/document"
 )
 
-// cellPattern is the pattern of a scalar that could hold a table's cell, or nil.
+// cellPattern is the pattern of a scalar that could hold a table's cell or a parameter, or nil.
 func (sub *substituter) cellPattern(node document.Node, reach origin) *pattern {
-	if len(sub.axes) == 0 || !strings.Contains(node.Raw(), "{") {
+	mayHoldCell := len(sub.axes) > 0 && strings.Contains(node.Raw(), "{")
+	if !mayHoldCell && !sub.params.appearIn(node.Raw()) {
 		return nil
 	}
 	pat := sub.pattern(node, reach)
@@ -18,8 +19,10 @@ func (sub *substituter) cellPattern(node document.Node, reach origin) *pattern {
 	return pat
 }
 
+// standsForEmptyCell counts an empty parameter as one too.
 func (sub *substituter) standsForEmptyCell(p *placeholder) bool {
-	return p.origin == fromEach && sub.axes[p.axis].table != nil && sub.values(p)[0] == ""
+	mayBeEmpty := p.origin == fromParams || p.origin == fromEach && sub.axes[p.axis].table != nil
+	return mayBeEmpty && len(sub.values(p)) > 0 && sub.values(p)[0] == ""
 }
 
 // isEmptyCell reports whether an entry of a list is one empty cell and nothing more.
@@ -41,7 +44,7 @@ func (sub *substituter) checkEmptyEnds(item document.Node, reach origin) {
 	refuse := func(p *placeholder) {
 		if sub.standsForEmptyCell(p) {
 			item.Failf("%s is empty%s, so %q would name another file or a folder; "+
-				"fill in the cell, or put the whole name in it", p.label, sub.inTask(), item.Raw())
+				"fill it in, or put the whole name in it", p.label, sub.inTask(), item.Raw())
 		}
 	}
 	if pat.texts[0] == "" && strings.HasPrefix(pat.texts[1], "/") {
@@ -57,7 +60,7 @@ func (sub *substituter) checkEmptyEnds(item document.Node, reach origin) {
 func (sub *substituter) refuseEmptyCells(where document.Node) {
 	for item := range where.Items() {
 		if sub.isEmptyCell(item, fromEach) {
-			item.Failf("%s is empty%s; name a site or a kind of site in the cell", item.Raw(), sub.inTask())
+			item.Failf("%s is empty%s; name a site or a kind of site in it", item.Raw(), sub.inTask())
 		}
 	}
 }

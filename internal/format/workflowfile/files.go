@@ -78,13 +78,8 @@ func (td *taskDecoder) appendFiles(names []string, node document.Node, areRead b
 	for item := range node.Items() {
 		from := item.Get("from")
 		switch {
-		case td.fill.isEmptyCell(item, reach):
 		case !from.Exists():
-			td.fill.checkEmptyEnds(item, reach)
-			name := td.readName(item, reach)
-			if name != "" {
-				names = append(names, name)
-			}
+			names = td.appendEntry(names, item, reach)
 		case !areRead:
 			from.Failf("a file has one producer, so outputs cannot come from another step; name new files")
 		default:
@@ -93,6 +88,22 @@ func (td *taskDecoder) appendFiles(names []string, node document.Node, areRead b
 		}
 	}
 	return names
+}
+
+// appendEntry reads one entry. It gives a name for each value of the lists in it.
+func (td *taskDecoder) appendEntry(names []string, item document.Node, reach origin) []string {
+	start := len(names)
+	for range td.fill.variants(item, reach) {
+		if td.fill.isEmptyCell(item, reach) {
+			continue
+		}
+		td.fill.checkEmptyEnds(item, reach)
+		name := td.readName(item, reach)
+		if name != "" {
+			names = append(names, name)
+		}
+	}
+	return withoutRepeats(names, start)
 }
 
 // readName reads the name of one file, or returns "".

@@ -15,7 +15,7 @@ import (
 
 // globValues lists the matches in order. As in a shell, a wildcard passes over hidden files.
 func (sd *stepDecoder) globValues(node document.Node, a *axis) []string {
-	written := node.Text("a pattern such as raw/*.fits")
+	written := sd.eachText(node, "a pattern such as raw/*.fits")
 	if written == "" {
 		return nil
 	}

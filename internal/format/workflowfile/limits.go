@@ -120,7 +120,7 @@ func (sub *substituter) meanLength(inner string) float64 {
 	total := 0
 	for i, value := range a.values {
 		if a.table != nil {
-			value = a.table.rows[i][p.column]
+			value = a.table.cells(i, p.column)[0]
 		}
 		total += len(pathPart(value, p.part))
 	}
@@ -172,14 +172,14 @@ func (m *measurer) axis(values document.Node) amount {
 		return rangeAmount(values.Get("range"))
 	case values.Get("from").Exists():
 		return m.step(m.findStep(values.Get("from").Raw())).outputs
-	case values.Get("csv").Exists():
+	case values.Get("csv").Exists() && !values.Get("by").Exists():
 		return amount{count: float64(m.countRows(values.Get("csv").Raw()))}
 	}
 	return amount{count: 1}
 }
 
 func rangeAmount(node document.Node) amount {
-	r, err := parseRange(node)
+	r, err := parseRange(node, document.Node.Raw)
 	if err != nil {
 		return amount{}
 	}

@@ -170,11 +170,11 @@ func globMatches(pattern, name string) bool {
 	return matches && !hidden
 }
 
-// rawOutputs lists a step's outputs, cleaned but with their placeholders still in them.
+// rawOutputs lists a step's outputs, cleaned but with all placeholders but parameters still in them.
 func (d *decoder) rawOutputs(s *step) []string {
 	outputs := scalars(s.body.Get("outputs"))
 	for i, output := range outputs {
-		outputs[i] = d.fileName(output)
+		outputs[i] = d.fileName(d.withParams(s, output))
 	}
 	return outputs
 }

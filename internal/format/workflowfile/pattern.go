@@ -22,7 +22,8 @@ type pattern struct {
 type origin uint8
 
 const (
-	fromEach origin = iota
+	fromParams origin = iota
+	fromEach
 	fromInputs
 	fromOutputs
 	fromLog
@@ -35,6 +36,8 @@ type placeholder struct {
 	origin origin
 	// axis and column locate a value of each.
 	axis, column int
+	// param is set for the value of a parameter.
+	param *param
 	// group names an entry of inputs or outputs; "" means them all.
 	group string
 	// part is one of pathParts, listfile, or "" for the whole value.
@@ -108,6 +111,7 @@ func (sub *substituter) compile(node document.Node, reach origin) *pattern {
 				causes = append(causes, fmt.Sprintf("%s: %v", label, err))
 			}
 			resolved.label = label
+			sub.noteUse(resolved.param, reach)
 			p.texts = append(p.texts, literal.String())
 			p.placeholders = append(p.placeholders, resolved)
 			literal.Reset()
@@ -137,6 +141,9 @@ func braced(text string) string {
 // names are the words that start a placeholder in this step.
 func (sub *substituter) names() []string {
 	names := slices.Clone(reservedNames)
+	if sub.params != nil {
+		names = append(names, paramsKey)
+	}
 	for _, a := range sub.axes {
 		names = append(names, a.name)
 	}
@@ -154,6 +161,8 @@ func (sub *substituter) warnIfMeant(node document.Node, label, root string, reac
 	}
 	if root == logName {
 		node.Warnf("%s stays as it is, since the task has no log; add one, as in log: logs/name.log", label)
+	} else if root == paramsKey {
+		node.Warnf("%s is not a placeholder and stays as it is; to make it one, declare it under params", label)
 	} else if near := spelling.Nearest(root, sub.names()); near != "" {
 		node.Warnf("%s is not a placeholder and stays as it is; did you mean %q?", label, near)
 	} else if sub.step.body.Get("inputs").Get(root).Exists() {
@@ -166,6 +175,10 @@ func (sub *substituter) warnIfMeant(node document.Node, label, root string, reac
 // resolve finds what the text within a pair of braces stands for.
 func (sub *substituter) resolve(inner string, reach origin) (placeholder, error) {
 	root, rest, dotted := strings.Cut(inner, ".")
+	axisNamed := slices.IndexFunc(sub.axes, func(a axis) bool { return a.name == root })
+	if root == paramsKey && axisNamed < 0 {
+		return sub.params.resolve(rest)
+	}
 	var p placeholder
 	var fields []string
 	parts := pathParts
@@ -191,9 +204,11 @@ func (sub *substituter) resolve(inner string, reach origin) (placeholder, error)
 			p.origin = fromLog
 			break
 		}
-		p.axis = slices.IndexFunc(sub.axes, func(a axis) bool { return a.name == root })
+		p.origin = fromEach
+		p.axis = axisNamed
 		if t := sub.axes[p.axis].table; t != nil {
 			fields = t.columns
+			p.column = t.defaultColumn()
 		}
 	}
 	if p.origin > reach {

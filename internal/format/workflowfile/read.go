@@ -23,7 +23,7 @@ import (
 
 const version = 1
 
-var rootKeys = []string{"version", "tasks", "files", "results", "at", "deliver", "machines", "$schema"}
+var rootKeys = []string{"version", "params", "tasks", "files", "results", "at", "deliver", "machines", "$schema"}
 
 // Limits on what a short file can expand to.
 const (
@@ -43,6 +43,7 @@ type decoder struct {
 	names filename.Rules
 	// ownFile is where the workflow file itself lies.
 	ownFile   string
+	params    *paramSet
 	steps     []step
 	stepIndex map[string]int32
 	fileIndex map[string]int32
@@ -65,8 +66,8 @@ type decoder struct {
 	hasRemoteGlob bool
 }
 
-// Decode fills in w, whose Path and Dir must be set, and records faults in the document. It reports
-// whether another expansion could give another workflow.
+// Decode fills in w, whose Path, Dir and Overrides must be set, and records faults in the document.
+// It reports whether another expansion could give another workflow.
 func Decode(root document.Node, w *workflow.Workflow, names filename.Rules, with workflow.Expansion) (expandable bool) {
 	if root.Get("sites").Exists() && !root.Get("tasks").Exists() {
 		root.Failf("this is a platform, not a workflow; pass it with -p, and name a file that lists tasks")
@@ -88,6 +89,9 @@ func Decode(root document.Node, w *workflow.Workflow, names filename.Rules, with
 	for _, listing := range with.Listings {
 		d.listingPaths[listing.File] = listing.Source
 	}
+	d.params = declareParams(root.Get(paramsKey))
+	d.params.restore(w.Overrides)
+	w.Sources = append(w.Sources, w.Overrides.Files...)
 	w.Machines = int(root.Get("machines").Quantity(document.ParseMachines))
 	d.listSteps(root.Need("tasks", "list the workflow's tasks under it"))
 	d.measurer = newMeasurer(d)
@@ -161,14 +165,14 @@ func (d *decoder) decodeFiles(sizes, places document.Node) {
 		sizes.Want(document.Map, "a map from file names to sizes")
 	}
 	for name, size := range sizes.Pairs() {
-		f := d.file(d.checkedName(name, name.Text("a file name")))
+		f := d.file(d.checkedName(name, d.topLevelName(name)))
 		if f.Size != nil {
 			name.Failf(listedTwice)
 		}
 		f.Size = new(size.Quantity(units.ParseBytes))
 	}
 	for name, sites := range places.Entries("a map from file names to sites") {
-		f := d.file(d.checkedName(name, name.Text("a file name")))
+		f := d.file(d.checkedName(name, d.topLevelName(name)))
 		if f.At != nil {
 			name.Failf(listedTwice)
 		}
@@ -209,7 +213,7 @@ func (d *decoder) warnOfUnused(stated int, lists ...document.Node) {
 	}
 	for _, list := range lists {
 		for name := range list.Pairs() {
-			if i, listed := d.fileIndex[d.fileName(name.Raw())]; listed && int(i) < stated && !used[i] {
+			if i, listed := d.fileIndex[d.fileName(d.topLevelName(name))]; listed && int(i) < stated && !used[i] {
 				name.Warnf("no task reads or writes this file; check its spelling")
 			}
 		}

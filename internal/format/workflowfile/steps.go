@@ -85,6 +85,9 @@ func (d *decoder) expand(s *step) {
 	for i := 0; i < count && !d.size.exceeded; i++ {
 		td.fill.choose(i)
 		task := td.decodeTask()
+		if task.Command != nil {
+			task.Command.Params = slices.Clip(td.fill.used)
+		}
 		task.ListedBy = td.listedBy
 		for _, a := range td.fill.axes {
 			task.ListedBy = union(task.ListedBy, a.listedBy[a.values[a.at]])

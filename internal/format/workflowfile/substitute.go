@@ -4,13 +4,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/workflow"
+
 	"github.com/tierwise/tierwise/internal/format/document"
 )
 
 // A substituter replaces the placeholders in one step's values.
 type substituter struct {
-	step *step
-	size *sizeLimit
+	step   *step
+	size   *sizeLimit
+	params *paramSet
 	// runs is set when the step has a command.
 	runs bool
 	axes []axis
@@ -19,11 +22,25 @@ type substituter struct {
 	log             string
 	// patterns holds each value that has been parsed, since all the step's tasks share it.
 	patterns map[document.Node]*pattern
+	// used are the parameters in those values, in the order of their names.
+	used []workflow.Param
+	// cursors are in the lists of the entry that is being read.
+	cursors []cursor
 }
 
 // values returns the whole values that a placeholder stands for. The caller must not change them.
 func (sub *substituter) values(p *placeholder) []string {
+	all := sub.allValues(p)
+	if c := sub.cursorOf(p); c != nil {
+		return all[c.at : c.at+1]
+	}
+	return all
+}
+
+func (sub *substituter) allValues(p *placeholder) []string {
 	switch p.origin {
+	case fromParams:
+		return p.param.values
 	case fromInputs:
 		return sub.inputs.pick(p.group)
 	case fromOutputs:
@@ -33,15 +50,27 @@ func (sub *substituter) values(p *placeholder) []string {
 	}
 	a := &sub.axes[p.axis]
 	if a.table != nil {
-		return a.table.rows[a.at][p.column : p.column+1]
+		return a.table.cells(a.at, p.column)
 	}
 	return a.values[a.at : a.at+1]
 }
 
-// applies reports whether a text may hold placeholders. A step with neither each nor run has none, so
-// that the flat form can hold any name.
+// noteUse adds a parameter, which may be nil, to those that go into the step's tasks. One under each only
+// says which tasks there are, and it may be as long as the step has tasks.
+func (sub *substituter) noteUse(p *param, reach origin) {
+	if p == nil || reach == fromParams {
+		return
+	}
+	byName := func(used workflow.Param, name string) int { return strings.Compare(used.Name, name) }
+	if i, noted := slices.BinarySearchFunc(sub.used, p.name, byName); !noted {
+		sub.used = slices.Insert(sub.used, i, workflow.Param{Name: p.name, Value: p.text})
+	}
+}
+
+// applies reports whether a text may hold placeholders. A step with neither each nor run has only
+// parameters, so that the flat form can hold any name.
 func (sub *substituter) applies(text string) bool {
-	return (len(sub.axes) > 0 || sub.runs) && strings.Contains(text, "{")
+	return (len(sub.axes) > 0 || sub.runs) && strings.Contains(text, "{") || sub.params.appearIn(text)
 }
 
 // text reads a scalar with its placeholders replaced, or records a fault and returns "".
@@ -58,6 +87,14 @@ func (sub *substituter) text(node document.Node, what string, reach origin) stri
 	for i := range pat.placeholders {
 		p := &pat.placeholders[i]
 		values := sub.values(p)
+		if sub.isList(p) {
+			values = slices.Compact(slices.Clone(values))
+		}
+		if sub.isList(p) && len(values) != 1 {
+			node.Failf("%s is a list of %d values%s, and one is needed here; give this key a value of its own",
+				p.label, len(sub.values(p)), sub.inTask())
+			return ""
+		}
 		if len(values) == 0 {
 			node.Failf("%s holds no file%s; take the name from a column, whose cell may be empty",
 				p.label, sub.inTask())
@@ -95,13 +132,17 @@ func (sub *substituter) texts(node document.Node, what string) []string {
 	}
 	texts := slices.Grow([]string(nil), node.Len())
 	for item := range node.Items() {
-		if sub.isEmptyCell(item, fromEach) {
-			continue
+		start := len(texts)
+		for range sub.variants(item, fromEach) {
+			if sub.isEmptyCell(item, fromEach) {
+				continue
+			}
+			text := sub.text(item, what, fromEach)
+			if text != "" {
+				texts = append(texts, text)
+			}
 		}
-		text := sub.text(item, what, fromEach)
-		if text != "" {
-			texts = append(texts, text)
-		}
+		texts = withoutRepeats(texts, start)
 	}
 	return texts
 }

@@ -10,17 +10,29 @@ import (
 	"github.com/tierwise/tierwise/internal/format/sheet"
 )
 
-// A table is a CSV file. Every row has a cell for every column, and an id that no other has.
+// A table is a CSV file. Every row has a cell for every column, and each row or group an id of its own.
 type table struct {
 	columns []string
 	rows    [][]string
 	ids     []string
+	// groups is nil unless the rows are grouped, by the columns in by.
+	groups []rowGroup
+	by     []int
+}
+
+// defaultColumn is the one that a placeholder gives if it names none.
+func (t *table) defaultColumn() int {
+	if t.groups == nil {
+		return 0
+	}
+	return t.by[0]
 }
 
 // readTable reads the CSV file that a node names for an axis, or records why not and returns nil.
-func (sd *stepDecoder) readTable(node document.Node, axis string) *table {
-	name := node.Text("the name of a CSV file")
-	if name == "" {
+// Its rows are grouped unless by is nil.
+func (sd *stepDecoder) readTable(node document.Node, axis string, by []string) *table {
+	name := sd.eachText(node, "the name of a CSV file")
+	if name == "" || by != nil && len(by) == 0 {
 		return nil
 	}
 	clean, err := sd.names.Clean(name)
@@ -48,7 +60,7 @@ func (sd *stepDecoder) readTable(node document.Node, axis string) *table {
 		node.Failf("%v", err)
 		return nil
 	}
-	t, err := parseTable(name, text, sd.fieldsUsed(axis))
+	t, err := parseTable(name, text, append(sd.fieldsUsed(axis), by...), by)
 	switch {
 	case err != nil:
 		node.Failf("%v", err)
@@ -103,7 +115,7 @@ func openTable(name, text string, used []string) (*sheet.Table, error) {
 	return sheet.Open(name, text, hasAny)
 }
 
-func parseTable(name, text string, used []string) (*table, error) {
+func parseTable(name, text string, used, by []string) (*table, error) {
 	s, err := openTable(name, text, used)
 	if errors.Is(err, sheet.ErrNoHeader) {
 		return &table{}, nil
@@ -119,7 +131,12 @@ func parseTable(name, text string, used []string) (*table, error) {
 		}
 	}
 	s.RefuseBareTotal()
-	t := &table{columns: s.Header, rows: make([][]string, len(s.Rows)), ids: rowIDs(s)}
+	t := &table{columns: s.Header, rows: make([][]string, len(s.Rows))}
+	if by == nil {
+		t.ids = rowIDs(s)
+	} else {
+		t.group(s, by)
+	}
 	for i, row := range s.Rows {
 		t.rows[i] = row.Cells
 	}

@@ -9,7 +9,7 @@ func FuzzTable(f *testing.F) {
 	f.Add("Title\nid;rate\na;0,5\n\"b\";1.234,5\n", "rate")
 	f.Add("sep=|\nid|x\r\na|\"1\n2\"\r\n", "")
 	f.Fuzz(func(t *testing.T, text, column string) {
-		table, err := parseTable("f", text, []string{column})
+		table, err := parseTable("f", text, []string{column}, nil)
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "f:") {
 				t.Errorf("the error does not name the file: %v", err)

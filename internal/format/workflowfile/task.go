@@ -23,20 +23,18 @@ var (
 // A taskDecoder builds the tasks of one step.
 type taskDecoder struct {
 	stepDecoder
-	fill substituter
 
 	// These are worked out once for all the step's tasks.
 	gathered map[document.Node][]string
+	template string
 	script   *shell.Template
 	compiled bool
 }
 
 // newTaskDecoder returns a value, so that a flat file of a million steps does not allocate one for each.
 func (d *decoder) newTaskDecoder(s *step) taskDecoder {
-	return taskDecoder{
-		stepDecoder: stepDecoder{decoder: d, step: s},
-		fill:        substituter{step: s, size: &d.size, runs: s.body.Get("run").Exists()},
-	}
+	fill := substituter{step: s, size: &d.size, params: d.params, runs: s.body.Get("run").Exists()}
+	return taskDecoder{stepDecoder: stepDecoder{decoder: d, step: s, fill: fill}}
 }
 
 // decodeTask reads the step with the axes' current values.

@@ -62,7 +62,11 @@ func (p *protected) protectInputs(g *workflow.Graph) {
 	w := g.Workflow
 	p.protect(w.Path, "the file", w.Path)
 	for _, name := range w.Sources {
-		p.protect(w.DevicePath(name), "the table", name)
+		role := "the table"
+		if slices.Contains(w.Overrides.Files, name) {
+			role = "the params file"
+		}
+		p.protect(w.DevicePath(name), role, name)
 	}
 	for _, node := range g.Files {
 		if node.Producer == workflow.None && node.Home == "" && g.Within(node.Name) == "" {

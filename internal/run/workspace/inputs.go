@@ -38,13 +38,32 @@ func inputTest(ctx context.Context, sites *siteAccess, name string) (func(path s
 				"mend that file, or move it away", err, path)
 		}
 		graphs = append(graphs, g)
+		if len(g.Workflow.Overrides.Params) == 0 {
+			continue
+		}
+		// The next run may have the file's own values, unless the workflow cannot be read with those.
+		if plain, err := readGraphWith(ctx, sites, path, workflow.Overrides{}); err == nil {
+			graphs = append(graphs, plain)
+		}
 	}
 	return preflight.InputTest([]string{sites.platform.Path}, graphs...), nil
 }
 
-// readGraph reads a workflow, with the steps that take their tasks from files on other sites.
+// readGraph reads a workflow with the parameters of its last run.
 func readGraph(ctx context.Context, sites *siteAccess, path string) (*workflow.Graph, error) {
-	w, _, err := format.ReadWorkflow(path, format.Options{Platform: sites.platform})
+	last, err := LastOverrides(path)
+	if err != nil {
+		return nil, err
+	}
+	return readGraphWith(ctx, sites, path, last)
+}
+
+// readGraphWith reads a workflow, with the steps that take their tasks from files on other sites.
+func readGraphWith(
+	ctx context.Context, sites *siteAccess, path string, with workflow.Overrides,
+) (*workflow.Graph, error) {
+	opts := format.Options{Platform: sites.platform, Overrides: format.Overrides{Earlier: with}}
+	w, _, err := format.ReadWorkflow(path, opts)
 	if err == nil && w.Pending != nil {
 		remote := newRemoteFiles(w, sites, state.NothingKnown())
 		w, err = w.Expand(workflow.Expansion{Glob: remote.globber(ctx)})

@@ -78,6 +78,9 @@ func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Out
 }
 
 func (w *Work) startJournal(first state.Progress) (*state.Journal, error) {
+	if err := saveOverrides(w.ledger.Graph.Workflow); err != nil {
+		return nil, fmt.Errorf("the run's parameters could not be kept: %w", err)
+	}
 	platformPath := w.platform.Path
 	if absolute, err := filepath.Abs(platformPath); err == nil && platformPath != "" {
 		platformPath = absolute
