@@ -104,7 +104,7 @@ func (d *blobDir) install(ctx context.Context, path string, ref Ref) error {
 
 func (d *blobDir) installLocked(path string, ref Ref) error {
 	if !needsStamp(ref) {
-		return moveIn(path, d.path(ref), ref)
+		return renameInto(path, d.path(ref))
 	}
 	if ref.IsVersion() {
 		// A task may be using the copy that is there, and no hash could tell it that the new one is equal.
@@ -113,23 +113,24 @@ func (d *blobDir) installLocked(path string, ref Ref) error {
 		}
 	}
 	pastDates().Restore(path, false)
-	return moveIn(path, d.path(ref), ref)
-}
-
-// moveIn renames a file or a tree that is known to hold ref, and stamps it if it needs that.
-func moveIn(path, target string, ref Ref) error {
-	if !needsStamp(ref) {
-		return renameInto(path, target)
-	}
 	_, before, err := statOutput(path)
 	if err != nil {
 		return err
+	}
+	return moveIn(path, d.path(ref), ref, before)
+}
+
+// moveIn renames a file or a tree, and stamps it if it needs that. before is its metadata from before it was found
+// to hold ref, so that one which a process has written to since then gets no stamp.
+func moveIn(path, target string, ref Ref, before metadata) error {
+	if !needsStamp(ref) {
+		return renameInto(path, target)
 	}
 	removeStamp(target)
 	if err := renameInto(path, target); err != nil {
 		return err
 	}
-	err = carryStamp(target, before)
+	err := carryStamp(target, before)
 	if ref.IsVersion() {
 		return err
 	}

@@ -60,7 +60,7 @@ func (f *Folder) find(ctx context.Context, ref Ref) (holder, error) {
 	case ctx.Err() != nil:
 		return holder{}, ctx.Err()
 	case s.former != "":
-		const format = "%s changed or went away during the run, and its former content is %w"
+		const format = "%s changed or went away during the run, and its former content is %w; run again"
 		return holder{}, fmt.Errorf(format, s.former, failure.ErrMissing)
 	}
 	return holder{}, missing(ref)

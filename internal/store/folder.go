@@ -84,6 +84,10 @@ func (d *blobDir) receive(ctx context.Context, ref Ref, r io.Reader, install fun
 
 // Adopt moves a file on the same file system into the store. begun, unless nil, has hashed a part of it.
 func (f *Folder) Adopt(ctx context.Context, path string, begun *GrowingFile) (Ref, error) {
+	_, before, err := statOutput(path)
+	if err != nil {
+		return Ref{}, err
+	}
 	sum := sumFile
 	if begun != nil && begun.hashed() > 0 {
 		sum = begun.sum
@@ -100,7 +104,7 @@ func (f *Folder) Adopt(ctx context.Context, path string, begun *GrowingFile) (Re
 		return Ref{}, err
 	}
 	defer unlock()
-	return ref, moveIn(path, f.path(ref), ref)
+	return ref, moveIn(path, f.path(ref), ref, before)
 }
 
 // AdoptAs is Adopt for a file that must match ref.

@@ -1,10 +1,13 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/tierwise/tierwise/internal/base/failure"
 )
 
 func TestAGrowingFileGetsItsRightHashWhateverIsDoneToIt(t *testing.T) {
@@ -50,5 +53,34 @@ func TestWhatHasBeenHashedIsNotHashedAgain(t *testing.T) {
 	growing.seen = newDigest()
 	if got, err := growing.sum(t.Context(), path); err != nil || got != refOf(t, large[growing.hashed():]) {
 		t.Errorf("sum = %v, %v", got, err)
+	}
+}
+
+// waitingContext calls a function when its user begins to wait.
+type waitingContext struct {
+	context.Context
+	onWait func()
+}
+
+func (c waitingContext) Done() <-chan struct{} {
+	c.onWait()
+	return c.Context.Done()
+}
+
+func TestAnOutputThatIsWrittenToAfterItsHashIsNotTrusted(t *testing.T) {
+	f, ref := newFolder(t), refOf(t, large)
+	path := write(t, filepath.Join(t.TempDir(), "out"), large)
+	unlock, err := lockContent(t.Context(), ref)
+	check(t, err)
+	// Adopt waits for the lock once it has hashed the file.
+	edit := func() {
+		flip(t, path)
+		pastDates().Restore(path, false)
+		unlock()
+	}
+	_, err = f.Adopt(waitingContext{t.Context(), edit}, path, nil)
+	check(t, err)
+	if placed, err := f.Locate(t.Context(), Content{Ref: ref}); !errors.Is(err, failure.ErrCorrupt) {
+		t.Errorf("Locate = %v, %v", placed, err)
 	}
 }

@@ -141,14 +141,18 @@ func (d *blobDir) unpack(ctx context.Context, from Source, content Content) (Ref
 		content.Dates = pastDates()
 	}
 	content.RestoreForTask(draft)
-	seen, err := IdentifyOutput(ctx, draft, Observation{})
+	folder, err := statEntry(draft, archive.KeepLinks)
+	if err != nil {
+		return Ref{}, err
+	}
+	seen, err := folder.identify(ctx, Observation{})
 	if err != nil {
 		return Ref{}, err
 	}
 	if content.admits(seen.Ref) {
 		seen.Ref = content.Ref
 	}
-	return seen.Ref, d.installTree(ctx, draft, seen.Ref)
+	return seen.Ref, d.installTree(ctx, folder, seen.Ref)
 }
 
 func (d *blobDir) verifiedAt(ctx context.Context, path string, ref Ref) (Placed, error) {

@@ -22,7 +22,11 @@ const treeSuffix = ".tree"
 // AdoptFolder moves a folder on the same file system into the store. No link in it is followed. If the
 // store has an equal tree already, the folder stays where it is.
 func (f *Folder) AdoptFolder(ctx context.Context, path string) (Ref, error) {
-	seen, err := IdentifyOutput(ctx, path, Observation{})
+	folder, err := statEntry(path, archive.KeepLinks)
+	if err != nil {
+		return Ref{}, err
+	}
+	seen, err := folder.identify(ctx, Observation{})
 	if err != nil {
 		return Ref{}, err
 	}
@@ -31,11 +35,11 @@ func (f *Folder) AdoptFolder(ctx context.Context, path string) (Ref, error) {
 		return Ref{}, err
 	}
 	defer unlock()
-	return seen.Ref, f.installTree(ctx, path, seen.Ref)
+	return seen.Ref, f.installTree(ctx, folder, seen.Ref)
 }
 
 // installTree makes a folder that holds ref the only stored form of it. The caller holds the content's lock.
-func (d *blobDir) installTree(ctx context.Context, path string, ref Ref) error {
+func (d *blobDir) installTree(ctx context.Context, folder entry, ref Ref) error {
 	target := d.treePath(ref)
 	if err := failpoint.Write(target); err != nil {
 		return err
@@ -43,7 +47,7 @@ func (d *blobDir) installTree(ctx context.Context, path string, ref Ref) error {
 	// A sound tree is never replaced, since a task may be using it.
 	err := d.renewTree(ctx, ref)
 	if failure.KindOf(err) == failure.Missing {
-		err = moveIn(path, target, ref)
+		err = moveIn(folder.path, target, ref, folder.metadata)
 	}
 	// Another process may have installed an equal tree meanwhile.
 	if err != nil && !errors.Is(err, fs.ErrExist) {

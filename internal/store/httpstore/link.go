@@ -48,7 +48,8 @@ func (l Link) Open(ctx context.Context, offset int64) (io.ReadCloser, error) {
 }
 
 // errChanged is for an object in the user's bucket that is no longer the version that a Ref names.
-var errChanged = fmt.Errorf("the object changed during the run, and its former content is %w", failure.ErrMissing)
+var errChanged = fmt.Errorf("the object changed during the run, and its former content is %w; run again",
+	failure.ErrMissing)
 
 // open is Open, but refuses another version than the one that ref names, if it names one.
 func (l Link) open(ctx context.Context, ref store.Ref, offset int64) (body io.ReadCloser, err error) {
