@@ -8,7 +8,9 @@ import (
 
 	"github.com/tierwise/tierwise/internal/site/device"
 	"github.com/tierwise/tierwise/internal/site/local"
+	"github.com/tierwise/tierwise/internal/site/ssh"
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/test/sshd"
 )
 
 func localHost(t *testing.T, dir string) local.Host {
@@ -32,6 +34,17 @@ func TestDiskOfDevice(t *testing.T) {
 }
 
 func TestDiskOfVM(t *testing.T) { RunDisk(t, openVM) }
+
+func TestDiskOverSSH(t *testing.T) {
+	reach := sshd.Start(t)
+	RunDisk(t, func(t *testing.T, dir string) Machine {
+		reach.Dir = dir
+		w := ssh.Worker{Executable: localHost(t, dir).Executable, Project: "test", Silence: patience}
+		s, err := ssh.Dial(t.Context(), reach, w)
+		check(t, err)
+		return s
+	})
+}
 
 func TestCollectorOfLocalStore(t *testing.T) {
 	s, err := localHost(t, t.TempDir()).Store(t.Context())

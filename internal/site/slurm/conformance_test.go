@@ -1,10 +1,14 @@
 package slurm_test
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
+	"github.com/tierwise/tierwise/internal/site/local"
 	"github.com/tierwise/tierwise/internal/site/sitetest"
+	"github.com/tierwise/tierwise/internal/site/slurm"
 	testslurm "github.com/tierwise/tierwise/internal/test/slurm"
 	"github.com/tierwise/tierwise/internal/test/sshd"
 )
@@ -26,4 +30,22 @@ func TestConformance(t *testing.T) {
 			sitetest.Run(t, spec)
 		})
 	}
+}
+
+func TestDisk(t *testing.T) {
+	c := testslurm.Start(t)
+	t.Setenv("SLURM_CONF", c.Conf)
+	sitetest.RunDisk(t, func(t *testing.T, dir string) sitetest.Machine {
+		r := &rig{T: t}
+		self, err := os.Executable()
+		r.check(err)
+		spec := siteOf(c.Reach)
+		role, err := slurm.Role(&spec)
+		r.check(err)
+		host, err := slurm.Install(t.Context(), local.Host{Executable: self, Env: os.Environ()}, dir, "test")
+		r.check(err)
+		s, err := host.Worker(t.Context(), role, time.Minute)
+		r.check(err)
+		return s
+	})
 }
