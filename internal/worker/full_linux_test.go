@@ -23,7 +23,8 @@ func TestFullDisk(t *testing.T) {
 		t.Error("a log larger than the disk was kept")
 	}
 	for _, job := range []Job{
-		{Name: "collect", Script: "mkdir out; head -c 600000 /dev/zero >out/a", Outputs: []string{"out"}},
+		// An output that is a link must be copied.
+		{Name: "collect", Script: "head -c 600000 /dev/zero >a; ln -s a out", Outputs: []string{"out"}},
 		{Name: "stage", Texts: []Text{{"in", make([]byte, 2<<20)}}},
 	} {
 		if _, err := r.Run(t.Context(), job, r.blobs, r.blobs); failure.KindOf(err) != failure.Full {
