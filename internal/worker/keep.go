@@ -6,13 +6,15 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/worker/overlay"
 )
 
 // trackFiles notes what a staged folder holds. The function that it returns moves the files that the script
 // has since added or changed, other than outputs, into the job's Keep.
-func (a attempt) trackFiles(job *Job) func() error {
+func (a attempt) trackFiles(job *Job, overlaid []overlay.File) func() error {
 	if job.Keep == "" {
 		return func() error { return nil }
 	}
@@ -20,7 +22,7 @@ func (a attempt) trackFiles(job *Job) func() error {
 	if err != nil {
 		return func() error { return keepError(err) }
 	}
-	return func() error { return keepError(a.keep(job, before)) }
+	return func() error { return keepError(a.keep(job, before, overlaid)) }
 }
 
 // keepError makes a failure to keep files the task's own, unless the disk is full. It keeps nil as nil.
@@ -50,10 +52,18 @@ func (a attempt) files(job *Job) (map[string]fs.FileInfo, error) {
 	})
 }
 
-func (a attempt) keep(job *Job, before map[string]fs.FileInfo) error {
+func (a attempt) keep(job *Job, before map[string]fs.FileInfo, overlaid []overlay.File) error {
 	after, err := a.files(job)
 	if err != nil {
 		return err
+	}
+	// An overlay copies an input into the folder even if the script only opens it for writing, or sets its mode.
+	for _, input := range overlaid {
+		name := strings.TrimPrefix(path.Join(string(a), input.Name), a.task()+"/")
+		now := after[name]
+		if now != nil && now.Size() == input.Size && now.ModTime().Equal(input.Modified) {
+			delete(after, name)
+		}
 	}
 	root, err := os.OpenRoot(a.task())
 	if err != nil {

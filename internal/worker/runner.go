@@ -140,7 +140,7 @@ func (r *Runner) runTrial(ctx context.Context, t *trial, limit share.Way) (resul
 	}
 	defer r.end(a)
 	t.attempt = a
-	r.beginInputs(t, limit)
+	r.beginInputs(ctx, t, limit)
 
 	killsBefore := r.oomKills.recent()
 	r.dropUnfinished(job)
@@ -184,7 +184,7 @@ func (r *Runner) runSteps(ctx context.Context, t *trial) (Result, error) {
 	}
 	defer removeMount()
 	failpoint.Step("staged a task")
-	keepNewFiles := t.trackFiles(t.job)
+	keepNewFiles := t.trackFiles(t.job, t.inputs.Overlaid())
 	inputsChanged := t.watchInputs()
 	staging := time.Since(began)
 
@@ -193,6 +193,7 @@ func (r *Runner) runSteps(ctx context.Context, t *trial) (Result, error) {
 	begun := stopFollowing()
 	result.Staging = staging
 	t.changedInputs = inputsChanged()
+	t.inputs.SearchLogs(t.task())
 	// The files are kept after a failure too, so that the user can read what the script wrote.
 	errKeep := keepNewFiles()
 	err = cmp.Or(errScript, errKeep)

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -127,6 +128,8 @@ func TestSharing(t *testing.T) {
 	t.Run("repeats when linked", repeatsWhenLinked)
 	t.Run("repeats when overlaid", repeatsWhenOverlaid)
 	t.Run("changed original", changedOriginalIsMissing)
+	t.Run("removed original", removedOriginalIsStillRead)
+	t.Run("moved while staged", originalMovesWhileStaged)
 	t.Run("one copy", oneCopyServesAllRunners)
 }
 
@@ -155,6 +158,9 @@ func behavesAsCopies(t *testing.T, s *sharer) {
 		"gzip big set/sub/a; zcat big.gz set/sub/a.gz >out",
 		"find set/sub -type f -exec gzip {} ';'; ls set/sub >out",
 		"gzip -q big || :; ls >out",
+		"exec 2>/dev/null; cd set/sub; gzip a || :; ls >../../out",
+		"mkdir logs; " + unseenGzip + " big 2>logs/1 || :; ls >out",
+		`perl -e 'rename "set", "new" or warn $!'; ls >out`,
 		"mv big out", "ln big out", "ln -s big out", `ln -s "$PWD/set/inner" out`,
 		"mv set/sub out", "ln -s set out", "mkdir out; ln -s ../big ../set/locked out",
 		"rm big; rm -r set/sub; mkdir set/sub; ln -s set out",
@@ -169,10 +175,16 @@ func behavesAsCopies(t *testing.T, s *sharer) {
 		}
 	}
 	for name, change := range map[string]func(s *sharer, job *Job){
-		"twice":  func(s *sharer, job *Job) { job.Inputs = append(job.Inputs, File{"set/sub/a", s.big.Content}) },
-		"text":   func(_ *sharer, job *Job) { job.Texts = []Text{{"set/sub/a", []byte("text")}} },
+		"twice": func(s *sharer, job *Job) { job.Inputs = append(job.Inputs, File{"set/sub/a", s.big.Content}) },
+		"text":  func(_ *sharer, job *Job) { job.Texts = []Text{{"set/sub/a", []byte("text")}} },
+		"tool": func(s *sharer, job *Job) {
+			check(t, os.WriteFile(s.home+"/tool", []byte(`gzip "$1"; ls >out`), 0o600))
+			job.Inputs, job.Script = append(job.Inputs, s.input("tool")), "sh tool big 2>/dev/null"
+		},
 		"output": func(_ *sharer, job *Job) { job.Outputs = []string{"set"} },
-		"keep":   func(_ *sharer, job *Job) { job.Keep, job.Script = "out", "mkdir out; mv big moved; rm set/outer" },
+		"keep": func(_ *sharer, job *Job) {
+			job.Keep, job.Script = "out", "mkdir out; mv big moved; rm set/outer; : <>set/sub/a; echo >>set/small"
+		},
 	} {
 		run := func(s *sharer) string {
 			job := s.job("echo more >>big; cat big set/sub/a >out")
@@ -251,19 +263,25 @@ func (s *sharer) expectRuns(step, script string, want int, kind failure.Kind) {
 	}
 }
 
+// unseenGzip stands for an installed program that calls gzip.
+const unseenGzip = `gz"ip"`
+
 func repeatsWhenLinked(t *testing.T) {
 	s := newSharerFor(t, share.Linked)
-	s.expectRuns("pack", "gzip big", 2, "")
-	s.expectRuns("pack", "gzip big", 1, "")
+	s.expectRuns("", "gzip big set/sub/a", 1, "")
+	s.expectRuns("", "echo see the other links", 1, "")
+	s.expectRuns("pack", unseenGzip+" big", 2, "")
+	s.expectRuns("pack", unseenGzip+" big", 1, "")
 	s.expectRuns("edit", "echo >>big", 1, "")
 	s.expectRuns("picky", "[ $(stat -c %h big) = 1 ]", 2, "")
 	s.expectRuns("picky", "[ $(stat -c %h big) = 1 ]", 1, "")
-	s.expectRuns("", "gzip big || exit 137", 1, failure.Memory)
-	s.expectRuns("", "gzip big || sleep 100", 1, failure.Timeout)
+	s.expectRuns("", unseenGzip+" big || exit 137", 1, failure.Memory)
+	s.expectRuns("", unseenGzip+" big || sleep 100", 1, failure.Timeout)
 	s.expectRuns("", "exit 3", 2, failure.Own)
 	s.shortRun = 0
 	s.expectRuns("", "exit 3", 1, failure.Own)
-	s.expectRuns("", "gzip big", 2, "")
+	s.expectRuns("", unseenGzip+" big", 2, "")
+	s.expectRuns("", unseenGzip+" big 2>messages", 2, "")
 }
 
 func repeatsWhenOverlaid(t *testing.T) {
@@ -299,6 +317,64 @@ func changedOriginalIsMissing(t *testing.T) {
 			t.Errorf("%s: got %v after %d runs", name, err, runs)
 		}
 		s.set = s.input("set")
+	}
+}
+
+// A stored output is removed like this when it has been published on another disk.
+func removedOriginalIsStillRead(t *testing.T) {
+	s := newSharerFor(t, share.Overlaid)
+	script := fmt.Sprintf("rm '%s/big'; ", s.home)
+	if os.Getuid() == 0 {
+		// A remount empties the kernel's cache of names, as a want of memory does.
+		script += `unshare -m sh -ec 'cd /; remount="mount --options-mode=ignore -o remount"; $remount "$0"
+			umount -l "$0"; for layer in "$0"/layers/[0-9]; do $remount,ro "$layer"; done' "${PWD%/task}"; `
+	}
+	if got := s.output(s.job(script + "cat big >out")); got != bigBody || s.countRuns() != 1 {
+		t.Errorf("got %d bytes, or the task was repeated", len(got))
+	}
+}
+
+// publishingSource publishes one stored file when a task, having found it, looks for the next.
+type publishingSource struct {
+	*store.View
+	file    store.Content
+	publish func()
+}
+
+func (p publishingSource) Locate(ctx context.Context, content store.Content) (store.Placed, error) {
+	if content.Ref != p.file.Ref {
+		p.publish()
+	}
+	return p.View.Locate(ctx, content)
+}
+
+func originalMovesWhileStaged(t *testing.T) {
+	s := newSharerFor(t, share.Overlaid)
+	result, err := s.Run(t.Context(), s.job("cat big big >out"), s.view, s.blobs)
+	check(t, err)
+	made := result.Outputs[0]
+	publish := sync.OnceFunc(func() {
+		_, err := s.view.Publish(t.Context(), made, s.home+"/made", store.Observation{})
+		check(t, err)
+	})
+	job := s.job(strings.ReplaceAll(strings.TrimSuffix(sharingProof, ">out"), "big", "made"))
+	job.Inputs, job.Outputs = []File{{"made", made}, s.big}, nil
+	result, err = s.Run(t.Context(), job, publishingSource{s.view, made, publish}, s.blobs)
+	if err != nil || result.Tail != proofs[share.Overlaid] {
+		t.Errorf("links and overlays: %q, %v", result.Tail, err)
+	}
+}
+
+// An edit through mapped memory leaves no trace there, so the other tasks would take it for the input.
+func TestNothingIsLinkedOnATmpfs(t *testing.T) {
+	dir, err := os.MkdirTemp("/dev/shm", "tierwise-test-")
+	if err != nil {
+		t.Skip(err)
+	}
+	t.Cleanup(func() { check(t, archive.Remove(dir)) })
+	s := newSharer(t, testRunnerIn(t, dir), share.Linked)
+	if got := s.output(s.job(sharingProof)); got != proofs[share.Private] {
+		t.Errorf("links and overlays: %q", got)
 	}
 }
 

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -37,6 +38,11 @@ func (r *Runner) runTrials(ctx context.Context, job *Job, from store.Source, out
 		return t, result, err
 	}
 	shared, result, err := run(share.Overlaid, false)
+	if errors.Is(err, errNoOverlay) && !shared.sound {
+		// An input was moved to its real name just before the mount.
+		r.discard(job)
+		shared, result, err = run(share.Overlaid, false)
+	}
 	if errors.Is(err, errNoOverlay) {
 		if shared.sound {
 			shared.inputs.OverlayFailed()
@@ -84,14 +90,34 @@ func (r *Runner) discard(job *Job) {
 }
 
 // beginInputs chooses how a trial's inputs are shared.
-func (r *Runner) beginInputs(t *trial, limit share.Way) {
+func (r *Runner) beginInputs(ctx context.Context, t *trial, limit share.Way) {
 	task := share.Task{Step: t.job.Step, Script: t.job.Script, Image: t.job.Container}
+	task.SmallFiles = func() []string { return t.readSmallFiles(ctx, r.sharing.MinFile) }
 	for _, input := range t.job.Inputs {
 		if input.Size >= r.sharing.MinFile {
 			task.Bytes += input.Size
 		}
 	}
 	t.inputs = r.sharing.Begin(task, r.sharing.WayFor(task, limit), string(t.attempt))
+}
+
+// readSmallFiles returns the job's texts, and its inputs below a size. A folder is in its packed form.
+func (t *trial) readSmallFiles(ctx context.Context, below int64) (texts []string) {
+	for _, text := range t.job.Texts {
+		texts = append(texts, string(text.Body))
+	}
+	for _, input := range t.job.Inputs {
+		if input.Size >= below {
+			continue
+		}
+		// An input that cannot be read fails when it is staged.
+		if r, err := t.from.Get(ctx, input.Ref); err == nil {
+			text, _ := io.ReadAll(r)
+			r.Close()
+			texts = append(texts, string(text))
+		}
+	}
+	return texts
 }
 
 // watchInputs returns a function that reports whether the inputs have since been changed, if that is asked for.

@@ -71,7 +71,27 @@ func mountLayer(name, originals string, files []File) error {
 	if err != nil {
 		return err
 	}
-	return mountOverlay(name, fmt.Sprintf("%s,lowerdir=%s::%s", options, name, data))
+	if err := mountOverlay(name, fmt.Sprintf("%s,lowerdir=%s::%s", options, name, data)); err != nil {
+		return err
+	}
+	for i, f := range files {
+		if !f.Pinned {
+			continue
+		}
+		if err := pin(filepath.Join(name, f.Name), fmt.Sprintf("pin-%s-%d", name, i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pin mounts a file of a layer at a new name. Otherwise the kernel forgets where the file's data is when memory
+// is short, and looks for it again by the original's name.
+func pin(path, at string) error {
+	if err := os.WriteFile(at, nil, 0o600); err != nil {
+		return err
+	}
+	return unix.Mount(path, at, "", unix.MS_BIND, "")
 }
 
 // create makes a file that has the File's attributes, and names its source in place of data.

@@ -31,6 +31,8 @@ type File struct {
 	Modified      time.Time
 	// Placeholder means that an empty file has its name in the upper folder, until the overlay is mounted.
 	Placeholder bool
+	// Pinned means that the task can still open it once Source has been moved or removed.
+	Pinned bool
 }
 
 // spec is what the helper is to mount.

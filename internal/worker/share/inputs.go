@@ -3,15 +3,15 @@ package share
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/base/pathset"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/archive"
@@ -31,11 +31,20 @@ type Inputs struct {
 	originals []*original
 	uses      []*use
 	signs     signs
+	// paths are those of all the inputs.
+	paths map[string]bool
+	// compressed reads the task's scripts when it is first called.
+	compressed func() *compressed
 }
 
 // Begin returns the inputs of an attempt, none of which is there yet.
 func (s *Site) Begin(task Task, way Way, attempt string) *Inputs {
-	return &Inputs{site: s, task: task, way: way, attempt: attempt, overlaid: map[string]overlay.File{}}
+	readScripts := func() *compressed { return findCompressed(append(task.SmallFiles(), task.Script)) }
+	return &Inputs{
+		site: s, task: task, way: way, attempt: attempt,
+		overlaid: map[string]overlay.File{}, paths: map[string]bool{},
+		compressed: sync.OnceValue(readScripts),
+	}
 }
 
 // Put makes an input, with its attributes. If something is there already, the error is an fs.ErrExist.
@@ -43,6 +52,7 @@ func (in *Inputs) Put(ctx context.Context, from store.Source, content store.Cont
 	if _, taken := in.overlaid[in.nameOf(to.Path)]; taken {
 		return fs.ErrExist
 	}
+	in.paths[to.Path] = true
 	local, isLocal := from.(store.Local)
 	if !isLocal || !in.task.isLarge(in.site) || content.Size < in.site.MinFile {
 		return extract(ctx, from, content, to)
@@ -50,20 +60,32 @@ func (in *Inputs) Put(ctx context.Context, from store.Source, content store.Cont
 	if _, err := os.Lstat(to.Path); err == nil {
 		return fs.ErrExist
 	}
-	if o := locate(ctx, local, content); o != nil {
-		done, err := in.putOriginal(ctx, o, to.Path)
-		if done || err != nil {
+	// A stored output can be moved to its real name at any moment, and is then found there.
+	const tries = 2
+	for range tries {
+		err := in.putOriginal(ctx, local, content, to)
+		if errors.Is(err, errUnusable) {
+			break
+		}
+		if !errors.Is(err, errOriginalChanged) {
 			return err
 		}
 	}
-	// Two names of one file would not behave as two copies.
-	key := keyOf(content)
-	isLinkedAlready := slices.ContainsFunc(in.uses, func(u *use) bool { return u.key == key })
-	refusesLinks := compressesQuietly.MatchString(in.task.Script)
-	if in.way == Private || isLinkedAlready || refusesLinks {
+	if !in.canLink(content, to.Path) {
 		return extract(ctx, from, content, to)
 	}
 	return in.putLinks(ctx, from, content, to.Path)
+}
+
+func (in *Inputs) canLink(content store.Content, path string) bool {
+	// Two names of one file would not behave as two copies.
+	key := keyOf(content)
+	isLinkedAlready := slices.ContainsFunc(in.uses, func(u *use) bool { return u.key == key })
+	return in.way != Private && !isLinkedAlready && datesShowEdits(in.attempt) && !in.mayBeCompressed(path)
+}
+
+func (in *Inputs) mayBeCompressed(path string) bool {
+	return in.compressed().mayInclude(in.nameOf(path))
 }
 
 func (in *Inputs) nameOf(path string) string { return strings.TrimPrefix(path, in.attempt+"/") }
@@ -76,30 +98,56 @@ func extract(ctx context.Context, from store.Source, content store.Content, to T
 	return nil
 }
 
-// putOriginal clones or overlays an input, if it can.
-func (in *Inputs) putOriginal(ctx context.Context, o *original, path string) (done bool, err error) {
+// After either of these errors, putOriginal has left nothing.
+var (
+	errUnusable        = errors.New("the original can be neither cloned nor overlaid")
+	errOriginalChanged = errors.New("the original has been moved or changed")
+)
+
+// putOriginal clones or overlays an input where it lies.
+func (in *Inputs) putOriginal(ctx context.Context, from store.Local, content store.Content, to Target) error {
+	o := locate(ctx, from, content)
+	if o == nil {
+		return errUnusable
+	}
 	nodes, err := list(o.Path, o.Links)
 	if err != nil {
-		return false, nil //nolint:nilerr // Reading it from the store gives the better error.
+		return errOriginalChanged
 	}
 	// A new folder shows what the umask allows.
-	parent, err := os.Stat(filepath.Dir(path))
+	parent, err := os.Stat(filepath.Dir(to.Path))
 	if err != nil {
-		return false, err
+		return err
 	}
 	adoptAttributes(nodes, o.content, parent.Mode())
 	switch {
-	case canClone(nodes, path):
-		err = place(ctx, nodes, path, cloneOrCopy)
-		if !o.unchanged(ctx) {
-			err = cmp.Or(ctx.Err(), fmt.Errorf("%s changed during the run: %w", o.Path, failure.ErrMissing))
+	case canClone(nodes, to.Path):
+		err = place(ctx, nodes, to.Path, cloneOrCopy)
+		if err == nil && !o.unchanged(ctx) {
+			err = errOriginalChanged
 		}
-		return true, err
 	case in.canOverlay(nodes):
-		in.originals = append(in.originals, o)
-		return true, place(ctx, nodes, path, in.overlayOn(nodes[0]))
+		err = place(ctx, nodes, to.Path, in.overlayOn(nodes[0]))
+		if err == nil {
+			in.addOverlaid(o)
+		}
+	default:
+		return errUnusable
 	}
-	return false, nil
+	if !errors.Is(err, errOriginalChanged) && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return cmp.Or(ctx.Err(), in.Remove(to), errOriginalChanged)
+}
+
+// maxHeld bounds the originals that one task has the worker keep open.
+const maxHeld = 32
+
+func (in *Inputs) addOverlaid(o *original) {
+	if len(in.originals) < maxHeld {
+		o.hold()
+	}
+	in.originals = append(in.originals, o)
 }
 
 func (in *Inputs) canOverlay(nodes []node) bool {
@@ -122,6 +170,7 @@ func (in *Inputs) overlayOn(input node) putFunc {
 		file := overlay.File{
 			Name: in.nameOf(path), Source: n.source, Layer: layer,
 			Size: n.info.Size(), Mode: n.mode, Modified: n.modified, Placeholder: isSought,
+			Pinned: n.name == "",
 		}
 		in.overlaid[file.Name] = file
 		if !file.Placeholder {
@@ -145,7 +194,7 @@ func (in *Inputs) putLinks(ctx context.Context, from store.Source, content store
 		}
 		minLinked := in.site.minLinked(nodes)
 		return place(ctx, nodes, path, func(n node, path string) error {
-			if n.info.Size() < minLinked {
+			if n.info.Size() < minLinked || in.mayBeCompressed(path) {
 				return copyFile(n, path)
 			}
 			return u.link(n, path)
@@ -157,7 +206,12 @@ func (in *Inputs) putLinks(ctx context.Context, from store.Source, content store
 func (in *Inputs) Remove(to Target) error {
 	outer := in.nameOf(to.Path)
 	maps.DeleteFunc(in.overlaid, func(name string, _ overlay.File) bool { return pathset.Holds(outer, name) })
-	return to.Parent.RemoveAll(filepath.Base(to.Path))
+	err := to.Parent.RemoveAll(filepath.Base(to.Path))
+	if errors.Is(err, fs.ErrPermission) {
+		// It may hold a read-only folder. Its own parent has been opened within the task's folder.
+		return archive.Remove(to.Path)
+	}
+	return err
 }
 
 // Staged is called once all the inputs are there. By then the copies that this task needs are in use, and so
@@ -209,10 +263,11 @@ func (in *Inputs) Release(ctx context.Context, failed bool) (sound bool) {
 		}
 	}
 	for _, o := range in.originals {
-		// An overlay may lose a file that is moved.
+		// An overlay cannot be mounted on an original that has just been moved.
 		_, errPath := os.Stat(o.Path)
 		mayBeLost := failed && errPath != nil
 		sound = sound && !mayBeLost && o.unchanged(ctx)
+		o.release()
 	}
 	return sound
 }

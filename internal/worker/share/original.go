@@ -2,6 +2,7 @@ package share
 
 import (
 	"context"
+	"io"
 	"io/fs"
 	"os"
 
@@ -15,6 +16,8 @@ type original struct {
 	content store.Content
 	from    store.Local
 	info    fs.FileInfo
+	// held is the file itself, wherever it goes, or nil.
+	held *os.File
 }
 
 // finder is a store that can say where content lies without storing it in another form.
@@ -62,12 +65,46 @@ func (o *original) identify(ctx context.Context) (store.Observation, error) {
 func (o *original) unchanged(ctx context.Context) bool {
 	info, err := os.Stat(o.Path)
 	if err != nil {
-		// A stored output may have been moved to its real name meanwhile.
-		moved := locate(ctx, o.from, o.content)
-		return moved != nil && os.SameFile(o.info, moved.info)
+		return o.unchangedElsewhere(ctx)
 	}
 	now, err := o.identify(ctx)
 	// The same content with a new date may have been changed, and changed back.
 	rewritten := os.SameFile(o.info, info) && now.Dates != o.Dates
 	return err == nil && now.Ref == o.Ref && !rewritten
+}
+
+// unchangedElsewhere is for an original that has left its path. A stored output may have been moved to its real
+// name meanwhile, or have been copied there and removed.
+func (o *original) unchangedElsewhere(ctx context.Context) bool {
+	moved := locate(ctx, o.from, o.content)
+	if moved != nil && os.SameFile(o.info, moved.info) {
+		return true
+	}
+	if o.held == nil {
+		return false
+	}
+	now, err := store.Sum(ctx, io.NewSectionReader(o.held, 0, o.Size+1))
+	return err == nil && now == o.Ref
+}
+
+// hold keeps a plain file open until release, so that it can be checked even if it has been removed.
+func (o *original) hold() {
+	if o.info.IsDir() {
+		return
+	}
+	file, err := os.Open(o.Path)
+	if err != nil {
+		return
+	}
+	o.held = file
+	if info, err := file.Stat(); err != nil || !os.SameFile(o.info, info) {
+		o.release()
+	}
+}
+
+func (o *original) release() {
+	if o.held != nil {
+		o.held.Close()
+		o.held = nil
+	}
 }

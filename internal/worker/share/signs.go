@@ -3,41 +3,47 @@ package share
 import (
 	"bytes"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 )
 
 // sign is a phrase, in lower case, that a program prints when a way of sharing stops it.
 type sign struct {
-	phrase string
+	phrase *regexp.Regexp
 	// certain means that it counts even if the task goes on and succeeds, as "find -exec gzip" would.
 	certain bool
 }
 
+func certainSign(phrase string) sign  { return sign{regexp.MustCompile(phrase), true} }
+func possibleSign(phrase string) sign { return sign{regexp.MustCompile(phrase), false} }
+
 var (
 	linkSigns = []sign{
-		{" other link", true},             // gzip and bzip2
-		{"more than one hard link", true}, // xz
-		{"hard link", false},
-		{"text file busy", false},
+		certainSign(`has \d+ other link`),         // gzip and bzip2
+		certainSign("more than one (hard )?link"), // xz and lbzip2
+		possibleSign("hard link"),
+		possibleSign("text file busy"),
 	}
 	overlaySigns = []sign{
-		{"too many levels of symbolic links", true}, // a process outside the namespace was given the task's path
-		{"symbolic link loop", true},
-		{"cross-device link", false}, // a folder that holds a large input was renamed
-		{"stale file handle", false},
+		certainSign("too many levels of symbolic links"), // a process outside the namespace was given the task's path
+		certainSign("symbolic link loop"),
+		certainSign("cross-device link"), // a folder that holds a large input was renamed
+		possibleSign("stale file handle"),
 	}
 	// userNamespaceSigns come from where all other users and groups look like nobody, and setuid does nothing.
 	userNamespaceSigns = []sign{
-		{"bad owner or permissions", true}, // ssh
-		{"owned by uid", false},            // sudo
-		{"setuid", false},
-		{"newuidmap", false},
-		{"user namespace", false},
-		{"changing group", false},
-		{"changing ownership", false},
-		{"dubious ownership", false},
-		{"operation not permitted", false},
+		certainSign("bad owner or permissions"), // ssh
+		possibleSign("owned by uid"),            // sudo
+		possibleSign("setuid"),
+		possibleSign("newuidmap"),
+		possibleSign("user namespace"),
+		possibleSign("changing group"),
+		possibleSign("changing ownership"),
+		possibleSign("dubious ownership"),
+		possibleSign("operation not permitted"),
 	}
 )
 
@@ -54,7 +60,7 @@ type signs struct {
 func (s *signs) Write(p []byte) (int, error) {
 	text := append(s.last, bytes.ToLower(p)...)
 	for _, sign := range s.sought {
-		if !slices.Contains(s.found, sign) && bytes.Contains(text, []byte(sign.phrase)) {
+		if !slices.Contains(s.found, sign) && sign.phrase.Match(text) {
 			s.found = append(s.found, sign)
 		}
 	}
@@ -78,6 +84,44 @@ func (in *Inputs) Listen(output io.Writer) io.Writer {
 		return output
 	}
 	return io.MultiWriter(&in.signs, output)
+}
+
+// Of the files that a task has written, the ends of a few are searched.
+const (
+	maxSearchedFiles = 200
+	maxSearchedBytes = 64 << 10
+)
+
+// SearchLogs looks for signs in the files that the task has written in dir, since it may have sent its
+// messages to any of them.
+func (in *Inputs) SearchLogs(dir string) {
+	if len(in.signs.sought) == 0 {
+		return
+	}
+	searched := 0
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case searched == maxSearchedFiles:
+			return fs.SkipAll
+		case err != nil, in.paths[path] && entry.IsDir():
+			return fs.SkipDir
+		case !in.paths[path] && entry.Type().IsRegular():
+			searched++
+			in.signs.searchEndOf(path)
+		}
+		return nil
+	})
+}
+
+func (s *signs) searchEndOf(path string) {
+	file, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	// This fails for a shorter file, which is then read from its start.
+	_, _ = file.Seek(-maxSearchedBytes, io.SeekEnd)
+	_, _ = io.CopyN(s, file, maxSearchedBytes)
 }
 
 // Hindered reports whether the task's output shows that sharing has stopped a program.

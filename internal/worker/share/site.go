@@ -61,6 +61,8 @@ type Task struct {
 	// Step is the same for tasks that run the same command, or "".
 	Step   string
 	Script string
+	// SmallFiles returns the text of its small files, any of which may be a script too.
+	SmallFiles func() []string
 	// Image is that of its container, or "".
 	Image string
 	// Bytes is the size of its inputs, without those below the site's MinFile.
@@ -69,13 +71,9 @@ type Task struct {
 
 func (t Task) isLarge(on *Site) bool { return t.Bytes >= on.MinTotal }
 
-var (
-	// leavesNamespace matches programs that need other users' ids, or hand a path to an outside process.
-	leavesNamespace = regexp.MustCompile(`(^|[\s;&|(/])(sudo|su|sg|ssh|scp|sftp|docker|podman|apptainer|` +
-		`singularity|srun|sbatch|mpirun|mpiexec|systemd-run|fusermount3?|chgrp|chown)\s`)
-	// compressesQuietly matches a program that would pass over a linked file, and not be heard to.
-	compressesQuietly = regexp.MustCompile(`\b(gzip|gunzip|(un)?xz|bzip2|bunzip2)\b[^|;\n]*\s(-\w*q|--quiet|[2&]>)`)
-)
+// leavesNamespace matches programs that need other users' ids, or hand a path to an outside process.
+var leavesNamespace = regexp.MustCompile(`(^|[\s;&|(/])(sudo|su|sg|ssh|scp|sftp|docker|podman|apptainer|` +
+	`singularity|srun|sbatch|mpirun|mpiexec|systemd-run|fusermount3?|chgrp|chown)\s`)
 
 // WayFor returns the best way for a task, up to limit.
 func (s *Site) WayFor(task Task, limit Way) Way {

@@ -26,9 +26,14 @@ type use struct {
 	// attempt is the name of the attempt's folder.
 	attempt string
 	// made means that the copy was made for this attempt.
-	made bool
-	// links are the task's names for the copy's files.
-	links []node
+	made  bool
+	links []link
+}
+
+// link is the task's name for one of the copy's files.
+type link struct {
+	node
+	path string
 }
 
 func (u *use) dir() string    { return filepath.Join(u.copies.dir, u.key) }
@@ -113,18 +118,28 @@ func (u *use) link(n node, path string) error {
 	if err := os.Link(n.source, path); err != nil {
 		return copyFile(n, path)
 	}
-	u.links = append(u.links, node{source: path, info: n.info})
+	u.links = append(u.links, link{n, path})
 	return nil
 }
 
 // unlink removes those of the task's links that are still where they were put.
 func (u *use) unlink() error {
 	for _, link := range u.links {
-		if info, err := os.Lstat(link.source); err == nil && os.SameFile(info, link.info) {
-			_ = overlay.Remove(link.source)
+		if info, err := os.Lstat(link.path); err == nil && os.SameFile(info, link.info) {
+			_ = overlay.Remove(link.path)
 		}
 	}
 	return nil
+}
+
+// refreshAttributes opens the linked files. Without that, NFS may show for a minute the dates that they had before
+// a task on another node changed them.
+func (u *use) refreshAttributes() {
+	for _, link := range u.links {
+		if file, err := os.Open(link.source); err == nil {
+			file.Close()
+		}
+	}
 }
 
 // fate is what became of a copy while a task used it.
@@ -145,6 +160,7 @@ func (u *use) leave(ctx context.Context) fate {
 		// Another task has found it changed, and dropped it.
 		return changedByAny
 	}
+	u.refreshAttributes()
 	if u.isIntact(ctx) {
 		_ = u.relink(true, u.unlink)
 		_ = os.Remove(u.mark())

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package share
+
+func datesShowEdits(string) bool { return true }
