@@ -99,7 +99,7 @@ func TestWorkGoesToFilesOnAVM(t *testing.T) {
 	if s := tr.stock("", "total.txt"); s.Current {
 		t.Errorf("after a change to an input, the result is described as %+v", s)
 	}
-	tr.do("run", ".").ends(0, "moved aside")
+	tr.do("run", ".").ends(0, "moved aside to hpc:"+data)
 	tr.requireStarts(map[string]int{"a": 1, "b": 2})
 	aside, _ := filepath.Glob(data + "/out/.set-aside/*/b.bin")
 	if len(aside) != 1 || string(read(t, aside[0])) != "mine" || string(read(t, data, "out/b.bin")) != "newnew" {
