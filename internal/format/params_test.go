@@ -140,6 +140,7 @@ func TestFaultsOfParams(t *testing.T) {
 		{step: "{}", set: "ks=1,,2", want: "is not a list"},
 		{step: "{}", file: "ks: 1\nref: {faa: b}", want: `p.yaml:2: ref.faa: there is no parameter "ref.faa"; did you`},
 		{step: "{}", file: "min_qual: [1]", want: "p.yaml:1: min_qual: expected one value"},
+		{step: "{}", file: "ks: 21,33", want: "could be one value or several"},
 		{step: "{}", file: "min_qual:", want: "it has no value"},
 		{step: "{}", file: "min_qual=3", want: "expected a map from names to values"},
 		{step: "{}", file: "min_qual: '{params.ks}'", want: "cannot use another"},

@@ -3,6 +3,7 @@ package format
 import (
 	"encoding/csv"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -199,4 +200,22 @@ func TestAnEmptyCellNeverNamesSomethingElse(t *testing.T) {
 		_, _, err := ReadWorkflow(folder(t, "w.yaml", text, "s.csv", mates), Options{})
 		wantError(t, err, want)
 	}
+}
+
+func TestAColumnMayMixUnits(t *testing.T) {
+	const sheet = "name,runtime,memory\na,90s,500M\nb,2h,2 GB\nc,5,4g\n"
+	const step = `tasks: {a: {each: {r: {csv: s.csv}}, runtime: "{r.runtime}", memory: "{r.memory}"}}`
+	for _, name := range []string{"w.yaml", "s.csv"} {
+		dir := filepath.Dir(folder(t, "w.yaml", step, "s.csv", sheet+"d,1,4000\n"))
+		w, warnings, err := ReadWorkflow(filepath.Join(dir, name), Options{})
+		if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], `"4000" has no unit`) {
+			t.Fatalf("%s: error %v, warnings %q", name, err, warnings)
+		}
+		var got []float64
+		for _, task := range w.Tasks {
+			got = append(got, *task.Runtime, task.Memory)
+		}
+		equal(t, name, got, []float64{90, 500 << 20, 7200, 2e9, 5, 4 << 30, 1, 4000})
+	}
+	read(t, step, "s.csv", sheet)
 }

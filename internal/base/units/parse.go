@@ -82,7 +82,8 @@ func nanosecondsIn(unit string) float64 {
 	return 0
 }
 
-// ParseBytes reads a size such as 500MB or 2GiB.
+// ParseBytes reads a size such as 500MB or 2GiB. A letter alone, as in 4G, counts in 1024s, as it does
+// for Slurm, ls and du.
 func ParseBytes(text string) (float64, error) {
 	const hint = "write a size such as 800B, 500MB or 2GiB"
 	n, unit, err := split(text, hint)
@@ -94,8 +95,8 @@ func ParseBytes(text string) (float64, error) {
 	case base == "b" && unit != strings.ToLower(unit):
 		return 0, fmt.Errorf("%q could mean bits or bytes; for bytes write %g%sB", text, n, prefix)
 	case base == "" && len(prefix) == 1:
-		amount := fmt.Sprintf("%g%s", n, prefix)
-		return 0, fmt.Errorf("%q could count in thousands or in 1024s; write %sB or %siB", text, amount, amount)
+		_, binary, _ := cutPrefix(prefix + "i")
+		return finite(math.Round(n*binary), text)
 	case lower == "" || lower == "b" || lower == "byte" || lower == "bytes":
 		return finite(math.Round(n*scale), text)
 	}

@@ -19,6 +19,7 @@ func TestParse(t *testing.T) {
 		{ParseSeconds, "2 Days", 172800}, {ParseSeconds, "1e-3", 0.001},
 		{ParseBytes, "500MB", 5e8}, {ParseBytes, "2GiB", 2 << 30}, {ParseBytes, "1.1 mb", 1.1e6},
 		{ParseBytes, "512Mi", 512 << 20}, {ParseBytes, "0.5", 0.5}, {ParseBytes, "12 bytes", 12},
+		{ParseBytes, "4G", 4 << 30}, {ParseBytes, "500 m", 500 << 20}, {ParseBytes, "1.5k", 1536},
 		{ParseRate, "40Mbit/s", 5e6}, {ParseRate, "1 Gbps", 125e6}, {ParseRate, "5MB/s", 5e6},
 		{ParseRate, "1KiB/s", 1024},
 		{ParseJoules, "20Wh", 72000}, {ParseJoules, "1.2 KJ", 1200}, {ParseJoules, "5mWh", 18},
@@ -36,9 +37,10 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		parse       parser
 		text, cause string
 	}{
-		{ParseBytes, "40Mb", "bits or bytes"}, {ParseBytes, "4G", "4GB or 4GiB"}, {ParseBytes, "1,500", "comma"},
+		{ParseBytes, "40Mb", "bits or bytes"}, {ParseBytes, "1,500", "comma"},
 		{ParseBytes, "5s", "not a size"}, {ParseBytes, "1e308TB", "too large"}, {ParseBytes, "1 500", "not a size"},
 		{ParseRate, "40Mb/s", "bits or bytes"}, {ParseRate, "40MB", "not a rate"},
+		{ParseRate, "40M", "not a rate"},
 		{ParseSeconds, "1,5h", "comma"}, {ParseSeconds, "1h30", "not a duration"},
 		{ParseSeconds, "1:30", "not a duration"},
 		{ParseSeconds, "5s5s", "not a duration"}, {ParseSeconds, "-1", "negative"},

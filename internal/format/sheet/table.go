@@ -79,8 +79,12 @@ func (t *Table) Quantity(row Row, column Column, notation Notation, parse func(s
 // IsTimeUnit reports whether a word is a unit of time.
 func IsTimeUnit(unit string) bool { return isUnit(unit, units.ParseSeconds) }
 
-// IsSizeUnit lets a doubtful spelling such as Mb pass, so that it is refused and not overlooked.
-func IsSizeUnit(unit string) bool { return isUnit(unit, units.ParseBytes) }
+// IsSizeUnit lets a doubtful spelling such as Mb pass, so that it is refused and not overlooked. A prefix
+// alone does not count, since the end of a heading such as input_k may mean anything.
+func IsSizeUnit(unit string) bool {
+	isPrefix := len(unit) == 1 && !strings.EqualFold(unit, "B")
+	return !isPrefix && isUnit(unit, units.ParseBytes)
+}
 
 func isUnit(unit string, parse func(string) (float64, error)) bool {
 	_, err := parse("1 " + strings.ToLower(unit))

@@ -84,8 +84,22 @@ func Read(text string, w *workflow.Workflow, log *warning.Log) error {
 		w.Tasks = append(w.Tasks, task)
 	}
 	t.RefuseTotal(seconds)
+	c.warnOfBareMemory(t, log)
 	joblist.NoteUntimed(w, log)
 	return t.Errs.Err()
+}
+
+func (c *columns) warnOfBareMemory(t *sheet.Table, log *warning.Log) {
+	if !c.memory.Exists() || c.memory.Unit != "" {
+		return
+	}
+	var column units.MemoryColumn
+	for _, row := range t.Rows {
+		text := column.Add(row.Cell(c.memory))
+		if text != "" {
+			log.Note(t.HeaderLine, text, c.memory.Heading)
+		}
+	}
 }
 
 // checkOthers refuses a heading that looks meant for a column that is otherwise absent.

@@ -144,6 +144,8 @@ func (set *paramSet) readMap(prefix string, node document.Node) {
 		switch {
 		case err != nil:
 			key.Failf("%v", err)
+		case p.isList && strings.Contains(value.Raw(), ","):
+			value.Failf("this could be one value or several; write the list in [brackets]")
 		case value.Kind() == document.Scalar || value.Kind() == document.List && p.isList:
 			p.assign(paramValues(value))
 			p.overridden = true

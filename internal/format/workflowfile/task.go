@@ -29,6 +29,8 @@ type taskDecoder struct {
 	template string
 	script   *shell.Template
 	compiled bool
+	// memory has seen the memory of the tasks so far.
+	memory units.MemoryColumn
 }
 
 // newTaskDecoder returns a value, so that a flat file of a million steps does not allocate one for each.
@@ -82,7 +84,7 @@ func (td *taskDecoder) decodeKey(t *workflow.Task, key, value document.Node) {
 			value.Failf("it must be above 0; leave it out for one core%s", td.fill.inTask())
 		}
 	case "memory":
-		t.Memory, _ = td.fill.quantity(value, units.ParseBytes)
+		t.Memory = td.decodeMemory(value)
 	case "resources":
 		t.Resources = td.decodeResources(value)
 	case "output_size":
@@ -107,6 +109,17 @@ func (td *taskDecoder) decodeKey(t *workflow.Task, key, value document.Node) {
 			key.Warnf("this has no effect on a task with no run")
 		}
 	}
+}
+
+func (td *taskDecoder) decodeMemory(node document.Node) float64 {
+	bytes, _ := td.fill.quantity(node, func(text string) (float64, error) {
+		warning := td.memory.Add(text)
+		if warning != "" {
+			node.Warnf("%s", warning)
+		}
+		return units.ParseBytes(text)
+	})
+	return bytes
 }
 
 func (td *taskDecoder) decodeFlag(node document.Node) bool {
