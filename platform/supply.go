@@ -13,6 +13,10 @@ func (s *Site) Offers(name string) float64 { return amountOf(s.Resources, name) 
 // Offers is how much there is of a named resource that all sites draw on together.
 func (p *Platform) Offers(name string) float64 { return amountOf(p.Resources, name) }
 
+// StatesGPUs reports whether the site says how many GPUs it has, even if that is 0. Its tasks then see only those
+// that they ask for.
+func (s *Site) StatesGPUs() bool { return indexOf(s.Resources, GPU) >= 0 }
+
 func indexOf(supplies []Supply, name string) int {
 	return slices.IndexFunc(supplies, func(s Supply) bool { return s.Name == name })
 }

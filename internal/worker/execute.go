@@ -59,6 +59,7 @@ func (r *Runner) executeInContainer(ctx context.Context, t *trial, parsed *scrip
 	task := container.Task{
 		Image: job.Container, Dir: a.task(), Env: jobVariables(standardLocale, job), Needs: job.Needs,
 		Cores: r.enforcedCores(job), Idle: background.Idle, Limit: background.Limit,
+		GPUs: containerGPUs(ctx, job),
 	}
 	var err error
 	task.BashScript, task.ShScript, err = containerScripts(job, parsed)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/worker/gpu"
 )
 
 // Job is one attempt at a task.
@@ -48,6 +49,12 @@ type Job struct {
 	Umask *fs.FileMode `json:"umask,omitempty"`
 	// Cores is the share granted.
 	Cores float64 `json:"cores"`
+	// GPUs, unless nil, holds the job to devices of its own.
+	GPUs *gpu.Request `json:"gpus,omitempty"`
+	// lease has those devices while a runner has the job.
+	lease *gpu.Lease
+	// CountGPUs asks for Result.GPUs.
+	CountGPUs bool `json:"count_gpus,omitempty"`
 	// Timeout ends the script; 0 means never.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Grace is how long the script has between TERM and KILL; 0 means proc.TermGrace.
@@ -102,4 +109,6 @@ type Result struct {
 	// PeakMemory is the most bytes that any one of those processes had resident. It is 0, for
 	// unknown, unless that is more than the worker's own peak, which the system counts in.
 	PeakMemory int64 `json:"peak_memory,omitempty"`
+	// GPUs is how many the site could give to one job, if Job.CountGPUs is set.
+	GPUs int `json:"gpus,omitempty"`
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/tierwise/tierwise/internal/store/archive"
 	"github.com/tierwise/tierwise/internal/worker/container"
 	"github.com/tierwise/tierwise/internal/worker/cpulimit"
+	"github.com/tierwise/tierwise/internal/worker/gpu"
 	"github.com/tierwise/tierwise/internal/worker/proc"
 	"github.com/tierwise/tierwise/internal/worker/share"
 )
@@ -40,6 +41,7 @@ type Runner struct {
 	oomKills   oomCounter
 	engines    *container.Engines
 	sharing    *share.Site
+	gpus       *gpu.Pool
 	// bash returns the path of bash or "", and siteLocale the result of findLocale. Each searches only
 	// once.
 	bash       func() string
@@ -88,6 +90,7 @@ func newRunner(dir string, env []string) (*Runner, error) {
 	r.siteLocale = sync.OnceValue(func() []string { return findLocale(r.env) })
 	r.umask = sync.OnceValues(findUmask)
 	r.engines = container.NewEngines(&r.guard, r.env, filepath.Join(dir, "images"))
+	r.gpus = gpu.NewPool(r.env)
 	r.sharing = share.NewSite(dir)
 	r.shortRun = 5 * time.Second
 	r.closeGuard = sync.OnceValue(r.guard.Close)
@@ -128,7 +131,7 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 		return result, err
 	}
 	defer leave()
-	return r.runTrials(ctx, &job, inputs, outputs)
+	return r.runWithGPUs(ctx, &job, inputs, outputs)
 }
 
 // runTrial runs a job once, in a new folder, with its inputs shared in no better way than limit.

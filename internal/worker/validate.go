@@ -23,6 +23,9 @@ func (j *Job) Validate() error {
 	if !(j.Cores >= 0) || math.IsInf(j.Cores, 1) || j.Timeout < 0 {
 		return errors.New("a job's cores and timeout must be finite and not negative")
 	}
+	if j.GPUs != nil && (j.GPUs.Count < 0 || j.GPUs.Stated < 0) {
+		return errors.New("a job's numbers of GPUs must not be negative")
+	}
 	if j.Container != "" {
 		if err := container.ValidImage(j.Container); err != nil {
 			return err

@@ -74,7 +74,12 @@ func (a *apptainer) launch(c *Container, local string) error {
 		"--bind", filepath.Base(c.task.Dir) + ":" + taskMount, "--bind", controlFolder + ":" + controlMount,
 	}
 	folders := []string{"--workdir", temporary, "--pwd", taskMount}
-	args := slices.Concat(isolationArgs, folders, binds, []string{local, shell, "-s"})
+	var devices []string
+	if len(c.task.GPUs) > 0 {
+		// This brings in all of the host's, so the task's variables hold as they are.
+		devices = []string{"--nv"}
+	}
+	args := slices.Concat(isolationArgs, folders, binds, devices, []string{local, shell, "-s"})
 	c.Command = a.command(c.parentDir(), args...)
 	// Apptainer would pass these in, and they may hold a password.
 	c.Command.Env = slices.DeleteFunc(slices.Clone(a.env), proxies.MatchString)

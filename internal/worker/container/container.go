@@ -40,6 +40,9 @@ type Task struct {
 	Needs []string
 	// Cores is the share that the engine is to enforce if it can, or 0.
 	Cores float64
+	// GPUs are the task's devices, by the host's indexes or by UUIDs. Env must name them as a task outside a
+	// container would have them.
+	GPUs []string
 }
 
 // Container is one run of a task in an image, from its preparation to its removal.
@@ -80,7 +83,7 @@ func (e *Engines) Prepare(ctx context.Context, task Task) (*Container, error) {
 	if err := c.engine.launch(c, local.name); err != nil {
 		return nil, fmt.Errorf("preparing to run %s: %w", c.engine.name(), err)
 	}
-	c.Command.Input = initInput(task)
+	c.Command.Input = initInput(c.task)
 	return c, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/worker/cpulimit"
+	"github.com/tierwise/tierwise/internal/worker/gpu"
 	"github.com/tierwise/tierwise/internal/worker/proc"
 )
 
@@ -24,6 +25,8 @@ type docker struct {
 	limitableCPUs int
 	// options are those of run that only this engine takes.
 	options []string
+	// gpuOptions returns those that bring in some devices.
+	gpuOptions func(devices []string) []string
 }
 
 func openDocker(ctx context.Context, c client) (engine, error) {
@@ -45,6 +48,7 @@ func openDocker(ctx context.Context, c client) (engine, error) {
 		return nil, errors.New(strings.Join(append([]string{"no daemon answers"}, info.ServerErrors...), ": "))
 	}
 	d := &docker{client: c, rootless: slices.Contains(info.SecurityOptions, "name=rootless")}
+	d.gpuOptions = dockerGPUs
 	if info.CPUCfsQuota && info.CPUShares {
 		d.limitableCPUs = info.NCPU
 	}
@@ -69,6 +73,7 @@ func openPodman(ctx context.Context, c client) (engine, error) {
 	}
 	host := info.Host
 	d := &docker{client: c, rootless: host.Security.Rootless}
+	d.gpuOptions = podmanGPUs
 	d.options = []string{"--http-proxy=false", "--env-host=false", "--detach-keys="}
 	if slices.Contains(host.CgroupControllers, "cpu") && (!d.rootless || host.CgroupManager == "systemd") {
 		d.limitableCPUs = host.CPUs
@@ -108,6 +113,13 @@ func (d *docker) launch(c *Container, local string) (err error) {
 	if d.rootless {
 		user = "0:0"
 	}
+	var devices []string
+	if gpus := c.task.GPUs; len(gpus) > 0 {
+		devices = d.gpuOptions(gpus)
+		// The container has no other devices, and numbers these from 0.
+		renumbered := gpu.VisibleVariable + "=" + strings.Join(gpu.Indexes(len(gpus)), ",")
+		c.task.Env = append(slices.Clone(c.task.Env), renumbered)
+	}
 	c.name = "tierwise-" + strings.ToLower(rand.Text())
 	c.Command = d.command(c.parentDir(), slices.Concat([]string{
 		"run", "--rm", "--interactive", "--name=" + c.name, "--pull=never", "--log-driver=none", "--no-healthcheck",
@@ -115,9 +127,22 @@ func (d *docker) launch(c *Container, local string) (err error) {
 		"--init=false", "--security-opt=label=disable", "--userns=host", "--user=" + user,
 		mount(c.task.Dir, taskMount), mount(c.controlDir(), controlMount),
 		"--workdir=" + taskMount, "--entrypoint=" + shell,
-	}, d.options, d.limits(c.task.Cores), []string{"--", local, "-s"})...)
+	}, d.options, d.limits(c.task.Cores), devices, []string{"--", local, "-s"})...)
 	c.remover, err = proc.StartCleanup(removal, d.env, d.path, c.name)
 	return err
+}
+
+// dockerGPUs quotes the list, as the option's value is a line of CSV.
+func dockerGPUs(devices []string) []string {
+	return []string{`--gpus="device=` + strings.Join(devices, ",") + `"`}
+}
+
+// podmanGPUs uses the names of NVIDIA's Container Device Interface.
+func podmanGPUs(devices []string) (options []string) {
+	for _, device := range devices {
+		options = append(options, "--device=nvidia.com/gpu="+device)
+	}
+	return options
 }
 
 // mount quotes the source, as the option's value is a line of CSV.
