@@ -174,6 +174,7 @@ func (w *world) work(ctx context.Context, j *job, spec worker.Job) {
 	w.cores[j.site] += spec.Cores
 	w.memory[j.site] += memory
 	w.company[id] = w.calls[j.site] - 1
+	defer w.holdResources(&w.graph.Workflow.Tasks[index], site)()
 	began := w.now()
 	defer func() {
 		row := schedule.Placement{Site: j.site, Cores: spec.Cores, Start: began, Finish: w.now()}
@@ -230,6 +231,27 @@ func (w *world) work(ctx context.Context, j *job, spec worker.Job) {
 	}
 	j.result.Elapsed = time.Duration(seconds * float64(time.Second))
 	w.successes[id]++
+}
+
+// holdResources notes a task that passes the named resources of its site or the platform.
+func (w *world) holdResources(task *workflow.Task, site *platform.Site) (release func()) {
+	add := func(sign float64) {
+		for _, r := range task.Resources {
+			w.held[r.Name] += sign * r.Amount
+			w.held[r.Name+" on "+site.Name] += sign * r.Amount
+		}
+	}
+	add(1)
+	for _, s := range w.platform.Resources {
+		// A run does not wait for a job on a site that it has lost, which may never come back.
+		fits := len(w.outages) > 0 || w.held[s.Name] <= s.Amount+1e-6
+		w.require(fits, "%s passes the platform's %s", task.ID, s.Name)
+	}
+	for _, s := range site.Resources {
+		fits := site.RunsCalls() || w.held[s.Name+" on "+site.Name] <= s.Amount+1e-6
+		w.require(fits, "%s passes the %s of %s", task.ID, s.Name, site.Name)
+	}
+	return func() { add(-1) }
 }
 
 func (w *world) await(ctx context.Context, j *job) (worker.Result, error) {

@@ -76,7 +76,44 @@ func drawWorld(t *rapid.T, maxTasks int, adjust func(*platform.Site)) *world {
 	for i := range w.Tasks {
 		w.Tasks[i].Command = &workflow.Command{Script: w.Tasks[i].ID}
 	}
+	drawResources(t, g, p, plan)
 	return newWorld(g, p, plan)
+}
+
+// drawResources has some tasks hold GPUs and licences, of which there are just enough for the plan.
+func drawResources(t *rapid.T, g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) {
+	if !rapid.Bool().Draw(t, "resources") {
+		return
+	}
+	tasks := g.Workflow.Tasks
+	for i := range tasks {
+		tasks[i].Resources = []workflow.Resource{
+			{Name: platform.GPU, Amount: rapid.SampledFrom([]float64{0, 0, 1, 2}).Draw(t, "gpu")},
+			{Name: "licence", Amount: rapid.SampledFrom([]float64{0, 0.1, 1, 3}).Draw(t, "licence")},
+		}
+	}
+	// peak is the most that the plan holds at once on the sites with a name, or on all if that is "".
+	peak := func(resource, site string) (most float64) {
+		for _, a := range plan.Tasks {
+			held := 0.0
+			for _, b := range plan.Tasks {
+				task, _ := g.Task(b.ID)
+				runsThen := a.ID == b.ID || b.Start <= a.Start+1e-9 && a.Start < b.Finish-1e-9
+				if runsThen && (site == "" || b.Site == site) {
+					held += tasks[task].Holds(resource)
+				}
+			}
+			most = max(most, held)
+		}
+		return most
+	}
+	p.Resources = []platform.Supply{{Name: "licence", Amount: peak("licence", "")}}
+	for i := range p.Sites {
+		if s := &p.Sites[i]; s.RunsTasks() {
+			// Any task fits any site, since a new plan may move it.
+			s.Resources = []platform.Supply{{Name: platform.GPU, Amount: max(2, peak(platform.GPU, s.Name))}}
+		}
+	}
 }
 
 // skew makes every estimate wrong.

@@ -71,14 +71,16 @@ type world struct {
 	// keepSnapshots is off by default, since a run gives ten for each simulated second.
 	keepSnapshots bool
 
-	mu        sync.Mutex
-	began     time.Time
-	faults    []string
-	up        map[string]bool
-	holds     map[blobAt]bool
-	disk      map[string]store.Ref
-	cores     map[string]float64
-	memory    map[string]float64
+	mu     sync.Mutex
+	began  time.Time
+	faults []string
+	up     map[string]bool
+	holds  map[blobAt]bool
+	disk   map[string]store.Ref
+	cores  map[string]float64
+	memory map[string]float64
+	// held is by the name of a resource, and by that with " on " and a site.
+	held      map[string]float64
 	calls     map[string]int
 	submitted map[string]*job
 
@@ -110,7 +112,7 @@ func newWorld(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) *wor
 		versions: map[string]string{}, ignoresInputs: map[string]bool{}, erratic: map[string]bool{},
 		broken: map[string]error{}, throttles: map[string]int{}, outages: map[string][2]float64{},
 		up: map[string]bool{}, holds: map[blobAt]bool{}, disk: map[string]store.Ref{},
-		cores: map[string]float64{}, memory: map[string]float64{},
+		cores: map[string]float64{}, memory: map[string]float64{}, held: map[string]float64{},
 		calls: map[string]int{}, submitted: map[string]*job{},
 		machines: map[string]*machine{}, known: state.NothingKnown(), open: map[string]*state.Attempt{},
 		started: map[string]float64{}, successes: map[string]int{},

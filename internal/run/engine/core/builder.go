@@ -11,7 +11,10 @@ import (
 	"github.com/tierwise/tierwise/internal/run/engine/stage"
 	"github.com/tierwise/tierwise/internal/run/ledger"
 	"github.com/tierwise/tierwise/internal/worker"
+	"github.com/tierwise/tierwise/internal/worker/gpu"
 	"github.com/tierwise/tierwise/internal/worker/proc"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // errNowhere says that no usable site holds a file that a step needs.
@@ -166,6 +169,7 @@ func (b *builder) job(s *stage.Step, name string, grace float64) *worker.Job {
 		Script:    command.Script,
 		Needs:     command.Needs,
 		Cores:     s.Cores,
+		GPUs:      gpusOf(b.workload.Task(s.Task), b.workload.Platform.Site(s.Site)),
 		Timeout:   command.Timeout,
 		Env:       l.Recipes.Env(s.Task),
 		Container: command.Container,
@@ -188,4 +192,12 @@ func (b *builder) job(s *stage.Step, name string, grace float64) *worker.Job {
 		job.Texts = append(job.Texts, worker.Text{Path: list.Path, Body: body})
 	}
 	return job
+}
+
+// gpusOf returns nil on a site that does not state its GPUs, where tasks see whatever is there.
+func gpusOf(task *workflow.Task, site *platform.Site) *gpu.Request {
+	if !site.StatesGPUs() {
+		return nil
+	}
+	return &gpu.Request{Count: int(task.Holds(platform.GPU)), Stated: int(site.Offers(platform.GPU))}
 }

@@ -89,6 +89,7 @@ func newCompiler(p *Workload, plan *schedule.Plan, begins float64) *compiler {
 		Cost:      plan.Cost,
 		tasks:     make([]*Step, tasks),
 		sites:     map[string]*siteQueue{},
+		supplies:  supplies{},
 		publishes: &pool{width: diskWidth},
 		vmWork:    map[string][]*Step{},
 		covered:   map[fileAt]bool{},
@@ -159,6 +160,7 @@ func (c *compiler) takeOver(jobs []*Step) {
 		q := c.siteQueue(s.Site)
 		s.stage, s.queue = nil, q
 		q.occupy(s)
+		c.stage.holdSupplies(s, c.Workload)
 		if s.Kind == RunTask {
 			carried[s.Task] = s
 		}
@@ -174,6 +176,7 @@ func (c *compiler) takeOver(jobs []*Step) {
 			s = &Step{Kind: RunTask, Task: task, Site: a.Site, Cores: a.Cores, Earlier: a, state: active}
 			s.need = model.DemandOf(c.Task(task), a.Cores)
 			c.siteQueue(s.Site).occupy(s)
+			c.stage.holdSupplies(s, c.Workload)
 		}
 		from := max(c.stage.Begins, s.Began) // it may have started while the plan was being made
 		s.Planned = Span{from, from}
@@ -194,6 +197,7 @@ func (c *compiler) placeTasks(plan *schedule.Plan) (waiting []*Step) {
 		} else if c.Ledger.Tasks.All[task].Left() {
 			s := c.addTask(&Step{Kind: RunTask, Task: task, Site: row.Site, Cores: row.Cores, Planned: planned})
 			s.need = c.siteQueue(row.Site).reserve(row, c.Task(task))
+			c.stage.supplies.assign(s, c.Task(task), c.Platform)
 			waiting = append(waiting, s)
 		}
 	}

@@ -80,19 +80,36 @@ func (d *Dispatcher) QueueReady() (spared []int32) {
 // a step of that sort may start: one that publishes a file, or any other.
 func (d *Dispatcher) Ready(now float64, mayStart func(publishes bool) bool) iter.Seq[*Step] {
 	return func(yield func(*Step) bool) {
-		at := moment{now: now, reached: now + d.lead}
-		for _, q := range d.stage.queues {
-			for mayStart(q == d.stage.publishes) {
-				s := q.next(at)
-				if s == nil {
-					break
-				}
-				if !yield(s) {
-					return
+		at := moment{now: now, reached: now + d.lead, straysRun: d.straysRun()}
+		for again := true; again; {
+			again = false
+			for _, q := range d.stage.queues {
+				for mayStart(q == d.stage.publishes) {
+					s := q.next(at)
+					if s == nil {
+						break
+					}
+					if !yield(s) {
+						return
+					}
+					// A task in an earlier queue may be next in line for the same supply.
+					again = again || s.claims != nil
 				}
 			}
 		}
 	}
+}
+
+func (d *Dispatcher) straysRun() bool {
+	if len(d.stage.supplies) == 0 {
+		return false
+	}
+	for s := range d.active {
+		if s.Kind == CancelStray {
+			return true
+		}
+	}
+	return false
 }
 
 // Take notes that a step has had its turn. It keeps what it holds of its queue until it ends.
@@ -101,9 +118,10 @@ func (d *Dispatcher) Take(s *Step) {
 	d.stage.owed -= s.owed
 }
 
-// Occupy counts a job that is no part of the stage against its site, if the stage uses that site.
+// Occupy counts a job that is no part of the stage against the supplies, and against its site if the stage uses that.
 func (d *Dispatcher) Occupy(s *Step) {
 	s.need = model.DemandOf(d.workload.Task(s.Task), s.Cores)
+	d.stage.holdSupplies(s, d.workload)
 	if q := d.stage.sites[s.Site]; q != nil {
 		s.queue = q
 		q.occupy(s)
@@ -140,6 +158,7 @@ func (d *Dispatcher) Abandon(s *Step) { d.end(s, abandoned) }
 func (d *Dispatcher) end(s *Step, how stepState) {
 	s.state = how
 	delete(d.active, s)
+	s.releaseClaims()
 	if s.queue != nil {
 		s.queue.release(s)
 	}

@@ -21,6 +21,8 @@ type moment struct {
 	now float64
 	// reached is how far into the plan the run should be: now, or later when it is ahead.
 	reached float64
+	// straysRun means that jobs are being cancelled. Nothing says any more which named resources those hold.
+	straysRun bool
 }
 
 // pool starts ready steps by rank, up to a fixed number at once.

@@ -105,3 +105,40 @@ func TestALargeHopWaitsAQuarterOfItsLengthForAnEarlierOne(t *testing.T) {
 	expectStarts(t, l, 4.9)
 	expectStarts(t, l, 5, 1)
 }
+
+// claiming has tasks claim amounts of one supply.
+func claiming(u *supply, amount float64, s *Step) *Step {
+	s.claims = []claim{{step: s, supply: u, amount: amount}}
+	return s
+}
+
+func TestATaskThatWaitsForASupplyLeavesTheCoresToOthers(t *testing.T) {
+	q, gpus := vmQueue(3, 10), &supply{capacity: 1}
+	steps := announce(q, claiming(gpus, 1, task(1, 0, 0, 1)), claiming(gpus, 1, task(1, 0, 1, 2)), task(1, 0, 1, 2))
+	for _, s := range steps {
+		q.push(s)
+	}
+	expectStarts(t, q, 0, 0)
+	expectStarts(t, q, 1.5, 2)
+	steps[0].releaseClaims()
+	expectStarts(t, q, 2, 1)
+}
+
+func TestSmallClaimsOnAnotherSiteDoNotStarveALargeOne(t *testing.T) {
+	here, there, licences := vmQueue(4, 10), vmQueue(4, 10), &supply{capacity: 2}
+	first, large := claiming(licences, 1, task(1, 0, 0, 1)), claiming(licences, 2, task(1, 0, 1, 2))
+	small := claiming(licences, 1, task(1, 0, 2, 3))
+	for _, s := range announce(here, first, large) {
+		here.push(s)
+	}
+	small.rank = 2
+	there.expect(small)
+	there.push(small)
+	expectStarts(t, here, 0, 0)
+	expectStarts(t, there, 10)
+	expectStarts(t, there, 100)
+	first.releaseClaims()
+	expectStarts(t, here, 100, 1)
+	large.releaseClaims()
+	expectStarts(t, there, 101, 2)
+}

@@ -9,7 +9,7 @@ import (
 // for. Planned times alone would not do, since ties and rounding can put a child before its parent.
 //
 // Every queue serves its steps by rank, so the first unfinished step is always ready and at the
-// front of its queue. That is why a run cannot deadlock.
+// front of its queue. That is why a run cannot deadlock. Named resources keep to this: see supply.
 func (st *Stage) rankSteps() {
 	// Of steps that start together, one that takes no time goes first: the plan gives it no room.
 	lasts := func(s *Step) int { return cmp.Compare(s.Planned.Length(), 0) }

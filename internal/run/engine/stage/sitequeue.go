@@ -1,6 +1,8 @@
 package stage
 
 import (
+	"slices"
+
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
@@ -20,15 +22,24 @@ type siteQueue struct {
 	order []*Step
 	// front is the index in order of the first task that has not started.
 	front int
+	// ready has a heap for the tasks that claim the same supplies, so that those which wait for one, such as a GPU,
+	// do not keep the others from free cores.
+	ready []readyTasks
 	// freeing has those of the ready tasks that free temporary files. A task that has started from one of
-	// the two heaps stays in the other until it reaches the top.
-	ready, freeing stepHeap
+	// its two heaps stays in the other until it reaches the top.
+	freeing stepHeap
 	// held says that an overdue task has been kept waiting for the front one, since heldSince.
 	held      bool
 	heldSince float64
 
 	// unstarted leaves out the tasks that proved up to date.
 	running, unstarted int
+}
+
+// readyTasks all claim the same supplies as like.
+type readyTasks struct {
+	like *Step
+	stepHeap
 }
 
 func newSiteQueue(site *platform.Site) *siteQueue {
@@ -60,11 +71,19 @@ func (q *siteQueue) expect(s *Step) {
 	q.unstarted++
 	if !s.early { // nothing is held back for one that goes early
 		q.order = append(q.order, s)
+		for _, c := range s.claims {
+			c.supply.waiting.PushBack(c)
+		}
 	}
 }
 
 func (q *siteQueue) push(s *Step) {
-	q.ready.add(s)
+	i := slices.IndexFunc(q.ready, func(r readyTasks) bool { return r.like.claimsLike(s) })
+	if i < 0 {
+		i = len(q.ready)
+		q.ready = append(q.ready, readyTasks{like: s})
+	}
+	q.ready[i].add(s)
 	if s.temp == freesTemp {
 		q.freeing.add(s)
 	}
@@ -72,15 +91,18 @@ func (q *siteQueue) push(s *Step) {
 
 func (q *siteQueue) next(at moment) *Step {
 	q.advance()
-	q.ready.dropStarted()
 	q.freeing.dropStarted()
-	if len(q.ready) == 0 {
+	s := q.firstSupplied(at)
+	if s == nil {
 		return nil
 	}
-	s := q.ready[0]
 	freesFirst := s.temp == addsTemp && len(q.freeing) > 0
 	if freesFirst {
 		s = q.freeing[0]
+		supplied := s.tryClaims(at, true)
+		if !supplied {
+			return nil
+		}
 	}
 	if q.running > 0 && !q.used.Plus(s.need).Fits(q.capacity) {
 		return nil
@@ -92,10 +114,28 @@ func (q *siteQueue) next(at moment) *Step {
 		}
 	}
 	q.occupy(s)
+	s.holdClaims()
 	s.state = active
 	q.unstarted--
 	q.advance()
 	return s
+}
+
+// firstSupplied returns the earliest ready task that can have the named resources that it claims, or nil.
+func (q *siteQueue) firstSupplied(at moment) (first *Step) {
+	for i := range q.ready {
+		tasks := &q.ready[i].stepHeap
+		tasks.dropStarted()
+		if len(*tasks) == 0 {
+			continue
+		}
+		s := (*tasks)[0]
+		supplied := s.tryClaims(at, s.early)
+		if supplied && (first == nil || s.rank < first.rank) {
+			first = s
+		}
+	}
+	return first
 }
 
 func (q *siteQueue) occupy(s *Step) {
@@ -111,13 +151,14 @@ func (q *siteQueue) advance() {
 	}
 }
 
-// tryOvertake decides whether the earliest ready task may pass the front one, which is not ready.
+// tryOvertake decides whether the earliest ready task may pass the front one, which is not ready or
+// waits for a supply.
 //
 // It must be overdue, which it never is while estimates hold. Then it goes at once if it leaves
 // room for the front task. If not, it goes when the site has waited as long as the task should
 // take, so that the delay risked is no more than the time already lost.
 func (q *siteQueue) tryOvertake(s *Step, at moment) bool {
-	if at.reached <= s.Planned.Start+overdueAfter {
+	if !s.overdue(at) {
 		return false
 	}
 	if q.used.Plus(s.need).Plus(q.order[q.front].need).Fits(q.capacity) {

@@ -16,8 +16,9 @@ type Stage struct {
 	// tasks are by the graph's index, with nil for one that has nothing to do.
 	tasks []*Step
 
-	queues []queue
-	sites  map[string]*siteQueue
+	queues   []queue
+	sites    map[string]*siteQueue
+	supplies supplies
 	// publishes is the one queue that goes on after a failure.
 	publishes *pool
 

@@ -84,6 +84,8 @@ type Step struct {
 	gives []*fact
 	// need is what a job holds of its site.
 	need platform.Resources
+	// claims are what it holds of named resources.
+	claims []claim
 	// bytes is the size that a hop is planned for, and owed is what it is planned to cost.
 	bytes, owed float64
 	// early steps go ahead of the plan's order, so that a kind of task is soon measured.
@@ -112,6 +114,9 @@ func (s *Step) IsJob() bool { return s.Kind == RunTask || s.Kind == AwaitDuplica
 
 // Pending reports whether the step has yet to start.
 func (s *Step) Pending() bool { return s.state == pending }
+
+// overdue reports whether the step should have started by now. It never is while estimates hold.
+func (s *Step) overdue(at moment) bool { return at.reached > s.Planned.Start+overdueAfter }
 
 // touches reports whether the step is planned to use a site.
 func (s *Step) touches(site string) bool { return s.Site == site || s.From == site }
