@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/site/slurm/shareddir"
-	"github.com/tierwise/tierwise/platform"
 )
 
 // allocation is what a dispatcher knows of one, whoever asked for it.
@@ -70,9 +69,9 @@ func (a *allocation) running() []shareddir.Load {
 }
 
 // inUse is what its running jobs hold together.
-func (a *allocation) inUse() platform.Resources {
+func (a *allocation) inUse() shareddir.Room {
 	if !a.begun() {
-		return platform.Resources{}
+		return shareddir.Room{}
 	}
 	return a.status.InUse()
 }

@@ -132,6 +132,7 @@ func (c *caller) submit(ctx context.Context, unplaced []*job) {
 	oldestLacksRoom := len(unplaced) > 0 && !slices.Contains(jobs, unplaced[0])
 	if oldestLacksRoom {
 		c.placer.dismissUnused()
+		c.placer.reclaimForGPUs(unplaced[0])
 	}
 	if jobs == nil {
 		return
@@ -144,6 +145,7 @@ func (c *caller) submit(ctx context.Context, unplaced []*job) {
 	batch := cluster.Batch{
 		Name: a.folder.Name, Command: c.command.words(a.folder.Name), Dir: a.folder.Dir, Log: shareddir.LogName,
 		Cores: int(request.Cores), Memory: request.Memory, Length: request.Length,
+		GPUs: request.GPUs,
 	}
 	var id string
 	ask := func() (err error) {

@@ -56,7 +56,7 @@ func (c pilotCommand) words(allocation string) []string {
 }
 
 func newDispatcher(dir string, s settings) (*dispatcher, error) {
-	slurm, err := cluster.New(s.Reach)
+	slurm, err := cluster.New(s.Reach, s.StatesGPUs)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ type minimum struct {
 }
 
 func moreMemoryThan(r shareddir.Request) minimum {
-	return minimum{memory: growth * r.Resources().Memory}
+	return minimum{memory: growth * float64(r.Memory)}
 }
 
 // minimums are kept by taskOf.

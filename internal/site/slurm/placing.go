@@ -9,7 +9,6 @@ import (
 	"github.com/tierwise/tierwise/internal/site/slurm/pilot"
 	"github.com/tierwise/tierwise/internal/site/slurm/shareddir"
 	"github.com/tierwise/tierwise/internal/worker"
-	"github.com/tierwise/tierwise/platform"
 )
 
 // overtakingLimit is how long later jobs may pass one that the site has no room for.
@@ -27,11 +26,11 @@ type placer struct {
 // opening is an allocation that may be given jobs, with what it has given out already.
 type opening struct {
 	*allocation
-	taken platform.Resources
+	taken shareddir.Room
 }
 
 func (o opening) suits(n need) bool {
-	return o.taken.Plus(n.Resources).Fits(o.request.Resources()) && o.lasts(n.time)
+	return n.SameSort(o.request.Room) && o.taken.Plus(n.Room).Fits(o.request.Room) && o.lasts(n.time)
 }
 
 // place offers waiting jobs to pilots, sets room aside for others in pending allocations, and
@@ -66,7 +65,7 @@ func (p *placer) openings() (openings []opening) {
 		taken := a.inUse()
 		for _, j := range p.jobs.all {
 			if j.offerIsOpen(a) && !a.runs(j.name) {
-				taken = taken.Plus(j.need.Resources)
+				taken = taken.Plus(j.need.Room)
 			}
 		}
 		openings = append(openings, opening{allocation: a, taken: taken})
@@ -75,7 +74,7 @@ func (p *placer) openings() (openings []opening) {
 }
 
 func (p *placer) assign(j *job, o *opening) {
-	o.taken = o.taken.Plus(j.need.Resources)
+	o.taken = o.taken.Plus(j.need.Room)
 	o.held = true
 	o.needed = time.Now()
 	if o.begun() {
@@ -88,7 +87,7 @@ func (p *placer) assign(j *job, o *opening) {
 func (p *placer) offer(j *job, a *allocation) {
 	offer := shareddir.Offer{
 		Job:   *j.spec,
-		Room:  shareddir.RoomOf(j.need.Resources),
+		Room:  j.need.Room,
 		Claim: shareddir.Claim{Allocation: a.folder.Name, Task: j.task, Fresh: a.fresh()},
 	}
 	if err := a.folder.Offer(offer, a.status.Key); err != nil {
@@ -114,10 +113,10 @@ func (p *placer) starves(j *job) bool {
 }
 
 // unallocated is what the site may still ask for.
-func (p *placer) unallocated() platform.Resources {
+func (p *placer) unallocated() shareddir.Room {
 	left := p.sizer.limit()
 	for _, a := range p.allocations.ofSite() {
-		left = left.Minus(a.request.Resources())
+		left = left.Minus(a.request.Room)
 	}
 	return left
 }
@@ -153,5 +152,37 @@ func (p *placer) dismissUnused() {
 			a.dismiss()
 			p.activity.wake()
 		}
+	}
+}
+
+// reclaimForGPUs gives up allocations without GPUs if their unused room is all that a job with GPUs lacks. The job
+// could never run in them, and other jobs might keep them busy to the end.
+func (p *placer) reclaimForGPUs(j *job) {
+	if j.need.GPUs == 0 {
+		return
+	}
+	// coming is what the site will be able to ask for, and unused what its other allocations could spare.
+	coming := p.unallocated()
+	var unused shareddir.Room
+	var partlyUsed []*allocation
+	for _, a := range p.allocations.ofSite() {
+		spare := a.request.Minus(a.inUse())
+		switch {
+		case !a.open():
+			coming = coming.Plus(a.request.Room)
+		case a.request.GPUs == 0 && spare != shareddir.Room{} && !p.jobs.countsOn(a):
+			unused = unused.Plus(spare)
+			partlyUsed = append(partlyUsed, a)
+		}
+	}
+	if !j.need.Fits(coming.Plus(unused)) {
+		return
+	}
+	for _, a := range partlyUsed {
+		if j.need.Fits(coming) {
+			return
+		}
+		a.dismiss()
+		coming = coming.Plus(a.request.Room)
 	}
 }

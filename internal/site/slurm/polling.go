@@ -108,7 +108,11 @@ func (p *poller) apply(a *allocation, report cluster.Job) {
 // neverStarts names the time limit itself, for which Slurm may give only the reason PartitionConfig.
 func neverStarts(a *allocation, reason string, partition cluster.Partition) error {
 	r := a.request
-	advice := fmt.Sprintf("it asks for --cpus-per-task=%g for %v, so check the site's slurm keys", r.Cores, r.Length)
+	size := fmt.Sprintf("--cpus-per-task=%g", r.Cores)
+	if r.GPUs > 0 {
+		size += fmt.Sprintf(" and gpu:%d", r.GPUs)
+	}
+	advice := fmt.Sprintf("it asks for %s for %v, so check the site's slurm keys", size, r.Length)
 	if partition.Longest > 0 && r.Length > partition.Longest {
 		const tooLong = "slurm.time is %v, and partition %s allows %v"
 		advice = fmt.Sprintf(tooLong, r.Length, partition.Name, partition.Longest)

@@ -19,7 +19,21 @@ func (d *dispatcher) Submit(spec worker.Job) (vm.Wait, error) {
 	if err != nil {
 		return nil, err
 	}
+	if spec.CountGPUs {
+		return d.countingGPUs(j), nil
+	}
 	return j.wait, nil
+}
+
+// countingGPUs waits for a job, and answers for the partition where the pilot has answered for its allocation.
+func (d *dispatcher) countingGPUs(j *job) vm.Wait {
+	return func(ctx context.Context) (worker.Result, error) {
+		result, err := j.wait(ctx)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		result.GPUs = d.placer.sizer.partition.MostGPUs()
+		return result, err
+	}
 }
 
 // Adopt implements vm.Jobs.

@@ -11,7 +11,6 @@ import (
 	"github.com/tierwise/tierwise/internal/site/slurm/cluster"
 	"github.com/tierwise/tierwise/internal/site/slurm/shareddir"
 	"github.com/tierwise/tierwise/internal/worker"
-	"github.com/tierwise/tierwise/platform"
 )
 
 const (
@@ -27,7 +26,7 @@ const (
 
 // need is what a job wants of an allocation.
 type need struct {
-	platform.Resources
+	shareddir.Room
 	// time must be left when it begins, and timeout is the most that it could use.
 	time, timeout time.Duration
 }
@@ -49,8 +48,8 @@ type sizer struct {
 func (s *sizer) surveyed() bool { return len(s.partition.Nodes) > 0 }
 
 // limit is the most that the site's allocations may hold in all.
-func (s *sizer) limit() platform.Resources {
-	return platform.Resources{Cores: s.Cores, Memory: float64(cmp.Or(s.Memory, boundless))}
+func (s *sizer) limit() shareddir.Room {
+	return shareddir.Room{Cores: s.Cores, Memory: cmp.Or(s.Memory, boundless), GPUs: s.GPUs}
 }
 
 func (s *sizer) longest() time.Duration {
@@ -65,88 +64,109 @@ func (s *sizer) coreMemory() float64 {
 	if !s.partition.AskMemory {
 		return 0
 	}
-	return min(float64(s.partition.CoreMemory), s.limit().Memory/s.Cores)
+	return min(float64(s.partition.CoreMemory), float64(s.limit().Memory)/s.Cores)
 }
 
 // sizes returns the largest allocation that each kind of node allows, smallest first.
-func (s *sizer) sizes() (sizes []platform.Resources) {
+func (s *sizer) sizes() (sizes []shareddir.Room) {
 	for _, node := range s.partition.Nodes {
-		whole := platform.Resources{Cores: float64(node.Cores), Memory: float64(node.Memory)}
-		sizes = append(sizes, lesser(whole, s.limit()))
+		whole := shareddir.Room{Cores: float64(node.Cores), Memory: node.Memory, GPUs: node.GPUs}
+		sizes = append(sizes, whole.Min(s.limit()))
 	}
 	return sizes
 }
 
 // sizesFor returns those of the sizes that hold a job.
-func (s *sizer) sizesFor(job platform.Resources) []platform.Resources {
-	return slices.DeleteFunc(s.sizes(), func(size platform.Resources) bool { return !job.Fits(size) })
-}
-
-func lesser(a, b platform.Resources) platform.Resources {
-	return platform.Resources{Cores: min(a.Cores, b.Cores), Memory: min(a.Memory, b.Memory)}
+func (s *sizer) sizesFor(job shareddir.Room) []shareddir.Room {
+	return slices.DeleteFunc(s.sizes(), func(size shareddir.Room) bool { return !job.Fits(size) })
 }
 
 // needOf fails for a job that no allocation can hold.
 func (s *sizer) needOf(job *worker.Job, least minimum) (need, error) {
-	n := need{Resources: platform.Resources{Cores: job.Cores}, timeout: job.Timeout}
+	n := need{Room: shareddir.Room{Cores: job.Cores}, timeout: job.Timeout}
 	n.time = job.Expected + job.Expected/2
 	if job.Timeout > 0 {
 		n.time = min(n.time, job.Timeout)
 	}
 	n.time = min(max(n.time+margin, least.time), s.longest())
 	if s.partition.AskMemory {
-		n.Memory = float64(job.Memory)
+		n.Memory = job.Memory
 	}
-	sizes := s.sizesFor(n.Resources)
+	if job.GPUs != nil {
+		n.GPUs = job.GPUs.Count
+	}
+	sizes := s.sizesFor(n.Room)
 	if len(sizes) == 0 {
-		largest := s.sizes()[len(s.sizes())-1]
-		return n, fmt.Errorf("needs %s on one node, and the site can have at most %s of a node in partition %s",
-			s.describe(n.Resources), s.describe(largest), s.partition.Name)
+		return n, s.tooLarge(n.Room)
 	}
-	mostMemory := 0.0
+	var mostMemory int64
 	for _, size := range sizes {
 		mostMemory = max(mostMemory, size.Memory)
 	}
-	usualMemory := math.Floor(s.coreMemory() * job.Cores)
-	n.Memory = min(max(cmp.Or(n.Memory, usualMemory), least.memory), mostMemory)
+	usualMemory := int64(s.coreMemory() * job.Cores)
+	n.Memory = min(max(cmp.Or(n.Memory, usualMemory), int64(least.memory)), mostMemory)
 	return n, nil
 }
 
-func (s *sizer) describe(r platform.Resources) string {
+// tooLarge says why no allocation holds a job.
+func (s *sizer) tooLarge(job shareddir.Room) error {
+	sizes := s.sizesFor(shareddir.Room{GPUs: job.GPUs})
+	if len(sizes) == 0 {
+		return fmt.Errorf("needs gpu: %d on one node, and the site can have at most %d of a node in partition %s; "+
+			"check slurm.partition, and any type of GPU in slurm.options",
+			job.GPUs, min(s.GPUs, s.partition.MostGPUs()), s.partition.Name)
+	}
+	node := "a node"
+	if job.GPUs > 0 {
+		node += " with enough GPUs"
+	}
+	return fmt.Errorf("needs %s on one node, and the site can have at most %s of %s in partition %s",
+		s.describe(job), s.describe(sizes[len(sizes)-1]), node, s.partition.Name)
+}
+
+func (s *sizer) describe(r shareddir.Room) string {
 	if !s.partition.AskMemory || r.Memory == 0 {
 		return fmt.Sprintf("%g cores", r.Cores)
 	}
-	return fmt.Sprintf("%g cores and %d MiB", r.Cores, int64(r.Memory)>>20)
+	return fmt.Sprintf("%g cores and %d MiB", r.Cores, r.Memory>>20)
 }
 
-// request sizes one allocation for the first need and as many of the others as fit, and returns their
+// request sizes one allocation for the first need and as many others of its sort as fit, and returns their
 // indices. It returns none if the first does not fit in what is left of the site's limit.
-func (s *sizer) request(needs []need, left platform.Resources) (r shareddir.Request, served []int) {
+func (s *sizer) request(needs []need, left shareddir.Room) (r shareddir.Request, served []int) {
 	wanted := math.Ceil(s.Reach.Cores)
-	most := s.nodeFor(needs[0].Resources, wanted)
+	most := s.nodeFor(needs[0].Room, wanted)
 	if wanted > 0 {
 		most.Cores = min(most.Cores, max(wanted, wholeCores(needs[0].Cores)))
 	}
-	most = lesser(most, left)
+	most = most.Min(left)
 	if most.Cores < 1 || !needs[0].Fits(most) {
 		return r, nil
 	}
 	r.Length = usualLength
-	var total platform.Resources
+	var total, otherSort shareddir.Room
 	for i, n := range needs {
-		if total.Plus(n.Resources).Fits(most) {
+		if !n.SameSort(needs[0].Room) {
+			otherSort = otherSort.Plus(n.Room)
+		} else if total.Plus(n.Room).Fits(most) {
 			served = append(served, i)
-			total = total.Plus(n.Resources)
+			total = total.Plus(n.Room)
 			r.Length = max(r.Length, 2*n.time, n.timeout+2*margin)
 		}
 	}
+	// Spare cores are not taken from the jobs that need another allocation.
+	wanted = min(wanted, math.Floor(left.Cores-otherSort.Cores))
+	if total.GPUs > 0 {
+		// No later job could use spare cores, since there are no spare GPUs.
+		wanted = 0
+	}
 	cores := min(max(wholeCores(total.Cores), wanted), most.Cores)
-	memory := total.Memory + math.Ceil(s.coreMemory()*max(0, cores-total.Cores))
+	memory := total.Memory + int64(math.Ceil(s.coreMemory()*max(0, cores-total.Cores)))
 	if s.partition.AskMemory && s.Memory == 0 {
 		// Under a limit, this would keep out a task that the plan has found room for.
 		memory += pilotMemory
 	}
-	r.Room = shareddir.RoomOf(platform.Resources{Cores: cores, Memory: min(memory, most.Memory)})
+	r.Room = shareddir.Room{Cores: cores, Memory: min(memory, most.Memory), GPUs: total.GPUs}
 	if s.Reach.Time > 0 || r.Length >= s.longest() {
 		r.Length = s.longest()
 		r.Longest = true
@@ -155,7 +175,7 @@ func (s *sizer) request(needs []need, left platform.Resources) (r shareddir.Requ
 }
 
 // nodeFor returns the smallest size that holds a job, and has the wanted cores if any has.
-func (s *sizer) nodeFor(job platform.Resources, wanted float64) platform.Resources {
+func (s *sizer) nodeFor(job shareddir.Room, wanted float64) shareddir.Room {
 	sizes := s.sizesFor(job)
 	for _, size := range sizes {
 		if size.Cores >= wanted {
@@ -168,7 +188,7 @@ func (s *sizer) nodeFor(job platform.Resources, wanted float64) platform.Resourc
 // wholeCores returns the fewest whole cores that a share fits in.
 func wholeCores(share float64) float64 {
 	whole := max(1, math.Floor(share))
-	if (platform.Resources{Cores: share}).Fits(platform.Resources{Cores: whole}) {
+	if (shareddir.Room{Cores: share}).Fits(shareddir.Room{Cores: whole}) {
 		return whole
 	}
 	return whole + 1

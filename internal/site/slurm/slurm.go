@@ -35,10 +35,15 @@ type settings struct {
 	// Cores and Memory are the most that its allocations may hold; a Memory of 0 is any.
 	Cores  float64 `json:"cores"`
 	Memory int64   `json:"memory"`
+	// GPUs is likewise. Unless StatesGPUs is set, only the site's options ask for any.
+	GPUs       int  `json:"gpus,omitempty"`
+	StatesGPUs bool `json:"states_gpus,omitempty"`
 }
 
 func settingsOf(spec *platform.Site) settings {
 	s := settings{Site: spec.Name, Reach: *spec.Reach.Slurm, Cores: math.Ceil(spec.Cores)}
+	s.GPUs = int(spec.Offers(platform.GPU))
+	s.StatesGPUs = spec.StatesGPUs()
 	if spec.Memory < float64(boundless) {
 		s.Memory = int64(spec.Memory)
 	}

@@ -34,6 +34,8 @@ type Cluster struct {
 	Reach platform.Slurm
 
 	dir string
+	// gres is added to the node's line in slurm.conf.
+	gres string
 }
 
 // Start runs a private munged, slurmctld and slurmd until the test ends, and then cancels the jobs
@@ -45,6 +47,18 @@ func Start(t testing.TB) Cluster {
 
 // StartWith is Start with more lines for slurm.conf, which override the usual ones.
 func StartWith(t testing.TB, settings ...string) Cluster {
+	t.Helper()
+	return start(t, "", settings)
+}
+
+// StartWithGPUs is Start for a node with two made-up GPUs of the type "mock". Slurm wants a device file for each, and
+// names it by the number that ends its path.
+func StartWithGPUs(t testing.TB) Cluster {
+	t.Helper()
+	return start(t, "gpu:mock:2", []string{"GresTypes=gpu"})
+}
+
+func start(t testing.TB, gres string, settings []string) Cluster {
 	t.Helper()
 	programs := []string{"munged", "slurmctld", "slurmd", "sbatch", "squeue", "sinfo", "scancel", "scontrol"}
 	for _, program := range programs {
@@ -58,6 +72,10 @@ func StartWith(t testing.TB, settings ...string) Cluster {
 	check(t, err)
 	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
 	c := Cluster{dir: dir}
+	if gres != "" {
+		c.gres = "Gres=" + gres
+		c.makeGPUs(t)
+	}
 	c.Conf = c.in("slurm.conf")
 	c.Reach = platform.Slurm{Partition: "main", Dir: c.in("shared")}
 	check(t, os.WriteFile(c.Conf, []byte(c.configuration(t, settings)), 0o600))
@@ -131,10 +149,17 @@ SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 ReturnToService=2
-NodeName=node NodeHostname=%[2]s CPUs=%[5]d RealMemory=%[6]d
+NodeName=node NodeHostname=%[2]s CPUs=%[5]d RealMemory=%[6]d %[8]s
 PartitionName=main Nodes=node Default=YES
 %[7]s
-`, c.dir, host, controllerPort, nodePort, NodeCores, NodeMegabytes, strings.Join(settings, "\n"))
+`, c.dir, host, controllerPort, nodePort, NodeCores, NodeMegabytes, strings.Join(settings, "\n"), c.gres)
+}
+
+func (c Cluster) makeGPUs(t testing.TB) {
+	t.Helper()
+	check(t, os.Symlink("/dev/null", c.in("gpu0")))
+	check(t, os.Symlink("/dev/zero", c.in("gpu1")))
+	check(t, os.WriteFile(c.in("gres.conf"), []byte("Name=gpu Type=mock File="+c.in("gpu[0-1]")+"\n"), 0o600))
 }
 
 func freePorts(t testing.TB) (first, second int) {

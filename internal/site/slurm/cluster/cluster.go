@@ -28,10 +28,12 @@ var ErrUnreachable = errors.New("the Slurm controller does not answer")
 type Cluster struct {
 	partition, account string
 	options            []string
+	// setsGPUs means that each batch says how many GPUs it wants, whatever the options say.
+	setsGPUs bool
 }
 
 // New checks that Slurm's programs are here, and that the site's options can be used.
-func New(reach platform.Slurm) (*Cluster, error) {
+func New(reach platform.Slurm, setsGPUs bool) (*Cluster, error) {
 	for _, program := range []string{"sbatch", "squeue", "scancel", "sinfo", "scontrol"} {
 		if _, err := exec.LookPath(program); err != nil {
 			host, _ := os.Hostname()
@@ -41,7 +43,7 @@ func New(reach platform.Slurm) (*Cluster, error) {
 		}
 	}
 	partition := cmp.Or(reach.Partition, os.Getenv("SBATCH_PARTITION"))
-	c := &Cluster{partition: partition, account: reach.Account, options: reach.Options}
+	c := &Cluster{partition: partition, account: reach.Account, options: reach.Options, setsGPUs: setsGPUs}
 	return c, checkOptions(reach.Options)
 }
 

@@ -19,13 +19,13 @@ func TestMemoryOfPartition(t *testing.T) {
 			500, 8000},
 		{"limits", "8000", []string{"DefMemPerNode=10", "MaxMemPerNode=4000", "MaxMemPerCPU = 700"}, true, 700, 4000},
 	} {
-		p, err := findPartition([]string{"CLUSTER: far", "other|64|9|infinite", "main*|4|" + c.node + "|2-00:30:00"},
-			"")
+		lines := []string{"CLUSTER: far", "other|64|9|infinite|gpu:8", "main*|4|" + c.node + "|2-00:30:00|(null)"}
+		p, err := findPartition(lines, "", "")
 		if err != nil {
 			t.Fatal(err)
 		}
 		p.apply(c.settings)
-		if p.AskMemory != c.ask || p.CoreMemory != c.perCore*megabyte || p.Nodes[0] != (Node{4, c.total * megabyte}) ||
+		if p.AskMemory != c.ask || p.CoreMemory != c.perCore*megabyte || p.Nodes[0] != (Node{4, c.total * megabyte, 0}) ||
 			p.Longest != 48*time.Hour+30*time.Minute {
 			t.Errorf("%s: got %+v", c.name, p)
 		}

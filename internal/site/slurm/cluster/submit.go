@@ -18,9 +18,9 @@ const megabyte = 1 << 20
 type Batch struct {
 	Name string
 	// Command runs in Dir, and writes its output to the file Log there.
-	Command  []string
-	Dir, Log string
-	Cores    int
+	Command     []string
+	Dir, Log    string
+	Cores, GPUs int
 	// Memory is in bytes; 0 does not ask for any.
 	Memory int64
 	Length time.Duration
@@ -43,7 +43,7 @@ func (c *Cluster) Submit(ctx context.Context, b Batch) (string, error) {
 		asked = append(asked, "--account="+c.account)
 	}
 	// The site's options come last, so that one which lacks its value takes none of ours.
-	asked = append(asked, c.options...)
+	asked = append(asked, c.optionsFor(b)...)
 	fixed := []string{"--parsable", "--job-name=" + b.Name, "--nodes=1", "--ntasks=1", "--export=ALL",
 		"--chdir=" + b.Dir, "--output=" + literal(filepath.Join(b.Dir, b.Log)), "--open-mode=append"}
 	command, err := bash.Join(b.Command...)
@@ -60,6 +60,13 @@ func (c *Cluster) Submit(ctx context.Context, b Batch) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("sbatch printed %.200q, and no job id", strings.Join(lines, "\n"))
+}
+
+func (c *Cluster) optionsFor(b Batch) []string {
+	if !c.setsGPUs {
+		return c.options
+	}
+	return splitGres(c.options).asking(b.GPUs)
 }
 
 // literal keeps Slurm from reading a path as a pattern. One backslash turns all replacements off.

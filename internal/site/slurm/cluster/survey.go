@@ -28,16 +28,26 @@ type Partition struct {
 type Node struct {
 	Cores  int
 	Memory int64
+	// GPUs counts only those of the type that the site's options name, if they name one.
+	GPUs int
+}
+
+// MostGPUs is what the node with the most has.
+func (p Partition) MostGPUs() (most int) {
+	for _, node := range p.Nodes {
+		most = max(most, node.GPUs)
+	}
+	return most
 }
 
 // Survey describes the site's partition. Of a list of them, it describes the first.
 func (c *Cluster) Survey(ctx context.Context) (Partition, error) {
-	nodes, err := c.run(ctx, "", "sinfo", "--noheader", "--all", "--exact", "--format=%P|%c|%m|%l")
+	nodes, err := c.run(ctx, "", "sinfo", "--noheader", "--all", "--exact", "--format=%P|%c|%m|%l|%G")
 	if err != nil {
 		return Partition{}, err
 	}
 	first, _, _ := strings.Cut(c.partition, ",")
-	p, err := findPartition(nodes, first)
+	p, err := findPartition(nodes, first, splitGres(c.options).model)
 	if err != nil {
 		return p, err
 	}
@@ -55,19 +65,20 @@ func (c *Cluster) Survey(ctx context.Context) (Partition, error) {
 }
 
 // findPartition takes "" for the default one, which sinfo marks with a star.
-func findPartition(lines []string, wanted string) (Partition, error) {
+func findPartition(lines []string, wanted, gpuModel string) (Partition, error) {
 	var p Partition
 	var all []string
-	for _, f := range rows(lines, 4) {
+	for _, f := range rows(lines, 5) {
 		name, isDefault := strings.CutSuffix(f[0], "*")
 		all = append(all, name)
 		if cores := int(number(f[1])); cores > 0 && (name == wanted || wanted == "" && isDefault) {
 			p.Name, p.Longest = name, parseTime(f[3])
-			p.Nodes = append(p.Nodes, Node{Cores: cores, Memory: number(f[2]) * megabyte})
+			node := Node{Cores: cores, Memory: number(f[2]) * megabyte, GPUs: countGPUs(f[4], gpuModel)}
+			p.Nodes = append(p.Nodes, node)
 		}
 	}
 	slices.SortFunc(p.Nodes, func(a, b Node) int {
-		return cmp.Or(cmp.Compare(a.Cores, b.Cores), cmp.Compare(a.Memory, b.Memory))
+		return cmp.Or(cmp.Compare(a.Cores, b.Cores), cmp.Compare(a.Memory, b.Memory), cmp.Compare(a.GPUs, b.GPUs))
 	})
 	slices.Sort(all)
 	switch known := strings.Join(slices.Compact(all), ", "); {
@@ -103,7 +114,8 @@ func (p *Partition) apply(settings []string) {
 	}
 	p.AskMemory = p.AskMemory || perCore > 0 || perNode > 0
 	for i, node := range p.Nodes {
-		p.Nodes[i] = Node{Cores: int(within(int64(node.Cores), mostCores)), Memory: within(node.Memory, mostPerNode)}
+		p.Nodes[i].Cores = int(within(int64(node.Cores), mostCores))
+		p.Nodes[i].Memory = within(node.Memory, mostPerNode)
 	}
 	// Slurm gives whole megabytes.
 	share := p.Nodes[0].Memory / int64(p.Nodes[0].Cores) / megabyte * megabyte

@@ -18,7 +18,6 @@ import (
 	"github.com/tierwise/tierwise/internal/site/vm/spool"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
-	"github.com/tierwise/tierwise/platform"
 )
 
 // IdleLimit is how long an allocation is kept with nothing to do.
@@ -32,7 +31,7 @@ type pilot struct {
 	runner *worker.Runner
 
 	status   shareddir.Status
-	capacity platform.Resources
+	capacity shareddir.Room
 	// stops has an entry for each job that is running.
 	stops    map[string]context.CancelFunc
 	endings  chan ending
@@ -82,7 +81,7 @@ func open(dir, allocation string) (*pilot, error) {
 	if request == nil {
 		return nil, errors.Join(fmt.Errorf("this node finds no request in %s", p.folder.Dir), err)
 	}
-	p.capacity = request.Resources()
+	p.capacity = request.Room
 	p.key, err = shareddir.NewKey()
 	if err != nil {
 		return nil, err
@@ -94,7 +93,11 @@ func open(dir, allocation string) (*pilot, error) {
 		return nil, err
 	}
 	p.runner, err = worker.NewRunner(vm.WorkDir(dir), taskEnv())
-	return p, err
+	if err != nil {
+		return nil, err
+	}
+	p.runner.UseAllocatedGPUs()
+	return p, nil
 }
 
 // taskEnv adds the variables by which Slurm says which GPUs are the allocation's.
@@ -147,7 +150,7 @@ func (p *pilot) consider(life context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if offer == nil || !p.status.InUse().Plus(offer.Room.Resources()).Fits(p.capacity) {
+	if offer == nil || !p.status.InUse().Plus(offer.Room).Fits(p.capacity) {
 		return nil
 	}
 	won, err := p.shared.Claim(name, offer.Claim)

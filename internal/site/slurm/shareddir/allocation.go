@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/store/archive"
-	"github.com/tierwise/tierwise/platform"
 )
 
 // LogName is the file in an allocation's folder that takes its output.
@@ -23,20 +22,6 @@ const (
 	offerPrefix   = "offer."
 	stopPrefix    = "stop."
 )
-
-// Room is how platform.Resources are stored. Where memory is not asked for, it is 0 throughout.
-type Room struct {
-	Cores  float64 `json:"cores"`
-	Memory int64   `json:"memory,omitempty"`
-}
-
-// RoomOf is the stored form of r.
-func RoomOf(r platform.Resources) Room { return Room{Cores: r.Cores, Memory: int64(r.Memory)} }
-
-// Resources is the form to compare and add.
-func (r Room) Resources() platform.Resources {
-	return platform.Resources{Cores: r.Cores, Memory: float64(r.Memory)}
-}
 
 // Request is what Slurm was asked for.
 type Request struct {
@@ -75,9 +60,9 @@ type Load struct {
 }
 
 // InUse is what the running jobs hold together.
-func (s *Status) InUse() (held platform.Resources) {
+func (s *Status) InUse() (held Room) {
 	for _, load := range s.Running {
-		held = held.Plus(load.Resources())
+		held = held.Plus(load.Room)
 	}
 	return held
 }
