@@ -50,6 +50,7 @@ type Site struct {
 	Error     string   `json:"error,omitempty"`
 	Cores     *float64 `json:"cores,omitempty"`
 	Memory    *float64 `json:"memory,omitempty"`
+	GPUs      *float64 `json:"gpus,omitempty"`
 	Speed     *float64 `json:"speed,omitempty"`
 	Startup   *float64 `json:"startup,omitempty"`
 	Latency   *float64 `json:"latency,omitempty"`

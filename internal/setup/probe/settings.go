@@ -12,6 +12,8 @@ import (
 // clearlySlower is the share of a rate below which another is not just a poorer reading of it.
 const clearlySlower = 0.8
 
+const gpuKey = "resources." + platform.GPU
+
 // Settings turns findings into values for the platform's file. stated reports whether the file has
 // a key for a site, and programs are those that were looked for.
 func (f *Findings) Settings(
@@ -24,12 +26,15 @@ func (f *Findings) Settings(
 				settings = append(settings, platformfile.Setting{Site: spec.Name, Key: key, Value: show(*value)})
 			}
 		}
-		// Stated cores and memory may be a share that the user has chosen.
+		// Stated cores, memory and GPUs may be a share that the user has chosen.
 		if !stated(spec.Name, "cores") {
 			set("cores", found.Cores, number)
 		}
 		if !stated(spec.Name, "memory") {
 			set("memory", found.Memory, func(bytes float64) string { return strconv.Itoa(int(bytes/(1<<20))) + "MiB" })
+		}
+		if !spec.StatesGPUs() {
+			set(gpuKey, found.GPUs, number)
 		}
 		set("speed", found.Speed, number)
 		set("startup", found.Startup, duration)

@@ -57,9 +57,13 @@ func (pr *prober) measureTasks(ctx context.Context, spec *platform.Site, found *
 }
 
 func (pr *prober) readHardware(ctx context.Context, spec *platform.Site, found *Site) error {
-	result, _, err := pr.run(ctx, spec, worker.Job{Script: `"$` + worker.ProgramVariable + `" gauge`})
+	gauge := worker.Job{Script: `"$` + worker.ProgramVariable + `" gauge`, CountGPUs: true}
+	result, _, err := pr.run(ctx, spec, gauge)
 	if err != nil {
 		return err
+	}
+	if result.GPUs > 0 {
+		found.GPUs = new(float64(result.GPUs))
 	}
 	var reading hardware.Reading
 	err = json.Unmarshal([]byte(result.Tail), &reading)

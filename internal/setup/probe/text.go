@@ -42,6 +42,12 @@ func (f *Findings) WriteText(w io.Writer, settings []platformfile.Setting) error
 			fmt.Fprintf(table, "%s lacks %q, so it gets no task that needs that.\n", site.Name, site.Lacks)
 		}
 	}
+	for _, s := range settings {
+		if s.Key == gpuKey {
+			const text = "%s has gpu: %s. Once the file says so, a task there sees only those that its resources ask for.\n"
+			fmt.Fprintf(table, text, s.Site, s.Value)
+		}
+	}
 	f.writeFilesystems(table)
 	if f.Power != nil {
 		f.Power.writeText(table)

@@ -7,6 +7,10 @@ sites:
 {{- if .Memory}}
     memory: {{.Memory}}
 {{- end}}
+{{- if .GPUs}}
+    # A task sees only the GPUs that it asks for, as with "resources: {gpu: 1}".
+    resources: {gpu: {{.GPUs -}} }
+{{- end}}
     # A guess at this machine's whole draw.
     power: {idle: 8W, busy: 45W}
 

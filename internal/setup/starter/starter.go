@@ -2,6 +2,7 @@
 package starter
 
 import (
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"text/template"
 
 	"github.com/tierwise/tierwise/internal/base/host"
+	"github.com/tierwise/tierwise/internal/worker/gpu"
 )
 
 var (
@@ -28,7 +30,8 @@ func Write(folder string) (written, kept []string, err error) {
 	facts := struct {
 		Cores  float64
 		Memory string
-	}{Cores: machine.Cores}
+		GPUs   int
+	}{Cores: machine.Cores, GPUs: gpu.NewPool(nil).Count(context.Background())}
 	if !math.IsInf(machine.Memory, 1) {
 		facts.Memory = fmt.Sprintf("%gGiB", math.Floor(machine.Memory/(1<<30)*10)/10)
 	}
