@@ -1,9 +1,7 @@
 package platform
 
-// Resources are what a site offers, and what a task holds of that while it runs.
-//
-// A new resource, such as GPUs, is a field here and a term in each function of this file. Planning then
-// needs it in three more places, which internal/plan/model/resources.go lists.
+// Resources are the cores and memory that a site offers, and what a task holds of those while it runs. Anything
+// else, such as GPUs, is a Supply.
 type Resources struct {
 	Cores float64
 	// Memory is in bytes.

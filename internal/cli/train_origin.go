@@ -31,6 +31,7 @@ func describe(w io.Writer, weights schedule.Figures, p *model.Problem) {
 		}
 	}
 	describeSharing(w, p)
+	describeSupplies(w, p)
 	for _, f := range p.Graph.Files {
 		if f.Result && f.Deliver != "" {
 			fmt.Fprintln(w, "deliver", f.Name, f.Deliver)
@@ -69,6 +70,16 @@ func describeSharing(w io.Writer, p *model.Problem) {
 			if shares != byDefault {
 				fmt.Fprintln(w, "filesystem", a.Name, b.Name, shares)
 			}
+		}
+	}
+}
+
+// describeSupplies prints the named resources that could run out, and what each task holds of them.
+func describeSupplies(w io.Writer, p *model.Problem) {
+	for _, s := range p.Supplies {
+		fmt.Fprintln(w, "supply", s.Name, s.Site, s.Capacity)
+		for task := range int32(p.Tasks()) {
+			fmt.Fprintln(w, p.Task(task).Holds(s.Name))
 		}
 	}
 }

@@ -25,7 +25,7 @@ func problemOf(g *workflow.Graph) []string {
 		t := &g.Workflow.Tasks[task]
 		lines = append(lines, fmt.Sprintf("%q %q %v %v %v %v %q %q %v", t.ID, t.KindName(), t.BaseRuntime(),
 			t.RuntimeOn, t.MaxCores(), t.Memory, t.Where, t.SameSiteAs, t.Private)+
-			fmt.Sprint(g.Inputs(task), g.Outputs(task), slices.Sorted(slices.Values(g.Parents(task)))))
+			fmt.Sprint(t.Resources, g.Inputs(task), g.Outputs(task), slices.Sorted(slices.Values(g.Parents(task)))))
 	}
 	for _, f := range g.Files {
 		lines = append(lines, fmt.Sprintf("%q %v %q %v %v", f.Name, f.Size, f.At, f.Result, f.Private)+
@@ -73,7 +73,10 @@ func requireRoundTrips(t testing.TB, g *workflow.Graph) {
 
 // awkward is a random problem with names that each format must escape.
 func awkward(t *testing.T, seed uint64) *workflow.Graph {
-	w, _ := random.Problem(seed, 12)
+	w, p := random.Problem(seed, 12)
+	if seed%3 == 0 {
+		random.AddResources(seed, w, p)
+	}
 	suffix := []string{"", `[a b/"é"#41%.fits]`, "\\", "\n}\n", "-> node"}[seed%5]
 	rename := func(names []string) {
 		for i := range names {

@@ -31,16 +31,18 @@ type Prover struct {
 	floors *floors
 	// alone holds the simple floors when only time counts.
 	alone simple
+	// supplied is the time for which the scarcest named resource is needed.
+	supplied float64
 }
 
 // New does the part of the work that no goal changes.
 func New(p *model.Problem) *Prover {
 	f := newFloors(p.Relaxed())
-	return &Prover{floors: f, alone: f.findSimple(schedule.Figures{}, 1)}
+	return &Prover{floors: f, alone: f.findSimple(schedule.Figures{}, 1), supplied: f.suppliedLength()}
 }
 
 // Shortest is a floor under the length of every plan.
-func (pr *Prover) Shortest() float64 { return max(pr.alone.span, pr.alone.priced) }
+func (pr *Prover) Shortest() float64 { return max(pr.alone.span, pr.alone.priced, pr.supplied) }
 
 // Lower returns a floor under rates · figures for every plan that keeps to the caps. Where there
 // is no such plan, the floor may be anything up to +Inf.

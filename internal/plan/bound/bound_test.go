@@ -77,6 +77,18 @@ func TestBoundFindsEachKindOfLimit(t *testing.T) {
 	slow := site("slow", platform.VM, func(s *platform.Site) { s.Speed = 0.01 })
 	ownInputs := tasks(6, 2, func(id string) string { return id })
 	oneInput := tasks(6, 2, func(string) string { return "all" })
+	twoGPUs := site("vm", platform.VM, func(s *platform.Site) {
+		s.Cores, s.Price.PerHour = 100, 3600
+		s.Resources = []platform.Supply{{Name: platform.GPU, Amount: 2}}
+	})
+	needing := func(n int, resource string) workflow.Workflow {
+		w := tasks(n, 10, nil)
+		for i := range w.Tasks {
+			w.Tasks[i].Resources = []workflow.Resource{{Name: resource, Amount: 1}}
+		}
+		return w
+	}
+	licences := []platform.Supply{{Name: "licence", Amount: 2.5}}
 	time := schedule.Figures{Time: 1}
 	for _, c := range []struct {
 		name  string
@@ -88,6 +100,11 @@ func TestBoundFindsEachKindOfLimit(t *testing.T) {
 		{"a chain", chain, []platform.Site{wide}, time, 15},
 		{"capacity", tasks(20, 1, nil), platform.Identical(4).Sites, time, 5},
 		{"five tasks on four cores take two rounds", tasks(5, 10, nil), []platform.Site{fourCores}, time, 20},
+		{"six tasks on two GPUs", needing(6, platform.GPU), []platform.Site{twoGPUs}, time, 30},
+		{"five tasks on two GPUs", needing(5, platform.GPU), []platform.Site{twoGPUs}, time, 30},
+		{"a VM is rented for as long as its GPUs are busy", needing(6, platform.GPU),
+			[]platform.Site{twoGPUs}, schedule.Figures{Time: 1, Cost: 1}, 60},
+		{"all sites share the licences", needing(5, "licence"), platform.Identical(5).Sites, time, 30},
 		{"the device's link", ownInputs, []platform.Site{submitter, wide}, time, 62},
 		{"a file that all read is sent once", oneInput, []platform.Site{submitter, wide}, time, 12},
 		{"a VM is rented for as long as its chain lasts", chain,
@@ -105,7 +122,7 @@ func TestBoundFindsEachKindOfLimit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		p, err := model.Compile(g, &platform.Platform{Sites: c.sites}, schedule.Goal{})
+		p, err := model.Compile(g, &platform.Platform{Sites: c.sites, Resources: licences}, schedule.Goal{})
 		if err != nil {
 			t.Fatal(err)
 		}

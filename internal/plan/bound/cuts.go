@@ -18,7 +18,7 @@ const (
 	fixedRows
 )
 
-// The rows of each window: its work fits the site's cores, so do its long tasks at any one time,
+// The rows of each window: its work fits its pool, so do its long tasks at any one time,
 // and a VM is rented for as long as its work takes.
 const (
 	loadRow = iota
@@ -33,7 +33,7 @@ const keyTasks = 12
 // cuts says which of the many true statements about a plan the relaxation makes.
 type cuts struct {
 	rows        int
-	bySite      ragged.Lists
+	byPool      ragged.Lists
 	windows     []window
 	firstWindow []int
 
@@ -54,9 +54,9 @@ type cuts struct {
 	uploadRows     [][]int
 }
 
-// window is a site's time from head after the plan's start until tail before its end.
+// window is a pool's time from head after the plan's start until tail before its end.
 type window struct {
-	site       int32
+	pool       int32
 	head, tail float64
 	row        int
 	rents      bool
@@ -84,7 +84,7 @@ type upload struct {
 	seconds, energy, cost float64
 }
 
-func (r *relaxation) rented(site int32) bool { return r.Sites[site].Rent > 0 }
+func (r *relaxation) rented(site int32) bool { return site != model.None && r.Sites[site].Rent > 0 }
 
 func (r *relaxation) stayRow(stay, site int32) int {
 	return r.firstStayRow + int(stay)*r.sites + int(site)
@@ -97,9 +97,9 @@ func (r *relaxation) chooseCuts() {
 	r.chooseUploads()
 }
 
-// quantiles returns the values below which lie the given shares of a site's possible work.
-func (r *relaxation) quantiles(site int32, value func(*floor) float64, shares ...float64) []float64 {
-	options := slices.SortedFunc(slices.Values(r.bySite.At(site)), func(a, b int32) int {
+// quantiles returns the values below which lie the given shares of a pool's possible work.
+func (r *relaxation) quantiles(pool int32, value func(*floor) float64, shares ...float64) []float64 {
+	options := slices.SortedFunc(slices.Values(r.byPool.At(pool)), func(a, b int32) int {
 		return cmp.Compare(value(&r.options[a]), value(&r.options[b]))
 	})
 	var all, sum float64
@@ -116,26 +116,31 @@ func (r *relaxation) quantiles(site int32, value func(*floor) float64, shares ..
 	return values
 }
 
-// chooseWindows cuts each site's time where much of its work must start or end.
+// chooseWindows cuts each pool's time where much of its work must start or end.
 func (r *relaxation) chooseWindows() {
-	var sites ragged.Lists
-	for _, o := range r.Options {
-		sites.Add(o.Site)
-		sites.End()
+	var pools ragged.Lists
+	for task := range int32(r.Tasks()) {
+		for _, o := range r.OptionsOf(task) {
+			pools.Add(o.Site)
+			for supply := range r.Holdings(task, o.Site) {
+				pools.Add(r.poolOf(supply))
+			}
+			pools.End()
+		}
 	}
-	r.bySite = sites.Invert(r.sites)
-	for site := range int32(r.sites) {
+	r.byPool = pools.Invert(int(r.pools()))
+	for pool := range r.pools() {
 		r.firstWindow = append(r.firstWindow, len(r.windows))
-		if len(r.bySite.At(site)) == 0 {
+		if len(r.byPool.At(pool)) == 0 {
 			continue
 		}
-		heads := r.quantiles(site, func(f *floor) float64 { return f.head }, 0, 0.3, 0.7)
-		tails := r.quantiles(site, func(f *floor) float64 { return f.tail }, 0, 0.3, 0.7)
+		heads := r.quantiles(pool, func(f *floor) float64 { return f.head }, 0, 0.3, 0.7)
+		tails := r.quantiles(pool, func(f *floor) float64 { return f.tail }, 0, 0.3, 0.7)
 		for _, pair := range [][2]int{{0, 0}, {1, 0}, {2, 0}, {1, 1}, {1, 2}, {0, 2}} {
-			w := window{site: site, head: heads[pair[0]], tail: tails[pair[1]], row: r.rows}
-			w.rents = pair[1] == 0 && r.rented(site)
+			w := window{pool: pool, head: heads[pair[0]], tail: tails[pair[1]], row: r.rows}
+			w.rents = pair[1] == 0 && r.rented(r.siteOf(pool))
 			same := func(other window) bool { return other.head == w.head && other.tail == w.tail }
-			if !slices.ContainsFunc(r.windows[r.firstWindow[site]:], same) {
+			if !slices.ContainsFunc(r.windows[r.firstWindow[pool]:], same) {
 				r.windows = append(r.windows, w)
 				r.rows += windowRows
 			}

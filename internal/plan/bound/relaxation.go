@@ -13,9 +13,11 @@ type relaxation struct {
 	*floors
 	program
 	options []floor
+	// taskOf is each option's task. Only a problem with supplies has it.
+	taskOf []int32
 	cuts
 
-	weights, siteWeight []float64
+	weights, poolWeight []float64
 	// lo and hi are the range. Each limit rises with the length, by slope between the two.
 	lo, hi float64
 	slope  []float64
@@ -44,12 +46,12 @@ func (r *relaxation) chooseProbes() {
 	const most = 6
 	for i, w := range r.windows {
 		var filled [most + 1]float64
-		for _, option := range r.bySite.At(w.site) {
+		for _, option := range r.byPool.At(w.pool) {
 			overlap := r.overlap(&r.options[option], w)
 			if !r.possible(option) || overlap == 0 {
 				continue
 			}
-			share := r.share(&r.Options[option])
+			share := r.taken(option, w.pool)
 			part := overlap / (r.hi - w.head - w.tail)
 			filled[0] += share * part * 0.8
 			for probes := 1; probes <= most && part*(most+1) > 1; probes++ {
@@ -118,7 +120,7 @@ func (r *relaxation) setLimits() {
 	r.within(uplinkRow, r.afterUpload, 1)
 	r.within(downlinkRow, r.beforeDownload, 1)
 	for i, w := range r.windows {
-		weight := r.siteWeight[w.site]
+		weight := r.poolWeight[w.pool]
 		r.within(w.row+loadRow, w.head+w.tail, weight)
 		r.limit[w.row+countRow] = min(1, r.probes[i])
 		r.weights[w.row+countRow] = weight
@@ -153,18 +155,9 @@ func (r *relaxation) spend(energy, cost float64) {
 func (r *relaxation) putOption(task, option int32) {
 	o := &r.Options[option]
 	f := &r.options[option]
-	part := r.share(o) / r.capacity(o.Site)
-	for i := r.firstWindow[o.Site]; i < r.firstWindow[o.Site+1]; i++ {
-		w := r.windows[i]
-		overlap := r.overlap(f, w)
-		r.put(w.row+loadRow, part*overlap)
-		if r.probes[i] > 0 {
-			r.put(w.row+countRow, part*r.covered(overlap, w, r.probes[i])/r.probes[i])
-		}
-		// A VM that works at all is paid for from time 0, so the idle head is spread over its work.
-		if w.rents && w.head < r.hi {
-			r.put(w.row+rentRow, part*max(0, f.length-max(0, w.head-f.head))*r.hi/(r.hi-w.head))
-		}
+	r.putWindows(o.Site, r.share(o)/r.capacity(o.Site), f)
+	for supply, amount := range r.Holdings(task, o.Site) {
+		r.putWindows(r.poolOf(supply), amount/r.Supplies[supply].Capacity, f)
 	}
 	for _, link := range r.chainLinks[task] {
 		r.put(link.row, link.seconds(f))
@@ -182,6 +175,22 @@ func (r *relaxation) putOption(task, option int32) {
 	r.spend(f.energy, f.cost)
 }
 
+// putWindows enters an option that holds some part of a pool.
+func (r *relaxation) putWindows(pool int32, part float64, f *floor) {
+	for i := r.firstWindow[pool]; i < r.firstWindow[pool+1]; i++ {
+		w := r.windows[i]
+		overlap := r.overlap(f, w)
+		r.put(w.row+loadRow, part*overlap)
+		if r.probes[i] > 0 {
+			r.put(w.row+countRow, part*r.covered(overlap, w, r.probes[i])/r.probes[i])
+		}
+		// A VM that works at all is paid for from time 0, so the idle head is spread over its work.
+		if w.rents && w.head < r.hi {
+			r.put(w.row+rentRow, part*max(0, f.length-max(0, w.head-f.head))*r.hi/(r.hi-w.head))
+		}
+	}
+}
+
 // putLength adds the plan's length, as a blend of the two ends of the range.
 func (r *relaxation) putLength() {
 	for i, length := range [...]float64{r.lo, r.hi} {
@@ -197,8 +206,8 @@ func (r *relaxation) putLength() {
 // putRent adds the time for which a VM is paid, as a blend of none and all.
 func (r *relaxation) putRent(site int32) {
 	r.endColumn(0)
-	for _, w := range r.windows[r.firstWindow[site]:r.firstWindow[site+1]] {
-		if w.rents {
+	for _, w := range r.windows {
+		if w.rents && r.siteOf(w.pool) == site {
 			r.put(w.row+rentRow, -r.hi)
 		}
 	}
@@ -227,12 +236,18 @@ func newRelaxation(f *floors, prices []float64) *relaxation {
 	for task := range int32(f.Tasks()) {
 		for option, end := f.OptionRange(task); option < end; option++ {
 			r.options[option] = f.of(task, &f.Options[option])
+			if f.Supplies != nil {
+				r.taskOf = append(r.taskOf, task)
+			}
 		}
 	}
 	r.chooseCuts()
 	for site := range int32(f.sites) {
 		worth := prices[site]*f.capacity(site) + 0.05/float64(f.sites)
-		r.siteWeight = append(r.siteWeight, math.Sqrt(worth/float64(f.sites)))
+		r.poolWeight = append(r.poolWeight, math.Sqrt(worth/float64(f.sites)))
+	}
+	for range f.Supplies {
+		r.poolWeight = append(r.poolWeight, math.Sqrt(1/float64(len(f.Supplies)*f.sites)))
 	}
 	r.weights = make([]float64, r.rows)
 	r.slope = make([]float64, r.rows)

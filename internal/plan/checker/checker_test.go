@@ -57,6 +57,12 @@ func validExample() example {
 	}
 }
 
+func offer(name string, amount float64) []platform.Supply {
+	return []platform.Supply{{Name: name, Amount: amount}}
+}
+
+func ask(name string) []workflow.Resource { return []workflow.Resource{{Name: name, Amount: 1}} }
+
 func TestEachBrokenRuleIsNamed(t *testing.T) {
 	for _, c := range []struct {
 		want   string
@@ -101,6 +107,20 @@ func TestEachBrokenRuleIsNamed(t *testing.T) {
 		{"bytes of memory", func(s example) { s.Tasks[0].Memory = 101 }},
 		{"the memory of v", func(s example) { s.Tasks[0].Memory = 51 }},
 		{"the cores of v", func(s example) { s.Sites[1].Cores = 1.5 }},
+		{"", func(s example) { // each instance has a GPU of its own, and the calls do not overlap
+			s.Sites[2].Resources, s.Resources = offer("gpu", 1), offer("licence", 1)
+			s.Tasks[2].Resources = append(ask("gpu"), ask("licence")...)
+			s.Tasks[3].Resources = s.Tasks[2].Resources
+		}},
+		{"needs 1 of gpu", func(s example) { s.Sites[0].Resources, s.Tasks[0].Resources = offer("gpu", 1), ask("gpu") }},
+		{"the gpu of v", func(s example) {
+			s.Sites[1].Resources = offer("gpu", 1)
+			s.Tasks[0].Resources, s.Tasks[1].Resources = ask("gpu"), ask("gpu")
+		}},
+		{"the licence of the platform", func(s example) { // a task on the VM overlaps a call
+			s.Resources = offer("licence", 1)
+			s.Tasks[1].Resources, s.Tasks[2].Resources = ask("licence"), ask("licence")
+		}},
 		{"offers it only", func(s example) { s.Sites[1].Tiers = []float64{2} }},
 		{"stay off functions", func(s example) { s.Tasks[0].Private = true }},
 		{"the site is up at", func(s example) { s.Sites[1].Boot = 1.5 }},

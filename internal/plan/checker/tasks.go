@@ -51,7 +51,7 @@ func (r *rules) checkTasks(rows []*schedule.Placement) error {
 			return err
 		}
 	}
-	return nil
+	return r.checkSupplies("the platform", r.platform.Resources, r.graph.Order, rows)
 }
 
 func (r *rules) bytesOf(task int32) float64 {
@@ -96,7 +96,7 @@ func (r *rules) checkSite(task int32, rows []*schedule.Placement) error {
 	case paired && rows[partner].Site != row.Site:
 		return fmt.Errorf("it must share a site with %q, which is on %s", t.SameSiteAs, rows[partner].Site)
 	}
-	return nil
+	return r.checkOffered(t, s)
 }
 
 func (r *rules) checkTimes(task int32, rows []*schedule.Placement) error {
@@ -124,7 +124,7 @@ func (r *rules) checkMachine(s *platform.Site, tasks []int32, rows []*schedule.P
 		cores.add(row.Start, row.Finish, row.Cores)
 		memory.add(row.Start, row.Finish, r.tasks[task].Memory)
 	}
-	return cmp.Or(cores.check(), memory.check())
+	return cmp.Or(cores.check(), memory.check(), r.checkSupplies(s.Name, s.Resources, tasks, rows))
 }
 
 func (r *rules) checkCalls(s *platform.Site, tasks []int32, rows []*schedule.Placement) error {

@@ -76,9 +76,12 @@ func partnersOf(p *model.Problem, task int32) []int32 {
 func wait(e *model.Evaluator, s *model.Solution, task int32) string {
 	site := &e.Sites[e.Options[s.Choice[task]].Site]
 	ready := e.Ready[task]
+	short := shortSupply(e, s, task)
 	switch {
 	case e.Start[task] == 0:
 		return "it starts at once"
+	case e.Start[task] > ready && short != nil:
+		return "it waits for " + short.Name + " to be free"
 	case e.Start[task] > ready && site.CallBased:
 		return "it waits for an instance of " + site.Name
 	case e.Start[task] > ready:
@@ -97,6 +100,22 @@ func wait(e *model.Evaluator, s *model.Solution, task int32) string {
 		}
 	}
 	return "it waits for " + site.Name + " to boot"
+}
+
+// shortSupply returns a supply of which too little was free for a task just before its start, or nil.
+func shortSupply(e *model.Evaluator, s *model.Solution, task int32) *model.Supply {
+	start := e.Start[task]
+	for supply, wanted := range e.Holdings(task, e.Options[s.Choice[task]].Site) {
+		for other, option := range s.Choice {
+			if e.Start[other] < start && start <= e.Finish[other] {
+				wanted += e.Held(int32(other), e.Options[option].Site, supply)
+			}
+		}
+		if wanted > e.Supplies[supply].Capacity*(1+1e-9) {
+			return &e.Supplies[supply]
+		}
+	}
+	return nil
 }
 
 // slack works back from the plan's end, with each task and each delivery as long as it is now.

@@ -43,6 +43,7 @@ func Compile(g *workflow.Graph, pl *platform.Platform, goal schedule.Goal) (*Pro
 		return nil, err
 	}
 	c.compileMemory()
+	c.compileSupplies()
 	c.keepWorkNearData()
 	c.Reference = c.reference()
 	if sum := c.Reference.Time + c.Reference.Energy + c.Reference.Cost; math.IsInf(sum, 0) || math.IsNaN(sum) {

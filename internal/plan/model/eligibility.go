@@ -78,6 +78,8 @@ func (e Eligibility) checkAlone(task, site int32) Refusal {
 		return PrivateData
 	case !p.Needs(task).Within(s.Capacity()):
 		return TooFewResources
+	case t.Resources != nil && p.shortResource(t, s.Site) != nil:
+		return LacksResource
 	case s.Lacks != nil && missingProgram(t, s) != "":
 		return LacksProgram
 	case !s.CallBased:

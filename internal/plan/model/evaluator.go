@@ -73,6 +73,7 @@ func NewEvaluator(p *Problem) *Evaluator {
 	for _, capacity := range p.capacities {
 		e.timelines = append(e.timelines, newTimeline(capacity, gapMemory(n)+4*int(widest)))
 	}
+	e.widenSupplies()
 	e.Reset()
 	return e
 }
@@ -193,6 +194,9 @@ func (e *Evaluator) hold(task int32, o *Option, s *Site) {
 		memory.resource = None
 	}
 	at := e.findSlot(cores, memory, e.Ready[task], o.Seconds)
+	if e.contends(task) {
+		at = e.slotWithSupplies(task, o, cores, memory, at)
+	}
 	if !e.trying {
 		e.takeSlot(cores, memory, at, o.Seconds)
 	}
@@ -204,6 +208,9 @@ func (e *Evaluator) hold(task int32, o *Option, s *Site) {
 func (e *Evaluator) call(task int32, o *Option, s *Site) {
 	instances := &e.pools[o.Site]
 	c := instances.choose(s, e.Ready[task])
+	if e.contends(task) {
+		c = e.callWithSupplies(task, o, c)
+	}
 	finish := c.start + o.Seconds
 	if c.cold {
 		finish += s.ColdStart

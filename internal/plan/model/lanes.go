@@ -124,7 +124,7 @@ func (l *Lanes) travelsAlone(bundle int32) bool {
 	return b.Producer != None || !b.Result && b.At[0] == l.Device
 }
 
-// countLanes fails where a site's tasks differ in share, or could run out of memory first.
+// countLanes fails where a site's tasks differ in share, or could run out of memory or a supply with a lane free.
 func (l *Lanes) countLanes() bool {
 	shares := make([]float64, len(l.Sites))
 	largestNeeds := make([]platform.Resources, len(l.Sites))
@@ -143,7 +143,8 @@ func (l *Lanes) countLanes() bool {
 		if shares[site] > 0 {
 			lanes = min(math.Floor(s.Cores/shares[site]*(1+1e-9)), float64(l.Tasks()))
 		}
-		if lanes > maxLanes || !largestNeeds[site].Times(lanes).Within(s.Capacity()) {
+		lanes, exact := l.LimitLanes(int32(site), lanes)
+		if !exact || lanes > maxLanes || !largestNeeds[site].Times(lanes).Within(s.Capacity()) {
 			return false
 		}
 		l.firstLane = append(l.firstLane, l.firstLane[site]+int32(lanes))

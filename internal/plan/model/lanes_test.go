@@ -11,8 +11,8 @@ import (
 )
 
 func TestTheFastPathForBagsAgreesWithTheEvaluator(t *testing.T) {
-	fast := 0
-	for seed := range uint64(3000) {
+	fast, withSupplies := 0, 0
+	for seed := range uint64(3500) {
 		w, pl := random.Any(seed, 30)
 		w.Results = nil
 		for i := range w.Files {
@@ -32,6 +32,9 @@ func TestTheFastPathForBagsAgreesWithTheEvaluator(t *testing.T) {
 				task.Inputs, task.Outputs = task.Outputs[own:], task.Outputs[:own]
 			}
 		}
+		if len(pl.Resources) > 0 && seed%5 > 0 {
+			pl.Resources[0].Amount = 1000 // Licences that could run out would rule out the fast path.
+		}
 		if seed%4 > 0 {
 			pl.Network = platform.Ideal
 		}
@@ -48,6 +51,9 @@ func TestTheFastPathForBagsAgreesWithTheEvaluator(t *testing.T) {
 			continue
 		}
 		fast++
+		if p.Supplies != nil {
+			withSupplies++
+		}
 		s := random.Solution(p, seed)
 		s.Order = lanes.Order
 		clear(s.Route)
@@ -58,7 +64,7 @@ func TestTheFastPathForBagsAgreesWithTheEvaluator(t *testing.T) {
 			t.Errorf("seed %d: the fast path gives %+v and the evaluator %+v", seed, got.Figures, want.Figures)
 		}
 	}
-	if fast < 200 {
-		t.Errorf("only %d problems took the fast path", fast)
+	if fast < 200 || withSupplies < 5 {
+		t.Errorf("only %d problems took the fast path, %d of them with supplies", fast, withSupplies)
 	}
 }

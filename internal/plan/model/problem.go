@@ -43,6 +43,9 @@ type Problem struct {
 	firstOption []int32
 	// Memory is each task's bytes, for the evaluator's inner loop. Other code uses Needs and Demand.
 	Memory []float64
+	// Supplies are the named resources that could run out, and needs lists what each task asks for.
+	Supplies []Supply
+	needs    [][]need
 	// Group is the index of each task's set of paired tasks in Groups, or None.
 	Group  []int32
 	Groups ragged.Lists
@@ -54,7 +57,7 @@ type Problem struct {
 	After ragged.Lists
 
 	network
-	// capacities holds the size of each resource that is shared over time: cores, memory, channels.
+	// capacities holds the size of each resource that is shared over time: cores, memory, supplies, channels.
 	capacities  []float64
 	eligibility Eligibility
 	// farData is nil unless some options have been left out in order to keep work near its data.
@@ -79,6 +82,8 @@ type Site struct {
 
 	// cores and memory are indexes into the problem's capacities, or None where there is no limit.
 	cores, memory int32
+	// supplies holds, for each name that a task needs, an index into the problem's supplies or None.
+	supplies []int32
 }
 
 // WithGoal returns the same problem with another goal, sharing its arrays.

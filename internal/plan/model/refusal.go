@@ -2,9 +2,13 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/spelling"
 	"github.com/tierwise/tierwise/internal/base/units"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // Refusal is why a task cannot run on a site.
@@ -17,6 +21,8 @@ const (
 	NotListed
 	PrivateData
 	TooFewResources
+	// LacksResource means too little of a named resource, on the site or on the whole platform.
+	LacksResource
 	LacksProgram
 	TooLittleDisk
 	PastTimeout
@@ -54,6 +60,12 @@ func (e Eligibility) explain(refusal Refusal, task, site int32) string {
 	case TooFewResources:
 		needed := units.Bytes(t.Memory)
 		return fmt.Sprintf("the task needs %s of memory and the site has %s", needed, units.Bytes(s.Memory))
+	case LacksResource:
+		r := p.shortResource(t, s.Site)
+		if shared := p.Platform.Offers(r.Name); shared > 0 {
+			return fmt.Sprintf("the task needs %g %s and the platform has %g", r.Amount, r.Name, shared)
+		}
+		return fmt.Sprintf("the task needs %g %s and the site has %g", r.Amount, r.Name, s.Offers(r.Name))
 	case LacksProgram:
 		const cure = "once that is installed, run 'tierwise probe' again"
 		return fmt.Sprintf("the platform says that it lacks %s; %s", missingProgram(t, s), cure)
@@ -73,6 +85,9 @@ func (e Eligibility) explain(refusal Refusal, task, site int32) string {
 
 // noSiteError gives each site's reason for refusing a task.
 func (c *compiler) noSiteError(task int32) error {
+	if cause := c.unofferedCause(c.Task(task)); cause != "" {
+		return c.Graph.Workflow.Fault(c.Task(task), cause)
+	}
 	var text strings.Builder
 	text.WriteString("it fits no site:")
 	for site, s := range c.Sites {
@@ -82,4 +97,32 @@ func (c *compiler) noSiteError(task int32) error {
 		}
 	}
 	return c.Graph.Workflow.Fault(c.Task(task), text.String())
+}
+
+// unofferedCause explains that a task asks for a resource which the platform does not name, or returns "".
+func (c *compiler) unofferedCause(t *workflow.Task) string {
+	var offered []string
+	for _, supply := range c.Platform.Resources {
+		offered = append(offered, supply.Name)
+	}
+	for _, s := range c.Sites {
+		for _, supply := range s.Resources {
+			offered = append(offered, supply.Name)
+		}
+	}
+	for _, r := range t.Resources {
+		if r.Amount == 0 || slices.Contains(offered, r.Name) {
+			continue
+		}
+		cure := fmt.Sprintf("in the platform file, add resources: {%s: %g} or more to each site that has it",
+			r.Name, r.Amount)
+		if r.Name != platform.GPU {
+			cure += ", or at the top if all sites share it"
+		}
+		if near := spelling.Nearest(r.Name, offered); near != "" {
+			cure = fmt.Sprintf("did you mean %q? If not, %s", near, cure)
+		}
+		return fmt.Sprintf("resources: nothing offers %q; %s", r.Name, cure)
+	}
+	return ""
 }

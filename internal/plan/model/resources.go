@@ -7,24 +7,18 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// Eligibility, the fast paths for bags and the MILP take a task's demand from this file and a site's
-// capacity from Site.Capacity, and treat them as platform.Resources. So planning needs a new resource,
-// such as GPUs, in three places:
-//
-//  1. DemandOf reads it from the task, and refusal.go names it when a site has too little.
-//  2. The evaluator keeps a timeline for each resource, since whole values would slow its inner loop.
-//     compileMemory shows how to add a timeline, and Evaluator.hold claims from it.
-//  3. The package checker, which shares none of this on purpose, checks it in checkSite and checkMachine.
+// This file is about cores and memory, which every site has. Named resources, such as GPUs and licences, are in
+// supplies.go, and the evaluator takes them in holding.go.
 
-// DemandOf is all that a task holds while it runs on a share of cores. The engine counts by it too.
+// DemandOf is the cores and memory that a task holds while it runs on a share. The engine counts by it too.
 func DemandOf(t *workflow.Task, share float64) platform.Resources {
 	return platform.Resources{Cores: share, Memory: t.Memory}
 }
 
-// Needs is what a task holds wherever it runs. It has no cores, since a task can run on any share.
+// Needs is the memory that a task holds wherever it runs. It has no cores, since a task can run on any share.
 func (p *Problem) Needs(task int32) platform.Resources { return DemandOf(p.Task(task), 0) }
 
-// Demand is all that a task holds while it runs with one of its options.
+// Demand is the cores and memory that a task holds while it runs with one of its options.
 func (p *Problem) Demand(task int32, o *Option) platform.Resources {
 	return DemandOf(p.Task(task), o.Share)
 }

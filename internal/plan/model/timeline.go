@@ -8,7 +8,7 @@ const instant = 1e-9
 // step says how much of a resource is in use from one time until the next step.
 type step struct{ from, used float64 }
 
-// timeline is the use of one resource over time: a site's cores or memory, or a channel.
+// timeline is the use of one resource over time: a site's cores or memory, a supply or a channel.
 // The last step is always empty and lasts for ever.
 type timeline struct {
 	steps    []step

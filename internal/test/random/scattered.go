@@ -54,9 +54,15 @@ func (g generator) place(places []*platform.Site, f *workflow.Node) string {
 }
 
 // Any returns the problem of Scattered for nearly half of the seeds, and that of Problem for the others.
+// About a third of each have resources.
 func Any(seed uint64, maxTasks int) (*workflow.Workflow, *platform.Platform) {
+	draw := Problem
 	if seed%11 >= 6 {
-		return Scattered(seed, maxTasks)
+		draw = Scattered
 	}
-	return Problem(seed, maxTasks)
+	w, p := draw(seed, maxTasks)
+	if seed%13%3 == 2 {
+		AddResources(seed, w, p)
+	}
+	return w, p
 }

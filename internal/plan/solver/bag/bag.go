@@ -95,9 +95,10 @@ func (b *Bag) addSite(site int32) (lanes int, ok bool) {
 	if s.CallBased {
 		fit = float64(s.Concurrency)
 	}
+	fit, suppliesLast := p.LimitLanes(site, fit)
 	plainMachine := !s.CallBased && s.Rent == 0 && s.Boot == 0 && len(s.Tiers) < 2
-	onlyCoresRunOut := largestNeeds.Times(fit).Within(s.Capacity())
-	b.Exact = b.Exact && plainMachine && onlyCoresRunOut
+	onlyLanesRunOut := suppliesLast && largestNeeds.Times(fit).Within(s.Capacity())
+	b.Exact = b.Exact && plainMachine && onlyLanesRunOut
 	return int(min(fit, float64(b.tasks))), true
 }
 

@@ -28,6 +28,8 @@ type finishCache struct {
 	tried, changed []int32
 	// linksChanged is the clock of the last hop on a shared network.
 	linksChanged, clock int32
+	// suppliesChanged is the clock of the last task that drew on a supply which all sites share.
+	suppliesChanged int32
 }
 
 func (c *finishCache) best(task int32) (int32, float64) {
@@ -40,7 +42,15 @@ func (c *finishCache) best(task int32) (int32, float64) {
 				best = option
 			}
 		}
-		if c.tried[best] > c.changed[c.Options[best].Site] && (!usesLinks || c.tried[best] > c.linksChanged) {
+		site := c.Options[best].Site
+		changed := c.changed[site]
+		if usesLinks {
+			changed = max(changed, c.linksChanged)
+		}
+		if c.suppliesChanged > changed && c.DrawsOnPlatform(task, site) {
+			changed = c.suppliesChanged
+		}
+		if c.tried[best] > changed {
 			return best, c.finish[best]
 		}
 		trial := c.Try(task, best, model.Fastest)
@@ -78,6 +88,9 @@ func (c *finishCache) place(task, option int32, ready []int32) {
 	c.changed[site] = c.clock
 	if c.Shared && c.Moves() > moves {
 		c.linksChanged = c.clock
+	}
+	if c.DrawsOnPlatform(task, site) {
+		c.suppliesChanged = c.clock
 	}
 	c.clock++
 }

@@ -147,7 +147,7 @@ func (f *formulation) share(r resource) {
 	for task := range int32(f.Tasks()) {
 		for option, last := f.OptionRange(task); option < last; option++ {
 			o := &f.Options[option]
-			if o.Site != r.site || f.chosen[option] == absent {
+			if !r.serves(o.Site) || f.chosen[option] == absent {
 				continue
 			}
 			part := r.demand(task, o) / r.capacity
@@ -168,7 +168,7 @@ func (f *formulation) share(r resource) {
 	}
 	// In continuous time too, all the work must fit. That much strengthens the relaxation.
 	f.after("load", f.length, whole)
-	if f.Sites[r.site].Rent > 0 {
+	if r.site != model.None && f.Sites[r.site].Rent > 0 {
 		f.after("load", f.lastWork[r.site], whole)
 	}
 }

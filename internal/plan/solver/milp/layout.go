@@ -17,12 +17,16 @@ const (
 	maxTerms = 5_000_000
 )
 
-// resource is something that the tasks on a site share: its cores or its memory.
+// resource is something that tasks share: a site's cores or memory, or a supply.
 type resource struct {
+	// site is None for a supply that all sites draw on.
 	site     int32
 	capacity float64
 	demand   func(task int32, o *model.Option) float64
 }
+
+// serves reports whether tasks on a site could draw on the resource.
+func (r *resource) serves(site int32) bool { return r.site == site || r.site == model.None }
 
 // layout is the extent of a program, worked out before it is built.
 type layout struct {
@@ -62,6 +66,7 @@ func newLayout(p *model.Problem, first model.Score) *layout {
 		l.horizon = min(l.horizon, (first.Objective-leastSpent)/p.SecondRate())
 	}
 	l.findResources()
+	l.addSupplies()
 	return l
 }
 
@@ -95,6 +100,21 @@ func (l *layout) findResources() {
 			if total > r.capacity && (!l.contested[site] || beyondCores) {
 				l.resources = append(l.resources, r)
 				l.contested[site] = true
+			}
+		}
+	}
+}
+
+// addSupplies adds the named resources that could run out, and marks each site on which a task would hold one.
+func (l *layout) addSupplies() {
+	for i, supply := range l.Supplies {
+		demand := func(task int32, o *model.Option) float64 { return l.Held(task, o.Site, int32(i)) }
+		l.resources = append(l.resources, resource{supply.Site, supply.Capacity, demand})
+	}
+	for task := range int32(l.Tasks()) {
+		for _, o := range l.OptionsOf(task) {
+			for range l.Holdings(task, o.Site) {
+				l.contested[o.Site] = true
 			}
 		}
 	}

@@ -1,8 +1,8 @@
 // Package milp states a problem as the MSR-GNN paper's time-indexed program, and has HiGHS, SCIP or
 // CBC solve it.
 //
-// Slots count the use of cores and memory. Precedence and the objective keep to true times, so that
-// a chain of short tasks is not stretched to a slot each. The answer is re-timed by the evaluator.
+// Slots count the use of cores, memory and supplies. Precedence and the objective keep to true times, so
+// that a chain of short tasks is not stretched to a slot each. The answer is re-timed by the evaluator.
 package milp
 
 import (

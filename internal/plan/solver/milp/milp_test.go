@@ -76,6 +76,11 @@ func tiny(t *testing.T, seed uint64) *model.Problem {
 	if seed >= firstScattered {
 		scatter(w, pl, rng)
 	}
+	if seed%3 == 1 {
+		// The first site must be able to run every task, and the VM has the cores to run two at once.
+		pl.Sites[0], pl.Sites[1] = pl.Sites[1], pl.Sites[0]
+		random.AddResources(seed, w, pl)
+	}
 	p := compile(t, w, pl, schedule.Goal{Weights: schedule.Figures{Time: 1 + upTo(3), Energy: upTo(2), Cost: upTo(2)}})
 	if seed%7 < 2 {
 		own := model.NewEvaluator(p).Evaluate(random.Solution(p, seed))

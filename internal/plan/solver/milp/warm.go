@@ -60,13 +60,13 @@ func (l *layout) fitToSlots(s *model.Solution) (slots []int, length float64) {
 func (l *layout) occupy(used [][]float64, task int32, o *model.Option, first int) int {
 	for slot := first; slot < first+l.span(o); slot++ {
 		for i, r := range l.resources {
-			if r.site == o.Site && slot < len(used[i]) && used[i][slot]+r.demand(task, o) > r.capacity*(1+1e-9) {
+			if r.serves(o.Site) && slot < len(used[i]) && used[i][slot]+r.demand(task, o) > r.capacity*(1+1e-9) {
 				first = slot + 1
 			}
 		}
 	}
 	for i, r := range l.resources {
-		for slot := first; r.site == o.Site && slot < first+l.span(o); slot++ {
+		for slot := first; r.serves(o.Site) && slot < first+l.span(o); slot++ {
 			for len(used[i]) <= slot {
 				used[i] = append(used[i], 0)
 			}

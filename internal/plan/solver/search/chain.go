@@ -245,10 +245,10 @@ func (c *chain) criticalPath() []int32 {
 func (c *chain) waitedFor(task int32) int32 {
 	cause := model.None
 	if c.start[task] > c.ready[task] {
-		// It took over the cores of a task that was placed before it, usually not long before.
+		// It took over the cores or a supply from a task that was placed before it, usually not long before.
 		earlier := c.now.Order[:c.position[task]]
 		for i, other := range slices.Backward(earlier) {
-			if c.finish[other] == c.start[task] && c.site(other) == c.site(task) {
+			if c.finish[other] == c.start[task] && c.compete(task, other) {
 				c.e.Work += int64(len(earlier)-i) / 8
 				return other
 			}
@@ -263,3 +263,11 @@ func (c *chain) waitedFor(task int32) int32 {
 }
 
 func (c *chain) site(task int32) int32 { return c.Options[c.now.Choice[task]].Site }
+
+// compete reports whether two tasks could have to wait for each other, for cores or for a supply.
+func (c *chain) compete(a, b int32) bool {
+	if c.site(a) == c.site(b) {
+		return true
+	}
+	return c.Supplies != nil && c.DrawsOnPlatform(a, c.site(a)) && c.DrawsOnPlatform(b, c.site(b))
+}

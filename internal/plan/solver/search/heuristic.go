@@ -61,9 +61,13 @@ type heuristic struct {
 }
 
 func (s *searcher) firstHeuristic(t criteria) heuristic {
+	order := ordering{links: 1}
+	if s.queues != nil {
+		order.urgency = usualUrgency
+	}
 	return heuristic{
 		criteria: t,
-		order:    ordering{links: 1},
+		order:    order,
 		closed:   make([]bool, len(s.Sites)),
 		barred:   make([]bool, s.kinds.Len()*len(s.Sites)),
 	}
@@ -102,6 +106,9 @@ func (s *searcher) vary(r heuristic, length float64, rng *rand.Rand) heuristic {
 	r.barred = slices.Clone(r.barred)
 	if rng.IntN(4) == 0 {
 		r.rates = s.drawRates(rng)
+	}
+	if s.queues != nil && rng.IntN(3) == 0 {
+		r.order.urgency = pick(rng, 0, usualUrgency, logUniform(rng, 0.7, 10))
 	}
 	for changes := 1 + rng.IntN(2); changes > 0; changes-- {
 		site := pick(rng, s.workers...)

@@ -111,14 +111,14 @@ func (c *chain) swapSites(task int32) {
 	}
 }
 
-// shiftTask moves a task past another on its site, since passing only others seldom changes anything.
+// shiftTask moves a task past one that it competes with, since passing only others seldom changes anything.
 func (c *chain) shiftTask(task int32) {
 	to := c.nearby(task)
 	direction := 1
 	if to < int(c.position[task]) {
 		direction = -1
 	}
-	for steps := 0; steps < 8 && to >= 0 && to < c.Tasks() && c.site(c.now.Order[to]) != c.site(task); steps++ {
+	for steps := 0; steps < 8 && to >= 0 && to < c.Tasks() && !c.compete(task, c.now.Order[to]); steps++ {
 		to += direction
 	}
 	c.shift(task, to)

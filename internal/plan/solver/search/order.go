@@ -19,6 +19,8 @@ type ordering struct {
 	// depth is how much tasks that feed one another are kept together: at 0 they go by rank alone,
 	// and near 1 each part of the graph is finished before the next is begun.
 	depth float64
+	// urgency, unless 0, has the order allow for the queues for named resources, and scales those.
+	urgency float64
 }
 
 // sortWork is the work, for each task, of ranking and sorting them.
@@ -32,15 +34,23 @@ func (s *searcher) order(o ordering) []int32 {
 	}
 	ranks := list.Ranks(s.Problem, lengths, o.links*s.latency, o.links*s.perByte)
 	order := list.ByRank(s.Problem, ranks)
-	if o.depth == 0 {
-		return order
+	if o.depth > 0 {
+		order = s.deepen(order, o.depth, ranks)
 	}
+	if o.urgency > 0 {
+		order = s.queues.reorder(s.Problem, order, lengths, o.urgency)
+	}
+	return order
+}
+
+// deepen blends an order with its depth-first form. It overwrites ranks.
+func (s *searcher) deepen(order []int32, depth float64, ranks []float64) []int32 {
 	// Both positions put parents first, so any blend of them does.
 	for i, task := range order {
-		ranks[task] = -(1 - o.depth) * float64(i)
+		ranks[task] = -(1 - depth) * float64(i)
 	}
 	for i, task := range s.depthFirst(order) {
-		ranks[task] -= o.depth * float64(i)
+		ranks[task] -= depth * float64(i)
 	}
 	return list.ByRank(s.Problem, ranks)
 }

@@ -28,6 +28,8 @@ type searcher struct {
 	totalWeight      float64
 	// mainParent is the producer of each task's largest made input, or None.
 	mainParent []int32
+	// queues is nil unless a named resource could run out.
+	queues *queues
 	// floor is an objective that no plan can beat.
 	floor      float64
 	evaluators sync.Pool
@@ -76,6 +78,7 @@ func newSearcher(p *model.Problem) *searcher {
 			s.workers = append(s.workers, int32(site))
 		}
 	}
+	s.queues = newQueues(p)
 	s.tail = list.Tails(p, shortest)
 	return s
 }

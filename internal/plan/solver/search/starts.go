@@ -34,6 +34,9 @@ func (s *searcher) baselines(ctx context.Context, withPolicy bool) []candidate {
 			builders = append(builders, greedy(weights))
 		}
 	}
+	if s.queues != nil {
+		builders = append(builders, s.byQueues(0), s.byQueues(0.999))
+	}
 	if withPolicy && s.suitsPolicy() {
 		builders = append(builders, s.learned)
 	}
@@ -49,6 +52,15 @@ func (s *searcher) baselines(ctx context.Context, withPolicy bool) []candidate {
 		}
 	})
 	return slices.DeleteFunc(found, func(c candidate) bool { return c.Solution == nil })
+}
+
+// byQueues gives a list scheduler that keeps named resources busy, with the given depth in its order.
+func (s *searcher) byQueues(depth float64) func(*model.Evaluator) *model.Solution {
+	return func(e *model.Evaluator) *model.Solution {
+		r := s.firstHeuristic(criteria{rates: s.Rates, finishWeight: 1})
+		r.order.depth = depth
+		return s.build(e, &r, nil).Solution
+	}
 }
 
 // suitsPolicy leaves out small problems and bags, where the search needs no help, and those on which

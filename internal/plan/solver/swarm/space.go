@@ -78,6 +78,9 @@ func (s *Space) findPrior() {
 			if site := &s.Sites[o.Site]; site.CallBased {
 				width = float64(min(site.Concurrency, 4))
 			}
+			for supply, amount := range s.Holdings(task, o.Site) {
+				width = min(width, s.Supplies[supply].Capacity/amount)
+			}
 			relative[i] = width / usual * math.Pow(min(usual/relative[i], 1e6), sharpness)
 			total += relative[i]
 		}
