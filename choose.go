@@ -66,6 +66,7 @@ func (w *Work) emptyPlan(opts PlanOptions) (*schedule.Plan, error) {
 		Weights: goal.Weights,
 		Optimal: true,
 		Resume:  w.Rest.Resume,
+		Targets: w.Whole.Graph.Workflow.Targets(),
 	}, nil
 }
 
@@ -96,6 +97,7 @@ func (w *Work) savedPlan(ctx context.Context, opts RunOptions) (Choice, error) {
 	}
 	part, verdict, err := w.Judge(plan)
 	if err != nil {
+		err = w.noteOtherTargets(plan, err)
 		return Choice{}, fmt.Errorf("%s does not fit this workflow and platform: %w; plan again", opts.PlanFile, err)
 	}
 	if verdict.Confirm(plan) != nil {

@@ -24,6 +24,9 @@ type RunOptions struct {
 	PlanFile string
 	Pick     int
 
+	// Targets, unless empty, limit the work to what these steps, tasks, files or folders need. The outputs that
+	// they name end at their names, and the rest of the workflow is left alone. They replace LoadOptions.Targets.
+	Targets []string
 	// Force names steps or tasks that must run although they are up to date; ForceAll means all.
 	Force    []string
 	ForceAll bool
@@ -71,6 +74,10 @@ func (o *RunOptions) protectedPaths() []string {
 func (p *Project) Run(ctx context.Context, opts RunOptions) (_ *schedule.Run, err error) {
 	if opts.Observer == nil {
 		opts.Observer = noObserver{}
+	}
+	p, err = p.forTargets(opts)
+	if err != nil {
+		return nil, err
 	}
 	p, err = p.runnable(opts)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/format"
 	"github.com/tierwise/tierwise/internal/format/filename"
+	"github.com/tierwise/tierwise/internal/format/target"
 	"github.com/tierwise/tierwise/internal/learn/estimate"
 	"github.com/tierwise/tierwise/internal/plan/remainder"
 	"github.com/tierwise/tierwise/internal/run/workspace"
@@ -43,6 +44,10 @@ type LoadOptions struct {
 	// Machines, if above 0, stands for the platform: that many one-core machines on an ideal
 	// network of bandwidth 1.
 	Machines int
+	// Where replaces the sites that some steps or tasks may use. It puts no result out of date.
+	Where Where
+	// Targets are as in RunOptions. Given here, they also let the rest of the workflow lack its inputs.
+	Targets []string
 
 	// ParamsFiles are YAML or JSON files with values for the workflow's params, and Set has more. A later
 	// value replaces an earlier one. In Set, a list is written as a,b or as ["a", "b"].
@@ -63,6 +68,39 @@ func (o *LoadOptions) overrides(path string) (overrides format.Overrides, err er
 // Load reads a workflow file, a folder that holds workflow.yaml, or for "-" standard input, and finds
 // its platform. It reaches no site, so a step with a glob on another site is pending until [Project.Preview].
 func Load(path string, opts LoadOptions) (*Project, error) {
+	read, err := readSources(path, opts)
+	if err != nil {
+		return nil, err
+	}
+	w := read.workflow
+	if len(opts.Where) > 0 {
+		if err := opts.Where.check(w, read.platform); err != nil {
+			return nil, err
+		}
+		w = opts.Where.apply(w)
+	}
+	if len(opts.Targets) > 0 {
+		w, err = target.Select(w, opts.Targets, filename.On(read.platform))
+		if err != nil {
+			return nil, err
+		}
+	}
+	project, err := newProject(w, read.platform)
+	if err != nil {
+		return nil, err
+	}
+	project.Warnings = append(read.warnings, project.Warnings...)
+	return project, nil
+}
+
+// sources are a workflow and its platform as their files state them.
+type sources struct {
+	workflow *workflow.Workflow
+	platform *platform.Platform
+	warnings []string
+}
+
+func readSources(path string, opts LoadOptions) (*sources, error) {
 	dir, err := filepath.Abs(format.Folder(path))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -88,12 +126,7 @@ func Load(path string, opts LoadOptions) (*Project, error) {
 	case platformErr != nil:
 		return nil, platformErr
 	}
-	project, err := newProject(w, p)
-	if err != nil {
-		return nil, err
-	}
-	project.Warnings = append(warnings, project.Warnings...)
-	return project, nil
+	return &sources{w, p, warnings}, nil
 }
 
 // NewProject checks a workflow and a platform, and measures or guesses the sizes that the

@@ -32,17 +32,29 @@ type Work struct {
 
 // Preview finds what Run would have to do, and changes nothing.
 func (p *Project) Preview(ctx context.Context, opts RunOptions) (*Work, error) {
+	p, err := p.forTargets(opts)
+	if err != nil {
+		return nil, err
+	}
 	return p.findWork(ctx, opts, workspace.Preview)
 }
 
 // Study is Preview as if no task were up to date, for looking at the whole workflow with its estimates.
 func (p *Project) Study(ctx context.Context, opts RunOptions) (*Work, error) {
+	p, err := p.forTargets(opts)
+	if err != nil {
+		return nil, err
+	}
 	return p.findWork(ctx, opts, workspace.Study)
 }
 
 // Stated is Study with no estimates. It looks at earlier runs only if they can expand the workflow.
 func (p *Project) Stated(ctx context.Context, opts RunOptions) (*Work, error) {
 	if p.Graph.Workflow.Expand == nil {
+		p, err := p.forTargets(opts)
+		if err != nil {
+			return nil, err
+		}
 		return &Work{Whole: p, Rest: p, loaded: p}, nil
 	}
 	opts.IgnoreHistory = true

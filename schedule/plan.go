@@ -41,6 +41,8 @@ type Plan struct {
 	Forecast *Forecast `json:"forecast,omitempty"`
 	// Grams is the CO2 of the energy, where the platform states a carbon intensity.
 	Grams *float64 `json:"co2_grams,omitempty"`
+	// Targets are those that the plan was made for, if it is not for the whole workflow.
+	Targets []string `json:"targets,omitempty"`
 	// Pending names the steps that the plan leaves out, since their tasks are not yet known.
 	Pending []string `json:"pending,omitempty"`
 	// DeviceAlone is what the same work takes with no remote site, where that is possible.

@@ -38,6 +38,10 @@ type Workflow struct {
 	// left out, because they wait for one that has not been read, or for a glob on another site.
 	Listings []Listing
 	Pending  []string
+	// Outlines describe the pending steps, where the format can.
+	Outlines []Outline
+	// Part is nil unless the workflow has been cut down to what some targets need.
+	Part *Part
 	// Expand reads the workflow again. It is nil if no expansion would change anything.
 	Expand func(Expansion) (*Workflow, error)
 }

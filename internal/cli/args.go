@@ -15,6 +15,11 @@ func oneWorkflow(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
+// workflowAndTargets is the argument rule of the commands that take targets after the workflow.
+func workflowAndTargets(cmd *cobra.Command, args []string) error {
+	return oneWorkflow(cmd, args[:min(1, len(args))])
+}
+
 // optionalWorkflow is the argument rule of the commands that look at the working folder by default.
 func optionalWorkflow(cmd *cobra.Command, args []string) error {
 	if len(args) > 1 {

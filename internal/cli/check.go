@@ -48,6 +48,7 @@ func newCheckCommand() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
+	flags.registerWhere(cmd)
 	cmd.Flags().StringVar(&planFile, "plan", "", "judge the plan in `FILE`")
 	return cmd
 }

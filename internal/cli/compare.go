@@ -41,6 +41,7 @@ func newCompareCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0]) },
 	}
 	flags.loadFlags.register(cmd)
+	flags.registerWhere(cmd)
 	flags.searchFlags.register(cmd)
 	flags.weightFlags.register(cmd)
 	flags.historyFlags.register(cmd)

@@ -13,6 +13,7 @@ import (
 	"github.com/tierwise/tierwise/internal/plan/solver"
 	"github.com/tierwise/tierwise/internal/plan/solver/gnn"
 	"github.com/tierwise/tierwise/internal/run/workspace"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // registerCompletions says what a shell may offer for each flag of a command and of those under it.
@@ -55,6 +56,8 @@ func completionFor(flag *pflag.Flag) cobra.CompletionFunc {
 		return completeParams
 	case "force":
 		return completeSteps
+	case "where":
+		return completeWhere
 	case "explain":
 		return completeTasks
 	case "site":
@@ -123,8 +126,20 @@ func completeLogsArguments(cmd *cobra.Command, args []string, typed string) ([]s
 	return nil, directive
 }
 
-// taskIDs is empty if the workflow cannot be read. A pipe is not tried, as it would hang the shell.
+// taskIDs is empty if the workflow cannot be read.
 func taskIDs(cmd *cobra.Command, args []string) (ids []string) {
+	w := workflowToComplete(cmd, args)
+	if w == nil {
+		return nil
+	}
+	for i := range w.Tasks {
+		ids = append(ids, w.Tasks[i].ID)
+	}
+	return ids
+}
+
+// workflowToComplete is nil if the workflow cannot be read. A pipe is not tried, as it would hang the shell.
+func workflowToComplete(cmd *cobra.Command, args []string) *workflow.Workflow {
 	path := workflowOrHere(args)
 	info, err := os.Stat(path)
 	if err != nil || path == "-" {
@@ -139,10 +154,7 @@ func taskIDs(cmd *cobra.Command, args []string) (ids []string) {
 	if err != nil {
 		return nil
 	}
-	for i := range w.Tasks {
-		ids = append(ids, w.Tasks[i].ID)
-	}
-	return ids
+	return w
 }
 
 func completeSites(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {

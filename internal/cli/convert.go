@@ -35,6 +35,7 @@ func newConvertCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0]) },
 	}
 	flags.loadFlags.register(cmd)
+	flags.registerWhere(cmd)
 	flags.limitFlags.register(cmd)
 	flags.weightFlags.register(cmd)
 	registerSlot(cmd, &flags.slot)

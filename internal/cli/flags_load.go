@@ -83,6 +83,9 @@ func (f *loadFlags) load(cmd *cobra.Command, path string) (*tierwise.Project, er
 	if cmd.Flags().Changed("machines") && (n < 1 || n > limit.Machines) {
 		return nil, fmt.Errorf("--machines: %d is not between 1 and %d", n, limit.Machines)
 	}
+	if len(f.options.Targets) == 0 {
+		f.options.Targets = tierwise.PlanTargets(flagValue(cmd, "plan"))
+	}
 	project, err := tierwise.Load(path, f.options)
 	if err != nil {
 		return nil, err

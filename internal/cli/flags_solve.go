@@ -43,6 +43,7 @@ func (f *searchFlags) register(cmd *cobra.Command) {
 
 func (f *solveFlags) register(cmd *cobra.Command) {
 	f.loadFlags.register(cmd)
+	f.registerWhere(cmd)
 	f.searchFlags.register(cmd)
 	f.historyFlags.register(cmd)
 	f.htmlFlag.register(cmd)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/view/page"
+	"github.com/tierwise/tierwise/internal/view/report"
 )
 
 type planCommand struct {
@@ -18,13 +19,17 @@ type planCommand struct {
 func newPlanCommand() *cobra.Command {
 	var flags planCommand
 	cmd := &cobra.Command{
-		Use:   "plan WORKFLOW",
+		Use:   "plan WORKFLOW [TARGET...]",
 		Short: "Choose where and when each task runs, and show the time, energy and cost",
 		Example: `  tierwise plan examples/logs
   tierwise plan workflow.yaml -p cloud.yaml --prefer cost -o plan.json --html plan.html
   tierwise plan workflow.yaml --deadline 20m --explain 'project[a.fits]'`,
-		Args: oneWorkflow,
-		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0]) },
+		Args:              workflowAndTargets,
+		ValidArgsFunction: completeTargets,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			flags.options.Targets = args[1:]
+			return flags.run(cmd, args[0])
+		},
 	}
 	flags.register(cmd)
 	flags.registerStartVMs(cmd)
@@ -59,5 +64,9 @@ func (f *planCommand) run(cmd *cobra.Command, path string) error {
 		return err
 	}
 	err = f.writePage(work.Whole, func() *page.Page { return pageOf(work, recordOf(work, choice), f.search) })
-	return errors.Join(f.show(cmd, choice.For, choice.Plan), err, interrupted(cmd))
+	err = errors.Join(f.show(cmd, choice.For, choice.Plan), err)
+	if !f.json {
+		err = errors.Join(err, report.LeftOut(cmd.OutOrStdout(), work.Whole.Graph.Workflow))
+	}
+	return errors.Join(err, interrupted(cmd))
 }

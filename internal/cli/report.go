@@ -41,6 +41,7 @@ func newReportCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, workflowOrHere(args)) },
 	}
 	flags.loadFlags.register(cmd)
+	flags.registerWhere(cmd)
 	cmd.Flags().StringVarP(&flags.html, "output", "o", "",
 		"write the page to `FILE` (default "+defaultReport+", unless another form is asked for)")
 	cmd.Flags().StringVar(&flags.html, "html", "", "the same as --output `FILE`")

@@ -19,13 +19,18 @@ type runFlags struct {
 func newRunCommand() *cobra.Command {
 	flags := runFlags{patience: quantity{parse: units.ParseSeconds, text: "1m", value: new(60.0)}}
 	cmd := &cobra.Command{
-		Use:   "run WORKFLOW",
+		Use:   "run WORKFLOW [TARGET...]",
 		Short: "Plan a workflow and run it; running again resumes, and redoes only what changed",
 		Example: `  tierwise run examples/logs
+  tierwise run . sorted/a.bam --where sort=server
   tierwise run workflow.yaml --force parse --keep-going
   tierwise run workflow.yaml --plan plan.json --keep-all`,
-		Args: oneWorkflow,
-		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0]) },
+		Args:              workflowAndTargets,
+		ValidArgsFunction: completeTargets,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			flags.options.Targets = args[1:]
+			return flags.run(cmd, args[0])
+		},
 	}
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.keepAll, "keep-all", false, "bring every output to this machine, not only the results")

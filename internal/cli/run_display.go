@@ -100,7 +100,7 @@ func (d *runDisplay) finish(err error) error {
 
 func (d *runDisplay) showSummary() error {
 	summary := progress.Summary{Outcome: d.outcome, Plan: d.plan}
-	textErr := summary.WriteText(d.textOut())
+	textErr := errors.Join(summary.WriteText(d.textOut()), report.LeftOut(d.textOut(), d.outcome.Graph.Workflow))
 	pageErr := d.flags.writePage(d.work.Whole, func() *page.Page { return pageOf(d.work, d.record, d.flags.search) })
 	status := exitFailed
 	if d.outcome.OnlyUnpaid() {

@@ -42,7 +42,7 @@ func refuseInput(path string, project *tierwise.Project) error {
 	if path == "" || project == nil {
 		return nil
 	}
-	if sameFile(path, project.Platform.Path) || reads(project.Graph, path) {
+	if sameFile(path, project.Platform.Path) || reads(project.Graph.Whole(), path) {
 		return fmt.Errorf("%s is one of the inputs; choose another name to write to", path)
 	}
 	return nil

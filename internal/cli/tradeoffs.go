@@ -25,12 +25,14 @@ func newTradeoffsCommand() *cobra.Command {
 	var flags solveFlags
 	var folder string
 	cmd := &cobra.Command{
-		Use:   "tradeoffs WORKFLOW",
+		Use:   "tradeoffs WORKFLOW [TARGET...]",
 		Short: "Show the plans that trade time, energy and cost, as a menu to pick from",
 		Example: `  tierwise tradeoffs workflow.yaml
   tierwise run workflow.yaml --pick 3`,
-		Args: oneWorkflow,
+		Args:              workflowAndTargets,
+		ValidArgsFunction: completeTargets,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			flags.options.Targets = args[1:]
 			opts := flags.runOptions(cmd)
 			work, err := flags.preview(cmd, args[0], opts)
 			if err != nil {

@@ -25,10 +25,9 @@ func (d *decoder) dropPending() {
 		earlier := d.pendingAhead()
 		for i := range d.steps {
 			s := &d.steps[i]
-			waits := func(t workflow.Task) bool { return d.waits(&t, made, earlier) }
-			if !s.pending && slices.ContainsFunc(d.tasksOf(s), waits) {
-				s.pending = true
-				grown = true
+			if !s.pending {
+				d.markIfWaiting(s, made, earlier)
+				grown = grown || s.pending
 			}
 			if s.pending {
 				earlier = append(earlier, s)
@@ -49,23 +48,51 @@ func (d *decoder) pendingAhead() (ahead []*step) {
 	return ahead
 }
 
-// waits reports whether a task depends on a pending step. earlier are those that stand before its own.
-func (d *decoder) waits(t *workflow.Task, made map[string]*step, earlier []*step) bool {
-	isPending := func(s *step) bool { return s != nil && s.pending }
-	namesPending := func(id string) bool {
-		name, _, _ := strings.Cut(id, "[")
-		return isPending(d.findStep(id)) || isPending(d.findStep(name))
-	}
-	awaited := func(name string) bool {
-		if producer := made[name]; producer != nil {
-			return producer.pending
+// markIfWaiting makes a step pending if one of its tasks depends on a pending step. earlier are those that
+// stand before it.
+func (d *decoder) markIfWaiting(s *step, made map[string]*step, earlier []*step) {
+	for _, t := range d.tasksOf(s) {
+		if awaited := d.awaitedBy(&t, made, earlier); awaited != nil {
+			s.pending = true
+			s.listedBy = union(s.listedBy, awaited.listedBy)
+			return
 		}
-		return slices.ContainsFunc(earlier, func(s *step) bool { return d.mayWrite(s, name) })
 	}
-	waitsForTask := slices.ContainsFunc(t.After, namesPending) || namesPending(t.SameSiteAs)
-	waitsForFile := slices.ContainsFunc(t.Inputs, awaited) || slices.ContainsFunc(t.ListedBy, awaited)
-	waitsForTool := t.Command != nil && slices.ContainsFunc(t.Command.Tools, awaited)
-	return waitsForTask || waitsForFile || waitsForTool
+}
+
+// awaitedBy returns a pending step on which a task depends, or nil.
+func (d *decoder) awaitedBy(t *workflow.Task, made map[string]*step, earlier []*step) *step {
+	for _, id := range append(slices.Clip(t.After), t.SameSiteAs) {
+		name, _, _ := strings.Cut(id, "[")
+		for _, s := range []*step{d.findStep(id), d.findStep(name)} {
+			if s != nil && s.pending {
+				return s
+			}
+		}
+	}
+	files := slices.Concat(t.Inputs, t.ListedBy)
+	if t.Command != nil {
+		files = append(files, t.Command.Tools...)
+	}
+	for _, name := range files {
+		if writer := d.likelyWriter(name, made, earlier); writer != nil && writer.pending {
+			return writer
+		}
+	}
+	return nil
+}
+
+// likelyWriter returns the step that writes a file, or else the first of earlier that may, or nil.
+func (d *decoder) likelyWriter(name string, made map[string]*step, earlier []*step) *step {
+	if producer := made[name]; producer != nil {
+		return producer
+	}
+	for _, s := range earlier {
+		if d.mayWrite(s, name) {
+			return s
+		}
+	}
+	return nil
 }
 
 // removePending takes the tasks of pending steps out of the workflow, with their results and listings.
@@ -77,6 +104,8 @@ func (d *decoder) removePending(made map[string]*step) {
 		if s.pending {
 			s.count = 0
 			w.Pending = append(w.Pending, s.name.Raw())
+			outline := workflow.Outline{Step: s.name.Raw(), Outputs: d.rawOutputs(s), Listings: s.listedBy}
+			w.Outlines = append(w.Outlines, outline)
 		}
 		tasks := d.tasksOf(s)
 		s.first = int32(len(kept))

@@ -33,7 +33,7 @@ func Of(
 	}
 	w := &workflow.Workflow{
 		Path: whole.Path, Dir: whole.Dir, Results: []string{}, Listings: whole.Listings, Pending: whole.Pending,
-		Remote: whole.Remote,
+		Remote: whole.Remote, Part: whole.Part,
 	}
 	groups := Groups(g)
 	firstLeft := map[int32]string{}

@@ -28,7 +28,7 @@ var ErrNotStopped = power.ErrNotStopped
 
 func newController(cfg *Config) *power.Controller {
 	controller := &power.Controller{
-		Platform: cfg.Platform, Marks: filepath.Join(cfg.StateDir, "started"), Locks: cfg.LockDir,
+		Platform: cfg.Platform, Marks: marksDir(cfg.StateDir), Locks: cfg.LockDir,
 		Env: userEnv(cfg.Platform), Notice: cfg.notice, Watch: cfg.watchConfig(),
 		// The commands may need these, and so are given them.
 		Secrets: []string{os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")},
@@ -56,6 +56,13 @@ func bootPatience(spec *platform.Site) time.Duration {
 // TakeCharge makes this fleet answer for the VMs that earlier runs of the project left running, so
 // that it stops them too. The caller holds the project's lock.
 func (f *Fleet) TakeCharge() error { return f.power.TakeCharge() }
+
+// IsLeftOn reports, without a fleet, whether a VM is on and would be stopped by a run that used it.
+func IsLeftOn(stateDir string, vm *platform.Site) bool {
+	return (&power.Controller{Marks: marksDir(stateDir)}).IsLeftOn(vm)
+}
+
+func marksDir(stateDir string) string { return filepath.Join(stateDir, "started") }
 
 // Uptime says how long this fleet has had a VM on, if that has a stop command. It never waits.
 func (f *Fleet) Uptime(site string) Uptime {

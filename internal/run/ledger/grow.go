@@ -81,7 +81,7 @@ func (l *Ledger) expandedGraph(read readings) (*workflow.Graph, error) {
 func (l *Ledger) moveTo(ctx context.Context, g *workflow.Graph, read readings) error {
 	oldFiles := l.Files
 	oldTasks := l.Tasks
-	l.setGraph(g, oldTasks.Strays)
+	l.setGraph(g, slices.Concat(oldTasks.Strays, oldTasks.outside))
 	l.Files.inherit(&oldFiles, read)
 	l.Tasks.inherit(&oldTasks)
 	l.Listings.markRead(read)

@@ -23,7 +23,7 @@ func (l *Ledger) IsSpent(file int32) bool {
 			return false
 		}
 	}
-	return l.Listings.allCurrent()
+	return l.Listings.allCurrent() && !l.mayBeReadOutside(f.Name)
 }
 
 func (tt *TaskTable) isDone(task int32) bool {
@@ -69,7 +69,7 @@ func (l *Ledger) lastingOutputs() Live {
 	}
 	for key, result := range l.known.Results {
 		task, exists := l.Graph.Task(result.Task)
-		renamedItsOutput := exists && l.Tasks.isDone(task)
+		renamedItsOutput := exists && l.Tasks.isDone(task) && !isPart(l.Graph)
 		if !keys[key] && !renamedItsOutput {
 			live.add(result.Outputs)
 		}
@@ -142,5 +142,6 @@ func (l *Ledger) MayRunJobs(site string) bool {
 	hasJobThere := func(t Task) bool { return isThere(t.Active) || slices.ContainsFunc(t.Open, isThere) }
 	return slices.Contains(l.known.Busy, site) ||
 		slices.ContainsFunc(l.Tasks.Strays, isThere) ||
+		slices.ContainsFunc(l.Tasks.outside, isThere) ||
 		slices.ContainsFunc(l.Tasks.All, hasJobThere)
 }

@@ -55,6 +55,8 @@ type TaskTable struct {
 	All []Task
 	// Strays are the open attempts that no task here can use.
 	Strays []*state.Attempt
+	// outside are the open attempts that may be for tasks which the run's targets leave out.
+	outside []*state.Attempt
 
 	graph *workflow.Graph
 }
@@ -75,6 +77,10 @@ func newTaskTable(g *workflow.Graph, known *state.Known, open []*state.Attempt) 
 	tt.matchByID(known.Results, byKey)
 	for _, a := range open {
 		task, matched := byKey[a.Key()]
+		if !matched && isPart(g) {
+			tt.outside = append(tt.outside, a)
+			continue
+		}
 		if !matched {
 			tt.Strays = append(tt.Strays, a)
 			continue

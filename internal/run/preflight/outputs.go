@@ -53,7 +53,7 @@ func newProtected(spared []string, graphs ...*workflow.Graph) *protected {
 		p.protect(path, "the file", path)
 	}
 	for _, g := range graphs {
-		p.protectInputs(g)
+		p.protectInputs(g.Whole())
 	}
 	return p
 }

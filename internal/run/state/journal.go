@@ -33,7 +33,7 @@ func (s *State) StartRun(workflow, platform string, first Progress, revoked []Re
 				return err
 			}
 		}
-		if err := s.pruneSamples(workflow, first.Tasks); err != nil {
+		if err := s.pruneSamples(workflow, first.Tasks+first.LeftOut); err != nil {
 			return err
 		}
 		var lastID int64

@@ -27,6 +27,8 @@ type Run struct {
 type Progress struct {
 	Tasks  int `json:"tasks"`
 	Cached int `json:"cached"`
+	// LeftOut counts the workflow's other tasks, which the run's targets do not need.
+	LeftOut int `json:"left_out,omitempty"`
 	// Left is an estimate, in seconds.
 	Left float64 `json:"left"`
 	// Guessing means that there is no estimate yet.

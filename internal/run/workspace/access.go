@@ -50,7 +50,8 @@ type siteAccess struct {
 	// scratch stands in for the state folder, which a preview must not change.
 	scratch string
 	// unasked says, for each site that a preview has gone on without, why.
-	unasked map[string]error
+	unasked  map[string]error
+	reserved reservedVMs
 	// allowance is nil once a run holds the budget itself.
 	allowance *allowance
 
@@ -82,7 +83,7 @@ func (a *siteAccess) look(ctx context.Context, site string, queries []store.Quer
 }
 
 func (a *siteAccess) ask(ctx context.Context, name string, do func(context.Context, *fleet.Fleet) error) error {
-	if err := a.unasked[name]; err != nil {
+	if err := cmp.Or(a.unasked[name], a.reserved[name]); err != nil {
 		return err
 	}
 	site := a.platform.Site(name)

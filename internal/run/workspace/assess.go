@@ -36,6 +36,7 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options) error {
 	if err != nil {
 		return err
 	}
+	w.sites.reserved = w.findReservedVMs(known.Open)
 	w.remote = newRemoteFiles(w.Graph.Workflow, w.sites, known)
 	ledgerOpts := ledger.Options{
 		KeepAll:  opts.KeepAll,
@@ -147,7 +148,17 @@ func checkForced(w *workflow.Workflow, names []string) error {
 	for _, name := range names {
 		step, _, _ := strings.Cut(name, "[")
 		isNamed := func(t workflow.Task) bool { return name == t.ID || name == t.StepName() }
-		if !slices.Contains(w.Pending, step) && !slices.ContainsFunc(w.Tasks, isNamed) {
+		has := func(w *workflow.Workflow) bool {
+			return slices.Contains(w.Pending, step) || slices.ContainsFunc(w.Tasks, isNamed)
+		}
+		// A step that is still pending may yet turn out to need it.
+		if w.Part != nil && !has(w) && has(w.Part.Whole.Workflow) {
+			if w.Pending != nil {
+				continue
+			}
+			return fmt.Errorf("--force: the targets do not need %q; add it to them", name)
+		}
+		if !has(w) {
 			return fmt.Errorf("--force: the workflow has no step or task %q; name one such as %q, or use --force-all",
 				name, w.Tasks[0].StepName())
 		}

@@ -41,7 +41,7 @@ func (w *Work) checkInPlace(ctx context.Context, outcome *engine.Outcome, journa
 // missedFiles reads a list of commands again, now that it is known what its lines wrote. It reports
 // the first that has kept a file to itself although a later line names it.
 func (w *Work) missedFiles() error {
-	g := w.ledger.Graph
+	g := w.ledger.Graph.Whole()
 	if g.Workflow.Expand == nil || len(g.Workflow.Tasks) == 0 || g.Workflow.Tasks[0].Command.Keep == "" {
 		return nil
 	}
@@ -55,7 +55,8 @@ func (w *Work) missedFiles() error {
 	}
 	for i := range now.Tasks {
 		task := &now.Tasks[i]
-		if task.Command.InFolder() && !g.Workflow.Tasks[i].Command.InFolder() && inplace.KeptFiles(now, task) {
+		_, isInRun := w.ledger.Graph.Task(task.ID)
+		if isInRun && task.Command.InFolder() && !g.Workflow.Tasks[i].Command.InFolder() && inplace.KeptFiles(now, task) {
 			return now.Fault(task, "it wrote a file that a later line names, which its words did not show; "+
 				"run again, and that line will get the file")
 		}

@@ -25,6 +25,9 @@ type Run struct {
 
 // Prepare checks that a plan covers claimed work. It starts nothing.
 func (w *Work) Prepare(plan *schedule.Plan, opts engine.Options) (*Run, error) {
+	if err := w.sites.reserved.check(plan); err != nil {
+		return nil, err
+	}
 	opts.History = w.history
 	run, err := engine.Prepare(w.ledger, w.platform, plan, opts)
 	if err != nil {
@@ -38,6 +41,7 @@ func (w *Work) Prepare(plan *schedule.Plan, opts engine.Options) (*Run, error) {
 func (r *Run) Follow(ctx context.Context, observer engine.Observer) (*engine.Outcome, error) {
 	w := r.work
 	report := &reporter{observer: observer, last: state.Progress{Tasks: len(w.ledger.Tasks.All)}}
+	report.last.LeftOut = len(w.Graph.Whole().Workflow.Tasks) - report.last.Tasks
 	sites, err := w.sites.handOver(report.Notice)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/tierwise/tierwise/internal/worker/proc"
+	"github.com/tierwise/tierwise/platform"
 )
 
 // mark is what a project knows of a VM that may be on.
@@ -39,6 +40,11 @@ func (f vmFiles) markedWatcher() (watcher proc.ID) {
 
 func (f vmFiles) markPath() string {
 	return filepath.Join(f.controller.Marks, markPrefix+url.PathEscape(f.spec.Name))
+}
+
+// IsLeftOn reports whether some process of the project has a VM on, and has yet to stop it.
+func (c *Controller) IsLeftOn(spec *platform.Site) bool {
+	return spec.Stop != "" && vmFiles{controller: c, spec: spec}.mark() != unmarked
 }
 
 // mark reads the VM's mark. One that is cut short counts as working.
