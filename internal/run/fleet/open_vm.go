@@ -8,7 +8,6 @@ import (
 	"github.com/tierwise/tierwise/internal/site/ssh"
 	"github.com/tierwise/tierwise/internal/site/vm"
 	"github.com/tierwise/tierwise/internal/site/vm/peer"
-	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/platform"
 )
 
@@ -29,9 +28,9 @@ func (o *opener) openVM(ctx context.Context, spec *platform.Site) (*connection, 
 	if err != nil {
 		return nil, err
 	}
-	files := s.Files()
+	files := s.Folder()
 	return &connection{
-		spec: spec, files: files, collector: files.(store.Collector), borrower: files.(store.Borrower),
+		spec: spec, files: files, collector: files, borrower: files,
 		userFiles: s.UserFiles(), site: s, jobs: s, keeper: s, vm: s, ended: s.Ended, close: s.Close,
 	}, nil
 }

@@ -137,8 +137,18 @@ func jobRequest(ctx context.Context, method, name, part string) (*http.Request, 
 	return wire.NewRequest(ctx, method, origin+"/v1/jobs/"+name+part, nil)
 }
 
-// Files implements site.Site. It is also a store.Collector and a store.Borrower.
-func (s *Site) Files() store.Store {
+// Folder is all that can be asked of a worker's store.
+type Folder interface {
+	store.Store
+	store.Collector
+	store.Borrower
+}
+
+// Files implements site.Site.
+func (s *Site) Files() store.Store { return s.Folder() }
+
+// Folder is the store that Files returns.
+func (s *Site) Folder() Folder {
 	blobs := httpstore.Blobs{Via: s.session, URL: func(_, target string) string { return origin + target }}
 	return remoteFolder{httpstore.Owned{Blobs: blobs}}
 }
