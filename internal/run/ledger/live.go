@@ -62,20 +62,26 @@ func (l *Ledger) Lasting() Live {
 // That counts even if the task is out of date, since it is up to date again if the change is undone.
 func (l *Ledger) lastingOutputs() Live {
 	live := Live{}
-	keys := make(map[state.ResultKey]bool, len(l.Tasks.All))
+	tasks := make(map[state.ResultKey]*Task, len(l.Tasks.All))
 	for i := range l.Tasks.All {
-		keys[l.Tasks.key(int32(i))] = true
+		tasks[l.Tasks.key(int32(i))] = &l.Tasks.All[i]
 		l.addOutputs(live, int32(i), func(file int32) bool { return !l.Files.IsTemp(l.Files.All[file]) })
 	}
 	for key, result := range l.known.Results {
 		task, exists := l.Graph.Task(result.Task)
 		renamedItsOutput := exists && l.Tasks.isDone(task)
-		if !keys[key] && !renamedItsOutput {
+		if tasks[key] == nil && !renamedItsOutput {
 			live.add(result.Outputs)
 		}
 	}
-	for _, result := range l.known.Borrowed {
-		live.add(result.Outputs)
+	for key, result := range l.known.Borrowed {
+		// A workflow that has been renamed or copied shares its tasks, whose temporary files must still go.
+		t := tasks[key]
+		isShared := t != nil && t.Result != nil &&
+			slices.EqualFunc(t.Result.Outputs, result.Outputs, store.Content.Same)
+		if !isShared {
+			live.add(result.Outputs)
+		}
 	}
 	return live
 }

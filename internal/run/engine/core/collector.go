@@ -25,6 +25,9 @@ type collector struct {
 	// workflow has no temporary files.
 	temps   map[store.Hash][]int32
 	lasting ledger.Live
+	// unsettled are the tasks that proved up to date, but must run after all if a reader needs one of their
+	// outputs that has been removed. Their inputs stay until that is decided.
+	unsettled map[int32]bool
 }
 
 // review starts afresh from the ledger, and removes the temporary files that are spent.
@@ -43,6 +46,7 @@ func (c *collector) review() {
 	}
 	c.temps = map[store.Hash][]int32{}
 	c.lasting = l.Lasting()
+	c.unsettled = map[int32]bool{}
 	c.note(temps)
 	c.removeSpent(temps)
 }
@@ -52,10 +56,53 @@ func (c *collector) taskDone(task int32) {
 	if c.temps == nil {
 		return
 	}
+	c.note(c.workload.Ledger.Graph.Outputs(task))
+	c.settle(task)
+}
+
+// foundUpToDate is taskDone for tasks that did not have to run, of which parents come first.
+func (c *collector) foundUpToDate(tasks []int32) {
+	if c.temps == nil {
+		return
+	}
+	for _, task := range tasks {
+		c.note(c.workload.Ledger.Graph.Outputs(task))
+		c.unsettled[task] = true
+	}
+	for _, task := range slices.Backward(tasks) {
+		if c.unsettled[task] && !c.mayBeRemade(task) {
+			c.settle(task)
+		}
+	}
+}
+
+// settle is for a task that will not run again. That may decide the same for its parents.
+func (c *collector) settle(task int32) {
 	g := c.workload.Ledger.Graph
-	c.note(g.Outputs(task))
+	delete(c.unsettled, task)
 	c.removeSpent(g.Inputs(task))
 	c.removeSpent(g.Outputs(task))
+	for _, parent := range g.Parents(task) {
+		if c.unsettled[parent] && !c.mayBeRemade(parent) {
+			c.settle(parent)
+		}
+	}
+}
+
+// mayBeRemade reports whether a task has an output that no site holds, and whose reader may yet run.
+func (c *collector) mayBeRemade(task int32) bool {
+	l := c.workload.Ledger
+	mayRun := func(reader int32) bool { return l.Tasks.All[reader].Left() || c.unsettled[reader] }
+	return slices.ContainsFunc(l.Graph.Outputs(task), func(file int32) bool {
+		return l.Sites.Holders(l.Files.All[file]) == nil && slices.ContainsFunc(l.Graph.Readers(file), mayRun)
+	})
+}
+
+// isSpent is as in the ledger, but also waits for the readers that are unsettled.
+func (c *collector) isSpent(file int32) bool {
+	l := c.workload.Ledger
+	isUnsettled := func(reader int32) bool { return c.unsettled[reader] }
+	return l.IsSpent(file) && !slices.ContainsFunc(l.Graph.Readers(file), isUnsettled)
 }
 
 // imported keeps the content of an input that has just been read.
@@ -84,7 +131,7 @@ func (c *collector) removeSpent(files []int32) {
 	bySite := map[string][]store.Ref{}
 	for _, file := range files {
 		content := l.Files.All[file].Content
-		if !l.IsSpent(file) || !c.isDead(content.Ref) {
+		if !c.isSpent(file) || !c.isDead(content.Ref) {
 			continue
 		}
 		held := l.Sites.Release(content.Hash)
@@ -105,7 +152,7 @@ func (c *collector) isDead(ref store.Ref) bool {
 	l := c.workload.Ledger
 	for _, file := range slices.Backward(c.temps[ref.Hash]) {
 		content := l.Files.All[file].Content
-		if content != nil && content.Ref == ref && !l.IsSpent(file) {
+		if content != nil && content.Ref == ref && !c.isSpent(file) {
 			return false
 		}
 	}

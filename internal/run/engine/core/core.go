@@ -118,8 +118,8 @@ func (c *Core) succeed(s *stage.Step) {
 	spared := c.dispatcher.Succeed(s, !c.validity.Invalid())
 	for _, task := range spared {
 		c.log.FoundUpToDate(task)
-		c.collector.taskDone(task)
 	}
+	c.collector.foundUpToDate(spared)
 }
 
 func (c *Core) mayRetry(call *Call) bool {

@@ -67,11 +67,26 @@ func (f *files) record(r *Reply, now float64) (price float64) {
 		before := s.File.Content
 		f.workload.Ledger.Folder.Saw(s.File, r.Seen, s.Kind == stage.PublishFile)
 		f.save(s.File)
+		if s.Kind == stage.PublishFile {
+			f.forgetStoredCopy(s.File)
+		}
 		if before != nil && !before.Same(*s.File.Content) {
 			f.validity.Invalidate(now) // what was made from the input's former content no longer counts
 		}
 	}
 	return price
+}
+
+// forgetStoredCopy is for an output that has moved from another site's store to its name there. A later run
+// must go by what it then finds at that name. Only a bucket keeps a folder in its store too.
+func (f *files) forgetStoredCopy(file *ledger.File) {
+	if !file.IsRemote() {
+		return
+	}
+	staysStored := file.Content.Folder && f.workload.Platform.Site(file.Node.Home).IsStore()
+	if !staysStored {
+		f.orders.SaveCopy(file.Content.Hash, file.Node.Home, false)
+	}
 }
 
 func (f *files) recordMove(m Move) (price float64) {

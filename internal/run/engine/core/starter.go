@@ -60,10 +60,12 @@ func (st *starter) enter(next *stage.Stage, now float64) {
 	}
 	st.raceOpenAttempts(now)
 	st.cancelStrays(now)
-	for _, task := range st.dispatcher.QueueReady() {
+	st.collector.review()
+	spared := st.dispatcher.QueueReady()
+	for _, task := range spared {
 		st.log.FoundUpToDate(task)
 	}
-	st.collector.review()
+	st.collector.foundUpToDate(spared)
 }
 
 // takesNewWork reports whether the present stage may go on.

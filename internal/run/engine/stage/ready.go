@@ -30,13 +30,21 @@ func (r *readyPass) queueOrSkip(s *Step) {
 		skipped = r.skipHop(s)
 	case PublishFile:
 		unwanted := r.stage.spared[s.File] && !r.workload.Ledger.Files.Wanted(s.File)
-		skipped = unwanted || s.File.Published()
+		skipped = unwanted || s.File.Published() && !r.isHeldTwice(s)
 	}
 	if skipped {
 		r.complete(s)
 	} else {
 		s.queue.push(s)
 	}
+}
+
+// isHeldTwice reports whether a task has just made again, on the site of its name, the output that lies there.
+// Publishing then leaves that file in place, and removes the new one from the store.
+func (r *readyPass) isHeldTwice(publish *Step) bool {
+	f := publish.File
+	maker := r.stage.tasks[f.Producer()]
+	return maker != nil && !r.stage.spared[f] && f.Seen.Written && r.workload.PlaceOf(maker.Site) == publish.Site
 }
 
 // skipTask skips a task whose parents have given it the same inputs as before, and reports whether it did.
