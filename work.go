@@ -22,7 +22,7 @@ type Work struct {
 	// Graph is nil if every task is up to date.
 	Rest *Project
 
-	// loaded is the project before any expansion.
+	// loaded is the project before any listing was read.
 	loaded    *Project
 	workspace *workspace.Work
 	// willRun is set by Run, whose new plans may use only the sites that can be reached.
@@ -69,10 +69,14 @@ func (p *Project) findWork(ctx context.Context, opts RunOptions, find workspace.
 		opts.warn(fmt.Sprintf("--history has kinds such as %q, and none of this workflow's, such as %q; "+
 			"give each step the kind that it has there", found.Unmatched, found.Graph.Workflow.Tasks[0].KindName()))
 	}
+	loaded := p
+	if found.Unlisted != nil {
+		loaded = &Project{Graph: found.Unlisted, Platform: p.Platform}
+	}
 	return &Work{
 		Whole:     &Project{Graph: found.Graph, Platform: p.Platform},
 		Rest:      &Project{Graph: found.Rest, Platform: found.Sites, Resume: found.Resume, Estimates: found.Estimates},
-		loaded:    p,
+		loaded:    loaded,
 		workspace: found,
 	}, nil
 }

@@ -1,6 +1,10 @@
 package cli
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/tierwise/tierwise/internal/run/workspace"
+)
 
 // Exit statuses. An error that carries none is bad usage or input.
 const (
@@ -33,6 +37,9 @@ func exitStatus(err error) int {
 	}
 	if tagged, ok := errors.AsType[statusError](err); ok {
 		return tagged.status
+	}
+	if workspace.IsSiteError(err) {
+		return exitFailed
 	}
 	return exitBadInput
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tierwise/tierwise/internal/run/engine"
 	"github.com/tierwise/tierwise/internal/run/engine/outcome"
 	"github.com/tierwise/tierwise/internal/run/timeline"
+	"github.com/tierwise/tierwise/internal/run/workspace"
 	"github.com/tierwise/tierwise/internal/view/page"
 	"github.com/tierwise/tierwise/internal/view/progress"
 	"github.com/tierwise/tierwise/internal/view/report"
@@ -88,7 +89,7 @@ func (d *runDisplay) finish(err error) error {
 		return d.showSummary()
 	case d.cmd.Context().Err() != nil:
 		return d.showUnstarted(engine.StatusInterrupted, errors.New("interrupted"))
-	case failedToStart || diskFullBeforePlanning:
+	case failedToStart || diskFullBeforePlanning || workspace.IsSiteError(err):
 		return d.showUnstarted(engine.StatusFailed, withStatus(exitFailed, progress.Advise(err)))
 	case outcome.IsUnpaid(err):
 		return withStatus(exitNoPlan, err)

@@ -62,11 +62,10 @@ func (f *Fleet) Import(ctx context.Context, file workflow.Location, last store.O
 func (f *Fleet) Publish(
 	ctx context.Context, content store.Content, file workflow.Location, written store.Observation,
 ) (done store.Publication, err error) {
-	if file.Site == "" {
-		done, err = f.device.Disk().Publish(ctx, content, file.Path, written)
-	} else {
-		done, err = f.publishElsewhere(ctx, content, file, written)
+	if file.Site != "" {
+		return f.publishElsewhere(ctx, content, file, written)
 	}
+	done, err = f.device.Disk().Publish(ctx, content, file.Path, written)
 	if err != nil {
 		return done, fmt.Errorf("writing %s: %w", file.Path, err)
 	}
@@ -81,6 +80,9 @@ func (f *Fleet) publishElsewhere(
 			return err
 		}
 		done, err = c.userFiles.Publish(ctx, content, file.Path, written)
+		if err != nil && c.spec.IsStore() { // a VM names the path itself
+			return fmt.Errorf("writing %s%s: %w", workflow.BucketScheme, file.Path, err)
+		}
 		return err
 	})
 	if err == nil {

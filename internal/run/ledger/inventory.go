@@ -34,10 +34,10 @@ type Stock struct {
 	Current bool      `json:"current"`
 	State   FileState `json:"state"`
 
-	// Made is what its task last made of it, or nil. AtItsName means that this lies under its name.
-	Made      *store.Content `json:"-"`
-	AtItsName bool           `json:"-"`
-	IsResult  bool           `json:"-"`
+	// Made is what its task last made of it, if anything. AtItsName means that this lies under its name.
+	Made      store.Ref `json:"-"`
+	AtItsName bool      `json:"-"`
+	IsResult  bool      `json:"-"`
 }
 
 // Inventory describes each file of the graph.
@@ -64,13 +64,14 @@ func (l *Ledger) inputStock(f *File) Stock {
 func (l *Ledger) outputStock(file int32) Stock {
 	f := l.Files.All[file]
 	s := Stock{Made: l.lastMade(file), Sites: []string{}}
-	s.AtItsName = s.Made != nil && f.Seen.Ref == s.Made.Ref
+	wasMade := s.Made.Hash != ""
+	s.AtItsName = wasMade && f.Seen.Ref == s.Made
 	isUpToDate := l.Tasks.All[f.Producer()].Status == UpToDate && !f.edited
 	switch {
 	case !isUpToDate && f.Seen.Hash != "":
 		s.Bytes = f.Seen.Size
 		s.Sites = l.sitesWith(f, f.Seen.Hash, true)
-	case s.Made != nil:
+	case wasMade:
 		s.Bytes = s.Made.Size
 		s.Sites = l.sitesWith(f, s.Made.Hash, s.AtItsName)
 	}
@@ -91,15 +92,15 @@ func (l *Ledger) outputStock(file int32) Stock {
 	return s
 }
 
-// lastMade is what the last success of a file's task made of it, or nil.
-func (l *Ledger) lastMade(file int32) *store.Content {
+// lastMade is what the last success of a file's task made of it, if anything.
+func (l *Ledger) lastMade(file int32) store.Ref {
 	task := l.Files.All[file].Producer()
 	result := l.Tasks.All[task].Result
 	outputs := l.Graph.Outputs(task)
 	if result == nil || result.Key() != l.Tasks.key(task) || len(result.Outputs) != len(outputs) {
-		return nil
+		return store.Ref{}
 	}
-	return &result.Outputs[slices.Index(outputs, file)]
+	return result.Outputs[slices.Index(outputs, file)].Ref
 }
 
 func (l *Ledger) sitesWith(f *File, hash store.Hash, atItsName bool) []string {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tierwise/tierwise/internal/base/errlist"
 	"github.com/tierwise/tierwise/internal/base/symlink"
@@ -26,11 +27,28 @@ func CheckOutputs(g *workflow.Graph, spared ...string) error {
 			continue
 		}
 		cause := p.admit(w.DevicePath(node.Name), node.Name)
+		if cause == "" {
+			cause = mistypedSite(w, node.Name)
+		}
 		if cause != "" {
 			errs.Add(w.Fault(&w.Tasks[node.Producer], fmt.Sprintf("outputs: %q %s", node.Name, cause)))
 		}
 	}
 	return errs.Err()
+}
+
+// mistypedSite is for an output that looks as if it were meant for a site, and would be brought to the device.
+// It is "" for any other name, and if the user has a folder that is named so.
+func mistypedSite(w *workflow.Workflow, name string) string {
+	unknown := w.Remote.UnknownSite(name)
+	if unknown == "" {
+		return ""
+	}
+	folder, _, _ := strings.Cut(name, "/")
+	if _, err := os.Stat(w.DevicePath(folder)); err == nil {
+		return ""
+	}
+	return fmt.Sprintf("is on no site; correct the name, or make the folder %q to write it here", folder)
 }
 
 // InputTest returns a test of whether removing a path, or what it leads to, would harm one of the

@@ -57,6 +57,17 @@ type siteAccess struct {
 	mu sync.Mutex
 }
 
+// SiteError is the failure of a site that was asked about the workflow's files, and no fault of the workflow's.
+type SiteError struct{ error }
+
+func (e SiteError) Unwrap() error { return e.error }
+
+// IsSiteError reports whether an error holds a SiteError.
+func IsSiteError(err error) bool {
+	_, is := errors.AsType[SiteError](err)
+	return is
+}
+
 // unaskedError is why a preview has not asked a site. It ends with the cure.
 type unaskedError struct{ error }
 
@@ -81,6 +92,14 @@ func (a *siteAccess) look(ctx context.Context, site string, queries []store.Quer
 	return found, err
 }
 
+func (a *siteAccess) has(ctx context.Context, site string, ref store.Ref) (has bool, err error) {
+	err = a.ask(ctx, site, func(ctx context.Context, sites *fleet.Fleet) (err error) {
+		has, err = sites.Has(ctx, site, ref)
+		return err
+	})
+	return has, err
+}
+
 func (a *siteAccess) ask(ctx context.Context, name string, do func(context.Context, *fleet.Fleet) error) error {
 	if err := a.unasked[name]; err != nil {
 		return err
@@ -102,6 +121,9 @@ func (a *siteAccess) ask(ctx context.Context, name string, do func(context.Conte
 		return err
 	}
 	err = do(ctx, sites)
+	if failure.KindOf(err) == failure.Lost {
+		err = SiteError{err}
+	}
 	return cmp.Or(context.Cause(ctx), err)
 }
 
@@ -123,9 +145,9 @@ func (a *siteAccess) reach(ctx context.Context, site *platform.Site, sites *flee
 		const cause = "%s does not answer, and a plan starts no VM unasked; add --start-vms"
 		return a.doWithout(site.Name, fmt.Errorf(cause, site.Name))
 	case failure.KindOf(err) == failure.Lost:
-		return a.doWithout(site.Name, fmt.Errorf("%w; try again when it is back", err))
+		return a.doWithout(site.Name, SiteError{fmt.Errorf("%w; try again when it is back", err)})
 	}
-	return err
+	return SiteError{err}
 }
 
 // doWithout gives up on a site. That ends a run, whose results would rest on files that nobody has seen.

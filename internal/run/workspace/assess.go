@@ -20,6 +20,12 @@ import (
 
 // assessClaimed finds what is left, with the checks that matter only if the work is to be run.
 func (w *Work) assessClaimed(ctx context.Context, opts Options) error {
+	if hasRemoteFiles(w.Graph) || w.Graph.Workflow.Pending != nil {
+		// Assessing may start a VM, which a mistyped name should not.
+		if err := checkForced(w.Graph.Workflow, opts.Force); err != nil {
+			return err
+		}
+	}
 	if err := w.assess(ctx, w.state, opts); err != nil {
 		return err
 	}
@@ -45,7 +51,10 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options) error {
 	}
 	if err := w.reread(known, records, ledgerOpts); err != nil {
 		// The reader keeps only the text of an error from a site.
-		return cmp.Or(context.Cause(ctx), w.remote.overBudget, err)
+		return cmp.Or(context.Cause(ctx), w.remote.globFailure, err)
+	}
+	if hasRemoteFiles(w.Graph) {
+		w.Unlisted = w.Graph
 	}
 	reachable, _ := remainder.Sites(w.platform, (*platform.Site).Reachable)
 	w.ledger = ledger.New(w.Graph, reachable, known, ledgerOpts)
@@ -149,8 +158,15 @@ func checkForced(w *workflow.Workflow, names []string) error {
 		isNamed := func(t workflow.Task) bool { return name == t.ID || name == t.StepName() }
 		if !slices.Contains(w.Pending, step) && !slices.ContainsFunc(w.Tasks, isNamed) {
 			return fmt.Errorf("--force: the workflow has no step or task %q; name one such as %q, or use --force-all",
-				name, w.Tasks[0].StepName())
+				name, someStep(w))
 		}
 	}
 	return nil
+}
+
+func someStep(w *workflow.Workflow) string {
+	if len(w.Tasks) == 0 {
+		return w.Pending[0]
+	}
+	return w.Tasks[0].StepName()
 }

@@ -25,8 +25,8 @@ type remoteFiles struct {
 	// the answers, so that a site is asked once.
 	matches  map[globKey][]string
 	findings map[workflow.Location]store.Finding
-	// overBudget is set if the budget has not paid for a glob.
-	overBudget error
+	// globFailure is set if a glob's site has failed, or the budget has not paid for it.
+	globFailure error
 }
 
 type globKey struct {
@@ -56,8 +56,8 @@ func (r *remoteFiles) glob(ctx context.Context, pattern string, hidden bool) ([]
 	}
 	at, _ := r.remote.Locate(pattern)
 	paths, err := r.sites.glob(ctx, at, hidden)
-	if outcome.IsUnpaid(err) {
-		r.overBudget = err
+	if outcome.IsUnpaid(err) || IsSiteError(err) {
+		r.globFailure = err
 	}
 	if isUnasked(err) {
 		paths, err = r.formerMatches(at, err)

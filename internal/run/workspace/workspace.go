@@ -48,6 +48,9 @@ type Options struct {
 type Work struct {
 	// Graph is the workflow as stated, expanded as far as earlier runs allow.
 	Graph *workflow.Graph
+	// Unlisted is Graph before any listing was read, with its remote files listed and sized. It is nil if
+	// there are none of those.
+	Unlisted *workflow.Graph
 	// Rest is nil if no task must run. Resume is nil if earlier runs have no bearing on it.
 	Rest   *workflow.Graph
 	Resume *schedule.Resume

@@ -145,7 +145,7 @@ func TestWorkReadsAndWritesABucket(t *testing.T) {
 		if got := string(read(t, tr.dir, "total.txt")); got != "8388614\n" {
 			t.Errorf("the total is %q", got)
 		}
-		tr.start(env+" AWS_SECRET_ACCESS_KEY=wrong", "run", ".").ends(2, "key")
+		tr.start(env+" AWS_SECRET_ACCESS_KEY=wrong", "run", ".").ends(1, "key")
 	}
 }
 
@@ -234,4 +234,73 @@ func TestAClusterUsesItsLoginNodesFolderInPlace(t *testing.T) {
 `, cluster.Reach.Partition, cluster.Reach.Dir)
 	tr := newTrial(t, sites, fmt.Sprintf(passingOn, "cluster", "cluster"))
 	requireNothingCopied(tr, "SLURM_CONF="+cluster.Conf, cluster.Reach.Dir, "projects")
+}
+
+func TestARemoteOutputThatIsDeletedIsMissing(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out")
+	tr := newTrial(t, deviceAndVM, "tasks:\n  t: {where: v, outputs: 'v:"+out+"', run: 'echo x > {outputs}'}\n")
+	for _, flag := range []string{"--keep-plan", "--force-all"} {
+		tr.check(os.RemoveAll(out))
+		tr.do("run", ".").ends(0)
+		tr.do("run", ".", flag).ends(0)
+		tr.check(os.Remove(out))
+		if s := tr.stock("", "v:"+out); s.State != ledger.Missing {
+			t.Errorf("after a run with %s, it is described as %+v", flag, s)
+		}
+	}
+}
+
+func TestCleanNeedsNoRemoteInput(t *testing.T) {
+	data := t.TempDir()
+	write(t, data, "in", "12345")
+	const sites = "sites:\n  d: {kind: device}\n  v: {kind: vm, local: true, start: '%[1]sstart', stop: '%[1]sstop'}\n"
+	tr := newTrial(t, fmt.Sprintf(sites, mark), fmt.Sprintf(`tasks:
+  t: {where: d, inputs: 'v:%[1]s/in', outputs: 'v:%[1]s/out', run: 'wc -c < {inputs} > {outputs}'}
+`, data))
+	tr.do("run", ".").ends(0)
+	tr.check(os.Remove(data + "/in"))
+	tr.do("clean").ends(0)
+	started := tr.starts("start")
+	tr.do("clean", "--state").ends(0, "Removed .tierwise")
+	tr.requireStarts(map[string]int{"start": started})
+}
+
+func TestASiteThatFailsToListIsNoBadInput(t *testing.T) {
+	const sites = "sites:\n  d: {kind: device}\n  v: {kind: vm, local: true, start: 'false', stop: 'true'}\n"
+	tr := newTrial(t, sites, reversing("v:"+t.TempDir()))
+	tr.do("run", ".").ends(1, `starting site "v"`)
+	tr.do("run", ".", "--force", "trun").ends(2, `such as "turn"`)
+}
+
+func TestAnOutputForAMistypedSiteIsRefused(t *testing.T) {
+	tr := newTrial(t, deviceAndVM, "tasks:\n  t: {outputs: 'vv:/out', run: 'echo x > {outputs}'}\n")
+	tr.do("run", ".").ends(2, `no site "vv"`, "is on no site")
+	tr.check(os.Mkdir(tr.dir+"/vv:", 0o777))
+	tr.do("run", ".").ends(0)
+}
+
+func TestASavedPlanWithPendingStepsKnowsRemoteSizes(t *testing.T) {
+	data := t.TempDir()
+	write(t, data, "in", noise(megabyte))
+	const sites = "sites:\n  d: {kind: device}\n  v: {kind: vm, local: true, price: {per_gb_out: 1}}\n"
+	tr := newTrial(t, sites, `tasks:
+  split: {where: d, inputs: "v:`+data+`/in", outputs: parts, run: "mkdir -p parts; cksum {inputs} > parts/x"}
+  use: {where: d, each: {p: {glob: "parts/*"}}, inputs: "{p}", outputs: "{p.name}", run: "cp {p} {outputs}"}
+`)
+	tr.do("plan", ".", "-o", "plan.json").ends(0)
+	tr.do("check", ".", "--plan", "plan.json").ends(0)
+	tr.do("run", ".", "--plan", "plan.json").ends(0)
+	tr.do("run", ".", "--plan", "plan.json", "--force", "use").ends(0, "planning again")
+}
+
+func TestCleanTellsOfAFolderInABucket(t *testing.T) {
+	bucket := minio.Start(t)
+	sites := fmt.Sprintf("sites:\n  d: {kind: device}\n  b: {kind: store, s3: {bucket: %s, prefix: %s, endpoint: %q}}\n",
+		bucket.Bucket, bucket.Prefix, bucket.Endpoint)
+	tr := newTrial(t, sites, `tasks:
+  t: {outputs: "s3://bucket/made/", run: "mkdir -p {outputs}; echo x > {outputs}/x"}
+`)
+	env := strings.Join(minio.Env(), " ")
+	tr.start(env, "run", ".").ends(0)
+	tr.start(env, "clean").ends(0, `make "s3://bucket/made/" again`)
 }

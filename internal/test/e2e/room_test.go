@@ -128,3 +128,69 @@ func TestCleanSparesTheOnlyCopyOfAResult(t *testing.T) {
 	}
 	tr.do("clean", "--state").ends(0, "Removed .tierwise")
 }
+
+const tempChain = `tasks:
+  a: {inputs: in, outputs: A, temp: true, env: MARKS, run: '` + mark + `a; head -c 1000000 /dev/zero > A'}
+  b: {inputs: A, outputs: B, temp: true, run: 'cat A A > B'}
+  c: {inputs: B, outputs: C, temp: true, run: 'cat B B > C'}
+  d: {inputs: [C, in], outputs: D, run: 'wc -c < C > D'}
+`
+
+// After the change, a gives the same as before. So b and c prove up to date, until d needs their outputs.
+func TestATemporaryFileStaysForAReaderThatMayBeRemade(t *testing.T) {
+	tr := newTrial(t, deviceAndVM, tempChain)
+	for round := range 2 {
+		write(t, tr.dir, "in", strconv.Itoa(round))
+		tr.do("run", ".").ends(0)
+	}
+	tr.requireStarts(map[string]int{"a": 2})
+}
+
+func TestTemporaryFilesGoAfterAWorkflowIsRenamed(t *testing.T) {
+	tr := newTrial(t, deviceAndVM, tempChain)
+	write(t, tr.dir, "in", "")
+	tr.do("run", ".").ends(0)
+	tr.check(os.Rename(tr.dir+"/workflow.yaml", tr.dir+"/new.yaml"))
+	tr.do("run", "new.yaml", "--force", "d").ends(0)
+	if kept := bytesIn(tr.dir, ".tierwise", "device") + bytesIn(tr.dir, ".tierwise", "sites"); kept > megabyte/2 {
+		t.Errorf("%d bytes are left", kept)
+	}
+}
+
+func TestCleanClaimsNoCopyThatIsNotThere(t *testing.T) {
+	const sites = `sites:
+  d: {kind: device, filesystem: lab}
+  v: {kind: vm, local: true, filesystem: lab}
+`
+	tr := newTrial(t, sites, `tasks:
+  a: {where: d, outputs: edited, run: "echo 1 > edited"}
+  b: {where: v, outputs: deleted, run: "echo 2 > deleted"}
+`)
+	tr.do("run", ".").ends(0)
+	write(t, tr.dir, "edited", "mine")
+	tr.check(os.Remove(tr.dir + "/deleted"))
+	tr.do("clean", "--state").ends(0, "Removed .tierwise")
+}
+
+func TestCleanSparesTheResultsOfStepsThatAreNotKnown(t *testing.T) {
+	tr := newTrial(t, deviceAndVM, `tasks:
+  split: {where: d, outputs: parts, run: "mkdir -p parts; echo 1 > parts/x"}
+  use: {where: v, each: {p: {glob: "parts/*"}}, inputs: "{p}", outputs: "{p.name}", run: "cksum {p} > {outputs}"}
+`)
+	tr.do("run", ".").ends(0)
+	tr.check(os.RemoveAll(tr.dir + "/parts"))
+	tr.check(os.Remove(tr.dir + "/x"))
+	tr.do("clean").ends(0, `Kept the only copy of "an output of use[parts/x]"`)
+}
+
+func TestAnOutputThatIsMadeAgainIsKeptOnce(t *testing.T) {
+	tr := newTrial(t, deviceAndVM, `tasks:
+  a: {where: d, outputs: here, run: "head -c 1000000 /dev/zero > {outputs}"}
+  b: {where: v, outputs: "v:`+t.TempDir()+`/there", run: "head -c 1000001 /dev/zero > {outputs}"}
+`)
+	tr.do("run", ".").ends(0)
+	tr.do("run", ".", "--force-all").ends(0)
+	if kept := bytesIn(tr.dir, ".tierwise", "device") + bytesIn(tr.dir, ".tierwise", "sites"); kept > megabyte/2 {
+		t.Errorf("%d bytes are kept beside the outputs", kept)
+	}
+}
