@@ -164,7 +164,8 @@ func BenchmarkTrivialTask(b *testing.B) {
 		job := worker.Job{Name: "touch", Script: "touch out", Outputs: []string{"out"}}
 		result, err := f.Run(b.Context(), "device", job)
 		check(b, err)
-		_, err = f.Publish(b.Context(), result.Outputs[0], workflow.Location{Path: filepath.Join(dir, fmt.Sprint(i))}, store.Observation{})
+		name := workflow.Location{Path: filepath.Join(dir, fmt.Sprint(i))}
+		_, err = f.Publish(b.Context(), result.Outputs[0], name, store.Observation{})
 		check(b, err)
 	}
 }
