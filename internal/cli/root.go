@@ -67,6 +67,7 @@ func addCommands(root *cobra.Command) {
 		newStatusCommand(),
 		stopOnHangUp(newLogsCommand()),
 		stopOnHangUp(newFilesCommand()),
+		newWhyCommand(),
 		newReportCommand(),
 		stopOnHangUp(newCleanCommand()),
 	)

@@ -21,6 +21,9 @@ func VersionRef(path, etag string, size int64) Ref {
 // IsVersion reports whether the Ref comes from VersionRef. Only the size of such content can be checked.
 func (r Ref) IsVersion() bool { return strings.HasPrefix(string(r.Hash), versionPrefix) }
 
+// Version is the part of a Ref from VersionRef that stands for the ETag: the start of its SHA-256.
+func (r Ref) Version() string { return string(r.Hash[len(r.Hash)-2*versionPart:]) }
+
 // HasETag reports whether a Ref from VersionRef is for the version with this ETag.
 func (r Ref) HasETag(etag string) bool { return strings.HasSuffix(string(r.Hash), etagSum(etag)) }
 

@@ -176,6 +176,7 @@ func endedRecord(a *core.Attempt, result worker.Result, err error) *state.Attemp
 	ended.State = state.Dropped
 	ended.Kind = result.Kind
 	ended.Failure = result.Failure
+	ended.Seconds = result.Elapsed.Seconds()
 	ended.Exit = result.Exit
 	ended.Tail = result.Tail
 	ended.Logged = result.Logged

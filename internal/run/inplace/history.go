@@ -161,3 +161,19 @@ func (t *Tracker) hasConsumedInput() bool {
 	}
 	return false
 }
+
+// Writers names the tasks whose writes a file holds, in order, with "" for an append by something else.
+// edited means that it has been changed since. The path is as in a workflow.PathUse.
+func (t *Tracker) Writers(path string) (ids []string, edited bool) {
+	h := t.files[path]
+	if h == nil || len(h.Writes) == 0 {
+		return nil, false
+	}
+	for _, w := range h.Writes {
+		ids = append(ids, w.Task)
+	}
+	return ids, stat(path).stamp != h.Stamp
+}
+
+// IsUsed reports whether any task uses a file in place.
+func (t *Tracker) IsUsed(path string) bool { return t.usersOf(path) != nil }

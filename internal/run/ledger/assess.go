@@ -11,6 +11,9 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
+// Follows begins the reason of a task that must run only if a parent of it makes something new.
+const Follows = "it follows "
+
 // Assessor decides which tasks are up to date, and why the others must run. It alone sets a task's
 // Status and the Content of its outputs.
 type Assessor struct {
@@ -76,7 +79,7 @@ func (as *Assessor) whyDue(task int32, recipe *state.Recipe) string {
 		return "it has not yet run to its end"
 	case recipe == nil:
 		if parent := as.tasks.parentWith(task, Due); parent != workflow.None {
-			return "it follows " + as.files.graph.Workflow.Tasks[parent].ID
+			return Follows + as.files.graph.Workflow.Tasks[parent].ID
 		}
 		return "one of its inputs is absent"
 	case !as.resultMatches(task, recipe):

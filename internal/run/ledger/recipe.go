@@ -95,9 +95,7 @@ func (rs *Recipes) Recipe(task int32) state.Recipe {
 		part = part.with(t.Command.Container)
 	}
 	r.Command = seal()
-	for _, v := range rs.Env(task) {
-		part = part.with(v.Name, v.Value)
-	}
+	part = rs.appendEnv(part, task)
 	r.Env = seal()
 	for _, id := range afterOf(t) {
 		parent, _ := rs.files.graph.Task(id)
@@ -112,6 +110,16 @@ func (rs *Recipes) Recipe(task int32) state.Recipe {
 	return r
 }
 
+func (rs *Recipes) appendEnv(part fields, task int32) fields {
+	for _, v := range rs.Env(task) {
+		part = part.with(v.Name, v.Value)
+	}
+	return part
+}
+
+// EnvMark is the Env of a task's Recipe, which is known before its inputs are.
+func (rs *Recipes) EnvMark(task int32) state.Mark { return state.Mark(rs.appendEnv(nil, task).mark()) }
+
 // difference says what sets a task's recipe apart from an earlier one.
 func (rs *Recipes) difference(task int32, now, before *state.Recipe) string {
 	earlier := make(map[state.Mark]bool, len(before.Inputs))
@@ -124,7 +132,10 @@ func (rs *Recipes) difference(task int32, now, before *state.Recipe) string {
 			changed = append(changed, f)
 		}
 	}
+	params := ChangedParams(rs.tasks.All[task].Result.Params, rs.files.graph.Workflow.Tasks[task].Command.Params)
 	switch {
+	case params != nil && (now.Command != before.Command || len(now.Inputs) != len(before.Inputs)):
+		return params[0].String()
 	// A list of inputs is often part of the command too, and is the likelier cause.
 	case len(now.Inputs) != len(before.Inputs):
 		return fmt.Sprintf("it reads %d files, and read %d", len(now.Inputs), len(before.Inputs))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // AttemptState says whether an attempt has ended, and how.
@@ -38,6 +39,12 @@ type Attempt struct {
 	FirstOutput string
 	Recipe      Recipe
 	Outputs     []store.Content
+
+	// Provenance is nil for an attempt of an earlier run, unless it is Traced. Of those, results have Params too.
+	Provenance *Provenance
+	Params     []workflow.Param
+	// Seconds is how long its command ran.
+	Seconds float64
 
 	// The rest are as in worker.Result.
 	Kind    failure.Kind

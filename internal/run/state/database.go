@@ -18,6 +18,8 @@ type database struct {
 	dir  string
 	pool *sql.DB
 	conn *sql.Conn
+	// sawProvenance is set once that table is known to exist.
+	sawProvenance bool
 }
 
 // connect opens the database and brings its format up to date. The options are added to its URL.

@@ -16,6 +16,8 @@ type Journal struct {
 	run      int64
 	workflow string
 	lastID   atomic.Int64
+	// hasSuccess means that some provenance may have been superseded.
+	hasSuccess atomic.Bool
 }
 
 // StartRun opens the journal of a new run. The revoked results count no more, and nor do those of
@@ -34,6 +36,9 @@ func (s *State) StartRun(workflow, platform string, first Progress, revoked []Re
 			}
 		}
 		if err := s.pruneSamples(workflow, first.Tasks+first.LeftOut); err != nil {
+			return err
+		}
+		if err := s.exec(provenanceTable); err != nil {
 			return err
 		}
 		var lastID int64
@@ -64,7 +69,7 @@ func (j *Journal) Begin(a *Attempt) error {
 		j.post(attemptRow(a))
 		return nil
 	}
-	return j.await(true, attemptRow(a))
+	return j.await(true, append(provenanceRows(a), attemptRow(a))...)
 }
 
 // End records how an attempt ended. If it is done, it becomes its task's result, with its outputs
@@ -77,6 +82,8 @@ func (j *Journal) End(a *Attempt, holder string) error {
 	if a.State == Done {
 		const insert = `INSERT OR REPLACE INTO results VALUES (?, ?, ?)`
 		changes = append(changes, statement(insert, string(a.Key()), j.workflow, a.ID))
+		changes = append(changes, successRows(a)...)
+		j.hasSuccess.Store(true)
 	}
 	for _, output := range a.Outputs {
 		if holder != "" {
@@ -127,4 +134,10 @@ func (j *Journal) Report(status string, p Progress) {
 }
 
 // Close writes all that is waiting.
-func (j *Journal) Close() error { return errors.Join(j.await(false), j.stop()) }
+func (j *Journal) Close() error {
+	err := errors.Join(j.await(false), j.stop())
+	if err == nil && j.hasSuccess.Load() {
+		_ = j.db.pruneProvenance() // what is left only takes up room until the next run
+	}
+	return err
+}

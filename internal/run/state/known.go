@@ -54,6 +54,7 @@ func (s *State) Known(workflow string) (*Known, error) {
 	err := errors.Join(
 		s.readResults(k.Results, `workflow = ?`, workflow),
 		s.readResults(k.Borrowed, `workflow != ? AND first_output != '' ORDER BY attempt`, workflow),
+		s.readParams(k),
 		s.readOpen(k, workflow),
 		s.readBusy(k, workflow),
 		s.readCopies(k),

@@ -42,6 +42,7 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options) error {
 	if err != nil {
 		return err
 	}
+	w.known = known
 	w.sites.reserved = w.findReservedVMs(known.Open)
 	w.remote = newRemoteFiles(w.Graph.Workflow, w.sites, known)
 	ledgerOpts := ledger.Options{
@@ -71,6 +72,9 @@ func (w *Work) assess(ctx context.Context, s *state.State, opts Options) error {
 
 // complete checks a workflow that has been expanded, and gives its files sizes.
 func (w *Work) complete(ctx context.Context, wf *workflow.Workflow, opts Options) (*workflow.Graph, error) {
+	if opts.unsized {
+		return wf.Graph()
+	}
 	forRun := w.state != nil
 	wf, err := w.remote.measured(ctx, wf, forRun)
 	if err != nil {

@@ -42,6 +42,8 @@ type Options struct {
 	whole bool
 	// alwaysAssess asks for a ledger even if nothing has run.
 	alwaysAssess bool
+	// unsized leaves the sizes of files unknown, so that the workflow may lack its inputs.
+	unsized bool
 }
 
 // Work is what is left to do of a workflow.
@@ -66,7 +68,8 @@ type Work struct {
 	ledger *ledger.Ledger
 	// state is nil unless the work has been claimed.
 	state *state.State
-	// inPlace is set with the ledger.
+	// known and inPlace are set with the ledger.
+	known   *state.Known
 	inPlace *inplace.Tracker
 	sites   *siteAccess
 	remote  *remoteFiles

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 	"runtime/debug"
+	"sync"
 )
 
 // release is set by tools/release, through the linker.
@@ -41,3 +42,15 @@ func versionOf(release string, info *debug.BuildInfo) Version {
 	}
 	return v
 }
+
+// ModuleVersion names the version of Tierwise, also within a program that uses it as a library.
+var ModuleVersion = sync.OnceValue(func() string {
+	if info, known := debug.ReadBuildInfo(); known {
+		for _, module := range info.Deps {
+			if module.Path == "github.com/tierwise/tierwise" {
+				return module.Version
+			}
+		}
+	}
+	return OwnVersion().Name
+})

@@ -99,6 +99,8 @@ func TestWorkGoesToFilesOnAVM(t *testing.T) {
 	if s := tr.stock("", "total.txt"); s.Current {
 		t.Errorf("after a change to an input, the result is described as %+v", s)
 	}
+	tr.do("why", "hpc:"+data+"/out/b.bin").ends(0, "is out of date", "something else has changed it",
+		"turn[hpc:"+data+"/in/b.bin]: its input hpc:"+data+"/in/b.bin changed", "4.19 MB, sha256 ")
 	tr.do("run", ".").ends(0, "moved aside to hpc:"+data)
 	tr.requireStarts(map[string]int{"a": 1, "b": 2})
 	aside, _ := filepath.Glob(data + "/out/.set-aside/*/b.bin")

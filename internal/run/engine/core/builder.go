@@ -155,6 +155,7 @@ func (b *builder) addJob(call *Call, grace, now float64) {
 	record.Cores = s.Cores
 	record.Began = b.world.dateOf(now)
 	record.Recipe = l.Recipes.Recipe(s.Task)
+	l.AddProvenance(s.Task, record)
 	record.Outlives = site.OutlivesRun()
 	l.Tasks.Begin(s.Task, record)
 	attempt.Record, attempt.Job = *record, job

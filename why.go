@@ -1,0 +1,27 @@
+package tierwise
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/tierwise/tierwise/internal/format"
+	"github.com/tierwise/tierwise/internal/run/origin"
+	"github.com/tierwise/tierwise/internal/run/workspace"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// Why says how a file of the workflow at path was made, and why it is to be made again, as 'tierwise why --json'
+// prints it. It changes nothing. The workflow may lack its inputs, and if it cannot be read at all, the
+// answer has what runs have recorded. Of opts, only Worker and Notice count.
+func Why(ctx context.Context, path, file string, load LoadOptions, opts RunOptions) (*origin.Answer, error) {
+	read, err := readSources(path, load)
+	if err != nil {
+		dir, _ := filepath.Abs(format.Folder(path))
+		return workspace.WhyUnread(ctx, &workflow.Workflow{Path: format.File(path), Dir: dir}, file, err)
+	}
+	if err := read.platform.Validate(); err != nil {
+		return nil, err
+	}
+	opts.StartVMs = false
+	return workspace.Why(ctx, read.workflow, read.platform, opts.access(), file)
+}
