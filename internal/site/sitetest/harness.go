@@ -296,9 +296,9 @@ func (r rig) damage(ref store.Ref) {
 	r.Helper()
 	paths := r.onDisk(string(ref.Hash))
 	for _, tree := range r.onDisk(string(ref.Hash) + "-*.tree") {
-		files, err := filepath.Glob(filepath.Join(tree, "*"))
+		files, err := os.ReadDir(tree)
 		check(r, err)
-		paths = append(paths, files[0])
+		paths = append(paths, filepath.Join(tree, files[0].Name()))
 	}
 	keys := r.inBucket(string(ref.Hash))
 	if len(paths)+len(keys) == 0 {
