@@ -39,13 +39,14 @@ type Pool struct {
 	// allocated means that a batch system has given the devices to this process alone.
 	allocated bool
 
-	mu   sync.Mutex
+	// mu guards held. A pool shares both with those that Within makes of it.
+	mu   *sync.Mutex
 	held map[string]bool
 }
 
 // NewPool returns the pool of a worker whose tasks get env. It shares the machine's devices with the user's
 // other workers.
-func NewPool(env []string) *Pool { return &Pool{env: env, held: map[string]bool{}} }
+func NewPool(env []string) *Pool { return &Pool{env: env, mu: &sync.Mutex{}, held: map[string]bool{}} }
 
 // NewAllocatedPool is NewPool within an allocation. It has only the devices that Slurm has named, and needs no
 // locks. Those would be wrong too, since Slurm may number the devices of each allocation from 0.
@@ -53,6 +54,22 @@ func NewAllocatedPool(env []string) *Pool {
 	p := NewPool(env)
 	p.allocated = true
 	return p
+}
+
+// Within returns the pool as it is for a task that starts from env, in which a site's setup may have chosen
+// devices. What Slurm has given an allocation is not open to choice.
+func (p *Pool) Within(env []string) *Pool {
+	if p.allocated {
+		return p
+	}
+	chosen := *p
+	chosen.env = slices.Clone(p.env)
+	for _, entry := range env {
+		if name, _, _ := strings.Cut(entry, "="); name == VisibleVariable || name == orderVariable {
+			chosen.env = append(chosen.env, entry)
+		}
+	}
+	return &chosen
 }
 
 func (p *Pool) lookup(name string) (value string, set bool) {

@@ -106,3 +106,12 @@ GPU 1: Tesla T4 (UUID: GPU-bb22)'`
 		t.Errorf("within Slurm, an engine is given %q", got)
 	}
 }
+
+func TestASetupChoosesDevicesExceptInAnAllocation(t *testing.T) {
+	isolate(t)
+	setup := []string{VisibleVariable + "=2,3", "TMPDIR=/nowhere/else"}
+	p := NewPool(nil)
+	defer mustTake(t, p.Within(setup), 1, 2, "2").Release()
+	mustTake(t, p.Within(setup), 1, 2, "3").Release()
+	mustTake(t, NewAllocatedPool([]string{VisibleVariable + "=1"}).Within(setup), 1, 2, "1").Release()
+}
