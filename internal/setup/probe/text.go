@@ -44,7 +44,7 @@ func (f *Findings) WriteText(w io.Writer, settings []platformfile.Setting) error
 	}
 	for _, s := range settings {
 		if s.Key == gpuKey {
-			const text = "%s has gpu: %s. Once the file says so, a task there sees only those that its resources ask for.\n"
+			const text = "%s has gpu: %s. Once the file says so, a task there sees only the GPUs that it asks for.\n"
 			fmt.Fprintf(table, text, s.Site, s.Value)
 		}
 	}

@@ -45,10 +45,12 @@ func (all supplies) assign(s *Step, task *workflow.Task, p *platform.Platform) {
 	s.claims = nil
 	site := p.Site(s.Site)
 	for _, r := range task.Resources {
-		name, capacity := supplyName{resource: r.Name}, p.Offers(r.Name)
+		name := supplyName{resource: r.Name}
+		capacity := p.Offers(r.Name)
 		// A call has the resources of its instance to itself.
 		if capacity == 0 && !site.RunsCalls() {
-			name.site, capacity = s.Site, site.Offers(r.Name)
+			name.site = s.Site
+			capacity = site.Offers(r.Name)
 		}
 		if r.Amount == 0 || capacity == 0 {
 			continue

@@ -25,7 +25,8 @@ func TestMemoryOfPartition(t *testing.T) {
 			t.Fatal(err)
 		}
 		p.apply(c.settings)
-		if p.AskMemory != c.ask || p.CoreMemory != c.perCore*megabyte || p.Nodes[0] != (Node{4, c.total * megabyte, 0}) ||
+		node := Node{Cores: 4, Memory: c.total * megabyte}
+		if p.AskMemory != c.ask || p.CoreMemory != c.perCore*megabyte || p.Nodes[0] != node ||
 			p.Longest != 48*time.Hour+30*time.Minute {
 			t.Errorf("%s: got %+v", c.name, p)
 		}
