@@ -14,8 +14,19 @@ import (
 	"github.com/tierwise/tierwise/internal/worker/script"
 )
 
-// execute runs the script of a job that has been staged.
+// execute runs the script of a job that has been staged, once it has its GPUs.
 func (r *Runner) execute(ctx context.Context, t *trial) (Result, error) {
+	releaseGPUs, err := r.takeGPUs(ctx, t)
+	if err != nil {
+		return Result{Exit: -1}, err
+	}
+	defer releaseGPUs()
+	result, err := r.runScript(ctx, t)
+	result.GPUs = r.countGPUs(ctx, t)
+	return result, err
+}
+
+func (r *Runner) runScript(ctx context.Context, t *trial) (Result, error) {
 	job, a := t.job, t.attempt
 	parsed, err := script.Read(job.Script)
 	if err != nil {

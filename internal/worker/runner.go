@@ -131,7 +131,7 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 		return result, err
 	}
 	defer leave()
-	return r.runWithGPUs(ctx, &job, inputs, outputs)
+	return r.runTrials(ctx, &job, inputs, outputs)
 }
 
 // runTrial runs a job once, in a new folder, with its inputs shared in no better way than limit.
