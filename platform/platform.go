@@ -13,6 +13,9 @@ import (
 // Containers in Lacks says that a site has no program to run containers with.
 const Containers = "containers"
 
+// Conda in Lacks says that a site has none of micromamba, mamba and conda.
+const Conda = "conda"
+
 // GB is the gigabyte of price lists.
 const GB = 1 << 30
 
@@ -96,6 +99,8 @@ type Site struct {
 	Address string
 	// Start and Stop are commands, run on the device, that turn a VM on and off.
 	Start, Stop string
+	// Setup, unless "", is run in a login shell where the site's tasks run. They get the environment that it leaves.
+	Setup string
 	// Lacks names programs that the site does not have, so that tasks that need them go elsewhere.
 	Lacks []string
 

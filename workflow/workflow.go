@@ -150,6 +150,10 @@ type Command struct {
 	Needs []string
 	// Container is the image that the script runs in, or "". Needs are then looked for within it.
 	Container string
+	// Conda, unless nil, is the environment that the script runs in. Needs are then looked for with it active.
+	Conda *Conda
+	// OwnThreads leaves OMP_NUM_THREADS and its like as they are. Otherwise they follow the cores granted.
+	OwnThreads bool
 	// Env names the device's environment variables that the task is given.
 	Env []string
 	// Keep, unless "", names a folder among the task's outputs. Whatever the script writes besides its

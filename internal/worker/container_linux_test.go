@@ -79,7 +79,7 @@ func (in installed) filesAndVariables(t *testing.T) {
 		Name: "j", Container: in.image, Cores: 0.5, Needs: []string{"awk", "./tool"}, Outputs: []string{"sub/out"},
 		Env:    []Variable{{"GIVEN", value}, {"HOME", "/given"}},
 		Inputs: []File{{Path: "tool", Content: tool}},
-		Script: fmt.Sprintf(`{ ./tool; cat; printf '|%%s' "$GIVEN" $HOME $FROM_IMAGE $TIERWISE_CORES *
+		Script: fmt.Sprintf(`{ ./tool; cat; printf '|%%s' "$GIVEN" $HOME $FROM_IMAGE $TIERWISE_CORES $OMP_NUM_THREADS *
 			env | grep leak || :; ls '%s' || :; } >sub/out 2>/dev/null
 			touch /tmp/scratch && seq 5000`, hostFile),
 	})
@@ -88,7 +88,7 @@ func (in installed) filesAndVariables(t *testing.T) {
 	defer blob.Close()
 	out, err := io.ReadAll(blob)
 	check(t, err)
-	if want := "tool|" + value + "|/given|yes|0.5|sub|tool"; string(out) != want {
+	if want := "tool|" + value + "|/given|yes|0.5|1|sub|tool"; string(out) != want {
 		t.Errorf("got %q, want %q", out, want)
 	}
 	if others := command(t, nil, "find", filepath.Dir(r.dir), "!", "-uid", fmt.Sprint(os.Getuid())); others != "" {

@@ -13,7 +13,8 @@ func TestTaskThatCrowdsItsNeighbourGetsFewerCPUs(t *testing.T) {
 	r := newTestRunner(t)
 	stop := r.hold("neighbour", "{ while :; do :; done & }")
 	defer stop()
-	r.succeed(Job{Name: "greedy", Cores: 1, Timeout: time.Minute, Script: `all=$(nproc)
+	// OMP_NUM_THREADS would keep nproc from counting the CPUs.
+	r.succeed(Job{Name: "greedy", Cores: 1, OwnThreads: true, Timeout: time.Minute, Script: `all=$(nproc)
 		for i in $(seq $all); do while :; do :; done & done
 		while [ $(nproc) = $all ]; do sleep 0.1; done
 		kill $(jobs -p)`})

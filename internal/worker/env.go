@@ -3,13 +3,12 @@ package worker
 import (
 	"math"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/tierwise/tierwise/internal/worker/software"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -42,16 +41,21 @@ func BasicEnv() []string {
 	return env
 }
 
-// jobVariables returns the locale, the job's own variables, the extra ones and those that give its
-// cores. Of two with one name, the later is kept.
+// jobVariables returns the locale, the counts of threads, the job's own variables, the extra ones and those that
+// give its cores. Of two with one name, the later is kept.
 func jobVariables(locale []string, job *Job, extra ...string) []string {
-	env := slices.Clone(locale)
+	env := slices.Concat(locale, threadCounts(job))
 	for _, v := range job.Env {
 		env = append(env, v.Name+"="+v.Value)
 	}
 	return lastOfEach(append(append(env, extra...),
 		workflow.CoresVariable+"="+strconv.FormatFloat(job.Cores, 'f', -1, 64),
-		workflow.WholeCoresVariable+"="+strconv.FormatFloat(max(1, math.Floor(job.Cores)), 'f', 0, 64)))
+		workflow.WholeCoresVariable+"="+wholeCores(job)))
+}
+
+// wholeCores is a job's share as a count: rounded down, and at least 1.
+func wholeCores(job *Job) string {
+	return strconv.FormatFloat(max(1, math.Floor(job.Cores)), 'f', 0, 64)
 }
 
 // environment is what a job's script sees outside a container. base names each variable once.
@@ -90,21 +94,4 @@ func missingPrograms(programs, env []string, dir string) []string {
 }
 
 // lookPath returns the program that a script with this environment, run in dir, would find, or "".
-func lookPath(program string, env []string, dir string) string {
-	search := []string{""}
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, "PATH="); ok && !strings.Contains(program, "/") {
-			search = filepath.SplitList(value)
-		}
-	}
-	for _, folder := range search {
-		path := filepath.Join(folder, program)
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		if _, err := exec.LookPath(path); err == nil {
-			return path
-		}
-	}
-	return ""
-}
+func lookPath(program string, env software.Env, dir string) string { return env.LookPath(program, dir) }

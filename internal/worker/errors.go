@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/worker/script"
+	"github.com/tierwise/tierwise/internal/worker/software"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
 )
@@ -37,6 +38,9 @@ func (r *Result) recordFailure(err error) bool {
 	} else if cause, ok := errors.AsType[timeoutError](err); ok {
 		r.Failure = cause.Error()
 		r.Kind = failure.Timeout
+	} else if cause, ok := errors.AsType[*software.Error](err); ok {
+		r.Failure = cause.Cause
+		r.Kind = failure.Software
 	} else if failure.KindOf(err) == failure.Unfit {
 		r.Failure = err.Error()
 		r.Kind = failure.Unfit

@@ -35,7 +35,7 @@ func (r *Runner) runScript(ctx context.Context, t *trial) (Result, error) {
 	if job.Container != "" {
 		return r.executeInContainer(ctx, t, parsed)
 	}
-	command, err := r.command(job, a, parsed)
+	command, err := r.command(t, parsed)
 	err = cmp.Or(err, ctx.Err())
 	if err != nil {
 		return Result{Exit: -1}, err
@@ -45,13 +45,14 @@ func (r *Runner) runScript(ctx context.Context, t *trial) (Result, error) {
 }
 
 // command is how to run a job's script outside a container.
-func (r *Runner) command(job *Job, a attempt, parsed *script.Script) (proc.Command, error) {
+func (r *Runner) command(t *trial, parsed *script.Script) (proc.Command, error) {
+	job, a := t.job, t.attempt
 	locale, err := r.locale(job)
 	if err != nil {
 		return proc.Command{}, err
 	}
 	command := proc.Command{
-		Shell: r.bash(), Dir: a.task(), Env: environment(r.env, locale, job, a.task()),
+		Shell: t.tools.bash(), Dir: a.task(), Env: environment(t.tools.env, locale, job, a.task()),
 		Background: a.background(job), Watch: r.limitCPU(job),
 	}
 	if absent := missingPrograms(job.Needs, command.Env, a.task()); len(absent) > 0 {
@@ -77,7 +78,7 @@ func (r *Runner) executeInContainer(ctx context.Context, t *trial, parsed *scrip
 	if err != nil {
 		return Result{Exit: -1}, err
 	}
-	prepared, err := r.engines.Prepare(ctx, task)
+	prepared, err := t.tools.engines.Prepare(ctx, task)
 	if err != nil {
 		return Result{Exit: -1}, err
 	}

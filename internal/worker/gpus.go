@@ -18,7 +18,7 @@ func (r *Runner) takeGPUs(ctx context.Context, t *trial) (release func(), err er
 	}
 	// Another trial of the job may get other devices.
 	job := *t.job
-	job.lease, err = r.gpus.Within(r.env).Take(ctx, *job.GPUs)
+	job.lease, err = r.gpus.Within(t.tools.env).Take(ctx, *job.GPUs)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (r *Runner) countGPUs(ctx context.Context, t *trial) int {
 	if !t.job.CountGPUs {
 		return 0
 	}
-	return r.gpus.Within(r.env).Count(ctx)
+	return r.gpus.Within(t.tools.env).Count(ctx)
 }
 
 // containerGPUs returns the job's devices for container.Task.

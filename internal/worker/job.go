@@ -14,6 +14,7 @@ import (
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker/gpu"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // Job is one attempt at a task.
@@ -41,6 +42,12 @@ type Job struct {
 	Needs []string `json:"needs,omitempty"`
 	// Container is the image that the script runs in, or "". Needs are then looked for within it.
 	Container string `json:"container,omitempty"`
+	// Setup is the site's, or "". The script gets the environment that it leaves in a login shell.
+	Setup string `json:"setup,omitempty"`
+	// Conda, unless nil, is activated after that.
+	Conda *workflow.Conda `json:"conda,omitempty"`
+	// OwnThreads leaves OMP_NUM_THREADS and its like as they are. Otherwise they follow Cores.
+	OwnThreads bool `json:"own_threads,omitempty"`
 	// Memory is the bytes that the task declares, or 0.
 	Memory int64 `json:"memory,omitempty"`
 	// Expected is how long the plan gives the task, or 0.
@@ -84,7 +91,7 @@ type Result struct {
 	// Failure is "" for success, else the cause as a phrase for a person: "exit status 3",
 	// "did not write out.txt".
 	Failure string `json:"failure,omitempty"`
-	// Kind is set with Failure: Own, Memory, Timeout, Overtime, Unfit, or Full if the task's disk was.
+	// Kind is set with Failure: Own, Memory, Timeout, Overtime, Unfit, Software, or Full if the task's disk was.
 	Kind failure.Kind `json:"kind,omitempty"`
 	// Exit is the script's exit status, 128 + n for signal n, or -1 when it never ran.
 	Exit int `json:"exit"`
@@ -102,6 +109,8 @@ type Result struct {
 	// Staging is how long its inputs took to reach its folder, and Storing its outputs to reach the store.
 	Staging time.Duration `json:"staging,omitempty"`
 	Storing time.Duration `json:"storing,omitempty"`
+	// Preparing is how long it waited for the site's setup and for its conda environment.
+	Preparing time.Duration `json:"preparing,omitempty"`
 	// Slept means that the worker was asleep or stopped for a while, so the times are not to be trusted.
 	Slept bool `json:"slept,omitempty"`
 	// CPU is the user and system time of the script and of the processes that it waited for.

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,11 +15,12 @@ import (
 	"github.com/tierwise/tierwise/internal/base/lifetime"
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/store/archive"
-	"github.com/tierwise/tierwise/internal/worker/container"
 	"github.com/tierwise/tierwise/internal/worker/cpulimit"
 	"github.com/tierwise/tierwise/internal/worker/gpu"
+	"github.com/tierwise/tierwise/internal/worker/once"
 	"github.com/tierwise/tierwise/internal/worker/proc"
 	"github.com/tierwise/tierwise/internal/worker/share"
+	"github.com/tierwise/tierwise/internal/worker/software"
 )
 
 const (
@@ -33,18 +33,18 @@ const (
 // Runner runs jobs, any number at once.
 type Runner struct {
 	dir        string
-	env        []string
 	jobs       *lifetime.Scope
 	guard      proc.Guard
 	closeGuard func() error
 	logless    bool
 	oomKills   oomCounter
-	engines    *container.Engines
 	sharing    *share.Site
 	gpus       *gpu.Pool
-	// bash returns the path of bash or "", and siteLocale the result of findLocale. Each searches only
-	// once.
-	bash       func() string
+	// toolset is that of jobs with no setup and no conda environment, and toolsets are those of the others.
+	*toolset
+	toolsets once.Map[toolsetKey, *toolset]
+	software *software.Site
+	// siteLocale returns the result of findLocale, which it calls only once.
 	siteLocale func() []string
 	// umask returns the result of findUmask, which it calls only once.
 	umask func() (fs.FileMode, error)
@@ -85,11 +85,10 @@ func newRunner(dir string, env []string) (*Runner, error) {
 		return nil, err
 	}
 	r := &Runner{dir: dir, oomKills: oomCounter{root: "/"}, jobs: lifetime.New(), live: map[attempt]bool{}}
-	r.env = slices.DeleteFunc(lastOfEach(env), localeVariable.MatchString)
-	r.bash = sync.OnceValue(func() string { return lookPath("bash", r.env, "/") })
+	r.toolset = r.newToolset(env)
+	r.software = software.NewSite(&r.guard, r.env, filepath.Join(dir, "conda"))
 	r.siteLocale = sync.OnceValue(func() []string { return findLocale(r.env) })
 	r.umask = sync.OnceValues(findUmask)
-	r.engines = container.NewEngines(&r.guard, r.env, filepath.Join(dir, "images"))
 	r.gpus = gpu.NewPool(r.env)
 	r.sharing = share.NewSite(dir)
 	r.shortRun = 5 * time.Second
@@ -192,7 +191,7 @@ func (r *Runner) runSteps(ctx context.Context, t *trial) (Result, error) {
 	staging := time.Since(began)
 
 	stopFollowing := t.followOutputs(ctx, t.job.Outputs)
-	result, errScript := r.execute(ctx, t)
+	result, errScript := r.prepareAndExecute(ctx, t)
 	begun := stopFollowing()
 	result.Staging = staging
 	t.changedInputs = inputsChanged()

@@ -19,6 +19,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/worker/gpu"
 )
 
 func TestFailuresHaveKinds(t *testing.T) {
@@ -122,7 +123,7 @@ func TestStagingErrorsHaveKinds(t *testing.T) {
 }
 
 func TestLaterVariableCounts(t *testing.T) {
-	job := Job{Env: []Variable{{"A", "2"}, {"AB", "3"}, {"A", "4"}, {"PWD", "/wrong"}}}
+	job := Job{OwnThreads: true, Env: []Variable{{"A", "2"}, {"AB", "3"}, {"A", "4"}, {"PWD", "/wrong"}}}
 	got := environment(lastOfEach([]string{"B=0", "A=1", "B=1"}), nil, &job, "/right")
 	if want := []string{"B=1", "AB=3", "A=4", "PWD=/right"}; !slices.Equal(got[:4], want) {
 		t.Errorf("got %q", got)
@@ -161,4 +162,24 @@ func TestSweepSparesTheLivingAndTheKept(t *testing.T) {
 	expect("kept", "live", "logs")
 	check(t, r.Sweep(nil))
 	expect("live", "logs")
+}
+
+func TestASetupIsNoPartOfAJobsTimeAndServesItsNeeds(t *testing.T) {
+	r := testRunnerWith(t, t.TempDir(), append(BasicEnv(), "HOME="+t.TempDir()))
+	const setup = `sleep 0.6; mkdir own; ln -s "$(command -v env)" own/show; PATH=$PWD/own:$PATH`
+	job := Job{Name: "a", Script: "show", Needs: []string{"show"}, Setup: setup, Cores: 2.5}
+	job.Timeout = 550 * time.Millisecond
+	result := r.succeed(job)
+	if result.Preparing < job.Timeout || !strings.Contains(result.Tail, "\nOMP_NUM_THREADS=2\n") {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestASetupChoosesTheGPUs(t *testing.T) {
+	r := testRunnerWith(t, t.TempDir(), append(BasicEnv(), "HOME="+t.TempDir(), "TMPDIR="+t.TempDir(), "SLURM_JOB_ID="))
+	job := Job{Name: "a", Script: "printenv CUDA_VISIBLE_DEVICES", Setup: "export CUDA_VISIBLE_DEVICES=7,6"}
+	job.GPUs = &gpu.Request{Count: 1, Stated: 2}
+	if got := r.succeed(job).Tail; got != "7\n" {
+		t.Errorf("the task sees %q", got)
+	}
 }

@@ -22,6 +22,8 @@ type trial struct {
 	outputs *store.Folder
 
 	inputs *share.Inputs
+	// tools is set just before the script runs.
+	tools *toolset
 	// mount is nil unless some input is overlaid.
 	mount *overlay.Mount
 	// sound means that nobody else has changed the inputs.

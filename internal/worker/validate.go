@@ -31,6 +31,9 @@ func (j *Job) Validate() error {
 			return err
 		}
 	}
+	if err := j.Conda.Validate(j.Container); err != nil {
+		return fmt.Errorf("conda: %w", err)
+	}
 	for _, input := range j.Inputs {
 		if err := errors.Join(validPath(input.Path), input.Validate()); err != nil {
 			return fmt.Errorf("input: %w", err)
@@ -111,7 +114,7 @@ func (r *Result) ValidateFor(job *Job) error {
 
 func (r *Result) kindFits() bool {
 	switch r.Kind {
-	case failure.Own, failure.Memory, failure.Timeout, failure.Overtime, failure.Full, failure.Unfit:
+	case failure.Own, failure.Memory, failure.Timeout, failure.Overtime, failure.Full, failure.Unfit, failure.Software:
 		return r.Failure != ""
 	}
 	return r.Kind == "" && r.Failure == ""

@@ -23,6 +23,8 @@ const (
 	// Unfit means that the site lacks something that the task needs: a program, a way to run
 	// containers, or on a function, enough disk.
 	Unfit Kind = "unfit"
+	// Software means that the site's setup failed, or that the task's conda environment could not be made.
+	Software Kind = "software"
 )
 
 // Kinds of a call that gave no result, found in its error.

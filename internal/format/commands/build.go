@@ -161,6 +161,8 @@ func (b *builder) task(j *job) workflow.Task {
 	}
 	t.Command = &workflow.Command{Template: t.Kind, Keep: keep, Shown: j.text, Identity: identity(j, keep)}
 	t.Command.InPlace = j.inPlace()
+	// A line cannot state its cores, so it gets the threads that it would get in the user's shell.
+	t.Command.OwnThreads = true
 	if j.inFolder {
 		t.Command.Script = script(j.code, keep, nil, b.w.Dir)
 	} else {

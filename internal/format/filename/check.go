@@ -45,6 +45,9 @@ func (r *Rules) Check(w *workflow.Workflow) error {
 		check("outputs", t.Outputs, r.checkSpelling)
 		check("outputs", t.Outputs, r.CheckOutput)
 		check("tools", t.Command.Tools, r.CheckTool)
+		if err := t.Command.Conda.Validate(t.Command.Container); err != nil {
+			errs.Add(w.Fault(t, "conda: "+err.Error()))
+		}
 	}
 	return errs.Err()
 }

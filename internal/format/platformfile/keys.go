@@ -59,6 +59,7 @@ var siteKeys = keyTable{
 	{name: "address", kinds: vms},
 	{name: "start", kinds: vms},
 	{name: "stop", kinds: vms},
+	{name: "setup", kinds: workers},
 	{name: "lacks", kinds: workers},
 	{name: "power", kinds: devices},
 	{"carbon", devices, units.ParseCarbon, func(s *site) *float64 { return &s.Carbon }},

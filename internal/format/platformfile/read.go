@@ -101,6 +101,7 @@ func decodeSite(name, body document.Node, path string) (platform.Site, bool) {
 	s.Address = strings.TrimSpace(siteKeys.get(body, "address", kind).Text("a host, or host:port"))
 	s.Start = siteKeys.get(body, "start", kind).Text("a command")
 	s.Stop = siteKeys.get(body, "stop", kind).Text("a command")
+	s.Setup = decodeSetup(siteKeys.get(body, "setup", kind))
 	s.Lacks = siteKeys.get(body, "lacks", kind).Texts("a program's name")
 	power := siteKeys.get(body, "power", kind)
 	hasPower := power.CheckKeys("watts for idle, busy and transfer", powerKeys.names()...)

@@ -75,6 +75,7 @@ func writeSite(out *jsonout.Writer, s *platform.Site) {
 	out.StringUnless("address", s.Address, "")
 	out.StringUnless("start", s.Start, "")
 	out.StringUnless("stop", s.Stop, "")
+	out.StringUnless("setup", s.Setup, "")
 	if len(s.Lacks) > 0 {
 		out.Key("lacks").Strings(s.Lacks)
 	}

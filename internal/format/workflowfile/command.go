@@ -30,6 +30,7 @@ func (td *taskDecoder) decodeCommand(body document.Node) *workflow.Command {
 			image.Failf("%q is not an image; give a name such as python:3.12", c.Container)
 		}
 	}
+	c.Conda = td.decodeConda(body.Get("conda"), c.Container)
 	for i, tool := range c.Tools {
 		c.Tools[i] = td.checkedName(body.Get("tools"), tool)
 		if err := td.names.CheckTool(c.Tools[i]); err != nil {

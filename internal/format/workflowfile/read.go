@@ -62,6 +62,8 @@ type decoder struct {
 	earlier workflow.Expansion
 	// mayHaveLeftovers is set once a glob or an input has named a file that an earlier run may have left.
 	mayHaveLeftovers bool
+	// condaFiles holds the environment files that have been read, by name. One that is at fault is nil.
+	condaFiles map[string]*workflow.Conda
 	// hasRemoteGlob is set once a glob has looked, or has had to wait to look, on another site.
 	hasRemoteGlob bool
 }

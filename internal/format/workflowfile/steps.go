@@ -79,6 +79,7 @@ func (d *decoder) expand(s *step) {
 				key.Unknown(taskKeys)
 			}
 		}
+		td.checkCondaAhead()
 		return
 	}
 	td.checkStepSize(count)

@@ -13,7 +13,7 @@ import (
 
 var (
 	// commandKeys mean something only beside run.
-	commandKeys = []string{"tools", "needs", "container", "env", "retries", "timeout", "log"}
+	commandKeys = []string{"tools", "needs", "container", "conda", "env", "retries", "timeout", "log"}
 	taskKeys    = slices.Concat([]string{
 		"run", "each", "inputs", "outputs", "output_size", "runtime", "runtime_on", "cores", "memory",
 		"resources", "kind", "after", "where", "same_site_as", "private", "temp",

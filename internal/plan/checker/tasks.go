@@ -71,6 +71,7 @@ func (r *rules) checkSite(task int32, rows []*schedule.Placement) error {
 	s := r.sites[row.Site]
 	lacks := func(name string) bool { return slices.Contains(s.Lacks, name) }
 	inContainer := t.Command != nil && t.Command.Container != ""
+	inConda := t.Command != nil && t.Command.Conda != nil
 	shares := s.Tiers
 	if len(shares) == 0 {
 		shares = []float64{usualShare(t, s)}
@@ -85,7 +86,11 @@ func (r *rules) checkSite(task int32, rows []*schedule.Placement) error {
 		return fmt.Errorf("it needs %g bytes of memory and the site has %g", t.Memory, s.Memory)
 	case inContainer && lacks(platform.Containers):
 		return errors.New("it runs in a container, and the site lacks containers")
-	case t.Command != nil && !inContainer && slices.ContainsFunc(t.Command.Needs, lacks):
+	case inConda && lacks(platform.Conda):
+		return errors.New("it runs in a conda environment, and the site lacks conda")
+	case inConda && t.Command.Conda.FromFile() && s.RunsCalls():
+		return errors.New("its conda environment is made from a file, and a function cannot keep one")
+	case t.Command != nil && !inContainer && !inConda && slices.ContainsFunc(t.Command.Needs, lacks):
 		return fmt.Errorf("it needs %q, and the site lacks %q", t.Command.Needs, s.Lacks)
 	case s.RunsCalls() && r.bytesOf(task) > s.Disk:
 		return fmt.Errorf("its files take %g bytes and a call has %g of disk", r.bytesOf(task), s.Disk)

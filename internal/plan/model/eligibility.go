@@ -84,6 +84,8 @@ func (e Eligibility) checkAlone(task, site int32) Refusal {
 		return LacksProgram
 	case !s.CallBased:
 		return Accepted
+	case t.Command != nil && t.Command.Conda.FromFile():
+		return KeepsNoEnvironment
 	case s.Disk != platform.Unlimited && p.diskUse(task) > s.Disk:
 		return TooLittleDisk
 	case s.Timeout == platform.Unlimited:
@@ -169,6 +171,9 @@ func missingProgram(t *workflow.Task, s *Site) string {
 	needs := t.Command.Needs
 	if t.Command.Container != "" {
 		needs = []string{platform.Containers}
+	}
+	if t.Command.Conda != nil {
+		needs = []string{platform.Conda}
 	}
 	if i := slices.IndexFunc(needs, func(name string) bool { return slices.Contains(s.Lacks, name) }); i >= 0 {
 		return needs[i]

@@ -24,6 +24,8 @@ const (
 	// LacksResource means too little of a named resource, on the site or on the whole platform.
 	LacksResource
 	LacksProgram
+	// KeepsNoEnvironment is a site that would have to make a conda environment anew for every call.
+	KeepsNoEnvironment
 	TooLittleDisk
 	PastTimeout
 	// PastTimeoutIfCold is a call that fits only on a warm instance. A valid plan may make it,
@@ -69,6 +71,9 @@ func (e Eligibility) explain(refusal Refusal, task, site int32) string {
 	case LacksProgram:
 		const cure = "once that is installed, run 'tierwise probe' again"
 		return fmt.Sprintf("the platform says that it lacks %s; %s", missingProgram(t, s), cure)
+	case KeepsNoEnvironment:
+		return "a function cannot keep the conda environment of " + t.Command.Conda.File +
+			"; make it in the function's image, and give its name or folder"
 	case TooLittleDisk:
 		needed := units.Bytes(p.diskUse(task))
 		return fmt.Sprintf("its files take %s and a call has %s of disk", needed, units.Bytes(s.Disk))

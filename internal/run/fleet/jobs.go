@@ -32,6 +32,7 @@ func (f *Fleet) Run(ctx context.Context, site string, job worker.Job) (worker.Re
 		if c.site == nil {
 			return noResult, errors.New("a store runs no tasks")
 		}
+		job.Setup = c.spec.Setup
 		if err := c.register(ctx, inputsOf(&job)...); err != nil {
 			return noResult, err
 		}

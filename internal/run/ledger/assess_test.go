@@ -73,6 +73,10 @@ func TestWhyATaskMustRunAgain(t *testing.T) {
 			func(p *project) { p.editChain("cp mid", "mv mid") },
 			reasons{"second": "its command or outputs changed"},
 		},
+		"conda added": {
+			func(p *project) { p.editChain("inputs: mid", "conda: base, inputs: mid") },
+			reasons{"second": "its conda environment changed"},
+		},
 		"input added": {
 			func(p *project) { p.editChain("inputs: mid", "inputs: [mid, in]") },
 			reasons{"second": "it reads 2 files, and read 1"},

@@ -34,10 +34,11 @@ func (rs *Recipes) identities() []sample.Identity {
 	return all
 }
 
-// commandMark sums up what the tasks of one step share: the template, the container and the user's tools.
+// commandMark sums up what the tasks of one step share: the template, the software and the user's tools.
 func (rs *Recipes) commandMark(task int32) uint64 {
 	c := rs.files.graph.Workflow.Tasks[task].Command
 	text := fields(nil).with(c.Template, c.Container)
+	text = rs.condas.appendTo(text, c)
 	for _, name := range c.Tools {
 		tool := rs.files.tools[name]
 		if f := rs.files.named(name); f != nil && (tool.Content == nil || f.isOutput()) {
@@ -85,6 +86,7 @@ func (rs *Recipes) trace(task int32) {
 	}
 	t := &rs.files.graph.Workflow.Tasks[task]
 	text := fields(nil).with(scriptOf(t), t.Command.Container).with(t.Outputs...)
+	text = rs.condas.appendTo(text, t.Command)
 	for _, v := range rs.Env(task) {
 		text = text.with(v.Name, v.Value)
 	}

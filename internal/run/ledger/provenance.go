@@ -25,6 +25,7 @@ func (l *Ledger) Provenance(task int32) *state.Provenance {
 		Step:      t.KindName(),
 		Command:   cmp.Or(c.Shown, c.Script),
 		Container: c.Container,
+		Conda:     l.Recipes.condas.describe(c.Conda),
 		Env:       c.Env,
 		Version:   builds.ModuleVersion(),
 	}

@@ -22,7 +22,8 @@ type Recipes struct {
 
 	lookupEnv func(name string) (value string, set bool)
 	// env has the variables that tasks ask for and that are set.
-	env map[string]string
+	env    map[string]string
+	condas condaSums
 	// lineages are by task. Each is 0 until it has been worked out.
 	lineages []uint64
 }
@@ -38,7 +39,9 @@ func newRecipes(files *FileTable, tasks *TaskTable, lookupEnv func(string) (stri
 func (rs *Recipes) reset() {
 	tasks := rs.files.graph.Workflow.Tasks
 	rs.lineages = make([]uint64, len(tasks))
+	rs.condas = condaSums{}
 	for i := range tasks {
+		rs.condas.add(tasks[i].Command.Conda)
 		for _, name := range tasks[i].Command.Env {
 			rs.readEnv(name)
 		}
@@ -110,11 +113,12 @@ func (rs *Recipes) Recipe(task int32) state.Recipe {
 	return r
 }
 
+// appendEnv adds a task's variables and its conda environment.
 func (rs *Recipes) appendEnv(part fields, task int32) fields {
 	for _, v := range rs.Env(task) {
 		part = part.with(v.Name, v.Value)
 	}
-	return part
+	return rs.condas.appendTo(part, rs.files.graph.Workflow.Tasks[task].Command)
 }
 
 // EnvMark is the Env of a task's Recipe, which is known before its inputs are.
@@ -142,7 +146,7 @@ func (rs *Recipes) difference(task int32, now, before *state.Recipe) string {
 	case now.Command != before.Command:
 		return "its command or outputs changed"
 	case now.Env != before.Env:
-		return "a variable in its env changed"
+		return envDifference(rs.files.graph.Workflow.Tasks[task].Command)
 	case len(changed) > 1:
 		return fmt.Sprintf("%s and %d more of its inputs changed", changed[0].Name, len(changed)-1)
 	case len(changed) == 1 && changed[0].Node == nil:

@@ -84,6 +84,7 @@ type Task struct {
 	Command   string           `json:"command,omitempty"`
 	Params    []workflow.Param `json:"params,omitempty"`
 	Container string           `json:"container,omitempty"`
+	Conda     string           `json:"conda,omitempty"`
 	Env       []string         `json:"env,omitempty"`
 	Seconds   float64          `json:"seconds,omitempty"`
 	Tierwise  string           `json:"tierwise,omitempty"`
@@ -112,6 +113,7 @@ const (
 	ParamChanged     CauseKind = "parameter"
 	CommandChanged   CauseKind = "command"
 	ContainerChanged CauseKind = "container"
+	CondaChanged     CauseKind = "conda"
 	EnvChanged       CauseKind = "env"
 	OutputsChanged   CauseKind = "outputs"
 	InputChanged     CauseKind = "input"

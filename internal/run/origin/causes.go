@@ -145,7 +145,11 @@ func change(kind CauseKind, old, now string) Cause {
 	return Cause{Kind: kind, Old: old, New: now, Text: fmt.Sprintf("its %s changed", kind)}
 }
 
+// envChange explains a change in the part of a recipe that holds the variables and the conda environment.
 func envChange(old, now *state.Provenance) Cause {
+	if old.Conda != now.Conda {
+		return Cause{Kind: CondaChanged, Old: old.Conda, New: now.Conda, Text: "its conda environment changed"}
+	}
 	if !slices.Equal(old.Env, now.Env) {
 		return change(EnvChanged, strings.Join(old.Env, " "), strings.Join(now.Env, " "))
 	}

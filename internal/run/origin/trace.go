@@ -61,6 +61,7 @@ func taskOf(a *state.Attempt) Task {
 	t.Command = p.Command
 	t.Params = a.Params
 	t.Container = p.Container
+	t.Conda = p.Conda
 	t.Env = p.Env
 	t.Seconds = a.Seconds
 	t.Tierwise = p.Version

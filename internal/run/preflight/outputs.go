@@ -80,7 +80,7 @@ func (p *protected) protectInputs(g *workflow.Graph) {
 	w := g.Workflow
 	p.protect(w.Path, "the file", w.Path)
 	for _, name := range w.Sources {
-		role := "the table"
+		role := "the file"
 		if slices.Contains(w.Overrides.Files, name) {
 			role = "the params file"
 		}

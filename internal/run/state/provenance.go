@@ -25,6 +25,8 @@ type Provenance struct {
 	// Template is a mark of the command before its placeholders were replaced, or 0.
 	Template  Mark   `json:"template,omitempty"`
 	Container string `json:"container,omitempty"`
+	// Conda is the name of its environment, or that of the file with the hash of its content.
+	Conda string `json:"conda,omitempty"`
 	// Env has only the names of variables, since their values may be secret.
 	Env []string `json:"env,omitempty"`
 	// Version is that of Tierwise.

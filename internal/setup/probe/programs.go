@@ -8,7 +8,7 @@ import (
 )
 
 // ProgramsOf lists what a site must have to run a workflow's tasks, for Options.Programs. A task in a
-// container brings its own programs, and needs only a container engine.
+// container brings its own programs, and needs only a container engine. So it is with conda.
 func ProgramsOf(w *workflow.Workflow) (programs []string) {
 	for i := range w.Tasks {
 		command := w.Tasks[i].Command
@@ -18,6 +18,9 @@ func ProgramsOf(w *workflow.Workflow) (programs []string) {
 		needs := command.Needs
 		if command.Container != "" {
 			needs = []string{platform.Containers}
+		}
+		if command.Conda != nil {
+			needs = []string{platform.Conda}
 		}
 		for _, program := range needs {
 			if !slices.Contains(programs, program) {

@@ -100,6 +100,8 @@ func (pr *prober) findPrograms(ctx context.Context, spec *platform.Site, found *
 while IFS= read -r name; do
 	if [ "$name" = ` + platform.Containers + ` ]; then
 		command -v apptainer || command -v singularity || docker info || podman info
+	elif [ "$name" = ` + platform.Conda + ` ]; then
+		command -v micromamba || command -v mamba || command -v conda || [ -x "$MAMBA_EXE" ] || [ -x "$CONDA_EXE" ]
 	else
 		command -v -- "$name"
 	fi </dev/null >/dev/null 2>&1 || echo $n

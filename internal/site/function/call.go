@@ -50,8 +50,9 @@ type Record struct {
 	Sealed bool `json:"sealed,omitempty"`
 }
 
-// RecordVersion is the first whose tasks fail if any part of their command does.
-const RecordVersion = 2
+// RecordVersion is the first that knows all of a job. An earlier worker passes over what it does not know, such
+// as the site's setup, and may take a failed command for a success.
+const RecordVersion = 3
 
 // Failed is the record of a job that the site could not run to its end.
 func Failed(job string, err error) Record { return Record{Job: job, Error: wire.Describe(err)} }
@@ -78,8 +79,8 @@ func (r Record) resultOf(job *worker.Job) (worker.Result, error) {
 	}
 	result := *r.Result
 	if result.Failure == "" && r.Version < RecordVersion {
-		return worker.Result{}, errors.New("the function has the worker of an earlier Tierwise, which can take a " +
-			"failed command for a success; build it with 'tierwise function package', and deploy it again")
+		return worker.Result{}, errors.New("the function has the worker of an earlier Tierwise, which would not " +
+			"run the task as it is meant; build it with 'tierwise function package', and deploy it again")
 	}
 	// A function keeps no logs, and a failure that has no kind is the task's own.
 	result.Logged = false

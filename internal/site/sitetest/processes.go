@@ -57,10 +57,11 @@ func longScriptAndOutput(r rig) {
 
 func environment(r rig) {
 	const value = "a b'c\"$d\ne"
-	j := job(`env >all; printf %s "$GIVEN|$TIERWISE_CORES|${HOME:+home}|$`+deviceOnly+`"`, nil, "all")
+	j := job(`env >all; printf %s "$GIVEN|$TIERWISE_CORES|$OMP_NUM_THREADS|${HOME:+home}|$`+deviceOnly+`"`,
+		nil, "all")
 	j.Cores = 1.5
 	j.Env = []worker.Variable{{Name: "GIVEN", Value: value}}
-	want := value + "|1.5|home|"
+	want := value + "|1.5|1|home|"
 	if r.spec.IsDevice() {
 		want += os.Getenv(deviceOnly)
 	}

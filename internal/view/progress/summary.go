@@ -137,10 +137,11 @@ func (s Summary) Err() error {
 	if o.Status == engine.StatusInterrupted {
 		parts = append(parts, "interrupted")
 	}
-	for _, err := range o.Failures[:min(len(o.Failures), shownFailures)] {
+	failures := withoutRepeats(o.Failures)
+	for _, err := range failures[:min(len(failures), shownFailures)] {
 		parts = append(parts, explain(err))
 	}
-	if more := len(o.Failures) - shownFailures; more > 0 {
+	if more := len(failures) - shownFailures; more > 0 {
 		const advice = "'tierwise logs --failed' shows every task that failed"
 		parts = append(parts, "and "+count(more, "more failure")+"; "+advice)
 	}
@@ -164,7 +165,10 @@ func explain(err error) string {
 	if len(script) > shownScriptLines {
 		script = append(script[:shownScriptLines], "…")
 	}
-	text += "\n  command:\n    " + strings.Join(script, "\n    ")
+	// After a failure of the software, the output is not that of the command, which never ran.
+	if failure.KindOf(err) != failure.Software {
+		text += "\n  command:\n    " + strings.Join(script, "\n    ")
+	}
 	if output := lines(task.Tail); len(output) > 0 {
 		text += "\n  last output:\n    " + strings.Join(output[max(0, len(output)-shownOutputLines):], "\n    ")
 	} else if task.Exit >= 0 {

@@ -83,6 +83,7 @@ func (w *whyWriter) writeTask(t *origin.Task) {
 		w.field("parameter", p.Name+" = "+p.Value)
 	}
 	w.field("container", t.Container)
+	w.field("conda", t.Conda)
 	w.field("env", strings.Join(t.Env, ", "))
 	w.field("ran", fmt.Sprintf("%s, for %s, by Tierwise %s", ran, units.Seconds(t.Seconds), t.Tierwise))
 	w.writeFiles("input", t.Inputs)

@@ -1,11 +1,8 @@
 package container
 
 import (
-	"context"
-	"errors"
 	"slices"
 	"testing"
-	"testing/synctest"
 )
 
 func TestNamesForEachEngine(t *testing.T) {
@@ -41,34 +38,5 @@ func TestClientGetsSettingsButNoSecrets(t *testing.T) {
 		if slices.Contains(env, entry) != want {
 			t.Errorf("%s: want %v", entry, want)
 		}
-	}
-}
-
-func TestWaitersShareAFailureButNotACancel(t *testing.T) {
-	refused := errors.New("refused")
-	for _, cancelled := range []bool{false, true} {
-		synctest.Test(t, func(t *testing.T) {
-			var pull once[string]
-			ctx, cancel := context.WithCancel(t.Context())
-			defer cancel()
-			finish, waited := make(chan struct{}), make(chan error)
-			succeed := func() (string, error) { return "image", nil }
-			go func() { _, _ = pull.get(ctx, func() (string, error) { <-finish; return "", refused }) }()
-			synctest.Wait()
-			go func() { _, err := pull.get(t.Context(), succeed); waited <- err }()
-			synctest.Wait()
-			want := refused
-			if cancelled {
-				cancel()
-				want = nil
-			}
-			close(finish)
-			if err := <-waited; !errors.Is(err, want) {
-				t.Errorf("the waiter got %v, want %v", err, want)
-			}
-			if got, err := pull.get(t.Context(), succeed); got != "image" {
-				t.Errorf("a later try got %v", err)
-			}
-		})
 	}
 }

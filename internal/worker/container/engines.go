@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/worker/once"
 	"github.com/tierwise/tierwise/internal/worker/proc"
 )
 
@@ -16,23 +16,21 @@ type Engines struct {
 	guard     *proc.Guard
 	env       []string
 	images    string
-	inventory once[inventory]
-
-	mu     sync.Mutex
-	copies map[image]*once[localCopy]
+	inventory once.Value[inventory]
+	copies    once.Map[image, localCopy]
 }
 
 // NewEngines looks for engines on env's PATH, pulls under guard, and keeps in the folder images
 // what an engine does not keep itself.
 func NewEngines(guard *proc.Guard, env []string, images string) *Engines {
-	return &Engines{guard: guard, env: env, images: images, copies: map[image]*once[localCopy]{}}
+	return &Engines{guard: guard, env: env, images: images}
 }
 
 // enginesFor returns the engines that can run an image, best first. If there is none, the error has the
 // kind Unfit.
 func (e *Engines) enginesFor(ctx context.Context, img image) ([]engine, error) {
 	search := func() (inventory, error) { return detect(ctx, clientEnv(e.env), e.images), nil }
-	site, err := e.inventory.get(ctx, search)
+	site, err := e.inventory.Get(ctx, search)
 	if err != nil {
 		return nil, err
 	}

@@ -38,18 +38,9 @@ func (e *Engines) ensureImage(ctx context.Context, c *Container) (localCopy, err
 		}
 		return localCopy{able[0], name}, nil
 	}
-	known := e.copyOf(img)
-	c.forgetImage = known.forget
-	return known.get(ctx, func() (localCopy, error) { return e.findOrPull(ctx, able, img, c.parentDir()) })
-}
-
-func (e *Engines) copyOf(img image) *once[localCopy] {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.copies[img] == nil {
-		e.copies[img] = new(once[localCopy])
-	}
-	return e.copies[img]
+	known := e.copies.At(img)
+	c.forgetImage = known.Forget
+	return known.Get(ctx, func() (localCopy, error) { return e.findOrPull(ctx, able, img, c.parentDir()) })
 }
 
 // findOrPull asks every engine, as the image may have been built with one, and a login to its

@@ -179,6 +179,8 @@ func (b *builder) job(s *stage.Step, name string, grace float64) *worker.Job {
 		// This is the stated memory: a site may hold the job to it, and no estimate is sure enough for that.
 		Memory: int64(min(l.Graph.Workflow.Tasks[s.Task].Memory, 1<<62)),
 	}
+	job.Conda = command.Conda
+	job.OwnThreads = command.OwnThreads
 	if grace < proc.TermGrace.Seconds() {
 		job.Grace = duration(grace)
 	}

@@ -108,6 +108,10 @@ func (l *learner) measureTask(r *Reply) {
 	}
 	if !r.Adopted && !r.Slept {
 		taken.Call = r.Took.Length()
+		// A machine prepares its software once, but a function does so on every new instance.
+		if !l.stated.Site(s.Site).RunsCalls() {
+			taken.Call -= result.Preparing.Seconds()
+		}
 	}
 	for _, output := range result.Outputs {
 		taken.OutputBytes = append(taken.OutputBytes, float64(output.Size))
@@ -150,8 +154,9 @@ func (l *learner) refit(jobs []*stage.Step, now float64) {
 	}
 	for _, s := range jobs {
 		site := l.workload.Platform.Site(s.Site)
-		// On Slurm or a function, a call may spend its time on waiting or on files.
-		mayBeWaiting := site.RunsCalls() || site.QueuesTasks()
+		// On Slurm or a function, a call may spend its time on waiting or on files, and anywhere on a conda
+		// environment that is being made.
+		mayBeWaiting := site.RunsCalls() || site.QueuesTasks() || l.workload.Task(s.Task).Command.Conda.FromFile()
 		a := ledger.Tasks.All[s.Task].Active
 		if a == nil || s.Earlier != nil || mayBeWaiting {
 			continue
