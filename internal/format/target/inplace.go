@@ -63,7 +63,9 @@ func (s *selection) addWritersInPlace() {
 		if used == nil {
 			return
 		}
-		writesUsed := func(use workflow.PathUse) bool { return use.Access.Writes() && len(used.Overlapping(use.Path)) > 0 }
+		writesUsed := func(use workflow.PathUse) bool {
+			return use.Access.Writes() && len(used.Overlapping(use.Path)) > 0
+		}
 		for i := range tasks {
 			inPlace := inPlaceOf(&tasks[i])
 			if inPlace != nil && (inPlace.Incomplete || slices.ContainsFunc(inPlace.Uses, writesUsed)) {

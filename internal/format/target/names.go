@@ -21,7 +21,8 @@ func FileNames(w *workflow.Workflow, text string, rules filename.Rules) []string
 	}
 	names := []string{clean}
 	add := func(name string) {
-		if name = filepath.ToSlash(name); !slices.Contains(names, name) {
+		name = filepath.ToSlash(name)
+		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -116,7 +116,8 @@ func (s *selection) whyUnknown(t target) string {
 	for _, name := range t.files {
 		for folder := range g.Workflow.Remote.Folders(name) {
 			if file, exists := g.File(folder); exists && g.Files[file].Producer != workflow.None {
-				return fmt.Sprintf("the target %q lies inside the output %q, which is made whole; name that", t.text, folder)
+				const text = "the target %q lies inside the output %q, which is made whole; name that"
+				return fmt.Sprintf(text, t.text, folder)
 			}
 		}
 		if _, exists := g.File(name); exists {

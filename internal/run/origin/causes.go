@@ -153,7 +153,8 @@ func envChange(old, now *state.Provenance) Cause {
 	if !slices.Equal(old.Env, now.Env) {
 		return change(EnvChanged, strings.Join(old.Env, " "), strings.Join(now.Env, " "))
 	}
-	return Cause{Kind: EnvChanged, Text: "a variable in its env has another value, or none: " + strings.Join(now.Env, ", ")}
+	text := "a variable in its env has another value, or none: " + strings.Join(now.Env, ", ")
+	return Cause{Kind: EnvChanged, Text: text}
 }
 
 func byName(inputs []state.Input) map[string]state.Input {
@@ -196,7 +197,8 @@ func changedInputs(old, now []state.Input) (causes []Cause) {
 		if input.Maker != 0 {
 			text += " when it was made again"
 		}
-		causes = append(causes, Cause{Kind: InputChanged, Name: input.Name, Old: hashOf(was), New: hashOf(input), Text: text})
+		cause := Cause{Kind: InputChanged, Name: input.Name, Old: hashOf(was), New: hashOf(input), Text: text}
+		causes = append(causes, cause)
 	}
 	return causes
 }

@@ -15,7 +15,8 @@ import (
 // it cannot be written. Every run reads params and pruning reads parents, so those have columns of their own.
 const provenanceTable = `
 CREATE TABLE IF NOT EXISTS provenance (
-	attempt INTEGER PRIMARY KEY, seconds REAL NOT NULL, params TEXT NOT NULL, parents TEXT NOT NULL, record TEXT NOT NULL);
+	attempt INTEGER PRIMARY KEY, seconds REAL NOT NULL, params TEXT NOT NULL,
+	parents TEXT NOT NULL, record TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS provenance_params ON provenance (attempt, params) WHERE params != ''`
 
 // Provenance is what an attempt was given.

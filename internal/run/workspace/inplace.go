@@ -56,7 +56,8 @@ func (w *Work) missedFiles() error {
 	for i := range now.Tasks {
 		task := &now.Tasks[i]
 		_, isInRun := w.ledger.Graph.Task(task.ID)
-		if isInRun && task.Command.InFolder() && !g.Workflow.Tasks[i].Command.InFolder() && inplace.KeptFiles(now, task) {
+		hasMovedToFolder := task.Command.InFolder() && !g.Workflow.Tasks[i].Command.InFolder()
+		if isInRun && hasMovedToFolder && inplace.KeptFiles(now, task) {
 			return now.Fault(task, "it wrote a file that a later line names, which its words did not show; "+
 				"run again, and that line will get the file")
 		}

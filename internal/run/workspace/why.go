@@ -78,7 +78,9 @@ func newQuestion(wf *workflow.Workflow) (*question, error) {
 	if err != nil && !errors.Is(err, state.ErrNone) {
 		return nil, err
 	}
-	answer := &origin.Answer{Causes: []origin.Cause{}, MadeBy: []int64{}, Tasks: []origin.Task{}, Sources: []origin.File{}}
+	answer := &origin.Answer{
+		Causes: []origin.Cause{}, MadeBy: []int64{}, Tasks: []origin.Task{}, Sources: []origin.File{},
+	}
 	return &question{Answer: answer, workflow: wf, state: s}, nil
 }
 

@@ -141,6 +141,8 @@ func TestWorkReadsAndWritesABucket(t *testing.T) {
 
 		minio.Write(t, bucket, folder+"/in/b.bin", []byte("new"))
 		tr.start(env, "run", ".").ends(0)
+		tr.start(env, "why", "s3://bucket/"+folder+"/out/b.bin").ends(0, "is up to date",
+			"b.bin: 3 B, ETag-based version")
 		tr.start(env, "clean").ends(0)
 		tr.start(env, "run", ".").ends(0, "up to date")
 		tr.requireStarts(map[string]int{"a": 1, "b": 2})
@@ -191,6 +193,7 @@ func TestAPlanStartsNoVMUnasked(t *testing.T) {
 
 	proxy.Refuse()
 	tr.do("plan", ".").ends(0, "as they were last seen", "--start-vms", "up to date")
+	tr.do("why", "n").ends(0, "as they were last seen", "n is up to date", "paid:"+data+"/a: 5 B")
 	tr.requireStarts(map[string]int{"start": 2, "stop": 2})
 }
 

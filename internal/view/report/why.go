@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/base/units"
@@ -99,14 +100,55 @@ func (w *whyWriter) writeCauses() {
 		return
 	}
 	w.WriteString("\nIt is to be made because:\n")
-	for _, cause := range causes[:min(len(causes), w.limits.lines)] {
-		w.line("  ", cause.Task+": "+cause.Text)
-		if cause.Kind != origin.ParamChanged && cause.Old != "" && cause.New != "" {
-			w.line("    was  ", cause.Old)
-			w.line("    now  ", cause.New)
+	counts := slices.Repeat([]int{1}, len(causes))
+	if len(causes) > w.limits.lines {
+		w.isCut = true
+		causes, counts = foldCauses(causes)
+	}
+	hidden := 0
+	for i, cause := range causes {
+		if i < w.limits.steps {
+			w.writeCause(cause, counts[i]-1)
+		} else {
+			hidden += counts[i]
 		}
 	}
-	w.writeMore("  ", len(causes)-w.limits.lines, "more cause")
+	w.writeMore("  ", hidden, "more cause")
+}
+
+// foldCauses keeps one of each step's causes that are alike, with their count, so that they do not bury the rest.
+func foldCauses(causes []origin.Cause) (folded []origin.Cause, counts []int) {
+	type group struct {
+		step, param string
+		kind        origin.CauseKind
+	}
+	index := map[group]int{}
+	for _, cause := range causes {
+		key := group{kind: cause.Kind}
+		key.step, _, _ = strings.Cut(cause.Task, "[")
+		if cause.Kind == origin.ParamChanged {
+			key.param = cause.Name
+		}
+		if _, seen := index[key]; !seen {
+			index[key] = len(folded)
+			folded = append(folded, cause)
+			counts = append(counts, 0)
+		}
+		counts[index[key]]++
+	}
+	return folded, counts
+}
+
+func (w *whyWriter) writeCause(cause origin.Cause, alike int) {
+	text := cause.Task + ": " + cause.Text
+	if alike > 0 {
+		text += fmt.Sprintf("; and %d more like it in its step", alike)
+	}
+	w.line("  ", text)
+	if cause.Kind != origin.ParamChanged && cause.Old != "" && cause.New != "" {
+		w.line("    was  ", w.shortened(cause.Old))
+		w.line("    now  ", w.shortened(cause.New))
+	}
 }
 
 func (w *whyWriter) writeMore(indent string, count int, noun string) {
