@@ -67,6 +67,7 @@ func (w *Work) emptyPlan(opts PlanOptions) (*schedule.Plan, error) {
 		Optimal: true,
 		Resume:  w.Rest.Resume,
 		Targets: w.Whole.Graph.Workflow.Targets(),
+		Params:  planParams(w.Whole.Graph.Workflow),
 	}, nil
 }
 
@@ -94,6 +95,9 @@ func (w *Work) savedPlan(ctx context.Context, opts RunOptions) (Choice, error) {
 	plan, err := ReadPlan(opts.PlanFile)
 	if err != nil {
 		return Choice{}, err
+	}
+	if err := requireParams(plan, w.Whole.Graph.Workflow); err != nil {
+		return Choice{}, fmt.Errorf("%s: %w", opts.PlanFile, err)
 	}
 	part, verdict, err := w.Judge(plan)
 	if err != nil {

@@ -2,7 +2,6 @@ package tierwise
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/format/filename"
@@ -15,7 +14,7 @@ import (
 func (p *Project) forTargets(opts RunOptions) (*Project, error) {
 	targets := opts.Targets
 	if len(targets) == 0 && p.Graph.Workflow.Part == nil {
-		targets = PlanTargets(opts.PlanFile)
+		targets = peekPlan(opts.PlanFile).Targets
 	}
 	if len(targets) == 0 {
 		return p, nil
@@ -25,19 +24,6 @@ func (p *Project) forTargets(opts RunOptions) (*Project, error) {
 		return nil, err
 	}
 	return newProject(part, p.Platform)
-}
-
-// PlanTargets returns the targets that a saved plan was made for. It is nil for a plan of a whole workflow, for
-// one that cannot be read, and for a pipe, which could not be read again.
-func PlanTargets(path string) []string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	plan, err := schedule.ReadPlan(path)
-	if err != nil {
-		return nil // whoever uses the plan reports that
-	}
-	return plan.Targets
 }
 
 // noteOtherTargets adds to the fault of a plan that it was made for another part of the workflow, if it was.

@@ -43,6 +43,8 @@ type Plan struct {
 	Grams *float64 `json:"co2_grams,omitempty"`
 	// Targets are those that the plan was made for, if it is not for the whole workflow.
 	Targets []string `json:"targets,omitempty"`
+	// Params are the values that the workflow's parameters were given in place of its own.
+	Params map[string]string `json:"params,omitempty"`
 	// Pending names the steps that the plan leaves out, since their tasks are not yet known.
 	Pending []string `json:"pending,omitempty"`
 	// DeviceAlone is what the same work takes with no remote site, where that is possible.

@@ -150,7 +150,8 @@ func workflowToComplete(cmd *cobra.Command, args []string) *workflow.Workflow {
 	}
 	// Most workflows can be read without their platform.
 	p, _ := tierwise.LoadPlatform(format.Folder(path), tierwise.LoadOptions{Platform: flagValue(cmd, "platform")})
-	w, _, err := format.ReadWorkflow(path, format.Options{Format: flagValue(cmd, "format"), Platform: p})
+	opts := format.Options{Format: flagValue(cmd, "format"), Platform: p, Overrides: typedOverrides(cmd)}
+	w, _, err := format.ReadWorkflow(path, opts)
 	if err != nil {
 		return nil
 	}

@@ -34,7 +34,8 @@ func (f *loadFlags) register(cmd *cobra.Command) {
 }
 
 func (f *loadFlags) registerStartVMs(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.startVMs, "start-vms", false, "start a VM, if need be, to look at the workflow's files there")
+	cmd.Flags().BoolVar(&f.startVMs, "start-vms", false,
+		"start a VM, if need be, to look at the workflow's files there")
 }
 
 // preferLastPlatform is for a command that tells of earlier runs, and so needs the sites and the
@@ -83,9 +84,7 @@ func (f *loadFlags) load(cmd *cobra.Command, path string) (*tierwise.Project, er
 	if cmd.Flags().Changed("machines") && (n < 1 || n > limit.Machines) {
 		return nil, fmt.Errorf("--machines: %d is not between 1 and %d", n, limit.Machines)
 	}
-	if len(f.options.Targets) == 0 {
-		f.options.Targets = tierwise.PlanTargets(flagValue(cmd, "plan"))
-	}
+	f.options = f.options.ForPlan(flagValue(cmd, "plan"))
 	project, err := tierwise.Load(path, f.options)
 	if err != nil {
 		return nil, err

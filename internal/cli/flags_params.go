@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,6 +31,24 @@ func (v paramsValue) Set(text string) error {
 	}
 	*v.params = append(*v.params, workflow.Param{Name: name, Value: value})
 	return nil
+}
+
+// typedOverrides are those on a command line that is being completed. A pipe is left out, as it would hang the shell.
+func typedOverrides(cmd *cobra.Command) (overrides format.Overrides) {
+	set := cmd.Flags().Lookup("set")
+	if set == nil {
+		return overrides
+	}
+	if value, ok := set.Value.(paramsValue); ok {
+		overrides.Set = *value.params
+	}
+	files, _ := cmd.Flags().GetStringArray("params") // it is registered together with --set
+	for _, path := range files {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			overrides.Files = append(overrides.Files, path)
+		}
+	}
+	return overrides
 }
 
 func completeParams(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {

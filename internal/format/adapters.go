@@ -92,7 +92,10 @@ func (s workflowFileSource) read(f *file, w *workflow.Workflow) ([]string, error
 // expander keeps the text and the overrides, so that editing a file does not change a run that is going on.
 func expander(first *file, overrides workflow.Overrides) func(workflow.Expansion) (*workflow.Workflow, error) {
 	// These are copied so that the parsed document can be freed.
-	path, dir, text, names := first.path, first.dir, first.text, first.names
+	path := first.path
+	dir := first.dir
+	text := first.text
+	names := first.names
 	return func(with workflow.Expansion) (*workflow.Workflow, error) {
 		w := &workflow.Workflow{Path: path, Dir: dir}
 		f := newFile(path, dir, text)

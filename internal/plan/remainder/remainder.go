@@ -33,7 +33,7 @@ func Of(
 	}
 	w := &workflow.Workflow{
 		Path: whole.Path, Dir: whole.Dir, Results: []string{}, Listings: whole.Listings, Pending: whole.Pending,
-		Remote: whole.Remote, Part: whole.Part,
+		Remote: whole.Remote, Part: whole.Part, Overrides: whole.Overrides,
 	}
 	groups := Groups(g)
 	firstLeft := map[int32]string{}
