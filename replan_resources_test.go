@@ -30,7 +30,10 @@ func TestARunningTaskKeepsItsLicenceInTheNextPlan(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	at := schedule.Midway{Rest: rest, Platform: on, Whole: whole, AllSites: on, Running: map[string]bool{"running": true}}
+	at := schedule.Midway{
+		Rest: rest, Platform: on, Whole: whole, AllSites: on,
+		Running: map[string]bool{"running": true},
+	}
 	plan, err := tierwise.Replanner(tierwise.PlanOptions{})(t.Context(), at)
 	if err != nil {
 		t.Fatal(err)

@@ -112,7 +112,10 @@ func TestEachBrokenRuleIsNamed(t *testing.T) {
 			s.Tasks[2].Resources = append(ask("gpu"), ask("licence")...)
 			s.Tasks[3].Resources = s.Tasks[2].Resources
 		}},
-		{"needs 1 of gpu", func(s example) { s.Sites[0].Resources, s.Tasks[0].Resources = offer("gpu", 1), ask("gpu") }},
+		{"needs 1 of gpu", func(s example) {
+			s.Sites[0].Resources = offer("gpu", 1)
+			s.Tasks[0].Resources = ask("gpu")
+		}},
 		{"the gpu of v", func(s example) {
 			s.Sites[1].Resources = offer("gpu", 1)
 			s.Tasks[0].Resources, s.Tasks[1].Resources = ask("gpu"), ask("gpu")
