@@ -28,6 +28,8 @@ sites:
   #   ssh: login.example.org
   #   slurm: {partition: batch, dir: /scratch/me/tierwise}
   #   cores: 64
+  #   resources: {gpu: 4}   # what tasks may ask for besides cores and memory
+  #   setup: module load samtools   # tasks there get the environment that this leaves
   #   filesystem: lab   # give one label to the sites that see the same files; probe finds them
 
   # AWS Lambda, deployed from "tierwise function package". Its files go through the store.
