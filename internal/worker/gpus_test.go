@@ -33,3 +33,14 @@ func TestEachEngineIsGivenTheTasksGPUs(t *testing.T) {
 		}
 	}
 }
+
+func TestASetupChoosesTheSitesGPUs(t *testing.T) {
+	r := testRunnerWith(t, t.TempDir(), append(BasicEnv(), "HOME="+t.TempDir(), "TMPDIR="+t.TempDir()))
+	got := r.succeed(Job{
+		Name: "j", Setup: "export CUDA_VISIBLE_DEVICES=6,7", Script: `printf %s "$CUDA_VISIBLE_DEVICES"`,
+		GPUs: &gpu.Request{Count: 1, Stated: 2},
+	})
+	if got.Tail != "6" {
+		t.Errorf("the task got the devices %q", got.Tail)
+	}
+}
