@@ -32,6 +32,11 @@ type TaskRun struct {
 	// Start and Finish are seconds from the end of planning, or nil if it never started.
 	Start  *float64 `json:"start"`
 	Finish *float64 `json:"finish"`
+	// The rest may be set for a task that failed: the path of its log, that of its folder on the site, and a line for
+	// a shell that runs it again there.
+	Log    string `json:"log,omitempty"`
+	Folder string `json:"folder,omitempty"`
+	Rerun  string `json:"rerun,omitempty"`
 }
 
 // Midway is a run that is under way, as a planner sees it.

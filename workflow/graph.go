@@ -97,6 +97,7 @@ func (w *Workflow) Graph() (*Graph, error) {
 	g.markResults(&errs)
 	g.describeFiles(&errs)
 	g.checkPrivacy(&errs)
+	g.checkLogs(&errs)
 	g.linkTasks(&errs)
 	errs.Add(g.sort())
 	if err := errs.Err(); err != nil {

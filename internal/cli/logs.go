@@ -13,12 +13,15 @@ import (
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/internal/run/workspace"
 	"github.com/tierwise/tierwise/internal/view/progress"
+	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
 )
 
 type logsFlags struct {
 	platform          string
 	all, failed, json bool
+	// aftermaths are by the attempts' names.
+	aftermaths map[string]worker.Aftermath
 }
 
 // logEntry is one of the attempts that logs prints with --json.
@@ -28,6 +31,7 @@ type logEntry struct {
 	State   string `json:"state"`
 	Failure string `json:"failure,omitempty"`
 	Output  string `json:"output"`
+	progress.JSONAftermath
 }
 
 func newLogsCommand() *cobra.Command {
@@ -82,6 +86,7 @@ func (f *logsFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if len(attempts) == 0 && task != "" {
 		return fmt.Errorf("no task or step %q of %s has been started", task, history.Last.Workflow)
 	}
+	f.aftermaths = history.Aftermaths(attempts)
 	// One task's output comes with no heading, so that it can be piped.
 	isOneTask := len(attempts) == 1 && task != ""
 	headed := !isOneTask && !f.json
@@ -111,7 +116,8 @@ func (f *logsFlags) printJSON(cmd *cobra.Command, history *workspace.History, at
 		if err := f.print(cmd, &text, history, a, false); err != nil {
 			return err
 		}
-		entries = append(entries, logEntry{a.Task, a.Site, progress.StateOf(a), a.Failure, text.String()})
+		after := progress.AftermathAsJSON(f.aftermaths[a.Name])
+		entries = append(entries, logEntry{a.Task, a.Site, progress.StateOf(a), a.Failure, text.String(), after})
 	}
 	return json.NewEncoder(cmd.OutOrStdout()).Encode(struct {
 		Attempts []logEntry `json:"attempts"`
@@ -129,6 +135,13 @@ func (f *logsFlags) print(
 		fmt.Fprintf(cmd.ErrOrStderr(), "warning: only the end of the output of %q can be shown: %v\n", a.Task, err)
 	}
 	defer log.Close()
-	unfinished := progress.DescribeUnfinished(history.Unfinished(a))
-	return progress.WriteLog(out, a, io.MultiReader(log, strings.NewReader(unfinished)), headed)
+	notes := progress.DescribeUnfinished(history.Unfinished(a))
+	// One task's bare output may be piped, and JSON has keys for this.
+	if headed || f.failed && !f.json {
+		notes += progress.DescribeAftermath(a.Task, a.Site, f.aftermaths[a.Name])
+	}
+	if notes != "" && a.Tail != "" && !strings.HasSuffix(a.Tail, "\n") {
+		notes = "\n" + notes
+	}
+	return progress.WriteLog(out, a, io.MultiReader(log, strings.NewReader(notes)), headed)
 }

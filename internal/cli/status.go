@@ -40,5 +40,5 @@ func readStatus(path string) (progress.Status, error) {
 	}
 	defer history.Close()
 	attempts, err := history.Unsettled()
-	return progress.Status{Run: history.Last, Attempts: attempts}, err
+	return progress.Status{Run: history.Last, Attempts: attempts, Aftermaths: history.Aftermaths(attempts)}, err
 }

@@ -67,3 +67,13 @@ func (v *View) Register(path string, seen Observation) {
 	// This fails only for a Ref that no content has.
 	_ = v.register(context.Background(), seen.Ref, place{Placed: Placed{Path: path, Observation: seen}})
 }
+
+// Places lists the user's files that were last seen to hold some content. It reads no disk.
+func (v *View) Places(ref Ref) (places []Placed) {
+	v.memory.mu.Lock()
+	defer v.memory.mu.Unlock()
+	for _, p := range v.memory.places[ref] {
+		places = append(places, p.Placed)
+	}
+	return places
+}

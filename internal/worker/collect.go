@@ -36,7 +36,7 @@ func (a attempt) collect(
 		}
 	}
 	if len(absent) > 0 {
-		return nil, taskError("did not write " + abbreviate(absent))
+		return nil, unwritten(absent)
 	}
 	if err := failpoint.Write(paths[0]); err != nil {
 		return nil, fmt.Errorf("output %s: %w", names[0], err)
@@ -196,6 +196,8 @@ func (a attempt) writeTemp(write func(io.Writer) error) (string, error) {
 	}
 	return file.Name(), errors.Join(write(file), file.Close())
 }
+
+func unwritten(outputs []string) error { return taskError("did not write " + abbreviate(outputs)) }
 
 // abbreviate lists the first few names, and counts the rest.
 func abbreviate(names []string) string {

@@ -65,6 +65,7 @@ func (in installed) conform(t *testing.T) {
 	t.Run("files and variables", in.filesAndVariables)
 	t.Run("shared inputs", in.sharedInputs)
 	t.Run("failures", in.failures)
+	t.Run("log and run by hand", in.logAndRunByHand)
 	t.Run("background", in.background)
 	t.Run("cancel", in.cancel)
 	t.Run("killed worker", in.killedWorker)
@@ -97,6 +98,22 @@ func (in installed) filesAndVariables(t *testing.T) {
 	log, err := r.readLog("j")
 	if err != nil || !strings.Contains(log, "1\n2\n3\n") || !strings.HasSuffix(log, "\n5000\n") {
 		t.Errorf("the log is %.200q, %v", log, err)
+	}
+}
+
+func (in installed) logAndRunByHand(t *testing.T) {
+	got := in.testRunner(t, "").run(Job{
+		Name: "j", Task: "t", Container: in.image, Log: "logs/a", WritesLog: true,
+		Script: `echo written >logs/a; echo "image: $FROM_IMAGE"; exit 3`,
+	})
+	if log := got.Log.End(); !strings.HasPrefix(log, "written\n") || !strings.HasSuffix(log, "image: yes\n") {
+		t.Errorf("the log is %q", log)
+	}
+	script := exec.CommandContext(t.Context(), "sh", got.Remains.Script)
+	script.Env = in.env
+	printed, _ := script.CombinedOutput()
+	if !strings.Contains(string(printed), "image: yes\n") || script.ProcessState.ExitCode() != 3 {
+		t.Errorf("by hand, it printed %q", printed)
 	}
 }
 

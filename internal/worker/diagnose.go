@@ -18,6 +18,9 @@ const killedExit = 128 + 9
 // oomKilled is whether the kernel killed any process for want of memory meanwhile.
 func diagnose(result *Result, a attempt, oomKilled bool) {
 	output := finalLines(result.Tail)
+	if output == "" {
+		output = finalLines(result.Log.End())
+	}
 	killed := result.Exit == killedExit
 	if oomKilled && (killed || strings.Contains(output, "Killed")) {
 		result.Kind = failure.Memory

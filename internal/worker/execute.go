@@ -154,8 +154,13 @@ func (r *Runner) supervise(ctx context.Context, t *trial, command proc.Command) 
 	command.Output = &log
 	command.TailSize = tailSize
 	if r.logless {
-		command.Output = io.Discard
 		command.TailSize = loglessTailSize
+	}
+	if r.logless && job.Log == "" {
+		command.Output = io.Discard
+	}
+	if r.byHand != nil {
+		command.Output = r.byHand.output
 	}
 	command.Output = t.inputs.Listen(command.Output)
 	command.Grace = job.Grace
@@ -172,7 +177,11 @@ func (r *Runner) supervise(ctx context.Context, t *trial, command proc.Command) 
 	case outcome.Unfinished != "":
 		err = leftRunning(outcome.Unfinished)
 	}
-	logged := log.finish(tailSize, r.keptLog(job.Name))
+	isLong := log.finish(tailSize)
+	logged := false
+	if isLong && !r.logless {
+		logged = moveFile(log.path, r.keptLog(job.Name)) == nil
+	}
 	return Result{
 		Exit: outcome.Exit, Tail: outcome.Tail, Logged: logged,
 		Elapsed: outcome.Elapsed, CPU: outcome.CPU, PeakMemory: outcome.PeakMemory,

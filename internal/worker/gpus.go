@@ -9,7 +9,10 @@ import (
 )
 
 // UseAllocatedGPUs is for a runner within a Slurm allocation. It must come before the first job.
-func (r *Runner) UseAllocatedGPUs() { r.gpus = gpu.NewAllocatedPool(r.env) }
+func (r *Runner) UseAllocatedGPUs() {
+	r.gpus = gpu.NewAllocatedPool(r.env)
+	r.allocated = true
+}
 
 // takeGPUs waits for the devices that a trial's job asks for, and names them in its environment.
 func (r *Runner) takeGPUs(ctx context.Context, t *trial) (release func(), err error) {

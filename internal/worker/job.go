@@ -2,9 +2,9 @@
 //
 // Runner.Run takes a Job through three steps: it stages the inputs (stage.go), runs the script
 // (execute.go), and moves the outputs into the store (collect.go), having hashed the large ones as they
-// grew (follow.go). If the task fails, it looks for the cause (diagnose.go) and keeps what the task had
-// written (unfinished.go). Large inputs are shared and not copied (package share), and a run that this may
-// have spoiled is repeated (trial.go).
+// grew (follow.go). If the task fails, it looks for the cause (diagnose.go) and keeps the task's folder
+// (kept.go), in which it can be run again by hand (rerun.go). Large inputs are shared and not copied (package
+// share), and a run that this may have spoiled is repeated (trial.go).
 package worker
 
 import (
@@ -22,6 +22,10 @@ type Job struct {
 	// Name is chosen by the caller and is unique to the attempt. It is made of letters, digits and
 	// hyphens, so that it can name a folder.
 	Name string `json:"name"`
+	// Task is the id of its task, and Run is the same for all the jobs of one run. They say for how long the
+	// folder of a failure is kept.
+	Task string `json:"task,omitempty"`
+	Run  string `json:"run,omitempty"`
 	// Step is the same for jobs that run one command on different files, or "". A site learns from one of
 	// them how to stage the others.
 	Step string `json:"step,omitempty"`
@@ -36,6 +40,12 @@ type Job struct {
 	// Keep, unless "", is one of the outputs, a folder. Every other file that the script writes is moved
 	// into its subfolder files/.
 	Keep string `json:"keep,omitempty"`
+	// Log, unless "", asks for the task's log, and is the path at which the script may write a part of it. If
+	// WritesLog is set, its folder is made beforehand.
+	Log       string `json:"log,omitempty"`
+	WritesLog bool   `json:"writes_log,omitempty"`
+	// InPlace means that the script changes the user's own files, so it is not offered to be run by hand.
+	InPlace bool `json:"in_place,omitempty"`
 	// Env is added to the site's basic environment. Its values may be secret: never log or keep them.
 	Env []Variable `json:"env,omitempty"`
 	// Needs are programs that must be on the site's PATH.
@@ -66,6 +76,9 @@ type Job struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Grace is how long the script has between TERM and KILL; 0 means proc.TermGrace.
 	Grace time.Duration `json:"grace,omitempty"`
+
+	// submitted is the job as Run was given it, before the runner added to it.
+	submitted *Job
 }
 
 // File is content at a slash-separated path within a task's folder.
@@ -100,6 +113,10 @@ type Result struct {
 	Outputs []store.Content `json:"outputs,omitempty"`
 	// Unfinished is what a script that failed had written of its outputs.
 	Unfinished []Unfinished `json:"unfinished,omitempty"`
+	// Remains says what the site keeps of a script that failed.
+	Remains Remains `json:"remains,omitzero"`
+	// Log is set if the job asks for one, and its script has run.
+	Log *TaskLog `json:"log,omitempty"`
 	// Tail is the last few kilobytes of the script's standard output and error.
 	Tail string `json:"tail,omitempty"`
 	// Logged means that the output is longer than Tail, and the site keeps it as the job's log.

@@ -86,10 +86,13 @@ func (l *logFile) append(p []byte) (err error) {
 	return err
 }
 
+// leftOut stands for the middle of a file that is too long.
+func leftOut(bytes int64) string { return fmt.Sprintf("\n[tierwise: %d bytes left out]\n", bytes) }
+
 func (l *logFile) cut() error {
 	part := l.limit / 4
 	rest := io.NewOffsetWriter(l.file, part)
-	note, err := fmt.Fprintf(rest, "\n[tierwise: %d bytes left out]\n", l.total-2*part)
+	note, err := io.WriteString(rest, leftOut(l.total-2*part))
 	if err != nil {
 		return err
 	}
@@ -100,19 +103,13 @@ func (l *logFile) cut() error {
 	return l.file.Truncate(l.size)
 }
 
-// finish closes the log and, if the output was longer than shown, moves it to path. It reports
-// whether the log is there.
-func (l *logFile) finish(shown int, path string) bool {
+// finish closes the log, and reports whether it is there and is longer than shown.
+func (l *logFile) finish(shown int) bool {
 	if l.file == nil || l.err != nil {
 		return false
 	}
-	if err := l.file.Close(); err != nil {
-		return false
-	}
-	if l.total <= int64(shown) {
-		return false
-	}
-	return moveFile(l.path, path) == nil
+	err := l.file.Close()
+	return err == nil && l.total > int64(shown)
 }
 
 // moveFile renames a file, after making the folder that is to hold it.

@@ -58,9 +58,8 @@ func TestLongLogKeepsItsStartAndEnd(t *testing.T) {
 		whole = append(whole, line...)
 		_, _ = log.Write(line)
 	}
-	kept := log.path + "-kept"
-	log.finish(0, kept)
-	text, err := os.ReadFile(kept)
+	log.finish(0)
+	text, err := os.ReadFile(log.path)
 	check(t, err)
 	var skipped int
 	_, err = fmt.Sscanf(string(text[250:]), "\n[tierwise: %d", &skipped)

@@ -53,6 +53,14 @@ type Runner struct {
 	shortRun time.Duration
 	// cpuLimits is nil where shares of cores are not enforced.
 	cpuLimits *cpulimit.Enforcer
+	// home is the workflow's folder on the device, and "" on other sites.
+	home string
+	// allocated means that the runner is within a Slurm allocation.
+	allocated bool
+	// byHand is nil unless the runner is to run a failed job again for a person.
+	byHand *byHand
+	// keeping bounds the folders of failed jobs.
+	keeping keepLimits
 
 	// sweeping keeps Sweep from seeing a folder that is not yet in live.
 	sweeping sync.RWMutex
@@ -91,6 +99,7 @@ func newRunner(dir string, env []string) (*Runner, error) {
 	r.umask = sync.OnceValues(findUmask)
 	r.gpus = gpu.NewPool(r.env)
 	r.sharing = share.NewSite(dir)
+	r.keeping = keepLimits{folders: maxKeptFolders, bytes: maxKeptBytes}
 	r.shortRun = 5 * time.Second
 	r.closeGuard = sync.OnceValue(r.guard.Close)
 	return r, nil
@@ -130,6 +139,7 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 		return result, err
 	}
 	defer leave()
+	job.submitted = new(job)
 	return r.runTrials(ctx, &job, inputs, outputs)
 }
 
@@ -145,7 +155,7 @@ func (r *Runner) runTrial(ctx context.Context, t *trial, limit share.Way) (resul
 	r.beginInputs(ctx, t, limit)
 
 	killsBefore := r.oomKills.recent()
-	r.dropUnfinished(job)
+	r.dropKept(job)
 	watch := awake.Start()
 	result, err = r.runSteps(ctx, t)
 	result.Slept = watch.Slept()
@@ -170,7 +180,8 @@ func (r *Runner) runTrial(ctx context.Context, t *trial, limit share.Way) (resul
 	if result.Kind == failure.Own {
 		diagnose(&result, a, r.oomKills.now() > killsBefore)
 	}
-	result.Unfinished = r.keepUnfinished(job, a, result.Kind != failure.Full)
+	result.Unfinished = a.unfinished(job)
+	r.keepFailure(t, &result)
 	return result, nil
 }
 
@@ -194,12 +205,13 @@ func (r *Runner) runSteps(ctx context.Context, t *trial) (Result, error) {
 	result, errScript := r.prepareAndExecute(ctx, t)
 	begun := stopFollowing()
 	result.Staging = staging
+	result.Log = r.collectLog(ctx, t, &result)
 	t.changedInputs = inputsChanged()
 	t.inputs.SearchLogs(t.task())
 	// The files are kept after a failure too, so that the user can read what the script wrote.
 	errKeep := keepNewFiles()
 	err = cmp.Or(errScript, errKeep)
-	if err != nil {
+	if err != nil || t.outputs == nil {
 		return result, err
 	}
 

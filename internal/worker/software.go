@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,7 +69,7 @@ func (r *Runner) toolsetFor(ctx context.Context, t *trial) (*toolset, error) {
 		// Until the script begins, the job's log shows what it is waiting for.
 		log := logFile{path: t.log(), limit: logLimit}
 		defer os.Remove(t.log())
-		defer log.finish(math.MaxInt, "")
+		defer log.finish(0)
 		request := software.Request{Setup: job.Setup, Conda: job.Conda, Scratch: string(t.attempt), Output: &log}
 		env, err := r.software.Prepare(ctx, request)
 		if err != nil {

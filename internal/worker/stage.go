@@ -22,7 +22,7 @@ import (
 // stage makes the task's folder and fills it.
 func (t *trial) stage(ctx context.Context) error {
 	job := t.job
-	if err := os.Mkdir(t.task(), 0o777); err != nil {
+	if err := os.Mkdir(t.task(), 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	folder := stager{dir: t.task(), inputs: t.inputs}
@@ -48,7 +48,7 @@ func (t *trial) stage(ctx context.Context) error {
 			return fmt.Errorf("writing %s: %w", text.Path, err)
 		}
 	}
-	for _, output := range job.Outputs {
+	for _, output := range job.pathsWritten() {
 		if !strings.Contains(output, "/") {
 			continue
 		}
@@ -64,6 +64,14 @@ func (t *trial) stage(ctx context.Context) error {
 		proc.AwaitStarts()
 	}
 	return nil
+}
+
+// pathsWritten are the paths whose folders are made before the script starts.
+func (j *Job) pathsWritten() []string {
+	if j.WritesLog && j.Log != "" {
+		return append(slices.Clip(j.Outputs), j.Log)
+	}
+	return j.Outputs
 }
 
 // stager writes in a task's folder. It does so only through an os.Root, since an input folder may

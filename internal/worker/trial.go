@@ -17,8 +17,9 @@ import (
 // inputs may have decided the result.
 type trial struct {
 	attempt
-	job     *Job
-	from    store.Source
+	job  *Job
+	from store.Source
+	// outputs is nil if they are to stay in the task's folder.
 	outputs *store.Folder
 
 	inputs *share.Inputs
@@ -34,6 +35,9 @@ type trial struct {
 
 // runTrials runs a job with its large inputs shared in the best way, and again if that run does not count.
 func (r *Runner) runTrials(ctx context.Context, job *Job, from store.Source, outputs *store.Folder) (Result, error) {
+	if r.byHand != nil {
+		return r.runByHand(ctx, job, from)
+	}
 	run := func(limit share.Way, watched bool) (*trial, Result, error) {
 		t := &trial{job: job, from: from, outputs: outputs, watched: watched}
 		result, err := r.runTrial(ctx, t, limit)
@@ -88,7 +92,7 @@ func (r *Runner) mustRepeat(t *trial, result Result, err error) bool {
 // discard removes what is kept of a trial that does not count.
 func (r *Runner) discard(job *Job) {
 	_ = os.Remove(r.keptLog(job.Name))
-	r.dropUnfinished(job)
+	r.dropKept(job)
 }
 
 // beginInputs chooses how a trial's inputs are shared.

@@ -2,15 +2,12 @@ package worker
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"fmt"
+	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
-
-	"github.com/tierwise/tierwise/internal/store/archive"
+	"strings"
 )
 
 // Unfinished is a file among the outputs of a task that failed. It travels with the result, so it
@@ -32,20 +29,8 @@ const (
 	maxUnfinishedBytes = 1 << 20
 )
 
-// failedOutputsFolder is where the large outputs of a task's last failure are kept, until it is tried again.
-func (r *Runner) failedOutputsFolder(job *Job) string {
-	hash := sha256.Sum256([]byte(job.Outputs[0]))
-	return filepath.Join(r.dir, "failed", fmt.Sprintf("%.8x", hash))
-}
-
-func (r *Runner) dropUnfinished(job *Job) {
-	if len(job.Outputs) > 0 && !r.logless {
-		_ = archive.Remove(r.failedOutputsFolder(job))
-	}
-}
-
-// keepUnfinished saves what it can. The task has failed already, so a further failure is passed over.
-func (r *Runner) keepUnfinished(job *Job, a attempt, diskHasRoom bool) []Unfinished {
+// unfinished reads what it can. The task has failed already, so a further failure is passed over.
+func (a attempt) unfinished(job *Job) []Unfinished {
 	root, err := os.OpenRoot(a.task())
 	if err != nil {
 		return nil
@@ -62,11 +47,7 @@ func (r *Runner) keepUnfinished(job *Job, a attempt, diskHasRoom bool) []Unfinis
 			continue
 		}
 		room -= min(share, file.size)
-		u := Unfinished{Path: file.name, Body: body, Cut: file.size > share}
-		if u.Cut && diskHasRoom && !r.logless {
-			u.Whole = r.moveFailedOutput(job, a, file.name)
-		}
-		kept = append(kept, u)
+		kept = append(kept, Unfinished{Path: file.name, Body: body, Cut: file.size > share})
 	}
 	return kept
 }
@@ -125,21 +106,14 @@ func readEnds(root *os.Root, written writtenFile, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	half := limit / 2
-	first := make([]byte, half)
-	last := make([]byte, half)
-	_, errFirst := file.ReadAt(first, 0)
-	_, errLast := file.ReadAt(last, written.size-half)
-	gap := fmt.Appendf(nil, "\n[tierwise: %d bytes left out]\n", written.size-2*half)
-	return slices.Concat(first, gap, last), cmp.Or(errFirst, errLast)
+	return io.ReadAll(bothEnds(file, written.size, limit/2))
 }
 
-// moveFailedOutput returns where it has moved a file to, or "".
-func (r *Runner) moveFailedOutput(job *Job, a attempt, name string) string {
-	from := filepath.Join(a.task(), name)
-	to := filepath.Join(r.failedOutputsFolder(job), name)
-	if err := moveFile(from, to); err != nil {
-		return ""
-	}
-	return to
+// bothEnds reads so many bytes from each end of a longer file, with a note in place of the rest.
+func bothEnds(file io.ReaderAt, size, each int64) io.Reader {
+	return io.MultiReader(
+		io.NewSectionReader(file, 0, each),
+		strings.NewReader(leftOut(size-2*each)),
+		io.NewSectionReader(file, size-each, each),
+	)
 }

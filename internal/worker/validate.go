@@ -57,6 +57,11 @@ func (j *Job) Validate() error {
 	if j.Keep != "" && !seen[j.Keep] {
 		return fmt.Errorf("keep: %q is not one of the outputs", j.Keep)
 	}
+	if j.Log != "" {
+		if err := validPath(j.Log); err != nil {
+			return fmt.Errorf("log: %w", err)
+		}
+	}
 	for _, v := range j.Env {
 		if v.Name == "" || strings.ContainsAny(v.Name, "=\x00") || strings.ContainsRune(v.Value, 0) {
 			// What follows an equals sign may be a secret.
@@ -102,6 +107,11 @@ func (r *Result) ValidateFor(job *Job) error {
 	for _, file := range r.Unfinished {
 		if err := validPath(file.Path); err != nil {
 			return fmt.Errorf("unfinished output: %w", err)
+		}
+	}
+	if r.Log != nil && r.Log.Whole != nil {
+		if err := r.Log.Whole.Validate(); err != nil {
+			return fmt.Errorf("log: %w", err)
 		}
 	}
 	for i, output := range r.Outputs {

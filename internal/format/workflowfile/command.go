@@ -45,6 +45,7 @@ func (td *taskDecoder) decodeCommand(body document.Node) *workflow.Command {
 	c.Timeout = td.decodeTimeout(body.Get("timeout"))
 	c.Log = td.decodeLog(body.Get("log"))
 	td.fillScript(c, body.Get("run"))
+	c.WritesLog = c.WritesLog || c.Log != "" && strings.Contains(c.Script, c.Log)
 	return c
 }
 

@@ -75,10 +75,11 @@ type search struct {
 func (sd *stepDecoder) searchDevice(_ document.Node, pattern string) *search {
 	base, rest := doublestar.SplitPattern(pattern)
 	folder, _ := sd.locate(base)
+	isLog := logTest(sd.w)
 	find := func() (found []string, err error) {
 		err = doublestar.GlobWalk(os.DirFS(folder), rest, func(match string, _ fs.DirEntry) error {
 			name := path.Join(base, match)
-			if isReserved(name) || name == "." {
+			if isReserved(name) || name == "." || isLog(name) {
 				return nil
 			}
 			found = append(found, name)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/internal/store/logmark"
 	"github.com/tierwise/tierwise/workflow"
 )
 
@@ -40,4 +41,11 @@ func (td *taskDecoder) decodeLog(node document.Node) string {
 		node.Failf("%q is this workflow file, and a run would replace it; choose another name", name)
 	}
 	return name
+}
+
+// logTest returns a test of whether a file is a log that a run has written, which no glob matches.
+func logTest(w *workflow.Workflow) func(name string) bool {
+	marks := logmark.In(w.DevicePath(workflow.ReservedFolder))
+	hasLogs := marks.Any()
+	return func(name string) bool { return hasLogs && marks.Has(name, w.DevicePath(name)) }
 }

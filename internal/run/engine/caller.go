@@ -150,11 +150,14 @@ func (c *caller) attempt(ctx context.Context, r *core.Reply) error {
 	}
 
 	ended := endedRecord(a, r.Result, err)
+	// This comes first, so that after a crash the next run hears the result again and writes the log then.
+	c.keepLog(ctx, r, ended)
 	if err := c.journal.End(ended, a.Holder); err != nil {
 		// What is not committed has not happened. A VM will tell the next run again.
 		return failure.As(failure.KindOf(err), fmt.Errorf("recording its end: %w", err))
 	}
 	r.Attempt = ended
+	c.removeLogBlob(ctx, r)
 	return err
 }
 

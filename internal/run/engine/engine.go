@@ -47,6 +47,10 @@ type Jobs interface {
 	Queue(site string) site.Queue
 	// Forget lets a VM drop its records of jobs whose end has been committed.
 	Forget(ctx context.Context, site string, names []string) error
+	// WriteLog writes the log of a job that has ended. What it returns has no Hash if nothing was written.
+	WriteLog(ctx context.Context, site, job string, result *worker.Result, to fleet.LogFile) (store.Publication, error)
+	// NoteFailure works out and keeps what a person is to be told of a failed job.
+	NoteFailure(site, job string, result *worker.Result, log string) worker.Aftermath
 }
 
 // Files moves content between the user's files, the device, VMs and the store.

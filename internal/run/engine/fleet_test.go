@@ -432,3 +432,11 @@ func (w *world) Collect(_ context.Context, site string, live map[store.Hash]bool
 }
 
 func (w *world) Queue(string) site.Queue { return site.Queue{} }
+
+func (w *world) WriteLog(context.Context, string, string, *worker.Result, fleet.LogFile) (store.Publication, error) {
+	return store.Publication{}, errors.New("no task here has a log")
+}
+
+func (w *world) NoteFailure(string, string, *worker.Result, string) worker.Aftermath {
+	return worker.Aftermath{}
+}

@@ -15,7 +15,7 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// CheckOutputs reports the outputs that cannot be written, or whose writing would harm an input, a
+// CheckOutputs reports the outputs and logs that cannot be written, or whose writing would harm an input, a
 // tool, another output, the workflow file or one of the spared paths. It compares places on disk
 // and not names, since links and .. give one place many names.
 func CheckOutputs(g *workflow.Graph, spared ...string) error {
@@ -26,12 +26,22 @@ func CheckOutputs(g *workflow.Graph, spared ...string) error {
 		if node.Producer == workflow.None || node.Home != "" {
 			continue
 		}
-		cause := p.admit(w.DevicePath(node.Name), node.Name)
+		cause := p.admit(w.DevicePath(node.Name), anOutput, node.Name)
 		if cause == "" {
 			cause = mistypedSite(w, node.Name)
 		}
 		if cause != "" {
 			errs.Add(w.Fault(&w.Tasks[node.Producer], fmt.Sprintf("outputs: %q %s", node.Name, cause)))
+		}
+	}
+	for i := range w.Tasks {
+		t := &w.Tasks[i]
+		if t.Command == nil || t.Command.Log == "" {
+			continue
+		}
+		cause := p.admitLog(w.DevicePath(t.Command.Log), t.Command.Log)
+		if cause != "" {
+			errs.Add(w.Fault(t, fmt.Sprintf("log: %q %s", t.Command.Log, cause)))
 		}
 	}
 	return errs.Err()
@@ -49,6 +59,14 @@ func mistypedSite(w *workflow.Workflow, name string) string {
 		return ""
 	}
 	return fmt.Sprintf("is on no site; correct the name, or make the folder %q to write it here", folder)
+}
+
+func (p *protected) admitLog(path, name string) (cause string) {
+	cause = p.admit(path, "the log", name)
+	if info, err := os.Stat(path); cause == "" && err == nil && info.IsDir() {
+		return "is a folder; name a file in it"
+	}
+	return cause
 }
 
 // InputTest returns a test of whether removing a path, or what it leads to, would harm one of the
@@ -170,8 +188,8 @@ func (p *protected) take(path, role, name string) {
 	}
 }
 
-// admit takes a place for an output, or says why it cannot have it.
-func (p *protected) admit(path, name string) (cause string) {
+// admit takes a place for an output or a log, or says why it cannot have it.
+func (p *protected) admit(path, role, name string) (cause string) {
 	entry, obstacle := p.entry(path)
 	if obstacle != "" {
 		return "cannot be written, because " + obstacle + " is not a folder; move that away, or choose another name"
@@ -192,7 +210,7 @@ func (p *protected) admit(path, name string) (cause string) {
 		}
 	}
 	for _, place := range places {
-		p.take(place, anOutput, name)
+		p.take(place, role, name)
 	}
 	return ""
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tierwise/tierwise/internal/run/fleet"
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/internal/store/archive"
+	"github.com/tierwise/tierwise/internal/store/logmark"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -83,7 +84,6 @@ func Clean(ctx context.Context, folder, name string, p *platform.Platform, opts 
 		if err := done.removeOutputs(ctx, s, folder, isInput); err != nil {
 			return done, err
 		}
-		done.Remake = append(done.Remake, done.Outputs...)
 	}
 	someSiteFailed := slices.ContainsFunc(done.Sites, func(f Freed) bool { return f.Error != "" })
 	if !opts.State || someSiteFailed || len(done.Spared) > 0 {
@@ -124,6 +124,7 @@ func (c *Cleaned) removeOutputs(ctx context.Context, s *state.State, folder stri
 			c.Inputs = append(c.Inputs, name)
 			continue
 		}
+		isLog := logmark.In(s.Dir()).Has(name, path)
 		removed, err := disk.RemoveOutput(ctx, path, file.Observation)
 		if err != nil {
 			return err
@@ -133,6 +134,9 @@ func (c *Cleaned) removeOutputs(ctx context.Context, s *state.State, folder stri
 			continue
 		}
 		c.Outputs = append(c.Outputs, name)
+		if !isLog {
+			c.Remake = append(c.Remake, name)
+		}
 		removeEmptyParents(w, name)
 	}
 	return nil

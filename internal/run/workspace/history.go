@@ -110,6 +110,22 @@ func (h *History) Unfinished(a *state.Attempt) []worker.Unfinished {
 	return fleet.Unfinished(h.state.Dir(), a.Name)
 }
 
+// Aftermaths says, by the attempts' names, what is left of those that failed. Only the last attempt at a task has a
+// log and a folder.
+func (h *History) Aftermaths(attempts []*state.Attempt) map[string]worker.Aftermath {
+	last := map[string]*state.Attempt{}
+	for _, a := range attempts {
+		last[a.Task] = a
+	}
+	found := map[string]worker.Aftermath{}
+	for _, a := range last {
+		if a.State == state.Failed {
+			found[a.Name] = fleet.Aftermath(h.state.Dir(), a.Name)
+		}
+	}
+	return found
+}
+
 // PlatformLoader reads the platform. It is called only if a site must be reached.
 type PlatformLoader func() (*platform.Platform, error)
 

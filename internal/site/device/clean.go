@@ -19,7 +19,7 @@ func (s *Site) Sweep() error {
 			err = errors.Join(err, archive.Remove(filepath.Join(s.blobs.Scratch(), name)))
 		}
 	}
-	return errors.Join(err, s.runner.Sweep(nil))
+	return errors.Join(err, s.runner.Sweep(nil), s.trimFailures(maxSavedBytes))
 }
 
 // Purge removes all blobs, logs and work folders, and leaves the site usable. The caller holds the

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/tierwise/tierwise/internal/store"
 	"github.com/tierwise/tierwise/internal/worker"
@@ -18,9 +19,11 @@ type Site struct {
 	blobs  *store.Folder
 	view   *store.View
 	runner *worker.Runner
+	// savedBytes counts what has been saved of unfinished outputs.
+	savedBytes atomic.Int64
 }
 
-// Open returns the device, which keeps its files in dir and gives its tasks env.
+// Open returns the device, which keeps its files in dir, within a state folder, and gives its tasks env.
 func Open(dir string, env []string) (*Site, error) {
 	blobs, err := store.OpenFolder(filepath.Join(dir, blobsFolder))
 	if err != nil {
@@ -34,6 +37,7 @@ func Open(dir string, env []string) (*Site, error) {
 	if err != nil {
 		return nil, err
 	}
+	runner.SetHome(filepath.Join(dir, "../.."))
 	return &Site{dir: dir, blobs: blobs, view: view, runner: runner}, nil
 }
 

@@ -16,6 +16,8 @@ type Call struct {
 	// Downloads match Job.Inputs one for one, and Uploads match Job.Outputs.
 	Downloads []string `json:"downloads,omitempty"`
 	Uploads   []string `json:"uploads,omitempty"`
+	// LogUpload takes the blob of a long log, if the job asks for a log.
+	LogUpload string `json:"log_upload,omitempty"`
 	// Limit is the longest that the site allows the call, transfers included; 0 means no limit.
 	Limit time.Duration `json:"limit,omitempty"`
 	// Stop, if set, is a URL to watch. Once it can be read, the job is to stop.
@@ -84,6 +86,7 @@ func (r Record) resultOf(job *worker.Job) (worker.Result, error) {
 	}
 	// A function keeps no logs, and a failure that has no kind is the task's own.
 	result.Logged = false
+	result.Remains = worker.Remains{}
 	if result.Failure != "" && result.Kind == "" {
 		result.Kind = failure.Own
 	}

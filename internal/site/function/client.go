@@ -87,6 +87,14 @@ func (s *Site) Run(ctx context.Context, job worker.Job) (worker.Result, error) {
 	if err != nil {
 		return unknown, storeFailed(err)
 	}
+	var logUpload store.Upload
+	if job.Log != "" {
+		logUpload, err = s.files.NewUpload(ctx, life)
+		if err != nil {
+			return unknown, storeFailed(err)
+		}
+		call.LogUpload = logUpload.URL
+	}
 	record, err := s.carrySealed(ctx, call, life)
 	if kind := failure.KindOf(err); kind == failure.Throttled || kind == failure.Lost {
 		return unknown, err
@@ -99,10 +107,24 @@ func (s *Site) Run(ctx context.Context, job worker.Job) (worker.Result, error) {
 	if err != nil || result.Kind != "" && result.Kind != failure.Own {
 		store.Abandon(ctx, s.files, uploads...)
 	}
+	if err != nil && job.Log != "" {
+		store.Abandon(ctx, s.files, logUpload)
+	}
 	if err != nil {
 		return unknown, err
 	}
+	s.commitLog(ctx, logUpload, result.Log)
 	return result, nil
+}
+
+// commitLog leaves a long log with only its two ends if the store does not take it.
+func (s *Site) commitLog(ctx context.Context, upload store.Upload, log *worker.TaskLog) {
+	if log == nil || log.Whole == nil {
+		return
+	}
+	if err := s.files.Commit(ctx, upload, *log.Whole); err != nil {
+		log.Whole = nil
+	}
 }
 
 // accept returns the result in a record, once its outputs are safe in the store.

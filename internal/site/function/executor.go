@@ -125,6 +125,7 @@ func (e *Executor) run(ctx context.Context, call *Call, inputs store.Source) (wo
 		return worker.Result{Exit: -1}, err
 	}
 	result, err := e.runner.Run(ctx, call.Job, inputs, outputs)
+	e.uploadLog(ctx, call, result.Log, outputs)
 	if err != nil {
 		return result, err
 	}
@@ -142,6 +143,16 @@ func (e *Executor) run(ctx context.Context, call *Call, inputs store.Source) (wo
 	err = uploads.Wait()
 	result.Storing += time.Since(began)
 	return result, err
+}
+
+// uploadLog leaves a long log with only its two ends if it cannot be uploaded, as when the time is up.
+func (e *Executor) uploadLog(ctx context.Context, call *Call, log *worker.TaskLog, from *store.Folder) {
+	if log == nil || log.Whole == nil {
+		return
+	}
+	if err := httpstore.Upload(ctx, e.web, call.LogUpload, *log.Whole, from); err != nil {
+		log.Whole = nil
+	}
 }
 
 // markNetworkFailure gives the kind Vanished to a failure of the network, so that the call is made again.

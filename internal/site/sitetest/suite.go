@@ -70,6 +70,8 @@ func RunWith(t *testing.T, spec platform.Site, options Options) {
 		{"one locale", oneLocale},
 		{"attributes", attributes},
 		{"unfinished outputs", unfinishedOutputs},
+		{"task log", taskLog},
+		{"run by hand", runByHand},
 		{"background writers", backgroundWriters},
 		{"background process", backgroundProcess},
 		{"timeout", timeout},

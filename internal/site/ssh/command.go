@@ -69,3 +69,16 @@ func arguments(reach platform.SSH) ([]string, error) {
 	// The login shell could be of any family. All it has to understand is this one word.
 	return append(args, "--", reach.Host, "sh"), nil
 }
+
+// ByHand returns the words with which a person runs a line on the machine. A terminal lets Ctrl-C reach it, but
+// would spoil what is piped to it.
+func ByHand(reach platform.SSH, line string, terminal bool) []string {
+	words := []string{"ssh", "-T", "-o", "RemoteCommand=none"}
+	if terminal {
+		words[1] = "-t"
+	}
+	if reach.Config != "" {
+		words = append(words, "-F", reach.Config)
+	}
+	return append(words, reach.Host, line)
+}

@@ -67,6 +67,9 @@ type runReport struct {
 		State  string   `json:"state"`
 		Start  *float64 `json:"start"`
 		Finish *float64 `json:"finish"`
+		Log    string   `json:"log"`
+		Folder string   `json:"folder"`
+		Rerun  string   `json:"rerun"`
 	} `json:"tasks"`
 }
 

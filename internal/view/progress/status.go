@@ -11,6 +11,7 @@ import (
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/run/engine"
 	"github.com/tierwise/tierwise/internal/run/state"
+	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/schedule"
 )
 
@@ -21,6 +22,8 @@ type Status struct {
 	Run *state.Run
 	// Attempts are those that may be running, and those that failed.
 	Attempts []*state.Attempt
+	// Aftermaths are those of the failures, by the attempts' names.
+	Aftermaths map[string]worker.Aftermath
 }
 
 // StateOf names an attempt's state for users.
@@ -92,6 +95,7 @@ func (s Status) WriteText(w io.Writer) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
+	s.writeAftermaths(&text)
 	if r.Status != state.StatusRunning && r.Status != string(engine.StatusDone) {
 		text.WriteString("\nRun it again to go on from here.\n")
 	}
@@ -142,6 +146,18 @@ func (s Status) underWay() (begun, queued []*state.Attempt) {
 	return begun, queued
 }
 
+func (s Status) writeAftermaths(text *strings.Builder) {
+	failed := s.with(state.Failed)
+	for _, a := range failed[:min(len(failed), shownFailures)] {
+		if said := describeAftermath(a.Task, a.Site, s.Aftermaths[a.Name]); said != nil {
+			fmt.Fprintf(text, "\n%s:\n  %s\n", escaped(a.Task), strings.Join(said, "\n  "))
+		}
+	}
+	if len(failed) > shownFailures {
+		text.WriteString("\n'tierwise logs --failed' tells of the others.\n")
+	}
+}
+
 func listAttempts(w io.Writer, title string, attempts []*state.Attempt, detail func(*state.Attempt) string) {
 	if len(attempts) > 0 {
 		fmt.Fprintf(w, "\n%s:\n", title)
@@ -169,6 +185,7 @@ type jsonAttempt struct {
 	Began   time.Time    `json:"began"`
 	Kind    failure.Kind `json:"kind,omitempty"`
 	Failure string       `json:"failure,omitempty"`
+	JSONAftermath
 }
 
 // WriteJSON writes the object that `status --json` promises.
@@ -187,7 +204,8 @@ func (s Status) WriteJSON(w io.Writer) error {
 	rows := func(attempts []*state.Attempt) []jsonAttempt {
 		rows := []jsonAttempt{}
 		for _, a := range attempts {
-			rows = append(rows, jsonAttempt{a.Task, a.Site, a.Began, a.Kind, a.Failure})
+			after := AftermathAsJSON(s.Aftermaths[a.Name])
+			rows = append(rows, jsonAttempt{a.Task, a.Site, a.Began, a.Kind, a.Failure, after})
 		}
 		return rows
 	}

@@ -171,12 +171,17 @@ func explain(err error) string {
 	}
 	if output := lines(task.Tail); len(output) > 0 {
 		text += "\n  last output:\n    " + strings.Join(output[max(0, len(output)-shownOutputLines):], "\n    ")
+	} else if end := endOfLog(task.Aftermath); len(end) > 0 {
+		text += "\n  end of its log:\n    " + strings.Join(end, "\n    ")
 	} else if task.Exit >= 0 {
 		text += "\n  it printed nothing"
 	}
 	text += explainUnfinished(task)
 	if task.Exit == 1 && task.Tail == "" && strings.Contains(task.Script, "grep") {
 		text += "\n  grep fails when nothing matches; if that is no failure here, write { grep … || true; }"
+	}
+	for _, line := range describeAftermath(task.ID, task.Site, task.Aftermath) {
+		text += "\n  " + line
 	}
 	return text
 }

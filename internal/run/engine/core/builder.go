@@ -125,12 +125,18 @@ func (b *builder) attempt(s *stage.Step) *Attempt {
 	if t.answered == nil {
 		t.answered = &atomic.Bool{}
 	}
-	return &Attempt{
+	attempt := &Attempt{
 		Outputs:     len(b.workload.Graph.Outputs(s.Task)),
 		Holder:      b.holder(s),
 		OutputDates: b.workload.Ledger.Assessor.OutputDates(s.Task),
 		Answered:    t.answered,
+		Log:         b.workload.Task(s.Task).Command.Log,
 	}
+	if l := b.workload.Ledger; attempt.Log != "" {
+		attempt.LogFile.At.Path = l.Graph.Workflow.DevicePath(attempt.Log)
+		attempt.LogFile.Last = l.WrittenLog(attempt.Log)
+	}
+	return attempt
 }
 
 func (b *builder) addJob(call *Call, grace, now float64) {
@@ -166,6 +172,8 @@ func (b *builder) job(s *stage.Step, name string, grace float64) *worker.Job {
 	command := b.workload.Task(s.Task).Command
 	job := &worker.Job{
 		Name:      name,
+		Task:      b.workload.Task(s.Task).ID,
+		Run:       b.world.Name,
 		Step:      b.workload.Task(s.Task).StepName(),
 		Script:    command.Script,
 		Needs:     command.Needs,
@@ -175,6 +183,9 @@ func (b *builder) job(s *stage.Step, name string, grace float64) *worker.Job {
 		Env:       l.Recipes.Env(s.Task),
 		Container: command.Container,
 		Keep:      command.Keep,
+		Log:       command.Log,
+		WritesLog: command.WritesLog,
+		InPlace:   command.InPlace != nil,
 		Expected:  duration(min(s.Planned.Length(), 1e9)),
 		// This is the stated memory: a site may hold the job to it, and no estimate is sure enough for that.
 		Memory: int64(min(l.Graph.Workflow.Tasks[s.Task].Memory, 1<<62)),

@@ -145,6 +145,8 @@ func (f *files) copiesOn(sites []string) (copies []Copy) {
 	return copies
 }
 
+const movedAside = "%s was not as a run had written it, so it was moved aside to %s"
+
 func (f *files) noteSetAside(file *ledger.File, to string) {
 	if to == "" {
 		return
@@ -152,7 +154,7 @@ func (f *files) noteSetAside(file *ledger.File, to string) {
 	if file.IsRemote() {
 		to = f.workload.Graph.Workflow.Remote.Name(workflow.Location{Site: file.Node.Home, Path: to})
 	}
-	f.orders.Notice(fmt.Sprintf("%s was not as a run had written it, so it was moved aside to %s", file.Name, to))
+	f.orders.Notice(fmt.Sprintf(movedAside, file.Name, to))
 }
 
 // repairs lists what it takes to leave under each finished output's name its present content, or nothing.

@@ -165,6 +165,7 @@ func (j *judge) errorOf(r *Reply) error {
 		Exit:       a.Exit,
 		Tail:       a.Tail,
 		Unfinished: r.Result.Unfinished,
+		Aftermath:  r.Aftermath,
 	})
 }
 

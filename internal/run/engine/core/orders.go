@@ -115,6 +115,9 @@ type Attempt struct {
 	OutputDates ledger.OutputDates
 	// Answered is set by the first of a task's attempts to succeed. Only that one counts.
 	Answered *atomic.Bool
+	// Log names the task's log, or is "". LogFile has its place, and what a run last wrote there.
+	Log     string
+	LogFile FileCall
 }
 
 // Reply is how a call ended.
@@ -142,6 +145,11 @@ type Reply struct {
 	Attempt *state.Attempt
 	Result  worker.Result
 	Adopted bool
+	// Log has no Hash unless the task's log has been written. LogErr says why all or a part of it has not.
+	Log    store.Publication
+	LogErr error
+	// Aftermath is set if the task has failed.
+	Aftermath worker.Aftermath
 }
 
 func (r *Reply) kind() failure.Kind { return failure.KindOf(r.Err) }

@@ -34,6 +34,7 @@ func (rec *recorder) record(r *Reply, now float64) {
 	switch s.Kind {
 	case stage.RunTask, stage.AwaitDuplicate, stage.CancelStray:
 		rec.closeAttempt(r)
+		rec.files.recordLog(r)
 		if ranInThisRun(r) {
 			rec.countAttempt(r)
 			price += rec.prices.job(s, r.Took.Length())

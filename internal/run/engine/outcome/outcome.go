@@ -97,6 +97,8 @@ type TaskError struct {
 	Exit       int
 	Tail       string
 	Unfinished []worker.Unfinished
+
+	Aftermath worker.Aftermath
 }
 
 func (e *TaskError) Error() string {

@@ -1,6 +1,9 @@
 package outcome
 
 import (
+	"errors"
+
+	"github.com/tierwise/tierwise/internal/worker"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 )
@@ -31,8 +34,18 @@ func (o *Outcome) Report(plan *schedule.Plan) *schedule.Run {
 	if grams, known := o.Platform.Grams(o.Actual.Energy); known && run.EnergySource != Unknown {
 		run.Grams = &grams
 	}
+	aftermaths := map[string]worker.Aftermath{}
+	for _, err := range o.Failures {
+		if task, isTask := errors.AsType[*TaskError](err); isTask {
+			aftermaths[task.ID] = task.Aftermath
+		}
+	}
 	for _, t := range o.Tasks {
 		row := schedule.TaskRun{ID: t.ID, Site: t.Site, State: string(t.State)}
+		after := aftermaths[t.ID]
+		row.Log = after.Log
+		row.Folder = after.Folder
+		row.Rerun = after.Rerun
 		if t.Attempts > 0 {
 			row.Start, row.Finish = &t.Start, &t.Finish
 		}

@@ -166,6 +166,9 @@ func (p *pilot) consider(life context.Context, name string) error {
 	go func() {
 		defer stop()
 		result, err := p.runner.Run(ctx, offer.Job, p.blobs, p.blobs)
+		if result.Remains.Script != "" {
+			result.Remains.Memory = offer.Room.Memory
+		}
 		if err != nil && ctx.Err() != nil && failure.KindOf(err) != failure.Unstopped {
 			err = failure.As(failure.Vanished, fmt.Errorf("job %s was cancelled", name))
 		}
