@@ -117,6 +117,9 @@ func TestRunByHandHasTheSetup(t *testing.T) {
 			t.Errorf("by hand, it printed %q", printed)
 		}
 	}
+	if entries, err := os.ReadDir(filepath.Dir(got.Folder)); err != nil || len(entries) != 5 {
+		t.Errorf("the setup has left something among %v (%v)", entries, err)
+	}
 }
 
 func TestLongWrittenLogIsCut(t *testing.T) {
