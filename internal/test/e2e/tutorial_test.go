@@ -80,14 +80,14 @@ func TestTutorialPromisesAreCheckedInOrder(t *testing.T) {
 	}
 }
 
-// TestTutorial follows docs/tutorial.md. It runs each sh block and holds it to the text block after
-// it. Any other block is a file, named by a comment on its first line.
-func TestTutorial(t *testing.T) {
-	home := t.TempDir()
+// follow goes through a page of the manual, starting in home, and returns the folder that it ends in. It
+// runs each sh block and holds it to the text block after it. Any other block is a file, named by a
+// comment on its first line.
+func follow(t *testing.T, page, home string) string {
 	notes := t.TempDir()
 	dir := home
 	endedIn := filepath.Join(notes, "folder")
-	for _, l := range blocksIn(t, string(read(t, testenv.Root(), "docs", "tutorial.md"))) {
+	for _, l := range blocksIn(t, string(read(t, testenv.Root(), "docs", page))) {
 		if l.language != "sh" {
 			first, _, _ := strings.Cut(l.body, "\n")
 			name, named := strings.CutPrefix(first, "# ")
@@ -109,6 +109,24 @@ func TestTutorial(t *testing.T) {
 		}
 		dir = strings.TrimSpace(string(read(t, endedIn)))
 	}
+	return dir
+}
+
+func TestPipelineTutorial(t *testing.T) {
+	home := t.TempDir()
+	source := filepath.Join(testenv.Root(), "examples", "pipeline")
+	if err := os.CopyFS(filepath.Join(home, "examples", "pipeline"), os.DirFS(source)); err != nil {
+		t.Fatal(err)
+	}
+	dir := follow(t, "pipeline.md", home)
+	_, shown, _ := strings.Cut(string(read(t, dir, "workflow.yaml")), "\n")
+	if shown != string(read(t, source, "workflow.yaml")) {
+		t.Errorf("the page shows another workflow than the example has:\n%s", shown)
+	}
+}
+
+func TestTutorial(t *testing.T) {
+	dir := follow(t, "tutorial.md", t.TempDir())
 	page := string(read(t, dir, "report.html"))
 	for _, text := range []string{"What happened", "The plan", "laptop", "server", "burst"} {
 		if !strings.Contains(page, text) {
