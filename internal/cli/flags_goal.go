@@ -22,7 +22,8 @@ func (f *limitFlags) register(cmd *cobra.Command) {
 	f.deadline.parse = func(text string) (float64, error) { return parseDeadline(cmd.ErrOrStderr(), text) }
 	f.budget.parse = units.ParseMoney
 	f.energyCap.parse = units.ParseJoules
-	cmd.Flags().Var(&f.deadline, "deadline", "the most `TIME` that the run may take, such as 20m, or when it must end, such as 17:30")
+	cmd.Flags().Var(&f.deadline, "deadline",
+		"the most `TIME` that the run may take, such as 20m, or when it must end, such as 17:30")
 	cmd.Flags().Var(&f.budget, "budget", "the most `MONEY` that it may cost, such as 0.50")
 	cmd.Flags().Var(&f.energyCap, "energy-cap", "the most `ENERGY` that the device may use, such as 20Wh")
 }

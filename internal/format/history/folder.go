@@ -32,8 +32,8 @@ func readFolder(folder string, kinds []string) (records []Record, warnings []str
 	case records == nil && unnamed != nil:
 		return nil, nil, unnamed[0]
 	case records == nil:
-		return nil, nil, fmt.Errorf("%s: this folder has no Snakemake benchmark files; name any other history by its file",
-			folder)
+		const text = "%s: this folder has no Snakemake benchmark files; name any other history by its file"
+		return nil, nil, fmt.Errorf(text, folder)
 	case unnamed != nil:
 		warnings = []string{fmt.Sprintf("%d benchmark files are left out, such as %v", len(unnamed), unnamed[0])}
 	}

@@ -36,8 +36,8 @@ func parse(path, text string, kinds ...string) ([]Record, []string, error) {
 	}
 	opened, err := sheet.Open(path, text, isHistory)
 	if errors.Is(err, sheet.ErrNoHeader) {
-		const help = "a history is a CSV file with the columns kind and runtime, a Nextflow trace or a WfFormat trace, " +
-			"a Snakemake benchmark file, or what 'tierwise report --csv' writes"
+		const help = "a history is a CSV file with the columns kind and runtime, " +
+			"a Nextflow trace or a WfFormat trace, a Snakemake benchmark file, or a report of ours as CSV"
 		return nil, nil, fmt.Errorf("%s:1: %w; %s", path, err, help)
 	}
 	if err != nil {

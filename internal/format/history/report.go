@@ -46,7 +46,8 @@ func readReport(t *table) (records []Record) {
 			t.Failf(row.Line, "%s: it is before the start; correct one of them", finish.Heading)
 		}
 		records = append(records, Record{
-			Kind: unescaped(t.kind(row, kind)), Site: unescaped(row.Cell(site)), Cores: *share, Seconds: *ended - *began,
+			Kind: unescaped(t.kind(row, kind)), Site: unescaped(row.Cell(site)),
+			Cores: *share, Seconds: *ended - *began,
 		})
 	}
 	return records

@@ -59,7 +59,8 @@ func kindByPath(path string, kinds []string) (string, error) {
 		case 1:
 			return named[0], nil
 		default:
-			return "", fmt.Errorf("%s: %w, since it names both %s and %s; rename it", path, errNoKind, named[0], named[1])
+			const text = "%s: %w, since it names both %s and %s; rename it"
+			return "", fmt.Errorf(text, path, errNoKind, named[0], named[1])
 		}
 	}
 	return "", fmt.Errorf("%s: %w; put it in a folder that is named after the step", path, errNoKind)

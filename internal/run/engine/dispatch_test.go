@@ -172,7 +172,7 @@ func TestTimeLeftFollowsThePace(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s := newFixture()
 			for i := range 100 {
-				s.task(fmt.Sprint(i), "laptop", float64(i), float64(i+1), "", "")
+				s.task(fmt.Sprint(i), "laptop", float64(i), float64(i+1), "", "").Kind = "alike"
 			}
 			w := s.world(t)
 			for id := range w.seconds {
@@ -184,6 +184,9 @@ func TestTimeLeftFollowsThePace(t *testing.T) {
 			last := w.snapshots[len(w.snapshots)-1]
 			if want := total - half.Elapsed; math.Abs(half.Left-want) > 0.05*want {
 				t.Errorf("slowdown %g: halfway, %g s are said to be left, want %g", slowdown, half.Left, want)
+			}
+			if first := w.snapshots[0]; !first.Guessing || first.Left != 0 {
+				t.Errorf("before any task has been timed, the snapshot is %+v", first)
 			}
 			if last.Left != 0 || last.Sites[0].Done != 100 {
 				t.Errorf("slowdown %g: the last snapshot is %+v", slowdown, last)

@@ -115,7 +115,8 @@ func outputOf(t *testing.T, site platform.Site, script string) string {
 	_, err = sites.Move(t.Context(), result.Outputs[0].Ref, "store", "device")
 	check(t, err)
 	dir := t.TempDir()
-	_, err = sites.Publish(t.Context(), result.Outputs[0], workflow.Location{Path: filepath.Join(dir, "out")}, store.Observation{})
+	out := workflow.Location{Path: filepath.Join(dir, "out")}
+	_, err = sites.Publish(t.Context(), result.Outputs[0], out, store.Observation{})
 	check(t, err)
 	return string(read(t, dir, "out"))
 }

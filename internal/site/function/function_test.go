@@ -96,7 +96,7 @@ func TestServerChecksCallsForItself(t *testing.T) {
 // The real server sends none of these replies, but a proxy in front of it can.
 func TestOnlyAResultRecordIsSuccess(t *testing.T) {
 	withOutput := func(hash string) string {
-		return fmt.Sprintf(`{"version":2,"job":"j","result":{"outputs":[{"hash":%q,"size":1}]}}`, hash)
+		return fmt.Sprintf(`{"version":3,"job":"j","result":{"outputs":[{"hash":%q,"size":1}]}}`, hash)
 	}
 	for _, c := range []struct {
 		status     int
@@ -107,7 +107,7 @@ func TestOnlyAResultRecordIsSuccess(t *testing.T) {
 		{200, `{}`, "no result"},
 		{200, `{"job":"other","result":{}}`, "no result"},
 		{200, `{"job":"j","result":{}}`, "deploy it again"},
-		{200, `{"version":2,"job":"j","result":{}}`, "0 outputs"},
+		{200, `{"version":3,"job":"j","result":{}}`, "0 outputs"},
 		{200, withOutput("../x"), "not a SHA-256"},
 		{200, withOutput(strings.Repeat("a", 64)), "not in the store"},
 		{307, "", "307"},

@@ -300,8 +300,8 @@ func TestASavedPlanWithPendingStepsKnowsRemoteSizes(t *testing.T) {
 
 func TestCleanTellsOfAFolderInABucket(t *testing.T) {
 	bucket := minio.Start(t)
-	sites := fmt.Sprintf("sites:\n  d: {kind: device}\n  b: {kind: store, s3: {bucket: %s, prefix: %s, endpoint: %q}}\n",
-		bucket.Bucket, bucket.Prefix, bucket.Endpoint)
+	const text = "sites:\n  d: {kind: device}\n  b: {kind: store, s3: {bucket: %s, prefix: %s, endpoint: %q}}\n"
+	sites := fmt.Sprintf(text, bucket.Bucket, bucket.Prefix, bucket.Endpoint)
 	tr := newTrial(t, sites, `tasks:
   t: {outputs: "s3://bucket/made/", run: "mkdir -p {outputs}; echo x > {outputs}/x"}
 `)

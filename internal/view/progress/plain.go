@@ -51,7 +51,8 @@ func (p *plain) show() {
 		sites = append(sites, text)
 	}
 	line := fmt.Sprintf("%s (%s)", headline(p.last), strings.Join(sites, ", "))
-	underWay := slices.DeleteFunc(slices.Clone(p.last.Steps), func(s engine.StepProgress) bool { return !isUnderWay(s) })
+	isIdle := func(s engine.StepProgress) bool { return !isUnderWay(s) }
+	underWay := slices.DeleteFunc(slices.Clone(p.last.Steps), isIdle)
 	for _, step := range stepsToShow(underWay, stepsOnALine) {
 		line += fmt.Sprintf("; %s %d/%d, %s", escaped(step.Name), step.Done, step.Tasks, stepActivity(step))
 	}

@@ -10,9 +10,9 @@ import (
 func queuedSnapshot() engine.Snapshot {
 	return engine.Snapshot{
 		Elapsed: 3, Guessing: true,
-		Sites: []engine.SiteProgress{
-			{Name: "hpc", Total: 9, Done: 2, Running: []string{"map[a]"}, Queued: []string{"b", "c"}, Reason: "Priority"},
-		},
+		Sites: []engine.SiteProgress{{
+			Name: "hpc", Total: 9, Done: 2, Running: []string{"map[a]"}, Queued: []string{"b", "c"}, Reason: "Priority",
+		}},
 		Steps: []engine.StepProgress{
 			{Name: "index", Tasks: 1, Done: 1},
 			{Name: "map", Tasks: 4, Done: 1, Running: 1, Queued: 2},

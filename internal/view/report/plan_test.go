@@ -109,9 +109,9 @@ func TestAPlanSaysWhatItsForecastRestsOn(t *testing.T) {
 	c.plan.Guesses = 4
 	c.plan.Pending = []string{"split", "join"}
 	c.plan.Forecast = &schedule.Forecast{
-		Median:  schedule.Figures{Time: 41},
-		P90:     schedule.Figures{Time: 55},
-		Fitted:  2,
+		Median: schedule.Figures{Time: 41},
+		P90:    schedule.Figures{Time: 55},
+		Fitted: 2,
 	}
 	c.print(t).says("Forecast: "+units.Seconds(41), "; "+units.Seconds(55), "2 fitted by kind",
 		"guesses for 4", "leaves out split and join")

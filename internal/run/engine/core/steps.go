@@ -1,13 +1,15 @@
 package core
 
 import (
+	"cmp"
+
 	"github.com/tierwise/tierwise/internal/run/engine/outcome"
 	"github.com/tierwise/tierwise/internal/run/engine/stage"
 	"github.com/tierwise/tierwise/internal/run/ledger"
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// mostSteps is the number beyond which a snapshot has no steps. In a flat workflow each task is one.
+// mostSteps is the number beyond which a snapshot has no steps.
 const mostSteps = 200
 
 // stepIndex numbers the workflow's own steps, which are not those of a stage.
@@ -26,7 +28,8 @@ func (x *stepIndex) update(g *workflow.Graph) {
 	*x = stepIndex{graph: g, ofTask: make([]int32, len(g.Workflow.Tasks))}
 	numbers := map[string]int32{}
 	for i := range g.Workflow.Tasks {
-		name := g.Workflow.Tasks[i].StepName()
+		// The tasks of a flat workflow or a list of commands have no steps, but may have kinds.
+		name := cmp.Or(g.Workflow.Tasks[i].Step, g.Workflow.Tasks[i].KindName())
 		if _, seen := numbers[name]; !seen {
 			numbers[name] = int32(len(x.names))
 			x.names = append(x.names, name)
