@@ -55,7 +55,7 @@ type Aftermath struct {
 //	task/        the task's folder
 //	rerun        the script that runs it again
 //	command      its command, which the user may edit
-//	edited/      the inputs that the user has edited in task/
+//	edited/      the files that the user has edited or added in task/
 //	job.json     a savedJob
 //	summary.json a keptSummary, dated when the script last ended
 type kept string

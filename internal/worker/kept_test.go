@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/worker/gpu"
 	"github.com/tierwise/tierwise/internal/worker/share"
 )
 
@@ -88,6 +89,36 @@ func TestEditsSurviveRunsByHand(t *testing.T) {
 		if !strings.Contains(printed, "mended\n") || !strings.Contains(printed, "did not write out") {
 			t.Errorf("by hand, it printed %q", printed)
 		}
+	}
+}
+
+func TestRunByHandLosesNoFileOfTheUsers(t *testing.T) {
+	r := newTestRunner(t)
+	tools := r.succeed(Job{Name: "j", Script: "mkdir tools; echo exit 1 >tools/a", Outputs: []string{"tools"}}).Outputs[0]
+	inputs := []File{{Path: "tools", Content: tools}}
+	got := r.run(Job{Name: "j", Task: "t", Inputs: inputs, Script: "sh tools/a; ls"}).Remains
+	// File times move in ticks of a few milliseconds.
+	time.Sleep(20 * time.Millisecond)
+	check(t, os.WriteFile(filepath.Join(got.Folder, "tools/a"), []byte("echo mended"), 0o600))
+	check(t, os.WriteFile(filepath.Join(got.Folder, "mine"), nil, 0o600))
+	for range 2 {
+		if printed := byHandOutput(t, got); !strings.Contains(printed, "mended\ntools\n") {
+			t.Errorf("by hand, it printed %q", printed)
+		}
+	}
+	_, err := os.Stat(filepath.Join(got.Folder, "../edited/mine"))
+	check(t, err)
+}
+
+func TestRunByHandKeepsToTheSitesGPUs(t *testing.T) {
+	t.Setenv(gpu.VisibleVariable, "6,7")
+	t.Setenv("TMPDIR", t.TempDir())
+	job := Job{Name: "j", Task: "t", Script: `echo "[$CUDA_VISIBLE_DEVICES]"; exit 1`}
+	job.GPUs = &gpu.Request{Count: 1, Stated: 2}
+	got := newTestRunner(t).run(job).Remains
+	check(t, os.Unsetenv(gpu.VisibleVariable))
+	if printed := byHandOutput(t, got); !strings.Contains(printed, "[6]") {
+		t.Errorf("by hand, it printed %q", printed)
 	}
 }
 

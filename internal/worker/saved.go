@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/worker/gpu"
 	"github.com/tierwise/tierwise/internal/worker/proc"
 )
 
@@ -23,6 +24,8 @@ type savedJob struct {
 	// SiteEnv names the variables that the site gives all its tasks, and Path is the value of its PATH.
 	SiteEnv []string `json:"site_env,omitempty"`
 	Path    string   `json:"path,omitempty"`
+	// GPUChoice has the variables that held the site to some of the machine's GPUs.
+	GPUChoice []string `json:"gpu_choice,omitempty"`
 	// Allocated means that the job ran within a Slurm allocation.
 	Allocated bool `json:"allocated,omitempty"`
 	// Blobs is the folder of the site's store.
@@ -39,7 +42,7 @@ func (r *Runner) SetHome(dir string) { r.home = dir }
 // rerunScript takes the program, and the flag that has it run a failed job.
 const rerunScript = `#!/bin/sh
 # This runs a failed task again, as Tierwise ran it but with no time limit. It empties task/, copies the inputs
-# there, and runs the file "command". You may edit that, and any input file in task/. Such edits are kept in edited/.
+# there, and runs the file "command". You may edit that, and any input in task/. Your files there are kept in edited/.
 # Tierwise removes all of this when it tries the task here again.
 program=%s
 [ -x "$program" ] || program=tierwise
@@ -58,6 +61,9 @@ func (r *Runner) saveJob(t *trial, k kept) error {
 	}
 	saved.Job.Env = nil
 	saved.Job.Script = ""
+	if job.GPUs != nil {
+		saved.GPUChoice = r.gpus.Choice()
+	}
 	for _, entry := range r.env {
 		name, value, _ := strings.Cut(entry, "=")
 		saved.SiteEnv = append(saved.SiteEnv, name)
@@ -89,7 +95,8 @@ func (t *trial) placesOfInputs() map[string]store.Placed {
 	return found
 }
 
-// siteEnv gives the site's variables the values that they have now, but for PATH.
+// siteEnv gives the site's variables the values that they have now, but for PATH. The GPUs are those that the site
+// had, unless the user's shell names others.
 func (s *savedJob) siteEnv() (env []string) {
 	for _, name := range s.SiteEnv {
 		value, isSet := os.LookupEnv(name)
@@ -99,6 +106,9 @@ func (s *savedJob) siteEnv() (env []string) {
 		if isSet {
 			env = append(env, name+"="+value)
 		}
+	}
+	if _, isChosen := os.LookupEnv(gpu.VisibleVariable); !isChosen {
+		env = append(env, s.GPUChoice...)
 	}
 	return env
 }

@@ -72,6 +72,20 @@ func (p *Pool) Within(env []string) *Pool {
 	return &chosen
 }
 
+// Choice returns the variables that hold the pool to some of the machine's devices. An allocation has none, since its
+// devices are not its own for long.
+func (p *Pool) Choice() (env []string) {
+	if p.allocated {
+		return nil
+	}
+	for _, name := range []string{VisibleVariable, orderVariable} {
+		if value, isSet := p.lookup(name); isSet {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
 func (p *Pool) lookup(name string) (value string, set bool) {
 	for _, entry := range slices.Backward(p.env) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
