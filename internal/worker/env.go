@@ -59,8 +59,9 @@ func wholeCores(job *Job) string {
 }
 
 // environment is what a job's script sees outside a container. base names each variable once.
-func environment(base, locale []string, job *Job, dir string) []string {
-	added := jobVariables(locale, job, "PWD="+dir, ProgramVariable+"="+program())
+func environment(base, locale []string, job *Job, dir string, extra ...string) []string {
+	own := []string{"PWD=" + dir, ProgramVariable + "=" + program()}
+	added := jobVariables(locale, job, append(own, extra...)...)
 	env := make([]string, 0, len(base)+len(added))
 	for _, entry := range base {
 		if !overridden(entry, added) {

@@ -51,8 +51,9 @@ func (r *Runner) command(t *trial, parsed *script.Script) (proc.Command, error) 
 	if err != nil {
 		return proc.Command{}, err
 	}
+	env := environment(t.tools.env, locale, job, a.task(), t.gpuVariables()...)
 	command := proc.Command{
-		Shell: t.tools.bash(), Dir: a.task(), Env: environment(t.tools.env, locale, job, a.task()),
+		Shell: t.tools.bash(), Dir: a.task(), Env: env,
 		Background: a.background(job), Watch: r.limitCPU(job),
 	}
 	if absent := missingPrograms(job.Needs, command.Env, a.task()); len(absent) > 0 {
@@ -69,9 +70,9 @@ func (r *Runner) executeInContainer(ctx context.Context, t *trial, parsed *scrip
 	job, a := t.job, t.attempt
 	background := a.background(job)
 	task := container.Task{
-		Image: job.Container, Dir: a.task(), Env: jobVariables(standardLocale, job), Needs: job.Needs,
+		Image: job.Container, Dir: a.task(), Needs: job.Needs,
 		Cores: r.enforcedCores(job), Idle: background.Idle, Limit: background.Limit,
-		GPUs: containerGPUs(ctx, job),
+		Env: jobVariables(standardLocale, job, t.gpuVariables()...), GPUs: t.containerGPUs(ctx),
 	}
 	var err error
 	task.BashScript, task.ShScript, err = containerScripts(job, parsed)

@@ -2,8 +2,6 @@ package worker
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/tierwise/tierwise/internal/worker/gpu"
 )
@@ -14,24 +12,16 @@ func (r *Runner) UseAllocatedGPUs() {
 	r.allocated = true
 }
 
-// takeGPUs waits for the devices that a trial's job asks for, and names them in its environment.
+// takeGPUs waits for the devices that a trial's job asks for. Another trial of the job may get others.
 func (r *Runner) takeGPUs(ctx context.Context, t *trial) (release func(), err error) {
 	if t.job.GPUs == nil {
 		return func() {}, nil
 	}
-	// Another trial of the job may get other devices.
-	job := *t.job
-	job.lease, err = r.gpus.Within(t.tools.env).Take(ctx, *job.GPUs)
+	t.gpus, err = r.gpus.Within(t.tools.env).Take(ctx, *t.job.GPUs)
 	if err != nil {
 		return nil, err
 	}
-	job.Env = slices.Clone(job.Env)
-	for _, entry := range job.lease.Env() {
-		name, value, _ := strings.Cut(entry, "=")
-		job.Env = append(job.Env, Variable{Name: name, Value: value})
-	}
-	t.job = &job
-	return job.lease.Release, nil
+	return t.gpus.Release, nil
 }
 
 // countGPUs is 0 unless the job asks for the count.
@@ -42,10 +32,18 @@ func (r *Runner) countGPUs(ctx context.Context, t *trial) int {
 	return r.gpus.Within(t.tools.env).Count(ctx)
 }
 
-// containerGPUs returns the job's devices for container.Task.
-func containerGPUs(ctx context.Context, job *Job) []string {
-	if job.lease == nil {
+// gpuVariables hold the script to the trial's devices.
+func (t *trial) gpuVariables() []string {
+	if t.gpus == nil {
 		return nil
 	}
-	return job.lease.EngineNames(ctx)
+	return t.gpus.Env()
+}
+
+// containerGPUs returns the trial's devices for container.Task.
+func (t *trial) containerGPUs(ctx context.Context) []string {
+	if t.gpus == nil {
+		return nil
+	}
+	return t.gpus.EngineNames(ctx)
 }

@@ -68,17 +68,12 @@ type Job struct {
 	Cores float64 `json:"cores"`
 	// GPUs, unless nil, holds the job to devices of its own.
 	GPUs *gpu.Request `json:"gpus,omitempty"`
-	// lease has those devices while a runner has the job.
-	lease *gpu.Lease
 	// CountGPUs asks for Result.GPUs.
 	CountGPUs bool `json:"count_gpus,omitempty"`
 	// Timeout ends the script; 0 means never.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Grace is how long the script has between TERM and KILL; 0 means proc.TermGrace.
 	Grace time.Duration `json:"grace,omitempty"`
-
-	// submitted is the job as Run was given it, before the runner added to it.
-	submitted *Job
 }
 
 // File is content at a slash-separated path within a task's folder.

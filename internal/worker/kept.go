@@ -126,7 +126,7 @@ func (r *Runner) keepFailure(t *trial, result *Result) {
 	}
 	if !t.job.InPlace {
 		result.Remains.Script = k.script()
-		result.Remains.Env = namesOf(t.job.submitted.Env)
+		result.Remains.Env = namesOf(t.job.Env)
 	}
 	for i, file := range result.Unfinished {
 		path := filepath.Join(k.task(), file.Path)

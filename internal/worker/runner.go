@@ -139,7 +139,6 @@ func (r *Runner) Run(ctx context.Context, job Job, inputs store.Source, outputs 
 		return result, err
 	}
 	defer leave()
-	job.submitted = new(job)
 	return r.runTrials(ctx, &job, inputs, outputs)
 }
 

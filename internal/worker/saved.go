@@ -54,7 +54,7 @@ func (r *Runner) saveJob(t *trial, k kept) error {
 	if err != nil {
 		return err
 	}
-	job := *t.job.submitted
+	job := *t.job
 	saved := savedJob{
 		Job: job, Env: namesOf(job.Env), Allocated: r.allocated,
 		Blobs: blobs, Home: r.home, Places: t.placesOfInputs(),

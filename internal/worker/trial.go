@@ -9,6 +9,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/base/failure"
 	"github.com/tierwise/tierwise/internal/store"
+	"github.com/tierwise/tierwise/internal/worker/gpu"
 	"github.com/tierwise/tierwise/internal/worker/overlay"
 	"github.com/tierwise/tierwise/internal/worker/share"
 )
@@ -25,6 +26,8 @@ type trial struct {
 	inputs *share.Inputs
 	// tools is set just before the script runs.
 	tools *toolset
+	// gpus is set then too, if the site states its GPUs.
+	gpus *gpu.Lease
 	// mount is nil unless some input is overlaid.
 	mount *overlay.Mount
 	// sound means that nobody else has changed the inputs.
