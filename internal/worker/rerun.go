@@ -192,8 +192,8 @@ func (k kept) clear() error {
 	return nil
 }
 
-// trackScratch returns a function that removes what has since been put beside the task's folder. That may hold the
-// variables that a setup has left.
+// trackScratch returns a function that removes what has since been put beside the task's folder. The notes of a
+// setup that has failed would otherwise count against the next.
 func (k kept) trackScratch() (remove func()) {
 	before, _ := os.ReadDir(string(k))
 	return func() {

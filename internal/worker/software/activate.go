@@ -31,18 +31,16 @@ func (s *Site) activate(ctx context.Context, r Request, env Env, prefix string) 
 		return nil, failed("", text, prefix, err)
 	}
 	active := env.with(activeVariables(env, prefix, cmp.Or(r.Conda.Name, prefix))...).with(stated...)
-	file := r.variablesFile()
 	command := proc.Command{
 		Shell: env.LookPath("bash", "/"),
-		Args:  []string{"-c", sourceScripts + file.saveCommand()},
+		Args:  []string{"-c", sourceScripts + r.variablesFile().saveCommand()},
 		Env:   active,
 	}
 	if command.Shell != "" {
 		// Under sshd, bash would read the user's .bashrc again.
 		command.Args = append([]string{"--norc"}, command.Args...)
 	}
-	end, err := s.run(ctx, r, command, s.shellLimit)
-	left := file.take(env)
+	end, left, err := s.runForVariables(ctx, r, command)
 	if err != nil {
 		return nil, err
 	}

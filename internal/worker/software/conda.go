@@ -47,17 +47,16 @@ func (s *Site) prefixNamed(ctx context.Context, r Request, env Env) (string, err
 	if err != nil {
 		return "", err
 	}
-	file := r.variablesFile()
+	save := r.variablesFile().saveCommand()
 	// The prefix of an environment that is active already must not pass for the answer.
 	asking := slices.DeleteFunc(programEnv(env), activeState.MatchString)
 	for _, program := range programs {
-		command := programCommand(asking, program, "run", "--name", r.Conda.Name, "/bin/sh", "-c", file.saveCommand())
-		_, err := s.run(ctx, r, command, s.shellLimit)
-		prefix := file.take(nil).Get("CONDA_PREFIX")
+		command := programCommand(asking, program, "run", "--name", r.Conda.Name, "/bin/sh", "-c", save)
+		_, left, err := s.runForVariables(ctx, r, command)
 		if err != nil {
 			return "", err
 		}
-		if isPrefix(prefix) {
+		if prefix := left.Get("CONDA_PREFIX"); isPrefix(prefix) {
 			return prefix, nil
 		}
 	}

@@ -46,8 +46,7 @@ func (s *Site) runSetup(ctx context.Context, r Request) (Env, error) {
 		return nil, failed("", "the site's setup cannot be run (%v); %s", err, cure)
 	}
 	args := []string{"-l", "-c", text, "setup", r.Scratch, s.base.Get("PATH")}
-	end, err := s.run(ctx, r, proc.Command{Shell: bash, Args: args, Env: s.base}, s.shellLimit)
-	env := r.variablesFile().take(s.base)
+	end, env, err := s.runForVariables(ctx, r, proc.Command{Shell: bash, Args: args, Env: s.base})
 	if err != nil {
 		return nil, err
 	}

@@ -61,6 +61,13 @@ func TestNoFailureOfASetupIsTakenForSuccess(t *testing.T) {
 	r.expectError(err, "never came to the site's setup", "farewell")
 }
 
+// The shell starts in the scratch folder, and the value is more than a pipe holds.
+func TestASetupsVariablesAreNotWrittenToDisk(t *testing.T) {
+	r := newRig(t)
+	const setup = `test -p "$OLDPWD/variables"; export LONG=$(printf %0100000d 0)`
+	r.expect(r.worker(), setup, nil, "echo ${#LONG}", "100000")
+}
+
 func TestASetupHasATimeLimit(t *testing.T) {
 	r := newRig(t)
 	s := r.worker()

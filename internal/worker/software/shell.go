@@ -3,11 +3,6 @@ package software
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/tierwise/tierwise/internal/worker/proc"
@@ -46,38 +41,4 @@ func (s *Site) run(ctx context.Context, r Request, command proc.Command, limit t
 // programCommand hands on each argument as it is: the shell only replaces itself.
 func programCommand(env Env, program string, args ...string) proc.Command {
 	return proc.Command{Args: append([]string{"-c", `exec "$@"`, "sh", program}, args...), Env: env}
-}
-
-// variablesFile takes the variables of a shell. They stay out of its output, where whatever else is printed
-// could mix with them, and where secrets among them would be shown.
-type variablesFile string
-
-func (r Request) variablesFile() variablesFile {
-	return variablesFile(filepath.Join(r.Scratch, "variables"))
-}
-
-// saveCommand writes the file. It holds exported functions too, since bash passes those on as variables.
-func (f variablesFile) saveCommand() string {
-	return "(umask 077; exec /usr/bin/env -0 >|" + proc.Quote(string(f)) + ")"
-}
-
-// ownVariable matches the variables that describe one process, and those that are Tierwise's to set.
-var ownVariable = regexp.MustCompile(`^(_|PWD|OLDPWD|SHLVL|SHELLOPTS|TIERWISE_\w*)=`)
-
-// take removes the file, and returns what the shell had made of the environment before. It returns nil if the
-// shell never wrote the file.
-func (f variablesFile) take(before Env) Env {
-	text, err := os.ReadFile(string(f))
-	_ = os.Remove(string(f))
-	if err != nil || !strings.HasSuffix(string(text), "\x00") {
-		return nil
-	}
-	entries := strings.Split(strings.TrimSuffix(string(text), "\x00"), "\x00")
-	env := slices.DeleteFunc(entries, ownVariable.MatchString)
-	for _, entry := range before {
-		if ownVariable.MatchString(entry) {
-			env = append(env, entry)
-		}
-	}
-	return env
 }

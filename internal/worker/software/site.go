@@ -1,7 +1,7 @@
 // Package software prepares the environment in which a site's tasks find their programs: that which the
 // site's setup leaves (setup.go), with a task's conda environment (conda.go) activated in it (activate.go).
 //
-// Each is worked out once, by a shell that then writes its variables to a file (shell.go). A task is only
+// Each is worked out once, by a shell that then writes its variables to a pipe (variables.go). A task is only
 // given those variables, so it starts as quickly as any other.
 package software
 
