@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/logmark"
 	"github.com/tierwise/tierwise/internal/format/document"
-	"github.com/tierwise/tierwise/internal/store/logmark"
 	"github.com/tierwise/tierwise/workflow"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/tierwise/tierwise/internal/base/logmark"
 	"github.com/tierwise/tierwise/internal/store"
-	"github.com/tierwise/tierwise/internal/store/logmark"
 	"github.com/tierwise/tierwise/internal/worker"
 )
 

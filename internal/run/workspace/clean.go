@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tierwise/tierwise/internal/base/logmark"
 	"github.com/tierwise/tierwise/internal/run/fleet"
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/internal/store/archive"
-	"github.com/tierwise/tierwise/internal/store/logmark"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/workflow"
 )
