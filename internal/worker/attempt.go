@@ -19,6 +19,9 @@ func (a attempt) script() string { return string(a) + "/script" }
 func (a attempt) task() string   { return string(a) + "/task" }
 func (a attempt) log() string    { return string(a) + "/log" }
 
+// software is the scratch folder of a setup or of conda.
+func (a attempt) software() string { return string(a) + "/software" }
+
 // attemptName is a job's name and the number that os.MkdirTemp adds.
 var attemptName = regexp.MustCompile(`^([A-Za-z0-9-]+)-[0-9]+$`)
 

@@ -57,9 +57,9 @@ func (h *byHand) saveEdits(job *Job) error {
 // one to a file of the user's.
 func plainFiles(dir string) map[string]fs.FileInfo {
 	found := map[string]fs.FileInfo{}
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, _ error) error {
 		// The walk goes on past whatever cannot be read.
-		if err != nil || !entry.Type().IsRegular() {
+		if entry == nil || !entry.Type().IsRegular() {
 			return nil
 		}
 		if info, err := entry.Info(); err == nil {

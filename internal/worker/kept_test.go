@@ -94,8 +94,8 @@ func TestEditsSurviveRunsByHand(t *testing.T) {
 
 func TestRunByHandLosesNoFileOfTheUsers(t *testing.T) {
 	r := newTestRunner(t)
-	tools := r.succeed(Job{Name: "j", Script: "mkdir tools; echo exit 1 >tools/a", Outputs: []string{"tools"}}).Outputs[0]
-	inputs := []File{{Path: "tools", Content: tools}}
+	made := r.succeed(Job{Name: "j", Script: "mkdir tools; echo exit 1 >tools/a", Outputs: []string{"tools"}})
+	inputs := []File{{Path: "tools", Content: made.Outputs[0]}}
 	got := r.run(Job{Name: "j", Task: "t", Inputs: inputs, Script: "sh tools/a; ls"}).Remains
 	// File times move in ticks of a few milliseconds.
 	time.Sleep(20 * time.Millisecond)
@@ -142,14 +142,16 @@ func TestRunByHandSaysWhatItLacks(t *testing.T) {
 
 func TestRunByHandHasTheSetup(t *testing.T) {
 	job := Job{Name: "j", Task: "t", Setup: "export FROM_SETUP=yes", Script: `echo "setup: $FROM_SETUP"; exit 1`}
+	// This stands for a file that the user saves beside the folder meanwhile.
+	job.Script = "touch ../mine; " + job.Script
 	got := newTestRunner(t).run(job).Remains
 	for range 2 {
 		if printed := byHandOutput(t, got); !strings.Contains(printed, "setup: yes\n") {
 			t.Errorf("by hand, it printed %q", printed)
 		}
 	}
-	if entries, err := os.ReadDir(filepath.Dir(got.Folder)); err != nil || len(entries) != 5 {
-		t.Errorf("the setup has left something among %v (%v)", entries, err)
+	if entries, err := os.ReadDir(filepath.Dir(got.Folder)); err != nil || len(entries) != 6 {
+		t.Errorf("the setup has left something, or the user's file is gone: %v (%v)", entries, err)
 	}
 }
 

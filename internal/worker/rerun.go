@@ -144,8 +144,7 @@ func (r *Runner) runByHand(ctx context.Context, job *Job, from store.Source) (Re
 	if err := h.clear(); err != nil {
 		return Result{}, err
 	}
-	removeScratch := h.trackScratch()
-	defer removeScratch()
+	defer func() { _ = h.removeScratch() }()
 	t := &trial{attempt: attempt(h.kept), job: job, from: from}
 	r.beginInputs(ctx, t, share.Private)
 	result, err := r.runSteps(ctx, t)
@@ -183,27 +182,15 @@ func (k kept) clear() error {
 	if err := archive.Empty(k.task()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	// A try that was killed may have left these, which would stand in the way.
-	for _, name := range []string{"script", "notes", "control", "tmp"} {
+	return k.removeScratch()
+}
+
+// removeScratch removes what a try puts beside the task's folder. Anything else there may be the user's.
+func (k kept) removeScratch() error {
+	for _, name := range []string{"script", "notes", "software", "control", "tmp"} {
 		if err := archive.Remove(filepath.Join(string(k), name)); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// trackScratch returns a function that removes what has since been put beside the task's folder. The notes of a
-// setup that has failed would otherwise count against the next.
-func (k kept) trackScratch() (remove func()) {
-	before, _ := os.ReadDir(string(k))
-	return func() {
-		now, _ := os.ReadDir(string(k))
-		for _, entry := range now {
-			path := filepath.Join(string(k), entry.Name())
-			isOld := slices.ContainsFunc(before, func(old fs.DirEntry) bool { return old.Name() == entry.Name() })
-			if !isOld && path != k.task() {
-				_ = archive.Remove(path)
-			}
-		}
-	}
 }

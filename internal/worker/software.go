@@ -66,11 +66,14 @@ func (r *Runner) toolsetFor(ctx context.Context, t *trial) (*toolset, error) {
 		key.conda = *job.Conda
 	}
 	return r.toolsets.At(key).Get(ctx, func() (*toolset, error) {
+		if err := os.MkdirAll(t.software(), 0o700); err != nil {
+			return nil, err
+		}
 		// Until the script begins, the job's log shows what it is waiting for.
 		log := logFile{path: t.log(), limit: logLimit}
 		defer os.Remove(t.log())
 		defer log.finish(0)
-		request := software.Request{Setup: job.Setup, Conda: job.Conda, Scratch: string(t.attempt), Output: &log}
+		request := software.Request{Setup: job.Setup, Conda: job.Conda, Scratch: t.software(), Output: &log}
 		env, err := r.software.Prepare(ctx, request)
 		if err != nil {
 			return nil, err

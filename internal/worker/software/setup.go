@@ -36,6 +36,9 @@ const afterProfile = restorePath + `cd "$1" || exit; set --; : >|` + setupBegan 
 // oldModulesError is how Environment Modules before version 4 reports a failure. Its status is 0 all the same.
 var oldModulesError = regexp.MustCompile(`(?m)^\S+\(\d+\):ERROR:\d+: `)
 
+// bashNoise is what some versions of bash add when set -e ends it within a function such as module.
+var bashNoise = regexp.MustCompile(`(?m)^.*: pop_var_context: .*\n`)
+
 // runSetup runs the site's setup in a login shell, and returns the environment that it leaves. As in a task's
 // command, a failure of any part counts.
 func (s *Site) runSetup(ctx context.Context, r Request) (Env, error) {
@@ -56,7 +59,7 @@ func (s *Site) runSetup(ctx context.Context, r Request) (Env, error) {
 		return nil, failed(end.tail, text, cmp.Or(end.fault, "it ended"))
 	}
 	if _, own, found := strings.Cut(end.tail, setupHeading+"\n"); found {
-		end.tail = own
+		end.tail = bashNoise.ReplaceAllString(own, "")
 	}
 	if fault := setupFault(r, end, env); fault != "" {
 		return nil, failed(end.tail, "the site's setup failed (%s); %s", fault, cure)

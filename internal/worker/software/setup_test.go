@@ -83,4 +83,7 @@ func TestASetupLoadsModules(t *testing.T) {
 	r.expect(r.worker(), use+"module load absent || module load wave/1", nil, script, "wave 1\ngone")
 	_, err := r.prepare(t.Context(), r.worker(), use+"module load absent; module load wave/1", nil)
 	r.expectError(err, "the site's setup failed", "Unable to locate a modulefile for 'absent'")
+	if got, ok := errors.AsType[*Error](err); ok && strings.Contains(got.Output, "pop_var_context") {
+		t.Errorf("the cause is followed by noise: %q", got.Output)
+	}
 }

@@ -43,7 +43,8 @@ func (s *Site) runForVariables(ctx context.Context, r Request, command proc.Comm
 func (f variablesFile) listen() (read func() []byte, _ error) {
 	path := string(f)
 	_ = os.Remove(path)
-	if err := makePipe(path); err != nil {
+	isPipe := makePipe(path) == nil
+	if !isPipe {
 		return f.readPlain, nil
 	}
 	// With this open, the reader neither waits for the shell to open the pipe, nor ends before the shell has.
