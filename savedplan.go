@@ -10,17 +10,16 @@ import (
 	"github.com/tierwise/tierwise/workflow"
 )
 
-// ForPlan returns the options with the targets and the parameters that a saved plan was made for. Those that
-// the options have already are kept in their place.
+// ForPlan returns the options with the targets and the parameters that a saved plan was made for. Targets in
+// the options replace the plan's, and a value in them replaces the plan's for that parameter alone.
 func (o LoadOptions) ForPlan(path string) LoadOptions {
 	plan := peekPlan(path)
 	if len(o.Targets) == 0 {
 		o.Targets = plan.Targets
 	}
-	if len(o.Set)+len(o.ParamsFiles) == 0 {
-		for _, name := range slices.Sorted(maps.Keys(plan.Params)) {
-			o.Set = append(o.Set, workflow.Param{Name: name, Value: plan.Params[name]})
-		}
+	o.planned = nil
+	for _, name := range slices.Sorted(maps.Keys(plan.Params)) {
+		o.planned = append(o.planned, workflow.Param{Name: name, Value: plan.Params[name]})
 	}
 	return o
 }
@@ -52,9 +51,13 @@ func planParams(w *workflow.Workflow) map[string]string {
 
 // requireParams keeps a plan that was made with overrides from quietly running with the workflow's own values.
 func requireParams(plan *schedule.Plan, w *workflow.Workflow) error {
-	if len(plan.Params) == 0 || len(w.Overrides.Params)+len(w.Overrides.Files) > 0 {
+	lost := maps.Clone(plan.Params)
+	for _, p := range w.Overrides.Params {
+		delete(lost, p.Name)
+	}
+	if len(lost) == 0 {
 		return nil
 	}
 	return fmt.Errorf("it was made with other values of the parameters %q; give them again, "+
-		"with --set or LoadOptions.ForPlan", slices.Sorted(maps.Keys(plan.Params)))
+		"with --set or LoadOptions.ForPlan, or plan again", slices.Sorted(maps.Keys(lost)))
 }

@@ -55,10 +55,13 @@ type LoadOptions struct {
 	Set         []workflow.Param
 	// LastParams, if there is neither of those, gives the parameters the values that they had in the last run.
 	LastParams bool
+	// planned are the values of a saved plan, which ParamsFiles and Set replace.
+	planned []workflow.Param
 }
 
 func (o *LoadOptions) overrides(path string) (overrides format.Overrides, err error) {
 	overrides = format.Overrides{Files: o.ParamsFiles, Set: o.Set}
+	overrides.Earlier.Params = o.planned
 	if o.LastParams && !overrides.Given() {
 		overrides.Earlier, err = workspace.LastOverrides(format.File(path))
 	}
