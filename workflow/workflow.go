@@ -140,7 +140,7 @@ type Command struct {
 	// Template is the script before its placeholders were replaced, or "". History of a kind of task
 	// is outdated once that changes.
 	Template string
-	// Params are the parameters that went into the task, in the order of their names.
+	// Params are the parameters that went into its command, files or software, in the order of their names.
 	Params []Param
 	// Lists are files of names that the script reads.
 	Lists []List

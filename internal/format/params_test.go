@@ -49,8 +49,8 @@ tasks:
 	equal(t, "cores", a.Cores, 4)
 	equal(t, "image", a.Command.Container, "python:3.12")
 	equal(t, "script", strings.ReplaceAll(a.Command.Script, "'", ""), "tool 007 1.10 no 21 33 {params.n}")
-	equal(t, "second parameter", a.Command.Params[1], workflow.Param{Name: "flag", Value: "no"})
-	equal(t, "list", a.Command.Params[2], workflow.Param{Name: "ks", Value: "[21, 33]"})
+	equal(t, "first parameter, which is not cpus", a.Command.Params[0], workflow.Param{Name: "flag", Value: "no"})
+	equal(t, "list", a.Command.Params[1], workflow.Param{Name: "ks", Value: "[21, 33]"})
 	equal(t, "parameters of b", w.Tasks[1].Command.Params, nil)
 	equal(t, "runtime", *w.Tasks[2].Runtime, 240)
 }
@@ -191,6 +191,7 @@ func TestFaultsOfGroups(t *testing.T) {
 		{"{each: {s: {glob: '*', by: a}}}", lanes, "only the rows of a sheet"},
 		{bySample + ", cores: '{s.lane}'}", lanes, "a list of 3 values (in task a[S1])"},
 		{bySample + ", inputs: 'in/{s.fq2}'}", lanes, "would name another file"},
+		{bySample + ", run: x, conda: '{s.env}'}", "sample,env\nS1,\nS1,tools\n", "a list of 2 values"},
 		{bySample + "}", "sample,lane\nS1,1\n,2\n", "s.csv:3: sample is empty"},
 		{bySample + "}", "sample,lane\nS1,1\nS1,1\n", "s.csv:3: the row is repeated from line 2"},
 		{bySample + "}", "sample,lane\nS1,1\n\"S1 \",2\n", "would both be named"},

@@ -1,6 +1,7 @@
 package workflowfile
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/format/document"
@@ -19,10 +20,11 @@ func (sub *substituter) cellPattern(node document.Node, reach origin) *pattern {
 	return pat
 }
 
-// standsForEmptyCell counts an empty parameter as one too.
+// standsForEmptyCell counts an empty parameter as one too, and a list only if all its values are empty.
 func (sub *substituter) standsForEmptyCell(p *placeholder) bool {
 	mayBeEmpty := p.origin == fromParams || p.origin == fromEach && sub.axes[p.axis].table != nil
-	return mayBeEmpty && len(sub.values(p)) > 0 && sub.values(p)[0] == ""
+	isFilled := func(value string) bool { return value != "" }
+	return mayBeEmpty && len(sub.values(p)) > 0 && !slices.ContainsFunc(sub.values(p), isFilled)
 }
 
 // isEmptyCell reports whether an entry of a list is one empty cell and nothing more.

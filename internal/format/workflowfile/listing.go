@@ -184,23 +184,26 @@ func withoutSlash(name string) string { return strings.TrimSuffix(name, "/") }
 
 // scalars lists all the texts in a value, keys aside.
 func scalars(top document.Node) (names []string) {
-	var add func(node document.Node)
-	add = func(node document.Node) {
-		switch node.Kind() {
-		case document.Scalar:
-			names = append(names, node.Raw())
-		case document.List:
-			for item := range node.Items() {
-				add(item)
-			}
-		case document.Map:
-			for _, value := range node.Pairs() {
-				add(value)
-			}
+	for _, node := range appendScalars(nil, top) {
+		names = append(names, node.Raw())
+	}
+	return names
+}
+
+func appendScalars(found []document.Node, node document.Node) []document.Node {
+	switch node.Kind() {
+	case document.Scalar:
+		found = append(found, node)
+	case document.List:
+		for item := range node.Items() {
+			found = appendScalars(found, item)
+		}
+	case document.Map:
+		for _, value := range node.Pairs() {
+			found = appendScalars(found, value)
 		}
 	}
-	add(top)
-	return names
+	return found
 }
 
 var quotedPlaceholder = regexp.MustCompile(`\\\{[^{}]*\\\}`)

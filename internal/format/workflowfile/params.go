@@ -9,6 +9,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/base/spelling"
 	"github.com/tierwise/tierwise/internal/format/document"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // paramsKey is the key that declares parameters, and the word that starts their placeholders.
@@ -189,4 +190,32 @@ func (d *decoder) topLevelName(node document.Node) string {
 	}
 	td := d.newTaskDecoder(&step{})
 	return td.fill.text(node, "a file name", fromParams)
+}
+
+// recipeKeys are those whose values can put a task out of date.
+var recipeKeys = []string{"run", "inputs", "outputs", "tools", "container", "conda", "after"}
+
+// paramsInRecipe lists, by name, the parameters under recipeKeys, once a task of the step has been read. One
+// that only sets the cores, say, is left out, so that it is never given as the reason for running a task again.
+func (sub *substituter) paramsInRecipe() (used []workflow.Param) {
+	if sub.params == nil {
+		return nil
+	}
+	var nodes []document.Node
+	for _, key := range recipeKeys {
+		nodes = appendScalars(nodes, sub.step.body.Get(key))
+	}
+	for _, node := range nodes {
+		pat := sub.patterns[node]
+		if pat == nil {
+			continue
+		}
+		for _, p := range pat.placeholders {
+			if p.param != nil {
+				used = append(used, workflow.Param{Name: p.param.name, Value: p.param.text})
+			}
+		}
+	}
+	slices.SortFunc(used, func(a, b workflow.Param) int { return strings.Compare(a.Name, b.Name) })
+	return slices.Clip(slices.Compact(used))
 }

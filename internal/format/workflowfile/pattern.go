@@ -111,7 +111,6 @@ func (sub *substituter) compile(node document.Node, reach origin) *pattern {
 				causes = append(causes, fmt.Sprintf("%s: %v", label, err))
 			}
 			resolved.label = label
-			sub.noteUse(resolved.param, reach)
 			p.texts = append(p.texts, literal.String())
 			p.placeholders = append(p.placeholders, resolved)
 			literal.Reset()

@@ -83,12 +83,10 @@ func (d *decoder) expand(s *step) {
 		return
 	}
 	td.checkStepSize(count)
+	var params []workflow.Param
 	for i := 0; i < count && !d.size.exceeded; i++ {
 		td.fill.choose(i)
 		task := td.decodeTask()
-		if task.Command != nil {
-			task.Command.Params = slices.Clip(td.fill.used)
-		}
 		task.ListedBy = td.listedBy
 		for _, a := range td.fill.axes {
 			task.ListedBy = union(task.ListedBy, a.listedBy[a.values[a.at]])
@@ -97,6 +95,10 @@ func (d *decoder) expand(s *step) {
 			// Only now have the steps that this one draws on added their tasks.
 			s.first = int32(len(d.w.Tasks))
 			d.w.Tasks = slices.Grow(d.w.Tasks, count)
+			params = td.fill.paramsInRecipe()
+		}
+		if task.Command != nil {
+			task.Command.Params = params
 		}
 		d.w.Tasks = append(d.w.Tasks, task)
 		s.count++

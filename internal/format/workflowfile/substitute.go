@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tierwise/tierwise/workflow"
-
 	"github.com/tierwise/tierwise/internal/format/document"
 )
 
@@ -22,8 +20,6 @@ type substituter struct {
 	log             string
 	// patterns holds each value that has been parsed, since all the step's tasks share it.
 	patterns map[document.Node]*pattern
-	// used are the parameters in those values, in the order of their names.
-	used []workflow.Param
 	// cursors are in the lists of the entry that is being read.
 	cursors []cursor
 }
@@ -53,18 +49,6 @@ func (sub *substituter) allValues(p *placeholder) []string {
 		return a.table.cells(a.at, p.column)
 	}
 	return a.values[a.at : a.at+1]
-}
-
-// noteUse adds a parameter, which may be nil, to those that go into the step's tasks. One under each only
-// says which tasks there are, and it may be as long as the step has tasks.
-func (sub *substituter) noteUse(p *param, reach origin) {
-	if p == nil || reach == fromParams {
-		return
-	}
-	byName := func(used workflow.Param, name string) int { return strings.Compare(used.Name, name) }
-	if i, noted := slices.BinarySearchFunc(sub.used, p.name, byName); !noted {
-		sub.used = slices.Insert(sub.used, i, workflow.Param{Name: p.name, Value: p.text})
-	}
 }
 
 // applies reports whether a text may hold placeholders. A step with neither each nor run has only
