@@ -62,7 +62,7 @@ func (p *Project) Stated(ctx context.Context, opts RunOptions) (*Work, error) {
 }
 
 func (p *Project) findWork(ctx context.Context, opts RunOptions, find workspace.Finder) (*Work, error) {
-	records, err := opts.readHistory(p.Graph.Workflow)
+	records, err := opts.readHistory(p.Graph.Whole().Workflow)
 	if err != nil {
 		return nil, err
 	}

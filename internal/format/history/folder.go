@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 )
 
 // readFolder reads the Snakemake benchmark files in a folder and below it, and passes over all other files.
@@ -18,7 +19,7 @@ func readFolder(folder string, kinds []string) (records []Record, warnings []str
 		if err != nil || !entry.Type().IsRegular() || !startsAsBenchmark(path) {
 			return err
 		}
-		found, _, err := readFile(path, kinds)
+		found, _, err := readFile(path, kindsBelow(filepath.Join(filepath.Base(folder), name), kinds))
 		if errors.Is(err, errNoKind) {
 			unnamed = append(unnamed, err)
 			return nil
@@ -38,6 +39,12 @@ func readFolder(folder string, kinds []string) (records []Record, warnings []str
 		warnings = []string{fmt.Sprintf("%d benchmark files are left out, such as %v", len(unnamed), unnamed[0])}
 	}
 	return records, warnings, nil
+}
+
+// kindsBelow keeps the kinds that are named from the given folder down. A folder above it, such as
+// variant-call, says nothing of which step a file measured.
+func kindsBelow(path string, kinds []string) []string {
+	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return !hasWords(path, kind) })
 }
 
 var benchmarkHeader = regexp.MustCompile(`^\x{feff}?"?s"?[\t,;]"?h:m:s`)

@@ -39,7 +39,10 @@ func TestABenchmarkIsMatchedByItsPath(t *testing.T) {
 }
 
 func TestAFolderOfBenchmarks(t *testing.T) {
-	dir := t.TempDir()
+	dir := filepath.Join(t.TempDir(), "bwa-project", "benchmarks")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
 	if _, _, err := Read(dir, kinds...); err == nil {
 		t.Error("an empty folder is taken for a history")
 	}
