@@ -2,7 +2,9 @@ package tierwise
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/tierwise/tierwise/internal/format"
 	"github.com/tierwise/tierwise/internal/run/origin"
@@ -23,5 +25,23 @@ func Why(ctx context.Context, path, file string, load LoadOptions, opts RunOptio
 		return nil, err
 	}
 	opts.StartVMs = false
-	return workspace.Why(ctx, read.workflow, read.platform, opts.access(), file)
+	answer, err := workspace.Why(ctx, read.workflow, read.platform, opts.access(), file)
+	if err != nil {
+		return nil, err
+	}
+	if last := read.workflow.Overrides.Params; last != nil && len(load.Set)+len(load.ParamsFiles) == 0 {
+		answer.Notes = append(answer.Notes, noteOfValues(last))
+	}
+	return answer, nil
+}
+
+// noteOfValues is for an answer that goes by values which the person asking has not given, and the next run
+// may not have.
+func noteOfValues(params []workflow.Param) string {
+	values := make([]string, len(params))
+	for i, p := range params {
+		values[i] = fmt.Sprintf("%s = %.60s", p.Name, p.Value)
+	}
+	return fmt.Sprintf("This goes by the last run's parameters (%s). A run without them uses the workflow's own.",
+		strings.Join(values, ", "))
 }

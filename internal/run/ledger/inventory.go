@@ -81,7 +81,7 @@ func (l *Ledger) outputStock(file int32) Stock {
 		s.State = Stale
 	case !isUpToDate:
 		s.State = Missing
-	case !isHeld || l.IsSpent(file):
+	case !isHeld || l.IsSpent(file) && !s.AtItsName:
 		s.State = Removed
 		s.Sites = []string{} // what equals it may be held, under another name
 	case f.Node.Result && !s.AtItsName:

@@ -13,6 +13,8 @@ import (
 const (
 	// Leftover files were written by a run, but no task of the workflow makes or reads them now.
 	Leftover ledger.FileState = "leftover"
+	// Log files get what a task prints. A note names the task.
+	Log ledger.FileState = "log"
 	// Unknown is for a file of which it cannot be told whether it is up to date. A note says why.
 	Unknown ledger.FileState = "unknown"
 )

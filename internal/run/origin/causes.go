@@ -170,7 +170,7 @@ func renamedInputs(old, now []state.Input) (causes []Cause) {
 	had, has := byName(old), byName(now)
 	for _, input := range now {
 		if _, found := had[input.Name]; !found {
-			text := "it now also reads " + input.Name
+			text := "it now reads " + input.Name
 			causes = append(causes, Cause{Kind: InputChanged, Name: input.Name, New: hashOf(input), Text: text})
 		}
 	}

@@ -129,6 +129,9 @@ func (q *question) answer(ctx context.Context, names []string) error {
 			q.State = ledger.Input
 			return q.findMaker(ctx, name, state.ResultKey(name))
 		}
+		if task := q.taskWithLog(name); task != nil {
+			return q.ofLog(ctx, task)
+		}
 	}
 	for _, name := range names {
 		q.File = name
@@ -140,8 +143,25 @@ func (q *question) answer(ctx context.Context, names []string) error {
 			return q.findMaker(ctx, name, state.ResultKey(name))
 		}
 	}
+	if output := anOutputOf(g.Workflow, names[0]); output != "" {
+		return g.Workflow.Fault(nil, fmt.Sprintf("%q is not one file; name one of its files, such as %q",
+			names[0], output))
+	}
 	return g.Workflow.Fault(nil, fmt.Sprintf("no task reads or writes %q, and no run has; %s",
 		names[0], target.Suggest(g, names, nil)))
+}
+
+// anOutputOf names an output of a step or a task, or one below a folder. It is "" if there is none.
+func anOutputOf(w *workflow.Workflow, name string) string {
+	for i := range w.Tasks {
+		t := &w.Tasks[i]
+		for _, output := range t.Outputs {
+			if t.ID == name || t.StepName() == name || strings.HasPrefix(output, name+"/") {
+				return output
+			}
+		}
+	}
+	return ""
 }
 
 // outputHolding names the output that is a file or holds it, or is "".
@@ -155,9 +175,27 @@ func (q *question) outputHolding(name string) string {
 	return ""
 }
 
+// isRead reports whether a file is an input, a tool, or one that the workflow was read from, such as a sheet.
 func (q *question) isRead(name string) bool {
 	isNamed := func(f *ledger.File) bool { return f.Name == name }
-	return slices.ContainsFunc(q.work.ledger.Files.All, isNamed)
+	return slices.ContainsFunc(q.work.ledger.Files.All, isNamed) || slices.Contains(q.workflow.Sources, name)
+}
+
+func (q *question) taskWithLog(name string) *workflow.Task {
+	tasks := q.work.Graph.Workflow.Tasks
+	for i := range tasks {
+		if tasks[i].Command.Log == name {
+			return &tasks[i]
+		}
+	}
+	return nil
+}
+
+func (q *question) ofLog(ctx context.Context, task *workflow.Task) error {
+	q.State = origin.Log
+	q.note("Each attempt at %s replaces it.", task.ID)
+	_, err := q.lookAt(ctx, q.File)
+	return err
 }
 
 func (q *question) ofOutput(ctx context.Context, output string) error {
@@ -177,7 +215,9 @@ func (q *question) ofOutput(ctx context.Context, output string) error {
 	if err := q.findMaker(ctx, output, key); err != nil {
 		return err
 	}
-	if result := l.Tasks.All[task].Result; len(q.MadeBy) == 0 && result != nil && result.Key() == key {
+	// The task may have run on another site since a run last wrote at this name.
+	knowsWhatIsThere := len(q.MadeBy) > 0 && q.Present != nil && !q.Edited
+	if result := l.Tasks.All[task].Result; !knowsWhatIsThere && result != nil && result.Key() == key {
 		q.MadeBy = []int64{result.ID}
 	}
 	q.Edited = q.Edited || q.Present != nil && len(q.MadeBy) == 0

@@ -28,6 +28,7 @@ var whyStates = map[ledger.FileState]string{
 	ledger.Stale:       "is out of date",
 	ledger.Missing:     "is missing",
 	origin.Leftover:    "is left from an earlier run: no task of this workflow makes or reads it now",
+	origin.Log:         "is a log, and no task is run for its sake",
 	origin.Unknown:     "may or may not be up to date",
 }
 
