@@ -2,8 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tierwise/tierwise/internal/format/target"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // oneWorkflow is the argument rule of the commands that take a workflow.
@@ -17,7 +23,32 @@ func oneWorkflow(cmd *cobra.Command, args []string) error {
 
 // workflowAndTargets is the argument rule of the commands that take targets after the workflow.
 func workflowAndTargets(cmd *cobra.Command, args []string) error {
-	return oneWorkflow(cmd, args[:min(1, len(args))])
+	if err := oneWorkflow(cmd, args[:min(1, len(args))]); err != nil {
+		return err
+	}
+	return refuseTargetAsWorkflow(cmd, args[0])
+}
+
+// refuseTargetAsWorkflow is for a step or an output of the working folder's workflow that stands in the place of
+// the workflow. The lines of such a file could otherwise be run as a list of commands.
+func refuseTargetAsWorkflow(cmd *cobra.Command, word string) error {
+	name := filepath.ToSlash(filepath.Clean(word))
+	info, err := os.Stat(word)
+	isFolder := err == nil && info.IsDir()
+	isDocument := slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
+	if isFolder || isDocument || !workflow.Inside(name) || cmd.Flags().Changed("format") {
+		return nil
+	}
+	w := workflowToComplete(cmd, nil)
+	if w == nil {
+		return nil
+	}
+	isStep := err != nil && slices.Contains(target.Steps(w), word)
+	if !isStep && !slices.Contains(outputsOf(w), name) {
+		return nil
+	}
+	return fmt.Errorf("%s is a target of %s; name the workflow first, as in '%s . %s', "+
+		"or give --format to read it as a workflow", word, w.Path, cmd.CommandPath(), word)
 }
 
 // optionalWorkflow is the argument rule of the commands that look at the working folder by default.

@@ -15,7 +15,7 @@ type whereFlag struct{ where *tierwise.Where }
 
 func (f *loadFlags) registerWhere(cmd *cobra.Command) {
 	cmd.Flags().Var(whereFlag{&f.options.Where}, "where",
-		"`STEP=SITE[,SITE]` runs a step or task only on those sites or kinds of site; may be repeated")
+		"run a step or task only on some sites or kinds of site, as `STEP=SITE[,SITE]`; may be repeated")
 }
 
 func (whereFlag) String() string { return "" }

@@ -124,6 +124,9 @@ func (s *selection) whyUnknown(t target) string {
 			return fmt.Sprintf("the target %q is an input, which no task makes; name an output or a step", t.text)
 		}
 	}
+	if strings.Contains(t.text, "=") && !strings.ContainsAny(t.text, "[/") {
+		return fmt.Sprintf("the target %q is no step, task or output; for a parameter, put --set before it", t.text)
+	}
 	return fmt.Sprintf("the target %q is no step, task or output; %s", t.text, Suggest(g, t.files, s.steps()))
 }
 

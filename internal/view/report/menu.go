@@ -39,6 +39,10 @@ func Menu(w io.Writer, p *platform.Platform, menu []*schedule.Plan) error {
 		})
 	}
 	table(&out, rows)
+	if f := menu[0].Forecast; f.RestsOnGuesses() {
+		const text = "These figures are no forecast: they rest on guesses for the runtime of %s. A run measures that.\n"
+		fmt.Fprintf(&out, text, Count(f.Guessed, "task"))
+	}
 	if note := standInsNote(p); note != "" {
 		out.WriteString(plain(note) + "\n")
 	}
