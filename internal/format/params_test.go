@@ -105,6 +105,22 @@ tasks:
 	equal(t, "overrides", again.Overrides, w.Overrides)
 }
 
+func TestAGlobPassesOverWhatOtherValuesLeft(t *testing.T) {
+	w := read(t, `
+params: {dir: o, tag: new, ks: [1]}
+tasks:
+  each: {each: {i: [1]}, outputs: "{params.dir}/{i}.{params.tag}.txt", run: x}
+  list: {outputs: "o/k{params.ks}", run: x}
+  own: {each: {f: {glob: "o/*"}}, run: x}
+  other: {each: {f: {glob: "prepared/*"}}, run: x}
+`, "o/1.old.txt", "", "o/k2", "", "o/1.mine.txt", "", "prepared/1.old.txt", "")
+	w, err := w.Expand(workflow.Expansion{Leftover: func(name string) bool { return name != "o/1.mine.txt" }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "ids", ids(w), "each[1] list own[o/1.mine.txt] own[o/1.new.txt] own[o/k1] other[prepared/1.old.txt]")
+}
+
 func TestWorkflowsWithoutParamsKeepTheWord(t *testing.T) {
 	const step = "tasks: {a: {each: {params: {csv: s.csv}}, run: 'echo {params.x}'}}\n"
 	for _, text := range []string{step, step + "params: {x: other}"} {

@@ -38,8 +38,9 @@ func (sd *stepDecoder) globValues(node document.Node, a *axis) []string {
 	}
 	found, err := s.find()
 	planned := setOf(matches)
+	formerNames := sd.namesWithOtherParams(planned)
 	for _, name := range found {
-		counts := !planned[name] && sd.admit(name, a)
+		counts := !planned[name] && sd.admit(name, a) && !sd.isLeftover(name, formerNames)
 		if counts {
 			matches = append(matches, name)
 		}

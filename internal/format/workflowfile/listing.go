@@ -86,6 +86,39 @@ func (sd *stepDecoder) admit(name string, a *axis) bool {
 	return true
 }
 
+// namesWithOtherParams matches the names that a glob's planned matches could have had with other values of
+// the parameters. It is nil if no parameter goes into them.
+func (d *decoder) namesWithOtherParams(planned map[string]bool) *regexp.Regexp {
+	if d.params == nil {
+		return nil
+	}
+	isMatched := func(t workflow.Task) bool {
+		return slices.ContainsFunc(t.Outputs, func(name string) bool { return planned[name] })
+	}
+	var outputs []string
+	for i := range d.steps {
+		s := &d.steps[i]
+		for _, output := range scalars(s.body.Get("outputs")) {
+			if d.params.appearIn(output) && slices.ContainsFunc(d.tasksOf(s), isMatched) {
+				outputs = append(outputs, d.fileName(output))
+			}
+		}
+	}
+	if outputs == nil {
+		return nil
+	}
+	return namesLike(outputs)
+}
+
+// isLeftover reports whether a file has one of some names, which may be nil, and an earlier run wrote it.
+func (d *decoder) isLeftover(name string, names *regexp.Regexp) bool {
+	if names == nil || !names.MatchString(name) {
+		return false
+	}
+	d.mayHaveLeftovers = true
+	return d.earlier.Leftover != nil && d.earlier.Leftover(name)
+}
+
 func union(a, b []string) []string {
 	if len(a) == 0 {
 		return slices.Clip(b)
@@ -211,14 +244,19 @@ var quotedPlaceholder = regexp.MustCompile(`\\\{[^{}]*\\\}`)
 // mayWrite reports whether one of a step's outputs could be a file, or hold it.
 func (d *decoder) mayWrite(s *step, name string) bool {
 	if s.writes == nil {
-		choices := []string{`[^\s\S]`}
-		for _, output := range d.rawOutputs(s) {
-			literal := regexp.QuoteMeta(strings.ToValidUTF8(withoutSlash(output), ""))
-			choices = append(choices, quotedPlaceholder.ReplaceAllString(literal, ".*"))
-		}
-		s.writes = regexp.MustCompile(`(?s)^(` + strings.Join(choices, "|") + `)(/|$)`)
+		s.writes = namesLike(d.rawOutputs(s))
 	}
 	return s.writes.MatchString(name)
+}
+
+// namesLike matches what some outputs could be or hold, whatever their placeholders stand for.
+func namesLike(outputs []string) *regexp.Regexp {
+	choices := []string{`[^\s\S]`}
+	for _, output := range outputs {
+		literal := regexp.QuoteMeta(strings.ToValidUTF8(withoutSlash(output), ""))
+		choices = append(choices, quotedPlaceholder.ReplaceAllString(literal, ".*"))
+	}
+	return regexp.MustCompile(`(?s)^(` + strings.Join(choices, "|") + `)(/|$)`)
 }
 
 // requireListings has the listings brought to the device, where they are read.
