@@ -86,7 +86,8 @@ func TestJob(t *testing.T) {
 		lookup := func(name string) (string, bool) { return "secret", name == "SET" }
 		w.follow(t.Context(), t, options{Options: ledger.Options{LookupEnv: lookup}})
 		want := worker.Job{
-			Name: w.jobs[0].Name, Step: "one", Script: "one", Needs: []string{"awk"}, Cores: 1,
+			Name: w.jobs[0].Name, Run: strings.TrimSuffix(w.jobs[0].Name, "-1"), Task: "one", Step: "one",
+			Script: "one", Needs: []string{"awk"}, Cores: 1,
 			Timeout: time.Minute, Expected: time.Second,
 			Inputs: []worker.File{
 				{Path: new(workflow.Workflow).StagedPath("/data/in"), Content: w.content("/data/in", "")},

@@ -66,8 +66,8 @@ func TestSSH(t *testing.T) {
 	spec := platform.NewSite("vm", platform.VM)
 	spec.Reach.SSH = &reach
 	Run(t, spec)
-	// Five more fleets come and go, and each of two purges ends a connection.
-	if n := sshd.Logins(reach); n > 8 {
+	// Five more fleets come and go, each of two purges ends a connection, and a task is run by hand twice.
+	if n := sshd.Logins(reach); n > 10 {
 		t.Errorf("the suite took %d connections, want one for each fleet", n)
 	}
 }
