@@ -18,7 +18,9 @@ import (
 // sourceScripts runs an environment's activation scripts. As in conda, their statuses do not count: many end
 // in a test that may well fail.
 const sourceScripts = `for tierwise_script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
-	if [ -f "$tierwise_script" ]; then . "$tierwise_script"; fi
+	if [ -f "$tierwise_script" ]; then
+		. "$tierwise_script"
+	fi
 done
 `
 
