@@ -1,4 +1,4 @@
-// Command bench prints the tables of docs/benchmarks.md and docs/papers.md.
+// Command bench prints the tables of docs/benchmarks.md, docs/hhrl.md and docs/msr-gnn.md.
 //
 //	go run ./bench -data DIR [-only TEXT] [-seed N] [-v] TABLE...
 //	go run ./bench -data DIR [-quick] [-o FILE.html] papers
