@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tierwise/tierwise/internal/base/errlist"
+	"github.com/tierwise/tierwise/internal/base/nameindex"
 	"github.com/tierwise/tierwise/internal/base/ragged"
 )
 
@@ -25,7 +26,7 @@ type Graph struct {
 
 	inputs, outputs, readers ragged.Lists
 	parents, children        ragged.Lists
-	taskIndex, fileIndex     map[string]int32
+	taskIndex, fileIndex     nameindex.Index
 	listings                 map[string]bool
 }
 
@@ -65,16 +66,10 @@ func (g *Graph) Parents(task int32) []int32 { return g.parents.At(task) }
 func (g *Graph) Children(task int32) []int32 { return g.children.At(task) }
 
 // Task finds a task by its id.
-func (g *Graph) Task(id string) (int32, bool) {
-	task, ok := g.taskIndex[id]
-	return task, ok
-}
+func (g *Graph) Task(id string) (int32, bool) { return g.taskIndex.Find(id) }
 
 // File finds a file by its name.
-func (g *Graph) File(name string) (int32, bool) {
-	file, ok := g.fileIndex[name]
-	return file, ok
-}
+func (g *Graph) File(name string) (int32, bool) { return g.fileIndex.Find(name) }
 
 // Graph checks the workflow and resolves its names. It reports all the faults that it can together.
 func (w *Workflow) Graph() (*Graph, error) {
@@ -82,12 +77,12 @@ func (w *Workflow) Graph() (*Graph, error) {
 		return nil, w.Fault(nil, "the workflow has no tasks")
 	}
 	g := &Graph{
-		Workflow:  w,
-		Files:     make([]Node, 0, len(w.Files)),
-		taskIndex: make(map[string]int32, len(w.Tasks)),
-		fileIndex: make(map[string]int32, len(w.Files)),
-		listings:  make(map[string]bool, len(w.Listings)),
+		Workflow: w,
+		Files:    make([]Node, 0, len(w.Files)),
+		listings: make(map[string]bool, len(w.Listings)),
 	}
+	g.taskIndex = nameindex.New(len(w.Tasks), func(task int32) string { return w.Tasks[task].ID })
+	g.fileIndex = nameindex.New(len(w.Files), func(file int32) string { return g.Files[file].Name })
 	for _, listing := range w.Listings {
 		g.listings[listing.File] = true
 	}
@@ -112,12 +107,12 @@ func (g *Graph) indexTasks(errs *errlist.List) {
 	w := g.Workflow
 	for i := range w.Tasks {
 		t := &w.Tasks[i]
-		if _, taken := g.taskIndex[t.ID]; taken {
+		first := g.taskIndex.Add()
+		if first != int32(i) {
 			errs.Add(w.Fault(t, "another task has this id; ids must differ"))
 		} else if t.ID == "" {
 			errs.Add(w.Fault(nil, fmt.Sprintf("task number %d has no id", i+1)))
 		}
-		g.taskIndex[t.ID] = int32(i)
 		negative := slices.ContainsFunc(t.RuntimeOn, func(on SiteRuntime) bool { return !isQuantity(on.Seconds) })
 		if negative || !isQuantity(t.BaseRuntime()) || !isQuantity(t.Cores) || !isQuantity(t.Memory) {
 			errs.Add(w.Fault(t, "runtime, cores and memory must be finite and not negative"))
@@ -128,19 +123,24 @@ func (g *Graph) indexTasks(errs *errlist.List) {
 
 // intern returns the index of a file, and adds the file if it is new.
 func (g *Graph) intern(name string) int32 {
-	file, ok := g.fileIndex[name]
-	if !ok {
-		file = int32(len(g.Files))
-		g.fileIndex[name] = file
-		home, _ := g.Workflow.Remote.Locate(name)
-		g.Files = append(g.Files, Node{Name: name, Home: home.Site, Deliver: home.Site, Producer: None})
+	if file, known := g.File(name); known {
+		return file
 	}
-	return file
+	home, _ := g.Workflow.Remote.Locate(name)
+	g.Files = append(g.Files, Node{Name: name, Home: home.Site, Deliver: home.Site, Producer: None})
+	return g.fileIndex.Add()
 }
 
 func (g *Graph) linkFiles(errs *errlist.List) {
 	w := g.Workflow
-	var lastReader []int32 // a task's index plus one, to drop an input that it names twice
+	var reads, writes int
+	for i := range w.Tasks {
+		reads += len(w.Tasks[i].Inputs)
+		writes += len(w.Tasks[i].Outputs)
+	}
+	g.inputs = ragged.WithRoom(len(w.Tasks), reads)
+	g.outputs = ragged.WithRoom(len(w.Tasks), writes)
+	lastReader := make([]int32, 0, len(w.Files)) // a task's index plus one, to drop an input that it names twice
 	for i := range w.Tasks {
 		t, task := &w.Tasks[i], int32(i)
 		for _, name := range t.Inputs {
@@ -176,7 +176,7 @@ func (g *Graph) markResults(errs *errlist.List) {
 	w := g.Workflow
 	var listed map[string]bool
 	for _, name := range w.Results {
-		if _, known := g.fileIndex[name]; !known {
+		if _, known := g.File(name); !known {
 			if listed == nil {
 				listed = make(map[string]bool, len(w.Files))
 				for _, f := range w.Files {
@@ -207,7 +207,7 @@ func (g *Graph) markResults(errs *errlist.List) {
 func (g *Graph) describeFiles(errs *errlist.List) {
 	w := g.Workflow
 	for _, f := range w.Files {
-		file, used := g.fileIndex[f.Name]
+		file, used := g.File(f.Name)
 		if !used {
 			continue
 		}
@@ -267,6 +267,7 @@ func (g *Graph) checkPrivacy(errs *errlist.List) {
 
 func (g *Graph) linkTasks(errs *errlist.List) {
 	w := g.Workflow
+	g.parents = ragged.WithRoom(len(w.Tasks), g.inputs.Total())
 	lastChild := make([]int32, len(w.Tasks)) // a task's index plus one, to drop a parent that it has twice
 	for i := range w.Tasks {
 		t, task := &w.Tasks[i], int32(i)
@@ -280,18 +281,18 @@ func (g *Graph) linkTasks(errs *errlist.List) {
 			add(g.Files[file].Producer)
 		}
 		for _, name := range t.ListedBy {
-			if file, ok := g.fileIndex[name]; ok {
+			if file, ok := g.File(name); ok {
 				add(g.Files[file].Producer)
 			}
 		}
 		for _, id := range t.After {
-			if parent, ok := g.taskIndex[id]; ok {
+			if parent, ok := g.Task(id); ok {
 				add(parent)
 			} else {
 				errs.Add(w.Fault(t, fmt.Sprintf("after: there is no task %q", id)))
 			}
 		}
-		if _, ok := g.taskIndex[t.SameSiteAs]; t.SameSiteAs != "" && !ok {
+		if _, ok := g.Task(t.SameSiteAs); t.SameSiteAs != "" && !ok {
 			errs.Add(w.Fault(t, fmt.Sprintf("same_site_as: there is no task %q", t.SameSiteAs)))
 		}
 		g.parents.End()

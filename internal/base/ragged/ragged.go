@@ -8,6 +8,11 @@ type Lists struct {
 	items []int32
 }
 
+// WithRoom returns empty lists that need not grow until they have so many lists or items.
+func WithRoom(lists, items int) Lists {
+	return Lists{ends: make([]int32, 1, lists+1), items: make([]int32, 0, items)}
+}
+
 // Add appends an item to the list being built.
 func (l *Lists) Add(item int32) { l.items = append(l.items, item) }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tierwise/tierwise/internal/base/nameindex"
 	"github.com/tierwise/tierwise/internal/base/spelling"
 	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/format/limit"
@@ -50,7 +51,7 @@ func (n Node) Entries(what string) iter.Seq2[Node, Node] {
 		}
 		var seen keySet
 		if n.Len() > len(seen.few) {
-			seen.many = make(map[string]uint32, n.Len())
+			seen.many = newManyKeys(n)
 		}
 		for key, value := range n.Pairs() {
 			first := seen.add(key)
@@ -67,19 +68,28 @@ func (n Node) Entries(what string) iter.Seq2[Node, Node] {
 type keySet struct {
 	few   [12]Node
 	count int
-	many  map[string]uint32
+	many  *manyKeys
+}
+
+// manyKeys holds the keys of a large map.
+type manyKeys struct {
+	records []uint32
+	index   nameindex.Index
+}
+
+func newManyKeys(of Node) *manyKeys {
+	keys := &manyKeys{records: make([]uint32, 0, of.Len())}
+	keys.index = nameindex.New(of.Len(), func(i int32) string { return Node{of.doc, keys.records[i]}.Raw() })
+	return keys
 }
 
 // add returns the first key of this name, which is key itself when the name is new.
 func (s *keySet) add(key Node) Node {
-	name := key.Raw()
 	if s.many != nil {
-		if index, taken := s.many[name]; taken {
-			return Node{key.doc, index}
-		}
-		s.many[name] = key.index
-		return key
+		s.many.records = append(s.many.records, key.index)
+		return Node{key.doc, s.many.records[s.many.index.Add()]}
 	}
+	name := key.Raw()
 	for _, earlier := range s.few[:s.count] {
 		if earlier.Raw() == name {
 			return earlier

@@ -14,6 +14,7 @@ package workflowfile
 import (
 	"path/filepath"
 
+	"github.com/tierwise/tierwise/internal/base/nameindex"
 	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/format/document"
 	"github.com/tierwise/tierwise/internal/format/filename"
@@ -46,7 +47,7 @@ type decoder struct {
 	params    *paramSet
 	steps     []step
 	stepIndex map[string]int32
-	fileIndex map[string]int32
+	fileIndex nameindex.Index
 	// hasCommands is set when any step has a run. File names are then paths, not labels.
 	hasCommands bool
 	// hasEach is set when any step has an each.
@@ -100,13 +101,14 @@ func Decode(root document.Node, w *workflow.Workflow, names filename.Rules, with
 	d.checkSize()
 	d.decodeFiles(root.Get("files"), root.Get("at"))
 	stated := len(w.Files)
+	var td taskDecoder
 	for i := range d.steps {
-		d.expand(&d.steps[i])
+		d.expand(&d.steps[i], &td)
 	}
 	if results := root.Get("results"); results.Kind() == document.Null {
 		results.Failf("it has no value; name the results, write [] for none, or remove it")
 	} else if results.Exists() {
-		td := d.newTaskDecoder(&step{})
+		td = d.newTaskDecoder(&step{})
 		w.Results = td.appendFiles([]string{}, results, true)
 	}
 	d.dropPending()
@@ -121,6 +123,9 @@ func Decode(root document.Node, w *workflow.Workflow, names filename.Rules, with
 	}
 	d.warnOfUnused(stated, root.Get("files"), root.Get("at"))
 	d.decodeDeliveries(root.Get("deliver"))
+	if !d.hasEach && !d.hasCommands {
+		d.detachFromText()
+	}
 	return w.Listings != nil || d.mayHaveLeftovers || d.hasRemoteGlob || filename.UsesRemote(w)
 }
 
@@ -147,11 +152,10 @@ func (d *decoder) checkedName(node document.Node, name string) string {
 
 // file returns the entry for a file, adding it if need be. The pointer lasts until the next call.
 func (d *decoder) file(name string) *workflow.File {
-	i, listed := d.fileIndex[name]
+	i, listed := d.fileIndex.Find(name)
 	if !listed {
-		i = int32(len(d.w.Files))
-		d.fileIndex[name] = i
 		d.w.Files = append(d.w.Files, workflow.File{Name: name})
+		i = d.fileIndex.Add()
 	}
 	return &d.w.Files[i]
 }
@@ -159,7 +163,7 @@ func (d *decoder) file(name string) *workflow.File {
 const listedTwice = "this file is listed twice; keep one entry"
 
 func (d *decoder) decodeFiles(sizes, places document.Node) {
-	d.fileIndex = make(map[string]int32, sizes.Len())
+	d.fileIndex = nameindex.New(sizes.Len(), func(i int32) string { return d.w.Files[i].Name })
 	if sizes.Len() > 0 {
 		d.w.Files = make([]workflow.File, 0, sizes.Len())
 	}
@@ -195,7 +199,7 @@ func (d *decoder) warnOfUnused(stated int, lists ...document.Node) {
 	unused := stated
 	use := func(names []string) {
 		for _, name := range names {
-			if i, listed := d.fileIndex[name]; listed && int(i) < stated && !used[i] {
+			if i, listed := d.fileIndex.Find(name); listed && int(i) < stated && !used[i] {
 				used[i] = true
 				unused--
 			}
@@ -215,7 +219,8 @@ func (d *decoder) warnOfUnused(stated int, lists ...document.Node) {
 	}
 	for _, list := range lists {
 		for name := range list.Pairs() {
-			if i, listed := d.fileIndex[d.fileName(d.topLevelName(name))]; listed && int(i) < stated && !used[i] {
+			i, listed := d.fileIndex.Find(d.fileName(d.topLevelName(name)))
+			if listed && int(i) < stated && !used[i] {
 				name.Warnf("no task reads or writes this file; check its spelling")
 			}
 		}

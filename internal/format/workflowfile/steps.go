@@ -55,8 +55,9 @@ func (d *decoder) findStep(name string) *step {
 
 func (d *decoder) tasksOf(s *step) []workflow.Task { return d.w.Tasks[s.first : s.first+s.count] }
 
-// expand adds a step's tasks, after those of any step that it takes files from.
-func (d *decoder) expand(s *step) {
+// expand adds a step's tasks, after those of any step that it takes files from. It overwrites td, so that a flat
+// file of a million steps needs only one.
+func (d *decoder) expand(s *step, td *taskDecoder) {
 	if s.started || d.size.exceeded {
 		return
 	}
@@ -70,7 +71,7 @@ func (d *decoder) expand(s *step) {
 	if !isMap {
 		return
 	}
-	td := d.newTaskDecoder(s)
+	*td = d.newTaskDecoder(s)
 	axes, count := td.decodeEach(s.body.Get("each"))
 	td.fill.axes = axes
 	if count == 0 {
@@ -144,7 +145,7 @@ func (sd *stepDecoder) outputsOf(from document.Node, along *axis) []string {
 // expandFor expands a step for the sake of the one that is being expanded.
 func (d *decoder) expandFor(s *step) {
 	d.chain = append(d.chain, s.name.Raw())
-	d.expand(s)
+	d.expand(s, new(taskDecoder))
 	d.chain = d.chain[:len(d.chain)-1]
 }
 

@@ -33,7 +33,6 @@ type taskDecoder struct {
 	memory units.MemoryColumn
 }
 
-// newTaskDecoder returns a value, so that a flat file of a million steps does not allocate one for each.
 func (d *decoder) newTaskDecoder(s *step) taskDecoder {
 	fill := substituter{step: s, size: &d.size, params: d.params, runs: s.body.Get("run").Exists()}
 	return taskDecoder{stepDecoder: stepDecoder{decoder: d, step: s, fill: fill}}
