@@ -24,6 +24,7 @@ func Main() int {
 	if ssh.IsAskpass() {
 		return ssh.Askpass()
 	}
+	keepHeapSmall()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal asks for an orderly end; a second gets the default treatment.
