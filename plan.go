@@ -225,15 +225,16 @@ func (pl *planner) checkedPlan(
 	ctx context.Context, problem *model.Problem, solution *model.Solution, floor func() float64,
 ) (*schedule.Plan, error) {
 	seconds := time.Since(pl.began).Seconds()
+	go pl.alone()
 	e := model.NewEvaluator(problem)
 	plan := e.Plan(solution)
+	plan.DeviceAlone = pl.alone()
 	score := e.Score()
 	if score.Stranded > 0 {
 		return nil, errNoRoute
 	}
 	plan.Solver = pl.opts.Solver
 	plan.SolveSeconds = seconds
-	plan.DeviceAlone = pl.alone()
 	plan.Guesses = pl.guesses()
 	plan.Resume = pl.Resume
 	plan.Program = pl.program

@@ -29,8 +29,10 @@ type Prover struct {
 }
 
 // New does the part of the work that no goal changes.
-func New(p *model.Problem) *Prover {
-	f := newFloors(p.Merged().Relaxed())
+func New(p *model.Problem) *Prover { return newProver(p, maxCells) }
+
+func newProver(p *model.Problem, maxCells int) *Prover {
+	f := newFloors(p.Merged().Relaxed(), maxCells)
 	return &Prover{floors: f, alone: f.findSimple(schedule.Figures{}, 1), supplied: f.suppliedLength()}
 }
 

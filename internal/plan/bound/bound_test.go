@@ -41,6 +41,8 @@ func TestBoundIsNeverAboveAPlan(t *testing.T) {
 		for _, rates := range []schedule.Figures{p.Rates, {Time: 1}, {Energy: 1}, {Cost: 1}} {
 			lower(rates, best.Figures)
 		}
+		prover = bound.NewCoarse(p)
+		lower(p.Rates, noCaps)
 	}
 	if tight < problems/2 {
 		t.Errorf("only %d of %d bounds are within 1%% of the plan", tight, problems)

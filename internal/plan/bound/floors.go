@@ -21,16 +21,23 @@ func (f *floor) span() float64 { return f.head + f.length + f.tail }
 type floors struct {
 	*model.Problem
 	network
-	// heads and tails are for each task and place.
+	// heads and tails have a row for each task. That has a column for each place, or one for them all.
 	heads, tails []float64
+	columns      int
 	// ruledOut, unless nil, marks the options that do not count.
 	ruledOut []bool
 }
 
-func newFloors(p *model.Problem) *floors {
-	f := &floors{Problem: p, network: newNetwork(p)}
-	f.heads = make([]float64, p.Tasks()*f.sites)
-	f.tails = make([]float64, p.Tasks()*f.sites)
+// maxCells bounds the tasks × places that are told apart. Past it, a chain of tasks counts without its hops.
+const maxCells = 2_000_000
+
+func newFloors(p *model.Problem, maxCells int) *floors {
+	f := &floors{Problem: p, network: newNetwork(p), columns: len(p.Sites)}
+	if p.Tasks()*f.sites > maxCells {
+		f.columns = 1
+	}
+	f.heads = make([]float64, p.Tasks()*f.columns)
+	f.tails = make([]float64, p.Tasks()*f.columns)
 	f.findHeads()
 	f.findTails()
 	return f
@@ -39,13 +46,19 @@ func newFloors(p *model.Problem) *floors {
 func (f *floors) possible(option int32) bool { return f.ruledOut == nil || !f.ruledOut[option] }
 
 func (f *floors) row(table []float64, task int32) []float64 {
-	return table[int(task)*f.sites:][:f.sites]
+	return table[int(task)*f.columns:][:f.columns]
 }
+
+func (f *floors) cell(table []float64, task, place int32) float64 {
+	return f.row(table, task)[min(int(place), f.columns-1)]
+}
+
+func (f *floors) tellsPlacesApart() bool { return f.columns == f.sites }
 
 // times gives an option's head and length. A warm call still follows a cold start on its instance.
 func (f *floors) times(task int32, o *model.Option) (head, length float64) {
 	s := &f.Sites[o.Site]
-	head = max(f.row(f.heads, task)[s.Place], s.Boot)
+	head = max(f.cell(f.heads, task, s.Place), s.Boot)
 	if s.KeepWarm == 0 {
 		return head, o.Seconds + s.ColdStart
 	}
@@ -101,7 +114,9 @@ func (f *floors) findHeads() {
 	var ends []reached
 	arrivals := make([]float64, f.sites)
 	for _, task := range f.Graph.Order {
-		f.addSupplied(task)
+		if f.tellsPlacesApart() {
+			f.addSupplied(task)
+		}
 		var soonest float64
 		ends, soonest = f.byPlace(ends, task, func(_ *model.Option, head, length float64) float64 {
 			return head + length
@@ -109,7 +124,7 @@ func (f *floors) findHeads() {
 		for _, child := range f.Graph.Children(task) {
 			raise(f.row(f.heads, child), soonest)
 		}
-		if f.pathFloors == nil {
+		if f.pathFloors == nil || !f.tellsPlacesApart() {
 			continue
 		}
 		for _, bundle := range f.Writes.At(task) {
@@ -159,20 +174,23 @@ func (f *floors) findTails() {
 		tails := f.row(f.tails, task)
 		for _, bundle := range f.Writes.At(task) {
 			b := &f.Bundles[bundle]
-			for place := 0; place < f.sites && b.Result; place++ {
+			for place := 0; place < f.sites && b.Result && f.tellsPlacesApart(); place++ {
 				tails[place] = max(tails[place], f.delay(b, int32(place), b.Target))
 			}
 		}
 		var shortest float64
 		rests, shortest = f.byPlace(rests, task, func(o *model.Option, _, length float64) float64 {
-			return length + tails[f.Sites[o.Site].Place]
+			return length + f.cell(f.tails, task, f.Sites[o.Site].Place)
 		})
 		for _, parent := range f.Graph.Parents(task) {
 			raise(f.row(f.tails, parent), shortest)
 		}
+		if f.pathFloors == nil || !f.tellsPlacesApart() {
+			continue
+		}
 		for _, bundle := range f.Reads.At(task) {
 			b := &f.Bundles[bundle]
-			if b.Producer == model.None || f.pathFloors == nil {
+			if b.Producer == model.None {
 				continue
 			}
 			before := f.row(f.tails, b.Producer)
@@ -192,7 +210,7 @@ func (f *floors) findTails() {
 // of returns the floor of one of a task's options.
 func (f *floors) of(task int32, o *model.Option) floor {
 	s := &f.Sites[o.Site]
-	fl := floor{tail: f.row(f.tails, task)[s.Place], energy: o.Energy, cost: o.Cost}
+	fl := floor{tail: f.cell(f.tails, task, s.Place), energy: o.Energy, cost: o.Cost}
 	fl.head, fl.length = f.times(task, o)
 	if s.KeepWarm == 0 {
 		fl.cost += s.ColdCost

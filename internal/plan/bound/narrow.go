@@ -60,7 +60,7 @@ func (r *relaxation) retime(task, option int32) {
 	o := &r.Options[option]
 	f := &r.options[option]
 	f.head, _ = r.times(task, o)
-	f.tail = r.row(r.tails, task)[r.Sites[o.Site].Place]
+	f.tail = r.cell(r.tails, task, r.Sites[o.Site].Place)
 }
 
 func (r *relaxation) fitsRegion(option int32) bool {

@@ -7,8 +7,10 @@
 package checker
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"sync"
 
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
@@ -39,13 +41,16 @@ func Judge(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) (Verdic
 	if err != nil {
 		return Verdict{}, err
 	}
-	if err := r.checkTasks(rows); err != nil {
+	var v Verdict
+	var tasksErr, filesErr error
+	var parts sync.WaitGroup
+	parts.Go(func() { tasksErr = r.checkTasks(rows) })
+	parts.Go(func() { filesErr = r.checkFiles(rows, plan.Transfers) })
+	parts.Go(func() { v = Verdict{Figures: r.measure(rows, nil, plan.Transfers), Reference: r.reference()} })
+	parts.Wait()
+	if err := cmp.Or(tasksErr, filesErr); err != nil {
 		return Verdict{}, err
 	}
-	if err := r.checkFiles(rows, plan.Transfers); err != nil {
-		return Verdict{}, err
-	}
-	v := Verdict{Figures: r.measure(rows, nil, plan.Transfers), Reference: r.reference()}
 	v.Objective = plan.Weights.Per(v.Reference).Dot(v.Figures)
 	return v, nil
 }

@@ -122,8 +122,8 @@ func (r *rules) checkTimes(task int32, rows []*schedule.Placement) error {
 }
 
 func (r *rules) checkMachine(s *platform.Site, tasks []int32, rows []*schedule.Placement) error {
-	cores := load{name: "the cores of " + s.Name, capacity: s.Cores}
-	memory := load{name: "the memory of " + s.Name, capacity: s.Memory}
+	cores := load{name: "the cores of " + s.Name, capacity: s.Cores, changes: make([]change, 0, 2*len(tasks))}
+	memory := load{name: "the memory of " + s.Name, capacity: s.Memory, changes: make([]change, 0, 2*len(tasks))}
 	for _, task := range tasks {
 		row := rows[task]
 		cores.add(row.Start, row.Finish, row.Cores)

@@ -27,14 +27,16 @@ type Bundle struct {
 func (c *compiler) compileBundles() error {
 	g := c.Graph
 	var errs errlist.List
-	var membership ragged.Lists
+	membership := ragged.WithRoom(len(g.Files), len(g.Files))
+	c.Bundles = make([]Bundle, 0, len(g.Files))
+	c.Readers = ragged.WithRoom(len(g.Files), len(g.Files))
 	type bundleKey struct {
 		producer int32
 		readers  uint64
 	}
 	// firstFile holds one file of each bundle, to confirm what the hash of the readers suggests.
-	var firstFile []int32
-	latest := make(map[bundleKey]int32, len(g.Files))
+	firstFile := make([]int32, 0, len(g.Files))
+	latest := map[bundleKey]int32{}
 	onDevice := []int32{c.Device}
 	for i := range g.Files {
 		f := &g.Files[i]
@@ -55,7 +57,9 @@ func (c *compiler) compileBundles() error {
 		alike := seen && c.Bundles[bundle].travelsLike(&b)
 		if !alike || !slices.Equal(g.Readers(firstFile[bundle]), g.Readers(file)) {
 			bundle = int32(len(c.Bundles))
-			latest[key] = bundle
+			if f.Producer == workflow.None || len(g.Outputs(f.Producer)) > 1 { // else no file can join it
+				latest[key] = bundle
+			}
 			c.Bundles = append(c.Bundles, b)
 			firstFile = append(firstFile, file)
 			for _, reader := range g.Readers(file) {
@@ -131,18 +135,21 @@ func (c *compiler) places(f *workflow.Node, errs *errlist.List) []int32 {
 	return slices.Compact(places)
 }
 
-// linkBundles fills in Writes, Reads and After.
+// linkBundles fills in Writes, Reads, After and the list of supplied bundles.
 func (c *compiler) linkBundles() {
-	var producers ragged.Lists
-	for _, b := range c.Bundles {
-		if b.Producer != None {
-			producers.Add(b.Producer)
+	producers := ragged.WithRoom(len(c.Bundles), len(c.Bundles))
+	for i := range c.Bundles {
+		if producer := c.Bundles[i].Producer; producer != None {
+			producers.Add(producer)
+		} else {
+			c.supplied = append(c.supplied, int32(i))
 		}
 		producers.End()
 	}
 	c.Writes = producers.Invert(c.Tasks())
 	c.Reads = c.Readers.Invert(c.Tasks())
 
+	c.After = ragged.WithRoom(c.Tasks(), 0)
 	feeds := make([]int32, c.Tasks()) // the last task, plus one, that each task was seen to feed
 	for task := range int32(c.Tasks()) {
 		for _, bundle := range c.Reads.At(task) {

@@ -1,8 +1,10 @@
 package model
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/tierwise/tierwise/internal/base/ragged"
 	"github.com/tierwise/tierwise/platform"
@@ -37,10 +39,13 @@ func Compile(g *workflow.Graph, pl *platform.Platform, goal schedule.Goal) (*Pro
 	}
 	c := newCompiler(g, pl)
 	c.compileNetwork()
-	if err := c.compileBundles(); err != nil {
-		return nil, err
-	}
-	if err := c.compileOptions(); err != nil {
+	// These two take most of the time, and neither reads what the other writes.
+	var bundlesErr error
+	var bundling sync.WaitGroup
+	bundling.Go(func() { bundlesErr = c.compileBundles() })
+	optionsErr := c.compileOptions()
+	bundling.Wait()
+	if err := cmp.Or(bundlesErr, optionsErr); err != nil {
 		return nil, err
 	}
 	c.compileMemory()
@@ -133,7 +138,7 @@ func (c *compiler) compileGroups() {
 		}
 	}
 	c.Group = slices.Repeat([]int32{None}, int(n))
-	var membership ragged.Lists
+	membership := ragged.WithRoom(int(n), 0)
 	groups := 0
 	for task := range n {
 		if paired[task] {

@@ -1,6 +1,9 @@
 package model
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // everywhere is the place of a supplied file on a platform with no device.
 const everywhere int32 = -2
@@ -27,17 +30,13 @@ type move struct {
 
 func (e *Evaluator) resetFiles() {
 	e.moves = e.moves[:0]
-	for i := range e.Bundles {
-		b := &e.Bundles[i]
-		bundle := int32(i)
-		if b.Producer != None {
-			continue
-		}
-		e.origins[i] = origin{place: everywhere, site: e.Device, lastMove: None}
+	for _, bundle := range e.supplied {
+		b := &e.Bundles[bundle]
+		e.origins[bundle] = origin{place: everywhere, site: e.Device, lastMove: None}
 		if b.At == nil {
 			continue
 		}
-		e.origins[i].place = b.At[0]
+		e.origins[bundle].place = b.At[0]
 		for _, place := range b.At[1:] {
 			e.record(move{bundle: bundle, from: None, to: place})
 		}
@@ -52,6 +51,9 @@ func (e *Evaluator) record(m move) {
 	o := &e.origins[m.bundle]
 	m.previous = o.lastMove
 	o.lastMove = int32(len(e.moves))
+	if len(e.moves) == cap(e.moves) { // append grows a long slice by a quarter, and leaves four times as much garbage
+		e.moves = slices.Grow(e.moves, len(e.moves))
+	}
 	e.moves = append(e.moves, m)
 }
 

@@ -40,12 +40,13 @@ type Evaluator struct {
 	keepsUses bool
 }
 
-// The work of placing a task, of timing a hop on a shared network, and of taking up a resource;
-// reading an input is 1.
+// The work of placing a task, of finding and ranking its best case, of timing a hop on a shared network, and of
+// taking up a resource; reading an input is 1.
 const (
-	placeWork = 3
-	flowWork  = 2
-	takeWork  = 1
+	placeWork    = 3
+	bestCaseWork = 3
+	flowWork     = 2
+	takeWork     = 1
 )
 
 // totals are the figures so far. Energy leaves out the idle draw, which follows from the time.
@@ -247,105 +248,4 @@ func (p *Problem) InputEnergy(bundle, made, site int32) float64 {
 		return p.Bundles[bundle].Bytes * (p.SendEnergy + p.ReturnEnergy)
 	}
 	return 0
-}
-
-// Trial is what placing a task would do.
-type Trial struct {
-	Start, Finish float64
-	// Done is when its results would have been delivered too.
-	Done float64
-	// Added is what the figures would grow by. Its energy leaves out the idle draw.
-	Added schedule.Figures
-	// Rent is the part of the added cost that keeps the task's own VM for longer.
-	Rent float64
-	// Sending is the seconds for which its new hops would flow.
-	Sending float64
-	// Stranded is set when a file could not get where it is needed.
-	Stranded bool
-}
-
-// Try says what Place would do, and changes nothing but the task's own times.
-func (e *Evaluator) Try(task, option int32, route Route) Trial {
-	before := e.totals
-	moves := len(e.moves)
-	site := e.Options[option].Site
-	use := e.uses[site]
-	e.trying = true
-	done := e.Place(task, option, route)
-	e.trying = false
-	trial := Trial{
-		Start: e.Start[task], Finish: e.Finish[task], Done: done,
-		Added: schedule.Figures{
-			Time:   e.totals.time - before.time,
-			Energy: e.totals.energy - before.energy,
-			Cost:   e.totals.cost - before.cost,
-		},
-		Rent:     e.Sites[site].ExtraRent(use, e.uses[site]),
-		Stranded: e.totals.stranded > before.stranded,
-	}
-	for _, m := range e.moves[moves:] {
-		trial.Sending += m.finish - m.start
-	}
-	for _, resource := range e.touched {
-		e.timelines[resource].restore()
-	}
-	e.touched = e.touched[:0]
-	e.restoreUses()
-	e.totals = before
-	e.dropMoves(moves)
-	return trial
-}
-
-// Checkpoint is the state of an evaluator after some first tasks of an order.
-type Checkpoint struct {
-	steps     []step
-	instances []instance
-	// counts holds the length of each timeline, then each pool's length and instances started.
-	counts []int32
-	uses   []Use
-	totals totals
-	moves  int
-}
-
-// Mark saves the state into c, reusing its buffers.
-func (e *Evaluator) Mark(c *Checkpoint) {
-	c.steps = c.steps[:0]
-	c.instances = c.instances[:0]
-	c.counts = c.counts[:0]
-	for i := range e.timelines {
-		c.steps = append(c.steps, e.timelines[i].steps...)
-		c.counts = append(c.counts, int32(len(e.timelines[i].steps)))
-	}
-	for _, p := range e.pools {
-		c.instances = append(c.instances, p.instances...)
-		c.counts = append(c.counts, int32(len(p.instances)), p.started)
-	}
-	c.uses = append(c.uses[:0], e.uses...)
-	c.totals = e.totals
-	c.moves = len(e.moves)
-}
-
-// Rewind takes back every task placed since c was marked. The tasks placed before must not have
-// been taken back in between.
-func (e *Evaluator) Rewind(c *Checkpoint) {
-	steps := c.steps
-	instances := c.instances
-	counts := c.counts
-	for i := range e.timelines {
-		l := &e.timelines[i]
-		n := counts[i]
-		l.steps = append(l.steps[:0], steps[:n]...)
-		steps = steps[n:]
-	}
-	counts = counts[len(e.timelines):]
-	for i := range e.pools {
-		p := &e.pools[i]
-		n := counts[2*i]
-		p.instances = append(p.instances[:0], instances[:n]...)
-		instances = instances[n:]
-		p.started = counts[2*i+1]
-	}
-	copy(e.uses, c.uses)
-	e.totals = c.totals
-	e.dropMoves(c.moves)
 }

@@ -35,6 +35,14 @@ func (p *pool) firstBusy(t float64) int {
 	return lo
 }
 
+// firstFree is a time before which no call can start.
+func (p *pool) firstFree(s *Site) float64 {
+	if int(p.started) < s.Concurrency || len(p.instances) == 0 {
+		return 0
+	}
+	return p.instances[0].idle
+}
+
 // choose picks the instance on which a call that is ready at the given time ends soonest.
 func (p *pool) choose(s *Site, ready float64) call {
 	busy := p.firstBusy(ready)

@@ -28,7 +28,9 @@ type network struct {
 	hops []Hop
 	// disks names each site's file system, by the site on it that costs least to send from or to.
 	disks []int32
-	paths pathTables
+	// leastPerByte is the seconds that a byte takes on the fastest hop into each file system.
+	leastPerByte []float64
+	paths        pathTables
 	// SendEnergy and ReturnEnergy are per-task accounting's joules for a byte that a remote task
 	// is sent, and the extra for one that was made on a remote site.
 	SendEnergy, ReturnEnergy float64
@@ -80,6 +82,7 @@ func (c *compiler) compileNetwork() {
 	}
 	c.priceHops()
 	c.compileDisks()
+	c.findFastestHops()
 	c.paths = c.findPathTables(func(Leg) bool { return true })
 }
 
@@ -118,6 +121,16 @@ func (c *compiler) compileDisks() {
 			byLabel[label] = site
 		}
 		c.disks[site] = byLabel[label]
+	}
+}
+
+func (c *compiler) findFastestHops() {
+	c.leastPerByte = slices.Repeat([]float64{1}, len(c.Sites)) // any number will do where no hop leads
+	for i, h := range c.hops {
+		if h.Exists {
+			disk := c.disks[i%len(c.Sites)]
+			c.leastPerByte[disk] = min(c.leastPerByte[disk], 1/h.Rate)
+		}
 	}
 }
 

@@ -151,7 +151,13 @@ func (c *compiler) compileOptions() error {
 	var errs errlist.List
 	seconds := make([]float64, len(c.Sites))
 	c.firstOption = make([]int32, c.Tasks()+1)
-	c.Options = make([]Option, 0, c.Tasks()*len(c.Sites))
+	workers := 0
+	for i := range c.Sites {
+		if c.Sites[i].works {
+			workers++
+		}
+	}
+	c.Options = make([]Option, 0, c.Tasks()*workers)
 	for task := range int32(c.Tasks()) {
 		c.computing(task, seconds)
 		for site := range int32(len(c.Sites)) {

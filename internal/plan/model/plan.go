@@ -67,8 +67,8 @@ func (e *Evaluator) transfers() []schedule.Transfer {
 		finish float64
 		move   int32
 	}
-	var legs []leg
-	var list []timed
+	legs := make([]leg, 0, len(e.moves))
+	list := make([]timed, 0, len(e.moves))
 	for i, m := range e.moves {
 		if m.from == None {
 			continue

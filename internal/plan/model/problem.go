@@ -53,6 +53,8 @@ type Problem struct {
 	Bundles []Bundle
 	// Files are each bundle's files and Readers its tasks; Reads and Writes are each task's bundles.
 	Files, Readers, Reads, Writes ragged.Lists
+	// supplied lists the bundles that no task makes.
+	supplied []int32
 	// After lists the parents that pass a task no file.
 	After ragged.Lists
 

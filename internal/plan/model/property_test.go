@@ -136,3 +136,43 @@ func TestOptionAtFindsTheLargestShare(t *testing.T) {
 		}
 	}
 }
+
+func TestNoTrialBeatsItsBestCase(t *testing.T) {
+	exact, all := 0, 0
+	for seed := range uint64(2000) {
+		size := 25
+		if seed%500 == 499 {
+			size = 12000
+		}
+		p := random.Compiled(t, seed, size)
+		s := random.Solution(p, seed)
+		e := model.NewEvaluator(p)
+		e.ResetFor(s)
+		figures := func(trial model.Trial) []float64 {
+			added := trial.Added
+			return []float64{
+				trial.Start, trial.Finish, trial.Done, trial.Sending,
+				added.Time, added.Energy, added.Cost, added.Cost - trial.Rent,
+			}
+		}
+		for _, task := range s.Order {
+			for option, end := p.OptionRange(task); option < end; option++ {
+				best := e.BestCase(task, option, e.ParentsEnd(task))
+				trial := e.Try(task, option, model.Route(option)%model.Routes)
+				for i, figure := range figures(trial) {
+					if !trial.Stranded && figure < figures(best)[i]-1e-12 {
+						t.Fatalf("seed %d, task %d: %+v beats the best case, %+v", seed, task, trial, best)
+					}
+				}
+				all++
+				if best.Finish == trial.Finish {
+					exact++
+				}
+			}
+			e.Place(task, s.Choice[task], s.Route[task])
+		}
+	}
+	if exact < all/10 {
+		t.Errorf("only %d of %d best cases end when their trial does", exact, all)
+	}
+}

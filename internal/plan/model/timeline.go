@@ -38,6 +38,9 @@ func (l *timeline) find(t float64) int {
 		}
 		hi--
 	}
+	if t < steps[1].from { // on a large graph, many are older than the steps that are kept
+		return 0
+	}
 	lo := 0
 	for lo < hi {
 		if mid := int(uint(lo+hi+1) >> 1); steps[mid].from <= t {

@@ -17,9 +17,11 @@ func Default(p *model.Problem, length float64) int64 {
 		least = 0.04 * PerSecond
 		// runShare is the most of the run's own length that two cores spend on planning it.
 		runShare = 0.02
+		// mostTasks is the size from which the wait grows only with the few passes that every search makes.
+		mostTasks = 100_000
 	)
 	tasks := float64(p.Tasks())
-	work := Usual * max(1, math.Pow(tasks/1000, 0.4))
+	work := Usual * max(1, math.Pow(min(tasks, mostTasks)/1000, 0.4))
 	work = min(work, max(least, 2*runShare*length*PerSecond))
 	// A small problem has few plans to try.
 	work = min(work, 20_000*tasks*float64(len(p.Options)))

@@ -3,8 +3,6 @@ package list
 
 import (
 	"errors"
-	"math"
-	"slices"
 
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/schedule"
@@ -12,113 +10,6 @@ import (
 
 // ErrNotLocal says that some task cannot run on the device.
 var ErrNotLocal = errors.New("the device cannot run every task")
-
-// Key ranks an option; lower is better, and later entries break ties.
-type Key [3]float64
-
-var worst = Key{math.Inf(1)}
-
-func (k Key) less(than Key) bool {
-	for i := range k {
-		if k[i] != than[i] {
-			return k[i] < than[i]
-		}
-	}
-	return false
-}
-
-// Rule is a list scheduler: an order of tasks, and a way to choose among the options of each.
-type Rule struct {
-	Order []int32
-	Route model.Route
-	// Rank scores a trial of one of a task's options.
-	Rank func(task int32, o *model.Option, t model.Trial) Key
-	// Allow, unless nil, narrows a task's options. It is ignored where it would leave none.
-	Allow func(task, option int32) bool
-	// Abandon, unless nil, is asked now and then whether the plan is still wanted.
-	Abandon func() bool
-}
-
-// builder places tasks one by one and keeps paired tasks together.
-type builder struct {
-	*model.Evaluator
-	solution  *model.Solution
-	groupSite []int32
-}
-
-func newBuilder(e *model.Evaluator) *builder {
-	e.Reset()
-	s := e.NewSolution()
-	s.Order = s.Order[:0]
-	return &builder{e, s, slices.Repeat([]int32{model.None}, e.Groups.Len())}
-}
-
-// open reports whether an option keeps a task with those paired with it that are already placed.
-func (b *builder) open(task, option int32) bool {
-	group := b.Group[task]
-	return group == model.None || b.groupSite[group] == model.None || b.groupSite[group] == b.Options[option].Site
-}
-
-func (b *builder) commit(task, option int32, route model.Route) {
-	b.Place(task, option, route)
-	b.solution.Order = append(b.solution.Order, task)
-	b.solution.Choice[task] = option
-	b.solution.Route[task] = route
-	if group := b.Group[task]; group != model.None {
-		b.groupSite[group] = b.Options[option].Site
-	}
-}
-
-// choose returns the best option that allow lets through, and whether its files can all be delivered.
-func (b *builder) choose(task int32, r *Rule, allow func(task, option int32) bool) (int32, bool) {
-	best, bestKey := model.None, worst
-	first, end := b.OptionRange(task)
-	unused := model.None // the last site without work that was tried
-	for option := first; option < end; option++ {
-		if !b.open(task, option) || allow != nil && !allow(task, option) {
-			continue
-		}
-		if site := b.Options[option].Site; b.Uses()[site].IsEmpty() {
-			if unused != model.None && unused != site && b.Sites[unused].Like == b.Sites[site].Like {
-				continue // it would give the same
-			}
-			unused = site
-		}
-		if best == model.None {
-			best = option
-		}
-		trial := b.Try(task, option, r.Route)
-		if trial.Stranded {
-			continue
-		}
-		if key := r.Rank(task, &b.Options[option], trial); key.less(bestKey) {
-			best, bestKey = option, key
-		}
-	}
-	return best, bestKey != worst
-}
-
-func (b *builder) follow(r *Rule) {
-	for i, task := range r.Order {
-		if i%256 == 255 && r.Abandon != nil && r.Abandon() {
-			b.solution = nil
-			return
-		}
-		option, ok := b.choose(task, r, r.Allow)
-		if !ok && r.Allow != nil {
-			option, _ = b.choose(task, r, nil)
-		}
-		b.commit(task, option, r.Route)
-	}
-}
-
-// Build follows a rule. The evaluator is left holding the solution, so its Score is the solution's.
-// It returns nil if the rule abandons it.
-func Build(e *model.Evaluator, r Rule) *model.Solution {
-	b := newBuilder(e)
-	b.follow(&r)
-	return b.solution
-}
 
 // added is what a trial adds to an objective with the given rates.
 func added(p *model.Problem, rates schedule.Figures, t model.Trial) float64 {

@@ -123,3 +123,23 @@ func TestMinMinPicksTheTrueExtreme(t *testing.T) {
 		}
 	}
 }
+
+// Options are ruled out by their best case, without a trial.
+func TestNoOptionEndsSoonerThanTheOneThatHEFTPicks(t *testing.T) {
+	for seed := range uint64(600) {
+		p := random.Compiled(t, seed, 30)
+		e := model.NewEvaluator(p)
+		s := list.HEFT(e)
+		e.Reset()
+		for _, task := range s.Order {
+			picked := e.Try(task, s.Choice[task], model.Fastest)
+			for option, end := p.OptionRange(task); option < end && p.Group[task] == model.None; option++ {
+				other := e.Try(task, option, model.Fastest)
+				if !other.Stranded && other.Done < picked.Done {
+					t.Fatalf("seed %d, task %d: picked %+v, and passed over %+v", seed, task, picked, other)
+				}
+			}
+			e.Place(task, s.Choice[task], model.Fastest)
+		}
+	}
+}

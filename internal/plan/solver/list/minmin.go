@@ -100,7 +100,7 @@ func (c *finishCache) place(task, option int32, ready []int32) {
 func byBestFinish(ctx context.Context, e *model.Evaluator, prefer func(a, b float64) bool) *model.Solution {
 	g := e.Graph
 	c := &finishCache{
-		builder: newBuilder(e), clock: 1,
+		builder: newBuilder(e, emptySolution(e.Problem)), clock: 1,
 		finish:  make([]float64, len(e.Options)),
 		tried:   make([]int32, len(e.Options)),
 		changed: make([]int32, len(e.Sites)),

@@ -109,3 +109,24 @@ func TestAVeryLargeGraphGetsOneTunedPlanOnAnyCores(t *testing.T) {
 		t.Errorf("the search reaches %g and HEFT %g", tuned.Objective, heft.Objective)
 	}
 }
+
+// So little effort is what a million tasks get by default.
+func TestTheLargestGraphsEndAtTheBoundOrNoWorseThanAListSolver(t *testing.T) {
+	on := platform.Identical(3)
+	on.Sites[0].Price.PerHour, on.Sites[1].Price.PerHour, on.Sites[2].Price.PerHour = 1, 1, 30
+	p := generated(t, "layered", generate.Options{Tasks: 12_000, Runtime: 10, Size: 1}, on, schedule.Balanced())
+	e := model.NewEvaluator(p)
+	solve := func(floor float64) float64 {
+		opts := search.Options{Seed: 1, Evaluations: 40, Floor: func() float64 { return floor }}
+		return e.Evaluate(search.Solve(t.Context(), p, opts)).Objective
+	}
+	heft := e.Evaluate(list.HEFT(e)).Objective
+	greedy := e.Evaluate(list.Greedy(e, p.Goal.Weights)).Objective
+	first := solve(heft)
+	if first > heft {
+		t.Errorf("the first plans reach %g, and HEFT %g", first, heft)
+	}
+	if last := solve(0); last >= first || last > greedy {
+		t.Errorf("with no floor the search ends at %g, its first plans at %g and greedy at %g", last, first, greedy)
+	}
+}

@@ -8,7 +8,11 @@ import (
 
 	"github.com/tierwise/tierwise/internal/plan/checker"
 	"github.com/tierwise/tierwise/internal/plan/model"
+	"github.com/tierwise/tierwise/internal/plan/solver/list"
 	"github.com/tierwise/tierwise/internal/test/random"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // Each move must keep the solution valid, be scored from a checkpoint as it would be afresh, and
@@ -56,4 +60,27 @@ func TestMovesAreEvaluatedExactlyAndUndoneWhole(t *testing.T) {
 
 func equal(a, b *model.Solution) bool {
 	return slices.Equal(a.Order, b.Order) && slices.Equal(a.Choice, b.Choice) && slices.Equal(a.Route, b.Route)
+}
+
+func TestASiteThatHoldsAPairCanBeClosed(t *testing.T) {
+	g, err := (&workflow.Workflow{Tasks: []workflow.Task{{ID: "a"}, {ID: "b", SameSiteAs: "a"}}}).Graph()
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := model.Compile(g, platform.Identical(2), schedule.Balanced())
+	if err != nil {
+		t.Fatal(err)
+	}
+	e := model.NewEvaluator(p)
+	start := list.HEFT(e)
+	c := newSearcher(p).newChain(e, candidate{start, e.Score()}, rand.New(rand.NewPCG(1, 1)))
+	site := c.site(0)
+	for range 20 {
+		c.closeSite(0)
+		if c.site(0) != site && c.site(1) != site {
+			return
+		}
+		c.commit()
+	}
+	t.Error("the pair never leaves its site")
 }

@@ -76,13 +76,16 @@ func (s *searcher) firstHeuristic(t criteria) heuristic {
 // build follows a heuristic. The candidate has no solution if abandon stopped it.
 func (s *searcher) build(e *model.Evaluator, r *heuristic, abandon func() bool) candidate {
 	e.Work += sortWork * int64(s.Tasks())
-	return s.buildPart(e, r, s.order(r.order), abandon)
+	rule := s.rule(r, s.order(r.order))
+	rule.Abandon = abandon
+	solution := list.Build(e, rule)
+	return candidate{solution, e.Score()}
 }
 
-// buildPart follows a heuristic for the given tasks, which must include their own parents.
-func (s *searcher) buildPart(e *model.Evaluator, r *heuristic, tasks []int32, abandon func() bool) candidate {
-	solution := list.Build(e, list.Rule{
-		Order: tasks, Abandon: abandon,
+// rule is a heuristic for the given tasks, which must include their own parents.
+func (s *searcher) rule(r *heuristic, tasks []int32) list.Rule {
+	return list.Rule{
+		Order: tasks,
 		Allow: func(task, option int32) bool {
 			site := int(s.Options[option].Site)
 			return !r.closed[site] && !r.barred[int(s.kind[task])*len(s.Sites)+site]
@@ -90,8 +93,7 @@ func (s *searcher) buildPart(e *model.Evaluator, r *heuristic, tasks []int32, ab
 		Rank: func(task int32, o *model.Option, trial model.Trial) list.Key {
 			return list.Key{s.price(&r.criteria, task, o, trial), trial.Done}
 		},
-	})
-	return candidate{solution, e.Score()}
+	}
 }
 
 func logUniform(rng *rand.Rand, least, most float64) float64 {

@@ -1,11 +1,14 @@
 package search
 
 import (
+	"context"
+	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/plan/solver/effort"
+	"github.com/tierwise/tierwise/internal/plan/solver/list"
 )
 
 const (
@@ -16,7 +19,7 @@ const (
 )
 
 // passWork is about the work of following one heuristic, which tries every option and routes its files.
-func (s *searcher) passWork() int64 { return 3 * s.evaluationWork() * int64(len(s.Options)/s.Tasks()) }
+func (s *searcher) passWork() int64 { return s.evaluationWork() * int64(3+len(s.Options)/s.Tasks()) }
 
 // attempt is a heuristic, the plan that it gave and the work that took.
 type attempt struct {
@@ -25,12 +28,48 @@ type attempt struct {
 	work int64
 }
 
+// headStart holds the first two plans for a graph on which each pass takes seconds.
+type headStart struct {
+	heft  candidate
+	tuned attempt
+}
+
+// wantsHeadStart is for graphs that get only a few passes. Under a time limit, an end before it would gain nothing.
+func (s *searcher) wantsHeadStart(ctx context.Context, opts Options) bool {
+	_, isTimed := ctx.Deadline()
+	if isTimed || s.isPart || s.Tasks() < veryLarge || len(s.workers) == 1 || !s.hasEdges() {
+		return false
+	}
+	work := s.work(opts, math.Inf(1))
+	return work >= s.passWork() && shareForHeuristics(s.sweeps(work)) == 1
+}
+
+func (s *searcher) takeHeadStart(ctx context.Context, seed uint64) {
+	s.headStart = &headStart{}
+	jobs := []func(*model.Evaluator){
+		func(e *model.Evaluator) {
+			rng := rand.New(rand.NewPCG(seed, 1))
+			first := frugal(0)
+			first.rates = s.drawRates(rng)
+			tuned := s.tuneOnPrefix(e, s.firstHeuristic(first), effort.Counted(ctx, 0), rng)
+			s.headStart.tuned = attempt{tuned, s.build(e, &tuned, nil), e.Work}
+		},
+		func(e *model.Evaluator) { s.headStart.heft = candidate{list.HEFT(e), e.Score()} },
+	}
+	effort.Each(len(jobs), func(i int) { s.withEvaluator(jobs[i]) })
+}
+
 // climbTogether is one climb for all the cores, where there are too few passes to share among
 // several. It tries the first criteria, and then changes to the best heuristic so far.
 func (s *searcher) climbTogether(firsts []criteria, budget effort.Budget, seed uint64) []candidate {
 	var found shortlist
 	var best attempt
 	var work int64
+	if s.headStart != nil { // it has tried the second criteria
+		best = s.headStart.tuned
+		work = best.work
+		firsts = slices.Delete(firsts, 1, 2)
+	}
 	batch := make([]attempt, budget.Width(2))
 	for tried := 0; ; tried += len(batch) {
 		effort.Each(len(batch), func(i int) {
@@ -104,13 +143,13 @@ func (s *searcher) tuneOnPrefix(e *model.Evaluator, r heuristic, budget effort.B
 	prefix := s.order(order)[:max(least, s.Tasks()/tries/2)]
 	// A target is a length for the whole plan, so it means nothing here.
 	r.target = 0
-	best := s.buildPart(e, &r, prefix, nil).score
+	best := list.Score(e, s.rule(&r, prefix))
 	for try := 0; try < tries && !budget.Expired(); try++ {
 		next := s.vary(r, 0, rng)
 		next.order = order
 		next.barred = r.barred
 		next.rates = r.rates
-		score := s.buildPart(e, &next, prefix, nil).score
+		score := list.Score(e, s.rule(&next, prefix))
 		if score.Better(best) {
 			r, best = next, score
 		}

@@ -252,7 +252,11 @@ func (c *chain) closeSite(task int32) {
 	c.drawCriteria()
 	c.draft.banned = site
 	for _, other := range c.now.Order {
-		if c.site(other) == site && c.start[other] >= from {
+		switch {
+		case c.site(other) != site || c.start[other] < from:
+		case c.Group[other] != model.None: // a pair cannot choose as it goes
+			c.send(other, pick(c.rng, c.OptionsOf(other)...).Site)
+		default:
 			c.loosen(other)
 		}
 	}

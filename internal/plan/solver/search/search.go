@@ -6,6 +6,8 @@
 //  4. It anneals those side by side, and drops the worse half after each round (chain.go, moves.go).
 //  5. It starts each VM as late as pays (late.go).
 //
+// On the largest graphs, one tuned heuristic comes before all these, since it often meets the bound (large.go).
+//
 // Where there are pools, it first chooses how many machines of each to use (sizing.go), and takes these steps on a
 // platform with little more than those (pools.go). Under a budget it also tries a few deadlines (spending.go).
 package search
@@ -76,6 +78,14 @@ func Solve(ctx context.Context, p *model.Problem, opts Options) *model.Solution 
 func (s *searcher) solve(ctx context.Context, opts Options, given ...*model.Solution) *model.Solution {
 	p := s.Problem
 	var starts shortlist
+	if s.wantsHeadStart(ctx, opts) {
+		s.takeHeadStart(ctx, opts.Seed)
+		starts.add(s, s.headStart.heft, s.headStart.tuned.candidate)
+		s.floor = opts.floor() * (1 + closeEnough)
+		if s.proven(starts.best().score) {
+			return starts.best().Solution
+		}
+	}
 	starts.add(s, s.baselines(ctx, !opts.NoPolicy)...)
 	starts.add(s, s.scored(given)...)
 	length := starts.best().score.Time
@@ -98,9 +108,8 @@ func (s *searcher) solve(ctx context.Context, opts Options, given ...*model.Solu
 		}
 	}
 
-	// Annealing needs many evaluations for each task. The fewer there are, the more goes to heuristics.
-	sweeps := float64(budget.Work()) / float64(s.evaluationWork()) / float64(p.Tasks())
-	heuristicShare := min(1, max(0.15, 0.25/math.Pow(sweeps, 0.25)))
+	sweeps := s.sweeps(budget.Work())
+	heuristicShare := shareForHeuristics(sweeps)
 	if heuristicShare == 1 {
 		s.floor = opts.floor()
 		if !budget.Timed() {
@@ -130,6 +139,16 @@ const (
 	// closeEnough is the gap at which a very large graph is not worth the seconds of another pass.
 	closeEnough = 0.003
 )
+
+// sweeps is how many evaluations for each task some work allows.
+func (s *searcher) sweeps(work int64) float64 {
+	return float64(work) / float64(s.evaluationWork()) / float64(s.Tasks())
+}
+
+// shareForHeuristics rises as the sweeps fall, since annealing needs many.
+func shareForHeuristics(sweeps float64) float64 {
+	return min(1, max(0.15, 0.25/math.Pow(sweeps, 0.25)))
+}
 
 // evaluationWork is about the work of evaluating one solution.
 func (s *searcher) evaluationWork() int64 { return effort.Evaluation(s.Problem) }

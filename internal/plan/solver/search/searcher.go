@@ -2,7 +2,7 @@ package search
 
 import (
 	"math"
-	"sync"
+	"runtime"
 
 	"github.com/tierwise/tierwise/internal/base/ragged"
 	"github.com/tierwise/tierwise/internal/plan/model"
@@ -34,20 +34,23 @@ type searcher struct {
 	isPart bool
 	// solvesPoolsAlone means that a plan with only one pool will be searched from when that pool has its turn.
 	solvesPoolsAlone bool
+	// headStart is nil except on the largest graphs.
+	headStart *headStart
 	// floor is an objective that no plan can beat.
-	floor      float64
-	evaluators sync.Pool
+	floor float64
+	// spare holds the evaluators that are not in use. A sync.Pool would drop them at each collection.
+	spare chan *model.Evaluator
 }
 
 func newSearcher(p *model.Problem) *searcher {
 	n := p.Tasks()
-	s := &searcher{Problem: p, kind: make([]int32, n), mean: make([]float64, n)}
+	s := &searcher{Problem: p, kind: make([]int32, n), mainParent: make([]int32, n), mean: make([]float64, n)}
 	s.latency, s.perByte = list.MeanHop(p)
-	s.evaluators.New = func() any { return model.NewEvaluator(p) }
+	s.spare = make(chan *model.Evaluator, runtime.GOMAXPROCS(0))
 	used := make([]bool, len(p.Sites))
 	shortest := make([]float64, n)
 	kindIndex := map[string]int32{}
-	var membership ragged.Lists
+	membership := ragged.WithRoom(n, n)
 	for task := range int32(n) {
 		shortest[task] = math.Inf(1)
 		for _, o := range p.OptionsOf(task) {
@@ -62,7 +65,7 @@ func newSearcher(p *model.Problem) *searcher {
 				mainParent, most = b.Producer, b.Bytes
 			}
 		}
-		s.mainParent = append(s.mainParent, mainParent)
+		s.mainParent[task] = mainParent
 		name := p.Task(task).KindName()
 		kind, seen := kindIndex[name]
 		if !seen {
@@ -87,12 +90,20 @@ func newSearcher(p *model.Problem) *searcher {
 	return s
 }
 
-// withEvaluator calls use with an evaluator from the pool, whose count of work is 0.
+// withEvaluator calls use with an evaluator whose count of work is 0.
 func (s *searcher) withEvaluator(use func(e *model.Evaluator)) {
-	e := s.evaluators.Get().(*model.Evaluator)
-	defer s.evaluators.Put(e)
+	var e *model.Evaluator
+	select {
+	case e = <-s.spare:
+	default:
+		e = model.NewEvaluator(s.Problem)
+	}
 	e.Work = 0
 	use(e)
+	select {
+	case s.spare <- e:
+	default:
+	}
 }
 
 // candidate is a solution with its score.

@@ -28,6 +28,9 @@ func (s *searcher) baselines(ctx context.Context, withPolicy bool) []candidate {
 		return solution
 	}
 	builders := []builder{greedy(s.Goal.Weights), list.HEFT, local}
+	if s.headStart != nil { // it has HEFT's plan
+		builders = []builder{greedy(s.Goal.Weights), local}
+	}
 	if s.Tasks() <= 20_000 && len(s.workers) > 1 {
 		builders = append(builders, list.FIFO)
 		for _, weights := range []schedule.Figures{{Time: 1}, {Energy: 1}, {Cost: 1}} {
@@ -66,9 +69,12 @@ func (s *searcher) byQueues(depth float64) func(*model.Evaluator) *model.Solutio
 // suitsPolicy leaves out small problems and bags, where the search needs no help, and those on which
 // the policy would take more than a few tenths of a second.
 func (s *searcher) suitsPolicy() bool {
-	hasParents := func(task int32) bool { return len(s.Graph.Parents(task)) > 0 }
 	suitableSize := s.Tasks() >= 200 && len(s.Options) <= 150_000
-	return suitableSize && len(s.workers) > 1 && slices.ContainsFunc(s.Graph.Order, hasParents)
+	return suitableSize && len(s.workers) > 1 && s.hasEdges()
+}
+
+func (s *searcher) hasEdges() bool {
+	return slices.ContainsFunc(s.Graph.Order, func(task int32) bool { return len(s.Graph.Parents(task)) > 0 })
 }
 
 // learned is the shipped policy's plan. A test holds that the model loads; if not, there is no plan.
@@ -96,11 +102,14 @@ func (s *searcher) onOneSite(e *model.Evaluator) *model.Solution {
 	return s.build(e, &r, nil).Solution
 }
 
+// frugal criteria mostly weigh what a task spends, as long as the plan stays within a target.
+func frugal(target float64) criteria { return criteria{finishWeight: 0.02, rent: 1, target: target} }
+
 // tuneHeuristics climbs from several first heuristics and returns the best plan found for each set of
 // sites in use.
 func (s *searcher) tuneHeuristics(budget effort.Budget, length float64, seed uint64) []candidate {
 	firsts := []criteria{
-		{finishWeight: 1}, {finishWeight: 0.02, rent: 1, target: min(length*0.9, s.Caps.Time)},
+		{finishWeight: 1}, frugal(min(length*0.9, s.Caps.Time)),
 		{finishWeight: 0.2, rent: 1, transferWeight: 0.2}, {finishWeight: 1, transferWeight: 1},
 	}
 	if s.Tasks() >= veryLarge && budget.Work() < fewPasses*int64(len(firsts))*s.passWork() {
