@@ -22,6 +22,9 @@ type options struct {
 	largest, episodes      int
 	setting
 
+	// These are for the scale table.
+	shape, against string
+
 	// These are for the data table.
 	mebibytes       int64
 	touches, inputs int
@@ -56,6 +59,8 @@ func parseFlags() options {
 	flag.BoolVar(&o.defaultEffort, "default-effort", false, "set no time limit, so that results repeat exactly")
 	flag.BoolVar(&o.verbose, "v", false, "print a row for every case, also in long tables")
 	flag.IntVar(&o.largest, "largest", 1_000_000, "the most tasks in the scale and overhead tables")
+	flag.StringVar(&o.shape, "shape", "layered", "in the scale table, the shape of the generated workflows")
+	flag.StringVar(&o.against, "against", "", "in the scale table, another build of tierwise to compare with")
 	flag.Int64Var(&o.mebibytes, "mebibytes", 1024, "in the data table, the size of a large file")
 	flag.IntVar(&o.touches, "touches", 500, "in the data and snakemake tables, how many trivial tasks run")
 	flag.IntVar(&o.inputs, "inputs", 10_000, "in the data table, how many remote inputs the smaller rerun has")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"strconv"
 )
 
@@ -38,49 +39,71 @@ func readHead(path string) (head planHead, err error) {
 	return head, err
 }
 
-// scale plans layered graphs of growing size on campus, at the default effort.
+// planned is one timed plan.
+type planned struct {
+	usage
+	planHead
+}
+
+// planWith has some build plan the workflow in p's folder.
+func (b *commandTables) planWith(build string, p program, solver string) (planned, error) {
+	used, err := measure(exec.Command(build, "plan", p.path("w.json"),
+		"-p", b.data.find("hybrid", "platforms", "campus.json"),
+		"--prefer", "balanced", "--solver", solver, "--seed", fmt.Sprint(b.seed), "-o", p.path("plan.json")))
+	if err != nil {
+		return planned{}, err
+	}
+	head, err := readHead(p.path("plan.json"))
+	return planned{used, head}, err
+}
+
+// scale plans graphs of growing size on campus, at the default effort.
 func (b *commandTables) scale() error {
 	p, err := buildProgram()
 	if err != nil {
 		return err
 	}
 	defer p.remove()
-	plan := func(solver string) (usage, planHead, error) {
-		used, err := p.run("plan", p.path("w.json"), "-p", b.data.find("hybrid", "platforms", "campus.json"),
-			"--prefer", "balanced", "--solver", solver, "--seed", fmt.Sprint(b.seed), "-o", p.path("plan.json"))
-		if err != nil {
-			return used, planHead{}, err
-		}
-		head, err := readHead(p.path("plan.json"))
-		return used, head, err
+	header := []string{"tasks", "wall time", "peak memory", "against greedy-tec", "gap to bound"}
+	if b.against != "" {
+		header = append(header, "time against the other build", "memory", "objective")
 	}
-	printHeader("tasks", "wall time", "against a tenth of the tasks",
-		"peak memory", "against greedy-tec", "gap to bound")
-	seconds := map[int]float64{}
+	printHeader(header...)
 	for _, tasks := range []int{100, 1000, 10_000, 100_000, 200_000, 1_000_000} {
 		if tasks > b.largest || !b.wants(strconv.Itoa(tasks)) {
 			continue
 		}
-		_, err := p.run("generate", "layered",
-			"--tasks", strconv.Itoa(tasks), "--seed", fmt.Sprint(b.seed), "-o", p.path("w.json"))
-		if err != nil {
+		if err := b.scaleRow(p, tasks); err != nil {
 			return err
 		}
-		used, own, err := plan(b.solver)
-		if err != nil {
-			return err
-		}
-		_, greedy, err := plan("greedy-tec")
-		if err != nil {
-			return err
-		}
-		growth := ""
-		seconds[tasks] = used.seconds
-		if seconds[tasks/10] > 0 {
-			growth = fmt.Sprintf("%.1f×", used.seconds/seconds[tasks/10])
-		}
-		fmt.Printf("| %d | %.2f s | %s | %.0f MiB | %s | %s |\n", tasks, used.seconds, growth, used.mebibytes,
-			percent(own.objective/greedy.objective), percent(own.objective/own.lowerBound))
 	}
+	return nil
+}
+
+func (b *commandTables) scaleRow(p program, tasks int) error {
+	_, err := p.run("generate", b.shape,
+		"--tasks", strconv.Itoa(tasks), "--seed", fmt.Sprint(b.seed), "-o", p.path("w.json"))
+	if err != nil {
+		return err
+	}
+	greedy, err := b.planWith(p.path("tierwise"), p, "greedy-tec")
+	if err != nil {
+		return err
+	}
+	own, err := b.planWith(p.path("tierwise"), p, b.solver)
+	if err != nil {
+		return err
+	}
+	row := fmt.Sprintf("| %d | %.2f s | %.0f MiB | %s | %s |", tasks, own.seconds, own.mebibytes,
+		percent(own.objective/greedy.objective), percent(own.objective/own.lowerBound))
+	if b.against != "" {
+		other, err := b.planWith(b.against, p, b.solver)
+		if err != nil {
+			return err
+		}
+		row += fmt.Sprintf(" %.2f× | %.2f× | %s |",
+			own.seconds/other.seconds, own.mebibytes/other.mebibytes, percent(own.objective/other.objective))
+	}
+	fmt.Println(row)
 	return nil
 }
