@@ -28,14 +28,8 @@ func newEstimateCommand() *cobra.Command {
 				return err
 			}
 			learned := work.Learned()
-			err = flags.writePage(work.Whole, func() *page.Page {
-				p := &page.Page{
-					Title:    "Estimates for " + work.Whole.Graph.Workflow.Path,
-					Subtitle: report.Count(len(learned.Kinds), "kind") + " of task",
-				}
-				p.AddFits(learned)
-				return p
-			})
+			build := func() *page.Page { return page.OfEstimates(work.Whole.Graph.Workflow.Path, learned) }
+			err = flags.writePage(work.Whole, build)
 			if flags.json {
 				return errors.Join(err, json.NewEncoder(cmd.OutOrStdout()).Encode(learned))
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/internal/run/timeline"
 	"github.com/tierwise/tierwise/internal/run/workspace"
@@ -83,7 +84,7 @@ func (f *reportFlags) run(cmd *cobra.Command, path string) error {
 	if f.json {
 		return json.NewEncoder(cmd.OutOrStdout()).Encode(record)
 	}
-	for _, sentence := range report.Missed(record.Missed) {
+	for _, sentence := range report.Missed(record.Missed, units.Joules) {
 		fmt.Fprintln(cmd.OutOrStdout(), sentence)
 	}
 	for _, path := range []string{f.html, f.chrome, f.csv} {

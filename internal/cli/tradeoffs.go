@@ -6,13 +6,18 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/spf13/pflag"
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/view/page"
 	"github.com/tierwise/tierwise/internal/view/report"
 	"github.com/tierwise/tierwise/schedule"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // menuEntry is one of the plans that tradeoffs prints with --json.
@@ -46,8 +51,12 @@ func newTradeoffsCommand() *cobra.Command {
 			if folder != "" {
 				err = saveMenu(folder, project, menu)
 			}
-			menuPage := func() *page.Page { return page.OfMenu(project.Graph.Workflow.Path, menu) }
-			pageErr := flags.writePage(project, menuPage)
+			pageErr := flags.writePage(project, func() *page.Page {
+				return page.OfMenu(page.Menu{
+					Workflow: project.Graph.Workflow.Path, Platform: project.Platform, Plans: menu,
+					Limits: opts.Goal.Limits, Command: func(number int) string { return pickCommand(cmd, number) },
+				})
+			})
 			printErr := printMenu(cmd, project, menu, flags.json)
 			return errors.Join(err, pageErr, printErr, interrupted(cmd))
 		},
@@ -56,6 +65,36 @@ func newTradeoffsCommand() *cobra.Command {
 	flags.registerStartVMs(cmd)
 	cmd.Flags().StringVarP(&folder, "output", "o", "", "save the plans in `FOLDER`, as plan-1.json and so on")
 	return cmd
+}
+
+// pickCommand is the line that runs a plan of the menu that cmd has made. It repeats what says which work is meant, and
+// leaves out what the menu remembers.
+func pickCommand(cmd *cobra.Command, number int) string {
+	repeated := []string{
+		"platform", "machines", "format", "set", "params", "where", "force", "force-all", "history", "no-history",
+		"start-vms",
+	}
+	own, snakemakes := splitArguments(cmd)
+	words := append([]string{"tierwise", "run"}, own...)
+	// A flag does not keep its text, so the line is parsed again. That cannot fail where it has passed before.
+	_ = newTradeoffsCommand().Flags().ParseAll(os.Args[1:], func(flag *pflag.Flag, value string) error {
+		switch {
+		case !slices.Contains(repeated, flag.Name):
+		case flag.NoOptDefVal == "":
+			words = append(words, "--"+flag.Name, value)
+		default:
+			words = append(words, "--"+flag.Name+strings.TrimSuffix("="+value, "=true"))
+		}
+		return nil
+	})
+	words = append(words, "--pick", strconv.Itoa(number))
+	if len(snakemakes) > 0 {
+		words = slices.Concat(words, []string{"--"}, snakemakes)
+	}
+	for i, word := range words {
+		words[i], _ = syntax.Quote(word, syntax.LangBash) // only a NUL fails, and no argument has one
+	}
+	return strings.Join(words, " ")
 }
 
 func saveMenu(folder string, project *tierwise.Project, menu []*schedule.Plan) error {

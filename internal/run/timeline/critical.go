@@ -78,8 +78,11 @@ func (tr *tracer) cause(of item) (latest item) {
 		}
 	}
 	parent := func(task int32) {
-		if task != workflow.None && tr.lastRow[task] >= 0 {
-			offer(item{task: &tr.Tasks[tr.lastRow[task]]})
+		if task == workflow.None {
+			return
+		}
+		if row := tr.decisive[g.Workflow.Tasks[task].ID]; row != nil {
+			offer(item{task: row})
 		}
 	}
 	file := func(name string, site int) {

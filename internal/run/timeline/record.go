@@ -28,12 +28,18 @@ type Record struct {
 	Alone         *schedule.Figures `json:"device_alone,omitempty"`
 	GramsPerJoule float64           `json:"grams_per_joule,omitempty"`
 	Pending       []string          `json:"pending,omitempty"`
+	Params        []Param           `json:"params,omitempty"`
+	// Flow is nil in a record of the first release.
+	Flow *Flow `json:"flow,omitempty"`
 
 	// Run is the id of the run in its folder's state, or 0 for a plan alone.
 	Run    int64     `json:"run,omitempty"`
 	Began  time.Time `json:"began,omitzero"`
 	Status string    `json:"status,omitempty"`
 	Actual *Timeline `json:"actual,omitempty"`
+	// Failures are in the order heard.
+	Failures   []Failure    `json:"failures,omitempty"`
+	Unfinished []Unfinished `json:"unfinished,omitempty"`
 	// Limits are those that the run was to keep to, and Missed those that it has passed.
 	Limits schedule.Limits `json:"limits,omitzero"`
 	Missed []schedule.Miss `json:"missed,omitempty"`
@@ -41,45 +47,32 @@ type Record struct {
 	Meter   string `json:"meter,omitempty"`
 	Replans int    `json:"replans,omitempty"`
 	Partial bool   `json:"partial,omitempty"`
+	// Waited means that some task has had to wait for another of the user's runs.
+	Waited bool `json:"waited,omitempty"`
 }
 
 // NewRecord describes a plan. The graph and the platform must have its estimates.
 func NewRecord(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) *Record {
 	perJoule, _ := p.Grams(1)
-	return &Record{
+	r := &Record{
 		Version: recordVersion, Workflow: g.Workflow.Path, Solver: plan.Solver, Planned: OfPlan(g, p, plan),
 		Forecast: plan.Forecast, Alone: plan.DeviceAlone, GramsPerJoule: perJoule, Pending: plan.Pending,
+		Params: paramsOf(g.Workflow), Flow: flowOf(g, p), Limits: plan.Limits,
 	}
+	r.Planned.Graph = r.Flow.fold(r.Planned, nil)
+	return r
 }
 
 // Latest is what happened if anything has, and else the plan.
 func (r *Record) Latest() *Timeline { return cmp.Or(r.Actual, r.Planned) }
 
-// Attempt is a row of a run that has left no timeline of its own.
-type Attempt struct {
-	schedule.Placement
-	State string
-}
-
-// Overlay makes a partial actual timeline from the attempts of a run that has not ended in order.
-func (r *Record) Overlay(attempts []Attempt) {
-	t := &Timeline{Sites: slices.Clone(r.Planned.Sites), Tasks: []Task{}, Hops: []Hop{}}
-	kinds := map[string]string{}
-	for _, task := range r.Planned.Tasks {
-		kinds[task.ID] = task.Kind
-	}
-	slices.SortStableFunc(attempts, func(a, b Attempt) int { return cmp.Compare(a.Start, b.Start) })
-	for _, a := range attempts {
-		if site := slices.IndexFunc(t.Sites, func(s Site) bool { return s.Name == a.Site }); site >= 0 {
-			bar := Bar{Site: site, Start: a.Start, Finish: a.Finish}
-			t.Tasks = append(t.Tasks, Task{ID: a.ID, Kind: kinds[a.ID], Cores: a.Cores, State: a.State, Bar: bar})
-			t.Time = max(t.Time, a.Finish)
-		}
-	}
-	t.pack(nil)
-	r.Actual = t
-	r.Missed = r.Limits.MissedBy(t.Figures)
-	r.Partial = true
+// Conclude adds what a run did. undone has the ids of the tasks that were to run and have not succeeded.
+func (r *Record) Conclude(actual Source, failures []Failure, undone []string) {
+	// A listing may have added tasks, and the files now have their true sizes.
+	r.Flow = flowOf(actual.Graph, actual.Platform)
+	r.Params = paramsOf(actual.Graph.Workflow)
+	r.Pending = actual.Graph.Workflow.Pending
+	r.conclude(Of(actual), failures, undone)
 }
 
 // Write writes the record as gzipped JSON.
@@ -102,10 +95,14 @@ func ReadRecord(from io.Reader) (*Record, error) {
 		const format = "this record is version %d and this Tierwise reads up to %d; upgrade it"
 		return nil, fmt.Errorf(format, r.Version, recordVersion)
 	}
-	if err != nil || r.Planned == nil || !r.Planned.hasValidSites() || !r.Latest().hasValidSites() {
+	if err != nil || !r.isSound() {
 		return nil, errDamaged
 	}
 	return r, nil
+}
+
+func (r *Record) isSound() bool {
+	return r.Planned != nil && r.Planned.hasValidSites() && r.Latest().hasValidSites() && r.Flow.isSound()
 }
 
 func (t *Timeline) hasValidSites() bool {

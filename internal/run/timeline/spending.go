@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -40,10 +39,14 @@ func notable(parts []Part) []Part {
 }
 
 func (b *builder) spending() Spending {
+	money := b.moneySpent()
+	for _, part := range money {
+		b.Sites[part.Site].Cost += max(0, part.Value)
+	}
 	return Spending{
 		Time:   notable(summedByName(b.timeSpent())),
 		Energy: notable(b.energySpent()),
-		Cost:   notable(summedByName(b.moneySpent())),
+		Cost:   notable(summedByName(money)),
 	}
 }
 
@@ -65,10 +68,11 @@ func (b *builder) timeSpent() (parts []Part) {
 	for i, site := range b.Sites {
 		parts = append(parts, Part{Name: "tasks on " + site.PoolOrName(), Site: i})
 	}
-	var cold, moving, busy float64
+	var cold, queued, moving, busy float64
 	for _, t := range b.Tasks {
 		if t.Critical {
-			parts[t.Site].Value += t.Finish - t.Start - t.Cold
+			parts[t.Site].Value += t.Finish - t.Start - t.Cold - t.Queued
+			queued += t.Queued
 			cold += t.Cold
 			busy = busy + t.Finish - t.Start
 		}
@@ -80,6 +84,7 @@ func (b *builder) timeSpent() (parts []Part) {
 	}
 	return append(parts,
 		Part{"cold starts", NoSite, cold},
+		Part{"waiting in a queue", NoSite, queued},
 		Part{"transfers", NoSite, moving},
 		Part{"booting and waiting", NoSite, b.Time - busy - moving})
 }
@@ -143,44 +148,16 @@ func (b *builder) moneySpent() (parts []Part) {
 	return parts
 }
 
+// rents gives what each site costs by the hour: as billed for a run, and for a plan by the time that it is on.
 func (b *builder) rents() []float64 {
-	if b.Rents == nil {
-		return b.modelledRents()
-	}
 	rents := make([]float64, len(b.Sites))
 	for i, site := range b.Sites {
-		rents[i] = b.Rents[site.Name]
-	}
-	return rents
-}
-
-// modelledRents gives what each site costs by the hour, from when it is turned on to its last task or hop.
-func (b *builder) modelledRents() []float64 {
-	sites := b.Platform.Sites
-	first := slices.Repeat([]float64{math.Inf(1)}, len(sites))
-	last := make([]float64, len(sites))
-	occupy := func(site int, bar Bar) {
-		first[site] = min(first[site], bar.Start)
-		last[site] = max(last[site], bar.Finish)
-	}
-	for _, t := range b.Tasks {
-		occupy(t.Site, t.Bar)
-	}
-	for _, hop := range b.Timeline.Hops {
-		occupy(hop.Site, hop.Bar)
-		occupy(hop.From, hop.Bar)
-	}
-	rents := make([]float64, len(sites))
-	for i := range sites {
-		site := &sites[i]
-		if math.IsInf(first[i], 1) {
-			continue
+		switch price := b.Platform.Sites[i].Price; {
+		case b.Rents != nil:
+			rents[i] = b.Rents[site.Name]
+		case site.On != nil:
+			rents[i] = price.PerHour * max(site.On.Length(), price.Minimum) / time.Hour.Seconds()
 		}
-		on := 0.0
-		if site.StartsOnDemand() {
-			on = max(0, first[i]-site.Boot)
-		}
-		rents[i] = site.Price.PerHour * max(last[i]-on, site.Price.Minimum) / time.Hour.Seconds()
 	}
 	return rents
 }

@@ -22,13 +22,17 @@ type Timeline struct {
 	Spending Spending `json:"spending"`
 }
 
-// Site counts the lanes of a site's tasks, and of the hops that reach it.
+// Site has the use of a site, and counts the lanes of its tasks and of the hops that reach it.
 type Site struct {
 	Name     string        `json:"name"`
 	Pool     string        `json:"pool,omitempty"`
 	Kind     platform.Kind `json:"kind"`
 	Lanes    int           `json:"lanes"`
 	HopLanes int           `json:"hop_lanes"`
+	// On is nil for a site with no work. Cost is its share of the whole.
+	On       *Period  `json:"on,omitempty"`
+	Cost     float64  `json:"cost,omitempty"`
+	Supplies []Supply `json:"supplies,omitempty"`
 }
 
 // PoolOrName is the name under which the site stands in the platform file.
@@ -51,12 +55,21 @@ type Task struct {
 	Cores float64 `json:"cores"`
 	// Cold is the part of it that the model puts down to a cold start.
 	Cold float64 `json:"cold,omitempty"`
-	// State is "" for success, and else Failed or Running.
+	// Queued is the part of it that it waited in a cluster's queue.
+	Queued float64   `json:"queued,omitempty"`
+	Holds  []Holding `json:"holds,omitempty"`
+	// State is "" for success, and else Failed, Stopped or Running.
 	State string `json:"state,omitempty"`
 }
 
-// The states of an attempt that has not succeeded.
-const Failed, Running = "failed", "running"
+// Holding is an amount of a named resource.
+type Holding struct {
+	Name   string  `json:"name"`
+	Amount float64 `json:"amount"`
+}
+
+// The states of an attempt that has not succeeded. A Stopped one was cancelled, or lost with its site.
+const Failed, Stopped, Running = "failed", "stopped", "running"
 
 // Hop is one transfer, to the site of its bar.
 type Hop struct {
@@ -73,10 +86,16 @@ type Source struct {
 	Figures  schedule.Figures
 	Rows     []schedule.Placement
 	Hops     []schedule.Transfer
-	// Unfinished holds the ids of the tasks whose last row is no success.
-	Unfinished map[string]bool
+	// Ends has an entry for each row of a run. It is nil for a plan.
+	Ends []End
 	// Rents is what a run has paid for the time of each VM. It is nil for a plan.
 	Rents map[string]float64
+}
+
+// End is how an attempt went. Its fields are as in Task.
+type End struct {
+	State  string
+	Queued float64
 }
 
 // OfPlan lays out a plan. The graph and the platform must have its estimates.
@@ -84,14 +103,14 @@ func OfPlan(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) *Timel
 	return Of(Source{Graph: g, Platform: p, Figures: plan.Figures, Rows: plan.Tasks, Hops: plan.Transfers})
 }
 
-// builder is a timeline, with each task's last row in it or -1.
+// builder is a timeline with its source and its DecisiveRows.
 type builder struct {
 	*Timeline
 	Source
-	lastRow []int
+	decisive map[string]*Task
 }
 
-// Of lays out a timeline.
+// Of lays out a timeline, all but its Graph.
 func Of(s Source) *Timeline {
 	t := &Timeline{Figures: s.Figures, Tasks: []Task{}, Hops: []Hop{}}
 	sites := map[string]int{}
@@ -99,37 +118,60 @@ func Of(s Source) *Timeline {
 		sites[site.Name] = i
 		t.Sites = append(t.Sites, Site{Name: site.Name, Pool: site.Pool, Kind: site.Kind})
 	}
-	b := &builder{Timeline: t, Source: s, lastRow: slices.Repeat([]int{-1}, len(s.Graph.Workflow.Tasks))}
+	b := &builder{Timeline: t, Source: s}
 	b.addTasks(sites)
 	b.addHops(sites)
 	t.pack(s.Platform)
 	b.markCritical()
-	t.Graph = b.fold()
+	b.findOnTimes()
+	b.countSupplies()
 	t.Spending = b.spending()
 	return t
 }
 
-// addTasks takes every row of a task but its last for a failure. sites gives each site's index.
+// addTasks is given each site's index.
 func (b *builder) addTasks(sites map[string]int) {
 	g := b.Source.Graph
-	byStart := func(x, y schedule.Placement) int { return cmp.Compare(x.Start, y.Start) }
-	for _, row := range slices.SortedStableFunc(slices.Values(b.Rows), byStart) {
+	for i, row := range b.Rows {
 		task, hasTask := g.Task(row.ID)
 		site, hasSite := sites[row.Site]
 		if !hasTask || !hasSite {
 			continue
 		}
-		if earlier := b.lastRow[task]; earlier >= 0 {
-			b.Tasks[earlier].State = Failed
+		stated := &g.Workflow.Tasks[task]
+		end := b.endOf(i, &b.Platform.Sites[site])
+		attempt := Task{ID: row.ID, Kind: stated.KindName(), Cores: row.Cores, State: end.State, Queued: end.Queued}
+		attempt.Bar = Bar{Site: site, Start: row.Start, Finish: row.Finish}
+		for _, held := range stated.Resources {
+			attempt.Holds = append(attempt.Holds, Holding(held))
 		}
-		bar := Bar{Site: site, Start: row.Start, Finish: row.Finish}
-		attempt := Task{ID: row.ID, Kind: g.Workflow.Tasks[task].KindName(), Cores: row.Cores, Bar: bar}
-		if b.Unfinished[row.ID] {
-			attempt.State = Failed
-		}
-		b.lastRow[task] = len(b.Tasks)
 		b.Tasks = append(b.Tasks, attempt)
 	}
+	slices.SortStableFunc(b.Tasks, func(x, y Task) int { return cmp.Compare(x.Start, y.Start) })
+	b.decisive = b.DecisiveRows()
+}
+
+// DecisiveRows gives, by id, the attempt that succeeded or else the last. A second copy may have lost to the first.
+func (t *Timeline) DecisiveRows() map[string]*Task {
+	rows := make(map[string]*Task, len(t.Tasks))
+	for i := range t.Tasks {
+		attempt := &t.Tasks[i]
+		if earlier := rows[attempt.ID]; earlier == nil || earlier.State != "" || attempt.State == "" {
+			rows[attempt.ID] = attempt
+		}
+	}
+	return rows
+}
+
+// endOf takes a plan to expect a cluster's startup as the wait in its queue.
+func (b *builder) endOf(row int, site *platform.Site) End {
+	switch {
+	case b.Ends != nil:
+		return b.Ends[row]
+	case site.QueuesTasks():
+		return End{Queued: site.Startup}
+	}
+	return End{}
 }
 
 func (b *builder) addHops(sites map[string]int) {

@@ -44,6 +44,18 @@ func TestThePartsSumToEachFigure(t *testing.T) {
 				t.Errorf("seed %d: %v sum to %g, want %g", seed, c.parts, sum, c.whole)
 			}
 		}
+		cost := 0.0
+		for _, site := range line.Sites {
+			cost += site.Cost
+			for _, supply := range site.Supplies {
+				if supply.Held > supply.Amount*site.On.Length()*(1+1e-6) {
+					t.Errorf("seed %d: %s is on for %+v, and has %+v", seed, site.Name, site.On, supply)
+				}
+			}
+		}
+		if math.Abs(cost-line.Cost) > 1e-4*line.Cost+1e-9 {
+			t.Errorf("seed %d: the sites cost %g, want %g", seed, cost, line.Cost)
+		}
 	})
 }
 

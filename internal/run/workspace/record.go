@@ -34,20 +34,66 @@ func (r *Run) saveRecord() error {
 
 // recordOutcome adds what happened to the record.
 func (r *Run) recordOutcome(o *engine.Outcome) {
-	unfinished := map[string]bool{}
-	for _, t := range o.Tasks {
-		if t.State != engine.TaskDone {
-			unfinished[t.ID] = true
-		}
-	}
 	r.Record.Status = string(o.Status)
 	r.Record.Missed = o.Limits.MissedBy(o.Actual)
 	r.Record.Meter = o.Meter
 	r.Record.Replans = o.Replans
-	r.Record.Actual = timeline.Of(timeline.Source{
+	r.Record.Waited = o.Waited
+	var undone []string
+	for _, t := range o.Tasks {
+		if t.State == engine.TaskFailed || t.State == engine.TaskSkipped {
+			undone = append(undone, t.ID)
+		}
+	}
+	actual := timeline.Source{
 		Graph: o.Graph, Platform: o.Platform, Figures: o.Actual,
-		Rows: o.Placements, Hops: o.Hops, Unfinished: unfinished, Rents: o.Rents,
-	})
+		Rows: o.Placements, Ends: endsOf(o), Hops: o.Hops, Rents: o.Rents,
+	}
+	r.Record.Conclude(actual, failuresOf(o), undone)
+}
+
+func endsOf(o *engine.Outcome) []timeline.End {
+	ends := make([]timeline.End, len(o.Ends))
+	for i, end := range o.Ends {
+		ends[i].Queued = end.Queued
+		switch {
+		case end.Failed:
+			ends[i].State = timeline.Failed
+		case !end.Succeeded:
+			ends[i].State = timeline.Stopped
+		}
+	}
+	return ends
+}
+
+func failuresOf(o *engine.Outcome) (failures []timeline.Failure) {
+	isExplained := map[string]bool{}
+	for _, err := range o.Failures {
+		task, isTask := errors.AsType[*engine.TaskError](err)
+		if !isTask {
+			failures = append(failures, timeline.Failure{Cause: err.Error()})
+			continue
+		}
+		isExplained[task.ID] = true
+		failures = append(failures, timeline.Failure{
+			Task: task.ID, Site: task.Site, Cause: task.Cause, Exit: exitStatus(task.Exit), Attempts: task.Attempts,
+			LastLines: timeline.LastLines(cmp.Or(task.Tail, task.Aftermath.LogEnd)),
+		})
+	}
+	for _, t := range o.Tasks {
+		if t.State == engine.TaskFailed && !isExplained[t.ID] { // the cause is among the other failures
+			failures = append(failures, timeline.Failure{Task: t.ID, Site: t.Site, Cause: "it could not be run"})
+		}
+	}
+	return failures
+}
+
+// exitStatus is nil for a command that never ran.
+func exitStatus(exit int) *int {
+	if exit < 0 {
+		return nil
+	}
+	return &exit
 }
 
 // Record describes the last run that had anything to do, whether or not it has ended.
@@ -89,12 +135,21 @@ func (h *History) rowsOf(record *timeline.Record, attempts []*state.Attempt) (ro
 		row := timeline.Attempt{Placement: schedule.Placement{
 			ID: a.Task, Site: a.Site, Cores: a.Cores, Start: since(a.Began), Finish: since(a.Ended),
 		}}
-		switch {
-		case a.Ended.Equal(a.Began) && record.Run == h.Last.ID: // its end was never heard
-			row.State = timeline.Running
+		isOpen := a.Ended.Equal(a.Began) && record.Run == h.Last.ID // its end was never heard
+		if isOpen {
 			row.Finish = max(row.Start, since(h.Last.Updated))
-		case a.State != state.Done:
+		}
+		switch {
+		case isOpen && a.State == state.Running:
+			row.State = timeline.Running
+		case a.State == state.Failed:
 			row.State = timeline.Failed
+			row.Failure = timeline.Failure{
+				Task: a.Task, Site: a.Site, Cause: a.Failure, Exit: exitStatus(a.Exit),
+				LastLines: timeline.LastLines(a.Tail),
+			}
+		case a.State != state.Done:
+			row.State = timeline.Stopped
 		}
 		rows = append(rows, row)
 	}

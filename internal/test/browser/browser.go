@@ -16,9 +16,13 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/tierwise/tierwise/internal/test/testenv"
 )
+
+// The sizes of the window, in pixels. It is Wide at first.
+const Wide, Narrow, Height = 1250, 420, 900
 
 // Tab shows one file at a time. Its methods end the test if the browser fails.
 type Tab struct {
@@ -46,7 +50,7 @@ func Start(t testing.TB) *Tab {
 	tab := &Tab{t: t}
 	tab.ctx, stop = chromedp.NewContext(allocator, chromedp.WithListener(tab.recordEvent))
 	t.Cleanup(stop)
-	tab.check(chromedp.Do(tab.ctx, chromedp.EmulateViewport(1250, 900)))
+	tab.check(chromedp.Do(tab.ctx, chromedp.EmulateViewport(Wide, Height)))
 	return tab
 }
 
@@ -114,12 +118,38 @@ func (tab *Tab) Point(x, y float64) {
 	tab.Settle()
 }
 
+// Click clicks at a place in the window.
+func (tab *Tab) Click(x, y float64) {
+	tab.check(chromedp.Do(tab.ctx, chromedp.MouseClickXY(x, y)))
+	tab.Settle()
+}
+
+// Type presses keys, such as those that package kb names.
+func (tab *Tab) Type(keys string) {
+	tab.check(chromedp.Do(tab.ctx, chromedp.KeyEvent(keys)))
+	tab.Settle()
+}
+
+// Resize sets the width of the window.
+func (tab *Tab) Resize(width int64) {
+	tab.check(chromedp.Do(tab.ctx, chromedp.EmulateViewport(width, Height)))
+	tab.Settle()
+}
+
 // Wheel turns the mouse's wheel at a place; a negative amount is away from the user.
-func (tab *Tab) Wheel(x, y, amount float64) {
+func (tab *Tab) Wheel(x, y, amount float64) { tab.turnWheel(x, y, amount, 0) }
+
+// WheelWithCtrl is Wheel while Ctrl is held.
+func (tab *Tab) WheelWithCtrl(x, y, amount float64) {
+	tab.turnWheel(x, y, amount, chromedp.ModifierCtrl)
+}
+
+func (tab *Tab) turnWheel(x, y, amount float64, held kb.Modifier) {
 	// The browser wants both amounts, and the library leaves out one that is 0.
 	turn := func(p *input.DispatchMouseEventParams) {
 		p.DeltaX = 1e-6
 		p.DeltaY = amount
+		p.Modifiers = int64(held)
 	}
 	tab.check(chromedp.Do(tab.ctx, chromedp.MouseEvent(chromedp.MouseWheel, x, y, turn)))
 	tab.Settle()

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -63,8 +62,8 @@ func TestEachKindOfReportWorksInABrowser(t *testing.T) {
 		{"plan-30", "plan 30.json --platform rented.yaml --time-limit 200ms", 2, "device alone"},
 		{"plan-2000", "plan 2000.json --platform rented.yaml --time-limit 500ms", 2, "folded by"},
 		{"run", "run .", 4, "Forecast against actual"},
-		{"report", "report", 7, markup},
-		{"estimate", "estimate .", 3, markup},
+		{"report", "report", 6, markup},
+		{"estimate", "estimate .", 2, markup},
 		{"tradeoffs", "tradeoffs 30.json --platform rented.yaml --time-limit 500ms", 2, "The Pareto front"},
 		{
 			"compare", "compare 30.json --platform rented.yaml --solvers heft,ga,hhrl --seeds 3 --evaluations 5000",
@@ -78,6 +77,7 @@ func TestEachKindOfReportWorksInABrowser(t *testing.T) {
 			t.Errorf("%s does not show %q:\n%s", c.name, c.shows, text)
 		}
 		tryBothSchemes(t, tab, c.name)
+		tryNarrow(t, tab, c.name)
 		charts := browser.Eval[int](tab, allCharts+".length")
 		if charts < c.charts {
 			t.Errorf("%s has %d charts, want %d", c.name, charts, c.charts)
@@ -106,15 +106,25 @@ func TestTheBrowserReportsErrorsAndRequests(t *testing.T) {
 
 const allCharts = `document.querySelectorAll("canvas.view")`
 
-// tryBothSchemes keeps a picture of each in TIERWISE_PICTURES, if that names a folder.
+// tryNarrow holds a page to a phone's width, and to opening with an answer.
+func tryNarrow(t *testing.T, tab *browser.Tab, name string) {
+	tab.Resize(browser.Narrow)
+	defer tab.Resize(browser.Wide)
+	tab.KeepPicture(name, "narrow")
+	if wide := tab.Overflowing(); len(wide) > 0 {
+		t.Errorf("in %s, these are too wide: %q", name, wide)
+	}
+	if answer := tab.Text("#answer"); !strings.HasSuffix(answer, ".") {
+		t.Errorf("%s opens with %q", name, answer)
+	}
+}
+
 func tryBothSchemes(t *testing.T, tab *browser.Tab, name string) {
 	drawn := map[string]bool{}
 	for _, scheme := range []string{"dark", "light"} {
 		tab.Prefer(scheme)
 		drawn[browser.Eval[string](tab, allCharts+"[0].toDataURL()")] = true
-		if folder := os.Getenv("TIERWISE_PICTURES"); folder != "" {
-			write(t, folder, name+"-"+scheme+".png", string(tab.Picture()))
-		}
+		tab.KeepPicture(name, scheme)
 	}
 	if len(drawn) != 2 {
 		t.Errorf("%s is drawn alike in light and dark", name)
@@ -149,7 +159,7 @@ func hoverAndZoom(t *testing.T, tab *browser.Tab, name string, index int) {
 	}
 	picture := func() string { return browser.Eval[string](tab, chart+".toDataURL()") }
 	whole := picture()
-	tab.Wheel(at[0], at[1], -300)
+	tab.WheelWithCtrl(at[0], at[1], -300)
 	if picture() == whole || browser.Eval[float64](tab, "+"+chart+".dataset.zoom || 0") < 2 {
 		t.Errorf("%s: chart %d does not zoom", name, index)
 	}

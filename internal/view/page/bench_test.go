@@ -41,7 +41,7 @@ func BenchmarkHundredThousandTasks(b *testing.B) {
 		tab.Open(path)
 		b.StopTimer()
 		began := time.Now()
-		tab.Wheel(600, 500, -30)
+		tab.WheelWithCtrl(600, 600, -30)
 		zooming += time.Since(began)
 		if browser.Eval[float64](tab, `+document.querySelector("canvas.view").dataset.zoom || 1`) == 1 {
 			b.Fatal("the timeline did not zoom")

@@ -11,116 +11,50 @@ import (
 	"fmt"
 	"html"
 	"io"
-	"math"
-	"strconv"
+	"slices"
 	"strings"
-
-	"github.com/tierwise/tierwise/internal/run/timeline"
 )
 
 // Marker stands near the top of every page.
 const Marker = `<meta name="generator" content="Tierwise">`
 
-// Page is a title over some sections.
+// Page is a title and an answer, over some sections.
 type Page struct {
-	Title    string    `json:"title"`
-	Subtitle string    `json:"subtitle"`
+	Title string `json:"title"`
+	// Answer is what a reader opens the page for, in a sentence or two. Subtitle has lesser facts.
+	Answer   string `json:"answer,omitempty"`
+	Subtitle string `json:"subtitle,omitempty"`
+	// IsBadNews has the answer stand out as a failure.
+	IsBadNews bool  `json:"is_bad_news,omitempty"`
+	Units     Units `json:"units"`
+	// Work is set for a plan or a run.
+	Work     *Work     `json:"work,omitempty"`
 	Sections []Section `json:"sections"`
 }
 
 // Section shows whichever of its parts are set.
 type Section struct {
-	Title string `json:"title"`
-	Note  string `json:"note,omitempty"`
-	// Table's first row is its header.
-	Table    [][]string         `json:"table,omitempty"`
-	Timeline *timeline.Timeline `json:"timeline,omitempty"`
-	// Span is the seconds that the timeline's axis covers at least.
-	Span  float64 `json:"span,omitempty"`
-	Graph *Graph  `json:"graph,omitempty"`
-	Bars  []Bars  `json:"bars,omitempty"`
-	Plots []Plot  `json:"plots,omitempty"`
-}
-
-// Graph is a timeline's, with the sites that colour it.
-type Graph struct {
-	timeline.Graph
-	Sites []timeline.Site `json:"sites"`
-}
-
-// Unit says how the script writes a number.
-type Unit string
-
-// The units. A Percent is a share, and is shown times 100.
-const (
-	Plain   Unit = ""
-	Seconds Unit = "seconds"
-	Bytes   Unit = "bytes"
-	Joules  Unit = "joules"
-	Money   Unit = "money"
-	Percent Unit = "percent"
-)
-
-// Bars compares the parts of a whole.
-type Bars struct {
-	Title string          `json:"title"`
-	Unit  Unit            `json:"unit"`
-	Parts []timeline.Part `json:"parts"`
-}
-
-// Plot has series over two axes.
-type Plot struct {
-	Title  string   `json:"title"`
-	X      Axis     `json:"x"`
-	Y      Axis     `json:"y"`
-	Series []Series `json:"series"`
-}
-
-// Axis is linear. With Names, it has those at 0, 1, 2 and so on in place of numbers.
-type Axis struct {
-	Label string   `json:"label"`
-	Unit  Unit     `json:"unit,omitempty"`
-	Names []string `json:"names,omitempty"`
-	// FromZero keeps 0 in view.
-	FromZero bool `json:"from_zero,omitempty"`
-}
-
-// Style is how a series is drawn.
-type Style string
-
-// The styles. Marked is a line with its points, Guide a thin grey line, and Band the area within its points.
-const (
-	Points Style = "points"
-	Line   Style = "line"
-	Marked Style = "marked"
-	Guide  Style = "guide"
-	Band   Style = "band"
-)
-
-// Series is points in order. Its name, unless "", is in the legend.
-type Series struct {
-	Name   string  `json:"name"`
-	Style  Style   `json:"style"`
-	Points []Point `json:"points"`
-}
-
-// Point has a Tag drawn beside it, and a Detail shown on hover.
-type Point struct {
-	X      float64 `json:"x"`
-	Y      float64 `json:"y"`
-	Tag    string  `json:"tag,omitempty"`
-	Detail string  `json:"detail,omitempty"`
-}
-
-// Add appends a point, unless it is not finite.
-func (s *Series) Add(p Point) {
-	if sum := p.X + p.Y; !math.IsNaN(sum) && !math.IsInf(sum, 0) {
-		s.Points = append(s.Points, p)
-	}
+	Title    string    `json:"title"`
+	Note     string    `json:"note,omitempty"`
+	Failures []Failure `json:"failures,omitempty"`
+	// Table has cells that are already text. Its first row is its header.
+	Table    [][]string `json:"table,omitempty"`
+	Grids    []Grid     `json:"grids,omitempty"`
+	Listing  Listing    `json:"listing,omitempty"`
+	Timeline *Timeline  `json:"timeline,omitempty"`
+	Graph    *Graph     `json:"graph,omitempty"`
+	Shares   []Shares   `json:"shares,omitempty"`
+	Plots    []Plot     `json:"plots,omitempty"`
 }
 
 //go:embed assets
 var assets embed.FS
+
+// scripts are joined into one, so each may use what those before it define.
+var scripts = []string{
+	"dom.js", "format.js", "colours.js", "selection.js", "grid.js", "details.js", "extent.js", "chart.js",
+	"rows.js", "timeline.js", "graph.js", "plot.js", "page.js",
+}
 
 func asset(names ...string) string {
 	var text strings.Builder
@@ -139,12 +73,15 @@ func policyHash(content string) string {
 
 // Write writes the page. Its policy lets no script run but its own, and nothing be fetched.
 func (p *Page) Write(w io.Writer) error {
+	if p.Units == (Units{}) {
+		p.Units = unitsFor(p.largestPlotted())
+	}
 	data, err := json.Marshal(p) // this escapes <, so no name can end its element
 	if err != nil {
 		return err
 	}
 	style := asset("style.css")
-	script := asset("text.js", "view.js", "timeline.js", "graph.js", "plot.js", "page.js")
+	script := asset(scripts...)
 	_, err = fmt.Fprintf(w, `<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">%s
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src %s; script-src %s">
@@ -157,4 +94,7 @@ func (p *Page) Write(w io.Writer) error {
 	return err
 }
 
-func short(x float64) string { return strconv.FormatFloat(x, 'g', 4, 64) }
+// sentences joins those that are not empty.
+func sentences(all ...string) string {
+	return strings.Join(slices.DeleteFunc(all, func(sentence string) bool { return sentence == "" }), " ")
+}

@@ -1,164 +1,137 @@
 package page
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/tierwise/tierwise/internal/base/units"
 	"github.com/tierwise/tierwise/internal/run/timeline"
-	"github.com/tierwise/tierwise/internal/view/report"
 	"github.com/tierwise/tierwise/schedule"
 )
 
 // OfRecord shows a plan, or a run beside its plan.
 func OfRecord(r *timeline.Record) *Page {
-	p := &Page{Title: "Plan for " + r.Workflow, Subtitle: report.Count(len(r.Planned.Tasks), "task") + " planned"}
-	if r.Solver != "" {
-		p.Subtitle += " by the solver " + r.Solver
+	s := newSubject(r)
+	tasks := s.taskRows()
+	counts := censusOf(tasks)
+	p := &Page{
+		Title: "Plan for " + r.Workflow, Answer: s.answer(counts), Subtitle: s.lesserFacts(counts),
+		IsBadNews: s.isBadNews(), Units: s.units, Work: s.work(tasks),
 	}
-	if r.Pending != nil {
-		p.Subtitle += ", leaving out " + strings.Join(r.Pending, ", ")
-	}
-	p.Sections = []Section{figuresSection(r)}
 	span := max(r.Planned.Time, r.Latest().Time)
-	whole := r.Planned
-	if r.Actual != nil {
+	plan := Section{Title: "The plan", Timeline: s.timelineOf(r.Planned, span)}
+	if r.Actual == nil {
+		p.add(s.figuresSection(), plan, s.tasksSection())
+	} else {
 		p.Title = "Run of " + r.Workflow
-		p.Subtitle += ". Status: " + r.Status
 		if r.Replans > 0 {
-			p.Subtitle += ", after " + report.Count(r.Replans, "new plan")
+			plan.Note = "This is the first plan. The run changed it as it went."
 		}
-		if r.Missed != nil {
-			p.Subtitle += ". " + strings.Join(report.Missed(r.Missed), " ")
-		}
-		actual := Section{Title: "What happened", Timeline: r.Actual, Span: r.Actual.Time}
-		if r.Planned.Time < 2*r.Actual.Time { // Both share one scale, unless a wild guess would squeeze the run.
-			actual.Span = span
-		}
-		if r.Partial {
-			actual.Note = "This run has not recorded its end, so only its tasks are shown."
-		} else {
-			whole = r.Actual
-		}
-		p.Sections = append(p.Sections, actual)
+		p.add(s.failuresSection(), s.figuresSection(), s.actualSection(span), s.tasksSection(), plan)
+		p.add(s.lengthsSection(tasks))
 	}
-	p.Sections = append(p.Sections, Section{Title: "The plan", Timeline: r.Planned, Span: span})
-	p.Sections = append(p.Sections, spendingSection(whole.Spending), graphSection(whole))
-	if r.Actual != nil {
-		p.Sections = append(p.Sections, taskLengthsSection(r))
-	}
+	p.add(s.machinesSection(), s.spendingSection(), s.dataSection(), s.filesSection(), s.graphSection())
+	p.add(s.paramsSection())
 	return p
 }
 
-func figuresSection(r *timeline.Record) Section {
-	s := Section{Title: "Forecast", Note: "Energy and cost are modelled."}
-	header := []string{"", "planned"}
-	columns := []schedule.Figures{r.Planned.Figures}
-	switch f := r.Forecast; {
-	case f.RestsOnGuesses():
-		header[1] = "if the guesses hold"
-		const text = " The runtimes of %s were guessed, so the plan's figures are no forecast."
-		s.Note += fmt.Sprintf(text, report.Count(f.Guessed, "task"))
-	case f != nil && f.P90 != f.Median:
-		header = append(header, "median", "90th percentile")
-		columns = append(columns, f.Median, f.P90)
-	}
-	switch {
-	case r.Actual != nil && !r.Partial:
-		s.Title = "Forecast against actual"
-		header = append(header, "actual")
-		columns = append(columns, r.Actual.Figures)
-		if r.Meter != "" {
-			measured := "Actual energy is measured (" + r.Meter + "); other energy, and cost, are"
-			s.Note = strings.Replace(s.Note, "Energy and cost are", measured, 1)
-		}
-	case r.Alone != nil:
-		header = append(header, "device alone")
-		columns = append(columns, *r.Alone)
-	}
-	s.Table = [][]string{header}
-	row := func(name string, show func(schedule.Figures) string) {
-		cells := []string{name}
-		for _, f := range columns {
-			cells = append(cells, show(f))
-		}
-		s.Table = append(s.Table, cells)
-	}
-	energy := func(show func(float64) string) func(schedule.Figures) string {
-		return func(f schedule.Figures) string {
-			if f.Energy == 0 {
-				return "unknown"
-			}
-			return show(f.Energy)
-		}
-	}
-	row("time", func(f schedule.Figures) string { return units.Seconds(f.Time) })
-	most := slices.MaxFunc(columns, func(a, b schedule.Figures) int { return cmp.Compare(a.Energy, b.Energy) })
-	row("energy", energy(units.JoulesBeside(most.Energy)))
-	if r.GramsPerJoule > 0 {
-		row("CO₂", energy(func(joules float64) string { return units.Grams(joules * r.GramsPerJoule) }))
-	}
-	row("cost", func(f schedule.Figures) string { return units.Money(f.Cost) })
-	return s
+// add leaves out the sections that have nothing to show.
+func (p *Page) add(sections ...Section) {
+	p.Sections = append(p.Sections, slices.DeleteFunc(sections, p.isEmpty)...)
 }
 
-func spendingSection(s timeline.Spending) Section {
-	section := Section{Title: "Where it goes"}
-	for _, bars := range []Bars{
-		{"Time, along the critical path", Seconds, s.Time},
-		{"The device's energy, as modelled", Joules, s.Energy},
-		{"Money", Money, s.Cost},
-	} {
-		if len(bars.Parts) > 0 {
-			section.Bars = append(section.Bars, bars)
-		}
+func (p *Page) isEmpty(s Section) bool {
+	switch {
+	case s.Timeline != nil:
+		return len(s.Timeline.Tasks.Item)+len(s.Timeline.Hops.Item) == 0
+	case s.Listing == ListsFiles:
+		return len(p.Work.Makers) == 0
+	}
+	return s.Listing == "" && s.Graph == nil && len(s.Failures)+len(s.Grids)+len(s.Shares)+len(s.Plots) == 0
+}
+
+// titleOfWhole is for a section that shows the plan where the run has not recorded its end.
+func (s *subject) titleOfWhole(title string) string {
+	if s.Partial {
+		return title + ", as planned"
+	}
+	return title
+}
+
+func (s *subject) actualSection(span float64) Section {
+	if s.Planned.Time >= 2*s.Actual.Time { // Both share one scale, unless a wild guess would squeeze the run.
+		span = s.Actual.Time
+	}
+	section := Section{Title: "What happened", Timeline: s.timelineOf(s.Actual, span)}
+	if s.Partial {
+		section.Note = "This run has not recorded its end, so only its tasks are shown."
 	}
 	return section
 }
 
-func graphSection(t *timeline.Timeline) Section {
-	s := Section{Title: "The graph, by site", Graph: &Graph{t.Graph, t.Sites}}
-	if by := t.Graph.FoldedBy; by != "" {
-		s.Note = "Tasks are folded by " + by + ", and each box is split by their sites."
-	}
-	return s
+type figures = schedule.Figures
+
+// figureRow is a line of the first table. Its figures are NaN where it has none.
+type figureRow struct {
+	name string
+	figures
 }
 
-// mostPoints is how many tasks a scatter plot shows.
-const mostPoints = 5000
+func (s *subject) figureRows() []figureRow {
+	rows := []figureRow{{"planned", s.Planned.Figures}}
+	switch f := s.Forecast; {
+	case f.RestsOnGuesses():
+		rows[0].name = "if the guesses hold"
+	case f != nil && f.P90 != f.Median:
+		rows = append(rows, figureRow{"median", f.Median}, figureRow{"90th percentile", f.P90})
+	case f != nil && f.Median != s.Planned.Figures: // as when it shares its sites
+		rows = append(rows, figureRow{"forecast", f.Median})
+	}
+	switch {
+	case s.hasEnded():
+		rows = append(rows, figureRow{"actual", s.Actual.Figures})
+	case s.Actual != nil:
+		rows = append(rows, figureRow{"so far", figures{Time: s.Actual.Time, Energy: none, Cost: none}})
+	case s.Alone != nil:
+		rows = append(rows, figureRow{"device alone", *s.Alone})
+	}
+	return rows
+}
 
-// taskLengthsSection sets each task's length against its plan.
-func taskLengthsSection(r *timeline.Record) Section {
-	planned := make(map[string]float64, len(r.Planned.Tasks))
-	for _, t := range r.Planned.Tasks {
-		planned[t.ID] = t.Finish - t.Start
+func (s *subject) figuresSection() Section {
+	section := Section{Title: "Forecast", Note: "Energy and cost are modelled."}
+	if s.hasEnded() {
+		section.Title = "Forecast against actual"
 	}
-	series := make([]Series, len(r.Actual.Sites))
-	longest := 0.0
-	stride := len(r.Actual.Tasks)/mostPoints + 1
-	// The points of a pool all go to the series of its first member.
-	first := map[string]*Series{}
-	for i, site := range slices.Backward(r.Actual.Sites) {
-		series[i] = Series{Name: site.PoolOrName(), Style: Points}
-		first[site.PoolOrName()] = &series[i]
+	if s.hasEnded() && s.Meter != "" {
+		section.Note = "Actual energy is measured (" + s.Meter + "); other energy, and cost, are modelled."
 	}
-	for i := 0; i < len(r.Actual.Tasks); i += stride {
-		t := &r.Actual.Tasks[i]
-		if length, was := planned[t.ID]; was && t.State == "" {
-			first[series[t.Site].Name].Add(Point{X: length, Y: t.Finish - t.Start, Detail: t.ID})
-			longest = max(longest, min(length, t.Finish-t.Start))
-		}
+	rows := s.figureRows()
+	if s.Limits != (schedule.Limits{}) {
+		rows = append(rows, figureRow{"limit", s.Limits.Caps()})
 	}
-	diagonal := Series{Name: "as planned", Style: Guide, Points: []Point{{}, {X: longest, Y: longest}}}
-	s := Section{Title: "Each task against its plan", Plots: []Plot{{
-		X:      Axis{Label: "planned", Unit: Seconds, FromZero: true},
-		Y:      Axis{Label: "actual", Unit: Seconds, FromZero: true},
-		Series: append(series, diagonal),
-	}}}
-	if stride > 1 {
-		s.Note = fmt.Sprintf("One task in %d is shown.", stride)
+	section.Grids = []Grid{gridOf("",
+		texts("", rows, func(row figureRow) string { return row.name }),
+		numbers("time", Seconds, rows, func(row figureRow) float64 { return row.Time }),
+		numbers("energy", Joules, rows, func(row figureRow) float64 { return orNone(row.Energy) }),
+		numbers("CO₂", Grams, rows, func(row figureRow) float64 { return orNone(row.Energy * s.GramsPerJoule) }),
+		numbers("cost", Money, rows, func(row figureRow) float64 { return row.Cost }),
+	)}
+	return section
+}
+
+func (s *subject) paramsSection() Section {
+	section := Section{Title: "Parameters"}
+	if s.Params == nil {
+		return section
 	}
-	return s
+	section.Grids = []Grid{gridOf("",
+		texts("name", s.Params, func(p timeline.Param) string { return p.Name }),
+		texts("value", s.Params, func(p timeline.Param) string { return p.Value }),
+		texts("from", s.Params, func(p timeline.Param) string {
+			if p.Given {
+				return "--set or --params"
+			}
+			return "the workflow"
+		}),
+	)}
+	return section
 }

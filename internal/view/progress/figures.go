@@ -53,7 +53,7 @@ func (s Summary) writeFigures(text *strings.Builder) {
 		text.WriteString("Cost is")
 	}
 	text.WriteString(" modelled from the measured times, not metered.\n")
-	for _, sentence := range report.Missed(o.Limits.MissedBy(o.Actual)) {
+	for _, sentence := range report.Missed(o.Limits.MissedBy(o.Actual), units.Joules) {
 		fmt.Fprintln(text, sentence)
 	}
 	if s.Plan.Pending != nil && columns != nil {

@@ -20,7 +20,7 @@ func Cleaned(out io.Writer, p *platform.Platform, done *workspace.Cleaned) {
 	writeFreed(out, abridger, done.Sites)
 	if len(done.Unstarted) > 0 {
 		fmt.Fprintf(out, "Did not start %s. If files outlast a stop there, free them with --start-vms.\n",
-			series(abridger.Abridge(done.Unstarted)))
+			Series(abridger.Abridge(done.Unstarted)))
 	}
 	if len(done.Outputs) > 0 {
 		fmt.Fprintf(out, "Removed %s.\n", Count(len(done.Outputs), "output"))
@@ -64,7 +64,7 @@ func writeFreed(out io.Writer, abridger platform.Abridger, sites []workspace.Fre
 		bytes[entry] += site.Bytes
 	}
 	for _, entry := range entries {
-		where := series(abridger.Abridge(members[entry]))
+		where := Series(abridger.Abridge(members[entry]))
 		fmt.Fprintf(out, "Freed %s on %s.\n", units.Bytes(float64(bytes[entry])), where)
 	}
 }

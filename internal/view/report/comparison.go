@@ -20,7 +20,7 @@ func Comparison(w io.Writer, p *platform.Platform, c *schedule.Comparison) error
 		budget = units.Seconds(c.TimeLimit)
 	}
 	goal := schedule.Goal{Weights: c.Weights, TimeValue: c.TimeValue, Aim: c.Aim}
-	fmt.Fprintf(&out, "Objectives %s, with %s for each run; lower is better\n\n", goalPhrase(goal), budget)
+	fmt.Fprintf(&out, "Objectives %s, with %s for each run; lower is better\n\n", GoalPhrase(goal), budget)
 	rows := [][]string{{"solver", "runs", "best", "mean", "spread", "gap", "time", "energy", "cost", "solve"}}
 	for _, s := range c.Solvers {
 		rows = append(rows, standingRow(p, s))
@@ -32,7 +32,7 @@ func Comparison(w io.Writer, p *platform.Platform, c *schedule.Comparison) error
 		bound = "the bound if the guesses hold"
 	}
 	fmt.Fprintf(&out, "Gap is the mean's distance from %s, %.6g.\n", bound, c.LowerBound)
-	for _, note := range timeValueNotes(c.TimeValue) {
+	for _, note := range TimeValueNotes(c.TimeValue) {
 		out.WriteString(note + "\n")
 	}
 	for _, s := range c.Solvers {

@@ -34,7 +34,7 @@ func writeExplanation(out *strings.Builder, p *platform.Platform, plan *schedule
 	if n := len(why.PairedWith); n > 3 {
 		fmt.Fprintf(out, "It must share a site with %s, which move with it below.\n", Count(n, "other task"))
 	} else if n > 0 {
-		fmt.Fprintf(out, "It must share a site with %s, so they move together below.\n", plain(series(why.PairedWith)))
+		fmt.Fprintf(out, "It must share a site with %s, so they move together below.\n", plain(Series(why.PairedWith)))
 	}
 	rows := [][]string{{"moved to", "cores", "it takes", "time", "energy", "cost", "objective"}}
 	var refusals [][]string
@@ -106,7 +106,7 @@ func foldAlternatives(p *platform.Platform, all []schedule.Alternative) (folded 
 			for _, a := range moves {
 				names = append(names, a.Site)
 			}
-			folded = append(folded, foldedAlternative{moves[0], series(abridger.Abridge(names))})
+			folded = append(folded, foldedAlternative{moves[0], Series(abridger.Abridge(names))})
 			continue
 		}
 		best := slices.MinFunc(moves, compareMoves)

@@ -48,7 +48,7 @@ func Files(out io.Writer, p *platform.Platform, files []ledger.Stock) error {
 	}
 	text.WriteString(Count(len(files), "file"))
 	if len(totals) > 0 {
-		text.WriteString(": " + series(totals))
+		text.WriteString(": " + Series(totals))
 	}
 	_, err := io.WriteString(out, text.String()+".\n")
 	return err

@@ -78,7 +78,7 @@ func basisNotes(kinds []learn.KindSummary) (notes []string) {
 		if len(names) > 8 {
 			notes = append(notes, note.text+Count(len(names), "kind")+".")
 		} else if names != nil {
-			notes = append(notes, note.text+series(names)+".")
+			notes = append(notes, note.text+Series(names)+".")
 		}
 	}
 	return notes

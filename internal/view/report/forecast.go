@@ -39,7 +39,7 @@ func forecastNotes(p *platform.Platform, plan *schedule.Plan) (notes []string) {
 		notes = append(notes, fmt.Sprintf(text, plan.Guesses))
 	}
 	if plan.Pending != nil {
-		steps := series(plan.Pending)
+		steps := Series(plan.Pending)
 		notes = append(notes, "It leaves out "+steps+", which will be planned once their tasks are known.")
 	}
 	return notes
@@ -62,7 +62,7 @@ func figuresPhrase(p *platform.Platform, f schedule.Figures) string {
 	if f.Cost > 0 {
 		parts = append(parts, units.Money(f.Cost))
 	}
-	return series(parts)
+	return Series(parts)
 }
 
 func runtimeSources(f *schedule.Forecast) string {
@@ -81,5 +81,5 @@ func runtimeSources(f *schedule.Forecast) string {
 			parts = append(parts, humanize.Comma(int64(basis.count))+" "+basis.text)
 		}
 	}
-	return series(parts)
+	return Series(parts)
 }

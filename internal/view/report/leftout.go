@@ -41,5 +41,5 @@ func some(names []string) string {
 	if more := len(names) - shownNames; more > 1 {
 		names = slices.Concat(names[:shownNames], []string{fmt.Sprint(more, " more")})
 	}
-	return plain(series(names))
+	return plain(Series(names))
 }

@@ -19,24 +19,12 @@ func Menu(w io.Writer, p *platform.Platform, menu []*schedule.Plan) error {
 		fmt.Fprintf(&out, "Solver %s found nothing to trade: "+
 			"of its plans, one is about the best on time, energy and cost alike.\n\n", plain(menu[0].Solver))
 	}
-	leastEnergy := slices.MinFunc(menu, func(a, b *schedule.Plan) int { return cmp.Compare(a.Energy, b.Energy) })
-	cheapest := slices.MinFunc(menu, func(a, b *schedule.Plan) int { return cmp.Compare(a.Cost, b.Cost) })
 	joules := energyColumn(p, menu)
 	rows := [][]string{{"", "plan", "energy", "tasks", ""}}
 	for i, plan := range menu {
-		var best []string
-		if i == 0 && len(menu) > 1 {
-			best = append(best, "fastest")
-		}
-		if plan == cheapest && plan.Cost < menu[0].Cost {
-			best = append(best, "cheapest")
-		}
-		if plan == leastEnergy && len(menu) > 1 && knowsPower(p) {
-			best = append(best, "least energy")
-		}
 		rows = append(rows, []string{
 			fmt.Sprintf("%d.", i+1), units.Seconds(plan.Time) + " for " + units.Money(plan.Cost),
-			joules(plan.Energy), tasksBySite(p, plan), strings.Join(best, ", "),
+			joules(plan.Energy), TasksBySite(p, plan), strings.Join(Merits(p, menu, plan), ", "),
 		})
 	}
 	table(&out, rows)
@@ -52,6 +40,22 @@ func Menu(w io.Writer, p *platform.Platform, menu []*schedule.Plan) error {
 	return err
 }
 
+// Merits names the figures on which a plan is the best of its menu.
+func Merits(p *platform.Platform, menu []*schedule.Plan, plan *schedule.Plan) (merits []string) {
+	leastEnergy := slices.MinFunc(menu, func(a, b *schedule.Plan) int { return cmp.Compare(a.Energy, b.Energy) })
+	cheapest := slices.MinFunc(menu, func(a, b *schedule.Plan) int { return cmp.Compare(a.Cost, b.Cost) })
+	if plan == menu[0] && len(menu) > 1 {
+		merits = append(merits, "fastest")
+	}
+	if plan == cheapest && plan.Cost < menu[0].Cost {
+		merits = append(merits, "cheapest")
+	}
+	if plan == leastEnergy && len(menu) > 1 && knowsPower(p) {
+		merits = append(merits, "least energy")
+	}
+	return merits
+}
+
 // energyColumn shows the energy of all the plans in one unit.
 func energyColumn(p *platform.Platform, menu []*schedule.Plan) func(float64) string {
 	if !knowsPower(p) {
@@ -61,8 +65,8 @@ func energyColumn(p *platform.Platform, menu []*schedule.Plan) func(float64) str
 	return units.JoulesBeside(most.Energy)
 }
 
-// tasksBySite counts a plan's tasks on each site, or on each kind of site where that would be long.
-func tasksBySite(p *platform.Platform, plan *schedule.Plan) string {
+// TasksBySite counts a plan's tasks on each site, or on each kind of site where that would be long.
+func TasksBySite(p *platform.Platform, plan *schedule.Plan) string {
 	tasks := map[string]int{}
 	for _, row := range plan.Tasks {
 		tasks[row.Site]++

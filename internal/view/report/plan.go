@@ -26,7 +26,7 @@ func Plan(w io.Writer, g *workflow.Graph, p *platform.Platform, plan *schedule.P
 	if plan.Unmet != nil {
 		title = "Nearest plan"
 	}
-	goal := goalPhrase(plan.Goal()) + limitsPhrase(plan.Limits)
+	goal := GoalPhrase(plan.Goal()) + limitsPhrase(plan.Limits)
 	fmt.Fprintf(&out, "%s for %s, %s", title, Count(len(plan.Tasks), "task"), goal)
 	if plan.Solver != "" {
 		fmt.Fprintf(&out, " (solver %s)", plain(plan.Solver))
@@ -52,7 +52,8 @@ func showsFigures(plan *schedule.Plan) bool {
 	return !plan.Forecast.RestsOnGuesses() || plan.Cost > 0 || plan.Limits != schedule.Limits{}
 }
 
-func goalPhrase(goal schedule.Goal) string {
+// GoalPhrase says what a plan is made for, as in "for the least cost".
+func GoalPhrase(goal schedule.Goal) string {
 	switch {
 	case goal.Aim == schedule.Cheapest:
 		return "for the least cost"
@@ -73,8 +74,8 @@ func goalPhrase(goal schedule.Goal) string {
 	return fmt.Sprintf("weighing time %.2g, energy %.2g and cost %.2g", weights.Time, weights.Energy, weights.Cost)
 }
 
-// timeValueNotes is empty for a goal that has no time value.
-func timeValueNotes(perHour *float64) []string {
+// TimeValueNotes is empty for a goal that has no time value.
+func TimeValueNotes(perHour *float64) []string {
 	if perHour == nil {
 		return nil
 	}
@@ -95,7 +96,7 @@ func limitsPhrase(limits schedule.Limits) string {
 	if parts == nil {
 		return ""
 	}
-	return ", within " + series(parts)
+	return ", within " + Series(parts)
 }
 
 // knowsPower reports whether the platform says what its device draws.
@@ -170,7 +171,7 @@ func leastCostNote(plan *schedule.Plan) string {
 func planNotes(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan, uses []*siteUse) (notes []string) {
 	notes = forecastNotes(p, plan)
 	if len(p.Sites) > 1 { // One site leaves nothing to buy time with.
-		notes = append(notes, timeValueNotes(plan.TimeValue)...)
+		notes = append(notes, TimeValueNotes(plan.TimeValue)...)
 	}
 	if knowsPower(p) && showsFigures(plan) {
 		notes = append(notes, "Energy is modelled from the device's watts.")
@@ -203,7 +204,7 @@ func planNotes(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan, use
 		idle = []string{Count(len(idle), "site")}
 	}
 	if idle != nil {
-		notes = append(notes, "No tasks go to "+series(idle)+".")
+		notes = append(notes, "No tasks go to "+Series(idle)+".")
 	}
 	if note := standInsNote(p); note != "" {
 		notes = append(notes, note)
@@ -237,7 +238,7 @@ func standInsNote(p *platform.Platform) string {
 	if names == nil {
 		return ""
 	}
-	return "Local stand-ins with example prices, so nothing is charged: " + series(p.Abridger().Abridge(names)) + "."
+	return "Local stand-ins with example prices, so nothing is charged: " + Series(p.Abridger().Abridge(names)) + "."
 }
 
 func traffic(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) string {

@@ -67,8 +67,8 @@ func table(out *strings.Builder, rows [][]string) {
 	out.WriteString("\n")
 }
 
-// series joins words as a sentence would: "a, b and c".
-func series(words []string) string {
+// Series joins words as a sentence would: "a, b and c".
+func Series(words []string) string {
 	if len(words) < 2 {
 		return strings.Join(words, "")
 	}

@@ -111,7 +111,8 @@ func (rec *recorder) countAttempt(r *Reply) {
 	succeeded := r.endedAs(state.Done)
 	row := schedule.Placement{ID: r.Attempt.Task, Site: s.Site, Cores: s.Cores}
 	row.Start, row.Finish = r.Took.Start, r.Took.Finish
-	rec.log.Attempted(s.Task, row, succeeded)
+	end := outcome.End{Succeeded: succeeded, Failed: r.endedAs(state.Failed), Queued: rec.queued(r)}
+	rec.log.Attempted(s.Task, row, end)
 	if rec.workload.Platform.Site(s.Site).RunsCalls() {
 		rec.learner.freeInstance(s.Site, r.Took.Finish)
 	}
@@ -130,4 +131,14 @@ func (rec *recorder) countAttempt(r *Reply) {
 			Measured: rec.workload.Task(s.Task).Trust().Basis.Measured(),
 		})
 	}
+}
+
+// queued is the part of an attempt on a cluster that its worker does not account for.
+func (rec *recorder) queued(r *Reply) float64 {
+	result := &r.Result
+	if !rec.workload.Platform.Site(r.Call.Step.Site).QueuesTasks() || result.Elapsed <= 0 {
+		return 0
+	}
+	worked := result.Preparing + result.Staging + result.Elapsed + result.Storing
+	return max(0, r.Took.Length()-worked.Seconds())
 }

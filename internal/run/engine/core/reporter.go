@@ -142,6 +142,7 @@ func (r *reporter) outcome(now float64) *outcome.Outcome {
 		Failures:   r.status.failures,
 		Unstopped:  r.unstopped(),
 		Placements: r.log.Placements,
+		Ends:       r.log.Ends,
 		Hops:       r.log.Hops,
 		Graph:      r.workload.WithTrueSizes(r.workload.Graph),
 		Platform:   r.workload.Platform,

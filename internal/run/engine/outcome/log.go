@@ -9,6 +9,8 @@ type Log struct {
 	// Placements has a row for each attempt that has ended, and Hops one for each transfer.
 	Placements []schedule.Placement
 	Hops       []schedule.Transfer
+	// Ends has an entry for each placement.
+	Ends []End
 	// Bytes is how many have been sent between sites.
 	Bytes float64
 	// Cached counts the tasks that are up to date without having run.
@@ -19,6 +21,13 @@ type Log struct {
 	Waited bool
 
 	sites map[string]SiteCount
+}
+
+// End is how an attempt went. One that has neither succeeded nor failed was cancelled, or lost with its site.
+type End struct {
+	Succeeded, Failed bool
+	// Queued is the seconds that it waited in a cluster's queue, as far as that is known.
+	Queued float64
 }
 
 // SiteCount counts what has ended on a site.
@@ -55,17 +64,18 @@ func (l *Log) FoundUpToDate(task int32) {
 }
 
 // Attempted notes an attempt that has ended. One that lost to another does not replace it in the record.
-func (l *Log) Attempted(task int32, row schedule.Placement, succeeded bool) {
+func (l *Log) Attempted(task int32, row schedule.Placement, end End) {
 	t := &l.Tasks[task]
 	t.Attempts++
 	if t.Attempts == 1 {
 		t.Start = row.Start
 	}
-	if t.State != TaskDone || succeeded {
+	if t.State != TaskDone || end.Succeeded {
 		t.Site, t.Finish = row.Site, row.Finish
 	}
 	l.count(row.Site, 0, 0)
 	l.Placements = append(l.Placements, row)
+	l.Ends = append(l.Ends, end)
 }
 
 // Done notes a success. Only a task's first adds to its site's count.

@@ -60,8 +60,9 @@ type Outcome struct {
 	Unstopped []Job
 
 	// Placements and Hops are the measured timeline, and Graph has the files' measured sizes.
-	// There is a placement for each attempt.
+	// There is a placement, and an end, for each attempt.
 	Placements []schedule.Placement
+	Ends       []End
 	Hops       []schedule.Transfer
 	Graph      *workflow.Graph
 	// Platform has the last estimates.

@@ -1,41 +1,74 @@
-
-function tableOf([header, ...rows]) {
-  const row = (cells, tag) => element("tr", "", ...cells.map(cell => element(tag, "", cell)));
-  return element("div", "scroll", element("table", "", row(header, "th"), ...rows.map(cells => row(cells, "td"))));
+function failureOf({ heading, caption, output, blocked }) {
+  const blockedBy = blocked && `Because of it, ${counted(blocked.length, "task")} did not run: `;
+  return element(
+    "div",
+    { className: "failure", tabIndex: -1 },
+    element("h3", {}, heading),
+    caption && element("p", {}, caption),
+    output && element("pre", {}, output),
+    blocked && element("p", {}, blockedBy, ...links("tasks", blocked)),
+  );
 }
 
-function barsOf({title, unit, parts}) {
-  const total = parts.reduce((sum, part) => sum + part.value, 0), list = element("div", "parts");
-  parts.sort((a, b) => b.value - a.value);
-  const rest = parts.splice(11);
-  if (rest.length) parts.push({name: rest.length + " more", site: -1, value: rest.reduce((sum, part) => sum + part.value, 0)});
-  for (const part of parts) {
+function sharesOf({ title, unit, parts }) {
+  const total = sum(parts.map((part) => part.value));
+  const lineOf = ({ name, colour: index, value }) => {
     const bar = element("div");
-    bar.style.width = 100 * part.value / total + "%";
-    redraws.push(() => { bar.style.background = part.site < 0 ? palette.hop : colour(part.site); });
-    list.append(Object.assign(element("span", "", part.name), {title: part.name}), bar, element("span", "", `${show(part.value, unit)} · ${Math.round(100 * part.value / total)}%`));
-  }
-  return element("figure", "", element("h3", "", title), list);
+    const paint = () => {
+      bar.style.background = colour(index);
+    };
+    bar.style.width = `${(100 * value) / total}%`;
+    repaints.push(paint);
+    paint();
+    const amount = element("span", {}, `${show(value, unit)} · ${Math.round((100 * value) / total)}%`);
+    return element("div", { className: "part", tabIndex: -1 }, element("span", {}, name), bar, amount);
+  };
+  const falling = parts.toSorted((a, b) => b.value - a.value);
+  const lines = element("div", { className: "parts" }, ...someOf(falling, 11, lineOf));
+  return element("figure", {}, element("h3", {}, title), lines);
 }
 
-function sectionOf(s) {
-  return element("section", "", element("h2", "", s.title), ...[
-    s.note && element("p", "", s.note),
-    s.table && tableOf(s.table),
-    s.timeline && new TimelineView(s.title, s.timeline, s.span).figure,
-    s.graph?.nodes?.length && new GraphView(s.graph).figure,
-    s.bars && element("div", "grid", ...s.bars.map(barsOf)),
-    s.plots && element("div", "grid", ...s.plots.map(plot => new PlotView(plot).figure)),
-  ].filter(Boolean));
+function sideBySide(figures) {
+  return element("div", { className: "columns" }, ...figures);
 }
 
-function redraw() {
-  readPalette();
-  for (const draw of redraws) draw();
+function sectionOf({ title, note, failures, table, grids, listing, timeline, graph, shares, plots }) {
+  const tables = [...(table ? [gridOfTable(table)] : []), ...(grids ?? [])];
+  return element(
+    "section",
+    {},
+    element("h2", {}, title),
+    note && element("p", {}, note),
+    ...someOf(failures ?? [], 3, failureOf),
+    ...tables.map((grid) => new GridView(grid).figure),
+    listing && ListingView.of(listing).figure,
+    timeline && new Timeline(title, timeline).figure,
+    graph && new Graph(graph).figure,
+    shares && sideBySide(shares.map(sharesOf)),
+    plots && sideBySide(plots.map((plot) => new Plot(plot).figure)),
+  );
 }
 
-const page = JSON.parse(document.getElementById("data").textContent);
-document.body.append(element("h1", "", page.title), element("p", "", page.subtitle), ...(page.sections || []).map(sectionOf),
-  element("h2"), element("p", "", "Point at a chart for detail. Scroll over it to zoom, drag to move, and double-click to see all again."), tip);
-redraw();
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+function showPage() {
+  repaintAll(); // the sections need the palette
+  document.body.append(
+    element(
+      "header",
+      {},
+      element("h1", {}, page.title),
+      page.answer && element("p", { id: "answer", className: page.is_bad_news ? "bad" : "" }, page.answer),
+      page.subtitle && element("p", {}, page.subtitle),
+    ),
+    element("main", {}, ...(page.sections ?? []).map(sectionOf)),
+    tip,
+  );
+  const notes = [
+    page.units.clock && element("p", {}, "Times in tables and charts are hours:minutes:seconds."),
+    document.querySelector("canvas.view") && element("p", { id: "chart-help" }, chartHelp),
+  ];
+  document.body.append(element("footer", {}, ...notes), detailsPanel());
+  repaintAll();
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaintAll);
+}
+
+showPage();

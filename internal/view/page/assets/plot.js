@@ -1,93 +1,208 @@
-
 // Series differ in shape and dashes too, so that none depends on its colour alone.
 const dashes = [[], [7, 3], [2, 3], [9, 3, 2, 3]];
+const shapes = [
+  { corners: 16, turn: 0, reach: 1 },
+  { corners: 4, turn: 1 / 8, reach: 1.35 },
+  { corners: 3, turn: -1 / 4, reach: 1.35 },
+  { corners: 4, turn: 0, reach: 1.35 },
+  { corners: 3, turn: 1 / 4, reach: 1.35 },
+];
 
-function mark(pen, index, x, y, radius) {
-  const corners = [16, 4, 3, 4, 3][index % 5], turn = [0, 1 / 8, -1 / 4, 0, 1 / 4][index % 5];
+function paintMark(pen, index, { x, y }, radius) {
+  const { corners, turn, reach } = shapes[index % shapes.length];
   pen.beginPath();
-  for (let i = 0; i < corners; i++) {
-    const angle = 2 * Math.PI * (i / corners + turn), reach = radius * (corners < 16 ? 1.35 : 1);
-    pen.lineTo(x + reach * Math.cos(angle), y + reach * Math.sin(angle));
+  for (const corner of indexes(corners)) {
+    const angle = 2 * Math.PI * (corner / corners + turn);
+    pen.lineTo(x + radius * reach * Math.cos(angle), y + radius * reach * Math.sin(angle));
   }
   pen.fill();
 }
 
+// paintSeries draws a series through some places on the canvas.
+function paintSeries(pen, { style, index }, places) {
+  const isCrowded = places.length > 50;
+  const ink = style === "guide" || style === "band" ? palette.hop : colour(index);
+  pen.save();
+  pen.fillStyle = ink;
+  pen.strokeStyle = ink;
+  pen.lineWidth = style === "guide" ? 1 : 2;
+  pen.setLineDash(style === "guide" ? [4, 3] : dashes[index % dashes.length]);
+  pen.beginPath();
+  for (const { x, y } of style === "points" ? [] : places) {
+    pen.lineTo(x, y);
+  }
+  if (style === "band") {
+    pen.globalAlpha = 0.2;
+    pen.fill();
+  } else {
+    pen.stroke();
+  }
+  pen.globalAlpha = isCrowded ? 0.55 : 0.95;
+  for (const place of style === "points" || style === "marked" ? places : []) {
+    paintMark(pen, index, place, isCrowded ? 2.5 : 4);
+  }
+  pen.restore();
+}
+
+// samplePlaces are those through which a legend draws a series.
+function samplePlaces(style) {
+  const along = (...xs) => xs.map((x) => ({ x, y: 6 }));
+  switch (style) {
+    case "band":
+      return [1, 19, 19, 1].map((x, index) => ({ x, y: index < 2 ? 1 : 11 }));
+    case "points":
+      return along(10);
+    case "marked":
+      return along(-9, 10, 29);
+    default:
+      return along(0, 20);
+  }
+}
+
 function extentOf(axis, values) {
-  if (axis.names) return new Extent(-0.5, axis.names.length - 0.5);
-  let least = values.reduce((a, b) => Math.min(a, b), axis.from_zero ? 0 : Infinity), most = values.reduce((a, b) => Math.max(a, b), -Infinity);
-  if (!values.length || !least && !most) [least, most] = [0, 10];
-  const room = 0.06 * (most - least || Math.abs(most) || 1);
+  if (axis.names) {
+    return new Extent(-0.5, axis.names.length - 0.5);
+  }
+  const least = values.reduce((a, b) => Math.min(a, b), axis.from_zero ? 0 : Infinity);
+  const most = values.reduce((a, b) => Math.max(a, b), -Infinity);
+  if (values.length === 0 || (least === 0 && most === 0)) {
+    return new Extent(-0.15, 10);
+  }
+  const room = 0.06 * (most - least || Math.abs(most));
   return new Extent(least - (least === 0 ? room / 4 : room), most + room);
 }
 
-class PlotView extends View {
+function overlap(a, b) {
+  return a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
+}
+
+// A Plot has series over two axes. Its items are their points, each with its series.
+class Plot extends Chart {
   constructor(plot) {
-    super([plot.title, plot.y.label + " against " + (plot.x.label || "each")].filter(Boolean).join(": "), 300, {left: 82, top: 6, right: 8, bottom: 42});
-    const series = plot.series.map((s, index) => ({...s, index})).filter(s => s.points?.length), points = series.flatMap(s => s.points);
-    Object.assign(this, {plot, series, x: extentOf(plot.x, points.map(p => p.x)), y: extentOf(plot.y, points.map(p => p.y))});
-    if (plot.title) this.figure.prepend(element("h3", "", plot.title));
-    for (const s of series.length > 1 ? series.filter(s => s.name).slice(0, 16) : []) {
-      const sample = {band: [[1, 1], [19, 1], [19, 11], [1, 11]], points: [[10, 6]], marked: [[-9, 6], [10, 6], [29, 6]]}[s.style] || [[0, 6], [20, 6]];
-      this.legend.append(key(s.name, pen => this.trace(pen, s, sample)));
+    const label = [plot.title, `${plot.y.label} against ${plot.x.label || "each"}`].filter(Boolean).join(": ");
+    super(label, 300, { left: 82, top: 6, right: 8, bottom: 42 });
+    this.plot = plot;
+    this.series = plot.series.map((series, index) => ({ ...series, index })).filter((series) => series.points?.length);
+    const points = this.series.flatMap((series) => series.points.map((point) => ({ ...point, series })));
+    const data = points.filter(({ series }) => series.style !== "band" && series.style !== "guide");
+    this.items = data.sort((a, b) => a.x - b.x);
+    this.x = extentOf(
+      plot.x,
+      points.map((point) => point.x),
+    );
+    this.y = extentOf(
+      plot.y,
+      points.map((point) => point.y),
+    );
+    if (plot.title) {
+      this.figure.prepend(element("h3", {}, plot.title));
+    }
+    for (const series of this.series.filter(({ name }) => name)) {
+      this.legend.append(legendKey(series.name, (pen) => paintSeries(pen, series, samplePlaces(series.style))));
     }
   }
 
-  trace(pen, s, places) {
-    pen.save();
-    pen.fillStyle = pen.strokeStyle = s.style === "guide" || s.style === "band" ? palette.hop : colour(s.index);
-    pen.lineWidth = s.style === "guide" ? 1 : 2;
-    pen.setLineDash(s.style === "guide" ? [4, 3] : dashes[s.index % dashes.length]);
-    pen.beginPath();
-    if (s.style !== "points") for (const [x, y] of places) pen.lineTo(x, y);
-    if (s.style === "band") {
-      pen.globalAlpha = 0.2;
-      pen.fill();
-    } else {
-      pen.stroke();
-    }
-    pen.globalAlpha = places.length > 50 ? 0.55 : 0.95;
-    if (s.style === "points" || s.style === "marked") for (const [x, y] of places) mark(pen, s.index, x, y, places.length > 50 ? 2.5 : 4);
-    pen.restore();
+  placeOf(point) {
+    return { x: this.across(point.x), y: this.down(point.y) };
+  }
+
+  boxOf(point) {
+    const { x, y } = this.placeOf(point);
+    return { x: x - 4, y: y - 4, width: 8, height: 8 };
+  }
+
+  anchorOf(point) {
+    return this.placeOf(point);
   }
 
   paint(pen) {
-    const {left, top, width, height} = this.area, {x, y} = this.plot;
-    const room = width / (this.x.to - this.x.from) - 4;
-    this.rule(pen, x.names
-      ? x.names.map((name, i) => [i, fit(pen, name, room)]).filter(([i]) => i >= this.x.from && i <= this.x.to)
-      : ticks(this.x.from, this.x.to, width / 85, x.unit));
-    pen.fillText(x.label, left + width / 2, top + height + 31);
+    this.paintAxes(pen);
+    this.clip(pen);
+    for (const series of this.series) {
+      const places = series.points.map((point) => this.placeOf(point));
+      paintSeries(pen, series, places);
+    }
+    this.paintTags(pen);
+  }
+
+  paintAxes(pen) {
+    const { area } = this;
+    const { x, y } = this.plot;
+    const marks = x.names ? this.namedMarks(pen) : ticks(this.x, area.width / 85, x.unit);
+    this.paintMarks(pen, marks, [area.y + area.height + 12]);
+    pen.fillText(x.label, this.middle.x, area.y + area.height + 31);
     pen.textAlign = "right";
-    for (const [value, label] of ticks(this.y.from, this.y.to, height / 45, y.unit)) {
-      pen.fillStyle = palette.rule;
-      pen.fillRect(left, Math.round(this.down(value)), width, 1);
+    for (const { value, label } of ticks(this.y, area.height / 45, y.unit)) {
+      fillBox(pen, palette.rule, { ...area, y: Math.round(this.down(value)), height: 1 });
       pen.fillStyle = palette.soft;
-      pen.fillText(label, left - 6, this.down(value), left - 24);
+      pen.fillText(label, area.x - 6, this.down(value), area.x - 24);
     }
     pen.save();
     pen.rotate(-Math.PI / 2);
     pen.textAlign = "center";
-    pen.fillText(y.label, -top - height / 2, 8);
+    pen.fillText(y.label, -this.middle.y, 8);
     pen.restore();
-    this.clip(pen);
+  }
+
+  namedMarks(pen) {
+    const room = this.area.width / this.x.length - 4;
+    const marks = this.plot.x.names.map((name, value) => ({ value, label: fit(pen, name, room) }));
+    return marks.filter(({ value }) => value >= this.x.from && value <= this.x.to);
+  }
+
+  // tags gives points that are too near to tell apart one tag, such as "4, 5".
+  tags() {
+    const tags = [];
+    for (const point of this.items.filter((point) => point.tag && this.isInView(point))) {
+      const { x, y } = this.placeOf(point);
+      const near = tags.find((tag) => Math.hypot(tag.x - x, tag.y - y) < 9);
+      if (near) {
+        near.text += ", " + point.tag;
+      } else {
+        tags.push({ x, y, text: point.tag });
+      }
+    }
+    return tags;
+  }
+
+  // paintTags puts each in the first place around its point where it covers nothing.
+  paintTags(pen) {
+    const tags = this.tags();
+    const taken = tags.map(({ x, y }) => ({ x: x - 5, y: y - 5, width: 10, height: 10 }));
+    const { area } = this;
+    const isWithin = ({ x, y, width, height }) =>
+      x >= area.x && x + width <= area.x + area.width && y >= area.y && y + height <= area.y + area.height;
     pen.textAlign = "left";
-    for (const s of this.series) {
-      this.trace(pen, s, s.points.map(p => [this.across(p.x), this.down(p.y)]));
-      pen.fillStyle = palette.ink;
-      for (const p of s.points) if (p.tag) pen.fillText(p.tag, this.across(p.x) + 7, this.down(p.y) - 8);
+    pen.fillStyle = palette.ink;
+    for (const { x, y, text } of tags) {
+      const { width } = pen.measureText(text);
+      const rises = [-16, 4, -30, 18, -44, 32, -58, 46];
+      const places = rises.flatMap((rise) =>
+        [x + 6, x - 6 - width].map((x) => ({ x, y: y + rise, width, height: 13 })),
+      );
+      const box = places.find((place) => isWithin(place) && !taken.some((other) => overlap(place, other))) ?? places[0];
+      taken.push(box);
+      pen.fillText(text, box.x, box.y + box.height / 2);
     }
   }
 
-  describe(x, y) {
-    let nearest = null, least = 24;
-    for (const s of this.series.filter(s => s.style !== "band")) {
-      for (const p of s.points) {
-        const distance = Math.hypot(this.across(p.x) - x, this.down(p.y) - y);
-        if (distance < least) [nearest, least] = [{s, p}, distance];
+  itemAt(x, y) {
+    let nearest;
+    let least = 24;
+    for (const point of this.items) {
+      const place = this.placeOf(point);
+      const distance = Math.hypot(place.x - x, place.y - y);
+      if (distance < least) {
+        nearest = point;
+        least = distance;
       }
     }
-    if (!nearest) return "";
-    const value = (axis, v) => axis.names ? axis.names[Math.round(v)] : `${axis.label}: ${show(v, axis.unit, 4)}`;
-    return [nearest.s.name, nearest.p.detail, value(this.plot.x, nearest.p.x), value(this.plot.y, nearest.p.y)].filter(Boolean).join("\n");
+    return nearest;
+  }
+
+  describe({ series, detail, x, y }) {
+    const along = (axis, value) =>
+      axis.names ? axis.names[Math.round(value)] : `${axis.label}: ${show(value, axis.unit, 4)}`;
+    return [series.name, detail, along(this.plot.x, x), along(this.plot.y, y)];
   }
 }

@@ -1,0 +1,113 @@
+package page_test
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/tierwise/tierwise/internal/test/browser"
+	"github.com/tierwise/tierwise/internal/view/page"
+)
+
+const timelineChart = "canvas[aria-label*=timeline]"
+
+func zoomOf(tab *browser.Tab) float64 {
+	return browser.Eval[float64](tab, `+(document.querySelector("canvas.view").dataset.zoom ?? 1)`)
+}
+
+// inWindow lists the texts of the first chart that match a pattern, and that a reader could see.
+func inWindow(tab *browser.Tab, pattern string) (texts []string) {
+	for _, label := range tab.Labels("canvas.view") {
+		if regexp.MustCompile(pattern).MatchString(label.Text) && label.Y > 0 && label.Y < browser.Height {
+			texts = append(texts, label.Text)
+		}
+	}
+	return texts
+}
+
+func TestTheWheelScrollsPastATimeline(t *testing.T) {
+	tab := open(t, page.OfRecord(crowdedPlan(t)))
+	scrolled := func() bool {
+		return browser.Eval[bool](tab, `new Promise(function wait(done) {
+		  scrollY > 0 || performance.now() > 30000 ? done(scrollY > 0) : requestAnimationFrame(() => wait(done));
+		})`)
+	}
+	if over := browser.Eval[string](tab, `document.elementFromPoint(600, 700).className`); over != "view" {
+		t.Fatalf("the mouse is over %q, and not over the timeline", over)
+	}
+	tab.WheelWithCtrl(600, 700, -300)
+	zoomed := zoomOf(tab)
+	tab.Wheel(600, 700, 200)
+	if !scrolled() || zoomed < 2 || zoomOf(tab) != zoomed {
+		t.Errorf("with Ctrl the zoom is %g. The plain wheel then makes it %g, or does not scroll", zoomed, zoomOf(tab))
+	}
+}
+
+func TestAZoomedTimelineHasNamesAndItsAxis(t *testing.T) {
+	tab := open(t, page.OfRecord(crowdedPlan(t)))
+	if sites := inWindow(tab, `^vm\d+$`); len(sites) < machines/2 {
+		t.Errorf("at first it names only the sites %q", sites)
+	}
+	namedAtFirst := len(inWindow(tab, `^job`)) // those of the laptop's one lane
+	tab.WheelWithCtrl(600, 700, -300)
+	tab.WheelWithCtrl(600, 700, -100)
+	for pattern, least := range map[string]int{`^job\d+$`: namedAtFirst + 10, `^vm\d+$`: 2, `^0:0\d:\d\d$`: 2} {
+		if texts := inWindow(tab, pattern); len(texts) < least {
+			t.Errorf("zoomed in, it has %q for %s", texts, pattern)
+		}
+	}
+	height := browser.Eval[float64](tab, `document.querySelector("canvas.view").clientHeight`)
+	if height > browser.Height {
+		t.Errorf("it is %g pixels high", height)
+	}
+}
+
+func TestATimelineWorksFromTheKeyboard(t *testing.T) {
+	tab := open(t, page.OfRecord(crowdedPlan(t)))
+	tab.Focus(timelineChart)
+	tab.Type("p")
+	expectIn(t, tab.Text("#tip"), "gather on laptop, with 1 gpu", "on the critical path")
+	tab.Type(kb.Enter)
+	expectIn(t, tab.Text("#details"), "gather", "writes")
+	tab.Type(kb.Escape)
+	if details := tab.Text("#details"); details != "" {
+		t.Errorf("Escape leaves %q", details)
+	}
+
+	tab.Type("++")
+	for _, way := range []struct{ there, back, pattern string }{
+		{kb.ArrowDown, kb.ArrowUp, `^(laptop|vm\d+)$`}, {kb.ArrowLeft, kb.ArrowRight, `^0:0`},
+	} {
+		before := inWindow(tab, way.pattern)
+		tab.Type(strings.Repeat(way.there, 3))
+		moved := inWindow(tab, way.pattern)
+		tab.Type(strings.Repeat(way.back, 3))
+		if back := inWindow(tab, way.pattern); slices.Equal(before, moved) || !slices.Equal(before, back) {
+			t.Errorf("the arrows go from %q to %q, and back to %q", before, moved, back)
+		}
+	}
+	tab.Type("0")
+	if zoomOf(tab) != 1 {
+		t.Errorf("0 leaves a zoom of %g", zoomOf(tab))
+	}
+}
+
+func TestAZoomedPlotCannotBeLost(t *testing.T) {
+	corners := page.Series{Style: page.Points, Points: []page.Point{{X: 0, Y: 9, Tag: "first"}, {X: 9, Tag: "last"}}}
+	tab := open(t, &page.Page{Sections: []page.Section{{Plots: []page.Plot{{Series: []page.Series{corners}}}}}})
+	shown := func() string { return strings.Join(inWindow(tab, `^(first|last|Nothing here)`), " ") }
+	tab.Focus("canvas.view")
+	tab.Type("+++++")
+	point := shown()
+	if point != "first" && point != "last" {
+		t.Fatalf("zoomed in, it shows %q", point)
+	}
+	away := map[string]string{"first": kb.ArrowDown, "last": kb.ArrowUp}[point]
+	tab.Type(strings.Repeat(away, 20))
+	expectIn(t, shown(), "Nothing here. Press N")
+	tab.Type("n")
+	expectIn(t, shown(), "first")
+}
