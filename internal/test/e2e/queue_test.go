@@ -34,4 +34,7 @@ func TestAQueuedTaskIsShownWithSlurmsReason(t *testing.T) {
 	if strings.Contains(said, "left") || strings.Contains(said, "median") || strings.Contains(said, "predicted") {
 		t.Errorf("a guess is shown as a forecast:\n%s", said)
 	}
+	if only := lastRecord(t, tr.dir).Actual.Tasks[0]; only.Queued <= 0 || only.Queued >= only.Finish-only.Start {
+		t.Errorf("the report does not tell its wait in the queue from its work: %+v", only)
+	}
 }

@@ -21,6 +21,7 @@ func TestWhatTheFirstReleaseFinishedStaysFinished(t *testing.T) {
 	before := tr.listing()
 	tr.do("status").ends(0, "done")
 	tr.do("report", "--json").ends(0, `"status":"done"`)
+	tr.do("report", "-o", filepath.Join(t.TempDir(), "report.html")).ends(0, "Wrote")
 	tr.start(env, "why", "all.txt").ends(0, "all.txt is up to date", "not recorded: it ran under an older release")
 	tr.start(env, "check", ".", "--plan", "plan.json").ends(0)
 	tr.start(env, "run", ".").ends(0, "No task needs to run: 7 tasks up to date")
