@@ -28,7 +28,7 @@ var (
 	}
 	failures = []string{
 		"failed", "fail", "failure", "error", "aborted", "cancelled", "canceled", "killed", "timeout", "out_of_memory",
-		"skipped", "running", "pending", "queued", "submitted",
+		"skipped", "stopped", "running", "pending", "queued", "submitted",
 	}
 )
 

@@ -59,7 +59,7 @@ func TestAFolderOfBenchmarks(t *testing.T) {
 
 func TestOurOwnReport(t *testing.T) {
 	const report = "id,kind,site,cores,start,finish,critical,state\n" +
-		"a,'-odd,vm,2,1.5,4,true,ok\nb,sort,vm,1,0,9,false,failed\n"
+		"a,'-odd,vm,2,1.5,4,true,ok\nb,sort,vm,1,0,9,false,failed\nc,sort,vm,1,0,9,false,stopped\n"
 	records, warnings, err := parse("tasks.csv", report)
 	want := Record{Kind: "-odd", Site: "vm", Cores: 2, Seconds: 2.5}
 	if err != nil || len(records) != 1 || records[0] != want || len(warnings) != 1 {
