@@ -43,6 +43,7 @@ func Judge(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) (Verdic
 	}
 	var v Verdict
 	var tasksErr, filesErr error
+	// The parts run side by side, so each must bear a plan that another will refuse.
 	var parts sync.WaitGroup
 	parts.Go(func() { tasksErr = r.checkTasks(rows) })
 	parts.Go(func() { filesErr = r.checkFiles(rows, plan.Transfers) })

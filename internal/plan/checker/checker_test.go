@@ -162,3 +162,21 @@ func TestEachBrokenRuleIsNamed(t *testing.T) {
 		}
 	}
 }
+
+// A project may be left with such a platform once the sites that a run cannot reach are dropped.
+func TestAPlanIsRefusedWhereNoSiteHasCores(t *testing.T) {
+	s := validExample()
+	s.Sites = s.Sites[:1]
+	s.Sites[0].Cores = 0
+	for i := range s.plan.Tasks {
+		s.plan.Tasks[i].Site = "laptop"
+	}
+	g, err := s.Graph()
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = checker.Judge(g, s.Platform, s.plan)
+	if err == nil || !strings.Contains(err.Error(), "has no cores") {
+		t.Errorf("got %v", err)
+	}
+}

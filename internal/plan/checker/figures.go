@@ -161,6 +161,9 @@ func (r *rules) homeSite() *platform.Site {
 
 func (r *rules) reference() schedule.Figures {
 	home := r.homeSite()
+	if home == nil { // no site has cores, so no plan is valid
+		return schedule.Figures{}
+	}
 	allCores := home.Cores
 	if home.RunsCalls() {
 		allCores *= float64(home.Concurrency)
