@@ -1,6 +1,8 @@
 package search_test
 
 import (
+	"context"
+	"math"
 	"reflect"
 	"runtime"
 	"testing"
@@ -128,5 +130,24 @@ func TestTheLargestGraphsEndAtTheBoundOrNoWorseThanAListSolver(t *testing.T) {
 	}
 	if last := solve(0); last >= first || last > greedy {
 		t.Errorf("with no floor the search ends at %g, its first plans at %g and greedy at %g", last, first, greedy)
+	}
+}
+
+func TestAnInterruptedSearchOfTheLargestGraphsEndsWithItsFirstPlans(t *testing.T) {
+	// Files are so slow to move that a later pass, which keeps to one site, would win.
+	on := platform.Identical(3)
+	for i := range on.Sites {
+		on.Sites[i].Up = 1
+	}
+	p := generated(t, "layered", generate.Options{Tasks: 12_000, Runtime: 10, Size: 1e6}, on, schedule.Balanced())
+	interrupted, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	solve := func(floor float64) *model.Solution {
+		opts := search.Options{Seed: 1, Evaluations: 40, Floor: func() float64 { return floor }}
+		return search.Solve(interrupted, p, opts)
+	}
+	first := solve(math.Inf(1))
+	if !reflect.DeepEqual(solve(0), first) {
+		t.Error("the search makes more passes after it is interrupted")
 	}
 }

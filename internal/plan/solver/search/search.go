@@ -82,7 +82,7 @@ func (s *searcher) solve(ctx context.Context, opts Options, given ...*model.Solu
 		s.takeHeadStart(ctx, opts.Seed)
 		starts.add(s, s.headStart.heft, s.headStart.tuned.candidate)
 		s.floor = opts.floor() * (1 + closeEnough)
-		if s.proven(starts.best().score) {
+		if s.proven(starts.best().score) || ctx.Err() != nil {
 			return starts.best().Solution
 		}
 	}
