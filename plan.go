@@ -225,7 +225,7 @@ func (pl *planner) checkedPlan(
 	ctx context.Context, problem *model.Problem, solution *model.Solution, floor func() float64,
 ) (*schedule.Plan, error) {
 	seconds := time.Since(pl.began).Seconds()
-	go pl.alone()
+	go pl.alone() // It takes a pass over the tasks, as does the plan.
 	e := model.NewEvaluator(problem)
 	plan := e.Plan(solution)
 	plan.DeviceAlone = pl.alone()

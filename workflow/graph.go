@@ -16,7 +16,7 @@ import (
 const None int32 = -1
 
 // Graph is a valid workflow with its names resolved to indexes. A task's index is its place in
-// Workflow.Tasks. Neither the graph nor the slices that it returns may be changed.
+// Workflow.Tasks. Neither the graph, its workflow nor the slices that it returns may be changed.
 type Graph struct {
 	Workflow *Workflow
 	// Files are the files that a task or the results name.

@@ -44,6 +44,7 @@ func (s *searcher) wantsHeadStart(ctx context.Context, opts Options) bool {
 	return work >= s.passWork() && shareForHeuristics(s.sweeps(work)) == 1
 }
 
+// takeHeadStart makes both plans even if ctx has ended, which only cuts the tuning short.
 func (s *searcher) takeHeadStart(ctx context.Context, seed uint64) {
 	s.headStart = &headStart{}
 	jobs := []func(*model.Evaluator){
@@ -65,10 +66,10 @@ func (s *searcher) climbTogether(firsts []criteria, budget effort.Budget, seed u
 	var found shortlist
 	var best attempt
 	var work int64
-	if s.headStart != nil { // it has tried the second criteria
+	if s.headStart != nil { // it has tried the frugal criteria
 		best = s.headStart.tuned
 		work = best.work
-		firsts = slices.Delete(firsts, 1, 2)
+		firsts = slices.DeleteFunc(firsts, func(c criteria) bool { return c == frugal(c.target) })
 	}
 	batch := make([]attempt, budget.Width(2))
 	for tried := 0; ; tried += len(batch) {
