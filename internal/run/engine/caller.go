@@ -11,6 +11,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/base/awake"
 	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/pause"
 	"github.com/tierwise/tierwise/internal/run/engine/core"
 	"github.com/tierwise/tierwise/internal/run/engine/stage"
 	"github.com/tierwise/tierwise/internal/run/state"
@@ -303,7 +304,7 @@ func (c *caller) absent(ctx context.Context, copies []core.Copy) (absent []core.
 // awaitSite tries a lost site until it answers. It returns an error if it has to give up.
 func (c *caller) awaitSite(ctx context.Context, p core.Probe) error {
 	for {
-		if err := sleep(ctx, probeEvery); err != nil {
+		if err := pause.For(ctx, probeEvery); err != nil {
 			return err
 		}
 		if p.OnlyWhileOn {

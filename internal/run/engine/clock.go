@@ -26,18 +26,6 @@ func poll(ctx context.Context, interval time.Duration, holds func() bool) error 
 	return nil
 }
 
-// sleep waits for some time, and returns an error if ctx ends first.
-func sleep(ctx context.Context, length time.Duration) error {
-	timer := time.NewTimer(length)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // untilEither returns a context that ends when ctx or other does.
 func untilEither(ctx, other context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)

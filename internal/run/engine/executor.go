@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/pause"
 	"github.com/tierwise/tierwise/internal/learn/sample"
 	"github.com/tierwise/tierwise/internal/run/engine/core"
 	"github.com/tierwise/tierwise/internal/run/engine/spend"
@@ -128,7 +129,7 @@ func (e *executor) SaveSamples(h sample.History) { e.caller.journal.Measured(h) 
 func (e *executor) awaitRetry(ctx context.Context, delay time.Duration) error {
 	ctx, cancel := untilEither(ctx, e.preparing)
 	defer cancel()
-	if err := sleep(ctx, delay); err != nil {
+	if err := pause.For(ctx, delay); err != nil {
 		return errRetryCalledOff
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/pause"
 	"github.com/tierwise/tierwise/internal/run/engine/core"
 	"github.com/tierwise/tierwise/internal/store"
 )
@@ -34,7 +35,7 @@ func (e *executor) Remove(r core.Removal) {
 		if len(spared) == 0 {
 			return
 		}
-		if err := sleep(e.preparing, freshAge); err != nil {
+		if err := pause.For(e.preparing, freshAge); err != nil {
 			return
 		}
 		select {

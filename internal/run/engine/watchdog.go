@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/pause"
 	"github.com/tierwise/tierwise/internal/run/engine/spend"
 	"github.com/tierwise/tierwise/platform"
 )
@@ -84,7 +85,7 @@ func (w *watchdog) haltInTime(ctx context.Context, site string, stoppedAt float6
 
 func (w *watchdog) trackCutoff(ctx context.Context) {
 	for {
-		if err := sleep(ctx, watchInterval); err != nil {
+		if err := pause.For(ctx, watchInterval); err != nil {
 			return
 		}
 		w.updateCutoff()

@@ -9,6 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/tierwise/tierwise/internal/base/ask"
+	"github.com/tierwise/tierwise/internal/base/pause"
 )
 
 const (
@@ -53,9 +54,8 @@ func newPatience(limit time.Duration, waited *ask.Stopwatch) *patience {
 		InitialInterval: shortestPause, MaxInterval: longestPause, Multiplier: 2, RandomizationFactor: pauseJitter,
 	}
 	go func() {
-		for ctx.Err() == nil {
+		for pause.For(ctx, time.Second) == nil {
 			p.left(time.Now())
-			sleep(ctx, time.Second)
 		}
 	}()
 	return p
@@ -86,7 +86,7 @@ func (p *patience) left(now time.Time) time.Duration {
 func (p *patience) pause(ctx context.Context, site string, cause error) error {
 	left := p.left(time.Now())
 	if left > 0 {
-		sleep(ctx, min(p.pauses.NextBackOff(), left))
+		_ = pause.For(ctx, min(p.pauses.NextBackOff(), left)) // the cause is returned below
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -95,12 +95,4 @@ func (p *patience) pause(ctx context.Context, site string, cause error) error {
 		return lostSite(site, fmt.Errorf("site %q was out of reach for %v: %w", site, p.limit, cause))
 	}
 	return nil
-}
-
-// sleep returns early if ctx ends.
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
