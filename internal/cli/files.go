@@ -21,7 +21,7 @@ func newFilesCommand() *cobra.Command {
 		Args: optionalWorkflow,
 		RunE: func(cmd *cobra.Command, args []string) error { return showFiles(cmd, &flags, workflowOrHere(args)) },
 	}
-	flags.register(cmd)
+	flags.registerForLastRun(cmd)
 	flags.registerStartVMs(cmd)
 	return cmd
 }

@@ -33,6 +33,12 @@ func (f *loadFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 }
 
+// registerForLastRun is register for a command that tells of earlier runs.
+func (f *loadFlags) registerForLastRun(cmd *cobra.Command) {
+	f.register(cmd)
+	cmd.Flags().Lookup("platform").Usage = lastPlatformUsage
+}
+
 func (f *loadFlags) registerStartVMs(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.startVMs, "start-vms", false,
 		"start a VM, if need be, to look at the workflow's files there")
@@ -66,8 +72,10 @@ func registerPlatform(cmd *cobra.Command, path *string) {
 		"platform `FILE` (default: platform.yaml beside the workflow, then in your config folder)")
 }
 
+const lastPlatformUsage = "platform `FILE` (default: that of the last run)"
+
 func registerLastPlatform(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVarP(path, "platform", "p", "", "platform `FILE` (default: that of the last run)")
+	cmd.Flags().StringVarP(path, "platform", "p", "", lastPlatformUsage)
 }
 
 // lastPlatform loads the platform that is named, else the last run's, else the one that a run would.

@@ -42,7 +42,7 @@ func newReportCommand() *cobra.Command {
 		Args: optionalWorkflow,
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, workflowOrHere(args)) },
 	}
-	flags.loadFlags.register(cmd)
+	flags.registerForLastRun(cmd)
 	flags.registerWhere(cmd)
 	cmd.Flags().StringVarP(&flags.html, "output", "o", "",
 		"write the page to `FILE` (default "+defaultReport+", unless another form is asked for)")

@@ -36,7 +36,7 @@ func newWhyCommand() *cobra.Command {
 		ValidArgsFunction: completeWhyArguments,
 		RunE:              flags.run,
 	}
-	flags.register(cmd)
+	flags.registerForLastRun(cmd)
 	cmd.Flags().BoolVar(&flags.all, "all", false, "show every task and file, however many there are")
 	return cmd
 }
