@@ -139,7 +139,7 @@ func (w writtenPage) checkLearning(t *testing.T) {
 func (w writtenPage) checkHHRL(t *testing.T) {
 	sizes := w.figure(t, "HHRL: makespan by size", 3)
 	curves := w.figure(t, "HHRL: 120 tasks", 2)
-	for _, solver := range []string{"ga", "pso", "fpso", "aco", "hhsa", "hhrl"} {
+	for _, solver := range []string{"ga", "pso", "fpso", "aco", "hhsa", "climb", "random-hh", "hhrl"} {
 		best := valuesOf(t, sizes[0], solver, 2, 0, 1)
 		mean := valuesOf(t, sizes[1], solver, 2, 0, 1)
 		if best[0] > mean[0] || best[1] > mean[1] {
@@ -223,7 +223,7 @@ func TestAChoiceCountsInTheBandThatItWasMadeIn(t *testing.T) {
 | medium | 0 | 0% | 48% |  |  |  |  |
 | low | 1 | 33% | 34% | 0% | 0% | 0% | 100% |
 `
-	if got := markdown(c.section(3).Table); err != nil || got != want {
+	if got := markdown(c.section("3 tasks").Table); err != nil || got != want {
 		t.Errorf("got\n%s%v", got, err)
 	}
 	if err := c.add([]schedule.Round{{State: "far/high", Action: "tabu"}}); err == nil {

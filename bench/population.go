@@ -20,7 +20,9 @@ type populationTables struct {
 	figures *figures
 }
 
-var populationSolvers = []string{"fifo", "max-min", "ga", "pso", "fpso", "aco", "hhsa", "hhrl", "auto"}
+var populationSolvers = []string{
+	"fifo", "max-min", "ga", "pso", "fpso", "aco", "hhsa", "climb", "random-hh", "hhrl", "auto",
+}
 
 // cloud is the HHRL paper's setting: a device that only submits, and VMs that run one task at a time
 // at cores × MIPS. The paper's own table of sizes is not in our copy, so these are drawn.
@@ -141,19 +143,31 @@ func (b *populationTables) hhrl() error {
 		}
 		comparisons = append(comparisons, r)
 		b.figures.show(r.section(fmt.Sprintf("HHRL: %d tasks", tasks), b.comparisonEffort()))
-		var chosen choices
-		for _, run := range r.runsOf("hhrl") {
-			if err := chosen.add(run.Rounds); err != nil {
-				return err
-			}
-		}
-		if chosen != (choices{}) {
-			b.figures.show(chosen.section(tasks))
+		if err := b.showChoices(fmt.Sprint(tasks, " tasks"), r.runsOf("hhrl")); err != nil {
+			return err
 		}
 	}
 	if comparisons != nil {
 		b.figures.show(bySize(comparisons))
 	}
+	return nil
+}
+
+// showChoices shows what hhrl chose in some runs, if there are any.
+func (b *populationTables) showChoices(cases string, runs []page.Search) error {
+	if runs == nil {
+		return nil
+	}
+	var chosen choices
+	for _, run := range runs {
+		if err := chosen.add(run.Rounds); err != nil {
+			return err
+		}
+	}
+	s := chosen.section(cases)
+	state, share := commonestState(runs)
+	s.Note += fmt.Sprintf(" The commonest state, %s, has %.0f%% of the choices.", state, 100*share)
+	b.figures.show(s)
 	return nil
 }
 
@@ -186,49 +200,6 @@ func (b *populationTables) gocj() error {
 			return err
 		}
 		b.figures.show(r.section("GoCJ: "+tasks+" tasks", b.comparisonEffort()))
-	}
-	return nil
-}
-
-// braun averages over the twelve matrices, as shares of each one's best published makespan.
-func (b *populationTables) braun() error {
-	rows, err := b.data.rows("hcsp/bounds.csv")
-	if err != nil {
-		return err
-	}
-	var totals []schedule.Standing
-	cases := 0.0
-	for _, r := range rows {
-		name := r.text("instance")
-		if !strings.HasPrefix(name, "512x16") || !b.wants(name) {
-			continue
-		}
-		project, err := tierwise.Load(b.data.find("hcsp", name), tierwise.LoadOptions{})
-		if err != nil {
-			return err
-		}
-		c, err := b.compare(project.Graph.Workflow, project.Platform)
-		if err != nil {
-			return err
-		}
-		cases++
-		if totals == nil {
-			totals = make([]schedule.Standing, len(c.Solvers))
-		}
-		for i, s := range c.Solvers {
-			t := &totals[i]
-			scale := s.Time / s.Mean / r.number("best_recomputed_from_sol")
-			t.Solver = s.Solver
-			t.Best += s.Best * scale
-			t.Mean += s.Mean * scale
-			t.Spread += s.Spread * scale
-			t.SolveSeconds += s.SolveSeconds
-		}
-	}
-	printHeader("solver", "best", "mean", "spread", "solve")
-	for _, t := range totals {
-		fmt.Printf("| %s | %s | %s | %.2f%% | %.2f s |\n",
-			t.Solver, percent(t.Best/cases), percent(t.Mean/cases), 100*t.Spread/cases, t.SolveSeconds/cases)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -152,9 +153,9 @@ func (c *choices) add(rounds []schedule.Round) error {
 	return nil
 }
 
-func (c *choices) section(tasks int) page.Section {
+func (c *choices) section(cases string) page.Section {
 	s := page.Section{
-		Title: fmt.Sprintf("HHRL: actions by diversity, %d tasks", tasks),
+		Title: "HHRL: actions by diversity, " + cases,
 		Note: "As the paper's figure 6, where GA leads at high diversity, and PSO and fuzzy PSO at low. " +
 			"Half of all choices are random, so a share tends to lie between 17% and 50%.",
 		Table: [][]string{slices.Concat([]string{"diversity", "choices", "of all", "the paper's"}, actions[:])},
@@ -183,4 +184,22 @@ func (c *choices) section(tasks int) page.Section {
 	shareInBand := func(band, action int) float64 { return c[band][action] / inBand[band] }
 	s.Plots = []page.Plot{grouped("", x, y, actions[:], shareInBand)}
 	return s
+}
+
+// commonestState gives the state in which most rounds began, and their share of all rounds.
+func commonestState(runs []page.Search) (state string, share float64) {
+	counts := map[string]float64{}
+	total := 0.0
+	for _, run := range runs {
+		for _, round := range run.Rounds {
+			counts[round.State]++
+			total++
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		if counts[name] > counts[state] {
+			state = name
+		}
+	}
+	return state, counts[state] / total
 }

@@ -20,7 +20,7 @@ func (t *RewardTable) Write(w io.Writer) error {
 	return encoder.Encode(tableFile{RewardTableVersion, RewardTable{append([]Reward{}, t.Rewards...)}})
 }
 
-// ReadRewardTable reads what Write has written.
+// ReadRewardTable reads what Write has written, in this release or an earlier one.
 func ReadRewardTable(path string) (*RewardTable, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
@@ -36,5 +36,17 @@ func ReadRewardTable(path string) (*RewardTable, error) {
 	case file.Rewards == nil:
 		return nil, fmt.Errorf("%s: this is not a reward table: it has no list of rewards", path)
 	}
+	if file.Version < 2 {
+		file.rescaleVersion1()
+	}
 	return &file.RewardTable, nil
+}
+
+// rescaleVersion1 keeps each cell's mean reward for a round. A gain is the discounted sum of those
+// rewards, and version 1 discounted less.
+func (t *RewardTable) rescaleVersion1() {
+	const discountThen, discountNow = 0.8, 0.3
+	for i := range t.Rewards {
+		t.Rewards[i].Gain *= (1 - discountThen) / (1 - discountNow)
+	}
 }

@@ -16,7 +16,7 @@ type Round struct {
 }
 
 // RewardTableVersion is the version of the reward table's format that this package writes.
-const RewardTableVersion = 1
+const RewardTableVersion = 2
 
 // RewardTable is what hhrl has learned of its methods. The zero value knows nothing.
 type RewardTable struct {

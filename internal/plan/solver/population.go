@@ -43,6 +43,10 @@ func fpso(r *swarm.Run, _ Options) { r.Evolve(&swarm.FPSO{}) }
 func aco(r *swarm.Run, _ Options)  { r.Evolve(&swarm.ACO{}) }
 func hhsa(r *swarm.Run, _ Options) { hyper.HHSA(r) }
 
+// randomActions and climb are the controls for hhrl.
+func randomActions(r *swarm.Run, _ Options) { hyper.Random(r) }
+func climb(r *swarm.Run, _ Options)         { r.Evolve(&swarm.Climber{}) }
+
 func hhrl(r *swarm.Run, opts Options) {
 	floor, table := 0.0, opts.Rewards
 	if opts.Floor != nil {

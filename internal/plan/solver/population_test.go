@@ -1,6 +1,7 @@
 package solver_test
 
 import (
+	"math"
 	"reflect"
 	"runtime"
 	"testing"
@@ -119,6 +120,30 @@ func TestTheHybridGAIsNoWorseThanTheGreedyPlans(t *testing.T) {
 			if _, greedy := checked(t.Context(), t, name, p, seed); greedy.Better(hybrid) {
 				t.Errorf("seed %d: %s has %g, and the hybrid %g", seed, name, greedy.Objective, hybrid.Objective)
 			}
+		}
+	}
+}
+
+func TestHHRLBeatsItsMethodsAndTheClimberOnMatrices(t *testing.T) {
+	total := func(name string) (sum float64) {
+		for seed := range uint64(4) {
+			p := random.Matrix(t, seed, 200, 12, seed%2 == 0)
+			solve, err := solver.Named(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			s, err := solve(t.Context(), p, solver.Options{Seed: seed, Evaluations: 20_000})
+			if err != nil {
+				t.Fatal(err)
+			}
+			sum += math.Log(model.NewEvaluator(p).Evaluate(s).Time)
+		}
+		return sum
+	}
+	hhrl := total("hhrl")
+	for _, name := range []string{"ga", "pso", "fpso", "aco", "climb"} {
+		if lead := total(name) - hhrl; lead <= 0 {
+			t.Errorf("hhrl leads %s by %g", name, lead)
 		}
 	}
 }

@@ -130,6 +130,8 @@ var table = []struct {
 	{"aco", Population, population(false, aco)},
 	{"hhsa", Population, population(false, hhsa)},
 	{"hhrl", Population, population(false, hhrl)},
+	{"random-hh", Population, population(false, randomActions)},
+	{"climb", Population, population(false, climb)},
 	{"msr-gnn", Learned, msrGNN},
 	{"milp", Exact, exact},
 }

@@ -36,6 +36,7 @@ func TestDiversity(t *testing.T) {
 func TestStates(t *testing.T) {
 	for want, at := range map[string][2]float64{
 		"close/low": {101, 0.049}, "near/medium": {104, 0.05}, "mid/medium": {120, 0.1}, "far/high": {126, 0.101},
+		"closer/low": {100.1, 0}, "closest/low": {100.03, 0},
 	} {
 		if got := stateOf(at[0], 100, at[1]).String(); got != want {
 			t.Errorf("%v is in %s, want %s", at, got, want)
@@ -43,25 +44,66 @@ func TestStates(t *testing.T) {
 	}
 }
 
-func TestRewardsAndTheUpdate(t *testing.T) {
-	near(t, "the reward for no gain", gainReward(200, 200), 0.5, 1e-12)
-	near(t, "the reward for 1%", gainReward(200, 198), 0.731059, 1e-6)
+func TestRewardsTellGainsApartAtAnyScale(t *testing.T) {
+	for _, usual := range []float64{0.1, 1e-6} {
+		for times, want := range []float64{0.119, 0.5, 0.881} {
+			var w rewarder
+			w.reward(200, 200*(1-usual))
+			near(t, "the reward", w.reward(200, 200*(1-usual*float64(times))), want, 1e-3)
+		}
+	}
+	var w rewarder
+	near(t, "the reward where nothing can be gained", w.reward(0, 0), usualReward, 0)
+	w.reward(200, 100)
+	near(t, "the reward for a rise", w.reward(100, 300), 0.119, 1e-3)
+}
 
+func TestTheUpdate(t *testing.T) {
 	from, to := state{"far", "high"}, state{"mid", "low"}
 	l := learner{&schedule.RewardTable{}, []string{"a", "b"}}
 	l.entry(to, 1).Gain = 4
 	l.learn(from, 0, 0.9, -0.3, to)
-	// 2.5 + 0.2 × (0.9 + 0.8 × 4 − 2.5)
-	near(t, "the gain", l.entry(from, 0).Gain, 2.82, 1e-12)
+	near(t, "the gain", l.entry(from, 0).Gain, 5.0/7+0.2*(0.9+0.3*4-5.0/7), 1e-12)
 	near(t, "the diversity reward", l.entry(from, 0).Diversity, -0.3, 0)
-	near(t, "an untried action's gain", l.entry(from, 1).Gain, 2.5, 1e-12)
+	near(t, "an untried action's gain", l.entry(from, 1).Gain, 5.0/7, 1e-12)
+}
+
+func TestOnlyUntriedActionsTakeTheLastStatesValues(t *testing.T) {
+	from, to := state{"far", "high"}, state{"mid", "low"}
+	l := learner{&schedule.RewardTable{Rewards: []schedule.Reward{
+		{State: "far/high", Action: "a", Gain: 1.1}, {State: "far/high", Action: "b", Gain: 1.2},
+		{State: "mid/low", Action: "b", Gain: 0.2, Visits: 1},
+	}}, []string{"a", "b"}}
+	l.carryOver(from, to)
+	near(t, "the untried action's gain", l.entry(to, 0).Gain, 1.1, 0)
+	near(t, "the tried action's gain", l.entry(to, 1).Gain, 0.2, 0)
+}
+
+func TestTheLearnerFollowsTheBetterActionAsGainsShrink(t *testing.T) {
+	s, rng := state{"near", "low"}, rand.New(rand.NewPCG(1, 1))
+	l := learner{&schedule.RewardTable{}, []string{"a", "b", "c", "d"}}
+	var w rewarder
+	scale, taken := 1e-3, 0.0
+	const rounds = 400
+	for round := range rounds {
+		better := 2 * round / rounds
+		action := l.choose(s, rng)
+		gain := scale * rng.Float64()
+		if action == better {
+			gain *= 3
+			taken++
+		}
+		l.learn(s, action, w.reward(1, 1-gain), 0, s)
+		scale *= 0.98
+	}
+	near(t, "the better action's share", taken/rounds, greed, 0.1)
 }
 
 func TestTheBestActionIsChosenHalfTheTime(t *testing.T) {
 	s, rng := state{"far", "low"}, rand.New(rand.NewPCG(1, 1))
 	l := learner{&schedule.RewardTable{}, []string{"a", "b", "c", "d"}}
 	// b gains most, but c has the highest sum.
-	l.entry(s, 1).Gain, l.entry(s, 2).Diversity = 2.7, 0.3
+	l.entry(s, 1).Gain, l.entry(s, 2).Diversity = 0.9, 0.3
 	const draws = 60_000
 	var shares [4]float64
 	for range draws {
@@ -83,6 +125,15 @@ func TestOnlyDistinctRunnersUpAreKept(t *testing.T) {
 	}
 	if !slices.Equal(genes, []int32{1, 2, 3, 4, 5, 6}) {
 		t.Errorf("kept %v", genes)
+	}
+}
+
+func TestRunnersUpDifferInMoreThanAGene(t *testing.T) {
+	best := make([]int32, 10)
+	twin, other := slices.Clone(best), slices.Clone(best)
+	twin[0], other[1], other[2] = 1, 1, 1
+	if kept := keep(population(best, twin, other)); len(kept) != 2 || !slices.Equal(kept[1].Genes, other) {
+		t.Errorf("kept %d, and last %v", len(kept), kept[len(kept)-1].Genes)
 	}
 }
 
@@ -111,7 +162,7 @@ func TestTransferKeepsSixPerturbsHalfAndDrawsTheRest(t *testing.T) {
 		switch {
 		case slices.Contains(old, x):
 			kept++
-		case slices.ContainsFunc(old, func(parent *swarm.Individual) bool { return swarm.Distance(x, parent) < 20 }):
+		case slices.ContainsFunc(old, func(parent *swarm.Individual) bool { return swarm.Distance(x, parent) < 200 }):
 			perturbed++
 		default:
 			drawn++
@@ -122,12 +173,17 @@ func TestTransferKeepsSixPerturbsHalfAndDrawsTheRest(t *testing.T) {
 	}
 }
 
-func TestBothUseEveryMethod(t *testing.T) {
+func TestEachUsesEveryMethod(t *testing.T) {
 	uses := map[string]int{}
 	opts := swarm.Options{Seed: 1, Evaluations: 20_000, Trace: func(r schedule.Round) { uses[r.Action]++ }}
 	HHSA(newRun(t, opts))
 	if len(uses) != 4 {
 		t.Errorf("HHSA used %v", uses)
+	}
+	clear(uses)
+	Random(newRun(t, opts))
+	for _, m := range swarm.Methods() {
+		near(t, "the control's uses of "+m.Name(), float64(uses[m.Name()]), 50, 20)
 	}
 	clear(uses)
 	table := &schedule.RewardTable{}

@@ -11,11 +11,11 @@ import (
 const runnersUp = 5
 
 // keep moves the best and the runners-up to the front of a sorted population, and returns them. A
-// runner-up differs in some gene from each that is kept before it.
+// runner-up is apart from each that is kept before it.
 func keep(p swarm.Population) swarm.Population {
 	kept := 1
 	for i := 1; i < len(p) && kept <= runnersUp; i++ {
-		if !slices.ContainsFunc(p[:kept], func(x *swarm.Individual) bool { return slices.Equal(x.Genes, p[i].Genes) }) {
+		if !slices.ContainsFunc(p[:kept], func(x *swarm.Individual) bool { return !swarm.Apart(x, p[i]) }) {
 			p[kept], p[i] = p[i], p[kept]
 			kept++
 		}

@@ -1,20 +1,38 @@
 package swarm
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+)
 
 // FPSO is the fuzzy particle swarm. A particle is a matrix of each task's membership of each of its
 // options, which moves as in a continuous swarm; the task takes the option of largest membership.
+// Turbulence then moves membership between two sites' columns.
 type FPSO struct {
 	particles
 	matrices []matrix
 }
 
-// matrix has a membership and a velocity for each option.
+// matrix has a row for each task.
 type matrix struct {
-	membership, velocity []float32
+	rows []row
 	// moving marks the tasks whose row has not come to rest on the gene. Others need no work,
-	// and their cells are out of date.
+	// and their rows are out of date.
 	moving []bool
+}
+
+// row holds a task's largest memberships. A task is drawn to two options at a time, so the rest are all but 0.
+type row [4]cell
+
+type cell struct {
+	option               int32
+	membership, velocity float32
+}
+
+func restingOn(option int32) row {
+	unused := cell{option: model.None}
+	return row{{option: option, membership: 1}, unused, unused, unused}
 }
 
 // Name implements Method.
@@ -24,11 +42,7 @@ func (*FPSO) Name() string { return "fpso" }
 func (f *FPSO) Start(r *Run) {
 	f.start(r)
 	for len(f.matrices) < Size {
-		f.matrices = append(f.matrices, matrix{
-			membership: make([]float32, len(r.Options)),
-			velocity:   make([]float32, len(r.Options)),
-			moving:     make([]bool, r.Tasks()),
-		})
+		f.matrices = append(f.matrices, matrix{make([]row, r.Tasks()), make([]bool, r.Tasks())})
 	}
 	for _, m := range f.matrices {
 		clear(m.moving)
@@ -39,53 +53,78 @@ func (f *FPSO) Start(r *Run) {
 func (f *FPSO) Step(r *Run) {
 	f.moveAll(r, func(i int, x, own, leader *Individual, rng *rand.Rand) {
 		m := &f.matrices[i]
-		for task, gene := range x.Genes {
-			if m.moving[task] || gene != own.Genes[task] || gene != leader.Genes[task] {
-				x.Genes[task] = m.move(r.Space, int32(task), gene, own.Genes[task], leader.Genes[task], rng)
-			}
+		m.fly(r.Space, x, own, leader, drawPulls(rng))
+		if r.guided(rng) {
+			m.redivide(r.Space, x, rng)
+		} else {
+			m.shake(r.Space, x, rng)
 		}
-		r.repairPairs(x)
-		if rng.Float32() < mutationRate {
-			for _, task := range r.Mutate(x, rng) {
-				m.moving[task] = false
-			}
-		}
+		r.varyDecoding(x, rng)
 	})
 }
 
-// move updates a task's row, and returns the option that it then favours.
-func (m *matrix) move(s *Space, task, gene, own, leader int32, rng *rand.Rand) int32 {
-	const inertia, restingWithin = 0.1, 0.05
-	first, end := s.OptionRange(task)
-	row := m.membership[first:end]
-	velocity := m.velocity[first:end]
-	if !m.moving[task] {
-		clear(row)
-		clear(velocity)
-		row[gene-first] = 1
+// fly moves every row that is not at rest, and gives its task the option of largest membership.
+func (m *matrix) fly(s *Space, x, own, leader *Individual, pull pulls) {
+	const restingWithin = 0.05
+	for task, gene := range x.Genes {
+		toOwn, toLeader := own.Genes[task], leader.Genes[task]
+		if !m.moving[task] {
+			if gene == toOwn && gene == toLeader {
+				continue
+			}
+			m.rows[task] = restingOn(gene)
+		}
+		largest := m.rows[task].move(toOwn, toLeader, pull)
+		m.moving[task] = largest.membership < 1-restingWithin
+		if largest.option != gene {
+			s.setGene(x, int32(task), largest.option)
+		}
 	}
-	toOwn := ownPull * rng.Float32()
-	toLeader := leaderPull * rng.Float32()
-	for i := range row {
-		velocity[i] = inertia*velocity[i] - (toOwn+toLeader)*row[i]
-	}
-	velocity[own-first] += toOwn
-	velocity[leader-first] += toLeader
-	largest := gene - first
+	s.repairPairs(x)
+}
+
+// move updates the velocities and then the memberships, which stay a distribution. It returns the largest.
+func (r *row) move(own, leader int32, pull pulls) cell {
+	const inertia = 0.1
+	r.admit(own, leader)
+	r.admit(leader, own)
 	total := float32(0)
-	for i := range row {
-		row[i] += velocity[i]
-		if row[i] < 0 {
-			row[i] = 0
+	for i := range r {
+		c := &r[i]
+		c.velocity = inertia*c.velocity - (pull.own+pull.leader)*c.membership
+		if c.option == own {
+			c.velocity += pull.own
 		}
-		total += row[i]
+		if c.option == leader {
+			c.velocity += pull.leader
+		}
+		c.membership += c.velocity
+		if c.membership < 0 {
+			c.membership = 0
+		}
+		total += c.membership
 	}
-	for i := range row {
-		row[i] /= total
-		if row[i] > row[largest] {
-			largest = int32(i)
+	largest := 0
+	for i := range r {
+		r[i].membership /= total
+		if r[i].membership > r[largest].membership {
+			largest = i
 		}
 	}
-	m.moving[task] = row[largest] < 1-restingWithin
-	return first + largest
+	return r[largest]
+}
+
+// admit finds an option a cell: that of least membership, unless another option is to keep it.
+func (r *row) admit(option, kept int32) {
+	var least *cell
+	for i := range r {
+		c := &r[i]
+		if c.option == option {
+			return
+		}
+		if c.option != kept && (least == nil || c.membership < least.membership) {
+			least = c
+		}
+	}
+	*least = cell{option: option}
 }

@@ -7,7 +7,7 @@ const (
 	crossoverRate = 0.6
 )
 
-// GA is a genetic algorithm: tournaments, uniform crossover, and survival of the best among parents
+// GA is a genetic algorithm: tournaments, crossover, mutation, and survival of the best among parents
 // and children together.
 type GA struct{}
 
@@ -28,23 +28,13 @@ func (*GA) Step(r *Run) {
 	}
 	r.Breed(r.spare, func(_ int, child *Individual, rng *rand.Rand) {
 		child.Set(choose(rng))
-		if rng.Float32() < crossoverRate {
+		switch {
+		case r.guided(rng):
+			r.crossSites(child, choose(rng))
+		case rng.Float32() < crossoverRate:
 			r.crossover(child, choose(rng), 0.5, rng)
 		}
 		r.Mutate(child, rng)
 	})
 	r.Population.survive(r.spare)
-}
-
-// crossover gives x each gene of another with some odds.
-func (s *Space) crossover(x, other *Individual, odds float32, rng *rand.Rand) {
-	for task, gene := range other.Genes {
-		if x.Genes[task] == gene {
-			continue
-		}
-		if rng.Float32() < odds {
-			x.Genes[task] = gene
-		}
-	}
-	s.repairPairs(x)
 }

@@ -1,6 +1,7 @@
 package swarm
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/plan/model"
@@ -15,15 +16,16 @@ type Individual struct {
 	decoding int
 	// load breaks ties, in favour of work that ends sooner and so leaves room for later gains.
 	load float64
-	// last is the site whose work ends last.
-	last int32
+	// ends says when each site's work ends. It is exact after an evaluation, and an estimate once genes change.
+	ends []float64
 }
 
 // Set makes x a copy of another.
 func (x *Individual) Set(to *Individual) {
 	genes := append(x.Genes[:0], to.Genes...)
+	ends := append(x.ends[:0], to.ends...)
 	*x = *to
-	x.Genes = genes
+	x.Genes, x.ends = genes, ends
 }
 
 // compare orders individuals, the best first.
@@ -48,12 +50,28 @@ type Population []*Individual
 // Sort puts the best first.
 func (p Population) Sort() { slices.SortStableFunc(p, compare) }
 
+// differences yields the tasks whose genes differ. Most are alike, so it compares whole blocks first.
+func differences(a, b *Individual) iter.Seq[int32] {
+	const block = 16
+	return func(yield func(int32) bool) {
+		for first := 0; first < len(a.Genes); first += block {
+			end := min(first+block, len(a.Genes))
+			if end-first == block && *(*[block]int32)(a.Genes[first:]) == *(*[block]int32)(b.Genes[first:]) {
+				continue
+			}
+			for task := first; task < end; task++ {
+				if a.Genes[task] != b.Genes[task] && !yield(int32(task)) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Distance counts the genes in which two individuals differ.
 func Distance(a, b *Individual) (differing int) {
-	for i, gene := range a.Genes {
-		if gene != b.Genes[i] {
-			differing++
-		}
+	for range differences(a, b) {
+		differing++
 	}
 	return differing
 }
@@ -68,21 +86,50 @@ func (p Population) Diversity() float64 {
 	return float64(total) / float64(len(p)*len(p[0].Genes))
 }
 
-// survive keeps in p the best of it and of others, and leaves the rest in others. Copies go last,
-// since a population of one individual searches no better than that one.
+const (
+	// nicheRadius is the share of genes in which two individuals must differ to count as apart.
+	nicheRadius = 0.2
+	// outsiders is how many places a population keeps for individuals that are apart from its best.
+	outsiders = 5
+)
+
+// Apart reports whether two individuals are in different niches.
+func Apart(a, b *Individual) bool {
+	lacking := nicheRadius * float64(len(a.Genes))
+	for range differences(a, b) {
+		lacking--
+		if lacking <= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// survive keeps in p the best of it and of others, and leaves the rest in others. The best's niche
+// cannot take the outsiders' places. Copies go last, since a population of one individual searches
+// no better than that one.
 func (p Population) survive(others Population) {
 	all := slices.Concat(others, p) // of equals the newer stays, so that the search can drift
 	all.Sort()
-	var copies Population
-	distinct := make(Population, 0, len(all))
-	for _, x := range all {
-		if n := len(distinct); n > 0 && compare(distinct[n-1], x) == 0 && slices.Equal(distinct[n-1].Genes, x.Genes) {
+	var crowded, copies Population
+	chosen := append(make(Population, 0, len(all)), all[0])
+	inNiche := 1
+	for i, x := range all[1:] {
+		previous := all[i]
+		switch {
+		case compare(previous, x) == 0 && slices.Equal(previous.Genes, x.Genes):
 			copies = append(copies, x)
-		} else {
-			distinct = append(distinct, x)
+		case len(chosen) >= len(p) || Apart(all[0], x):
+			chosen = append(chosen, x)
+		case inNiche < len(p)-outsiders:
+			chosen = append(chosen, x)
+			inNiche++
+		default:
+			crowded = append(crowded, x)
 		}
 	}
-	distinct = append(distinct, copies...)
-	copy(others, distinct[copy(p, distinct):])
+	ranked := slices.Concat(chosen, crowded, copies)
+	copy(p, ranked)
+	copy(others, ranked[len(p):])
 	p.Sort()
 }

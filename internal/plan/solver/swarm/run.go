@@ -53,10 +53,10 @@ type Run struct {
 
 // worker is what one goroutine evaluates with.
 type worker struct {
-	evaluator  *model.Evaluator
-	ends, free []float64
-	source     rand.PCG
-	rng        *rand.Rand
+	evaluator *model.Evaluator
+	free      []float64
+	source    rand.PCG
+	rng       *rand.Rand
 }
 
 // NewRun returns a run with a random population, whose first individuals are the given solutions.
@@ -72,7 +72,7 @@ func NewRun(ctx context.Context, p *model.Problem, opts Options, seeds ...*model
 	}
 	// Handing tiny evaluations to other cores costs more than it saves.
 	for range min(runtime.GOMAXPROCS(0), Size, 1+int(r.evaluationWork())/200) {
-		w := &worker{ends: make([]float64, len(p.Sites))}
+		w := &worker{}
 		w.rng = rand.New(&w.source)
 		if r.lanes != nil {
 			w.free = r.lanes.NewScratch()
@@ -107,7 +107,7 @@ func (s *Space) evaluationWork() int64 {
 func (r *Run) NewPopulation() Population {
 	p := make(Population, Size)
 	for i := range p {
-		p[i] = &Individual{Genes: make([]int32, r.Tasks())}
+		p[i] = &Individual{Genes: make([]int32, r.Tasks()), ends: make([]float64, len(r.Sites))}
 	}
 	return p
 }
@@ -129,7 +129,7 @@ func (r *Run) Breed(offspring Population, build func(i int, x *Individual, rng *
 			r.evaluate(w, offspring[i])
 		}
 	}
-	if len(r.workers) == 1 {
+	if len(r.workers) == 1 || len(offspring) == 1 {
 		work(0)
 	} else {
 		effort.Each(len(r.workers), work)
@@ -142,22 +142,19 @@ func (r *Run) Breed(offspring Population, build func(i int, x *Individual, rng *
 
 func (r *Run) evaluate(w *worker, x *Individual) {
 	if r.lanes != nil {
-		x.Score = r.lanes.Evaluate(x.Genes, w.ends, w.free)
+		x.Score = r.lanes.Evaluate(x.Genes, x.ends, w.free)
 	} else {
 		f := r.decodings[x.decoding]
 		x.Score = w.evaluator.Evaluate(&model.Solution{Order: f.order, Choice: x.Genes, Route: f.routes})
-		clear(w.ends)
+		clear(x.ends)
 		for task, finish := range w.evaluator.Finish {
 			site := r.siteOf(x, int32(task))
-			w.ends[site] = max(w.ends[site], finish)
+			x.ends[site] = max(x.ends[site], finish)
 		}
 	}
-	x.load, x.last = 0, 0
-	for site, end := range w.ends {
-		x.load += end * end
-		if end > w.ends[x.last] {
-			x.last = int32(site)
-		}
+	x.load = 0
+	for site, end := range x.ends {
+		x.load += r.capacity[site] * end * end
 	}
 }
 

@@ -1,8 +1,8 @@
 // Package swarm holds four population methods over one form of population, so that any of them can
 // go on from another's: a genetic algorithm, two kinds of particle swarm, and an ant colony.
 //
-// An individual is an option for each task. All four share the prior from which options are drawn
-// and the one mutation, which is all that they know of scheduling.
+// An individual is an option for each task. The methods share the prior from which options are drawn,
+// and an estimate of each site's load. Each has its own operators.
 package swarm
 
 import (
@@ -28,12 +28,20 @@ type Space struct {
 	decodings []decoding
 	// prior gives each option its odds among its task's.
 	prior []float32
+	// site and work are by option: where it is, and about how much later that site ends for it.
+	site []int32
+	work []float64
+	// capacity is by site: how much of the usual work it does in a second.
+	capacity []float64
+	// guidance is the share of moves that go by the sites' loads. The others are blind.
+	guidance float64
 }
 
 // NewSpace prepares a problem.
 func NewSpace(p *model.Problem) *Space {
 	s := &Space{Problem: p, lanes: model.NewLanes(p)}
 	s.findPrior()
+	s.findWork()
 	if s.lanes != nil {
 		s.decodings = []decoding{{s.lanes.Order, make([]model.Route, p.Tasks())}}
 		return s
@@ -46,8 +54,8 @@ func NewSpace(p *model.Problem) *Space {
 	return s
 }
 
-// findPrior loads each site by its capacity, and favours the sites that suit a task better than
-// they suit others. Every option keeps some chance.
+// findPrior finds each site's capacity. The prior loads each site by that, and favours the sites
+// that suit a task better than they suit others. Every option keeps some chance.
 func (s *Space) findPrior() {
 	const sharpness, floor = 10, 1e-3
 	// Each task's times are taken as shares of their mean, so that long tasks do not decide alone.
@@ -67,6 +75,7 @@ func (s *Space) findPrior() {
 			counts[site]++
 		}
 	}
+	s.capacity = make([]float64, len(s.Sites))
 	s.prior = make([]float32, len(s.Options))
 	for task := range int32(s.Tasks()) {
 		first, end := s.OptionRange(task)
@@ -74,20 +83,26 @@ func (s *Space) findPrior() {
 		for i := first; i < end; i++ {
 			o := &s.Options[i]
 			usual := sums[o.Site] / counts[o.Site]
-			width := s.Sites[o.Site].Cores / o.Share
-			if site := &s.Sites[o.Site]; site.CallBased {
-				width = float64(min(site.Concurrency, 4))
-			}
-			for supply, amount := range s.Holdings(task, o.Site) {
-				width = min(width, s.Supplies[supply].Capacity/amount)
-			}
-			relative[i] = width / usual * math.Pow(min(usual/relative[i], 1e6), sharpness)
+			relative[i] = s.width(task, o) / usual * math.Pow(min(usual/relative[i], 1e6), sharpness)
 			total += relative[i]
+			s.capacity[o.Site] += s.width(task, o) / usual / counts[o.Site]
 		}
 		for i := first; i < end; i++ {
 			s.prior[i] = float32((1-floor)*relative[i]/total + floor/float64(end-first))
 		}
 	}
+}
+
+// width is about how many such tasks an option's site can run at once.
+func (s *Space) width(task int32, o *model.Option) float64 {
+	width := s.Sites[o.Site].Cores / o.Share
+	if site := &s.Sites[o.Site]; site.CallBased {
+		width = float64(min(site.Concurrency, 4))
+	}
+	for supply, amount := range s.Holdings(task, o.Site) {
+		width = min(width, s.Supplies[supply].Capacity/amount)
+	}
+	return width
 }
 
 // roulette picks an index with odds in proportion to weights, which sum to total.
@@ -108,17 +123,28 @@ func (s *Space) draw(task int32, rng *rand.Rand) int32 {
 	return first + roulette(s.prior[first:end], 1, rng)
 }
 
-func (s *Space) siteOf(x *Individual, task int32) int32 { return s.Options[x.Genes[task]].Site }
+// drawOther picks by the prior too, but now and then any option will do, in case the prior is wrong
+// for this goal. It also falls back on that where the prior gives the task's present option.
+func (s *Space) drawOther(x *Individual, task int32, rng *rand.Rand) int32 {
+	option := s.draw(task, rng)
+	if option != x.Genes[task] && rng.IntN(8) != 0 {
+		return option
+	}
+	first, end := s.OptionRange(task)
+	return first + rng.Int32N(end-first)
+}
+
+func (s *Space) siteOf(x *Individual, task int32) int32 { return s.site[x.Genes[task]] }
 
 // assign gives a task an option, and brings along the tasks that are paired with it.
 func (s *Space) assign(x *Individual, task, option int32) {
-	x.Genes[task] = option
+	s.setGene(x, task, option)
 	if s.Group[task] == model.None {
 		return
 	}
 	for _, partner := range s.Groups.At(s.Group[task]) {
 		if site := s.Options[option].Site; s.siteOf(x, partner) != site {
-			x.Genes[partner] = s.OptionAt(partner, site)
+			s.setGene(x, partner, s.OptionAt(partner, site))
 		}
 	}
 }
@@ -140,48 +166,31 @@ func (s *Space) Randomize(x *Individual, rng *rand.Rand) {
 	s.repairPairs(x)
 }
 
-// mutationRate is the share of ants and particles that are mutated after their own move.
-const mutationRate = 0.9
-
-// Mutate moves a task or swaps two, and now and then more. Half the time the task is one on the site
-// that ended last, since only that can shorten the plan. It returns the tasks that it moved.
-func (s *Space) Mutate(x *Individual, rng *rand.Rand) (touched []int32) {
-	for more := true; more; more = rng.IntN(4) == 0 {
-		task := rng.Int32N(int32(len(x.Genes)))
-		if rng.IntN(2) == 0 {
-			task = s.taskOn(x, x.last, rng)
-		}
-		from := s.siteOf(x, task)
-		option := s.draw(task, rng)
-		// Now and then any option will do, in case the prior is wrong for this goal.
-		if first, end := s.OptionRange(task); option == x.Genes[task] || rng.IntN(8) == 0 {
-			option = first + rng.Int32N(end-first)
-		}
-		if to := s.Options[option].Site; to != from && rng.IntN(2) == 0 {
-			other := s.taskOn(x, to, rng)
-			if back := s.OptionAt(other, from); back != model.None {
-				s.assign(x, other, back)
-				touched = append(touched, other)
-			}
-		}
-		s.assign(x, task, option)
-		touched = append(touched, task)
+// neighbour draws one of a task's parents and children, or any task if it has none.
+func (s *Space) neighbour(task int32, rng *rand.Rand) int32 {
+	parents, children := s.Graph.Parents(task), s.Graph.Children(task)
+	if len(parents)+len(children) == 0 {
+		return rng.Int32N(int32(s.Tasks()))
 	}
+	i := rng.IntN(len(parents) + len(children))
+	if i < len(parents) {
+		return parents[i]
+	}
+	return children[i-len(parents)]
+}
+
+// moveTo is assign for a site. A task that cannot run there, or already does, stays as it is.
+func (s *Space) moveTo(x *Individual, task, site int32) {
+	if option := s.OptionAt(task, site); option != model.None && s.siteOf(x, task) != site {
+		s.assign(x, task, option)
+	}
+}
+
+// varyDecoding now and then draws another order and route.
+func (s *Space) varyDecoding(x *Individual, rng *rand.Rand) {
 	if len(s.decodings) > 1 && rng.IntN(20) == 0 {
 		x.decoding = rng.IntN(len(s.decodings))
 	}
-	return touched
-}
-
-// taskOn looks for a task on a site, and settles for another if the site has few.
-func (s *Space) taskOn(x *Individual, site int32, rng *rand.Rand) (task int32) {
-	for range 4 * len(s.Sites) {
-		task = rng.Int32N(int32(len(x.Genes)))
-		if s.siteOf(x, task) == site {
-			break
-		}
-	}
-	return task
 }
 
 // Solution writes an individual out for the evaluator.
