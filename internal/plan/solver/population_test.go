@@ -147,3 +147,31 @@ func TestHHRLBeatsItsMethodsAndTheClimberOnMatrices(t *testing.T) {
 		}
 	}
 }
+
+// Balancing all VMs gives the shortest plan, at nearly three times the cost of the cheap ones alone.
+func TestEachGivesUpABagsLengthForMoney(t *testing.T) {
+	p := bagOf(t, 300)
+	machines := platform.Identical(16)
+	for i := range machines.Sites {
+		machines.Sites[i].Price.PerHour = float64(1 + 9*(i/12))
+	}
+	p, err := model.Compile(p.Graph, machines, schedule.Goal{Weights: schedule.Figures{Time: 1}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// A second of the plan is worth 80 seconds of a cheap VM.
+	weights := schedule.Figures{Time: 80 * p.Reference.Time, Cost: 3600 * p.Reference.Cost}
+	if p, err = p.WithGoal(schedule.Goal{Weights: weights}); err != nil {
+		t.Fatal(err)
+	}
+	onCheapVMs := 0.0
+	for task := range int32(p.Tasks()) {
+		onCheapVMs += p.Task(task).BaseRuntime() / 12
+	}
+	eachPopulationSolver(t, func(t *testing.T, solve solveFunc) {
+		got := model.NewEvaluator(p).Evaluate(solve(p, solver.Options{Seed: 1, Evaluations: 8000}))
+		if least := onCheapVMs * 12 / 3600; got.Cost > 2*least {
+			t.Errorf("the cost is %g, and that of the cheap VMs alone %g", got.Cost, least)
+		}
+	})
+}

@@ -50,6 +50,8 @@ func (a *ACO) Step(r *Run) {
 	r.Breed(r.spare, func(_ int, ant *Individual, rng *rand.Rand) {
 		ant.Set(r.Population[0])
 		switch {
+		case r.relaxing(rng):
+			r.relax(ant, rng)
 		case r.guided(rng):
 			a.walk(r.Space, ant, rng)
 		case r.lanes == nil && rng.Float64() < gatherRate:

@@ -54,9 +54,13 @@ func (f *FPSO) Step(r *Run) {
 	f.moveAll(r, func(i int, x, own, leader *Individual, rng *rand.Rand) {
 		m := &f.matrices[i]
 		m.fly(r.Space, x, own, leader, drawPulls(rng))
-		if r.guided(rng) {
+		switch {
+		case r.relaxing(rng):
+			r.relax(x, rng)
+			clear(m.moving)
+		case r.guided(rng):
 			m.redivide(r.Space, x, rng)
-		} else {
+		default:
 			m.shake(r.Space, x, rng)
 		}
 		r.varyDecoding(x, rng)

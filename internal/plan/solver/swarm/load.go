@@ -16,8 +16,8 @@ const (
 	lastSiteRate = 0.2
 )
 
-// findWork prepares the estimate of the sites' loads. On a bag it says much of the plan's length. On a
-// workflow, or where length does not count, it says little, and most moves are blind.
+// findWork prepares the estimate of the sites' loads. It says much of a bag's length. On a workflow,
+// or where more than length counts, it says little, and most moves are blind.
 func (s *Space) findWork() {
 	s.site = make([]int32, len(s.Options))
 	s.work = make([]float64, len(s.Options))
@@ -29,8 +29,8 @@ func (s *Space) findWork() {
 		}
 	}
 	s.guidance = leastGuidance
-	if s.lanes != nil {
-		s.guidance = max(leastGuidance, mostGuidance*s.Goal.Weights.Time)
+	if s.lanes != nil && !s.trades() {
+		s.guidance = mostGuidance
 	}
 }
 

@@ -11,6 +11,10 @@ const mergeRate = 0.15
 
 // Mutate is the GA's mutation: it moves a task or swaps two, and now and then more.
 func (s *Space) Mutate(x *Individual, rng *rand.Rand) {
+	if s.relaxing(rng) {
+		s.relax(x, rng)
+		return
+	}
 	guided := s.guided(rng)
 	if !guided && rng.Float64() < mergeRate {
 		s.mergeSites(x, rng)

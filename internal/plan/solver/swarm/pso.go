@@ -26,9 +26,12 @@ func (p *PSO) Step(r *Run) {
 		pull := drawPulls(rng)
 		r.crossover(x, own, pull.own, rng)
 		r.crossover(x, leader, pull.leader, rng)
-		if r.guided(rng) {
+		switch {
+		case r.relaxing(rng):
+			r.relax(x, rng)
+		case r.guided(rng):
 			r.reinsert(x, rng)
-		} else {
+		default:
 			r.scatter(x, rng)
 		}
 		r.varyDecoding(x, rng)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/plan/solver/list"
+	"github.com/tierwise/tierwise/schedule"
 )
 
 // decoding is the order and the route with which an individual's options are evaluated.
@@ -35,11 +36,13 @@ type Space struct {
 	capacity []float64
 	// guidance is the share of moves that go by the sites' loads. The others are blind.
 	guidance float64
+	// spendingRates price energy and money, where the goal weighs or limits them.
+	spendingRates schedule.Figures
 }
 
 // NewSpace prepares a problem.
 func NewSpace(p *model.Problem) *Space {
-	s := &Space{Problem: p, lanes: model.NewLanes(p)}
+	s := &Space{Problem: p, lanes: model.NewLanes(p), spendingRates: spendingRates(p)}
 	s.findPrior()
 	s.findWork()
 	if s.lanes != nil {
