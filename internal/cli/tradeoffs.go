@@ -11,13 +11,13 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
 	"github.com/spf13/pflag"
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/tierwise/tierwise"
 	"github.com/tierwise/tierwise/internal/view/page"
 	"github.com/tierwise/tierwise/internal/view/report"
 	"github.com/tierwise/tierwise/schedule"
-	"mvdan.cc/sh/v3/syntax"
 )
 
 // menuEntry is one of the plans that tradeoffs prints with --json.
@@ -72,7 +72,6 @@ func newTradeoffsCommand() *cobra.Command {
 func pickCommand(cmd *cobra.Command, number int) string {
 	repeated := []string{
 		"platform", "machines", "format", "set", "params", "where", "force", "force-all", "history", "no-history",
-		"start-vms",
 	}
 	own, snakemakes := splitArguments(cmd)
 	words := append([]string{"tierwise", "run"}, own...)

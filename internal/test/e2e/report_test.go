@@ -148,7 +148,7 @@ tasks:
 	write(t, dir, "sites.yaml", threeTiers("local: true"))
 	const word = `$(touch oops) "a"`
 	menu := command(t, dir, program(), "tradeoffs", "it's mine.yaml", "say", "-p", "sites.yaml", "--set", "word="+word,
-		"--where", "say=laptop,server", "--no-history", "--deadline", "1h", "--html", "menu.html")
+		"--where", "say=laptop,server", "--no-history", "--start-vms", "--deadline", "1h", "--html", "menu.html")
 	if said, err := menu.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, said)
 	}
