@@ -34,7 +34,7 @@ func censusOf(rows []*taskRow) census {
 func (c census) progress() string {
 	toRun := 0
 	for state, count := range c.byState {
-		if state != upToDate {
+		if state != upToDate && state != dropped {
 			toRun += count
 		}
 	}
@@ -45,14 +45,14 @@ func (s *subject) answer(c census) string {
 	switch {
 	case s.Actual == nil:
 		return s.planAnswer()
-	case s.Status == string(outcome.StatusDone):
+	case s.isDone():
 		return sentences(s.doneAnswer(c), sentences(report.Missed(s.Missed, s.units.energy)...))
 	}
 	return sentences(s.endSentence(c), s.failedAnswer(), sentences(report.Missed(s.Missed, s.units.energy)...))
 }
 
 func (s *subject) isBadNews() bool {
-	wentWell := s.Status == string(outcome.StatusDone) || s.Status == state.StatusRunning
+	wentWell := s.isDone() || s.Status == state.StatusRunning
 	return s.Actual != nil && (!wentWell || s.Failures != nil || s.Missed != nil)
 }
 

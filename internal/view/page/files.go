@@ -30,28 +30,53 @@ func (s *subject) isMissing(f timeline.FlowFile) bool {
 	return f.Maker != workflow.None && s.fates[s.tasks[f.Maker].ID] != 0
 }
 
+// sizeOf is NaN where the record has only a stale guess. A plan's own outputs have their estimates.
+func (s *subject) sizeOf(f timeline.FlowFile) float64 {
+	switch {
+	case s.onlyPlanned[f.Name], s.isMissing(f):
+		return none
+	case f.Maker == workflow.None, s.hasEnded():
+		return f.Bytes
+	case s.Actual == nil && s.planned[s.tasks[f.Maker].ID] != nil:
+		return f.Bytes
+	}
+	return none
+}
+
+// placeOf says where a file lies, or "" if that is not known.
+func (s *subject) placeOf(f timeline.FlowFile) string {
+	if s.isMissing(f) {
+		return "not made"
+	}
+	at := strings.Join(f.At, ", ")
+	if at == "" || f.Maker == workflow.None || s.isDone() {
+		return at
+	}
+	attempt := s.happened[s.tasks[f.Maker].ID]
+	if attempt == nil || s.arrivals[arrival{f.Name, at}] {
+		return at
+	}
+	// A run that is not done may have yet to deliver a result.
+	if site := s.Actual.Sites[attempt.Site]; site.Name != at {
+		return "made on " + site.PoolOrName()
+	}
+	return at
+}
+
 func (s *subject) fileGrid() Grid {
 	grid := gridOf("",
 		texts("file", s.files, func(f timeline.FlowFile) string { return f.Name }),
 		texts("role", s.files, func(f timeline.FlowFile) string {
-			if !s.hasLineage {
+			switch {
+			case s.onlyPlanned[f.Name]:
+				return "only in the plan"
+			case !s.hasLineage:
 				return ""
 			}
 			return roleOf(f)
 		}),
-		numbers("size", Bytes, s.files, func(f timeline.FlowFile) float64 {
-			isGuessed := s.Partial && f.Maker != workflow.None
-			if s.isMissing(f) || isGuessed {
-				return none
-			}
-			return f.Bytes
-		}),
-		texts("where", s.files, func(f timeline.FlowFile) string {
-			if s.isMissing(f) {
-				return "not made"
-			}
-			return strings.Join(f.At, ", ")
-		}),
+		numbers("size", Bytes, s.files, s.sizeOf),
+		texts("where", s.files, s.placeOf),
 	)
 	roles := []string{result, input, intermediate}
 	ranks := each(s.files, func(f timeline.FlowFile) int { return slices.Index(roles, roleOf(f)) })
@@ -63,7 +88,7 @@ func (s *subject) filesSection() Section {
 	section := Section{Title: "Results and other files", Listing: ListsFiles}
 	switch {
 	case !s.hasLineage:
-		section.Title = "Files that moved"
+		section.Title = "Files in the timelines"
 	case s.Actual == nil:
 		section.Note = "Select a file to see what it is to be made from. The sizes of outputs are estimates."
 	default:
@@ -131,7 +156,7 @@ func (s *subject) dataSection() Section {
 	var inputs, stayed amount
 	for _, f := range s.files {
 		if f.At != nil && !s.isMissing(f) {
-			heaps.add(heap{roleOf(f) + "s", strings.Join(f.At, ", ")}, f.Bytes)
+			heaps.add(heap{roleOf(f) + "s", s.placeOf(f)}, s.sizeOf(f))
 		}
 		if f.At != nil && f.Maker == workflow.None {
 			inputs.add(f.Bytes)

@@ -53,8 +53,8 @@ func (row *taskRow) setBeside(planned *timeline.Task, site string) {
 	}
 }
 
-// The states of a task that are not those of its attempt.
-const done, upToDate, notRun = "done", "up to date", "not run"
+// The states of a task that are not those of its attempt. A dropped one was planned, and a listing then took it out.
+const done, upToDate, notRun, dropped = "done", "up to date", "not run", "dropped"
 
 // stateOf is "" for a task that is only planned.
 func (s *subject) stateOf(id string) string {
@@ -70,6 +70,8 @@ func (s *subject) stateOf(id string) string {
 		return ""
 	case s.planned[id] != nil && !s.hasLineage: // such a record does not say which tasks were left
 		return notRun
+	case !s.isInFlow(id):
+		return dropped
 	}
 	return upToDate
 }

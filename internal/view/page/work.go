@@ -3,6 +3,7 @@ package page
 import (
 	"slices"
 
+	"github.com/tierwise/tierwise/internal/run/engine/outcome"
 	"github.com/tierwise/tierwise/internal/run/timeline"
 	"github.com/tierwise/tierwise/workflow"
 )
@@ -41,7 +42,13 @@ type subject struct {
 	planned    map[string]*timeline.Task
 	happened   map[string]*timeline.Task
 	hasLineage bool
+	// arrivals has each file with the sites that a run has brought it to.
+	arrivals map[arrival]bool
+	// onlyPlanned has the files that a run's first plan was to move, and of which nothing else is known.
+	onlyPlanned map[string]bool
 }
+
+type arrival struct{ file, site string }
 
 func newSubject(r *timeline.Record) *subject {
 	s := &subject{Record: r, fates: r.Fates(), planned: r.Planned.DecisiveRows(), hasLineage: r.Flow != nil}
@@ -59,11 +66,25 @@ func newSubject(r *timeline.Record) *subject {
 	}
 	if r.Actual != nil {
 		s.happened = r.Actual.DecisiveRows()
+		s.arrivals = arrivalsOf(r.Actual)
 		s.include(r.Actual)
 	}
+	known := len(s.files)
 	s.include(r.Planned)
+	s.onlyPlanned = map[string]bool{}
+	for _, f := range s.files[known:] {
+		s.onlyPlanned[f.Name] = true
+	}
 	s.units = unitsFor(each(s.figureRows(), func(row figureRow) figures { return row.figures })...)
 	return s
+}
+
+func arrivalsOf(t *timeline.Timeline) map[arrival]bool {
+	arrivals := make(map[arrival]bool, len(t.Hops))
+	for _, hop := range t.Hops {
+		arrivals[arrival{hop.File, t.Sites[hop.Site].Name}] = true
+	}
+	return arrivals
 }
 
 // include indexes what a timeline has and the flow lacks. A record of the first release has no flow, and a checkpoint
@@ -100,6 +121,13 @@ func (s *subject) whole() *timeline.Timeline {
 }
 
 func (s *subject) hasEnded() bool { return s.Actual != nil && !s.Partial }
+
+func (s *subject) isDone() bool { return s.Status == string(outcome.StatusDone) }
+
+// isInFlow is false for a task that only a timeline has.
+func (s *subject) isInFlow(id string) bool {
+	return s.hasLineage && s.taskIndex[id] < len(s.Flow.Tasks)
+}
 
 func (s *subject) work(tasks []*taskRow) *Work {
 	orEmpty := func(list []int32) []int32 { return append([]int32{}, list...) }

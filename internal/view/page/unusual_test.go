@@ -1,0 +1,105 @@
+package page_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/tierwise/tierwise/internal/run/timeline"
+	"github.com/tierwise/tierwise/internal/view/page"
+	"github.com/tierwise/tierwise/platform"
+	"github.com/tierwise/tierwise/schedule"
+	"github.com/tierwise/tierwise/workflow"
+)
+
+// onServer has each of some tasks run on a server, and its result, of the same name, come to a laptop.
+func onServer(t *testing.T, ids ...string) timeline.Source {
+	t.Helper()
+	sites := []platform.Site{platform.NewSite("laptop", platform.Device), platform.NewSite("server", platform.VM)}
+	source := timeline.Source{Platform: &platform.Platform{Sites: sites}}
+	w := &workflow.Workflow{}
+	for _, id := range ids {
+		start := source.Figures.Time
+		w.Tasks = append(w.Tasks, workflow.Task{ID: id, Outputs: []string{id}})
+		source.Rows = append(source.Rows, schedule.Placement{ID: id, Site: "server", Start: start, Finish: start + 9})
+		hop := schedule.Transfer{File: id, From: "server", To: "laptop", Start: start + 9, Finish: start + 10}
+		source.Hops = append(source.Hops, hop)
+		source.Figures.Time = hop.Finish
+	}
+	var err error
+	source.Graph, err = w.Graph()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return source
+}
+
+func planOf(s timeline.Source) *timeline.Record {
+	return timeline.NewRecord(s.Graph, s.Platform, &schedule.Plan{Figures: s.Figures, Tasks: s.Rows, Transfers: s.Hops})
+}
+
+func runOf(planned, actual timeline.Source, status string) *timeline.Record {
+	record := planOf(planned)
+	record.Status = status
+	record.Conclude(actual, nil, nil)
+	return record
+}
+
+// cells writes a column of a grid, with "-" where it has no number. It is nil if there is no such column.
+func cells(grid page.Grid, name string) (texts []string) {
+	at := slices.IndexFunc(grid.Columns, func(c page.Column) bool { return c.Name == name })
+	if at < 0 {
+		return nil
+	}
+	for _, number := range grid.Columns[at].Numbers {
+		if math.IsNaN(number) {
+			texts = append(texts, "-")
+		} else {
+			texts = append(texts, fmt.Sprint(number))
+		}
+	}
+	return append(texts, grid.Columns[at].Texts...)
+}
+
+func expectCells(t *testing.T, grid page.Grid, name string, want ...string) {
+	t.Helper()
+	if got := cells(grid, name); !slices.Equal(got, want) {
+		t.Errorf("the column %q has %q, want %q", name, got, want)
+	}
+}
+
+// sectionOf is empty if the page has none of that title.
+func sectionOf(p *page.Page, title string) page.Section {
+	for _, section := range p.Sections {
+		if section.Title == title {
+			return section
+		}
+	}
+	return page.Section{}
+}
+
+func TestWhatAListingTookOutIsNeitherUpToDateNorAnInput(t *testing.T) {
+	p := page.OfRecord(runOf(onServer(t, "kept", "gone"), onServer(t, "kept"), "interrupted"))
+	expectIn(t, p.Answer, "1 of 1 task finished")
+	expectCells(t, p.Work.Tasks, "state", "done", "dropped")
+	expectCells(t, p.Work.Files, "role", "result", "only in the plan")
+	expectCells(t, p.Work.Files, "size", "0", "-")
+}
+
+func TestAResultThatWasNotDeliveredIsNotOnTheDevice(t *testing.T) {
+	actual := onServer(t, "brought", "left")
+	actual.Hops = actual.Hops[:1]
+	p := page.OfRecord(runOf(onServer(t, "brought", "left"), actual, "interrupted"))
+	expectCells(t, p.Work.Files, "where", "laptop", "made on server")
+	expectCells(t, sectionOf(p, "Data").Grids[0], "where", "laptop", "made on server")
+}
+
+func TestAPlanWithNothingToDoGuessesNoSizes(t *testing.T) {
+	source := onServer(t, "made")
+	source.Rows = nil
+	source.Hops = nil
+	p := page.OfRecord(planOf(source))
+	expectCells(t, p.Work.Files, "size")
+	expectCells(t, sectionOf(p, "Data").Grids[0], "size")
+}
