@@ -2,6 +2,7 @@ package page
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -13,10 +14,11 @@ import (
 	"github.com/tierwise/tierwise/schedule"
 )
 
-// census counts a run's tasks by their state, and those that ran elsewhere than first planned.
+// census counts a run's tasks.
 type census struct {
 	byState map[string]int
-	moved   int
+	// moved ran elsewhere than the first plan had them, and added were not in it.
+	moved, added int
 }
 
 func censusOf(rows []*taskRow) census {
@@ -25,6 +27,9 @@ func censusOf(rows []*taskRow) census {
 		c.byState[row.state]++
 		if row.site != "" && row.plannedSite != "" {
 			c.moved++
+		}
+		if row.attempt != nil && row.state != "" && math.IsNaN(row.planned) {
+			c.added++
 		}
 	}
 	return c
@@ -62,7 +67,7 @@ func (s *subject) planAnswer() string {
 	}
 	work := fmt.Sprintf("This plan runs %s on %s.", report.Count(len(s.Planned.Tasks), "task"), placesPhrase(s.Planned))
 	if s.Forecast.RestsOnGuesses() {
-		const text = "There is no forecast yet, since the runtimes of %s are guessed; a run measures them."
+		const text = "There is no forecast yet, since the runtime is guessed for %s; a run measures it."
 		return sentences(work, fmt.Sprintf(text, report.Count(s.Forecast.Guessed, "task")))
 	}
 	takes := "It should take " + timeAndCost(s.expected())
@@ -107,7 +112,11 @@ func (s *subject) doneAnswer(c census) string {
 	if s.Forecast.RestsOnGuesses() {
 		return sentences(took, "There was no forecast, since some runtimes were yet to be measured.")
 	}
-	return sentences(took, "The forecast was "+timeAndCost(s.expected())+".")
+	forecast := "The forecast was " + timeAndCost(s.expected())
+	if c.added > 0 {
+		forecast += ", and left out " + report.Count(c.added, "task") + " added on the way"
+	}
+	return sentences(took, forecast+".")
 }
 
 // endSentence is for a run that is not done.
@@ -157,8 +166,10 @@ func (s *subject) lesserFacts(c census) string {
 		facts = append(facts, "The solver was "+s.Solver+".")
 	}
 	if s.Replans > 0 {
-		const text = "The run made %s as it went, and %s ran elsewhere than first planned."
-		facts = append(facts, fmt.Sprintf(text, report.Count(s.Replans, "new plan"), report.Count(c.moved, "task")))
+		facts = append(facts, "The run made "+report.Count(s.Replans, "new plan")+" as it went.")
+	}
+	if c.moved > 0 {
+		facts = append(facts, report.Count(c.moved, "task")+" ran elsewhere than first planned.")
 	}
 	if count := c.byState[upToDate]; count > 0 && count < len(s.tasks) {
 		facts = append(facts, "Up to date already: "+report.Count(count, "task")+".")
@@ -168,6 +179,10 @@ func (s *subject) lesserFacts(c census) string {
 	}
 	if s.Pending != nil {
 		facts = append(facts, "Left out, since their tasks are not known yet: "+report.Series(s.Pending)+".")
+	}
+	if !s.hasLineage && s.hasEnded() && !s.isDone() {
+		facts = append(facts, "An earlier release wrote this record. "+
+			"It does not say why a task failed, and it counts one that was stopped as failed.")
 	}
 	return sentences(facts...)
 }

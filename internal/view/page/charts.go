@@ -132,6 +132,9 @@ type Part struct {
 func (s *subject) spendingSection() Section {
 	t := s.whole()
 	section := Section{Title: s.titleOfWhole("Where it goes")}
+	if len(t.Tasks)+len(t.Hops) == 0 {
+		return section
+	}
 	add := func(title string, unit Unit, parts []timeline.Part) {
 		shares := Shares{Title: title, Unit: unit}
 		for _, part := range parts {

@@ -23,7 +23,8 @@ type Failure struct {
 const mostFailures = 100
 
 // colourCode matches what a program prints to steer a terminal, which means nothing in a page.
-var colourCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+// The three forms are a colour or a move, a character set as from 'tput sgr0', and a link or a title.
+var colourCode = regexp.MustCompile(`\x1b(\[[0-9:;?]*[A-Za-z]|\([0-9A-Z]|\][^\a\x1b\n]*(\a|\x1b\\))`)
 
 func (s *subject) failuresSection() Section {
 	blocked := map[string][]int{}
@@ -64,6 +65,9 @@ func failureSentence(f timeline.Failure) string {
 	}
 	if f.Attempts > 1 {
 		cause += fmt.Sprintf(", after %d attempts", f.Attempts)
+	}
+	if f.Site == "" {
+		return fmt.Sprintf("Task “%s” failed: %s.", f.Task, cause)
 	}
 	return fmt.Sprintf("Task “%s” failed on %s: %s.", f.Task, f.Site, cause)
 }

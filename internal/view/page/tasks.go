@@ -127,6 +127,8 @@ func paramsPhrase(params []workflow.Param) string {
 func (s *subject) tasksSection() Section {
 	note := "The longest come first."
 	switch {
+	case len(s.planned)+len(s.happened) == 0:
+		return Section{Title: "Tasks", Listing: ListsTasks}
 	case s.Actual != nil && s.Forecast.RestsOnGuesses():
 		note = "The largest misses come first. A miss is what a task took less what was planned, which was in part a guess."
 	case s.Actual != nil:

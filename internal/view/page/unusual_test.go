@@ -103,3 +103,34 @@ func TestAPlanWithNothingToDoGuessesNoSizes(t *testing.T) {
 	expectCells(t, p.Work.Files, "size")
 	expectCells(t, sectionOf(p, "Data").Grids[0], "size")
 }
+
+func TestAForecastSaysWhatItLeftOut(t *testing.T) {
+	record := runOf(onServer(t, "list"), onServer(t, "list", "a", "b"), "done")
+	record.Replans = 1
+	p := page.OfRecord(record)
+	expectIn(t, p.Answer, "took 30 s", "The forecast was 10 s, and left out 2 tasks added on the way.")
+	if want := "The run made 1 new plan as it went."; p.Subtitle != want {
+		t.Errorf("under the answer is %q, want %q", p.Subtitle, want)
+	}
+}
+
+func TestARunWithNothingToDoHasNoCriticalPath(t *testing.T) {
+	source := onServer(t, "made")
+	source.Rows = nil
+	source.Hops = nil
+	p := page.OfRecord(runOf(source, source, "done"))
+	if shares, note := sectionOf(p, "Where it goes").Shares, sectionOf(p, "Tasks").Note; shares != nil || note != "" {
+		t.Errorf("nothing ran, and yet the page has %+v and %q", shares, note)
+	}
+}
+
+func TestAFailureIsShownAsPlainText(t *testing.T) {
+	record := planOf(onServer(t, "a"))
+	record.Status = "failed"
+	lines := []string{"\x1b[38:5:1mred\x1b(B\x1b[m \x1b]8;;file:///a\x1b\\link\x1b]8;;\a"}
+	record.Conclude(onServer(t, "a"), []timeline.Failure{{Task: "a", Cause: "no", LastLines: lines}}, []string{"a"})
+	failure := sectionOf(page.OfRecord(record), "What went wrong").Failures[0]
+	if failure.Heading != "Task “a” failed: no." || failure.Output != "red link" {
+		t.Errorf("it is shown as %q, with %q", failure.Heading, failure.Output)
+	}
+}
