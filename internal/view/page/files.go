@@ -134,9 +134,9 @@ func (t *tally[Key]) add(key Key, bytes float64) {
 }
 
 // grid has the largest first.
-func (t *tally[Key]) grid(title string, first, second Column) Grid {
+func (t *tally[Key]) grid(title, counted string, first, second Column) Grid {
 	grid := gridOf(title, first, second,
-		numbers("files", Plain, t.keys, func(key Key) float64 { return float64(t.amounts[key].files) }),
+		numbers(counted, Plain, t.keys, func(key Key) float64 { return float64(t.amounts[key].files) }),
 		numbers("size", Bytes, t.keys, func(key Key) float64 { return t.amounts[key].bytes }),
 	)
 	grid.Order = orderBy(t.keys, func(a, b Key) int { return cmp.Compare(t.amounts[b].bytes, t.amounts[a].bytes) })
@@ -168,12 +168,12 @@ func (s *subject) dataSection() Section {
 
 	section := Section{Title: s.titleOfWhole("Data"), Note: dataNote(routes.total, inputs, stayed)}
 	if heaps.keys != nil {
-		section.Grids = append(section.Grids, heaps.grid("Where it lies",
+		section.Grids = append(section.Grids, heaps.grid("Where it lies", "files",
 			texts("what", heaps.keys, func(h heap) string { return h.role }),
 			texts("where", heaps.keys, func(h heap) string { return h.place })))
 	}
 	if routes.keys != nil {
-		section.Grids = append(section.Grids, routes.grid("What moves",
+		section.Grids = append(section.Grids, routes.grid("What moves", "transfers",
 			texts("from", routes.keys, func(r route) string { return r.from }),
 			texts("to", routes.keys, func(r route) string { return r.to })))
 	}

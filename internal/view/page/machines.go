@@ -53,8 +53,9 @@ func usages(t *timeline.Timeline) (sites, pools []*usage) {
 		tasks[task.Site]++
 		queued[task.Site] += task.Queued
 	}
+	works := workingSites(t)
 	for i, site := range t.Sites {
-		if hasWork(site) {
+		if works[i] {
 			sites = append(sites, newUsage(site.Name, site.Kind))
 			sites[len(sites)-1].add(site, tasks[i], queued[i])
 		}
@@ -69,13 +70,26 @@ func usages(t *timeline.Timeline) (sites, pools []*usage) {
 	return sites, pools
 }
 
-func hasWork(site timeline.Site) bool { return site.On != nil || site.Lanes+site.HopLanes > 0 }
+// workingSites marks those that run a task, or that a file reaches or leaves.
+func workingSites(t *timeline.Timeline) []bool {
+	works := each(t.Sites, func(site timeline.Site) bool { return site.Lanes+site.HopLanes > 0 })
+	for _, hop := range t.Hops {
+		works[hop.From] = true
+	}
+	return works
+}
+
+// hasUsage is false for a record of the first release, which has neither the sites' times nor their costs.
+func hasUsage(t *timeline.Timeline) bool {
+	return slices.ContainsFunc(t.Sites, func(site timeline.Site) bool { return site.On != nil })
+}
 
 // unusedNote leaves out the members of pools, which their pool's row counts.
 func unusedNote(t *timeline.Timeline) string {
 	var names []string
-	for _, site := range t.Sites {
-		if !hasWork(site) && site.Pool == "" {
+	works := workingSites(t)
+	for i, site := range t.Sites {
+		if !works[i] && site.Pool == "" {
 			names = append(names, site.Name)
 		}
 	}
@@ -85,13 +99,16 @@ func unusedNote(t *timeline.Timeline) string {
 	return "Not used: " + report.Series(names) + "."
 }
 
+// mostSitesAtOnce is how many are listed in full. More are shown a page at a time, with a search.
+const mostSitesAtOnce = 50
+
 func (s *subject) machinesSection() Section {
 	t := s.whole()
 	sites, pools := usages(t)
-	section := Section{
-		Title: s.titleOfWhole("Machines"),
-		Note: sentences("A machine is on from its boot to its last task or transfer.",
-			"Its use is the share of its cores, over that time, that tasks hold.", unusedNote(t)),
+	section := Section{Title: s.titleOfWhole("Machines"), Note: unusedNote(t)}
+	if hasUsage(t) {
+		section.Note = sentences("A machine is on from its boot to its last task or transfer.",
+			"Its use is the share of its cores, over that time, that tasks hold.", section.Note)
 	}
 	if sites == nil {
 		return section
@@ -109,7 +126,7 @@ func (s *subject) machinesSection() Section {
 		texts("kind", sites, func(u *usage) string { return string(u.kind) }),
 	}
 	grid := gridOf("Sites", append(columns, usageColumns(t, sites)...)...)
-	grid.IsWhole = true
+	grid.IsWhole = len(sites) <= mostSitesAtOnce
 	section.Grids = append(section.Grids, grid)
 	return section
 }
@@ -123,8 +140,12 @@ func usageColumns(t *timeline.Timeline, rows []*usage) []Column {
 			return figure(u)
 		}
 	}
+	counted := "tasks"
+	if len(t.Tasks) > len(t.DecisiveRows()) {
+		counted = "attempts"
+	}
 	columns := []Column{
-		numbers("tasks", Plain, rows, func(u *usage) float64 { return float64(u.tasks) }),
+		numbers(counted, Plain, rows, func(u *usage) float64 { return float64(u.tasks) }),
 		numbers("on from", Seconds, rows, whileOn(func(u *usage) float64 { return u.on.From })),
 		numbers("until", Seconds, rows, whileOn(func(u *usage) float64 { return u.on.Until })),
 		numbers("time on", Seconds, rows, whileOn(func(u *usage) float64 { return u.seconds })),
@@ -138,8 +159,7 @@ func usageColumns(t *timeline.Timeline, rows []*usage) []Column {
 		columns = append(columns, numbers(name, Percent, rows, share))
 	}
 	columns = append(columns, numbers("in queue", Seconds, rows, func(u *usage) float64 { return orNone(u.queued) }))
-	// A record of the first release has a cost, but not that of each site.
-	if slices.ContainsFunc(t.Sites, func(site timeline.Site) bool { return site.On != nil }) {
+	if hasUsage(t) {
 		columns = append(columns, numbers("cost", Money, rows, func(u *usage) float64 { return u.cost }))
 	}
 	return columns

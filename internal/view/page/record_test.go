@@ -132,14 +132,18 @@ func TestEachQuantityHasOneUnitAndFitsANarrowWindow(t *testing.T) {
 	}
 }
 
-func TestARecordOfTheFirstReleaseIsShown(t *testing.T) {
-	record := crowdedRun(t)
+func asOfTheFirstRelease(record *timeline.Record) {
 	record.Flow = nil
 	for _, line := range []*timeline.Timeline{record.Planned, record.Actual} {
 		for i, site := range line.Sites {
 			line.Sites[i] = timeline.Site{Name: site.Name, Kind: site.Kind, Lanes: site.Lanes, HopLanes: site.HopLanes}
 		}
 	}
+}
+
+func TestARecordOfTheFirstReleaseIsShown(t *testing.T) {
+	record := crowdedRun(t)
+	asOfTheFirstRelease(record)
 	tab := open(t, page.OfRecord(record))
 	expectIn(t, tab.Text("#answer"), "finished its 401 tasks")
 	tab.Press(tasksTable + " .link")

@@ -20,6 +20,7 @@ type taskRow struct {
 	// plannedSite is "" unless the first plan had it elsewhere.
 	plannedSite           string
 	length, planned, miss float64
+	attempts              int
 }
 
 func (s *subject) taskRows() []*taskRow {
@@ -39,6 +40,9 @@ func (s *subject) taskRows() []*taskRow {
 		if planned := s.planned[id]; planned != nil && s.Actual != nil {
 			row.setBeside(planned, s.Planned.Sites[planned.Site].Name)
 		}
+	}
+	for _, attempt := range s.Latest().Tasks {
+		rows[s.taskIndex[attempt.ID]].attempts++
 	}
 	return rows
 }
@@ -93,6 +97,7 @@ func (s *subject) taskGrid(rows []*taskRow) Grid {
 		texts("task", rows, func(row *taskRow) string { return row.ID }),
 		texts("kind", rows, func(row *taskRow) string { return row.Kind }).as(Detail),
 		texts("state", rows, func(row *taskRow) string { return row.state }),
+		numbers("attempts", Plain, rows, (*taskRow).repeatedAttempts),
 		texts("site", rows, func(row *taskRow) string { return row.site }),
 		texts("planned on", rows, func(row *taskRow) string { return row.plannedSite }),
 		numbers("cores", Plain, rows, ofAttempt(func(t *timeline.Task) float64 { return t.Cores })).as(Detail),
@@ -110,6 +115,14 @@ func (s *subject) taskGrid(rows []*taskRow) Grid {
 		return cmp.Or(cmp.Compare(math.Abs(b.miss), math.Abs(a.miss)), cmp.Compare(b.length, a.length))
 	})
 	return grid
+}
+
+// repeatedAttempts is NaN for a single one, so that a run without retries has no column for them.
+func (row *taskRow) repeatedAttempts() float64 {
+	if row.attempts < 2 {
+		return none
+	}
+	return float64(row.attempts)
 }
 
 func (row *taskRow) holds() string {

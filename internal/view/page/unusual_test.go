@@ -134,3 +134,58 @@ func TestAFailureIsShownAsPlainText(t *testing.T) {
 		t.Errorf("it is shown as %q, with %q", failure.Heading, failure.Output)
 	}
 }
+
+func TestAttemptsAreNotCountedAsTasks(t *testing.T) {
+	actual := onServer(t, "flaky", "steady")
+	actual.Rows = append(actual.Rows, schedule.Placement{ID: "flaky", Site: "server", Start: 20, Finish: 21})
+	actual.Ends = []timeline.End{{State: timeline.Failed}, {}, {}}
+	p := page.OfRecord(runOf(onServer(t, "flaky", "steady"), actual, "done"))
+	expectCells(t, p.Work.Tasks, "attempts", "2", "-")
+	expectCells(t, sectionOf(p, "Machines").Grids[0], "attempts", "0", "3")
+	expectCells(t, sectionOf(p, "Data").Grids[1], "transfers", "2")
+}
+
+func TestASiteThatOnlySendsIsUsedInARecordOfTheFirstRelease(t *testing.T) {
+	source := onServer(t, "a")
+	source.Hops[0].From = "laptop"
+	source.Hops[0].To = "server"
+	record := runOf(source, source, "failed")
+	asOfTheFirstRelease(record)
+	p := page.OfRecord(record)
+	expectIn(t, p.Subtitle, "An earlier release wrote this record")
+	machines := sectionOf(p, "Machines")
+	expectCells(t, machines.Grids[0], "site", "laptop", "server")
+	if machines.Note != "" {
+		t.Errorf("every site is used and none has its times, but the note is %q", machines.Note)
+	}
+}
+
+// largePool is a plan with a task on each of 300 machines.
+func largePool(t *testing.T) *timeline.Record {
+	ids := make([]string, 300)
+	for i := range ids {
+		ids[i] = fmt.Sprint("job", i)
+	}
+	source := onServer(t, ids...)
+	pool := platform.NewSite("pool", platform.VM)
+	pool.Start = "true"
+	members := pool.Members(len(ids))
+	source.Platform.Sites = append(source.Platform.Sites, members...)
+	source.Hops = nil
+	for i := range source.Rows {
+		source.Rows[i].Site = members[i].Name
+	}
+	return planOf(source)
+}
+
+func TestTheMachinesOfALargePoolAreShownAPageAtATime(t *testing.T) {
+	tab := open(t, page.OfRecord(largePool(t)))
+	if listed := len(tab.TableWith("kind").Column("site")); listed != 15 {
+		t.Errorf("%d machines are listed at once", listed)
+	}
+	tab.Focus(".paged:not([data-listing]) input")
+	tab.Type("pool-300")
+	if found := tab.TableWith("kind").Column("site"); !slices.Equal(found, []string{"pool-300"}) {
+		t.Errorf("the search finds %q", found)
+	}
+}
