@@ -115,3 +115,19 @@ func TestARecordWhoseFlowLeadsNowhereIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestARecordWhoseSummariesLeadNowhereIsRefused(t *testing.T) {
+	for _, line := range []timeline.Timeline{
+		{Spending: timeline.Spending{Cost: []timeline.Part{{Site: 0}}}},
+		{Graph: timeline.Graph{Nodes: []timeline.Node{{Tasks: []int{1}}}}},
+		{Graph: timeline.Graph{Nodes: []timeline.Node{{}}, Edges: [][2]int{{0, 1}}}},
+	} {
+		var saved bytes.Buffer
+		if err := (&timeline.Record{Planned: &line}).Write(&saved); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := timeline.ReadRecord(&saved); err == nil {
+			t.Errorf("%+v was read", line)
+		}
+	}
+}

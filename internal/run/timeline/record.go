@@ -102,11 +102,28 @@ func ReadRecord(from io.Reader) (*Record, error) {
 }
 
 func (r *Record) isSound() bool {
-	return r.Planned != nil && r.Planned.hasValidSites() && r.Latest().hasValidSites() && r.Flow.isSound()
+	return r.Planned != nil && r.Planned.isSound() && r.Latest().isSound() && r.Flow.isSound()
 }
+
+func (t *Timeline) isSound() bool { return t.hasValidSites() && t.hasValidSummaries() }
 
 func (t *Timeline) hasValidSites() bool {
 	unknown := func(site int) bool { return site < 0 || site >= len(t.Sites) }
 	return !slices.ContainsFunc(t.Tasks, func(task Task) bool { return unknown(task.Site) }) &&
 		!slices.ContainsFunc(t.Hops, func(hop Hop) bool { return unknown(hop.Site) || unknown(hop.From) })
+}
+
+// hasValidSummaries reports whether the graph and the spending refer only to nodes and sites that there are.
+func (t *Timeline) hasValidSummaries() bool {
+	for _, part := range slices.Concat(t.Spending.Time, t.Spending.Energy, t.Spending.Cost) {
+		if part.Site < NoSite || part.Site >= len(t.Sites) {
+			return false
+		}
+	}
+	for _, edge := range t.Graph.Edges {
+		if min(edge[0], edge[1]) < 0 || max(edge[0], edge[1]) >= len(t.Graph.Nodes) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(t.Graph.Nodes, func(node Node) bool { return len(node.Tasks) > len(t.Sites) })
 }
