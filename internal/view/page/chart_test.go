@@ -1,6 +1,7 @@
 package page_test
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/tierwise/tierwise/internal/run/timeline"
 	"github.com/tierwise/tierwise/internal/test/browser"
 	"github.com/tierwise/tierwise/internal/view/page"
 )
@@ -110,4 +112,46 @@ func TestAZoomedPlotCannotBeLost(t *testing.T) {
 	expectIn(t, shown(), "Nothing here. Press N")
 	tab.Type("n")
 	expectIn(t, shown(), "first")
+}
+
+// pixelsOf counts those in a strip of the first chart, from its left edge, that meet a condition on r, g and b.
+func pixelsOf(tab *browser.Tab, width int, condition string) int {
+	tab.Labels("canvas.view") // it has been drawn once this returns
+	const script = `(canvas => {
+	  const {data} = canvas.getContext("2d").getImageData(0, 0, %d, canvas.height);
+	  let count = 0;
+	  for (let at = 0; at < data.length; at += 4) {
+	    const [r, g, b, opacity] = data.subarray(at, at + 4);
+	    count += opacity > 200 && %s;
+	  }
+	  return count;
+	})(document.querySelector("canvas.view"))`
+	return browser.Eval[int](tab, fmt.Sprintf(script, width, condition))
+}
+
+func TestTheNamesOfThinRowsCanBeRead(t *testing.T) {
+	tab := open(t, page.OfRecord(largePool(t)))
+	names := slices.DeleteFunc(tab.Labels(timelineChart), func(l browser.Label) bool {
+		return !strings.HasPrefix(l.Text, "pool-")
+	})
+	for i := 1; i < len(names); i++ {
+		if gap := names[i].Y - names[i-1].Y; gap < 12 || gap > 20 {
+			t.Errorf("%+v follows %+v", names[i], names[i-1])
+		}
+	}
+	const leastInkOfAName = 50
+	ink := pixelsOf(tab, 64, "r + g + b < 384")
+	if len(names) < 30 || ink < leastInkOfAName*len(names) {
+		t.Errorf("%d names have left %d dark pixels", len(names), ink)
+	}
+}
+
+func TestAFailureOnTheCriticalPathStaysRed(t *testing.T) {
+	actual := onServer(t, "broken")
+	actual.Hops = nil
+	actual.Ends = []timeline.End{{State: timeline.Failed}}
+	tab := open(t, page.OfRecord(runOf(onServer(t, "broken"), actual, "failed")))
+	if red := pixelsOf(tab, 1000, "r > 150 && g < 60"); red < 1000 {
+		t.Errorf("a bar that crosses the chart has %d red pixels", red)
+	}
 }

@@ -119,6 +119,10 @@ class Timeline extends Chart {
     for (const [index, row] of this.rows.all.entries()) {
       this.paintRow(pen, row, index);
     }
+    // The name of a thin row reaches over those below it, so the names go on top of them all.
+    for (const [index, row] of this.rows.all.entries()) {
+      this.paintName(pen, row, index);
+    }
     this.paintScrollBar(pen);
     pen.restore();
     const marks = ticks(this.x, area.width / (this.isZoomed ? 130 : 90), "seconds");
@@ -136,15 +140,19 @@ class Timeline extends Chart {
     return clamp(widest + 18, 64, this.width / 3);
   }
 
-  // paintRow keeps a site's name in view for as long as any of its row is.
   paintRow(pen, { site, top, height }, index) {
     const y = this.top(top);
     fillBox(pen, index % 2 ? palette.page : palette.band, { x: 0, y, width: this.width, height });
     fillBox(pen, colour(site.colour), { x: 0, y: y + height / 20, width: 4, height: height * 0.9 });
+  }
+
+  // paintName keeps a site's name in view for as long as any of its row is.
+  paintName(pen, { site, top, height }, index) {
+    const y = this.top(top);
     const from = Math.max(y, this.margin.top);
-    const room = y + height - from;
+    const room = height - (from - y);
     // Rows that are too thin for a name each show every so many.
-    const isNamed = index % Math.ceil(12 / height) === 0;
+    const isNamed = index % Math.ceil(14 / height) === 0;
     if (isNamed && room >= Math.min(height, 12)) {
       pen.fillStyle = palette.ink;
       pen.fillText(fit(pen, site.name, this.margin.left - 14), 10, from + clamp(room / 2, 6, 12));
@@ -183,7 +191,9 @@ class Timeline extends Chart {
       }
       const line = Math.max(0, Math.floor(box.y));
       const isHidden = (drawn) => box.width <= 1 && box.x < drawn[line];
-      if (bars.critical[index] && !isHidden(outlined)) {
+      // An outline would hide the red of a failure.
+      const isOutlined = bars.critical[index] && bars.state?.[index] !== "failed";
+      if (isOutlined && !isHidden(outlined)) {
         critical.push(box);
         outlined[line] = box.x + box.width;
       }
