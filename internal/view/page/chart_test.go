@@ -155,3 +155,19 @@ func TestAFailureOnTheCriticalPathStaysRed(t *testing.T) {
 		t.Errorf("a bar that crosses the chart has %d red pixels", red)
 	}
 }
+
+func TestLongNamesAreToldApartAndComeOutOnZooming(t *testing.T) {
+	const step = "align_the_reads_of_each_sample_to_the_reference"
+	const graph = "[aria-label^='The graph']"
+	tab := open(t, page.OfRecord(planOf(onServer(t, step+"[north]", step+"[south]"))))
+	drawn := func() (text string) {
+		for _, label := range tab.Labels(graph) {
+			text += label.Text + "\n"
+		}
+		return text
+	}
+	expectIn(t, drawn(), "align", "…", "[north]", "[south]")
+	tab.Focus(graph)
+	tab.Type("++")
+	expectIn(t, drawn(), step)
+}

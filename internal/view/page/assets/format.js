@@ -124,15 +124,22 @@ function ticks({ from, to }, wanted, unit) {
   });
 }
 
-// fit cuts a text to a width on a canvas.
+// fit cuts a text to a width on a canvas. It takes out the middle, since the tasks of a step differ only at the end.
 function fit(pen, text, width) {
-  const narrowestLetter = 3;
-  let kept = text.slice(0, Math.ceil(width / narrowestLetter));
-  if (kept.length === text.length && pen.measureText(text).width <= width) {
+  const fits = (line) => pen.measureText(line).width <= width;
+  if (fits(text)) {
     return text;
   }
-  while (kept && pen.measureText(kept + "…").width > width) {
-    kept = kept.slice(0, Math.floor(kept.length * 0.9));
+  const narrowestLetter = 3;
+  const letters = [...text];
+  const most = Math.min(letters.length - 1, Math.ceil(width / narrowestLetter));
+  for (let kept = most; kept > 3; kept = Math.floor(kept * 0.9)) {
+    const head = letters.slice(0, Math.floor(kept / 2));
+    const tail = letters.slice(head.length - kept);
+    const cut = [...head, "…", ...tail].join("");
+    if (fits(cut)) {
+      return cut;
+    }
   }
-  return kept.length > 3 ? kept + "…" : "";
+  return "";
 }

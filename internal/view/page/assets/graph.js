@@ -57,7 +57,7 @@ class Graph extends Chart {
   }
 
   boxOf(node) {
-    const width = Math.min(190, 0.74 * (this.across(1) - this.across(0)));
+    const width = Math.min(190 * this.x.factor, 0.74 * (this.across(1) - this.across(0)));
     const height = Math.min(this.isFolded ? 40 : 22, (0.8 * (this.down(0) - this.down(1))) / this.tallest);
     return { x: this.across(node.depth + 0.5) - width / 2, y: this.down(node.y) - height / 2, width, height };
   }
