@@ -171,3 +171,18 @@ func TestLongNamesAreToldApartAndComeOutOnZooming(t *testing.T) {
 	tab.Type("++")
 	expectIn(t, drawn(), step)
 }
+
+func TestANarrowTimelineShowsItsScaleAtEveryZoom(t *testing.T) {
+	tab := open(t, page.OfRecord(crowdedPlan(t)))
+	tab.Resize(browser.Narrow)
+	tab.Focus(timelineChart)
+	for range 8 {
+		tab.Type("+")
+		times := slices.DeleteFunc(tab.Labels(timelineChart), func(l browser.Label) bool {
+			return !strings.HasPrefix(l.Text, "0:")
+		})
+		if len(times) < 4 { // each is written above and below
+			t.Errorf("at a zoom of %g, the axis has %+v", zoomOf(tab), times)
+		}
+	}
+}

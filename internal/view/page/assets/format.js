@@ -111,12 +111,15 @@ function timeTick(seconds, step) {
   return time(seconds, page.units.clock ? 2 : 1, step * 1.001);
 }
 
-// ticks gives about so many round values of an extent, with their labels.
+// ticks gives about so many round values of an extent, with their labels. It takes two to show a scale.
 function ticks({ from, to }, wanted, unit) {
   const step = roundStep((to - from) / Math.max(1, wanted), unit);
   const peer = Math.max(Math.abs(from), Math.abs(to));
   const first = Math.ceil(from / step - 1e-9);
   const count = Math.floor(to / step + 1e-9) - first + 1;
+  if (count < 2 && wanted < 10) {
+    return ticks({ from, to }, Math.max(1, wanted) * 1.2, unit);
+  }
   return indexes(clamp(count, 0, 50)).map((index) => {
     const value = (first + index) * step + 0; // adding 0 takes the sign off a zero
     const label = unit === "seconds" ? timeTick(value, step) : show(value, unit, 10, peer);
