@@ -118,3 +118,19 @@ func TestEstimatesSayWhatIsKnownInWords(t *testing.T) {
 		t.Errorf("there are %d plots, want one for the kind whose inputs vary", charts)
 	}
 }
+
+func TestEachOfManySolversIsNamedInANarrowPlot(t *testing.T) {
+	names := []string{"greedy-tec", "greedy-t", "greedy-e", "greedy-c", "min-min", "max-min", "hybrid-ga", "msr-gnn"}
+	c := &schedule.Comparison{}
+	for i, name := range names {
+		c.Solvers = append(c.Solvers, standing(name, float64(1+i), 0.1))
+	}
+	tab := open(t, page.OfComparison("w", c))
+	tab.Resize(browser.Narrow)
+	labels := tab.Labels("canvas.view")
+	for _, name := range names {
+		if !slices.ContainsFunc(labels, func(l browser.Label) bool { return l.Text == name }) {
+			t.Errorf("%s is not among %+v", name, labels)
+		}
+	}
+}

@@ -78,9 +78,12 @@ function overlap(a, b) {
 
 // A Plot has series over two axes. Its items are their points, each with its series.
 class Plot extends Chart {
+  // foot is the height of the horizontal axis.
+  static foot = 42;
+
   constructor(plot) {
     const label = [plot.title, `${plot.y.label} against ${plot.x.label || "each"}`].filter(Boolean).join(": ");
-    super(label, 300, { left: 82, top: 6, right: 8, bottom: 42 });
+    super(label, 300, { left: 82, top: 6, right: 8, bottom: Plot.foot });
     this.plot = plot;
     this.series = plot.series.map((series, index) => ({ ...series, index })).filter((series) => series.points?.length);
     const points = this.series.flatMap((series) => series.points.map((point) => ({ ...point, series })));
@@ -126,10 +129,13 @@ class Plot extends Chart {
   }
 
   paintAxes(pen) {
-    const { area } = this;
     const { x, y } = this.plot;
-    const marks = x.names ? this.namedMarks(pen) : ticks(this.x, area.width / 85, x.unit);
-    this.paintMarks(pen, marks, [area.y + area.height + 12]);
+    if (x.names) {
+      this.paintNames(pen);
+    } else {
+      this.paintMarks(pen, ticks(this.x, this.area.width / 85, x.unit), [this.height - Plot.foot + 12]);
+    }
+    const { area } = this;
     pen.fillText(x.label, this.middle.x, area.y + area.height + 31);
     pen.textAlign = "right";
     for (const { value, label } of ticks(this.y, area.height / 45, y.unit)) {
@@ -144,10 +150,26 @@ class Plot extends Chart {
     pen.restore();
   }
 
-  namedMarks(pen) {
-    const room = this.area.width / this.x.length - 4;
-    const marks = this.plot.x.names.map((name, value) => ({ value, label: fit(pen, name, room) }));
-    return marks.filter(({ value }) => value >= this.x.from && value <= this.x.to);
+  // paintNames turns the names of the horizontal axis upright if they do not fit side by side, and makes room for that.
+  paintNames(pen) {
+    const longest = 100;
+    const all = this.plot.x.names.map((name, value) => ({ value, label: fit(pen, name, longest) }));
+    const marks = all.filter(({ value }) => value >= this.x.from && value <= this.x.to);
+    const widest = Math.max(...all.map(({ label }) => pen.measureText(label).width));
+    const isUpright = widest > this.area.width / this.x.length - 4;
+    this.margin.bottom = isUpright ? widest + 12 : Plot.foot;
+    const base = this.height - this.margin.bottom;
+    this.paintMarks(pen, marks, isUpright ? [] : [base + 12]);
+    if (!isUpright) {
+      return;
+    }
+    pen.save();
+    pen.rotate(-Math.PI / 2);
+    pen.textAlign = "right";
+    for (const { value, label } of marks) {
+      pen.fillText(label, -base - 6, this.across(value));
+    }
+    pen.restore();
   }
 
   // tags gives points that are too near to tell apart one tag, such as "4, 5".
