@@ -52,7 +52,8 @@ tasks:
 // requireFailureShown holds the page and the JSON of a run of failingWorkflow to telling of its failure.
 func requireFailureShown(t *testing.T, tab *browser.Tab, dir string) {
 	t.Helper()
-	requireTexts(t, tab.Text("#answer"), "Task “broken” failed on ", "exit status 3", "Because of it, 2 tasks did not run")
+	requireTexts(t, tab.Text("#answer"), "Task “broken” failed on ", "exit status 3",
+		"Because of it, 2 tasks did not run")
 	requireTexts(t, tab.Text("section"), "What went wrong", "child", "grandchild")
 	if output := tab.Text("section pre"); output != "Error: "+markup {
 		t.Errorf("its last lines are shown as %q", output)
@@ -94,7 +95,11 @@ func TestAReportOpensWithWhatFailed(t *testing.T) {
 	tab.Open(filepath.Join(dir, "run.html"))
 	requireTexts(t, tab.Text("#answer"), "The run failed, with 2 of 5 tasks finished.")
 	requireFailureShown(t, tab, dir)
-	want := browser.Table{{"name", "value", "from"}, {"depth", "5", "--set or --params"}, {"genome", "hg38", "the workflow"}}
+	want := browser.Table{
+		{"name", "value", "from"},
+		{"depth", "5", "--set or --params"},
+		{"genome", "hg38", "the workflow"},
+	}
 	if params := tab.TableWith("value"); !reflect.DeepEqual(params, want) {
 		t.Errorf("the parameters are %q", params)
 	}

@@ -65,7 +65,9 @@ func TestPlansThatAreNearlyAlikeAreToldApart(t *testing.T) {
 func standing(solver string, mean, spread float64) schedule.Standing {
 	figures := schedule.Figures{Time: 90, Energy: 500, Cost: 2}
 	runs := []schedule.Trial{{Objective: mean - spread, Figures: figures}, {Objective: mean + spread, Figures: figures}}
-	return schedule.Standing{Solver: solver, Best: mean - spread, Mean: mean, Spread: spread, Figures: figures, Runs: runs}
+	return schedule.Standing{
+		Solver: solver, Best: mean - spread, Mean: mean, Spread: spread, Figures: figures, Runs: runs,
+	}
 }
 
 func TestAComparisonNamesItsWinner(t *testing.T) {
@@ -83,7 +85,8 @@ func TestAComparisonNamesItsWinner(t *testing.T) {
 	c := &schedule.Comparison{Aim: schedule.Cheapest, Evaluations: 500}
 	c.Solvers = []schedule.Standing{failed, standing("pso", 1, 0.01), standing("ga", 0.8, 0.01)}
 	tab := open(t, page.OfComparison("w", c))
-	expectIn(t, tab.Text("header"), "ga wins", "The objective scores a plan, here for the least cost", "500 evaluations")
+	expectIn(t, tab.Text("header"), "ga wins", "The objective scores a plan, here for the least cost",
+		"500 evaluations")
 	expectIn(t, tab.Text("main"), "standard deviation between seeds", "local found no plan", failed.Error)
 	solvers := tab.TableWith("spread")
 	if solvers.Column("solver")[0] != "ga" || !slices.Equal(solvers.Column("energy"), []string{"500 J", "500 J"}) {

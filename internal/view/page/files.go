@@ -92,7 +92,8 @@ func (s *subject) filesSection() Section {
 	case s.Actual == nil:
 		section.Note = "Select a file to see what it is to be made from. The sizes of outputs are estimates."
 	default:
-		section.Note = "Select a file to see what it is made from. 'tierwise why FILE' adds the commands and the hashes."
+		section.Note = "Select a file to see what it is made from. " +
+			"'tierwise why FILE' adds the commands and the hashes."
 	}
 	return section
 }
@@ -184,10 +185,11 @@ func dataNote(moved, inputs, stayed amount) string {
 	if moved.files == 0 {
 		return "No file moves between sites."
 	}
+	transfers := report.Count(moved.files, "transfer")
 	if moved.bytes == 0 { // as with guessed sizes
-		return "Files move between sites in " + report.Count(moved.files, "transfer") + "."
+		return "Files move between sites in " + transfers + "."
 	}
-	note := fmt.Sprintf("%s moves between sites, in %s.", units.Bytes(moved.bytes), report.Count(moved.files, "transfer"))
+	note := fmt.Sprintf("%s moves between sites, in %s.", units.Bytes(moved.bytes), transfers)
 	if stayed.bytes > 0 {
 		const text = " Of %s of inputs, %s stays where it lies."
 		note += fmt.Sprintf(text, units.Bytes(inputs.bytes), units.Bytes(stayed.bytes))

@@ -16,7 +16,8 @@ import (
 func OfEstimates(name string, summary *learn.Summary) *Page {
 	measured := measuredKinds(summary)
 	p := &Page{Title: "Estimates for " + name, Answer: estimatesAnswer(summary, measured)}
-	p.Units = unitsFor(each(measured, func(k learn.KindSummary) figures { return figures{Time: typical(k.Runtime)} })...)
+	runtimeOf := func(k learn.KindSummary) figures { return figures{Time: typical(k.Runtime)} }
+	p.Units = unitsFor(each(measured, runtimeOf)...)
 	p.add(fitsSection(summary.Kinds))
 	return p
 }

@@ -30,7 +30,8 @@ type Column struct {
 // Role is how a column is shown, if not as the others.
 type Role string
 
-// A Detail is searched, but shown only for the row that is selected. A Copyable one is a command. Prose takes much room.
+// A Detail is searched, but shown only for the row that is selected. A Copyable one is a command.
+// Prose takes much room.
 const (
 	Detail   Role = "detail"
 	Copyable Role = "copyable"

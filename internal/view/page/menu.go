@@ -60,7 +60,8 @@ func (m Menu) answer(u Units) string {
 	case cheapest.Cost == 0:
 		return fmt.Sprintf("%s; plan %d is free, and takes %s.", answer, m.number(cheapest), spoken(cheapest.Time))
 	}
-	return fmt.Sprintf("%s; the cheapest, plan %d, takes %s.", answer, m.number(cheapest), timeAndCost(cheapest.Figures))
+	const text = "%s; the cheapest, plan %d, takes %s."
+	return fmt.Sprintf(text, answer, m.number(cheapest), timeAndCost(cheapest.Figures))
 }
 
 func (m Menu) grids() []Grid {

@@ -143,7 +143,8 @@ func (s *subject) tasksSection() Section {
 	case len(s.planned)+len(s.happened) == 0:
 		return Section{Title: "Tasks", Listing: ListsTasks}
 	case s.Actual != nil && s.Forecast.RestsOnGuesses():
-		note = "The largest misses come first. A miss is what a task took less what was planned, which was in part a guess."
+		note = "The largest misses come first. " +
+			"A miss is what a task took less what was planned, which was in part a guess."
 	case s.Actual != nil:
 		note = "The largest misses come first. A miss is what a task took less what was planned."
 	}
