@@ -29,6 +29,8 @@ type Record struct {
 	GramsPerJoule float64           `json:"grams_per_joule,omitempty"`
 	Pending       []string          `json:"pending,omitempty"`
 	Params        []Param           `json:"params,omitempty"`
+	// Resumes means that the plan goes on from earlier runs.
+	Resumes bool `json:"resumes,omitempty"`
 	// Flow is nil in a record of the first release.
 	Flow *Flow `json:"flow,omitempty"`
 
@@ -57,7 +59,7 @@ func NewRecord(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan) *Re
 	r := &Record{
 		Version: recordVersion, Workflow: g.Workflow.Path, Solver: plan.Solver, Planned: OfPlan(g, p, plan),
 		Forecast: plan.Forecast, Alone: plan.DeviceAlone, GramsPerJoule: perJoule, Pending: plan.Pending,
-		Params: paramsOf(g.Workflow), Flow: flowOf(g, p), Limits: plan.Limits,
+		Params: paramsOf(g.Workflow), Flow: flowOf(g, p), Limits: plan.Limits, Resumes: plan.Resume != nil,
 	}
 	r.Planned.Graph = r.Flow.fold(r.Planned, nil)
 	return r

@@ -42,3 +42,22 @@ func TestRentGoesByLateStartsAndMinimumsOrByTheBill(t *testing.T) {
 	source.Rents = map[string]float64{"pool-1": 120, "other": 50}
 	expect(120, 50)
 }
+
+func TestAVMThatALaterPlanTookUpIsOnFromThen(t *testing.T) {
+	vm := platform.NewSite("vm", platform.VM)
+	vm.Price.PerHour = 3600
+	g, err := (&workflow.Workflow{Tasks: []workflow.Task{{ID: "a"}}}).Graph()
+	if err != nil {
+		t.Fatal(err)
+	}
+	source := timeline.Source{
+		Graph: g, Platform: &platform.Platform{Sites: []platform.Site{vm}},
+		Rows: []schedule.Placement{{ID: "a", Site: "vm", Cores: 1, Start: 100, Finish: 128}},
+	}
+	for want, rents := range map[float64]map[string]float64{0: nil, 96: {"vm": 32}} {
+		source.Rents = rents
+		if on := timeline.Of(source).Sites[0].On; *on != (timeline.Period{From: want, Until: 128}) {
+			t.Errorf("with the rents %v it is on for %+v, want from %g", rents, on, want)
+		}
+	}
+}

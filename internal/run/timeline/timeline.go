@@ -29,6 +29,8 @@ type Site struct {
 	Kind     platform.Kind `json:"kind"`
 	Lanes    int           `json:"lanes"`
 	HopLanes int           `json:"hop_lanes"`
+	// IsStandIn marks a process on the device, whose prices nobody is charged.
+	IsStandIn bool `json:"stand_in,omitempty"`
 	// On is nil for a site with no work. Cost is its share of the whole.
 	On       *Period  `json:"on,omitempty"`
 	Cost     float64  `json:"cost,omitempty"`
@@ -116,7 +118,7 @@ func Of(s Source) *Timeline {
 	sites := map[string]int{}
 	for i, site := range s.Platform.Sites {
 		sites[site.Name] = i
-		t.Sites = append(t.Sites, Site{Name: site.Name, Pool: site.Pool, Kind: site.Kind})
+		t.Sites = append(t.Sites, Site{Name: site.Name, Pool: site.Pool, Kind: site.Kind, IsStandIn: site.Reach.Local})
 	}
 	b := &builder{Timeline: t, Source: s}
 	b.addTasks(sites)

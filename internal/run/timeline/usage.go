@@ -3,6 +3,7 @@ package timeline
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/tierwise/tierwise/platform"
 )
@@ -52,9 +53,17 @@ func (b *builder) findOnTimes() {
 		case site.StartsOnDemand():
 			s.On.From = max(0, s.On.From-site.Boot)
 		case site.Kind == platform.VM:
-			s.On.From = 0
+			s.On.From = min(s.On.From, b.billedFrom(site, s.On.Until))
 		}
 	}
+}
+
+// billedFrom is 0 for a VM that is always on, unless a run came to need it only with a later plan.
+func (b *builder) billedFrom(site *platform.Site, until float64) float64 {
+	if b.Rents == nil || site.Price.PerHour == 0 {
+		return 0
+	}
+	return max(0, until-b.Rents[site.Name]/site.Price.PerHour*time.Hour.Seconds())
 }
 
 // countSupplies adds up what the tasks hold of each machine. One that waits in a queue holds nothing.

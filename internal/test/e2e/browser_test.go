@@ -61,7 +61,7 @@ func TestEachKindOfReportWorksInABrowser(t *testing.T) {
 	}{
 		{"plan-30", "plan 30.json --platform rented.yaml --time-limit 200ms", 2, "device alone"},
 		{"plan-2000", "plan 2000.json --platform rented.yaml --time-limit 500ms", 2, "folded by"},
-		{"run", "run .", 4, "Forecast against actual"},
+		{"run", "run .", 4, "for which nothing is really charged: server"},
 		{"report", "report", 6, markup},
 		{"estimate", "estimate .", 2, markup},
 		{"tradeoffs", "tradeoffs 30.json --platform rented.yaml --time-limit 500ms", 2, "The Pareto front"},

@@ -3,6 +3,7 @@ package page
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -174,6 +175,12 @@ func (s *subject) lesserFacts(c census) string {
 	if count := c.byState[upToDate]; count > 0 && count < len(s.tasks) {
 		facts = append(facts, "Up to date already: "+report.Count(count, "task")+".")
 	}
+	if s.Resumes && s.Actual == nil {
+		facts = append(facts, "Tasks that are up to date are left out, and their outputs count as inputs.")
+	}
+	if names := pricedStandIns(s.whole()); names != nil {
+		facts = append(facts, "Local stand-ins, for which nothing is really charged: "+report.Series(names)+".")
+	}
 	if s.Waited {
 		facts = append(facts, "Some tasks waited for other runs of yours.")
 	}
@@ -185,4 +192,13 @@ func (s *subject) lesserFacts(c census) string {
 			"It does not say why a task failed, and it counts one that was stopped as failed.")
 	}
 	return sentences(facts...)
+}
+
+func pricedStandIns(t *timeline.Timeline) (names []string) {
+	for _, site := range t.Sites {
+		if site.IsStandIn && site.Cost > 0 {
+			names = append(names, site.PoolOrName())
+		}
+	}
+	return slices.Compact(names)
 }

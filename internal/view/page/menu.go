@@ -32,6 +32,7 @@ func OfMenu(m Menu) *Page {
 	if m.Plans[0].Guesses > 0 {
 		p.Subtitle += " The figures rest on guesses for some runtimes or sizes, which a run measures."
 	}
+	p.Subtitle = sentences(p.Subtitle, report.StandInsNote(m.Platform))
 	p.add(
 		Section{Title: "The plans", Note: "Run a command in the folder where this menu was made.", Grids: m.grids()},
 		Section{Title: "The Pareto front", Plots: m.plots()},

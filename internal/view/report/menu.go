@@ -32,7 +32,7 @@ func Menu(w io.Writer, p *platform.Platform, menu []*schedule.Plan) error {
 		const text = "These figures are no forecast: they rest on guesses for the runtime of %s. A run measures that.\n"
 		fmt.Fprintf(&out, text, Count(f.Guessed, "task"))
 	}
-	if note := standInsNote(p); note != "" {
+	if note := StandInsNote(p); note != "" {
 		out.WriteString(plain(note) + "\n")
 	}
 	out.WriteString("To use one, give plan or run --pick NUMBER. It keeps to the limits that this menu was given.\n")

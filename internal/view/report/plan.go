@@ -206,7 +206,7 @@ func planNotes(g *workflow.Graph, p *platform.Platform, plan *schedule.Plan, use
 	if idle != nil {
 		notes = append(notes, "No tasks go to "+Series(idle)+".")
 	}
-	if note := standInsNote(p); note != "" {
+	if note := StandInsNote(p); note != "" {
 		notes = append(notes, note)
 	}
 	return notes
@@ -228,7 +228,8 @@ func programNotes(p *schedule.Program) []string {
 	return notes
 }
 
-func standInsNote(p *platform.Platform) string {
+// StandInsNote is "" if the platform has none.
+func StandInsNote(p *platform.Platform) string {
 	var names []string
 	for _, s := range p.Sites {
 		if s.Reach.Local {

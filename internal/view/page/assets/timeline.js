@@ -316,6 +316,12 @@ function paintQueued(pen, box) {
   fillBox(pen, palette.page, { ...box, y: box.y + box.height - height, height });
 }
 
+// paintCritical only underlines a bar so narrow that an outline would leave none of its colour.
 function paintCritical(pen, box) {
-  strokeBox(pen, palette.ink, clamp(box.height / 5, 1, 2), box);
+  const thickness = clamp(box.height / 5, 1, 2);
+  if (box.width > 3 * thickness) {
+    strokeBox(pen, palette.ink, thickness, box);
+  } else {
+    fillBox(pen, palette.ink, { ...box, y: box.y + box.height - thickness, height: thickness });
+  }
 }
