@@ -3,14 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/tierwise/tierwise/internal/plan/generate"
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/plan/solver/gnn"
-	"github.com/tierwise/tierwise/internal/plan/solver/list"
 	"github.com/tierwise/tierwise/internal/plan/solver/search"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
@@ -20,47 +17,6 @@ import (
 type policyTables struct {
 	*options
 	figures *figures
-}
-
-// knownCase is a problem with the objectives of its best known plan and of Greedy-TEC's.
-type knownCase struct {
-	*model.Problem
-	name          string
-	known, greedy float64
-}
-
-// The sets on which a policy is measured.
-var policySets = []string{"`paper`", "real traces"}
-
-func (b *policyTables) knownCases() (sets [2][]knownCase, err error) {
-	plans, err := b.data.knownPlans()
-	if err != nil {
-		return sets, err
-	}
-	for _, known := range plans {
-		isRealTrace := strings.HasPrefix(known.workflow, "wfinstances/")
-		var set int
-		switch {
-		case known.platform == "paper":
-			set = 0
-		case isRealTrace && slices.Contains([]string{"home", "campus"}, known.platform):
-			set = 1
-		default:
-			continue
-		}
-		project, err := b.data.load(known.workflow, known.platform)
-		if err != nil {
-			return sets, err
-		}
-		p, err := model.Compile(project.Graph, project.Platform, schedule.Goal{Weights: known.weights})
-		if err != nil {
-			return sets, err
-		}
-		e := model.NewEvaluator(p)
-		greedy := e.Evaluate(list.Greedy(e, p.Goal.Weights)).Objective
-		sets[set] = append(sets[set], knownCase{p, known.name(), known.objective, greedy})
-	}
-	return sets, nil
 }
 
 // policyScore is a policy's mean and worst against the best known, and its mean against Greedy-TEC.
@@ -100,23 +56,48 @@ func (b *policyTables) gnn() error {
 	if err != nil {
 		return err
 	}
-	sets, err := b.knownCases()
+	printHeader("set", "cases", "mean against the best known", "worst", "mean with 16 samples",
+		"mean against `greedy-tec`", "cases worse than it")
+	for _, set := range policySets {
+		if !b.wants(set.name) {
+			continue
+		}
+		if err := b.printSet(m, set); err != nil {
+			return err
+		}
+	}
+	project, err := b.data.load("hybrid/workflows/montage-79.json", "campus")
 	if err != nil {
 		return err
 	}
-	printHeader("cases", "samples", "mean against the best known", "worst", "mean against `greedy-tec`", "loses to it")
-	for i, cases := range sets {
-		for _, samples := range []int{1, 16} {
-			s, err := b.measure(m, cases, samples)
-			if err != nil {
-				return err
-			}
-			fmt.Printf("| %d, %s | %d | %s | %s | %s | %d |\n",
-				len(cases), policySets[i], samples, percent(s.mean), percent(s.worst), percent(s.greedy), s.losses)
-		}
+	if b.wants("speed") {
+		err = b.policySpeed(m, project.Platform)
 	}
-	onCampus := slices.IndexFunc(sets[1], func(c knownCase) bool { return strings.Contains(c.name, "campus") })
-	campus := sets[1][onCampus].Platform
+	if err == nil && b.wants("auto") {
+		err = b.policyAsStart(project.Platform)
+	}
+	return err
+}
+
+func (b *policyTables) printSet(m *gnn.Model, set caseSet) error {
+	cases, err := set.cases(b.data)
+	if err != nil {
+		return err
+	}
+	one, err := b.measure(m, cases, 1)
+	if err != nil {
+		return err
+	}
+	many, err := b.measure(m, cases, 16)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("| %s | %d | %s | %s | %s | %s | %d |\n", set.name, len(cases),
+		percent(one.mean), percent(one.worst), percent(many.mean), percent(one.greedy), one.losses)
+	return nil
+}
+
+func (b *policyTables) policySpeed(m *gnn.Model, campus *platform.Platform) error {
 	for _, tasks := range []int{1000, 100_000} {
 		p, err := b.generated("layered", tasks, campus)
 		if err != nil {
@@ -128,7 +109,7 @@ func (b *policyTables) gnn() error {
 		}
 		fmt.Printf("\n%d tasks on campus: %d ms\n", tasks, time.Since(began).Milliseconds())
 	}
-	return b.policyAsStart(campus)
+	return nil
 }
 
 func (b *policyTables) generated(shape string, tasks int, on *platform.Platform) (*model.Problem, error) {

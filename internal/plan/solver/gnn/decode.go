@@ -18,7 +18,7 @@ type decision struct {
 // Tape records a draw's choices, for learning from them.
 type Tape struct {
 	decisions []decision
-	// rows has each option's features or, in the paper's variant, its slot.
+	// rows has each option's features or, in the paper's variant, its slot and its terms.
 	rows    matrix
 	options []int32
 	trials  []model.Trial
@@ -27,45 +27,58 @@ type Tape struct {
 // Decisions counts the tasks that had a choice.
 func (t *Tape) Decisions() int { return len(t.decisions) }
 
+func (t *Tape) clear() {
+	t.decisions = t.decisions[:0]
+	t.rows = matrix{Data: t.rows.Data[:0]}
+}
+
 // Decode places the tasks of the problem last encoded by falling rank, and leaves e holding the solution.
 // It draws each choice from rng or, if that is nil, takes the likeliest. tape may be nil.
 func (p *Policy) Decode(e *model.Evaluator, rng *rand.Rand, tape *Tape) *model.Solution {
+	return p.DecodeAfter(nil, e, rng, tape)
+}
+
+// DecodeAfter is Decode with the options given for the first tasks of the order. The tape leaves those out.
+func (p *Policy) DecodeAfter(given []int32, e *model.Evaluator, rng *rand.Rand, tape *Tape) *model.Solution {
 	s := p.features
 	v := newProgress(p.features)
 	record := tape != nil
 	if !record {
 		tape = &Tape{}
 	}
+	tape.clear()
 	solution := &model.Solution{Order: s.order, Choice: make([]int32, s.Tasks()), Route: make([]model.Route, s.Tasks())}
-	groupSite := slices.Repeat([]int32{model.None}, s.Groups.Len())
 	e.Reset()
 	for i, task := range s.order {
-		if i == 0 || !record {
-			tape.decisions = tape.decisions[:0]
-			tape.rows = matrix{Data: tape.rows.Data[:0]}
+		if !record {
+			tape.clear()
 		}
-		site := model.None
-		if s.Group[task] != model.None {
-			site = groupSite[s.Group[task]]
-		}
-		p.mask(e, tape, task, site)
-		option := tape.options[0]
-		if len(tape.options) > 1 {
-			option = tape.options[p.decide(v, tape, task, rng)]
+		var option int32
+		if i < len(given) {
+			option = given[i]
+		} else {
+			option = p.choose(e, v, tape, task, rng)
 		}
 		e.Place(task, option, model.Balanced)
 		v.record(task, &s.Options[option], e.Finish[task])
 		solution.Choice[task] = option
-		if s.Group[task] != model.None {
-			groupSite[s.Group[task]] = s.Options[option].Site
-		}
 	}
 	return solution
 }
 
+func (p *Policy) choose(e *model.Evaluator, v *progress, tape *Tape, task int32, rng *rand.Rand) (option int32) {
+	p.mask(e, v, tape, task)
+	if len(tape.options) == 1 {
+		return tape.options[0]
+	}
+	return tape.options[p.decide(e, v, tape, task, rng)]
+}
+
 // mask lists the options that a task may take: those that pins, memory and timeouts leave it, on its
-// pair's site if it has one. The general variant also drops sites that its files cannot reach.
-func (p *Policy) mask(e *model.Evaluator, tape *Tape, task, pairSite int32) {
+// pair's site if it has one. The general variant also drops sites that its files cannot reach, and all but
+// one of a pool's unused machines.
+func (p *Policy) mask(e *model.Evaluator, v *progress, tape *Tape, task int32) {
+	pairSite := v.pairSite(task)
 	tape.options = tape.options[:0]
 	tape.trials = tape.trials[:0]
 	allowed := model.None
@@ -81,6 +94,9 @@ func (p *Policy) mask(e *model.Evaluator, tape *Tape, task, pairSite int32) {
 			}
 			continue
 		}
+		if pairSite == model.None && v.isSurplus(site) {
+			continue
+		}
 		trial := e.Try(task, option, model.Balanced)
 		if !trial.Stranded {
 			tape.options = append(tape.options, option)
@@ -92,14 +108,13 @@ func (p *Policy) mask(e *model.Evaluator, tape *Tape, task, pairSite int32) {
 	}
 }
 
-func (p *Policy) decide(v *progress, tape *Tape, task int32, rng *rand.Rand) int {
+func (p *Policy) decide(e *model.Evaluator, v *progress, tape *Tape, task int32, rng *rand.Rand) int {
 	first := tape.rows.Rows
 	if p.Variant == General {
+		v.lookAhead(e, task, tape.options, tape.trials)
 		v.describe(&tape.rows, task, tape.options, tape.trials)
 	} else {
-		for _, option := range tape.options {
-			tape.rows.Append(float32(v.slot[v.Options[option].Site]))
-		}
+		v.describeStructure(&tape.rows, task, tape.options)
 	}
 	tape.decisions = append(tape.decisions, decision{task: task, options: len(tape.options)})
 	last := tape.decisions[len(tape.decisions)-1:]

@@ -24,12 +24,16 @@ type Features struct {
 	*model.Problem
 	*graphStats
 	fluid *fluidModel
-	graph *nn.Graph
-	order []int32
-	tasks matrix
-	state []float32
+	// remainders is nil in the paper's variant.
+	remainders *remainders
+	graph      *nn.Graph
+	order      []int32
+	tasks      matrix
+	state      []float32
 	// slot is each site's output in the paper's variant.
 	slot []int
+	// previous is, for a machine of a pool, the like one before it, and otherwise None.
+	previous []int32
 }
 
 // squash brings any ratio between -1 and 1, and keeps small ones as they are.
@@ -57,6 +61,10 @@ func NewFeatures(p *model.Problem, v Variant) (*Features, error) {
 	}
 	s.fluid = newFluidModel(p, s.graphStats)
 	s.order = list.ByRank(p, list.UpwardRanks(p))
+	if v == General {
+		s.remainders = newRemainders(p, s.graphStats)
+	}
+	s.previous = previousInPool(p)
 	vms, functions := 0, 0
 	for i, site := range p.Sites {
 		if site.BillsByTime() {
@@ -118,9 +126,24 @@ func (s *Features) describeTasks(v Variant, link byteCost) {
 			float32(level.work / o.work), float32(workLeft / o.work),
 			flag(writesResult), flag(s.Group[task] != model.None),
 		})
-		workLeft -= s.base[task] * t.MaxCores()
+		workLeft -= s.workOf(task)
 	}
 }
+
+func previousInPool(p *model.Problem) []int32 {
+	previous := slices.Repeat([]int32{model.None}, len(p.Sites))
+	for _, set := range p.LikeSets() {
+		for i, site := range set[1:] {
+			if p.Sites[site].Pool != "" {
+				previous[site] = set[i]
+			}
+		}
+	}
+	return previous
+}
+
+// workOf is a task's core-seconds at speed 1.
+func (s *Features) workOf(task int32) float64 { return s.base[task] * s.Task(task).MaxCores() }
 
 // Order is the one in which tasks are placed.
 func (s *Features) Order() []int32 { return s.order }

@@ -17,7 +17,7 @@ import (
 )
 
 // FileVersion is the version of the model file. It fixes the features and the layers too.
-const FileVersion = 1
+const FileVersion = 2
 
 // Numbers are written as base64 of little-endian float32, followed by the start of their SHA-256.
 type Numbers []float32
@@ -94,7 +94,7 @@ func parse(text []byte) (*Model, error) {
 	if file.Weights == nil {
 		return nil, errors.New("this is not a model: it has no weights; 'tierwise train' makes one")
 	}
-	m := &Model{file.Variant, file.Weights}
+	m := &Model{file.Variant, Migrate(file.Version, file.Variant, file.Weights)}
 	return m, m.Validate()
 }
 

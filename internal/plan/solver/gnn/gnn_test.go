@@ -153,7 +153,7 @@ func TestModelFiles(t *testing.T) {
 	for want, bad := range map[string]string{
 		"damaged: unexpected end":  good[:len(good)/2],
 		"checksum":                 good[:100] + "AAAABBBB" + good[108:],
-		"version 2":                strings.Replace(good, `"version":1`, `"version":2`, 1),
+		"version 3":                strings.Replace(good, `"version":2`, `"version":3`, 1),
 		"the general variant has":  strings.Replace(good, "paper", "general", 1),
 		`"other" is not general`:   strings.Replace(good, "paper", "other", 1),
 		"not a model: it has no w": `{"tasks": {}}`,

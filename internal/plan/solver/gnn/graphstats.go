@@ -15,13 +15,19 @@ type graphStats struct {
 	depth                   []int32
 	// in and out are the bytes that a task reads and writes.
 	in, out []float64
-	levels  []struct{ longest, work float64 }
+	levels  []levelStats
 	// path is the longest one; supplied and made are bytes.
 	path, supplied, made float64
 	// results are the bytes that must end on each site.
 	results []float64
 	// target is where each task's outputs are bound: the site of its last result, or else the device.
 	target []int32
+}
+
+// levelStats sums up the tasks of one depth.
+type levelStats struct {
+	tasks         int
+	longest, work float64
 }
 
 // delivering is what it would take to deliver all the results from one site.
@@ -54,9 +60,10 @@ func newGraphStats(p *model.Problem) *graphStats {
 			g.depth[task] = max(g.depth[task], g.depth[parent]+1)
 		}
 		if int(g.depth[task]) == len(g.levels) {
-			g.levels = append(g.levels, struct{ longest, work float64 }{})
+			g.levels = append(g.levels, levelStats{})
 		}
 		level := &g.levels[g.depth[task]]
+		level.tasks++
 		level.longest = max(level.longest, g.base[task])
 		level.work += g.base[task] * p.Task(task).MaxCores()
 		g.path = max(g.path, g.head[task]+g.quick[task])

@@ -20,7 +20,7 @@ type Variant string
 const (
 	// General scores each pair of a task and a site, with the sites' load in view.
 	General Variant = "general"
-	// Paper is as published: six features, an output for each site, and independent draws.
+	// Paper is as published: six features, an output for each site, and structure-aware sampling.
 	Paper Variant = "paper"
 )
 
@@ -42,7 +42,11 @@ type design struct {
 	encoder, head, embedder, scorer []nn.Layer
 }
 
-func designOf(v Variant) *design {
+func designOf(v Variant) *design { return designFor(v, optionFeatures, slots+structureTerms) }
+
+// designFor takes the widths that differ between versions: the features of an option in the general variant, and
+// the outputs for a task in the paper's.
+func designFor(v Variant, features, outputs int) *design {
 	d := &design{}
 	d.encoder = []nn.Layer{
 		d.Add(nn.Convolution, v.pick(paperTask, generalTask), hidden),
@@ -50,10 +54,10 @@ func designOf(v Variant) *design {
 	}
 	d.head = []nn.Layer{
 		d.Add(nn.Rectified, v.pick(hidden+paperState, 2*hidden+generalTask+generalState), hidden),
-		d.Add(nn.Linear, hidden, v.pick(slots, embedding)),
+		d.Add(nn.Linear, hidden, v.pick(outputs, embedding)),
 	}
 	if v == General {
-		d.embedder = []nn.Layer{d.Add(nn.Linear, optionFeatures, embedding)}
+		d.embedder = []nn.Layer{d.Add(nn.Linear, features, embedding)}
 		d.scorer = []nn.Layer{d.Add(nn.Rectified, embedding, scoring), d.Add(nn.Linear, scoring, 1)}
 	}
 	return d
@@ -117,7 +121,9 @@ func (p *Policy) Encode(s *Features) {
 func (p *Policy) logits(decisions []decision, rows matrix) matrix {
 	if p.Variant == Paper {
 		p.mixed.Resize(rows.Rows, 1)
-		eachRow(decisions, func(row, task int) { p.mixed.Data[row] = p.contexts.Row(task)[int(rows.Data[row])] })
+		eachRow(decisions, func(row, task int) {
+			p.mixed.Data[row] = structuredLogit(p.contexts.Row(task), rows.Row(row))
+		})
 		return p.mixed
 	}
 	p.mixed = p.embedder.Forward(p.Weights, rows, nil)
@@ -152,7 +158,9 @@ func (p *Policy) Reinforce(gradient []float32, tape *Tape, advantage, bonus floa
 		first += choice.options
 	}
 	if p.Variant == Paper {
-		eachRow(tape.decisions, func(row, task int) { p.dContexts.Row(task)[int(tape.rows.Data[row])] += d.Data[row] })
+		eachRow(tape.decisions, func(row, task int) {
+			addStructuredGradient(p.dContexts.Row(task), tape.rows.Row(row), d.Data[row])
+		})
 		return loss
 	}
 	d = p.scorer.Backward(p.Weights, gradient, d, true)

@@ -7,10 +7,13 @@ import (
 	"github.com/tierwise/tierwise/internal/plan/model"
 )
 
-// optionFeatures is the length of a row that describes one option of a task.
-const optionFeatures = 36
+// optionFeatures is the length of a row that describes one option of a task. Version 1 had only the first ones.
+const (
+	firstOptionFeatures = 36
+	optionFeatures      = firstOptionFeatures + outlookFeatures + remainingFeatures
+)
 
-// progress is what the general variant sees of the plan so far: the sites' load, and where files are.
+// progress is what a policy sees of the plan so far: the sites' load, and where files are.
 type progress struct {
 	*Features
 	// open sums up the sites in use, and gain the share that each other site would add to its
@@ -23,9 +26,21 @@ type progress struct {
 	busiest    int32
 	// projected is a length that the plan can no longer beat.
 	projected float64
+	// foreseen is the same by the remainders, which count transfers too.
+	foreseen float64
 	// heaviest is the largest input of each task that has been made, and where.
 	heaviest []input
-	effects  []effect
+	// siteOf is by task, and unread counts each bundle's readers that are still to place.
+	siteOf, unread []int32
+	// groupSite is the site of each set of paired tasks, or None.
+	groupSite []int32
+	underWay  []level
+	// backlog is that of the tasks which are still to place.
+	backlog []float64
+
+	// These are of the task being decided.
+	effects []effect
+	outlook outlook
 }
 
 type input struct {
@@ -46,6 +61,11 @@ const (
 	rent
 	fairRent
 	onwardSpending
+	// These count the task's remainder: the end of its own path and of the plan, all that is spent, and both as one.
+	pathEnd
+	planEnd
+	allSpending
+	outcome
 	effects
 )
 
@@ -54,10 +74,36 @@ func newProgress(s *Features) *progress {
 	v := &progress{
 		Features: s, busiest: model.None, heaviest: make([]input, s.Tasks()),
 		gain: make([]float64, sites), work: make([]float64, sites), load: make([]float64, sites),
+		siteOf: make([]int32, s.Tasks()), unread: make([]int32, len(s.Bundles)),
+		groupSite: slices.Repeat([]int32{model.None}, s.Groups.Len()),
+		underWay:  make([]level, len(s.levels)), backlog: backlog(s.Problem),
+	}
+	for bundle := range v.unread {
+		v.unread[bundle] = int32(len(s.Readers.At(int32(bundle))))
+	}
+	for depth, l := range s.levels {
+		v.underWay[depth].left = l.tasks
 	}
 	v.weighSites(s.fluid.objective)
 	return v
 }
+
+// pairSite is the site that a task's partners have fixed for it, or None.
+func (v *progress) pairSite(task int32) int32 {
+	if v.Group[task] == model.None {
+		return model.None
+	}
+	return v.groupSite[v.Group[task]]
+}
+
+// isSurplus reports whether a site is an unused machine of a pool that has an earlier one to offer.
+func (v *progress) isSurplus(site int32) bool {
+	previous := v.previous[site]
+	return previous != model.None && v.work[site] == 0 && v.work[previous] == 0
+}
+
+// second is what a second adds to the objective, with the rent of the sites in use.
+func (v *progress) second() float64 { return v.fluid.secondRate + v.open.rent }
 
 func (v *progress) weighSites(against float64) {
 	for site, p := range v.fluid.sites {
@@ -71,12 +117,24 @@ func (v *progress) weighSites(against float64) {
 
 // record takes in a task that has been placed.
 func (v *progress) record(task int32, o *model.Option, finish float64) {
-	work := v.base[task] * v.Task(task).MaxCores()
+	v.recordInLevel(task, o, finish)
+	addBacklog(v.backlog, v.Problem, task, -1)
+	v.siteOf[task] = o.Site
+	if v.Group[task] != model.None {
+		v.groupSite[v.Group[task]] = o.Site
+	}
+	for _, bundle := range v.Reads.At(task) {
+		v.unread[bundle]--
+	}
+	work := v.workOf(task)
 	opens := v.work[o.Site] == 0
 	v.work[o.Site] += work
 	v.load[o.Site] += loadOf(v.Problem, o)
 	v.placed += work
 	v.projected = max(v.projected, finish+v.tail[task])
+	if v.remainders != nil {
+		v.foreseen = max(v.foreseen, finish+v.remainders.after(task)[o.Site].seconds)
+	}
 	if opens {
 		v.open = v.open.with(v.fluid.sites[o.Site])
 		_, objective := v.fluid.estimate(v.open)
@@ -136,17 +194,18 @@ func (v *progress) describe(rows *matrix, task int32, options []int32, trials []
 			fairRent:       fluid.sites[o.Site].rent * loadOf(v.Problem, o),
 			onwardSpending: onward.spending,
 		}
+		v.addRemainder(&v.effects[i], t.Finish, v.remainders.after(task)[o.Site])
 		for j, value := range v.effects[i] {
 			least[j] = min(least[j], value)
 		}
 	}
-	// share is the task's fair part of the objective, and second what a second adds with the rent in use.
+	// share is the task's fair part of the objective.
 	share := fluid.objective * (0.7*v.base[task]*v.Task(task).MaxCores()/fluid.work + 0.3/float64(v.Tasks()))
 	perQuick := 1 / quick
 	perLength := 1 / fluid.length
 	perShare := 1 / share
 	perWhole := 1 / fluid.objective
-	second := fluid.secondRate + v.open.rent
+	second := v.second()
 	for i, t := range trials {
 		o := &v.Options[options[i]]
 		e := &v.effects[i]
@@ -155,27 +214,32 @@ func (v *progress) describe(rows *matrix, task int32, options []int32, trials []
 		}
 		site := o.Site
 		home := byteCostOf(v.Problem, o.Site, v.target[task])
-		rows.Append(
-			squash(e[done]*perQuick), squash(20*e[done]*perLength), squash(e[done]*second*perShare/4),
+		row := [optionFeatures]float32{
+			squash(e[done] * perQuick), squash(20 * e[done] * perLength), squash(e[done] * second * perShare / 4),
 			flag(e[done] == 0),
-			squash(e[delay]*second*perShare), squash(e[lateness]*second*perShare),
-			squash(30*e[lateness]*second*perWhole),
-			squash(e[sending]*perQuick), squash(e[sending]*second*perShare), squash(20*e[sending]*perLength),
-			squash(e[onwardSeconds]*second*perShare), squash(20*e[onwardSeconds]*perLength),
-			squash(2*e[onwardSpending]*perShare),
-			squash(4*e[spending]*perShare), squash(e[spending]*perShare/2), squash(30*e[spending]*perWhole),
-			squash(e[rent]*perShare), squash(20*e[rent]*perWhole), squash(3*e[fairRent]*perShare),
-			squash((e[spending]+e[rent]+e[delay]*fluid.secondRate)*perShare), squash(2*(o.Seconds-quick)*perQuick),
-			squash(t.Start*perLength), squash(4*((t.Finish+v.tail[task])*perLength-1)),
-			squash(2*v.load[site]*perLength),
-			squash(v.out[task]*(home.spending+home.seconds*second)*perShare),
-			squash(loadOf(v.Problem, o)*second*perShare),
+			squash(e[delay] * second * perShare), squash(e[lateness] * second * perShare),
+			squash(30 * e[lateness] * second * perWhole),
+			squash(e[sending] * perQuick), squash(e[sending] * second * perShare), squash(20 * e[sending] * perLength),
+			squash(e[onwardSeconds] * second * perShare), squash(20 * e[onwardSeconds] * perLength),
+			squash(2 * e[onwardSpending] * perShare),
+			squash(4 * e[spending] * perShare), squash(e[spending] * perShare / 2), squash(30 * e[spending] * perWhole),
+			squash(e[rent] * perShare), squash(20 * e[rent] * perWhole), squash(3 * e[fairRent] * perShare),
+			squash((e[spending] + e[rent] + e[delay]*fluid.secondRate) * perShare), squash(2 * (o.Seconds - quick) * perQuick),
+			squash(t.Start * perLength), squash(4 * ((t.Finish+v.tail[task])*perLength - 1)),
+			squash(2 * v.load[site] * perLength),
+			squash(v.out[task] * (home.spending + home.seconds*second) * perShare),
+			squash(loadOf(v.Problem, o) * second * perShare),
 			flag(site == v.Device), flag(v.Sites[site].CallBased), flag(v.work[site] == 0),
 			flag(site == v.busiest), flag(fluid.chosen[site]),
-			squash(10*v.gain[site]), float32(v.work[site]/(v.placed+tiny)),
-			squash(2*fluid.sites[site].capacity/fluid.best.capacity),
-			squash(3*(fluid.sites[site].speed/fluid.best.speed-1)),
-			squash(3*fluid.sites[site].rent*fluid.length*perWhole),
-		)
+			squash(10 * v.gain[site]), float32(v.work[site] / (v.placed + tiny)),
+			squash(2 * fluid.sites[site].capacity / fluid.best.capacity),
+			squash(3 * (fluid.sites[site].speed/fluid.best.speed - 1)),
+			squash(3 * fluid.sites[site].rent * fluid.length * perWhole),
+		}
+		ahead := v.describeOutlook(i, task, o, share)
+		copy(row[firstOptionFeatures:], ahead[:])
+		remaining := v.describeRemaining(e, share)
+		copy(row[firstOptionFeatures+outlookFeatures:], remaining[:])
+		rows.Append(row[:]...)
 	}
 }

@@ -53,6 +53,21 @@ func Draw[F Float](l *Layout, rng *rand.Rand) []F {
 	return weights
 }
 
+// Widen copies weights to a layout whose layers have as many inputs and outputs, or more at their ends. The weights
+// of those are 0.
+func Widen[F Float](from, to *Layout, weights []F) []F {
+	widened := make([]F, to.Size)
+	for i, layer := range from.layers {
+		old, oldBias := parts(layer, weights)
+		wide, bias := parts(to.layers[i], widened)
+		for row := range old.Rows {
+			copy(wide.Row(row), old.Row(row))
+		}
+		copy(bias, oldBias)
+	}
+	return widened
+}
+
 func parts[F Float](l Layer, all []F) (weights Matrix[F], bias []F) {
 	own := all[l.offset:][:(l.in+1)*l.out]
 	return Matrix[F]{l.in, l.out, own[:l.in*l.out]}, own[l.in*l.out:]

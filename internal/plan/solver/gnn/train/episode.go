@@ -39,14 +39,30 @@ func lossOf(s model.Score) float64 {
 }
 
 func (r *run) draw(stage int, rng *rand.Rand) (example, *model.Evaluator, error) {
-	p, err := r.source(stage, rng)
+	features, err := r.drawFeatures(stage, rng)
 	if err != nil {
 		return example{}, nil, err
 	}
-	features, err := gnn.NewFeatures(p, r.Variant)
-	e := model.NewEvaluator(p)
-	list.Greedy(e, p.Goal.Weights)
-	return example{features, lossOf(e.Score())}, e, err
+	e := model.NewEvaluator(features.Problem)
+	list.Greedy(e, features.Goal.Weights)
+	return example{features, lossOf(e.Score())}, e, nil
+}
+
+// drawFeatures passes over problems with more sites than the variant knows, unless the source seems to have no others.
+func (r *run) drawFeatures(stage int, rng *rand.Rand) (_ *gnn.Features, unfit error) {
+	const tries = 20
+	for range tries {
+		p, err := r.source(stage, rng)
+		if err != nil {
+			return nil, err
+		}
+		features, err := gnn.NewFeatures(p, r.Variant)
+		if err == nil {
+			return features, nil
+		}
+		unfit = err
+	}
+	return nil, unfit
 }
 
 func newRun(s *State, source Source) (*run, error) {
@@ -59,7 +75,13 @@ func newRun(s *State, source Source) (*run, error) {
 	if s.Critic.Weights != nil {
 		r.shareCritic(s.Critic.Weights)
 	}
-	return r, r.drawValidation()
+	if err := r.drawValidation(); err != nil {
+		return nil, err
+	}
+	if len(s.Best) > 0 { // another release may have drawn another validation set
+		s.Lowest = r.validate(s.Best)
+	}
+	return r, nil
 }
 
 // forEachInBatch does a job for each problem of a batch, on all cores.
@@ -83,8 +105,7 @@ func (r *run) episode() error {
 	if err != nil {
 		return err
 	}
-	const memory = 0.9
-	r.Baseline = memory*r.Baseline + (1-memory)*mean(rewards[:])
+	r.updateBaseline(rewards[:])
 	r.Drawn += mean(drawn[:])
 	r.Policy.step(r.gradients, r.rateAt(r.Episode))
 	if r.Surrogate {
@@ -109,8 +130,9 @@ func (r *run) computeGradients(i int, rng *rand.Rand) (reward, drawn float64, er
 		clear(r.criticGradients[i])
 	}
 	d.policy.Encode(l.Features)
+	shared := r.sharedStart(d.policy, l, e, rng)
 	for k := range rewards {
-		solution := d.policy.Decode(e, rng, &d.tapes[k])
+		solution := d.policy.DecodeAfter(shared, e, rng, &d.tapes[k])
 		loss := lossOf(e.Score())
 		drawn += (loss - l.greedy) / float64(r.Samples)
 		if r.Surrogate {
@@ -121,10 +143,7 @@ func (r *run) computeGradients(i int, rng *rand.Rand) (reward, drawn float64, er
 		}
 		rewards[k] = l.greedy - loss
 	}
-	entropy := r.Entropy
-	if r.Decay {
-		entropy *= 1 - float64(r.Episode)/float64(r.Episodes)
-	}
+	entropy := r.entropyAt(r.Episode)
 	for k, advantage := range r.advantages(rewards) {
 		// A sum of n choices' gradients grows as the root of n, and large problems must not drown the rest.
 		n := float64(max(1, d.tapes[k].Decisions()))
@@ -135,23 +154,18 @@ func (r *run) computeGradients(i int, rng *rand.Rand) (reward, drawn float64, er
 	return mean(rewards), drawn, nil
 }
 
-// advantages is equation 19, in units of the group's spread; or Algorithm 2's one for all.
-func (s *State) advantages(rewards []float64) []float64 {
-	// leastSpread keeps tiny differences from being scaled up.
-	const leastSpread = 0.02
-	centre := mean(rewards)
-	square := 0.0
-	advantages := make([]float64, len(rewards))
-	for _, reward := range rewards {
-		square += (reward - centre) * (reward - centre) / float64(len(rewards))
+// sharedStart gives, for every second problem of the general variant, the options of some first tasks in the
+// likeliest plan. All its draws start with those. Otherwise the long tasks that come first decide which draw wins,
+// and the short ones after them learn next to nothing.
+func (r *run) sharedStart(policy *gnn.Policy, l example, e *model.Evaluator, rng *rand.Rand) (options []int32) {
+	if r.Variant == gnn.Paper || rng.IntN(2) == 0 {
+		return nil
 	}
-	for k, reward := range rewards {
-		advantages[k] = (reward - centre) / (math.Sqrt(square) + leastSpread)
-		if s.MovingBaseline {
-			advantages[k] = centre - s.Baseline
-		}
+	likeliest := policy.Decode(e, nil, nil)
+	for _, task := range l.Order()[:rng.IntN(l.Tasks())] {
+		options = append(options, likeliest.Choice[task])
 	}
-	return advantages
+	return options
 }
 
 // mean sums in a fixed order. gonum's stat.Mean does not, so with it a run would not repeat exactly.

@@ -17,9 +17,11 @@ type State struct {
 	Episode int `json:"episode"`
 	Stale   int `json:"stale"`
 	// Critic is the surrogate, if there is one.
-	Policy   learner `json:"policy"`
-	Critic   learner `json:"surrogate"`
+	Policy learner `json:"policy"`
+	Critic learner `json:"surrogate"`
+	// Baseline is the moving average of the problems' mean rewards, and Variance that of their squared distance from it.
 	Baseline float64 `json:"baseline"`
+	Variance float64 `json:"variance"`
 	// Best are the weights with the lowest validation, which is Lowest.
 	Best   gnn.Numbers `json:"best"`
 	Lowest float64     `json:"lowest"`
@@ -65,6 +67,13 @@ type checkpoint struct {
 	*State
 }
 
+// migrate brings the policy of an older checkpoint up to date.
+func (c checkpoint) migrate() {
+	for _, numbers := range []*gnn.Numbers{&c.Policy.Weights, &c.Policy.Mean, &c.Policy.Square, &c.Best} {
+		*numbers = gnn.Migrate(c.Version, c.Variant, *numbers)
+	}
+}
+
 // Write prints a checkpoint.
 func (s *State) Write(w io.Writer) error {
 	return json.NewEncoder(w).Encode(checkpoint{gnn.FileVersion, s})
@@ -78,6 +87,7 @@ func Resume(path string, fresh *State) (*State, error) {
 	}
 	c := checkpoint{State: &State{}}
 	err = json.Unmarshal([]byte(text), &c)
+	c.migrate()
 	switch {
 	case c.Version > gnn.FileVersion:
 		const format = "%s: version: this checkpoint is version %d and this Tierwise reads up to %d; upgrade it"

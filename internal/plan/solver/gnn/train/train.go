@@ -23,7 +23,7 @@ type Settings struct {
 	Samples  int `json:"samples"`
 	// Rate is the highest learning rate.
 	Rate float64 `json:"rate"`
-	// Entropy weighs the sum of a plan's n entropies over the root of n. With Decay it falls to 0.
+	// Entropy weighs the sum of a plan's n entropies over the root of n. With Decay it falls to 0 before the end.
 	Entropy float64 `json:"entropy"`
 	Decay   bool    `json:"decay"`
 	// Surrogate takes rewards from a second network, and not from the evaluator.
@@ -44,8 +44,8 @@ func Usual() Settings {
 const (
 	// batch is the problems in an episode.
 	batch = 8
-	// checks is how often a whole run is validated, and patience how many checks of the last stage
-	// may pass with no gain.
+	// checks is how often a whole run is validated, and patience how many checks may pass with no gain
+	// once it is settled.
 	checks, patience = 40, 10
 )
 
@@ -84,6 +84,22 @@ func (s *Settings) stageAt(episode int) int {
 		return 1
 	}
 	return 0
+}
+
+// entropyAt is the weight of the entropy. If it decays, the last three tenths of the run are without it.
+func (s *Settings) entropyAt(episode int) float64 {
+	const decaying = 0.7
+	if !s.Decay {
+		return s.Entropy
+	}
+	return s.Entropy * max(0, 1-float64(episode)/(decaying*float64(s.Episodes)))
+}
+
+// isSettled reports whether training has stopped changing by an episode. Until then, a check that gains
+// nothing does not show that later ones will not.
+func (s *Settings) isSettled(episode int) bool {
+	isDecaying := s.Decay && s.entropyAt(episode) > 0
+	return s.stageAt(episode) == stages-1 && !isDecaying
 }
 
 // rateAt rises over the first episodes, and then falls along a cosine.

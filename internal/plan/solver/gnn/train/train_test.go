@@ -2,6 +2,7 @@ package train
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -110,14 +112,69 @@ func TestARunThatGainsNothingStopsEarly(t *testing.T) {
 	}
 }
 
-func TestAdvantages(t *testing.T) {
-	s := State{Baseline: 0.5}
-	if got := s.advantages([]float64{0.02, 1.98}); math.Abs(got[0]+0.98) > 1e-12 || math.Abs(got[1]-0.98) > 1e-12 {
-		t.Errorf("by the group: %v", got)
+func TestARunGoesOnUntilTheEntropyHasDecayed(t *testing.T) {
+	s := start(t, nil, func(s *Settings) {
+		s.Variant, s.Episodes = gnn.Paper, 50
+		s.Rate, s.NoCurriculum, s.Decay = 1e-30, true, true
+	})
+	first := finish(t, s).Episode - patience
+	if s.Episode == s.Episodes || s.entropyAt(first) != 0 || s.entropyAt(first-1) == 0 {
+		t.Errorf("it ran for %d episodes, and counted checks from an entropy of %g", s.Episode, s.entropyAt(first))
 	}
-	s.MovingBaseline = true
-	if !reflect.DeepEqual(s.advantages([]float64{1, 3}), []float64{1.5, 1.5}) {
-		t.Errorf("by the moving baseline: %v", s.advantages([]float64{1, 3}))
+}
+
+func TestACheckpointOfVersion1GoesOn(t *testing.T) {
+	const path = "../testdata/version1/paper.json"
+	var old struct{ Weights gnn.Numbers }
+	text, err := os.ReadFile(path)
+	if err := errors.Join(err, json.Unmarshal(text, &old)); err != nil {
+		t.Fatal(err)
+	}
+	fresh := start(t, nil, func(s *Settings) { s.Variant, s.Episodes = gnn.Paper, 2 })
+	stopped := State{Settings: fresh.Settings, Episode: 1, Best: old.Weights, Curve: []Point{{}}}
+	zeros := make(gnn.Numbers, len(old.Weights))
+	stopped.Policy = learner{Weights: old.Weights, Mean: zeros, Square: zeros, Steps: 1}
+	saved := filepath.Join(t.TempDir(), "checkpoint")
+	text, err = json.Marshal(checkpoint{1, &stopped})
+	if err := errors.Join(err, os.WriteFile(saved, text, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	resumed, err := Resume(saved, fresh)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, err := gnn.Read(path)
+	if err != nil || !reflect.DeepEqual(resumed.Model(), want) {
+		t.Fatalf("its best model is not the one that was saved: %v", err)
+	}
+	// The checkpoint's lowest validation, 0, is of another validation set and must not stand.
+	finish(t, resumed)
+	if resumed.Policy.Steps != 2 || resumed.Lowest == 0 {
+		t.Errorf("it ends after %d steps, with a validation of %g", resumed.Policy.Steps, resumed.Lowest)
+	}
+}
+
+func TestGeneratedProblemsHavePoolsResourcesAndGoalsInMoney(t *testing.T) {
+	const problems = 500
+	var pools, supplies, inMoney int
+	for seed := range uint64(problems) {
+		p, err := Generated(0, rand.New(rand.NewPCG(seed, 0)))
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		isOnDemand := func(s model.Site) bool { return s.Pool != "" && s.StartsLate && s.Boot > 0 && s.Price.Minimum > 0 }
+		if slices.ContainsFunc(p.Sites, isOnDemand) {
+			pools++
+		}
+		if len(p.Supplies) > 0 {
+			supplies++
+		}
+		if p.Goal.InMoney() {
+			inMoney++
+		}
+	}
+	if min(pools, supplies, inMoney) < problems/20 {
+		t.Errorf("%d have pools, %d resources that could run out, and %d a goal in money", pools, supplies, inMoney)
 	}
 }
 

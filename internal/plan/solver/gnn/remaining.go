@@ -1,0 +1,127 @@
+package gnn
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tierwise/tierwise/internal/plan/model"
+)
+
+// remainingFeatures is how many of an option's features are about the tasks that follow from its task.
+const remainingFeatures = 8
+
+// remainder is the least that some tasks could take: in seconds along their longest path, and in the objective's
+// energy and money. No site is ever taken to be busy.
+type remainder struct{ seconds, spending float64 }
+
+func (a remainder) least(b remainder) remainder {
+	return remainder{min(a.seconds, b.seconds), min(a.spending, b.spending)}
+}
+
+// remainders has, for each task and site, the remainder of the task's descendants if it runs there. It is like the
+// optimistic cost table of the list scheduler PEFT. It shows, say, that a join is best made where its result must end.
+type remainders struct {
+	sites int
+	table []remainder
+}
+
+func (r *remainders) after(task int32) []remainder { return r.table[int(task)*r.sites:][:r.sites] }
+
+func newRemainders(p *model.Problem, g *graphStats) *remainders {
+	r := &remainders{len(p.Sites), make([]remainder, p.Tasks()*len(p.Sites))}
+	from := make([]remainder, len(p.Sites))
+	for _, task := range slices.Backward(p.Graph.Order) {
+		r.fromStart(from, p, task)
+		r.passToParents(p, g, task, from)
+	}
+	return r
+}
+
+// fromStart gives, by site, the remainder of a task with its results and its descendants.
+func (r *remainders) fromStart(from []remainder, p *model.Problem, task int32) {
+	for site := range from {
+		from[site] = remainder{math.Inf(1), math.Inf(1)}
+	}
+	options := p.OptionsOf(task)
+	for i := range options {
+		o := &options[i]
+		rest := r.after(task)[o.Site]
+		for _, bundle := range p.Writes.At(task) {
+			if b := &p.Bundles[bundle]; b.Result {
+				cost := byteCostOf(p, o.Site, b.Target)
+				rest = remainder{max(rest.seconds, b.Bytes*cost.seconds), rest.spending + b.Bytes*cost.spending}
+			}
+		}
+		from[o.Site] = from[o.Site].least(remainder{rest.seconds + o.Seconds, rest.spending + spendingOf(p, o)})
+	}
+}
+
+// passToParents lets the task run beside each parent, or on one of a few good sites. To try every pair of sites would
+// take too long on a large platform.
+func (r *remainders) passToParents(p *model.Problem, g *graphStats, task int32, from []remainder) {
+	var quickest, cheapest int32
+	for site := range int32(len(from)) {
+		if from[site].seconds < from[quickest].seconds {
+			quickest = site
+		}
+		if from[site].spending < from[cheapest].spending {
+			cheapest = site
+		}
+	}
+	for _, parent := range p.After.At(task) {
+		after := r.after(parent)
+		for site := range after {
+			after[site].seconds = max(after[site].seconds, from[quickest].seconds)
+		}
+	}
+	share := 1 / float64(len(p.Reads.At(task)))
+	for _, bundle := range p.Reads.At(task) {
+		parent := p.Bundles[bundle].Producer
+		if parent == model.None {
+			continue
+		}
+		after := r.after(parent)
+		for site := range int32(len(after)) {
+			best := remainder{math.Inf(1), math.Inf(1)}
+			for _, to := range [...]int32{site, quickest, cheapest, max(0, p.Device)} {
+				hop := handOver(p, bundle, g.in[task], site, to)
+				best = best.least(remainder{hop.seconds + from[to].seconds, hop.spending + share*from[to].spending})
+			}
+			after[site] = remainder{max(after[site].seconds, best.seconds), after[site].spending + best.spending}
+		}
+	}
+}
+
+// handOver is what it takes for a task that reads so many bytes in all to get one bundle from another site.
+func handOver(p *model.Problem, bundle int32, allBytes float64, from, to int32) remainder {
+	cost := byteCostOf(p, from, to)
+	bytes := p.Bundles[bundle].Bytes
+	hop := remainder{bytes * cost.seconds, bytes * cost.spending / float64(len(p.Readers.At(bundle)))}
+	if p.Shared { // its other inputs may well come the same way
+		hop.seconds = allBytes * cost.seconds
+	}
+	if p.PerTask {
+		hop.spending += p.Rates.Energy * p.InputEnergy(bundle, from, to)
+	}
+	return hop
+}
+
+// addRemainder completes the effect of an option that would end at a given time.
+func (v *progress) addRemainder(e *effect, finish float64, rest remainder) {
+	e[pathEnd] = max(e[done], finish+rest.seconds)
+	e[planEnd] = max(e[pathEnd], v.foreseen)
+	e[allSpending] = e[spending] + e[fairRent] + rest.spending
+	e[outcome] = e[allSpending] + e[planEnd]*v.second()
+}
+
+// describeRemaining gives the features of an option, from what it loses against the task's best.
+func (v *progress) describeRemaining(lost *effect, share float64) [remainingFeatures]float32 {
+	perWhole := 1 / v.fluid.objective
+	path := lost[pathEnd] * v.second()
+	return [...]float32{
+		squash(path / share), squash(30 * path * perWhole), flag(path == 0),
+		squash(50 * lost[planEnd] * v.second() * perWhole),
+		squash(4 * lost[allSpending] / share),
+		squash(2 * lost[outcome] / share), squash(50 * lost[outcome] * perWhole), flag(lost[outcome] == 0),
+	}
+}
