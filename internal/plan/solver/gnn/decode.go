@@ -111,8 +111,7 @@ func (p *Policy) mask(e *model.Evaluator, v *progress, tape *Tape, task int32) {
 func (p *Policy) decide(e *model.Evaluator, v *progress, tape *Tape, task int32, rng *rand.Rand) int {
 	first := tape.rows.Rows
 	if p.Variant == General {
-		v.lookAhead(e, task, tape.options, tape.trials)
-		v.describe(&tape.rows, task, tape.options, tape.trials)
+		v.describe(&tape.rows, e, task, tape.options, tape.trials)
 	} else {
 		v.describeStructure(&tape.rows, task, tape.options)
 	}

@@ -109,7 +109,7 @@ func (m *Model) Validate() error {
 	return nil
 }
 
-//go:generate go run ../../../../cmd/tierwise train --entropy 1 --decay -o default.json
+//go:generate go run ../../../../cmd/tierwise train --episodes 10000 --entropy 1 --decay -o default.json
 //go:embed default.json
 var shipped []byte
 

@@ -39,7 +39,8 @@ func lanesOf(p *model.Problem, task int32, o *model.Option) float64 {
 	for supply, amount := range p.Holdings(task, o.Site) {
 		lanes = min(lanes, p.Supplies[supply].Capacity/amount)
 	}
-	return max(1, lanes)
+	const most = 1e9 // keeps sums of lanes finite
+	return min(max(1, lanes), most)
 }
 
 func (v *progress) levelOf(task int32) *level { return &v.underWay[v.depth[task]] }

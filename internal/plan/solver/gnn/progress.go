@@ -170,11 +170,8 @@ func (v *progress) onward(task, site int32) (total byteCost) {
 	return total
 }
 
-// describe appends a row for each of a task's options, given its trial. Most features are what the
-// option loses against the task's best, on the scale of the task and on that of the whole plan.
-func (v *progress) describe(rows *matrix, task int32, options []int32, trials []model.Trial) {
-	fluid := v.fluid
-	quick := v.quick[task]
+// weighOptions finds what each of a task's options would lose against the best, effect by effect.
+func (v *progress) weighOptions(task int32, options []int32, trials []model.Trial) {
 	var least effect
 	for i := range least {
 		least[i] = math.Inf(1)
@@ -182,7 +179,7 @@ func (v *progress) describe(rows *matrix, task int32, options []int32, trials []
 	v.effects = slices.Grow(v.effects[:0], len(options))[:len(options)]
 	for i, t := range trials {
 		o := &v.Options[options[i]]
-		onward := v.onward(task, v.Options[options[i]].Site)
+		onward := v.onward(task, o.Site)
 		v.effects[i] = effect{
 			done:           t.Done,
 			delay:          t.Added.Time,
@@ -191,7 +188,7 @@ func (v *progress) describe(rows *matrix, task int32, options []int32, trials []
 			onwardSeconds:  onward.seconds,
 			spending:       v.Rates.Energy*t.Added.Energy + v.Rates.Cost*(t.Added.Cost-t.Rent),
 			rent:           v.Rates.Cost * t.Rent,
-			fairRent:       fluid.sites[o.Site].rent * loadOf(v.Problem, o),
+			fairRent:       v.fluid.sites[o.Site].rent * loadOf(v.Problem, o),
 			onwardSpending: onward.spending,
 		}
 		v.addRemainder(&v.effects[i], t.Finish, v.remainders.after(task)[o.Site])
@@ -199,47 +196,67 @@ func (v *progress) describe(rows *matrix, task int32, options []int32, trials []
 			least[j] = min(least[j], value)
 		}
 	}
+	for i := range v.effects {
+		for j := range least {
+			v.effects[i][j] -= least[j]
+		}
+	}
+}
+
+// describe appends a row for each of a task's options, given its trial.
+func (v *progress) describe(rows *matrix, e *model.Evaluator, task int32, options []int32, trials []model.Trial) {
+	v.weighOptions(task, options, trials)
+	v.lookAhead(e, task, options, trials)
 	// share is the task's fair part of the objective.
-	share := fluid.objective * (0.7*v.base[task]*v.Task(task).MaxCores()/fluid.work + 0.3/float64(v.Tasks()))
+	share := v.fluid.objective * (0.7*v.base[task]*v.Task(task).MaxCores()/v.fluid.work + 0.3/float64(v.Tasks()))
+	var row [optionFeatures]float32
+	for i, option := range options {
+		o := &v.Options[option]
+		own := v.describeOption(task, o, &trials[i], &v.effects[i], share)
+		ahead := v.describeOutlook(i, task, o, share)
+		remaining := v.describeRemaining(&v.effects[i], share)
+		filled := copy(row[:], own[:])
+		filled += copy(row[filled:], ahead[:])
+		copy(row[filled:], remaining[:])
+		rows.Append(row[:]...)
+	}
+}
+
+// describeOption gives the features of an option itself. Most are what it loses against the task's best, on the scale
+// of the task and on that of the whole plan.
+func (v *progress) describeOption(
+	task int32, o *model.Option, t *model.Trial, e *effect, share float64,
+) [firstOptionFeatures]float32 {
+	fluid := v.fluid
+	quick := v.quick[task]
 	perQuick := 1 / quick
 	perLength := 1 / fluid.length
 	perShare := 1 / share
 	perWhole := 1 / fluid.objective
 	second := v.second()
-	for i, t := range trials {
-		o := &v.Options[options[i]]
-		e := &v.effects[i]
-		for j := range e {
-			e[j] -= least[j]
-		}
-		site := o.Site
-		home := byteCostOf(v.Problem, o.Site, v.target[task])
-		row := [optionFeatures]float32{
-			squash(e[done] * perQuick), squash(20 * e[done] * perLength), squash(e[done] * second * perShare / 4),
-			flag(e[done] == 0),
-			squash(e[delay] * second * perShare), squash(e[lateness] * second * perShare),
-			squash(30 * e[lateness] * second * perWhole),
-			squash(e[sending] * perQuick), squash(e[sending] * second * perShare), squash(20 * e[sending] * perLength),
-			squash(e[onwardSeconds] * second * perShare), squash(20 * e[onwardSeconds] * perLength),
-			squash(2 * e[onwardSpending] * perShare),
-			squash(4 * e[spending] * perShare), squash(e[spending] * perShare / 2), squash(30 * e[spending] * perWhole),
-			squash(e[rent] * perShare), squash(20 * e[rent] * perWhole), squash(3 * e[fairRent] * perShare),
-			squash((e[spending] + e[rent] + e[delay]*fluid.secondRate) * perShare), squash(2 * (o.Seconds - quick) * perQuick),
-			squash(t.Start * perLength), squash(4 * ((t.Finish+v.tail[task])*perLength - 1)),
-			squash(2 * v.load[site] * perLength),
-			squash(v.out[task] * (home.spending + home.seconds*second) * perShare),
-			squash(loadOf(v.Problem, o) * second * perShare),
-			flag(site == v.Device), flag(v.Sites[site].CallBased), flag(v.work[site] == 0),
-			flag(site == v.busiest), flag(fluid.chosen[site]),
-			squash(10 * v.gain[site]), float32(v.work[site] / (v.placed + tiny)),
-			squash(2 * fluid.sites[site].capacity / fluid.best.capacity),
-			squash(3 * (fluid.sites[site].speed/fluid.best.speed - 1)),
-			squash(3 * fluid.sites[site].rent * fluid.length * perWhole),
-		}
-		ahead := v.describeOutlook(i, task, o, share)
-		copy(row[firstOptionFeatures:], ahead[:])
-		remaining := v.describeRemaining(e, share)
-		copy(row[firstOptionFeatures+outlookFeatures:], remaining[:])
-		rows.Append(row[:]...)
+	site := o.Site
+	home := byteCostOf(v.Problem, site, v.target[task])
+	return [...]float32{
+		squash(e[done] * perQuick), squash(20 * e[done] * perLength), squash(e[done] * second * perShare / 4),
+		flag(e[done] == 0),
+		squash(e[delay] * second * perShare), squash(e[lateness] * second * perShare),
+		squash(30 * e[lateness] * second * perWhole),
+		squash(e[sending] * perQuick), squash(e[sending] * second * perShare), squash(20 * e[sending] * perLength),
+		squash(e[onwardSeconds] * second * perShare), squash(20 * e[onwardSeconds] * perLength),
+		squash(2 * e[onwardSpending] * perShare),
+		squash(4 * e[spending] * perShare), squash(e[spending] * perShare / 2), squash(30 * e[spending] * perWhole),
+		squash(e[rent] * perShare), squash(20 * e[rent] * perWhole), squash(3 * e[fairRent] * perShare),
+		squash((e[spending] + e[rent] + e[delay]*fluid.secondRate) * perShare),
+		squash(2 * (o.Seconds - quick) * perQuick),
+		squash(t.Start * perLength), squash(4 * ((t.Finish+v.tail[task])*perLength - 1)),
+		squash(2 * v.load[site] * perLength),
+		squash(v.out[task] * (home.spending + home.seconds*second) * perShare),
+		squash(loadOf(v.Problem, o) * second * perShare),
+		flag(site == v.Device), flag(v.Sites[site].CallBased), flag(v.work[site] == 0),
+		flag(site == v.busiest), flag(fluid.chosen[site]),
+		squash(10 * v.gain[site]), float32(v.work[site] / (v.placed + tiny)),
+		squash(2 * fluid.sites[site].capacity / fluid.best.capacity),
+		squash(3 * (fluid.sites[site].speed/fluid.best.speed - 1)),
+		squash(3 * fluid.sites[site].rent * fluid.length * perWhole),
 	}
 }

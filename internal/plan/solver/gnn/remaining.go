@@ -68,6 +68,10 @@ func (r *remainders) passToParents(p *model.Problem, g *graphStats, task int32, 
 			cheapest = site
 		}
 	}
+	home := p.Device
+	if home == model.None {
+		home = quickest
+	}
 	for _, parent := range p.After.At(task) {
 		after := r.after(parent)
 		for site := range after {
@@ -83,7 +87,7 @@ func (r *remainders) passToParents(p *model.Problem, g *graphStats, task int32, 
 		after := r.after(parent)
 		for site := range int32(len(after)) {
 			best := remainder{math.Inf(1), math.Inf(1)}
-			for _, to := range [...]int32{site, quickest, cheapest, max(0, p.Device)} {
+			for _, to := range [...]int32{site, quickest, cheapest, home} {
 				hop := handOver(p, bundle, g.in[task], site, to)
 				best = best.least(remainder{hop.seconds + from[to].seconds, hop.spending + share*from[to].spending})
 			}

@@ -19,7 +19,7 @@ type State struct {
 	// Critic is the surrogate, if there is one.
 	Policy learner `json:"policy"`
 	Critic learner `json:"surrogate"`
-	// Baseline is the moving average of the problems' mean rewards, and Variance that of their squared distance from it.
+	// Baseline is the moving average of the problems' mean rewards, and Variance their variance about it.
 	Baseline float64 `json:"baseline"`
 	Variance float64 `json:"variance"`
 	// Best are the weights with the lowest validation, which is Lowest.

@@ -156,13 +156,13 @@ func TestACheckpointOfVersion1GoesOn(t *testing.T) {
 
 func TestGeneratedProblemsHavePoolsResourcesAndGoalsInMoney(t *testing.T) {
 	const problems = 500
+	isOnDemand := func(s model.Site) bool { return s.Pool != "" && s.StartsLate && s.Boot > 0 && s.Price.Minimum > 0 }
 	var pools, supplies, inMoney int
 	for seed := range uint64(problems) {
 		p, err := Generated(0, rand.New(rand.NewPCG(seed, 0)))
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
-		isOnDemand := func(s model.Site) bool { return s.Pool != "" && s.StartsLate && s.Boot > 0 && s.Price.Minimum > 0 }
 		if slices.ContainsFunc(p.Sites, isOnDemand) {
 			pools++
 		}
