@@ -199,13 +199,7 @@ func (f *trainFlags) saveProgress(state *train.State, episode int) error {
 	if f.curve != "" {
 		curveErr = saveFile(f.curve, nil, func(w io.Writer) error { return report.Curve(w, state.Curve) })
 	}
-	pageErr := f.writePage(nil, func() *page.Page {
-		return &page.Page{
-			Title:    "Training of " + f.output,
-			Subtitle: report.Count(episode, "episode"),
-			Sections: []page.Section{page.LearningCurve(state.Curve)},
-		}
-	})
+	pageErr := f.writePage(nil, func() *page.Page { return page.OfTraining(f.output, episode, state.Curve) })
 	checkpointErr := saveFile(f.checkpoint(), nil, state.Write)
 	return cmp.Or(curveErr, pageErr, checkpointErr)
 }

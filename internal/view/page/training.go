@@ -1,12 +1,37 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/tierwise/tierwise/internal/plan/solver/gnn/train"
+	"github.com/tierwise/tierwise/internal/view/report"
 )
 
-// LearningCurve shows a training.
+// OfTraining shows a training that has had so many episodes.
+func OfTraining(model string, episodes int, curve []train.Point) *Page {
+	p := &Page{Title: "Training of " + model, Answer: "No policy has been checked yet."}
+	if len(curve) == 0 {
+		return p
+	}
+	best := slices.MinFunc(curve, func(a, b train.Point) int { return cmp.Compare(a.Validation, b.Validation) })
+	const text = "After %s, the best policy's objective is %s that of greedy-tec. It began %s."
+	p.Answer = fmt.Sprintf(text,
+		report.Count(episodes, "episode"), aboveOrBelow(best.Validation), aboveOrBelow(curve[0].Validation))
+	p.Subtitle = fmt.Sprintf("Those are means over the validation set. The best is from episode %d.", best.Episode)
+	p.add(LearningCurve(curve))
+	return p
+}
+
+func aboveOrBelow(ratio float64) string {
+	if ratio > 1 {
+		return percent(ratio-1) + " above"
+	}
+	return percent(1-ratio) + " below"
+}
+
+// LearningCurve plots the checks of a training.
 func LearningCurve(curve []train.Point) Section {
 	validation := Series{Name: "validation set", Style: Marked}
 	drawn := Series{Name: "draws in training", Style: Line}
