@@ -60,7 +60,7 @@ func (p *Policy) DecodeAfter(given []int32, e *model.Evaluator, rng *rand.Rand, 
 			option = p.choose(e, v, tape, task, rng)
 		}
 		e.Place(task, option, model.Balanced)
-		v.record(task, &s.Options[option], e.Finish[task])
+		v.record(task, option, e.Finish[task])
 		solution.Choice[task] = option
 	}
 	return solution

@@ -98,7 +98,7 @@ func placing(f *Features, sites ...int32) (*progress, *Tape) {
 		task := f.order[i]
 		option := f.OptionAt(task, site)
 		e.Place(task, option, model.Balanced)
-		v.record(task, &f.Options[option], e.Finish[task])
+		v.record(task, option, e.Finish[task])
 	}
 	next := f.order[len(sites)]
 	NewPolicy(&Model{Variant: General}).mask(e, v, tape, next)
@@ -154,7 +154,7 @@ func TestARemainderCountsTheWayToAPinnedReader(t *testing.T) {
 	addReader(w, 0, 5e6)
 	w.Tasks[1].Where = []string{"desk"}
 	f := featuresOn(t, General, w, machine("desk", platform.Device, 1), machine("vm", platform.VM, 1))
-	after := f.remainders.after(0)
+	after := f.remainders[:2] // the first task's options
 	if math.Abs(after[0].seconds-1)+math.Abs(after[1].seconds-6) > 1e-9 {
 		t.Errorf("the remainders are %+v", after)
 	}
@@ -177,5 +177,20 @@ func TestADrawKeepsTheOptionsThatItIsGiven(t *testing.T) {
 	}
 	if tape.Decisions() != 3 {
 		t.Errorf("the tape has %d decisions", tape.Decisions())
+	}
+}
+
+func TestSitesThatRunNothingAddNoRemainders(t *testing.T) {
+	w := bagOf(50)
+	for i := range 50 {
+		addReader(w, i, 1e6)
+	}
+	for i := range w.Tasks {
+		w.Tasks[i].Where = []string{"desk"}
+	}
+	vm := machine("vm", platform.VM, 1)
+	f := featuresOn(t, General, w, append(vm.Members(40), machine("desk", platform.Device, 1))...)
+	if len(f.remainders) != f.Tasks() {
+		t.Errorf("%d tasks with one option each have %d remainders", f.Tasks(), len(f.remainders))
 	}
 }

@@ -25,7 +25,7 @@ type Features struct {
 	*graphStats
 	fluid *fluidModel
 	// remainders is nil in the paper's variant.
-	remainders *remainders
+	remainders remainders
 	graph      *nn.Graph
 	order      []int32
 	tasks      matrix

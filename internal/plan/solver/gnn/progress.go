@@ -116,7 +116,8 @@ func (v *progress) weighSites(against float64) {
 }
 
 // record takes in a task that has been placed.
-func (v *progress) record(task int32, o *model.Option, finish float64) {
+func (v *progress) record(task, option int32, finish float64) {
+	o := &v.Options[option]
 	v.recordInLevel(task, o, finish)
 	addBacklog(v.backlog, v.Problem, task, -1)
 	v.siteOf[task] = o.Site
@@ -133,7 +134,7 @@ func (v *progress) record(task int32, o *model.Option, finish float64) {
 	v.placed += work
 	v.projected = max(v.projected, finish+v.tail[task])
 	if v.remainders != nil {
-		v.foreseen = max(v.foreseen, finish+v.remainders.after(task)[o.Site].seconds)
+		v.foreseen = max(v.foreseen, finish+v.remainders[option].seconds)
 	}
 	if opens {
 		v.open = v.open.with(v.fluid.sites[o.Site])
@@ -191,7 +192,7 @@ func (v *progress) weighOptions(task int32, options []int32, trials []model.Tria
 			fairRent:       v.fluid.sites[o.Site].rent * loadOf(v.Problem, o),
 			onwardSpending: onward.spending,
 		}
-		v.addRemainder(&v.effects[i], t.Finish, v.remainders.after(task)[o.Site])
+		v.addRemainder(&v.effects[i], t.Finish, v.remainders[options[i]])
 		for j, value := range v.effects[i] {
 			least[j] = min(least[j], value)
 		}

@@ -18,34 +18,32 @@ func (a remainder) least(b remainder) remainder {
 	return remainder{min(a.seconds, b.seconds), min(a.spending, b.spending)}
 }
 
-// remainders has, for each task and site, the remainder of the task's descendants if it runs there. It is like the
+// unreachable is the remainder on a site that cannot run the task.
+var unreachable = remainder{math.Inf(1), math.Inf(1)}
+
+// remainders has, for each option, the remainder of its task's descendants if the task runs there. It is like the
 // optimistic cost table of the list scheduler PEFT. It shows, say, that a join is best made where its result must end.
-type remainders struct {
-	sites int
-	table []remainder
-}
+type remainders []remainder
 
-func (r *remainders) after(task int32) []remainder { return r.table[int(task)*r.sites:][:r.sites] }
-
-func newRemainders(p *model.Problem, g *graphStats) *remainders {
-	r := &remainders{len(p.Sites), make([]remainder, p.Tasks()*len(p.Sites))}
-	from := make([]remainder, len(p.Sites))
+func newRemainders(p *model.Problem, g *graphStats) remainders {
+	r := make(remainders, len(p.Options))
+	from := slices.Repeat([]remainder{unreachable}, len(p.Sites))
 	for _, task := range slices.Backward(p.Graph.Order) {
 		r.fromStart(from, p, task)
 		r.passToParents(p, g, task, from)
+		// Pins may leave a task few of many sites, so only its own are reset.
+		for _, o := range p.OptionsOf(task) {
+			from[o.Site] = unreachable
+		}
 	}
 	return r
 }
 
-// fromStart gives, by site, the remainder of a task with its results and its descendants.
-func (r *remainders) fromStart(from []remainder, p *model.Problem, task int32) {
-	for site := range from {
-		from[site] = remainder{math.Inf(1), math.Inf(1)}
-	}
-	options := p.OptionsOf(task)
-	for i := range options {
-		o := &options[i]
-		rest := r.after(task)[o.Site]
+// fromStart fills in, for each site that can run a task, the remainder of the task with its results and descendants.
+func (r remainders) fromStart(from []remainder, p *model.Problem, task int32) {
+	for option, end := p.OptionRange(task); option < end; option++ {
+		o := &p.Options[option]
+		rest := r[option]
 		for _, bundle := range p.Writes.At(task) {
 			if b := &p.Bundles[bundle]; b.Result {
 				cost := byteCostOf(p, o.Site, b.Target)
@@ -56,26 +54,32 @@ func (r *remainders) fromStart(from []remainder, p *model.Problem, task int32) {
 	}
 }
 
-// passToParents lets the task run beside each parent, or on one of a few good sites. To try every pair of sites would
-// take too long on a large platform.
-func (r *remainders) passToParents(p *model.Problem, g *graphStats, task int32, from []remainder) {
-	var quickest, cheapest int32
-	for site := range int32(len(from)) {
-		if from[site].seconds < from[quickest].seconds {
-			quickest = site
+// bestSites finds the sites of a task's options whose remainders are least in time, and in spending.
+func bestSites(options []model.Option, from []remainder) (quickest, cheapest int32) {
+	quickest = options[0].Site
+	cheapest = options[0].Site
+	for _, o := range options {
+		if from[o.Site].seconds < from[quickest].seconds {
+			quickest = o.Site
 		}
-		if from[site].spending < from[cheapest].spending {
-			cheapest = site
+		if from[o.Site].spending < from[cheapest].spending {
+			cheapest = o.Site
 		}
 	}
+	return quickest, cheapest
+}
+
+// passToParents lets the task run beside each parent, or on one of a few good sites. To try every pair of sites would
+// take too long on a large platform.
+func (r remainders) passToParents(p *model.Problem, g *graphStats, task int32, from []remainder) {
+	quickest, cheapest := bestSites(p.OptionsOf(task), from)
 	home := p.Device
 	if home == model.None {
 		home = quickest
 	}
 	for _, parent := range p.After.At(task) {
-		after := r.after(parent)
-		for site := range after {
-			after[site].seconds = max(after[site].seconds, from[quickest].seconds)
+		for option, end := p.OptionRange(parent); option < end; option++ {
+			r[option].seconds = max(r[option].seconds, from[quickest].seconds)
 		}
 	}
 	share := 1 / float64(len(p.Reads.At(task)))
@@ -84,14 +88,14 @@ func (r *remainders) passToParents(p *model.Problem, g *graphStats, task int32, 
 		if parent == model.None {
 			continue
 		}
-		after := r.after(parent)
-		for site := range int32(len(after)) {
-			best := remainder{math.Inf(1), math.Inf(1)}
+		for option, end := p.OptionRange(parent); option < end; option++ {
+			site := p.Options[option].Site
+			best := unreachable
 			for _, to := range [...]int32{site, quickest, cheapest, home} {
 				hop := handOver(p, bundle, g.in[task], site, to)
 				best = best.least(remainder{hop.seconds + from[to].seconds, hop.spending + share*from[to].spending})
 			}
-			after[site] = remainder{max(after[site].seconds, best.seconds), after[site].spending + best.spending}
+			r[option] = remainder{max(r[option].seconds, best.seconds), r[option].spending + best.spending}
 		}
 	}
 }
