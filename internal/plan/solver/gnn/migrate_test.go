@@ -1,10 +1,13 @@
 package gnn_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"math"
 	"testing"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/plan/solver/gnn"
 	"github.com/tierwise/tierwise/schedule"
 )
 
@@ -36,6 +39,31 @@ func TestModelsOfVersion1PlanAsTheyDid(t *testing.T) {
 		}
 		if math.Abs(plan.Objective-c.objective) > 1e-12 {
 			t.Errorf("%s with %d samples: got %v, want %v", c.file, c.samples, plan.Objective, c.objective)
+		}
+	}
+}
+
+// The first release gave these origins to checkpoints of 'train --from FILE'.
+func TestModelsOfVersion1GiveTheOriginsThatTheyDid(t *testing.T) {
+	for file, want := range map[string]string{
+		"general.json": "db05c79003f683b2",
+		"paper.json":   "bd259d43cd5fa70b",
+	} {
+		m, err := gnn.Read("testdata/version1/" + file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		origin := func() string { return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendln(nil, m))) }
+		if got := origin(); got != want {
+			t.Errorf("%s: got %s, want %s", file, got, want)
+		}
+		for i, weight := range m.Weights {
+			if weight == 0 {
+				m.Weights[i] = 1
+			}
+		}
+		if origin() == want {
+			t.Errorf("%s: the weights that version 1 lacks leave the origin as it was", file)
 		}
 	}
 }

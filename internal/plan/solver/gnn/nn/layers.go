@@ -53,19 +53,19 @@ func Draw[F Float](l *Layout, rng *rand.Rand) []F {
 	return weights
 }
 
-// Widen copies weights to a layout whose layers have as many inputs and outputs, or more at their ends. The weights
-// of those are 0.
-func Widen[F Float](from, to *Layout, weights []F) []F {
-	widened := make([]F, to.Size)
+// Reshape copies weights to a layout whose layers have more or fewer inputs and outputs at their ends. The weights
+// that it adds are 0.
+func Reshape[F Float](from, to *Layout, weights []F) []F {
+	reshaped := make([]F, to.Size)
 	for i, layer := range from.layers {
-		old, oldBias := parts(layer, weights)
-		wide, bias := parts(to.layers[i], widened)
-		for row := range old.Rows {
-			copy(wide.Row(row), old.Row(row))
+		source, sourceBias := parts(layer, weights)
+		target, targetBias := parts(to.layers[i], reshaped)
+		for row := range min(source.Rows, target.Rows) {
+			copy(target.Row(row), source.Row(row))
 		}
-		copy(bias, oldBias)
+		copy(targetBias, sourceBias)
 	}
-	return widened
+	return reshaped
 }
 
 func parts[F Float](l Layer, all []F) (weights Matrix[F], bias []F) {
