@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/tierwise/tierwise/internal/base/textfile"
 	"github.com/tierwise/tierwise/internal/plan/solver/gnn"
@@ -67,11 +68,20 @@ type checkpoint struct {
 	*State
 }
 
-// migrate brings the policy of an older checkpoint up to date.
-func (c checkpoint) migrate() {
+// migrate brings an older checkpoint up to date, for the run of a fresh state.
+func (c checkpoint) migrate(fresh *State) {
 	for _, numbers := range []*gnn.Numbers{&c.Policy.Weights, &c.Policy.Mean, &c.Policy.Square, &c.Best} {
 		*numbers = gnn.Migrate(c.Version, c.Variant, *numbers)
 	}
+	// Version 1 shipped another model, so the origin of a run that started from it cannot be worked out again.
+	if c.Version == 1 && fresh.hasShippedWeights() {
+		c.Origin = fresh.Origin
+	}
+}
+
+func (s *State) hasShippedWeights() bool {
+	shipped, err := gnn.Default()
+	return err == nil && slices.Equal(s.Policy.Weights, shipped.Weights)
 }
 
 // Write prints a checkpoint.
@@ -87,7 +97,7 @@ func Resume(path string, fresh *State) (*State, error) {
 	}
 	c := checkpoint{State: &State{}}
 	err = json.Unmarshal([]byte(text), &c)
-	c.migrate()
+	c.migrate(fresh)
 	switch {
 	case c.Version > gnn.FileVersion:
 		const format = "%s: version: this checkpoint is version %d and this Tierwise reads up to %d; upgrade it"

@@ -154,6 +154,37 @@ func TestACheckpointOfVersion1GoesOn(t *testing.T) {
 	}
 }
 
+func TestOnlyVersion1FromTheShippedModelGoesOnUnderAnotherOrigin(t *testing.T) {
+	shipped, err := gnn.Default()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		name    string
+		version int
+		from    *gnn.Model
+		seed    uint64
+		goesOn  bool
+	}{
+		{"the shipped model", 1, shipped, 1, true},
+		{"other flags", 1, shipped, 2, false},
+		{"an untrained model", 1, nil, 1, false},
+		{"today's version", gnn.FileVersion, shipped, 1, false},
+	} {
+		stopped := start(t, c.from, func(s *Settings) { s.Origin = "then" })
+		saved := filepath.Join(t.TempDir(), "checkpoint")
+		text, err := json.Marshal(checkpoint{c.version, stopped})
+		if err := errors.Join(err, os.WriteFile(saved, text, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		fresh := start(t, c.from, func(s *Settings) { s.Origin = "now" })
+		fresh.Seed = c.seed
+		if _, err := Resume(saved, fresh); (err == nil) != c.goesOn {
+			t.Errorf("%s: got %v", c.name, err)
+		}
+	}
+}
+
 func TestGeneratedProblemsHavePoolsResourcesAndGoalsInMoney(t *testing.T) {
 	const problems = 500
 	isOnDemand := func(s model.Site) bool { return s.Pool != "" && s.StartsLate && s.Boot > 0 && s.Price.Minimum > 0 }
