@@ -38,7 +38,8 @@ type Table [][]string
 // TableWith finds the first table that has a column of this name.
 func (tab *Tab) TableWith(column string) Table {
 	const script = `[...document.querySelectorAll("table")]
-	  .map(table => [...table.rows].map(row => [...row.cells].map(cell => (cell.querySelector("code") ?? cell).textContent)))
+	  .map(table => [...table.rows].map(row => [...row.cells]))
+	  .map(rows => rows.map(cells => cells.map(cell => (cell.querySelector("code") ?? cell).textContent)))
 	  .find(([header]) => header.includes(%q)) ?? []`
 	table := Eval[Table](tab, fmt.Sprintf(script, column))
 	if len(table) == 0 {
