@@ -7,6 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tierwise/tierwise/internal/base/textfile"
 	"github.com/tierwise/tierwise/internal/format/document"
@@ -32,27 +36,43 @@ func (p *Plan) Write(w io.Writer) error {
 	return out.Flush()
 }
 
+// writeRows encodes some batches side by side, since that takes far longer than writing them.
 func writeRows[Row Placement | Transfer](out *bufio.Writer, opening string, rows []Row, closing string) error {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	line.WriteString(opening)
-	for i := range rows {
-		if i > 0 {
-			line.WriteByte(',')
+	const batchSize = 10_000
+	_, _ = out.WriteString(opening) // Flush reports any error
+	batches := slices.Collect(slices.Chunk(rows, batchSize))
+	texts := make([]bytes.Buffer, runtime.GOMAXPROCS(0))
+	comma := 1 // the first row has none before it
+	for round := range slices.Chunk(batches, len(texts)) {
+		var encoding errgroup.Group
+		for i, batch := range round {
+			encoding.Go(func() error { return encodeRows(&texts[i], batch) })
 		}
-		line.WriteString("\n  ")
+		if err := encoding.Wait(); err != nil {
+			return err
+		}
+		for i := range round {
+			_, _ = out.Write(texts[i].Bytes()[comma:])
+			comma = 0
+		}
+	}
+	_, err := out.WriteString(closing)
+	return err
+}
+
+// encodeRows replaces text with the rows, each after a comma and on a line of its own.
+func encodeRows[Row Placement | Transfer](text *bytes.Buffer, rows []Row) error {
+	text.Reset()
+	encoder := json.NewEncoder(text)
+	encoder.SetEscapeHTML(false)
+	for i := range rows {
+		text.WriteString(",\n  ")
 		if err := encoder.Encode(&rows[i]); err != nil {
 			return err
 		}
-		line.Truncate(line.Len() - 1)
-		if _, err := line.WriteTo(out); err != nil {
-			return err
-		}
+		text.Truncate(text.Len() - 1)
 	}
-	line.WriteString(closing)
-	_, err := line.WriteTo(out)
-	return err
+	return nil
 }
 
 // ReadPlan reads a plan file, however it was saved. It does not judge the plan.

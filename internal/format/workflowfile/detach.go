@@ -1,8 +1,12 @@
 package workflowfile
 
 import (
+	"slices"
 	"strings"
+	"sync"
 	"unique"
+
+	"github.com/tierwise/tierwise/workflow"
 )
 
 // detachFromText copies a flat workflow's names out of the file's text, which can then be freed. For a million
@@ -15,8 +19,16 @@ func (d *decoder) detachFromText() {
 		replaceEach(f.At, interned)
 	}
 	replaceEach(d.w.Results, d.listedName)
-	for i := range d.w.Tasks {
-		t := &d.w.Tasks[i]
+	var parts sync.WaitGroup
+	for tasks := range slices.Chunk(d.w.Tasks, 50_000) {
+		parts.Go(func() { d.detachTasks(tasks) })
+	}
+	parts.Wait()
+}
+
+func (d *decoder) detachTasks(tasks []workflow.Task) {
+	for i := range tasks {
+		t := &tasks[i]
 		t.ID = strings.Clone(t.ID)
 		t.Kind = interned(t.Kind)
 		t.SameSiteAs = strings.Clone(t.SameSiteAs)

@@ -16,7 +16,7 @@ type step struct {
 	// Its tasks are count in number, from first.
 	first, count  int32
 	started, done bool
-	hasEach       bool
+	hasEach, runs bool
 	// listedBy names the listings that any of its tasks depend on. It is pending while one is unread.
 	listedBy []string
 	pending  bool
@@ -31,8 +31,8 @@ func (d *decoder) listSteps(tasks document.Node) {
 	}
 	d.steps = make([]step, 0, tasks.Len())
 	for name, body := range tasks.Entries("a map from names to tasks") {
-		s := step{name: name, body: body, hasEach: body.Get("each").Exists()}
-		d.hasCommands = d.hasCommands || body.Get("run").Exists()
+		s := step{name: name, body: body, hasEach: body.Get("each").Exists(), runs: body.Get("run").Exists()}
+		d.hasCommands = d.hasCommands || s.runs
 		d.hasEach = d.hasEach || s.hasEach
 		d.steps = append(d.steps, s)
 	}

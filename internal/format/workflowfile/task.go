@@ -34,7 +34,7 @@ type taskDecoder struct {
 }
 
 func (d *decoder) newTaskDecoder(s *step) taskDecoder {
-	fill := substituter{step: s, size: &d.size, params: d.params, runs: s.body.Get("run").Exists()}
+	fill := substituter{step: s, size: &d.size, params: d.params, runs: s.runs}
 	return taskDecoder{stepDecoder: stepDecoder{decoder: d, step: s, fill: fill}}
 }
 

@@ -157,7 +157,7 @@ func TestNoTrialBeatsItsBestCase(t *testing.T) {
 		}
 		for _, task := range s.Order {
 			for option, end := p.OptionRange(task); option < end; option++ {
-				best := e.BestCase(task, option, e.ParentsEnd(task))
+				best := e.BestCase(task, option)
 				trial := e.Try(task, option, model.Route(option)%model.Routes)
 				for i, figure := range figures(trial) {
 					if !trial.Stranded && figure < figures(best)[i]-1e-12 {

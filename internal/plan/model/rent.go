@@ -108,7 +108,10 @@ func (e *Evaluator) whenOpen(from, to int32, ready float64) float64 {
 // fetchFrom is when a site that starts late should begin to fetch a task's inputs. Those that exist long before the
 // task's parents end would otherwise turn it on for nothing.
 func (e *Evaluator) fetchFrom(task, site int32) float64 {
-	from := e.ParentsEnd(task)
+	from := 0.0
+	for _, parent := range e.Graph.Parents(task) {
+		from = max(from, e.Finish[parent])
+	}
 	if from <= e.opens[site] {
 		return e.opens[site]
 	}

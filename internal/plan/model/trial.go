@@ -49,25 +49,20 @@ func (e *Evaluator) Try(task, option int32, route Route) Trial {
 	return trial
 }
 
-// ParentsEnd is when the last of a task's parents ends. They must all have been placed.
-func (e *Evaluator) ParentsEnd(task int32) (end float64) {
-	for _, parent := range e.Graph.Parents(task) {
-		end = max(end, e.Finish[parent])
-	}
-	return end
-}
-
 // rounding keeps a best case below a trial whose figures, being differences of large numbers, were rounded down.
 const rounding = 1 - 1e-6
 
 // BestCase is a trial in which a task waits only for its parents and the site's cores, and its inputs come for free
 // over the site's fastest hop. Try gives no figure that is lower, and takes several times as long.
-func (e *Evaluator) BestCase(task, option int32, parentsEnd float64) Trial {
+func (e *Evaluator) BestCase(task, option int32) Trial {
 	o := &e.Options[option]
 	s := &e.Sites[o.Site]
 	e.Work += bestCaseWork + int64(len(e.Reads.At(task)))
 	ready, sending := e.fetchAtBest(task, s.Place)
-	start := max(ready, parentsEnd, e.opens[o.Site])
+	start := max(ready, e.opens[o.Site])
+	for _, parent := range e.After.At(task) {
+		start = max(start, e.Finish[parent])
+	}
 	if s.CallBased {
 		start = max(start, e.pools[o.Site].firstFree(s))
 	} else {

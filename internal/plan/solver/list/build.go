@@ -120,7 +120,6 @@ func (b *builder) choose(task int32, r *Rule, allow func(task, option int32) boo
 // contenders lists the options that are worth a thought, each with the key of its best case.
 func (b *builder) contenders(task int32, r *Rule, allow func(task, option int32) bool) []contender {
 	list := b.buffer[:0]
-	parentsEnd := b.ParentsEnd(task)
 	first, end := b.OptionRange(task)
 	unused := model.None // the last site without work that was listed
 	for option := first; option < end; option++ {
@@ -134,7 +133,7 @@ func (b *builder) contenders(task int32, r *Rule, allow func(task, option int32)
 			}
 			unused = o.Site
 		}
-		list = append(list, contender{r.Rank(task, o, b.BestCase(task, option, parentsEnd)), option})
+		list = append(list, contender{r.Rank(task, o, b.BestCase(task, option)), option})
 	}
 	b.buffer = list
 	return list

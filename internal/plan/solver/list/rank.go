@@ -1,7 +1,6 @@
 package list
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/tierwise/tierwise/internal/plan/model"
@@ -77,8 +76,11 @@ func ByRank(p *model.Problem, ranks []float64) []int32 {
 		entries[i] = entry{ranks[task], int32(i), task}
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
-		if a.rank != b.rank {
-			return cmp.Compare(b.rank, a.rank)
+		switch {
+		case a.rank > b.rank:
+			return -1
+		case a.rank < b.rank:
+			return 1
 		}
 		return int(a.position - b.position)
 	})

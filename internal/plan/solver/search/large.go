@@ -136,12 +136,12 @@ func (s *searcher) varyByKind(r heuristic, length float64, rng *rand.Rand) heuri
 	return r
 }
 
-// tuneOnPrefix improves a heuristic on the first tasks of its order alone, for about the work of one pass.
+// tuneOnPrefix improves a heuristic on the first tasks of its order alone, for at most about the work of one pass.
 // What suits the start of a very large graph mostly suits the rest.
 func (s *searcher) tuneOnPrefix(e *model.Evaluator, r heuristic, budget effort.Budget, rng *rand.Rand) heuristic {
-	const tries, least = 48, 500
+	const tries, least, most = 48, 500, 5000
 	order := r.order
-	prefix := s.order(order)[:max(least, s.Tasks()/tries/2)]
+	prefix := s.order(order)[:min(max(least, s.Tasks()/tries/2), most)]
 	// A target is a length for the whole plan, so it means nothing here.
 	r.target = 0
 	best := list.Score(e, s.rule(&r, prefix))
