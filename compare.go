@@ -90,9 +90,9 @@ func (o *CompareOptions) findSolvers() ([]solver.Solver, error) {
 // seedsFor is how many runs a solver gets. One is enough if it makes no random choices.
 func (o *CompareOptions) seedsFor(name string) int {
 	family := solver.FamilyOf(name)
-	isListScheduler := family == solver.List && o.Own[name] == nil
 	takesLikeliestPlan := family == solver.Learned && o.Samples <= 1
-	if isListScheduler || takesLikeliestPlan {
+	isBuiltIn := o.Own[name] == nil
+	if isBuiltIn && (family == solver.List || takesLikeliestPlan) {
 		return 1
 	}
 	return max(1, o.Seeds)

@@ -24,7 +24,7 @@ import (
 // sum of money, as schedule.Goal describes.
 type PlanOptions struct {
 	Goal schedule.Goal
-	// Solver names one that is built in, or one of Own.
+	// Solver names one of Own, or else one that is built in.
 	Solver string
 	Own    map[string]Solver
 	// Assign, unless nil, takes the place of any solver.

@@ -10,12 +10,13 @@ import (
 	"testing"
 
 	"github.com/tierwise/tierwise"
+	"github.com/tierwise/tierwise/internal/plan/solver"
 	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/internal/worker/proc"
 )
 
-func lengthBy(t *testing.T, solver tierwise.Solver, evaluations int) (seconds float64, err error) {
-	opts := tierwise.PlanOptions{Solver: "mine", Own: map[string]tierwise.Solver{"mine": solver}}
+func lengthBy(t *testing.T, own tierwise.Solver, evaluations int) (seconds float64, err error) {
+	opts := tierwise.PlanOptions{Solver: "mine", Own: map[string]tierwise.Solver{"mine": own}}
 	opts.Evaluations = evaluations
 	opts.Goal.Weights.Time = 1
 	plan, err := renders().Plan(t.Context(), opts)
@@ -42,6 +43,21 @@ func TestABudgetBindsASolverOfTheLibrarys(t *testing.T) {
 	}
 	if _, err := lengthBy(t, greedy, 7); err != nil || answered != 7 {
 		t.Errorf("%d evaluations were answered: %v", answered, err)
+	}
+}
+
+func TestASolverOfTheLibrarysMayHaveAnyName(t *testing.T) {
+	for _, name := range solver.Names() {
+		calls := 0
+		own := func(_ context.Context, p *tierwise.Problem) (tierwise.Assignment, error) {
+			calls++
+			return tierwise.Assignment{Choice: make([]int, len(p.Graph.Order))}, nil
+		}
+		opts := tierwise.CompareOptions{Solvers: []string{name}, Seeds: 2}
+		opts.Own = map[string]tierwise.Solver{name: own}
+		if _, err := renders().Compare(t.Context(), opts); err != nil || calls != 2 {
+			t.Errorf("as %s it was called %d times, want 2: %v", name, calls, err)
+		}
 	}
 }
 

@@ -148,7 +148,8 @@ func (p *Problem) solution(a Assignment) (*model.Solution, error) {
 	return s, nil
 }
 
-// solverNamed finds one of the caller's solvers, or one of ours.
+// solverNamed finds one of the caller's solvers, or else one of ours. In that order, a solver that a later release adds
+// cannot take a name that a program already uses.
 func (o *PlanOptions) solverNamed(name string) (solver.Solver, error) {
 	own, added := o.Own[name]
 	switch {
@@ -156,8 +157,8 @@ func (o *PlanOptions) solverNamed(name string) (solver.Solver, error) {
 		return o.Assign.solve, nil
 	case !added:
 		return solver.Named(name)
-	case own == nil || slices.Contains(solver.Names(), name):
-		return nil, errors.New("the solver " + name + " is nil, or has the name of one that is built in")
+	case own == nil:
+		return nil, errors.New("the solver " + name + " is nil")
 	}
 	return func(ctx context.Context, problem *model.Problem, opts solver.Options) (*model.Solution, error) {
 		s, err := own.solve(ctx, problem, opts)

@@ -215,8 +215,9 @@ func requireNothingCopied(tr trial, env string, siteFolder ...string) {
 	if kept := bytesIn(siteFolder...) + bytesIn(tr.dir, ".tierwise", "device"); kept > 5*megabyte {
 		tr.Errorf("the sites keep %d bytes", kept)
 	}
-	if report := tr.start(env, "report", "--json").ends(0); strings.Contains(report, `"from"`) {
-		tr.Errorf("files were moved: %s", report)
+	record := lastRecord(tr.T, tr.dir)
+	if hops := slices.Concat(record.Planned.Hops, record.Actual.Hops); len(hops) > 0 {
+		tr.Errorf("files were moved: %+v", hops)
 	}
 }
 
