@@ -3,21 +3,17 @@ package schedule_test
 import (
 	"bytes"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/schedule"
 )
 
 func readTable(t *testing.T, text []byte) *schedule.RewardTable {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "table.json")
-	if err := os.WriteFile(path, text, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	table, err := schedule.ReadRewardTable(path)
+	table, err := schedule.ReadRewardTable(testenv.File(t, "table.json", string(text)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,5 +41,22 @@ func TestATableOfVersion1IsRescaledOnce(t *testing.T) {
 	}
 	if again := readTable(t, saved.Bytes()); !slices.Equal(again.Rewards, table.Rewards) {
 		t.Errorf("saved and read again, it is %+v", again.Rewards)
+	}
+}
+
+func TestARewardThatWouldNeverBeUsedIsRefused(t *testing.T) {
+	for _, c := range []struct{ reward, want string }{
+		{`{"state": "far/high", "action": "PSO"}`, `the action "PSO" must be one of ga, aco, pso, fpso`},
+		{`{"state": "far/high"}`, `the action ""`},
+		{`{"state": "far", "action": "pso"}`, `the state "far" must be a gap`},
+		{`{"state": "distant/high", "action": "pso"}`, `the state "distant/high"`},
+		{`{"state": "far/high ", "action": "pso"}`, `the state "far/high "`},
+		{`{"state": "far/high", "action": "ga"}`, `it has the same state and action as reward 1`},
+	} {
+		text := `{"version": 2, "rewards": [{"state": "far/high", "action": "ga"}, ` + c.reward + `]}`
+		_, err := schedule.ReadRewardTable(testenv.File(t, "table.json", text))
+		if err == nil || !strings.Contains(err.Error(), "table.json: reward 2: "+c.want) {
+			t.Errorf("%s: got %v", c.reward, err)
+		}
 	}
 }

@@ -4,11 +4,13 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tierwise/tierwise/internal/plan/generate"
 	"github.com/tierwise/tierwise/internal/plan/model"
 	"github.com/tierwise/tierwise/internal/plan/solver/swarm"
+	"github.com/tierwise/tierwise/internal/test/testenv"
 	"github.com/tierwise/tierwise/platform"
 	"github.com/tierwise/tierwise/schedule"
 )
@@ -210,5 +212,27 @@ func TestHHRLStartsFromAGivenTable(t *testing.T) {
 	}
 	if favoured < 80 || favoured > 120 {
 		t.Errorf("it took the table's best in %d of 200 runs", favoured)
+	}
+}
+
+func TestATableWithEveryCellCanBeReadBack(t *testing.T) {
+	table := &schedule.RewardTable{}
+	for gap := 1e-5; gap < 1; gap *= 2 {
+		for diversity := 0.0; diversity < 1; diversity += 0.02 {
+			for _, m := range swarm.Methods() {
+				learner{table, []string{m.Name()}}.entry(stateOf(1+gap, 1, diversity), 0)
+			}
+		}
+	}
+	var text strings.Builder
+	if err := table.Write(&text); err != nil {
+		t.Fatal(err)
+	}
+	read, err := schedule.ReadRewardTable(testenv.File(t, "table.json", text.String()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(read.Rewards) != 72 {
+		t.Errorf("it has %d cells", len(read.Rewards))
 	}
 }
