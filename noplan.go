@@ -105,7 +105,7 @@ func (pl *planner) unmet(ctx context.Context, plan *schedule.Plan) *schedule.Unm
 		return &schedule.Unmet{Reason: reason + text}
 	}
 	advice := "a longer --time-limit may find a plan"
-	if pl.opts.Solver != solver.Default {
+	if !pl.opts.usesBuiltIn(solver.Default) {
 		advice = "the default solver may find a plan"
 	}
 	if pl.problem.KeepsWorkNearData() {

@@ -136,7 +136,7 @@ func (p *Project) newPlanner(opts PlanOptions) (*planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opts.Solver == solver.Local || opts.Assign != nil {
+	if opts.usesBuiltIn(solver.Local) || opts.Assign != nil {
 		pl.problem = pl.problem.Anywhere() // The user has chosen the sites.
 	}
 	pl.prover = sync.OnceValue(func() *bound.Prover { return bound.New(pl.problem) })

@@ -61,6 +61,34 @@ func TestASolverOfTheLibrarysMayHaveAnyName(t *testing.T) {
 	}
 }
 
+func TestASolverOfTheLibrarysKeepsWorkNearItsDataWhateverItsName(t *testing.T) {
+	workflow := testenv.File(t, "workflow.yaml", `
+files: {in: 1TB}
+at: {in: rack}
+tasks: {a: {runtime: 20, inputs: in}}`)
+	sites := testenv.File(t, "platform.yaml", `
+sites:
+  desk: {kind: device, cores: 4}
+  rack: {kind: vm, cores: 1, ssh: rack}`)
+	project, err := tierwise.Load(workflow, tierwise.LoadOptions{Platform: sites})
+	if err != nil {
+		t.Fatal(err)
+	}
+	firstOption := func(context.Context, *tierwise.Problem) (tierwise.Assignment, error) {
+		return tierwise.Assignment{Choice: []int{0}}, nil
+	}
+	for _, name := range solver.Names() {
+		opts := tierwise.PlanOptions{Solver: name, Own: map[string]tierwise.Solver{name: firstOption}}
+		plan, err := project.Plan(t.Context(), opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if site := plan.Tasks[0].Site; site != "rack" {
+			t.Errorf("as %s it was offered %s", name, site)
+		}
+	}
+}
+
 func TestThePythonExampleClimbsAsFarAsItsBudgetLets(t *testing.T) {
 	script := filepath.Join(testenv.Root(), "examples", "solvers", "climb.py")
 	climb := tierwise.ProgramSolver(proc.Quote(testenv.Program(t, "python3")) + " " + proc.Quote(script))

@@ -148,6 +148,9 @@ func (p *Problem) solution(a Assignment) (*model.Solution, error) {
 	return s, nil
 }
 
+// usesBuiltIn is false where a solver of the caller's has taken the name.
+func (o *PlanOptions) usesBuiltIn(name string) bool { return o.Solver == name && o.Own[name] == nil }
+
 // solverNamed finds one of the caller's solvers, or else one of ours. In that order, a solver that a later release adds
 // cannot take a name that a program already uses.
 func (o *PlanOptions) solverNamed(name string) (solver.Solver, error) {
