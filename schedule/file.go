@@ -42,7 +42,7 @@ func writeRows[Row Placement | Transfer](out *bufio.Writer, opening string, rows
 	_, _ = out.WriteString(opening) // Flush reports any error
 	batches := slices.Collect(slices.Chunk(rows, batchSize))
 	texts := make([]bytes.Buffer, runtime.GOMAXPROCS(0))
-	comma := 1 // the first row has none before it
+	skip := len(",") // the first row has no comma before it
 	for round := range slices.Chunk(batches, len(texts)) {
 		var encoding errgroup.Group
 		for i, batch := range round {
@@ -52,8 +52,8 @@ func writeRows[Row Placement | Transfer](out *bufio.Writer, opening string, rows
 			return err
 		}
 		for i := range round {
-			_, _ = out.Write(texts[i].Bytes()[comma:])
-			comma = 0
+			_, _ = out.Write(texts[i].Bytes()[skip:])
+			skip = 0
 		}
 	}
 	_, err := out.WriteString(closing)

@@ -58,7 +58,7 @@ func ReadRewardTable(path string) (*RewardTable, error) {
 func (t *RewardTable) checkCells() error {
 	for i, r := range t.Rewards {
 		gap, diversity, _ := strings.Cut(r.State, "/")
-		first := slices.IndexFunc(t.Rewards, func(other Reward) bool {
+		earlier := slices.IndexFunc(t.Rewards[:i], func(other Reward) bool {
 			return other.State == r.State && other.Action == r.Action
 		})
 		switch {
@@ -67,8 +67,8 @@ func (t *RewardTable) checkCells() error {
 				i+1, r.State, strings.Join(gapBands, ", "), strings.Join(diversityBands, ", "))
 		case !slices.Contains(actions, r.Action):
 			return fmt.Errorf("reward %d: the action %q must be one of %s", i+1, r.Action, strings.Join(actions, ", "))
-		case first < i:
-			return fmt.Errorf("reward %d: it has the same state and action as reward %d", i+1, first+1)
+		case earlier >= 0:
+			return fmt.Errorf("reward %d: it has the same state and action as reward %d", i+1, earlier+1)
 		}
 	}
 	return nil

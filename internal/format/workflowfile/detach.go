@@ -19,8 +19,10 @@ func (d *decoder) detachFromText() {
 		replaceEach(f.At, interned)
 	}
 	replaceEach(d.w.Results, d.listedName)
+	// The parts can run side by side, since tasks share no slices and the index of files is only read.
+	const partSize = 50_000
 	var parts sync.WaitGroup
-	for tasks := range slices.Chunk(d.w.Tasks, 50_000) {
+	for tasks := range slices.Chunk(d.w.Tasks, partSize) {
 		parts.Go(func() { d.detachTasks(tasks) })
 	}
 	parts.Wait()

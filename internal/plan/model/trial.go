@@ -60,7 +60,7 @@ func (e *Evaluator) BestCase(task, option int32) Trial {
 	e.Work += bestCaseWork + int64(len(e.Reads.At(task)))
 	ready, sending := e.fetchAtBest(task, s.Place)
 	start := max(ready, e.opens[o.Site])
-	for _, parent := range e.After.At(task) {
+	for _, parent := range e.After.At(task) { // fetchAtBest covers those that pass a file
 		start = max(start, e.Finish[parent])
 	}
 	if s.CallBased {

@@ -139,9 +139,10 @@ func (s *searcher) varyByKind(r heuristic, length float64, rng *rand.Rand) heuri
 // tuneOnPrefix improves a heuristic on the first tasks of its order alone, for at most about the work of one pass.
 // What suits the start of a very large graph mostly suits the rest.
 func (s *searcher) tuneOnPrefix(e *model.Evaluator, r heuristic, budget effort.Budget, rng *rand.Rand) heuristic {
-	const tries, least, most = 48, 500, 5000
+	const tries = 48
+	const minTasks, maxTasks = 500, 5000 // the full pass waits for the tuning, so it must stay short
 	order := r.order
-	prefix := s.order(order)[:min(max(least, s.Tasks()/tries/2), most)]
+	prefix := s.order(order)[:min(max(minTasks, s.Tasks()/tries/2), maxTasks)]
 	// A target is a length for the whole plan, so it means nothing here.
 	r.target = 0
 	best := list.Score(e, s.rule(&r, prefix))
