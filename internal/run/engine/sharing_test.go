@@ -4,7 +4,6 @@ package engine_test
 
 import (
 	"context"
-	"math"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -71,12 +70,13 @@ func requireDoneWithinCores(t *testing.T, runs ...*sharedRun) {
 }
 
 func TestANewcomerGetsHalfOfASite(t *testing.T) {
-	// At 2 s the runs look at the board at the same instants.
-	for _, arrival := range []float64{2, 2.55} {
+	// At 2 s the runs look at the board at the same instants, in any order. The newcomer may then get more than
+	// its half for a round, and end sooner than it expected.
+	for _, c := range []struct{ arrival, mostEarly float64 }{{2, 1.5}, {2.55, 0.2}} {
 		synctest.Test(t, func(t *testing.T) {
 			m := newMachineRuns(t)
 			long := m.add(t.Context(), 0, onLaptop(48), fastest)
-			short := m.add(t.Context(), arrival, onLaptop(8), fastest)
+			short := m.add(t.Context(), c.arrival, onLaptop(8), fastest)
 			m.Wait()
 			requireDoneWithinCores(t, long, short)
 			// It waits for a task's end, and then needs four rounds. Together they have work for 14 s.
@@ -86,7 +86,8 @@ func TestANewcomerGetsHalfOfASite(t *testing.T) {
 			if !short.outcome.Waited || short.timesTold("tasks on laptop take turns") != 1 {
 				t.Errorf("the notices are %q", short.notices)
 			}
-			if s := short.snapshots[15]; math.Abs(s.Elapsed+s.Left-short.outcome.Actual.Time) > 0.7 {
+			s := short.snapshots[15]
+			if early := s.Elapsed + s.Left - short.outcome.Actual.Time; early < -0.2 || early > c.mostEarly {
 				t.Errorf("at %g s it expected %g s more, and took %g s", s.Elapsed, s.Left, short.outcome.Actual.Time)
 			}
 		})
