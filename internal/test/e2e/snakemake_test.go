@@ -16,10 +16,17 @@ import (
 // snakemakes lists the programs to test with, the newest last.
 func snakemakes(t *testing.T) []string {
 	programs := filepath.SplitList(os.Getenv("TIERWISE_SNAKEMAKES"))
-	if programs == nil {
+	if len(programs) == 0 {
 		testenv.Missing(t, "Snakemake 7, 8 and 9, listed in TIERWISE_SNAKEMAKES")
 	}
 	return programs
+}
+
+// CI always has Snakemake, so nothing else would show there that a fresh machine can pass.
+func TestTestsOfSnakefilesSkipWhereNoSnakemakeIsListed(t *testing.T) {
+	t.Setenv("TIERWISE_SNAKEMAKES", "")
+	t.Setenv("TIERWISE_TEST_REQUIRE", "")
+	t.Run("skipped", func(t *testing.T) { t.Errorf("it went on with %q", snakemakes(t)) })
 }
 
 // TestSnakefilesOnEveryVersion has what rests on Snakemake's internals.
