@@ -60,6 +60,19 @@ func (p *Problem) Holdings(task, site int32) iter.Seq2[int32, float64] {
 	}
 }
 
+// AtOnce is how many tasks like this one an option's site could run at once.
+func (p *Problem) AtOnce(task int32, o *Option) float64 {
+	site := &p.Sites[o.Site]
+	tasks := site.Cores / o.Share
+	if site.CallBased {
+		tasks = float64(site.Concurrency)
+	}
+	for supply, amount := range p.Holdings(task, o.Site) {
+		tasks = min(tasks, p.Supplies[supply].Capacity/amount)
+	}
+	return tasks
+}
+
 // Held is how much of a supply a task holds when it runs on a site.
 func (p *Problem) Held(task, site, supply int32) float64 {
 	for other, amount := range p.Holdings(task, site) {

@@ -29,18 +29,10 @@ func (l *level) round(site int32, lanes float64) float64 {
 	return max(1, math.Ceil(l.load(site)+1/lanes-1e-9))
 }
 
-// lanesOf is how many tasks like this one its site could run at once.
+// lanesOf is how many tasks like this one its site could run at once, and at least one.
 func lanesOf(p *model.Problem, task int32, o *model.Option) float64 {
-	site := &p.Sites[o.Site]
-	lanes := site.Cores / o.Share
-	if site.CallBased {
-		lanes = float64(site.Concurrency)
-	}
-	for supply, amount := range p.Holdings(task, o.Site) {
-		lanes = min(lanes, p.Supplies[supply].Capacity/amount)
-	}
 	const most = 1e9 // keeps sums of lanes finite
-	return min(max(1, lanes), most)
+	return min(max(1, p.AtOnce(task, o)), most)
 }
 
 func (v *progress) levelOf(task int32) *level { return &v.underWay[v.depth[task]] }

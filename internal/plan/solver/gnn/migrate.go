@@ -12,8 +12,11 @@ func firstDesignOf(v Variant) *design { return designFor(v, firstOptionFeatures,
 // Migrate restates a file's numbers, one for each weight, for today's layers. Each weight that its version lacks is 0,
 // so the model plans as it did. Numbers that do not fit their version are returned as they are.
 func Migrate(version int, v Variant, numbers Numbers) Numbers {
+	if version >= FileVersion {
+		return numbers
+	}
 	old := firstDesignOf(v)
-	if version >= FileVersion || len(numbers) != old.Size {
+	if len(numbers) != old.Size {
 		return numbers
 	}
 	return nn.Reshape(&old.Layout, &designOf(v).Layout, numbers)

@@ -96,14 +96,12 @@ func (s *Space) findPrior() {
 	}
 }
 
-// width is about how many such tasks an option's site can run at once.
+// width is about how many such tasks an option's site can run at once. A function counts for only a few.
 func (s *Space) width(task int32, o *model.Option) float64 {
-	width := s.Sites[o.Site].Cores / o.Share
-	if site := &s.Sites[o.Site]; site.CallBased {
-		width = float64(min(site.Concurrency, 4))
-	}
-	for supply, amount := range s.Holdings(task, o.Site) {
-		width = min(width, s.Supplies[supply].Capacity/amount)
+	const mostCalls = 4
+	width := s.AtOnce(task, o)
+	if s.Sites[o.Site].CallBased {
+		return min(width, mostCalls)
 	}
 	return width
 }
