@@ -187,7 +187,7 @@ func (s *subject) lesserFacts(c census) string {
 	if s.Pending != nil {
 		facts = append(facts, "Left out, since their tasks are not known yet: "+report.Series(s.Pending)+".")
 	}
-	if !s.hasLineage && s.hasEnded() && !s.isDone() {
+	if !s.hasLineage() && s.hasEnded() && !s.isDone() {
 		facts = append(facts, "An earlier release wrote this record. "+
 			"It does not say why a task failed, and it counts one that was stopped as failed.")
 	}

@@ -70,7 +70,7 @@ func (s *subject) fileGrid() Grid {
 			switch {
 			case s.onlyPlanned[f.Name]:
 				return "only in the plan"
-			case !s.hasLineage:
+			case !s.hasLineage():
 				return ""
 			}
 			return roleOf(f)
@@ -87,7 +87,7 @@ func (s *subject) fileGrid() Grid {
 func (s *subject) filesSection() Section {
 	section := Section{Title: "Results and other files", Listing: ListsFiles}
 	switch {
-	case !s.hasLineage:
+	case !s.hasLineage():
 		section.Title = "Files in the timelines"
 	case s.Actual == nil:
 		section.Note = "Select a file to see what it is to be made from. The sizes of outputs are estimates."

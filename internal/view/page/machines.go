@@ -113,25 +113,29 @@ func (s *subject) machinesSection() Section {
 	if sites == nil {
 		return section
 	}
+	counted := "tasks"
+	if s.hasEnded() && len(t.Tasks) > len(s.happened) {
+		counted = "attempts"
+	}
 	if pools != nil {
 		columns := []Column{
 			texts("pool", pools, func(u *usage) string { return u.name }),
 			numbers("machines", Plain, pools, func(u *usage) float64 { return float64(u.used) }),
 			numbers("on offer", Plain, pools, func(u *usage) float64 { return float64(u.members) }),
 		}
-		section.Grids = append(section.Grids, gridOf("Pools", append(columns, usageColumns(t, pools)...)...))
+		section.Grids = append(section.Grids, gridOf("Pools", append(columns, usageColumns(t, counted, pools)...)...))
 	}
 	columns := []Column{
 		texts("site", sites, func(u *usage) string { return u.name }),
 		texts("kind", sites, func(u *usage) string { return string(u.kind) }),
 	}
-	grid := gridOf("Sites", append(columns, usageColumns(t, sites)...)...)
+	grid := gridOf("Sites", append(columns, usageColumns(t, counted, sites)...)...)
 	grid.IsWhole = len(sites) <= mostSitesAtOnce
 	section.Grids = append(section.Grids, grid)
 	return section
 }
 
-func usageColumns(t *timeline.Timeline, rows []*usage) []Column {
+func usageColumns(t *timeline.Timeline, counted string, rows []*usage) []Column {
 	whileOn := func(figure func(*usage) float64) func(*usage) float64 {
 		return func(u *usage) float64 {
 			if u.used == 0 || u.kind == platform.Function || u.kind == platform.Store {
@@ -139,10 +143,6 @@ func usageColumns(t *timeline.Timeline, rows []*usage) []Column {
 			}
 			return figure(u)
 		}
-	}
-	counted := "tasks"
-	if len(t.Tasks) > len(t.DecisiveRows()) {
-		counted = "attempts"
 	}
 	columns := []Column{
 		numbers(counted, Plain, rows, func(u *usage) float64 { return float64(u.tasks) }),

@@ -72,7 +72,7 @@ func (s *subject) stateOf(id string) string {
 		return notRun
 	case s.Actual == nil && s.planned[id] != nil:
 		return ""
-	case s.planned[id] != nil && !s.hasLineage: // such a record does not say which tasks were left
+	case s.planned[id] != nil && !s.hasLineage(): // such a record does not say which tasks were left
 		return notRun
 	case !s.isInFlow(id):
 		return dropped

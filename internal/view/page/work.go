@@ -32,16 +32,15 @@ const (
 // subject is a record, with an index for each of its tasks, files and groups of sites.
 type subject struct {
 	*timeline.Record
-	units      Units
-	tasks      []timeline.FlowTask
-	files      []timeline.FlowFile
-	taskIndex  map[string]int
-	fileIndex  map[string]int
-	groups     []string
-	fates      map[string]timeline.Fate
-	planned    map[string]*timeline.Task
-	happened   map[string]*timeline.Task
-	hasLineage bool
+	units     Units
+	tasks     []timeline.FlowTask
+	files     []timeline.FlowFile
+	taskIndex map[string]int
+	fileIndex map[string]int
+	groups    []string
+	fates     map[string]timeline.Fate
+	planned   map[string]*timeline.Task
+	happened  map[string]*timeline.Task
 	// arrivals has each file with the sites that a run has brought it to.
 	arrivals map[arrival]bool
 	// onlyPlanned has the files that a run's first plan was to move, and of which nothing else is known.
@@ -51,8 +50,8 @@ type subject struct {
 type arrival struct{ file, site string }
 
 func newSubject(r *timeline.Record) *subject {
-	s := &subject{Record: r, fates: r.Fates(), planned: r.Planned.DecisiveRows(), hasLineage: r.Flow != nil}
-	if s.hasLineage {
+	s := &subject{Record: r, fates: r.Fates(), planned: r.Planned.DecisiveRows()}
+	if s.hasLineage() {
 		s.tasks = slices.Clip(r.Flow.Tasks)
 		s.files = slices.Clip(r.Flow.Files)
 	}
@@ -120,13 +119,16 @@ func (s *subject) whole() *timeline.Timeline {
 	return s.Planned
 }
 
+// hasLineage is false for a record of the first release.
+func (s *subject) hasLineage() bool { return s.Flow != nil }
+
 func (s *subject) hasEnded() bool { return s.Actual != nil && !s.Partial }
 
 func (s *subject) isDone() bool { return s.Status == string(outcome.StatusDone) }
 
 // isInFlow is false for a task that only a timeline has.
 func (s *subject) isInFlow(id string) bool {
-	return s.hasLineage && s.taskIndex[id] < len(s.Flow.Tasks)
+	return s.hasLineage() && s.taskIndex[id] < len(s.Flow.Tasks)
 }
 
 func (s *subject) work(tasks []*taskRow) *Work {

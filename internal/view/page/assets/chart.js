@@ -187,13 +187,13 @@ class Chart {
     }
   }
 
-  nearestToMiddle() {
-    const { middle } = this;
+  // nearestTo finds the item nearest to a place, if any is within so many pixels.
+  nearestTo(place, reach = Infinity) {
     let nearest;
-    let least = Infinity;
+    let least = reach;
     for (const item of this.items) {
       const { x, y } = this.anchorOf(item);
-      const distance = Math.hypot(x - middle.x, y - middle.y);
+      const distance = Math.hypot(x - place.x, y - place.y);
       if (distance < least) {
         nearest = item;
         least = distance;
@@ -204,7 +204,7 @@ class Chart {
 
   // zoomOnItem does not zoom on the middle, where there may be nothing.
   zoomOnItem(factor) {
-    const item = this.current ?? this.selection ?? this.nearestToMiddle();
+    const item = this.current ?? this.selection ?? this.nearestTo(this.middle);
     if (item) {
       this.bringIntoView(item);
     }

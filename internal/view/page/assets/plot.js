@@ -209,17 +209,7 @@ class Plot extends Chart {
   }
 
   itemAt(x, y) {
-    let nearest;
-    let least = 24;
-    for (const point of this.items) {
-      const place = this.placeOf(point);
-      const distance = Math.hypot(place.x - x, place.y - y);
-      if (distance < least) {
-        nearest = point;
-        least = distance;
-      }
-    }
-    return nearest;
+    return this.nearestTo({ x, y }, 24);
   }
 
   describe({ series, detail, x, y }) {
