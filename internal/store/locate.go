@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/pause"
 	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
@@ -44,10 +45,8 @@ func (f *Folder) Find(ctx context.Context, ref Ref) (Placed, error) {
 	}
 	entry, err := statEntry(placed.Path, placed.Links)
 	if err == nil && TooRecent(entry.changed) {
-		select {
-		case <-time.After(time.Until(entry.changed.Add(clockTick(entry.changed)))):
-		case <-ctx.Done():
-			return Placed{}, ctx.Err()
+		if err := pause.For(ctx, time.Until(entry.changed.Add(clockTick(entry.changed)))); err != nil {
+			return Placed{}, err
 		}
 	}
 	return f.findNow(ctx, ref)

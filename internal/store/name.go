@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/pause"
 	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
@@ -107,13 +108,11 @@ func AwaitOutput(ctx context.Context, path string, made Observation, limit time.
 // changes late.
 func Await(ctx context.Context, path string, limit time.Duration, holds func() bool) bool {
 	deadline := time.Now().Add(limit)
-	for pause := 10 * time.Millisecond; !holds(); pause = min(2*pause, time.Second) {
+	for interval := 10 * time.Millisecond; !holds(); interval = min(2*interval, time.Second) {
 		if time.Now().After(deadline) {
 			return false
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if pause.For(ctx, interval) != nil {
 			return false
 		}
 		// Opening a folder has NFS forget which names it took to be absent from it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/pause"
 	"github.com/tierwise/tierwise/internal/store"
 )
 
@@ -37,7 +38,7 @@ func follow(ctx context.Context, names []string, pathOf func(name string) string
 	for _, name := range names {
 		files[name] = store.NewGrowingFile(pathOf(name))
 	}
-	pause := shortestFollowPause
+	interval := shortestFollowPause
 	for len(files) > 0 && ctx.Err() == nil {
 		began := time.Now()
 		grew := false
@@ -47,15 +48,12 @@ func follow(ctx context.Context, names []string, pathOf func(name string) string
 			}
 		}
 		if grew {
-			pause = shortestFollowPause
+			interval = shortestFollowPause
 		} else {
 			// Looking in vain must stay cheap, also at thousands of outputs on a network's disk.
-			pause = max(min(2*pause, longestFollowPause), 20*time.Since(began))
+			interval = max(min(2*interval, longestFollowPause), 20*time.Since(began))
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		_ = pause.For(ctx, interval) // the loop ends with ctx
 	}
 	return files
 }

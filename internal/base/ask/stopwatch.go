@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/tierwise/tierwise/internal/base/pause"
 )
 
 // Stopwatch adds up the time that something has waited for a person, so that limits and measurements can leave it
@@ -59,10 +61,8 @@ func WithTimeout(
 	began, before := time.Now(), waited()
 	go func() {
 		for left := limit; left > 0; left = limit - time.Since(began) + waited() - before {
-			select {
-			case <-ctx.Done():
+			if pause.For(ctx, max(left, shortestSleep)) != nil {
 				return
-			case <-time.After(max(left, shortestSleep)):
 			}
 		}
 		cancel(context.DeadlineExceeded)

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/tierwise/tierwise/internal/base/pause"
 )
 
 // requestTime is how long keys should last for a request that is sent at once.
@@ -55,10 +57,8 @@ func (k *Keys) Outlast(ctx context.Context, need time.Duration) (Term, error) {
 			return s.term(), nil
 		}
 		// New keys may come only when these have expired, which is too late for whoever holds a signed URL.
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, s.pause()) != nil {
 			return Term{}, context.Cause(ctx)
-		case <-time.After(s.pause()):
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/base/filelock"
+	"github.com/tierwise/tierwise/internal/base/pause"
 	"github.com/tierwise/tierwise/internal/run/engine/outcome"
 	"github.com/tierwise/tierwise/internal/run/state"
 	"github.com/tierwise/tierwise/schedule"
@@ -148,10 +149,8 @@ func Follow(ctx context.Context, source Source, every time.Duration, show func(N
 		if news.End != nil || !news.Alive && time.Since(lastAlive) > endGrace {
 			return news, nil
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, every) != nil {
 			return news, context.Cause(ctx)
-		case <-time.After(every):
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/tierwise/tierwise/internal/base/pause"
 )
 
 // A run is cancelled by a file and not by a signal, so that this works from any host that shares the folder, and
@@ -27,10 +29,8 @@ func Cancel(ctx context.Context, dir string) error {
 		if err := os.WriteFile(path, nil, FileMode); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, cancelInterval) != nil {
 			return context.Cause(ctx)
-		case <-time.After(cancelInterval):
 		}
 	}
 	return nil
@@ -42,12 +42,7 @@ func (s *State) UntilCancelled(ctx context.Context) (context.Context, context.Ca
 	_ = os.Remove(path) // it was meant for an earlier run
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(cancelInterval):
-			}
+		for pause.For(ctx, cancelInterval) == nil {
 			if _, err := os.Lstat(path); err == nil {
 				cancel(ErrCancelled)
 			}

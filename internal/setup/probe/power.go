@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tierwise/tierwise/internal/base/pause"
 	"github.com/tierwise/tierwise/internal/format/platformfile"
 	"github.com/tierwise/tierwise/internal/learn/regress"
 	"github.com/tierwise/tierwise/internal/run/energy"
@@ -105,10 +106,7 @@ func (pr *prober) measurePower(ctx context.Context, cores float64, keepBusy load
 		length = 7 * time.Second
 	}
 	wait := func(d time.Duration) {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
+		_ = pause.For(ctx, d) // ctx is looked at after each load
 	}
 	var measured []Load
 	for _, count := range loads(cores) {

@@ -11,6 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/pause"
 	"github.com/tierwise/tierwise/internal/base/wire"
 )
 
@@ -53,10 +54,7 @@ func (c *directCarrier) confirmStop(ctx context.Context, name string) error {
 		default:
 			cause = errors.New("it does not know the job")
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pauses.NextBackOff()):
-		}
+		_ = pause.For(ctx, pauses.NextBackOff()) // the loop ends with ctx
 	}
 	return unconfirmedStop(cause)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/pause"
 )
 
 // Cloud Run sends KILL 10 s after TERM. Calls get finishGrace to end by themselves, and then
@@ -80,10 +81,7 @@ func (d *drain) blameShutdown(record Record) Record {
 	}
 	const interrupted, terminated = 128 + 2, 128 + 15
 	if result.Exit == interrupted || result.Exit == terminated {
-		select {
-		case <-d.asked.Done():
-		case <-time.After(signalLag):
-		}
+		_ = pause.For(d.asked, signalLag) // the next line looks at how it ended
 	}
 	if d.asked.Err() != nil {
 		return Failed(record.Job, errShutDown)

@@ -110,7 +110,7 @@ func (j *trackedJob) follow(ctx context.Context, doubt *Doubt) error {
 		case time.Since(lastHeard) > missedHeartbeats*j.Interval:
 			return nil
 		}
-		if err := pause(ctx, pauses.NextBackOff()); err != nil {
+		if err := sleep(ctx, pauses.NextBackOff()); err != nil {
 			return err
 		}
 	}

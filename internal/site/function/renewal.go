@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/tierwise/tierwise/internal/base/pause"
 )
 
 // Renewal keeps a call's URLs working for longer than the keys that signed them. Whenever the device has new keys,
@@ -77,12 +79,7 @@ func (e *Executor) followRenewal(ctx context.Context, r *Renewal) (_ context.Con
 
 // every calls do after each interval, until ctx ends.
 func every(ctx context.Context, interval time.Duration, do func()) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-			do()
-		}
+	for pause.For(ctx, interval) == nil {
+		do()
 	}
 }

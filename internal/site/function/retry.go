@@ -8,6 +8,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/pause"
 )
 
 // retryStore repeats a request for what a job has left in the store, while the store is busy or out of reach, and
@@ -22,7 +23,7 @@ func retryStore(ctx context.Context, patience time.Duration, request func() erro
 		if !isOutage(err) || !time.Now().Before(deadline) {
 			return err
 		}
-		if err := pause(ctx, pauses.NextBackOff()); err != nil {
+		if err := sleep(ctx, pauses.NextBackOff()); err != nil {
 			return err
 		}
 	}
@@ -37,11 +38,8 @@ func isOutage(err error) bool {
 	return kind == failure.Throttled || kind == failure.Lost || kind == failure.Vanished
 }
 
-// pause returns an error if ctx ends first.
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
+// sleep returns the cause if ctx has ended, even as the time ran out.
+func sleep(ctx context.Context, length time.Duration) error {
+	_ = pause.For(ctx, length)
 	return context.Cause(ctx)
 }

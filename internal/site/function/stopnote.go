@@ -80,7 +80,7 @@ func (e *Executor) obeyNotes(ctx context.Context, call *Call, stop context.Cance
 		interval = call.Report.Interval
 	}
 	heartbeats := 1
-	for pause(ctx, interval) == nil {
+	for sleep(ctx, interval) == nil {
 		looking, cancel := context.WithTimeout(ctx, storeLimit)
 		found, err := readNote(looking, e.web, call.Stop)
 		cancel()

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tierwise/tierwise/internal/base/failure"
+	"github.com/tierwise/tierwise/internal/base/pause"
 )
 
 const (
@@ -171,10 +172,8 @@ func (p *Pool) Take(ctx context.Context, r Request) (*Lease, error) {
 		if lease != nil || err != nil {
 			return lease, err
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, pollInterval) != nil {
 			return nil, context.Cause(ctx)
-		case <-time.After(pollInterval):
 		}
 	}
 }

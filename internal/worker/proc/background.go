@@ -6,6 +6,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/tierwise/tierwise/internal/base/pause"
 )
 
 // hasLeftovers reports whether an ended command has left a process running.
@@ -42,10 +44,8 @@ func (t *processTree) awaitLeftovers(ctx context.Context, b *Background) (unfini
 		case time.Since(lastActive) > b.Idle:
 			return "", false
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, pauses.NextBackOff()) != nil {
 			return "", true
-		case <-time.After(pauses.NextBackOff()):
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/tierwise/tierwise/internal/base/pause"
 	"github.com/tierwise/tierwise/internal/store/archive"
 )
 
@@ -105,12 +106,10 @@ func tryLock(ctx context.Context, lock *flock.Flock) (held bool, err error) {
 	if held {
 		return true, nil
 	}
-	select {
-	case <-time.After(lockPause):
-		return false, nil
-	case <-ctx.Done():
+	if pause.For(ctx, lockPause) != nil {
 		return false, context.Cause(ctx)
 	}
+	return false, nil
 }
 
 func (s *Site) makeAndMark(ctx context.Context, r Request, env Env, program string, done marker) (string, error) {

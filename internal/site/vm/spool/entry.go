@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/tierwise/tierwise/internal/base/pause"
 )
 
 // part is the extension of one of a job's files.
@@ -86,10 +88,8 @@ func (e entry) claim(ctx context.Context) (*flock.Flock, error) {
 			}
 			return l, nil
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(pollInterval):
+		if err := pause.For(ctx, pollInterval); err != nil {
+			return nil, err
 		}
 	}
 	return nil, nil
