@@ -103,6 +103,20 @@ func (p paid) awaitEnd(watcher proc.ID) {
 	sitetest.Eventually(p, "the watcher is still running", func() bool { return !watcher.Alive() })
 }
 
+// finishTask lets a task end that a stand-in's stop has left running, and waits for its worker's record under a folder.
+// The worker would otherwise write there while the test removes it.
+func (p paid) finishTask(folder string) {
+	p.Helper()
+	p.release()
+	sitetest.Eventually(p, "the task has not ended", func() (isRecorded bool) {
+		_ = filepath.WalkDir(folder, func(path string, _ os.DirEntry, _ error) error {
+			isRecorded = isRecorded || filepath.Ext(path) == ".result"
+			return nil
+		})
+		return isRecorded
+	})
+}
+
 // kill ends a run outright while its task is running, and returns its watcher.
 func (p paid) kill(signal syscall.Signal, flags ...string) proc.ID {
 	p.Helper()
@@ -187,7 +201,7 @@ func TestAKilledRunsVMIsStoppedAfterItsTaskAndTheResultIsUsed(t *testing.T) {
 
 func TestAKilledRunsVMIsStoppedUnderItsTaskOnceTheBudgetIsSpent(t *testing.T) {
 	p := newPaid(t, "local: true, price: {per_hour: 3600}")
-	defer p.release()
+	defer p.finishTask(p.dir)
 	p.awaitEnd(p.kill(syscall.SIGKILL, "--budget", "15"))
 	p.requireDiary("start stop")
 }
@@ -336,6 +350,7 @@ func TestTheWatcherStopsAVMThatItCannotReach(t *testing.T) {
 	write(t, p.dir, "platform.yaml", paidPlatform(sshKey(reach)))
 	run := p.do("run", ".", "--patience", "2s")
 	run.untilStarted("far")
+	defer p.finishTask(reach.Dir)
 	watcher := p.watcher()
 	p.check(run.cmd.Process.Signal(syscall.SIGSTOP))
 	proxy.Refuse()
